@@ -1,0 +1,53 @@
+// Guards that change how this thread's ops are traced, taped and named.
+#pragma once
+#include <memory>
+
+namespace tinyml::detail {
+
+class NodeNamer;
+class Recording;
+class TapeHook;
+class Tracer;
+
+/// What `apply` does on this thread beside running the op. All null in plain eager code.
+struct Modes {
+  Tracer* tracer = nullptr;
+  TapeHook* tape = nullptr;  ///< The innermost; each links to the next.
+  Recording* recording = nullptr;
+  NodeNamer* namer = nullptr;  ///< Set while tracing or recording.
+};
+
+[[nodiscard]] Modes& modes();
+
+/// Replaces this thread's modes while it lives.
+class ModesGuard {
+ public:
+  explicit ModesGuard(const Modes& replacement) : saved_(modes()) { modes() = replacement; }
+  ModesGuard(const ModesGuard&) = delete;
+  ModesGuard& operator=(const ModesGuard&) = delete;
+  ~ModesGuard() { modes() = saved_; }
+
+ private:
+  Modes saved_;
+};
+
+/// While it lives, ops run at once and no trace, tape or profile sees them: for making weights during a first call.
+class EagerScope : public ModesGuard {
+ public:
+  EagerScope() : ModesGuard({}) {}
+};
+
+/// Marks one eager run of a model or a step. While a profile is recorded, node names start afresh inside it, so that a
+/// second run counts as another execution of the same nodes. It does nothing inside another run, or under tracing.
+class RunScope {
+ public:
+  RunScope();
+  RunScope(const RunScope&) = delete;
+  RunScope& operator=(const RunScope&) = delete;
+  ~RunScope();
+
+ private:
+  Recording* recording_ = nullptr;
+};
+
+}  // namespace tinyml::detail

@@ -1,0 +1,83 @@
+// Puts an op struct behind the Op interface, with defaults for the members that it leaves out.
+#pragma once
+#include <utility>
+
+#include "tinyml/core/op.hpp"
+
+namespace tinyml::detail {
+
+template <typename Definition>
+class OpAdapter final : public Op {
+ public:
+  explicit OpAdapter(Definition op) : op_(std::move(op)) {}
+
+  [[nodiscard]] std::string_view name() const override {
+    if constexpr (requires { op_.name(); }) {
+      return op_.name();
+    } else {
+      return Definition::name;
+    }
+  }
+  [[nodiscard]] OpTraits traits() const override {
+    if constexpr (requires { op_.traits(); }) {
+      return op_.traits();
+    } else if constexpr (requires { Definition::traits; }) {
+      return Definition::traits;
+    } else {
+      return {};
+    }
+  }
+  [[nodiscard]] Config attributes() const override {
+    if constexpr (requires { &Definition::attributes; }) return op_.attributes();
+    return Config::object();
+  }
+  [[nodiscard]] SpecList infer(Specs inputs) const override { return SpecList{op_.infer(inputs)}; }
+  [[nodiscard]] std::optional<Cost> cost([[maybe_unused]] Specs inputs, [[maybe_unused]] Specs outputs) const override {
+    if constexpr (requires { &Definition::cost; }) return op_.cost(inputs, outputs);
+    return std::nullopt;
+  }
+  [[nodiscard]] Tensors vjp([[maybe_unused]] const Backward& backward) const override {
+    if constexpr (requires { &Definition::vjp; }) return op_.vjp(backward);
+    throw StateError("{} has no gradient; give the op a vjp, or put stop_gradient after it", name());
+  }
+  void reference(const KernelCall& call) const override { op_.reference(call); }
+  void run(const KernelCall& call) const override {
+    if constexpr (requires { &Definition::run; }) {
+      op_.run(call);
+    } else {
+      op_.reference(call);
+    }
+  }
+  [[nodiscard]] bool has_kernel([[maybe_unused]] Specs inputs) const override {
+    if constexpr (requires { &Definition::has_kernel; }) {
+      return op_.has_kernel(inputs);
+    } else {
+      return requires { &Definition::run; } && (inputs.empty() || inputs[0].dtype == DType::float32);
+    }
+  }
+  [[nodiscard]] std::int64_t scratch_bytes([[maybe_unused]] Specs inputs,
+                                           [[maybe_unused]] Workers workers) const override {
+    if constexpr (requires { &Definition::scratch_bytes; }) return op_.scratch_bytes(inputs, workers);
+    return 0;
+  }
+  [[nodiscard]] bool can_overwrite([[maybe_unused]] std::size_t input) const override {
+    if constexpr (requires { &Definition::can_overwrite; }) return op_.can_overwrite(input);
+    return false;
+  }
+  [[nodiscard]] std::optional<Layout> view([[maybe_unused]] const TensorView& input) const override {
+    if constexpr (requires { &Definition::view; }) return op_.view(input);
+    return std::nullopt;
+  }
+  [[nodiscard]] std::shared_ptr<const Op> clone() const override {
+    return std::shared_ptr<const Op>(static_cast<const Op*>(new OpAdapter(op_)));
+  }
+
+ private:
+  [[nodiscard]] const void* definition(const std::type_info& type) const override {
+    return type == typeid(Definition) ? &op_ : nullptr;
+  }
+
+  Definition op_;
+};
+
+}  // namespace tinyml::detail

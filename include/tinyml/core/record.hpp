@@ -1,0 +1,82 @@
+// Execution records: the raw material that the profiler turns into trees.
+#pragma once
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tinyml/core/config.hpp"
+#include "tinyml/core/tensor_view.hpp"
+
+namespace tinyml {
+
+/// One frame of the call path that made a node.
+struct SourceFrame {
+  std::string file{};
+  std::string function{};
+  int line = 0;
+  bool gradient = false;  ///< The node is a gradient of the op that this frame made.
+
+  friend bool operator==(const SourceFrame&, const SourceFrame&) = default;
+};
+
+enum class NodeKind : std::uint8_t { op, variable, constant, input };
+
+/// What is known about a node without running it.
+struct NodeInfo {
+  std::string name{};  ///< Unique in its run: the scope path and the leaf, joined by '/'.
+  std::string op_type{};
+  NodeKind kind = NodeKind::op;
+  std::vector<std::string> inputs{};  ///< The producer of each input; empty where it is unknown.
+  std::vector<TensorSpec> input_specs{};
+  std::vector<TensorSpec> output_specs{};
+  Config attributes{};
+  std::vector<SourceFrame> frames{};        ///< Outermost first.
+  std::optional<std::int64_t> float_ops{};  ///< Of one execution; none if the op has no rule.
+  bool trainable = false;                   ///< For a variable.
+};
+
+/// One execution of one node.
+struct Execution {
+  std::shared_ptr<const NodeInfo> node{};
+  /// The node whose kernel did this one's work and was charged its time and memory, if any.
+  std::shared_ptr<const NodeInfo> fused_into{};
+  std::uint32_t thread = 0;             ///< Threads are numbered as they first record.
+  std::chrono::nanoseconds start{};     ///< On the steady clock.
+  std::chrono::nanoseconds duration{};  ///< 0 for a fused node, a variable, a constant, an input or a graph's view.
+  std::int64_t requested_bytes = 0;     ///< Outputs and scratch, from the allocator or a graph's arena.
+  std::int64_t peak_bytes = 0;
+  std::int64_t residual_bytes = 0;
+  std::int64_t output_bytes = 0;
+  std::int64_t heap_allocations = 0;  ///< Of those requests, how many reached the heap.
+};
+
+/// The record of one run.
+struct Trace {
+  std::vector<Execution> executions{};  ///< In the order in which they started.
+  std::int64_t arena_bytes = 0;         ///< The largest arena that a graph leased.
+};
+
+namespace detail {
+class Recording;
+}
+
+/// While it lives, records every op and graph that this thread runs. Recorders nest: an outer one also gets what an
+/// inner one saw. Destroy it on the thread that made it.
+class TraceRecorder {
+ public:
+  TraceRecorder();
+  TraceRecorder(const TraceRecorder&) = delete;
+  TraceRecorder& operator=(const TraceRecorder&) = delete;
+  ~TraceRecorder();
+
+  /// Stops recording and returns the trace; later calls return an empty one.
+  [[nodiscard]] Trace finish();
+
+ private:
+  std::unique_ptr<detail::Recording> recording_;
+};
+
+}  // namespace tinyml

@@ -1,0 +1,117 @@
+// Tensor: a cheap handle to an n-dimensional array whose values never change.
+#pragma once
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tinyml/core/allocator.hpp"
+#include "tinyml/core/error.hpp"
+#include "tinyml/core/tensor_view.hpp"
+
+namespace tinyml {
+
+namespace detail {
+struct TensorData;
+struct TensorAccess;
+}  // namespace detail
+
+/// Copies share their elements, and may be read from any number of threads.
+///
+/// A default-constructed tensor is undefined: it stands for "none", and every query but `defined` throws StateError.
+/// While a function is traced or a functional model is wired, tensors have a dtype and a shape but no value yet, and
+/// reading their elements throws TraceError.
+class Tensor {
+ public:
+  Tensor() = default;
+
+  [[nodiscard]] bool defined() const { return data_ != nullptr; }
+  [[nodiscard]] bool has_value() const;
+
+  [[nodiscard]] const TensorSpec& spec() const;
+  [[nodiscard]] DType dtype() const { return spec().dtype; }
+  [[nodiscard]] const Shape& shape() const { return spec().shape; }
+  [[nodiscard]] int rank() const { return shape().rank(); }
+  /// The size of one axis; a negative axis counts from the end.
+  [[nodiscard]] std::int64_t dim(int axis) const { return shape().at(axis); }
+  /// The number of elements.
+  [[nodiscard]] std::int64_t size() const { return spec().size(); }
+
+  /// The pointer and strides of the elements, valid while this tensor or a copy of it lives.
+  [[nodiscard]] const TensorView& view() const;
+  /// The same values, row-major with no gaps: this tensor if it is so already, or else a copy.
+  [[nodiscard]] Tensor contiguous() const;
+
+  /// The only element, converted to `T`. Throws ShapeError unless there is exactly one.
+  template <Element T>
+  [[nodiscard]] T item() const {
+    T value{};
+    read_item(dtype_of<T>, &value);
+    return value;
+  }
+  /// One element, converted to `T`; negative indices count from the end. Throws IndexError.
+  template <Element T>
+  [[nodiscard]] T at(const Shape& index) const {
+    T value{};
+    read_at(index, dtype_of<T>, &value);
+    return value;
+  }
+  /// All elements in row-major order, converted to `T`.
+  template <Element T>
+  [[nodiscard]] std::vector<T> to_vector() const {
+    if constexpr (std::is_same_v<T, bool>) {
+      std::vector<std::uint8_t> bytes(static_cast<std::size_t>(size()));
+      read_all(DType::boolean, bytes.data());
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> result(static_cast<std::size_t>(size()));
+      read_all(dtype_of<T>, result.data());
+      return result;
+    }
+  }
+  /// The elements without a copy. Throws TypeError unless `T` is the dtype, and StateError unless they are contiguous.
+  template <Element T>
+  [[nodiscard]] std::span<const T> values() const {
+    return {static_cast<const T*>(contiguous_pointer(dtype_of<T>)), static_cast<std::size_t>(size())};
+  }
+
+  /// One entry of the first axis, as a view: [n, ...] -> [...]. A negative index counts from the end.
+  [[nodiscard]] Tensor operator[](std::int64_t index) const;
+  /// The entries of the first axis at `indices`, as `take(*this, indices, 0)`.
+  [[nodiscard]] Tensor operator[](const Tensor& indices) const;
+
+ private:
+  friend struct detail::TensorAccess;
+
+  void read_item(DType as, void* destination) const;
+  void read_at(const Shape& index, DType as, void* destination) const;
+  void read_all(DType as, void* destination) const;
+  [[nodiscard]] const void* contiguous_pointer(DType as) const;
+
+  std::shared_ptr<const detail::TensorData> data_;
+};
+
+using Tensors = std::vector<Tensor>;
+
+/// A parameter that takes one tensor, a braced list or a vector, without copying. It owns nothing, so never store it.
+class TensorSpan : public std::span<const Tensor> {
+ public:
+  TensorSpan() = default;
+  TensorSpan(const Tensor& tensor) : span(&tensor, 1) {}
+  TensorSpan(std::initializer_list<Tensor> tensors) : span(tensors.begin(), tensors.size()) {}
+  TensorSpan(std::span<const Tensor> tensors) : span(tensors) {}
+  template <typename Allocator>
+  TensorSpan(const std::vector<Tensor, Allocator>& tensors) : span(tensors) {}
+
+  [[nodiscard]] Tensors to_vector() const { return {begin(), end()}; }
+};
+
+/// The dtype, the shape and the values, with the middle of long axes left out.
+[[nodiscard]] std::string to_string(const Tensor& tensor);
+
+}  // namespace tinyml
+
+template <>
+struct fmt::formatter<tinyml::Tensor> : tinyml::detail::ToStringFormatter<tinyml::Tensor> {};

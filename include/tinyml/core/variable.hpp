@@ -1,0 +1,67 @@
+// Variable: a named tensor that can be assigned. It is the only mutable thing in the library.
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tinyml/core/scope.hpp"
+#include "tinyml/core/tensor.hpp"
+
+namespace tinyml {
+
+namespace detail {
+struct VariableData;
+struct VariableAccess;
+}  // namespace detail
+
+struct VariableOptions {
+  std::string name = "Variable";  ///< Placed under the current name scope.
+  bool trainable = true;          ///< Ignored unless the dtype is floating.
+  const void* owner = nullptr;    ///< See `NameScope::Options::owner`.
+};
+
+/// A shared handle: copies are the same variable. Its dtype and shape never change. It converts to the Tensor that it
+/// holds now, so any op takes it. Many threads may read it, but none while a compiled function that assigns it runs.
+class Variable {
+ public:
+  /// An undefined variable: every query but `defined` throws StateError.
+  Variable() = default;
+  /// Borrowed memory is copied. Throws TraceError if `initial` has no value.
+  explicit Variable(const Tensor& initial, const VariableOptions& options = {}, SourceLocation location = {});
+
+  [[nodiscard]] bool defined() const { return data_ != nullptr; }
+  /// The whole path, such as "dense/kernel".
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const TensorSpec& spec() const;
+  [[nodiscard]] DType dtype() const { return spec().dtype; }
+  [[nodiscard]] const Shape& shape() const { return spec().shape; }
+  [[nodiscard]] std::int64_t size() const { return spec().size(); }
+
+  [[nodiscard]] bool trainable() const;
+  void set_trainable(bool trainable) const;
+
+  /// The value now; later assignments do not change the result. A gradient tape sees the read. Under tracing, it
+  /// stands for whatever the variable holds at this point of each run.
+  [[nodiscard]] Tensor value() const;
+  operator Tensor() const { return value(); }
+
+  /// Replaces the value; no gradient passes through. Under tracing, it happens on each run of the graph.
+  /// Throws ShapeError or TypeError if the shape or the dtype differs.
+  void assign(const Tensor& value) const;
+
+  /// Rises with each assignment.
+  [[nodiscard]] std::uint64_t version() const;
+
+  /// The same for all copies of a handle: a key for maps.
+  [[nodiscard]] const void* id() const { return data_.get(); }
+
+ private:
+  friend struct detail::VariableAccess;
+
+  std::shared_ptr<detail::VariableData> data_;
+};
+
+using Variables = std::vector<Variable>;
+
+}  // namespace tinyml
