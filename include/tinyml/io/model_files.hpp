@@ -1,0 +1,48 @@
+// Reading and writing models in Keras's file formats.
+#pragma once
+#include <filesystem>
+
+namespace tinyml {
+
+class Model;
+
+struct LoadModelOptions {
+  /// Also restore the loss, the metrics and the optimizer with its state, if the file has them.
+  bool compile = true;
+};
+
+/// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, or an `.h5` file (Keras 1, 2 or 3). The
+/// content decides the format, not the name. No code in the file is run.
+///
+/// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers, unknown
+/// classes and unknown options that change results are all listed in one FileError.
+[[nodiscard]] Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {});
+
+struct SaveModelOptions {
+  /// Also write the loss, the metrics and the optimizer with its state, if the model is compiled.
+  bool include_optimizer = true;
+};
+
+/// Writes a name that ends in `.keras` as Keras 3 does, and one that ends in `.h5` or `.hdf5` as Keras 2 does. The
+/// file is replaced at once or not at all.
+///
+/// Throws ValueError for any other name, and for behaviour that the format cannot express, naming each such layer.
+/// Throws FileError if the file cannot be written.
+void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
+
+struct LoadWeightsOptions {
+  /// Leave a layer as it is if the file lacks its weights or has other shapes for them.
+  bool skip_mismatch = false;
+  /// Match layers by name instead of by position, and leave those that the file does not name.
+  bool by_name = false;
+};
+
+/// Replaces the weights of a built model with those in any file that `load_model` opens, or in a file of weights alone.
+/// Throws FileError if they do not fit the model, and then changes none.
+void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
+
+/// Writes the weights alone: to a name that ends in `.weights.h5` as Keras 3 does, and to any other that ends in `.h5`
+/// or `.hdf5` as Keras 2 does. It replaces the file and throws as `save_model` does.
+void save_weights(const Model& model, const std::filesystem::path& path);
+
+}  // namespace tinyml
