@@ -1,0 +1,33 @@
+// The one op behind every primitive elementwise function.
+#pragma once
+#include <string_view>
+
+#include "kernels/elementwise_function.hpp"
+#include "tinyml/core/op.hpp"
+#include "tinyml/core/scope.hpp"
+
+namespace tinyml::detail {
+
+/// Its inputs broadcast, and have one dtype, apart from the bool condition of `where`. The public functions promote.
+struct Elementwise {
+  using Function = kernels::ElementFunction;
+
+  Function function = Function::add;
+  DType cast_to = DType::float32;  ///< For `Function::cast` alone.
+
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] OpTraits traits() const;
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] static bool has_kernel(Specs /*inputs*/) { return true; }
+  [[nodiscard]] static bool can_overwrite(std::size_t /*input*/) { return true; }
+};
+
+/// Applies a primitive to inputs that already have the right dtypes.
+[[nodiscard]] Tensor elementwise(Elementwise::Function function, TensorSpan inputs, const CallSite& site = {});
+
+}  // namespace tinyml::detail
