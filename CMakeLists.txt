@@ -1,22 +1,41 @@
 cmake_minimum_required(VERSION 3.25)
+
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  # The hot loops are vectorized by hand, so -O3 would only make the build longer.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of release builds")
+endif()
 project(tinyml VERSION 0.1.0 LANGUAGES C CXX)  # Finding HDF5 needs C.
 
 option(TINYML_BUILD_IO "Build tinyml::io, which reads and writes model and data files" ON)
-option(TINYML_BUILD_CLI "Build the tinyml program" ${PROJECT_IS_TOP_LEVEL})
-option(TINYML_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TINYML_BUILD_CLI "Build the tinyml program (needs TINYML_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})
+option(TINYML_BUILD_EXAMPLES "Build the examples (needs TINYML_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})
 option(TINYML_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TINYML_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TINYML_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(TINYML_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 
 include(GNUInstallDirs)
-include(cmake/warnings.cmake)
-add_subdirectory(src)
-
+include(cmake/targets.cmake)
 if(TINYML_BUILD_TESTS)
   enable_testing()
+endif()
+
+add_subdirectory(src)
+if(TINYML_BUILD_EXAMPLES AND TARGET tinyml::io)
+  add_subdirectory(examples)
+endif()
+if(TINYML_BUILD_TESTS)
   add_subdirectory(tests)
+endif()
+if(TINYML_INSTALL)
+  include(cmake/install.cmake)
 endif()

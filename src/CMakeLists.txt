@@ -1,17 +1,13 @@
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
-find_package(xtensor REQUIRED)
-find_package(xtensor-blas REQUIRED)
 find_package(Threads REQUIRED)
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
-
-# The sources in the given folders of src.
-function(tinyml_sources result)
-  list(TRANSFORM ARGN APPEND "/*.cpp")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
-  set(${result} ${sources} PARENT_SCOPE)
-endfunction()
+find_package(xtensor REQUIRED)
+find_package(xtensor-blas REQUIRED)
+# What the installed package looks for again; see cmake/tinyml-config.cmake.in.
+list(GET BLAS_LIBRARIES 0 blas_library)
+set(tinyml_link_files ${blas_library} PARENT_SCOPE)
 
 function(tinyml_library target)
   add_library(${target} STATIC ${ARGN})
@@ -20,27 +16,60 @@ function(tinyml_library target)
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
                                        PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  tinyml_enable_warnings(${target})
+  # A section for each function lets the linker drop whatever a program does not use.
+  target_compile_options(${target} PRIVATE
+                         "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>")
+  tinyml_configure(${target})
+  tinyml_precompile(${target} standard)
+  tinyml_group_by_folder(${target} 12)
 endfunction()
 
 tinyml_sources(library_sources core kernels ops autograd graph profiler layers model train data bench zoo)
 tinyml_library(tinyml ${library_sources})
 add_library(tinyml::tinyml ALIAS tinyml)
 target_link_libraries(tinyml PUBLIC fmt::fmt xtensor
-                             PRIVATE hwy::hwy $<BUILD_INTERFACE:xtensor-blas> BLAS::BLAS Threads::Threads)
+                             PRIVATE hwy::hwy Threads::Threads "$<BUILD_INTERFACE:xtensor-blas;BLAS::BLAS>")
+target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 
-if(TINYML_BUILD_IO)
-  tinyml_sources(io_sources io)
-  if(io_sources)
-    find_package(HDF5 REQUIRED COMPONENTS C)
-    find_package(ZLIB REQUIRED)
-    find_package(nlohmann_json REQUIRED)
-    # Debian's CMake package for libzip names programs that libzip-dev does not install.
-    find_package(PkgConfig REQUIRED)
-    pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-    tinyml_library(tinyml_io ${io_sources})
-    add_library(tinyml::io ALIAS tinyml_io)
-    target_link_libraries(tinyml_io PUBLIC tinyml PRIVATE HDF5::HDF5 ZLIB::ZLIB PkgConfig::libzip
-                                                          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Highway compiles a kernel's file once for each instruction set, by having it include itself.
+tinyml_sources(kernel_sources kernels)
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+if(TINYML_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  # Unoptimized, each vector operation is a call, and the tests take minutes.
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
+endif()
+
+tinyml_sources(io_sources io)
+if(TINYML_BUILD_IO AND io_sources)
+  find_package(HDF5 REQUIRED COMPONENTS C)
+  find_package(ZLIB REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  # Debian's CMake package for libzip names programs that libzip-dev does not install.
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+  list(GET HDF5_C_LIBRARIES 0 hdf5_library)
+  if(TARGET ${hdf5_library})
+    get_target_property(hdf5_library ${hdf5_library} LOCATION)
   endif()
+  set(tinyml_io_link_files ${hdf5_library} ${libzip_LINK_LIBRARIES} ${ZLIB_LIBRARIES} PARENT_SCOPE)
+
+  tinyml_library(tinyml_io ${io_sources})
+  add_library(tinyml::io ALIAS tinyml_io)
+  set_target_properties(tinyml_io PROPERTIES EXPORT_NAME io)
+  target_link_libraries(tinyml_io PUBLIC tinyml PRIVATE
+                        "$<BUILD_INTERFACE:HDF5::HDF5;ZLIB::ZLIB;PkgConfig::libzip;nlohmann_json::nlohmann_json>")
+endif()
+
+tinyml_sources(cli_sources cli)
+if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
+  find_package(CLI11 REQUIRED)
+  add_executable(tinyml_cli ${cli_sources})
+  set_target_properties(tinyml_cli PROPERTIES OUTPUT_NAME tinyml RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                              INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_libraries(tinyml_cli PRIVATE tinyml::io CLI11::CLI11)
+  tinyml_configure(tinyml_cli)
+  tinyml_group_by_folder(tinyml_cli 12)
+  # Parsing flags needs no speed, and CLI11 is slow to optimize.
+  set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS $<${tinyml_optimized}:-O1>
+                                                      COMPILE_DEFINITIONS TINYML_VERSION="${PROJECT_VERSION}")
 endif()

@@ -3,12 +3,43 @@ find_package(Catch2 2 REQUIRED)
 set(TINYML_TEST_FILTER "." CACHE STRING "Build only the test files whose path under tests/ matches this expression")
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER test_sources INCLUDE REGEX "${TINYML_TEST_FILTER}")
+if(NOT TARGET tinyml::io)
+  list(FILTER test_sources EXCLUDE REGEX "^io/")
+endif()
+if(NOT TARGET tinyml_cli)
+  list(FILTER test_sources EXCLUDE REGEX "^cli/")
+endif()
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 
 add_executable(tinyml_tests main.cpp ${support_sources} ${test_sources})
 target_include_directories(tinyml_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tinyml_tests PRIVATE TINYML_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The tests spend their time in the library; optimizing them would triple their build for nothing.
+target_compile_options(tinyml_tests PRIVATE $<${tinyml_optimized}:-O0>)
 target_link_libraries(tinyml_tests PRIVATE tinyml::tinyml $<TARGET_NAME_IF_EXISTS:tinyml::io> Catch2::Catch2)
-tinyml_enable_warnings(tinyml_tests)
+tinyml_configure(tinyml_tests)
+tinyml_precompile(tinyml_tests tests)
+tinyml_group_by_folder(tinyml_tests 8)
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+if(test_sources MATCHES "(^|;)cli/")
+  add_dependencies(tinyml_tests tinyml_cli)
+endif()
 
-add_test(NAME unit COMMAND tinyml_tests)
+# One test for each file, so that they run side by side: tests/ops/math_test.cpp is "ops/math".
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source STEM tag)
+  string(REGEX REPLACE "_test\\.cpp$" "" name ${source})
+  add_test(NAME ${name} COMMAND tinyml_tests --filenames-as-tags --warn NoTests "[#${tag}]~[.]"
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+add_test(NAME project/includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+                                       -P ${CMAKE_CURRENT_SOURCE_DIR}/project/check_includes.cmake)
+if(TINYML_INSTALL)
+  add_test(NAME project/package
+           COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
+                   -DCONFIG=$<CONFIG> -DCOMPILER=${CMAKE_CXX_COMPILER} -DGENERATOR=${CMAKE_GENERATOR}
+                   "-DPREFIXES=${CMAKE_PREFIX_PATH}" -DWITH_IO=$<TARGET_EXISTS:tinyml_io>
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check_package.cmake)
+  set_tests_properties(project/package PROPERTIES COST 100)
+endif()

@@ -1,0 +1,46 @@
+# What the project's own targets have in common.
+
+set(tinyml_optimized "$<CONFIG:Release,RelWithDebInfo,MinSizeRel>")
+
+# Warnings and sanitizers.
+function(tinyml_configure target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow
+                                           $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>
+                                           $<$<BOOL:${TINYML_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(TINYML_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+# Sets `result` to the sources in the given folders and below.
+function(tinyml_sources result)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# In a unity build, compiles up to `group_size` sources of one folder together. Folders never mix, so file-local
+# names need only be unique in their own.
+function(tinyml_group_by_folder target group_size)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE folder)
+    cmake_path(GET folder PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder)
+    if(folder STREQUAL ".")
+      continue()
+    endif()
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    list(APPEND earlier_in_${folder} ${source})
+    list(LENGTH earlier_in_${folder} count)
+    math(EXPR part "(${count} - 1) / ${group_size}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${part})
+  endforeach()
+endfunction()
+
+# Precompiles one of the headers in cmake/precompiled.
+function(tinyml_precompile target name)
+  target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/${name}.hpp)
+endfunction()

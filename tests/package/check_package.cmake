@@ -1,0 +1,25 @@
+# Installs the build, moves the installed copy, and then builds and runs the user projects in this folder against it.
+# tests/CMakeLists.txt passes the variables.
+cmake_minimum_required(VERSION 3.25)
+
+function(run)
+  execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+set(moved "${WORK}/moved here")
+file(REMOVE_RECURSE ${WORK})
+run(${CMAKE_COMMAND} --install ${BUILD} --config ${CONFIG} --prefix ${WORK}/installed)
+file(RENAME ${WORK}/installed ${moved})
+
+set(projects contract)
+if(WITH_IO)
+  list(APPEND projects with_io)
+endif()
+cmake_path(CONVERT "${moved};${PREFIXES}" TO_NATIVE_PATH_LIST search_path)
+set(ENV{CMAKE_PREFIX_PATH} "${search_path}")
+foreach(project IN LISTS projects)
+  run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/${project} -B ${WORK}/${project} -G ${GENERATOR}
+      -DCMAKE_CXX_COMPILER=${COMPILER})
+  run(${CMAKE_COMMAND} --build ${WORK}/${project} --config ${CONFIG})
+  run(${CMAKE_CTEST_COMMAND} --test-dir ${WORK}/${project} -C ${CONFIG} --output-on-failure --no-tests=error)
+endforeach()
