@@ -1,0 +1,68 @@
+// Ops that pick, place and order elements by index.
+//
+// Indices are tensors of an integer dtype; any other throws TypeError. A negative one counts from the end, and one out
+// of range throws IndexError. Indices that an op returns are int32.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml {
+
+/// The entries of one axis at `indices`: x [a..., n, b...], indices [i...] -> [a..., i..., b...]. Without an axis, `x`
+/// is flattened first.
+[[nodiscard]] Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis = {},
+                          const CallSite& site = {});
+/// One entry of an axis, as a view without that axis: `take(x, -1, 1)` is x[:, -1].
+[[nodiscard]] Tensor take(const Tensor& x, std::int64_t index, int axis, const CallSite& site = {});
+
+/// Picks along `axis` with an index for each element: result[i, j] = x[i, indices[i, j]] for axis 1. Both have the same
+/// rank, and their other axes broadcast.
+[[nodiscard]] Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis = -1, const CallSite& site = {});
+
+/// Looks up rows: table [vocab, dim], ids [...] -> [..., dim]. Throws IndexError for an id outside [0, vocab).
+[[nodiscard]] Tensor embedding(const Tensor& table, const Tensor& ids, const CallSite& site = {});
+
+/// `x` with `updates` added to the entries that `take(x, indices, axis)` reads; `updates` broadcasts to the shape of
+/// that result. Repeated indices add up, in order.
+[[nodiscard]] Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0,
+                                 const CallSite& site = {});
+
+/// `x` with the part that `slice(x, slices)` reads replaced by `updates`, which broadcasts to it.
+[[nodiscard]] Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& updates,
+                                  const CallSite& site = {});
+
+struct OneHotOptions {
+  int axis = -1;  ///< Where the new axis is in the result.
+  DType dtype = DType::float32;
+};
+
+/// ids [...] -> [..., num_classes], with a 1 at each id. As in Keras, an id outside [0, num_classes) gives all zeros.
+[[nodiscard]] Tensor one_hot(const Tensor& ids, std::int64_t num_classes, const OneHotOptions& options = {},
+                             const CallSite& site = {});
+
+/// Ascending along `axis`, with NaN last.
+[[nodiscard]] Tensor sort(const Tensor& x, int axis = -1, const CallSite& site = {});
+/// The indices that sort `x`; equal elements keep their order.
+[[nodiscard]] Tensor argsort(const Tensor& x, int axis = -1, const CallSite& site = {});
+
+struct TopK {
+  Tensor values{};
+  Tensor indices{};
+};
+
+/// The `k` largest along the last axis, largest first: [..., n] -> [..., k]. Of equal elements, the first comes first.
+[[nodiscard]] TopK top_k(const Tensor& x, std::int64_t k, const CallSite& site = {});
+
+struct CumsumOptions {
+  bool exclusive = false;  ///< Each sum leaves its own element out.
+  bool reverse = false;    ///< The sums start at the end.
+};
+
+/// Running sums along `axis`. Without an axis, `x` is flattened first. bool and uint8 give int32.
+[[nodiscard]] Tensor cumsum(const Tensor& x, std::optional<int> axis = {}, const CumsumOptions& options = {},
+                            const CallSite& site = {});
+
+}  // namespace tinyml
