@@ -4,7 +4,9 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   # The hot loops are vectorized by hand, so -O3 would only make the build longer.
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags of release builds")
 endif()
-project(tinyml VERSION 0.1.0 LANGUAGES C CXX)  # Finding HDF5 needs C.
+file(STRINGS include/tinyml/core/version.hpp tinyml_version REGEX "library_version")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" tinyml_version "${tinyml_version}")
+project(tinyml VERSION ${tinyml_version} LANGUAGES C CXX)  # Finding HDF5 needs C.
 
 option(TINYML_BUILD_IO "Build tinyml::io, which reads and writes model and data files" ON)
 option(TINYML_BUILD_CLI "Build the tinyml program (needs TINYML_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})

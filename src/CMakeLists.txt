@@ -70,6 +70,5 @@ if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   tinyml_configure(tinyml_cli)
   tinyml_group_by_folder(tinyml_cli 12)
   # Parsing flags needs no speed, and CLI11 is slow to optimize.
-  set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS $<${tinyml_optimized}:-O1>
-                                                      COMPILE_DEFINITIONS TINYML_VERSION="${PROJECT_VERSION}")
+  set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS $<${tinyml_optimized}:-O1>)
 endif()

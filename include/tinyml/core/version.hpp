@@ -1,0 +1,9 @@
+// The library's version. The build reads it from here.
+#pragma once
+#include <string_view>
+
+namespace tinyml {
+
+inline constexpr std::string_view library_version = "0.1.0";
+
+}  // namespace tinyml
