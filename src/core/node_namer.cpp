@@ -1,0 +1,58 @@
+#include "core/node_namer.hpp"
+
+#include "core/scope_stack.hpp"
+#include "core/variable_data.hpp"
+
+namespace tinyml::detail {
+
+std::string NodeNamer::unique(const std::string& path) {
+  int& uses = uses_[path];
+  if (uses++ == 0) return path;
+  while (true) {
+    std::string numbered = fmt::format("{}_{}", path, uses - 1);
+    if (uses_.emplace(numbered, 1).second) return numbered;
+    ++uses;
+  }
+}
+
+std::shared_ptr<NodeInfo> NodeNamer::describe(const Op& op, Specs inputs, Specs outputs, const CallSite& site) {
+  std::shared_ptr<NodeInfo> info = std::make_shared<NodeInfo>();
+  info->name = unique(NameScope::path(site.name.empty() ? op.name() : site.name));
+  info->op_type = op.name();
+  info->inputs.resize(inputs.size());
+  info->input_specs.assign(inputs.begin(), inputs.end());
+  info->output_specs.assign(outputs.begin(), outputs.end());
+  info->attributes = op.attributes();
+  info->frames = ScopeStack::frames(site.location);
+  if (const std::optional<Cost> cost = op.cost(inputs, outputs)) info->float_ops = cost->float_ops;
+  return info;
+}
+
+std::shared_ptr<NodeInfo> NodeNamer::describe(const Variable& variable) {
+  const VariableData& data = VariableAccess::data(variable);
+  // A layer may have been built under other scopes than it is called in; its weights go where its ops are.
+  const std::optional<std::string> scope = ScopeStack::path_of_owner(data.owner);
+  std::shared_ptr<NodeInfo> info = std::make_shared<NodeInfo>();
+  info->name = unique(scope && !scope->empty() ? *scope + '/' + data.leaf_name : data.name);
+  info->op_type = "Variable";
+  info->kind = NodeKind::variable;
+  info->output_specs = {data.spec};
+  info->attributes = Config::object();
+  info->frames = data.frames;
+  info->float_ops = 0;
+  info->trainable = variable.trainable();
+  return info;
+}
+
+std::shared_ptr<NodeInfo> NodeNamer::describe(NodeKind kind, const TensorSpec& spec) {
+  std::shared_ptr<NodeInfo> info = std::make_shared<NodeInfo>();
+  info->op_type = kind == NodeKind::input ? "Placeholder" : "Const";
+  info->name = unique(NameScope::path(info->op_type));
+  info->kind = kind;
+  info->output_specs = {spec};
+  info->attributes = Config::object();
+  info->float_ops = 0;
+  return info;
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,73 @@
+#include "tinyml/core/scope.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/scope_stack.hpp"
+
+namespace tinyml {
+namespace {
+
+constinit thread_local const NameScope* innermost_scope = nullptr;
+constinit thread_local const NodeInfo* differentiated_node = nullptr;
+
+SourceFrame frame_at(const SourceLocation& location) {
+  return {.file = location.file, .function = location.function, .line = location.line};
+}
+
+}  // namespace
+
+NameScope::NameScope(std::string_view name, const Options& options, SourceLocation location)
+    : parent_(innermost_scope), name_(name.begin(), name.end()), options_(options), location_(location) {
+  innermost_scope = this;
+}
+
+NameScope::~NameScope() { innermost_scope = parent_; }
+
+std::string NameScope::path(std::string_view leaf) {
+  std::string result = detail::ScopeStack::path_of(innermost_scope);
+  if (!result.empty() && !leaf.empty()) result += '/';
+  return result += leaf;
+}
+
+namespace detail {
+
+std::string ScopeStack::path_of(const NameScope* scope) {
+  std::string path;
+  for (; scope != nullptr; scope = scope->options_.absolute ? nullptr : scope->parent_) {
+    if (scope->name_.empty()) continue;
+    if (!path.empty()) path.insert(path.begin(), '/');
+    path.insert(0, scope->name_.data(), scope->name_.size());
+  }
+  return path;
+}
+
+std::optional<std::string> ScopeStack::path_of_owner(const void* owner) {
+  for (const NameScope* scope = innermost_scope; owner != nullptr && scope != nullptr; scope = scope->parent_) {
+    if (scope->options_.owner == owner) return path_of(scope);
+  }
+  return std::nullopt;
+}
+
+std::vector<SourceFrame> ScopeStack::frames(const SourceLocation& location) {
+  if (differentiated_node != nullptr && !differentiated_node->frames.empty()) {
+    std::vector<SourceFrame> frames = differentiated_node->frames;
+    for (SourceFrame& frame : frames) frame.gradient = true;
+    return frames;
+  }
+  std::vector<SourceFrame> frames{frame_at(location)};
+  for (const NameScope* scope = innermost_scope; scope != nullptr; scope = scope->parent_) {
+    frames.push_back(frame_at(scope->location_));
+  }
+  std::reverse(frames.begin(), frames.end());
+  return frames;
+}
+
+GradientScope::GradientScope(const NodeInfo& forward)
+    : scope_("gradients/" + forward.name + "_grad", NameScope::Options{.absolute = true}),
+      outer_(std::exchange(differentiated_node, &forward)) {}
+
+GradientScope::~GradientScope() { differentiated_node = outer_; }
+
+}  // namespace detail
+}  // namespace tinyml

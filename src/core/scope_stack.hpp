@@ -1,0 +1,34 @@
+// What the library reads from the calling thread's name scopes.
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tinyml/core/record.hpp"
+#include "tinyml/core/scope.hpp"
+
+namespace tinyml::detail {
+
+struct ScopeStack {
+  /// The path of the innermost scope with this owner, if one is open.
+  [[nodiscard]] static std::optional<std::string> path_of_owner(const void* owner);
+  /// The call path of an op made at `location` now, outermost first.
+  [[nodiscard]] static std::vector<SourceFrame> frames(const SourceLocation& location);
+  [[nodiscard]] static std::string path_of(const NameScope* scope);
+};
+
+/// While it lives, the ops on this thread are the gradient of `forward`: they are named "gradients/NAME_grad/..." and
+/// take its call path.
+class GradientScope {
+ public:
+  explicit GradientScope(const NodeInfo& forward);
+  GradientScope(const GradientScope&) = delete;
+  GradientScope& operator=(const GradientScope&) = delete;
+  ~GradientScope();
+
+ private:
+  NameScope scope_;
+  const NodeInfo* outer_;
+};
+
+}  // namespace tinyml::detail

@@ -1,0 +1,60 @@
+// What a Variable handle points to.
+#pragma once
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/spin_lock.hpp"
+#include "core/tensor_data.hpp"
+#include "tinyml/core/record.hpp"
+#include "tinyml/core/variable.hpp"
+
+namespace tinyml::detail {
+
+class VariableData {
+ public:
+  explicit VariableData(const Tensor& initial) : spec(initial.spec()), value_(owned_alias(initial)) {}
+
+  /// The value, unseen by tapes, traces and recordings. It is row-major.
+  [[nodiscard]] Tensor load() const {
+    const std::lock_guard guard(lock_);
+    return value_;
+  }
+  /// The same, and whether nothing else but this variable could reach its elements.
+  [[nodiscard]] Tensor load(bool& sole_owner) const {
+    const std::lock_guard guard(lock_);
+    sole_owner = TensorAccess::is_sole_owner(value_);
+    return value_;
+  }
+  /// Takes a row-major tensor that no tape has seen.
+  void store(Tensor value) {
+    const std::lock_guard guard(lock_);
+    std::swap(value_, value);
+    mark_assigned();
+  }
+  /// For an update in place.
+  void mark_assigned() { version.fetch_add(1, std::memory_order_release); }
+
+  TensorSpec spec;
+  std::string name;
+  std::string leaf_name;
+  const void* owner = nullptr;
+  std::vector<SourceFrame> frames;
+  std::atomic<bool> trainable = false;
+  std::atomic<std::uint64_t> version = 0;
+
+ private:
+  mutable SpinLock lock_;
+  Tensor value_;
+};
+
+struct VariableAccess {
+  /// Throws StateError for an undefined variable.
+  [[nodiscard]] static VariableData& data(const Variable& variable) {
+    if (!variable.defined()) throw StateError("the variable is undefined: it was never given a value");
+    return *variable.data_;
+  }
+};
+
+}  // namespace tinyml::detail
