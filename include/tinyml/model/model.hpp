@@ -1,0 +1,139 @@
+// Model: a shared handle to a network, with all that trains it and runs it. A model is also a layer.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tinyml/layers/input.hpp"
+#include "tinyml/model/network.hpp"
+#include "tinyml/model/topology.hpp"
+#include "tinyml/model/training_options.hpp"
+
+namespace tinyml {
+
+struct ModelOptions {
+  std::string name{};
+  bool trainable = true;  ///< False freezes every layer; true leaves each as it is.
+  /// The keys of a Keras model whose inputs or outputs are a dictionary. Those of outputs also name them in logs.
+  std::vector<std::string> input_keys{};
+  std::vector<std::string> output_keys{};
+};
+
+/// Copies are the same model, and `clone` makes another. Wherever it takes data, that is one tensor or a list with one
+/// for each input or output, whose first axis counts the samples.
+///
+/// Any number of threads may predict at once. Nothing else may overlap with any other use of the model.
+class Model : public LayerHandle {
+ public:
+  /// An undefined handle: every use but `defined` throws StateError.
+  Model() = default;
+  /// The functional model that computes these symbolic tensors from those. An input may be any inner tensor of another
+  /// model, whose layers are then shared. Throws ValueError if an output needs an Input that is not listed, or if two
+  /// layers have one name.
+  Model(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options = {});
+  /// Throws TypeError unless the layer is a Network.
+  explicit Model(std::shared_ptr<Layer> network);
+
+  /// Whether the layer is a Network: what `is<Model>()` asks.
+  [[nodiscard]] static bool holds(const Layer& layer) { return dynamic_cast<const Network*>(&layer) != nullptr; }
+
+  /// The same layers with copies of the weights. It is not compiled.
+  [[nodiscard]] Model clone() const { return LayerHandle::clone().as<Model>(); }
+
+  // Structure. What every layer has, such as `set_trainable` and `config`, is also reached through `->`.
+
+  [[nodiscard]] const std::string& name() const { return (*this)->name(); }
+  [[nodiscard]] bool built() const { return (*this)->built(); }
+  /// Makes the weights for float32 inputs of this shape, batch axis included. The first call with data does it too.
+  void build(const Shape& input) const { build_many({{DType::float32, input}}); }
+  void build_many(const TensorSpecs& inputs) const { (*this)->output_specs(inputs); }
+
+  /// Each once, in Keras's order. Those of a functional model include its InputLayers.
+  [[nodiscard]] std::vector<LayerHandle> layers() const;
+  /// Throws ValueError, listing the names that there are.
+  [[nodiscard]] LayerHandle get_layer(std::string_view name) const;
+  /// A negative index counts from the end. Throws IndexError.
+  [[nodiscard]] LayerHandle get_layer(int index) const;
+
+  /// Whether it is a functional model or a built Sequential. The next five throw StateError otherwise.
+  [[nodiscard]] bool has_topology() const;
+  [[nodiscard]] const Topology& topology() const;
+  /// Its symbolic tensors. The singular ones throw ValueError if there are several.
+  [[nodiscard]] Tensors inputs() const;
+  [[nodiscard]] Tensors outputs() const;
+  [[nodiscard]] Tensor input() const;
+  [[nodiscard]] Tensor output() const;
+
+  /// With open sizes where any will do. These throw StateError before the model is built.
+  [[nodiscard]] TensorSpecs input_specs() const;
+  [[nodiscard]] TensorSpecs output_specs() const;
+  [[nodiscard]] std::vector<std::string> input_names() const;
+  [[nodiscard]] std::vector<std::string> output_names() const;
+  /// What a functional model was made with, and the name and `trainable` of any model as they are now.
+  [[nodiscard]] ModelOptions model_options() const;
+
+  [[nodiscard]] Variables weights() const { return (*this)->weights(); }
+  [[nodiscard]] Variables trainable_weights() const { return (*this)->trainable_weights(); }
+  [[nodiscard]] Variables non_trainable_weights() const { return (*this)->non_trainable_weights(); }
+  [[nodiscard]] Tensors get_weights() const { return (*this)->get_weights(); }
+  void set_weights(TensorSpan values) const { (*this)->set_weights(values); }
+  void set_trainable(bool trainable) const { (*this)->set_trainable(trainable); }
+  [[nodiscard]] std::int64_t count_params() const { return (*this)->count_params(); }
+
+  /// A table of the layers with their output shapes and parameters. Throws StateError before the model is built.
+  [[nodiscard]] std::string summary() const;
+  /// Writes it to standard output.
+  void print_summary() const;
+
+  /// The nodes of the graph that `predict` runs, for `Profiler(model)`. Open sizes other than the batch's count as 1.
+  [[nodiscard]] std::vector<std::shared_ptr<const NodeInfo>> nodes(std::int64_t batch_size = 1) const;
+
+  // Training. All but `compile` throw StateError before `compile`, ValueError for no samples or the wrong number of
+  // tensors, and ShapeError for shapes that do not fit the model or sample counts that differ.
+
+  void compile(const CompileOptions& options) const;
+  [[nodiscard]] bool compiled() const;
+  /// What `compile` got, with the default optimizer filled in.
+  [[nodiscard]] const CompileOptions& compile_options() const;
+  [[nodiscard]] const Optimizer& optimizer() const { return *compile_options().optimizer; }
+  /// Changes how the steps and `predict` run, as the two options of `compile` do, which need not have been called.
+  void set_run_eagerly(bool run_eagerly) const;
+  void set_passes(const Passes& passes) const;
+
+  History fit(TensorSpan x, TensorSpan y, const FitOptions& options = {}) const;
+  /// Each element of the dataset is a batch.
+  History fit(const Dataset& batches, const FitOptions& options = {}) const;
+
+  /// "loss", then "<output>_loss" for each of several outputs, then the metrics.
+  Logs evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options = {}) const;
+  Logs evaluate(const Dataset& batches, const EvaluateOptions& options = {}) const;
+
+  /// One update. A warm call takes nothing from the heap, as for `test_on_batch` and `predict_on_batch`.
+  BatchLogs train_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight = {}) const;
+  [[nodiscard]] BatchLogs test_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight = {}) const;
+
+  /// Every variable that the rest of a `fit` depends on, in a fixed order: the weights, the layers' random state, the
+  /// optimizer's variables (which it builds), and the seed of the shuffles. `fit` draws that seed before
+  /// `on_train_begin` when it starts at epoch 0, and an epoch's order depends only on it and on the epoch's number.
+  [[nodiscard]] Variables training_state() const;
+
+  // Inference, which needs no `compile`. The forms that return one Tensor throw ValueError for several outputs.
+
+  [[nodiscard]] Tensor predict(TensorSpan x, const PredictOptions& options = {}) const;
+  [[nodiscard]] Tensor predict(const Dataset& batches, const PredictOptions& options = {}) const;
+  [[nodiscard]] Tensors predict_all(TensorSpan x, const PredictOptions& options = {}) const;
+  [[nodiscard]] Tensors predict_all(const Dataset& batches, const PredictOptions& options = {}) const;
+
+  /// One run on all of `x`.
+  [[nodiscard]] Tensor predict_on_batch(TensorSpan x) const;
+  [[nodiscard]] GraphFunction::Results predict_all_on_batch(TensorSpan x) const;
+
+ private:
+  [[nodiscard]] Network& network() const { return static_cast<Network&>(**this); }
+  [[nodiscard]] detail::ModelRuntime& runtime() const { return *network().runtime_; }
+};
+
+}  // namespace tinyml
