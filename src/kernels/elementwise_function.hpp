@@ -85,4 +85,11 @@ inline constexpr int element_function_count = static_cast<int>(ElementFunction::
   return function >= ElementFunction::add ? 2 : 1;
 }
 
+/// The others are rare in networks, and run one element at a time.
+[[nodiscard]] constexpr bool has_vector_form(ElementFunction function) {
+  using enum ElementFunction;
+  const bool trigonometric = function >= sin && function <= arctanh && function != tanh;
+  return !trigonometric && function != floor_divide && function != mod && function != power && function != arctan2;
+}
+
 }  // namespace tinyml::kernels

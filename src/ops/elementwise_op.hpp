@@ -1,8 +1,10 @@
 // The one op behind every primitive elementwise function.
 #pragma once
+#include <array>
+#include <optional>
 #include <string_view>
 
-#include "kernels/elementwise_function.hpp"
+#include "kernels/elementwise.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/core/scope.hpp"
 
@@ -25,6 +27,10 @@ struct Elementwise {
   void run(const KernelCall& call) const;
   [[nodiscard]] static bool has_kernel(Specs /*inputs*/) { return true; }
   [[nodiscard]] static bool can_overwrite(std::size_t /*input*/) { return true; }
+
+  /// This op as an instruction on the given slots, if float32 computes it exactly. `input` is its last input's dtype.
+  [[nodiscard]] std::optional<kernels::Instruction> instruction(DType input,
+                                                                std::array<std::uint8_t, 3> arguments = {}) const;
 };
 
 /// Applies a primitive to inputs that already have the right dtypes.

@@ -70,7 +70,9 @@ struct ReluOptions {
 [[nodiscard]] Tensor softmax(const Tensor& x, const Axes& axes = -1, const CallSite& site = {});
 /// log(softmax(x)), without underflow.
 [[nodiscard]] Tensor log_softmax(const Tensor& x, const Axes& axes = -1, const CallSite& site = {});
-/// The nearest point to x, along `axis`, whose entries are not negative and sum to 1.
+/// max(x - t, 0) along `axis`, as Keras 3 computes it: with the k largest entries as sparsemax's support, t is the sum
+/// of their k running totals, less 1, over k. The paper takes only the last total, so here the result need not sum
+/// to 1.
 [[nodiscard]] Tensor sparsemax(const Tensor& x, int axis = -1, const CallSite& site = {});
 
 }  // namespace tinyml

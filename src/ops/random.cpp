@@ -1,0 +1,237 @@
+// Random tensors and dropout: pure functions of a key. Every real distribution is a transform of one uniform draw.
+#include "tinyml/ops/random.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "ops/promotion.hpp"
+#include "ops/random_key.hpp"
+#include "ops/reference.hpp"
+#include "tinyml/core/apply.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/compare.hpp"
+#include "tinyml/ops/math.hpp"
+
+namespace tinyml {
+namespace {
+
+kernels::RandomWords stream_of(const TensorView& key) { return detail::stream_key(key.data<std::int64_t>()); }
+
+std::uint64_t wide_draw(kernels::RandomWords stream, std::int64_t index) {
+  return detail::joined(kernels::threefry(stream, detail::halves_of(index)));
+}
+
+/// Fractions in [0, 1), with as many bits as `dtype` has.
+xt::xtensor<double, 1> draw_fractions(kernels::RandomWords stream, std::int64_t count, DType dtype) {
+  auto fractions = xt::xtensor<double, 1>::from_shape({static_cast<std::size_t>(count)});
+  for (std::int64_t i = 0; i < count; ++i) {
+    fractions.data()[i] = dtype == DType::float32 ? (kernels::random_word(stream, i) >> 8) * 0x1p-24
+                                                  : static_cast<double>(wide_draw(stream, i) >> 11) * 0x1p-53;
+  }
+  return fractions;
+}
+
+/// What the ops from a key to a tensor of a given spec have in common.
+struct RandomFill {
+  static constexpr OpTraits traits{.no_gradient = true};
+
+  TensorSpec spec{};
+
+  [[nodiscard]] Config attributes() const { return Config::object({{"shape", spec.shape}, {"dtype", spec.dtype}}); }
+  [[nodiscard]] TensorSpec infer(Specs /*inputs*/) const {
+    static_cast<void>(spec.bytes());  // Throws for sizes that are negative or too large.
+    return spec;
+  }
+  static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
+};
+
+struct RandomUniform : RandomFill {
+  static constexpr std::string_view name = "RandomUniform";
+
+  void reference(const KernelCall& call) const {
+    detail::store(call.output(), draw_fractions(stream_of(call.input()), spec.size(), spec.dtype));
+  }
+  [[nodiscard]] bool has_kernel(Specs /*inputs*/) const { return spec.dtype == DType::float32; }
+  void run(const KernelCall& call) const {
+    kernels::random_uniform(stream_of(call.input()), call.output().data<float>(), spec.size(), call.workers);
+  }
+};
+
+// With 64 bits to a draw, the bias of a remainder is at most range / 2^64.
+struct RandomIntegers : RandomFill {
+  static constexpr std::string_view name = "RandomUniformInt";
+
+  std::int64_t minval = 0;
+  std::int64_t maxval = 1;
+
+  [[nodiscard]] Config attributes() const {
+    return RandomFill::attributes().set("minval", minval).set("maxval", maxval);
+  }
+  static bool has_kernel(Specs /*inputs*/) { return true; }
+  void reference(const KernelCall& call) const { run(call); }
+  void run(const KernelCall& call) const {
+    const kernels::RandomWords stream = stream_of(call.input());
+    const auto low = static_cast<std::uint64_t>(minval);
+    const std::uint64_t range = static_cast<std::uint64_t>(maxval) - low;
+    visit_dtype(spec.dtype, [&]<typename T>() {
+      for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
+        call.output().data<T>()[i] = static_cast<T>(static_cast<std::int64_t>(low + wide_draw(stream, i) % range));
+      }
+    });
+  }
+};
+
+// The Fisher-Yates shuffle, inside out.
+struct RandomPermutation : RandomFill {
+  static constexpr std::string_view name = "RandomPermutation";
+
+  static bool has_kernel(Specs /*inputs*/) { return true; }
+  void reference(const KernelCall& call) const { run(call); }
+  void run(const KernelCall& call) const {
+    const kernels::RandomWords stream = stream_of(call.input());
+    visit_dtype(spec.dtype, [&]<typename T>() {
+      T* order = call.output().data<T>();
+      for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
+        order[i] = static_cast<T>(i);
+        std::swap(order[i], order[wide_draw(stream, i) % static_cast<std::uint64_t>(i + 1)]);
+      }
+    });
+  }
+};
+
+/// (x, key) -> y. No mask is kept: the gradient is the same op with the same key.
+struct DropoutOp {
+  static constexpr std::string_view name = "Dropout";
+
+  double rate = 0;
+
+  [[nodiscard]] double scale() const { return rate == 1 ? 0 : 1 / (1 - rate); }
+  [[nodiscard]] Config attributes() const { return Config::object({{"rate", rate}}); }
+  static TensorSpec infer(Specs inputs) { return inputs[0]; }
+  // A comparison and a product.
+  static Cost cost(Specs inputs, Specs /*outputs*/) { return {2 * inputs[0].size()}; }
+  static bool can_overwrite(std::size_t input) { return input == 0; }
+
+  void reference(const KernelCall& call) const {
+    const std::int64_t count = call.input().size();
+    const xt::xtensor<double, 1> x = detail::load<double>(call.input(), count);
+    const xt::xtensor<double, 1> fractions = draw_fractions(stream_of(call.input(1)), count, DType::float32);
+    const xt::xtensor<double, 1> y = xt::where(fractions >= double{static_cast<float>(rate)}, x * scale(), 0.0);
+    detail::store(call.output(), y);
+  }
+  void run(const KernelCall& call) const {
+    kernels::dropout(stream_of(call.input(1)), static_cast<float>(rate), static_cast<float>(scale()),
+                     call.input().data<float>(), call.output().data<float>(), call.input().size(), call.workers);
+  }
+  [[nodiscard]] Tensors vjp(const Backward& backward) const {
+    return {apply(*this, {backward.gradient(), backward.input(1)})};
+  }
+};
+
+Tensor unit_uniform(std::string_view who, const TensorSpec& spec, const RandomSource& source, const CallSite& site) {
+  if (!is_floating(spec.dtype)) throw TypeError("{}: the dtype must be floating, got {}", who, spec.dtype);
+  return apply(RandomUniform{{spec}}, source.next_key(site.unnamed()), site);
+}
+
+/// Normal values from the middle `share` of the distribution, by inverting its cumulative function.
+Tensor central_normal(std::string_view who, const Shape& shape, const random::NormalOptions& options, double share,
+                      const CallSite& site) {
+  if (!(options.stddev >= 0)) throw ValueError("{}: stddev must not be negative, got {}", who, options.stddev);
+  const CallSite step = site.unnamed();
+  const Tensor fractions = unit_uniform(who, {options.dtype, shape}, options.seed, step);
+  // Half a step more makes them symmetric about 1/2, so that neither end gives an infinity.
+  const double half_step = options.dtype == DType::float32 ? 0x1p-25 : 0x1p-54;
+  const Tensor centered = multiply(subtract(fractions, 0.5 - half_step, step), 2 * share, step);
+  return add(multiply(erfinv(centered, step), std::numbers::sqrt2 * options.stddev, step), options.mean, site);
+}
+
+void require_exact_range(std::string_view who, DType dtype, std::int64_t lowest, std::int64_t highest) {
+  const bool fits = visit_dtype(dtype, [&]<typename T>() {
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr std::int64_t exact = std::int64_t{1} << std::numeric_limits<T>::digits;
+      return lowest >= -exact && highest <= exact;
+    } else {
+      return lowest >= std::int64_t{std::numeric_limits<T>::min()} &&
+             highest <= std::int64_t{std::numeric_limits<T>::max()};
+    }
+  });
+  if (!fits) throw ValueError("{}: {} cannot hold the numbers from {} to {}", who, dtype, lowest, highest);
+}
+
+Shape dropout_mask_shape(const Shape& noise_shape, const Shape& input) {
+  Shape shape = noise_shape;
+  const int skipped = input.rank() - shape.rank();
+  bool fits = skipped >= 0;
+  for (int axis = 0; fits && axis < shape.rank(); ++axis) {
+    if (shape[axis] == open_dim) shape[axis] = input[skipped + axis];
+    fits = shape[axis] == 1 || shape[axis] == input[skipped + axis];
+  }
+  if (!fits) throw ShapeError("dropout: noise_shape {} does not broadcast to the input's {}", noise_shape, input);
+  return shape;
+}
+
+}  // namespace
+
+Tensor random::uniform(const Shape& shape, const UniformOptions& options, const CallSite& site) {
+  const double low = options.minval;
+  const double high = options.maxval;
+  const bool single = options.dtype == DType::float32;
+  const double largest = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  if (!(low <= high && low >= -largest && high <= largest && high - low <= largest)) {
+    throw ValueError("random::uniform: expected a finite range with minval <= maxval, got [{}, {})", low, high);
+  }
+  if (low == 0 && high == 1) return unit_uniform("random::uniform", {options.dtype, shape}, options.seed, site);
+  const CallSite step = site.unnamed();
+  const Tensor fractions = unit_uniform("random::uniform", {options.dtype, shape}, options.seed, step);
+  // Rounding could reach maxval itself.
+  const double last =
+      single ? std::nextafter(static_cast<float>(high), static_cast<float>(low)) : std::nextafter(high, low);
+  return minimum(add(multiply(fractions, high - low, step), low, step), last, site);
+}
+
+Tensor random::normal(const Shape& shape, const NormalOptions& options, const CallSite& site) {
+  return central_normal("random::normal", shape, options, 1, site);
+}
+
+Tensor random::truncated_normal(const Shape& shape, const NormalOptions& options, const CallSite& site) {
+  // A little less than the share within two deviations, erf(sqrt(2)), so that rounding cannot pass them.
+  return central_normal("random::truncated_normal", shape, options, 0.9544995, site);
+}
+
+Tensor random::integers(const Shape& shape, std::int64_t minval, std::int64_t maxval, const IntegerOptions& options,
+                        const CallSite& site) {
+  if (minval >= maxval) throw ValueError("random::integers: expected minval < maxval, got [{}, {})", minval, maxval);
+  require_exact_range("random::integers", options.dtype, minval, maxval - 1);
+  return apply(RandomIntegers{{{options.dtype, shape}}, minval, maxval}, options.seed.next_key(site.unnamed()), site);
+}
+
+Tensor random::bernoulli(const Shape& shape, const BernoulliOptions& options, const CallSite& site) {
+  if (!(options.probability >= 0 && options.probability <= 1)) {
+    throw ValueError("random::bernoulli: the probability must be in [0, 1], got {}", options.probability);
+  }
+  const Tensor fractions = uniform(shape, {.seed = options.seed}, site.unnamed());
+  if (options.dtype == DType::boolean) return less(fractions, options.probability, site);
+  return cast(less(fractions, options.probability, site.unnamed()), options.dtype, site);
+}
+
+Tensor random::permutation(std::int64_t count, const IntegerOptions& options, const CallSite& site) {
+  if (count < 0) throw ValueError("random::permutation: the count must not be negative, got {}", count);
+  require_exact_range("random::permutation", options.dtype, 0, count - 1);
+  return apply(RandomPermutation{{{options.dtype, {count}}}}, options.seed.next_key(site.unnamed()), site);
+}
+
+Tensor dropout(const Tensor& x, const DropoutOptions& options, const CallSite& site) {
+  if (!(options.rate >= 0 && options.rate <= 1)) {
+    throw ValueError("dropout: the rate must be in [0, 1], got {}", options.rate);
+  }
+  const Shape mask_shape = options.noise_shape ? dropout_mask_shape(*options.noise_shape, x.shape()) : x.shape();
+  if (options.rate == 0) return x;
+  const CallSite step = site.unnamed();
+  const DropoutOp op{options.rate};
+  if (mask_shape == x.shape()) return apply(op, {detail::as_real(x, site), options.seed.next_key(step)}, site);
+  const Tensor kept = greater_equal(random::uniform(mask_shape, {.seed = options.seed}, step), options.rate, step);
+  return where(kept, multiply(x, op.scale(), step), 0, site);
+}
+
+}  // namespace tinyml
