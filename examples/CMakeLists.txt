@@ -1,6 +1,8 @@
 # Each source is one program, and one test: an example checks its own result.
 file(GLOB example_sources CONFIGURE_DEPENDS *.cpp)
 set(demo_test_arguments --quick)
+set(fine_tune_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/stripes.keras tuned.keras)
+set(csv_regression_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/pendulum.csv)
 
 foreach(source IN LISTS example_sources)
   cmake_path(GET source STEM name)
