@@ -1,0 +1,106 @@
+#include "autograd/backward.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+#include <vector>
+
+#include "core/scope_stack.hpp"
+#include "core/tensor_data.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/reductions.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// Undoes broadcasting: sums `gradient` over the axes along which the input was repeated.
+Tensor fit_to_input(const Op& op, std::size_t index, const Tensor& gradient, const TensorSpec& input) {
+  if (gradient.spec() == input) return gradient;
+  const int extra = gradient.rank() - input.rank();
+  bool fits = extra >= 0 && gradient.dtype() == input.dtype;
+  Axes repeated;
+  for (int axis = 0; fits && axis < gradient.rank(); ++axis) {
+    if (axis >= extra && gradient.dim(axis) == input.shape[axis - extra]) continue;
+    fits = axis < extra || input.shape[axis - extra] == 1;
+    repeated.push_back(axis);
+  }
+  if (!fits) {
+    throw ShapeError("{}: its vjp gave {} for input {}, which is {}", op.name(), gradient.spec(), index, input);
+  }
+  const Tensor summed = sum(gradient, repeated);
+  return summed.shape() == input.shape ? summed : reshape(summed, input.shape);
+}
+
+class ReversePass {
+ public:
+  ReversePass(std::span<const TapeEntry> entries, TensorSpan sources) {
+    for (const Tensor& source : sources) sources_.insert(id_of(source));
+    dependents_ = sources_;
+    for (const TapeEntry& entry : entries) {
+      if (std::none_of(entry.inputs.begin(), entry.inputs.end(), [this](const Tensor& x) { return needs(x); }))
+        continue;
+      for (const Tensor& output : entry.outputs) {
+        if (is_floating(output.dtype())) dependents_.insert(id_of(output));
+      }
+    }
+  }
+
+  [[nodiscard]] Tensor gradient_of(const Tensor& tensor) const {
+    const auto found = gradients_.find(id_of(tensor));
+    return found == gradients_.end() ? Tensor() : found->second;
+  }
+
+  void accumulate(const Tensor& tensor, const Tensor& gradient) {
+    Tensor& total = gradients_[id_of(tensor)];
+    total = total.defined() ? total + gradient : gradient;
+  }
+
+  void propagate(const TapeEntry& entry) {
+    std::vector<std::uint8_t> needed;
+    needed.reserve(entry.inputs.size());
+    for (const Tensor& input : entry.inputs) needed.push_back(needs(input) ? 1 : 0);
+    const Tensors incoming = take_gradients(entry.outputs);
+    if (incoming.empty() || std::find(needed.begin(), needed.end(), 1) == needed.end()) return;
+
+    const NodeInfo unnamed{.name = std::string(entry.op->name())};
+    const GradientScope scope(entry.info != nullptr ? *entry.info : unnamed);
+    const Tensors outgoing = entry.op->vjp({entry.inputs, entry.outputs, incoming, needed});
+    for (std::size_t i = 0; i < std::min(outgoing.size(), needed.size()); ++i) {
+      if (needed[i] == 0 || !outgoing[i].defined()) continue;
+      accumulate(entry.inputs[i], fit_to_input(*entry.op, i, outgoing[i], entry.inputs[i].spec()));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool needs(const Tensor& tensor) const { return dependents_.contains(id_of(tensor)); }
+
+  /// Empty if no output has a gradient. Those that the caller did not ask for are dropped, which frees them early.
+  Tensors take_gradients(const Tensors& outputs) {
+    const auto has_gradient = [this](const Tensor& output) { return gradients_.contains(id_of(output)); };
+    if (std::none_of(outputs.begin(), outputs.end(), has_gradient)) return {};
+    Tensors taken;
+    for (const Tensor& output : outputs) {
+      taken.push_back(has_gradient(output) ? gradient_of(output) : zeros_like(output));
+      if (!sources_.contains(id_of(output))) gradients_.erase(id_of(output));
+    }
+    return taken;
+  }
+
+  std::unordered_set<std::uint64_t> sources_;
+  std::unordered_set<std::uint64_t> dependents_;  ///< The sources, and the floating values computed from them.
+  std::unordered_map<std::uint64_t, Tensor> gradients_;
+};
+
+}  // namespace
+
+Tensors backpropagate(std::span<const TapeEntry> entries, const Tensor& target, TensorSpan sources) {
+  ReversePass pass(entries, sources);
+  pass.accumulate(target, ones_like(target));
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) pass.propagate(*entry);
+  Tensors gradients;
+  for (const Tensor& source : sources) gradients.push_back(pass.gradient_of(source));
+  return gradients;
+}
+
+}  // namespace tinyml::detail

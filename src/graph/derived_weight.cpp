@@ -1,0 +1,114 @@
+#include "graph/derived_weight.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/tensor_data.hpp"
+
+namespace tinyml::detail {
+
+Recipe combine_recipes(const std::string& label, const std::vector<Recipe>& parts,
+                       std::function<Tensor(const Tensors&)> combine) {
+  Recipe result{.key = label + '(', .variables = {}, .compute = [parts, combine = std::move(combine)] {
+                  Tensors values;
+                  for (const Recipe& part : parts) values.push_back(part.compute());
+                  return combine(values);
+                }};
+  for (const Recipe& part : parts) {
+    result.key += part.key + ',';
+    result.variables.insert(result.variables.end(), part.variables.begin(), part.variables.end());
+  }
+  result.key += ')';
+  return result;
+}
+
+std::shared_ptr<DerivedWeight> DerivedWeight::shared(Recipe recipe) {
+  struct Registry {
+    std::mutex mutex;
+    std::unordered_map<std::string, std::weak_ptr<DerivedWeight>> weights;
+    std::size_t next_sweep = 0;
+  };
+  static Registry& registry = *new Registry();  // Never destroyed, since graphs in static storage may come later.
+  const std::lock_guard guard(registry.mutex);
+  if (registry.weights.size() >= registry.next_sweep) {
+    std::erase_if(registry.weights, [](const auto& entry) { return entry.second.expired(); });
+    registry.next_sweep = 2 * registry.weights.size() + 1;
+  }
+  std::weak_ptr<DerivedWeight>& slot = registry.weights[recipe.key];
+  std::shared_ptr<DerivedWeight> weight = slot.lock();
+  if (weight == nullptr) slot = weight = std::make_shared<DerivedWeight>(std::move(recipe));
+  return weight;
+}
+
+Tensor DerivedWeight::current() {
+  std::uint64_t version_sum = 0;
+  for (const Variable& variable : recipe_.variables) version_sum += variable.version();
+  const std::lock_guard guard(mutex_);
+  if (!value_.defined() || version_sum != version_sum_) {
+    const EagerScope eager;
+    value_ = {};
+    value_ = recipe_.compute().contiguous();
+    version_sum_ = version_sum;
+  }
+  return value_;
+}
+
+std::optional<Recipe> WeightDeriver::recipe_of(ValueId value) const {
+  // A long chain of views is not worth following.
+  constexpr std::size_t most_views = 8;
+  std::vector<const GraphNode*> views;
+  const GraphNode* node = &graph_.nodes[uses_.producer[value]];
+  while (node->kind == GraphNode::Kind::op && node->inputs.size() == 1 && views.size() < most_views) {
+    views.push_back(node);
+    node = &graph_.nodes[uses_.producer[node->inputs.front()]];
+  }
+
+  Recipe recipe;
+  const auto assigns_it = [&](const Graph::Assignment& each) { return each.variable.id() == node->variable.id(); };
+  if (node->kind == GraphNode::Kind::constant) {
+    recipe = {fmt::format("c{}", id_of(node->constant)), {}, [constant = node->constant] { return constant; }};
+  } else if (node->kind == GraphNode::Kind::derived) {
+    recipe = node->derived->recipe();
+  } else if (node->kind == GraphNode::Kind::variable &&
+             std::none_of(graph_.assignments.begin(), graph_.assignments.end(), assigns_it)) {
+    recipe = {
+        fmt::format("v{}", node->variable.id()), {node->variable}, [read = node->variable] { return read.value(); }};
+  } else {
+    return std::nullopt;
+  }
+
+  for (auto view = views.rbegin(); view != views.rend(); ++view) {
+    const TensorSpec& from = graph_.specs[(*view)->inputs.front()];
+    const std::optional<Layout> layout = (*view)->op->view({from, contiguous_strides(from.shape), nullptr});
+    if (!layout) return std::nullopt;
+    const std::string label =
+        fmt::format("view{}{}+{}", graph_.specs[(*view)->outputs.front()], Axes(layout->strides), layout->offset);
+    recipe = combine_recipes(label, {recipe}, [op = (*view)->op](const Tensors& x) { return apply_op(*op, x, {})[0]; });
+  }
+  return recipe;
+}
+
+ValueId WeightDeriver::add(Recipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources) {
+  added_.push_back({.kind = GraphNode::Kind::derived,
+                    .inputs = sources,
+                    .outputs = {graph_.add_value(spec)},
+                    .derived = DerivedWeight::shared(std::move(recipe))});
+  return added_.back().outputs.front();
+}
+
+void WeightDeriver::finish() {
+  // Each goes just before the first node that names it, and so after its sources.
+  std::unordered_map<ValueId, GraphNode*> pending;
+  for (GraphNode& node : added_) pending.emplace(node.outputs.front(), &node);
+  std::vector<GraphNode> nodes;
+  for (GraphNode& node : graph_.nodes) {
+    for (const ValueId input : node.inputs) {
+      if (const auto found = pending.extract(input)) nodes.push_back(std::move(*found.mapped()));
+    }
+    if (node.kind != GraphNode::Kind::removed) nodes.push_back(std::move(node));
+  }
+  graph_.nodes = std::move(nodes);
+  added_.clear();
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,63 @@
+// Tensors that passes compute from weights ahead of a run: packed or folded copies.
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace tinyml::detail {
+
+/// How to compute a tensor from variables and constants alone.
+struct Recipe {
+  std::string key;  ///< Equal for recipes that give equal results.
+  Variables variables;
+  std::function<Tensor()> compute;
+};
+
+/// The recipe that applies `combine`, whose behaviour `label` identifies, to the results of `parts`.
+[[nodiscard]] Recipe combine_recipes(const std::string& label, const std::vector<Recipe>& parts,
+                                     std::function<Tensor(const Tensors&)> combine);
+
+/// The result of a recipe, computed again whenever one of its variables has been assigned.
+class DerivedWeight {
+ public:
+  explicit DerivedWeight(Recipe recipe) : recipe_(std::move(recipe)) {}
+
+  /// One object for each key in use, so that the graphs for all batch sizes share their packed weights.
+  [[nodiscard]] static std::shared_ptr<DerivedWeight> shared(Recipe recipe);
+
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  /// Row-major.
+  [[nodiscard]] Tensor current();
+
+ private:
+  Recipe recipe_;
+  std::mutex mutex_;
+  std::uint64_t version_sum_ = 0;  ///< Versions only rise, so their sum changes whenever one does.
+  Tensor value_;
+};
+
+/// Finds the values of a graph that no run changes, and adds nodes derived from them.
+class WeightDeriver {
+ public:
+  WeightDeriver(Graph& graph, const ValueUses& uses) : graph_(graph), uses_(uses) {}
+
+  /// For a constant, a derived weight, a variable that the graph does not assign, or a view of one of those.
+  [[nodiscard]] std::optional<Recipe> recipe_of(ValueId value) const;
+  /// `sources` are the values that the recipe stands in for.
+  [[nodiscard]] ValueId add(Recipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources);
+  /// Puts the added nodes into the graph, which makes `uses` stale.
+  void finish();
+
+ private:
+  Graph& graph_;
+  const ValueUses& uses_;
+  std::vector<GraphNode> added_;
+};
+
+}  // namespace tinyml::detail

@@ -1,0 +1,203 @@
+#include "graph/executor.hpp"
+
+#include <algorithm>
+
+#include "core/arena.hpp"
+#include "core/float_mode.hpp"
+#include "core/recording.hpp"
+#include "core/variable_data.hpp"
+#include "graph/derived_weight.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// The state of one run.
+class PlanRun {
+ public:
+  PlanRun(const Plan& plan, TensorSpan inputs)
+      : plan_(plan),
+        arena_(static_cast<std::size_t>(plan.arena_bytes)),
+        slots_(plan.external.size() + 1),
+        input_views_(plan.most_inputs),
+        output_views_(plan.most_outputs) {
+    slots_.front().address = arena_.data();
+    for (const std::size_t index : plan.external) bind(plan.buffers[index], inputs);
+  }
+
+  void run() {
+    for (const Plan::Step& step : plan_.steps) run_step(step);
+  }
+
+  void run_recorded(Recording& recording) {
+    recording.add_arena(plan_.arena_bytes);
+    auto step = plan_.steps.begin();
+    for (std::size_t index = 0; index < plan_.nodes.size(); ++index) {
+      const GraphNode& node = plan_.nodes[index];
+      if (node.info == nullptr) continue;
+      if (node.kind != GraphNode::Kind::op) {
+        recording.add(source_execution(node.info));
+        continue;
+      }
+      Execution record{.node = node.info, .start = steady_time(), .output_bytes = output_bytes(*node.info)};
+      const auto own = std::find_if(step, plan_.steps.end(), [](const Plan::Step& s) { return s.node != no_index; });
+      if (own != plan_.steps.end() && own->node == index) {
+        for (; step <= own; ++step) {
+          run_step(*step);
+          charge_memory(*step, record);
+        }
+        record.duration = steady_time() - record.start;
+      }
+      recording.add(record);
+      for (const NodeInfoPointer& member : node.fused) {
+        recording.add(
+            {.node = member, .fused_into = node.info, .start = record.start, .output_bytes = output_bytes(*member)});
+      }
+    }
+    for (; step != plan_.steps.end(); ++step) run_step(*step);
+  }
+
+  /// Collects the outputs, then assigns the variables.
+  [[nodiscard]] TensorList finish() {
+    TensorList results;
+    results.reserve(plan_.outputs.size() + plan_.assignments.size());
+    for (const Plan::Place& output : plan_.outputs)
+      results.push_back(output.buffer == no_index ? Tensor() : at(output));
+    for (const Plan::Assignment& assignment : plan_.assignments) {
+      results.push_back(was_updated_in_place(assignment) ? Tensor() : owned_alias(at(assignment.value)));
+    }
+    for (std::size_t i = 0; i < plan_.assignments.size(); ++i) {
+      VariableData& variable = VariableAccess::data(plan_.assignments[i].variable);
+      if (Tensor& value = results[plan_.outputs.size() + i]; value.defined()) {
+        variable.store(std::move(value));
+      } else {
+        variable.mark_assigned();
+      }
+    }
+    results.resize(plan_.outputs.size());
+    return results;
+  }
+
+ private:
+  using Kind = Plan::Buffer::Kind;
+
+  struct Slot {
+    std::byte* address = nullptr;
+    Tensor owner;
+    bool sole_owner = false;  ///< Of a variable's memory, when the run began.
+    bool in_place = false;    ///< A result in a variable's memory.
+    bool from_heap = false;
+  };
+
+  static std::int64_t output_bytes(const NodeInfo& info) {
+    std::int64_t bytes = 0;
+    for (const TensorSpec& spec : info.output_specs) bytes += spec.bytes();
+    return bytes;
+  }
+
+  void bind(const Plan::Buffer& buffer, TensorSpan inputs) {
+    Slot& slot = slots_[buffer.slot];
+    if (buffer.kind == Kind::input) {
+      slot.owner = inputs[buffer.input].contiguous();
+    } else if (buffer.kind == Kind::constant) {
+      slot.owner = plan_.nodes[buffer.node].constant;
+    } else if (buffer.kind == Kind::variable) {
+      slot.owner = VariableAccess::data(plan_.nodes[buffer.node].variable).load(slot.sole_owner);
+    } else if (buffer.kind == Kind::derived) {
+      slot.owner = plan_.nodes[buffer.node].derived->current();
+    } else if (buffer.overwrites != no_index && slots_[plan_.buffers[buffer.overwrites].slot].sole_owner) {
+      slot.owner = slots_[plan_.buffers[buffer.overwrites].slot].owner;
+      slot.in_place = true;
+    } else {
+      const std::int64_t allocations_before = thread_heap_allocations();
+      slot.owner = allocate_tensor(buffer.spec);
+      slot.from_heap = thread_heap_allocations() != allocations_before;
+    }
+    slot.address = static_cast<std::byte*>(writable(slot.owner));
+  }
+
+  [[nodiscard]] std::byte* address_of(std::size_t index, std::int64_t byte_offset) const {
+    const Plan::Buffer& buffer = plan_.buffers[index];
+    return slots_[buffer.slot].address + buffer.arena_offset + byte_offset;
+  }
+
+  [[nodiscard]] Tensor at(const Plan::Place& place) const {
+    TensorView view = place.view;
+    view.pointer = address_of(place.buffer, place.byte_offset);
+    return make_view(slots_[plan_.buffers[place.buffer].slot].owner, view);
+  }
+
+  [[nodiscard]] bool was_updated_in_place(const Plan::Assignment& assignment) const {
+    const Plan::Buffer& buffer = plan_.buffers[assignment.value.buffer];
+    return slots_[buffer.slot].in_place &&
+           plan_.nodes[plan_.buffers[buffer.overwrites].node].variable.id() == assignment.variable.id();
+  }
+
+  void run_step(const Plan::Step& step) {
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+      input_views_[i] = step.inputs[i].view;
+      input_views_[i].pointer = address_of(step.inputs[i].buffer, step.inputs[i].byte_offset);
+    }
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+      output_views_[i] = {step.outputs[i].view.spec, address_of(step.outputs[i].buffer, 0)};
+    }
+    KernelCall call{.inputs = {input_views_.data(), step.inputs.size()},
+                    .outputs = {output_views_.data(), step.outputs.size()}};
+    if (!step.tuned || step.op->traits().checks_values) {
+      run_naming_errors(step, call);
+    } else {
+      run_kernel(step, call);
+    }
+  }
+
+  void run_kernel(const Plan::Step& step, KernelCall& call) const {
+    if (step.scratch != no_index) call.scratch = address_of(step.scratch, 0);
+    call.workers = plan_.workers;
+    const FlushDenormals flush;
+    step.op->run(call);
+  }
+
+  /// Under the scope that the op was traced in, so that an error names the layer as it does in eager code.
+  void run_naming_errors(const Plan::Step& step, KernelCall& call) const {
+    const NodeInfoPointer& info = plan_.nodes[step.node].info;
+    const std::string_view name = info == nullptr ? std::string_view() : info->name;
+    const std::size_t slash = name.rfind('/');
+    const NameScope scope(name.substr(0, slash == std::string_view::npos ? 0 : slash), {.absolute = true});
+    if (step.tuned) {
+      run_kernel(step, call);
+    } else {
+      step.op->reference(call);
+    }
+  }
+
+  void charge_memory(const Plan::Step& step, Execution& record) const {
+    for (const Plan::Place& output : step.outputs) {
+      const Plan::Buffer& buffer = plan_.buffers[output.buffer];
+      if (buffer.kind == Kind::arena ? buffer.overwrites != no_index : slots_[buffer.slot].in_place) continue;
+      record.requested_bytes += buffer.spec.bytes();
+      if (step.node != no_index) record.residual_bytes += buffer.spec.bytes();
+      if (slots_[buffer.slot].from_heap) ++record.heap_allocations;
+    }
+    if (step.scratch != no_index) record.requested_bytes += plan_.buffers[step.scratch].spec.bytes();
+    record.peak_bytes = record.requested_bytes;
+  }
+
+  const Plan& plan_;
+  ArenaLease arena_;
+  PooledVector<Slot> slots_;
+  PooledVector<TensorView> input_views_;
+  PooledVector<OutputView> output_views_;
+};
+
+}  // namespace
+
+TensorList run_plan(const Plan& plan, TensorSpan inputs) {
+  PlanRun run(plan, inputs);
+  if (Recording* const recording = modes().recording) {
+    run.run_recorded(*recording);
+  } else {
+    run.run();
+  }
+  return run.finish();
+}
+
+}  // namespace tinyml::detail

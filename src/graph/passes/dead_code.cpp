@@ -1,0 +1,21 @@
+// Drops the nodes that no output, assignment or stateful op needs.
+#include <algorithm>
+
+#include "graph/passes/passes.hpp"
+
+namespace tinyml::detail {
+
+void remove_dead_code(Graph& graph) {
+  std::vector<bool> needed = ValueUses(graph).escapes;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const bool stateful = node->kind == GraphNode::Kind::op && node->op->traits().stateful;
+    if (stateful || std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId v) { return needed[v]; })) {
+      for (const ValueId input : node->inputs) needed[input] = true;
+    } else {
+      node->kind = GraphNode::Kind::removed;
+    }
+  }
+  graph.compact();
+}
+
+}  // namespace tinyml::detail

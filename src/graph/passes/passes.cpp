@@ -1,0 +1,13 @@
+#include "graph/passes/passes.hpp"
+
+#include "tinyml/core/runtime.hpp"
+
+namespace tinyml::detail {
+
+void optimize(Graph& graph, const Passes& passes) {
+  if (passes.dead_code) remove_dead_code(graph);
+  if (active_kernels() == Kernels::reference) return;
+  run_checks_first(graph);
+}
+
+}  // namespace tinyml::detail

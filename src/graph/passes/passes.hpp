@@ -1,0 +1,21 @@
+// The graph passes, one to a file. Each leaves the graph compact and in order of execution.
+#pragma once
+#include "graph/graph.hpp"
+#include "tinyml/graph/graph_function.hpp"
+
+namespace tinyml::detail {
+
+/// Runs the chosen passes in their order.
+void optimize(Graph& graph, const Passes& passes);
+
+void remove_dead_code(Graph& graph);
+void fold_batch_norms(Graph& graph);
+void fuse_epilogues(Graph& graph);
+void pack_weights(Graph& graph);
+void fuse_elementwise(Graph& graph);
+
+/// Moves the ops that can reject a value, and what they need, ahead of all others. Variables can then be updated in
+/// place, since nothing fails after the first update.
+void run_checks_first(Graph& graph);
+
+}  // namespace tinyml::detail

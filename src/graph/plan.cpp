@@ -1,0 +1,151 @@
+#include "graph/plan.hpp"
+
+#include <algorithm>
+
+#include "autograd/identity.hpp"
+#include "core/execute.hpp"
+#include "tinyml/core/runtime.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// Turns nodes into steps, and gives each value a place. A view gets no step: it is a place in its input's buffer.
+class StepPlanner {
+ public:
+  explicit StepPlanner(Graph& graph) : graph_(graph), uses_(graph), places_(graph.specs.size()) {
+    plan_.workers = Workers(num_threads());
+  }
+
+  [[nodiscard]] Plan finish() && {
+    for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
+      if (graph_.nodes[index].kind != GraphNode::Kind::op) {
+        add_source(index);
+      } else if (!add_view(graph_.nodes[index])) {
+        add_op(index);
+      }
+    }
+    for (const ValueId value : graph_.outputs) {
+      plan_.outputs.push_back(value == no_index ? Plan::Place{} : escaping(places_[value]));
+    }
+    for (const Graph::Assignment& assignment : graph_.assignments) {
+      plan_.assignments.push_back({assignment.variable, escaping(contiguous(places_[assignment.value]))});
+    }
+    plan_.nodes = std::move(graph_.nodes);
+    return std::move(plan_);
+  }
+
+ private:
+  using Kind = Plan::Buffer::Kind;
+
+  Plan::Place add_buffer(const Plan::Buffer& buffer) {
+    plan_.buffers.push_back(buffer);
+    return {plan_.buffers.size() - 1, 0, {buffer.spec, contiguous_strides(buffer.spec.shape), nullptr}};
+  }
+
+  Plan::Place add_written(const TensorSpec& spec) {
+    return add_buffer({.spec = spec, .written_at = plan_.steps.size()});
+  }
+
+  [[nodiscard]] bool takes_strides(const GraphNode& node) const {
+    return node.op->traits().strided_inputs && uses_kernel(*node.op, graph_.specs_of(node.inputs));
+  }
+
+  [[nodiscard]] bool may_be_strided(ValueId value) const {
+    const std::vector<std::size_t>& consumers = uses_.consumers[value];
+    return std::all_of(consumers.begin(), consumers.end(),
+                       [&](std::size_t n) { return takes_strides(graph_.nodes[n]); });
+  }
+
+  void add_source(std::size_t index) {
+    GraphNode& node = graph_.nodes[index];
+    const ValueId value = node.outputs.front();
+    Plan::Buffer buffer{.kind = Kind::derived, .spec = graph_.specs[value], .node = index};
+    if (node.kind == GraphNode::Kind::variable) buffer.kind = Kind::variable;
+    if (node.kind == GraphNode::Kind::constant) buffer.kind = Kind::constant;
+    if (node.kind == GraphNode::Kind::input) {
+      buffer.kind = Kind::input;
+      buffer.input = static_cast<std::size_t>(std::find(graph_.inputs.begin(), graph_.inputs.end(), value) -
+                                              graph_.inputs.begin());
+    }
+    places_[value] = add_buffer(buffer);
+    if (buffer.kind == Kind::constant) {
+      if (!may_be_strided(value)) node.constant = node.constant.contiguous();
+      places_[value].view.strides = node.constant.view().strides;
+    }
+  }
+
+  bool add_view(const GraphNode& node) {
+    if (node.inputs.empty() || node.outputs.size() != 1 || graph_.specs[node.outputs.front()].size() == 0) return false;
+    const Plan::Place& source = places_[node.inputs.front()];
+    const std::optional<Layout> layout = node.op->view(source.view);
+    if (!layout) return false;
+    const ValueId value = node.outputs.front();
+    const Plan::Place place{source.buffer,
+                            source.byte_offset + layout->offset * size_of(source.view.dtype()),
+                            {graph_.specs[value], layout->strides, nullptr}};
+    if (!place.view.is_contiguous() && !may_be_strided(value)) return false;
+    places_[value] = place;
+    return true;
+  }
+
+  Plan::Place contiguous(const Plan::Place& place) {
+    if (place.view.is_contiguous()) return place;
+    const Plan::Place copy = add_written(place.view.spec);
+    add_step({.op = OpAdapter<PassOn>({}).clone(), .tuned = true, .inputs = {place}, .outputs = {copy}});
+    return copy;
+  }
+
+  void add_op(std::size_t index) {
+    const GraphNode& node = graph_.nodes[index];
+    const SpecList specs = graph_.specs_of(node.inputs);
+    Plan::Step step{.op = node.op, .tuned = uses_kernel(*node.op, specs), .node = index};
+    const bool has_work =
+        std::any_of(node.outputs.begin(), node.outputs.end(), [&](ValueId v) { return graph_.specs[v].size() != 0; });
+    if (!has_work) {
+      for (const ValueId value : node.outputs) places_[value] = add_buffer({.spec = graph_.specs[value]});
+      return;
+    }
+    const bool strided = takes_strides(node);
+    for (const ValueId value : node.inputs)
+      step.inputs.push_back(strided ? places_[value] : contiguous(places_[value]));
+    for (const ValueId value : node.outputs) step.outputs.push_back(places_[value] = add_written(graph_.specs[value]));
+    if (const std::int64_t bytes = step.tuned ? node.op->scratch_bytes(specs, plan_.workers) : 0; bytes != 0) {
+      step.scratch = add_written({DType::uint8, {bytes}}).buffer;
+    }
+    add_step(std::move(step));
+  }
+
+  void add_step(Plan::Step step) {
+    for (const Plan::Place& input : step.inputs) plan_.buffers[input.buffer].last_read_at = plan_.steps.size();
+    plan_.most_inputs = std::max(plan_.most_inputs, step.inputs.size());
+    plan_.most_outputs = std::max(plan_.most_outputs, step.outputs.size());
+    plan_.steps.push_back(std::move(step));
+  }
+
+  /// Moves a place out of the arena.
+  Plan::Place escaping(const Plan::Place& place) {
+    Plan::Buffer& buffer = plan_.buffers[place.buffer];
+    if (buffer.kind == Kind::arena) buffer.kind = Kind::result;
+    return place;
+  }
+
+  Graph& graph_;
+  ValueUses uses_;
+  std::vector<Plan::Place> places_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(Graph graph) {
+  Plan plan = StepPlanner(graph).finish();
+  const std::size_t end = plan.steps.size();
+  for (const Plan::Place& output : plan.outputs) {
+    if (output.buffer != no_index) plan.buffers[output.buffer].last_read_at = end;
+  }
+  for (const Plan::Assignment& assignment : plan.assignments) plan.buffers[assignment.value.buffer].last_read_at = end;
+  plan_memory(plan);
+  return plan;
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,72 @@
+// A graph laid out for running: the steps in order, and where each value lives. It never changes once made.
+#pragma once
+#include <cstdint>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace tinyml::detail {
+
+struct Plan {
+  /// A stretch of memory that one value and its views live in.
+  struct Buffer {
+    enum class Kind : std::uint8_t {
+      arena,
+      input,
+      constant,
+      variable,
+      derived,
+      result,  ///< An output or an assigned value, which must outlive the arena's lease.
+    };
+
+    Kind kind = Kind::arena;
+    TensorSpec spec{};
+    std::size_t node = no_index;        ///< In `nodes`, for a constant, a variable or a derived weight.
+    std::size_t input = no_index;       ///< The argument's position, for an input.
+    std::size_t overwrites = no_index;  ///< The buffer whose memory it takes: a variable's for a result.
+    std::size_t written_at = no_index;  ///< A step.
+    std::size_t last_read_at = no_index;
+    std::int64_t arena_offset = 0;
+    std::size_t slot = 0;  ///< In a run's table of addresses. Slot 0 is the arena.
+  };
+
+  /// Where a value is. The view has no pointer.
+  struct Place {
+    std::size_t buffer = no_index;
+    std::int64_t byte_offset = 0;
+    TensorView view{};
+  };
+
+  struct Step {
+    std::shared_ptr<const Op> op{};
+    bool tuned = false;
+    std::vector<Place> inputs{};
+    std::vector<Place> outputs{};
+    std::size_t scratch = no_index;  ///< A buffer.
+    std::size_t node = no_index;     ///< None for a copy that makes the next step's input contiguous.
+  };
+
+  struct Assignment {
+    Variable variable;
+    Place value;
+  };
+
+  std::vector<GraphNode> nodes;
+  std::vector<Buffer> buffers;
+  std::vector<std::size_t> external;  ///< The buffers outside the arena that a run needs; the first has slot 1.
+  std::vector<Step> steps;
+  std::vector<Place> outputs;  ///< With no buffer for an undefined one.
+  std::vector<Assignment> assignments;
+  std::int64_t arena_bytes = 0;
+  std::size_t most_inputs = 0;  ///< Of any step.
+  std::size_t most_outputs = 0;
+  Workers workers;
+};
+
+/// Lays out `graph` for the current threads and kernels.
+[[nodiscard]] Plan make_plan(Graph graph);
+
+/// Decides, from the buffers' lifetimes, which take the memory of others and where the rest go in the arena.
+void plan_memory(Plan& plan);
+
+}  // namespace tinyml::detail
