@@ -14,7 +14,7 @@ struct PoolOptions {
 };
 
 /// The largest element of each window, or NaN if it has one; padding never wins. The gradient goes to the first
-/// maximum.
+/// maximum, and nowhere from a window with NaN.
 [[nodiscard]] Tensor max_pool(const Tensor& x, const PoolOptions& options = {}, const CallSite& site = {});
 /// `max_pool` that throws ShapeError for any other number of spatial axes.
 [[nodiscard]] Tensor max_pool1d(const Tensor& x, const PoolOptions& options = {}, const CallSite& site = {});

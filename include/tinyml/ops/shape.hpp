@@ -17,6 +17,8 @@ namespace tinyml {
 [[nodiscard]] Tensor reshape(const Tensor& x, const Shape& shape, const CallSite& site = {});
 /// Merges the axes from `first_axis` to `last_axis` into one: `flatten(x, 1)` keeps the batch axis.
 [[nodiscard]] Tensor flatten(const Tensor& x, int first_axis = 0, int last_axis = -1, const CallSite& site = {});
+/// Cuts one axis into several, of which one size may be -1: `unflatten(x, -1, {heads, -1})`.
+[[nodiscard]] Tensor unflatten(const Tensor& x, int axis, const Shape& sizes, const CallSite& site = {});
 /// A view with new axes of size 1, at these places of the result.
 [[nodiscard]] Tensor expand_dims(const Tensor& x, const Axes& axes, const CallSite& site = {});
 /// A view without these axes, which must have size 1; by default, without all that have.
