@@ -1,9 +1,11 @@
-// The normalization op that graph passes recognize.
+// The normalization ops. They are defined in batch_norm.cpp and layer_norm.cpp, and their references, which share
+// their xtensor expressions, in normalization_reference.cpp.
 #pragma once
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
+#include "tinyml/core/function_ref.hpp"
 #include "tinyml/core/op.hpp"
 
 namespace tinyml::detail {
@@ -25,5 +27,77 @@ struct BatchNormInference {
   [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
 };
+
+/// x, gamma, beta -> y, mean, variance.
+struct BatchNormTraining {
+  static constexpr std::string_view name = "BatchNormTraining";
+
+  int axis = 0;
+  double epsilon = 1e-3;
+
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] SpecList infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+};
+
+/// x, gamma, mean, variance, then the gradients of y, mean and variance -> those of x, gamma and beta.
+struct BatchNormGrad {
+  static constexpr std::string_view name = "BatchNormGrad";
+
+  int axis = 0;
+  double epsilon = 1e-3;
+
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] SpecList infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+};
+
+/// x, gamma, beta -> y, over the last axis.
+struct LayerNorm {
+  bool subtract_mean = true;  ///< False gives root-mean-square normalization.
+  double epsilon = 1e-3;
+
+  [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNorm" : "RmsNorm"; }
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
+};
+
+/// x, gamma, the gradient of y -> those of x, gamma and beta.
+struct LayerNormGrad {
+  bool subtract_mean = true;
+  double epsilon = 1e-3;
+
+  [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNormGrad" : "RmsNormGrad"; }
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] SpecList infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+};
+
+/// Throws unless `x` is floating, and `parameter` has its dtype and the given shape.
+void require_parameter(std::string_view who, std::string_view name, const TensorSpec& parameter, const TensorSpec& x,
+                       const Shape& shape);
+
+/// Throws ValueError unless it is finite and not negative.
+void require_epsilon(std::string_view who, double epsilon);
+
+/// The vjp of a fused op, from the same function written in simpler ops.
+[[nodiscard]] Tensors vjp_of_formula(const Backward& backward, FunctionRef<Tensors(const Tensors&)> formula);
 
 }  // namespace tinyml::detail

@@ -1,0 +1,176 @@
+// Convolutions and transposed convolutions over 1 to 3 spatial axes. Shapes are given with the channels last.
+#pragma once
+#include <cstdint>
+#include <string>
+
+#include "tinyml/layers/activation.hpp"
+#include "tinyml/layers/detail/spatial.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/convolution.hpp"
+
+namespace tinyml::layers {
+
+struct ConvOptions {
+  std::int64_t filters = 0;
+  Sizes kernel_size{};
+  Sizes strides = 1;
+  Padding padding = Padding::valid;
+  DataFormat data_format = DataFormat::channels_last;
+  Sizes dilation_rate = 1;  ///< Above 1 only with strides of 1.
+  std::int64_t groups = 1;  ///< Each group of channels has its own share of the filters.
+  ActivationFunction activation{};
+  bool use_bias = true;
+  Initializer kernel_initializer = initializers::GlorotUniform{};
+  Initializer bias_initializer = initializers::Zeros{};
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("filters", filters);
+    option("kernel_size", kernel_size);
+    option("strides", strides);
+    option("padding", padding);
+    option("data_format", data_format);
+    option("dilation_rate", dilation_rate);
+    option("groups", groups);
+    option("activation", activation);
+    option("use_bias", use_bias);
+    option("kernel_initializer", kernel_initializer);
+    option("bias_initializer", bias_initializer);
+    option("kernel_regularizer", kernel_regularizer);
+    option("bias_regularizer", bias_regularizer);
+    option("kernel_constraint", kernel_constraint);
+    option("bias_constraint", bias_constraint);
+  }
+};
+
+/// activation(conv(x, kernel) + bias): [batch..., spatial..., channels] -> [batch..., spatial'..., filters].
+class ConvLayer : public detail::Configured<ConvOptions> {
+ public:
+  ConvLayer(const Options& options, int rank);
+
+  /// [kernel_size..., channels / groups, filters]
+  [[nodiscard]] const Variable& kernel() const { return kernel_; }
+  /// Undefined without `use_bias`.
+  [[nodiscard]] const Variable& bias() const { return bias_; }
+
+ private:
+  void build(const Shape& input) override {
+    require_min_rank(input, axes_.rank + 2);
+    const std::int64_t channels = require_axis(input, axes_.channels());
+    if (channels % options_.groups != 0) {
+      throw ShapeError("{} groups do not divide the {} channels of an input of shape {}", options_.groups, channels,
+                       input);
+    }
+    kernel_ = add_weight("kernel", concatenate(options_.kernel_size, {channels / options_.groups, options_.filters}),
+                         options_.kernel_initializer,
+                         {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
+    if (options_.use_bias) {
+      bias_ = add_weight("bias", {options_.filters}, options_.bias_initializer,
+                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
+    }
+  }
+
+  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    return options_.activation(axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
+      const Tensor y =
+          conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
+      return options_.use_bias ? y + bias_ : y;
+    }));
+  }
+
+  detail::SpatialAxes axes_;
+  Variable kernel_;
+  Variable bias_;
+};
+using Conv1D = Handle<detail::Member<ConvLayer, 1>>;
+using Conv2D = Handle<detail::Member<ConvLayer, 2>>;
+using Conv3D = Handle<detail::Member<ConvLayer, 3>>;
+
+struct ConvTransposeOptions {
+  std::int64_t filters = 0;
+  Sizes kernel_size{};
+  Sizes strides = 1;
+  Padding padding = Padding::valid;
+  Sizes output_padding{};  ///< Added to the end of each output axis; each is below its stride. Empty infers it.
+  DataFormat data_format = DataFormat::channels_last;
+  Sizes dilation_rate = 1;
+  ActivationFunction activation{};
+  bool use_bias = true;
+  Initializer kernel_initializer = initializers::GlorotUniform{};
+  Initializer bias_initializer = initializers::Zeros{};
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("filters", filters);
+    option("kernel_size", kernel_size);
+    option("strides", strides);
+    option("padding", padding);
+    option("data_format", data_format);
+    option("dilation_rate", dilation_rate);
+    option("activation", activation);
+    option("use_bias", use_bias);
+    option("kernel_initializer", kernel_initializer);
+    option("bias_initializer", bias_initializer);
+    option("kernel_regularizer", kernel_regularizer);
+    option("bias_regularizer", bias_regularizer);
+    option("kernel_constraint", kernel_constraint);
+    option("bias_constraint", bias_constraint);
+    // Some versions of Keras reject this key, so it is written only when it is set.
+    if (option.reading() || !output_padding.empty()) option("output_padding", output_padding);
+    option.assumed("groups", 1);
+  }
+};
+
+/// The transpose of a convolution, which enlarges by its strides: [batch, spatial..., channels] ->
+/// [batch, spatial'..., filters].
+class ConvTransposeLayer : public detail::Configured<ConvTransposeOptions> {
+ public:
+  ConvTransposeLayer(const Options& options, int rank);
+
+  /// [kernel_size..., filters, channels]
+  [[nodiscard]] const Variable& kernel() const { return kernel_; }
+  /// Undefined without `use_bias`.
+  [[nodiscard]] const Variable& bias() const { return bias_; }
+
+ private:
+  void build(const Shape& input) override {
+    require_rank(input, axes_.rank + 2);
+    const std::int64_t channels = require_axis(input, axes_.channels());
+    kernel_ = add_weight("kernel", concatenate(options_.kernel_size, {options_.filters, channels}),
+                         options_.kernel_initializer,
+                         {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
+    if (options_.use_bias) {
+      bias_ = add_weight("bias", {options_.filters}, options_.bias_initializer,
+                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
+    }
+  }
+
+  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    return options_.activation(axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
+      const Tensor y = conv_transpose(
+          input, kernel_, {options_.strides, options_.padding, options_.output_padding, options_.dilation_rate});
+      return options_.use_bias ? y + bias_ : y;
+    }));
+  }
+
+  detail::SpatialAxes axes_;
+  Variable kernel_;
+  Variable bias_;
+};
+using Conv1DTranspose = Handle<detail::Member<ConvTransposeLayer, 1>>;
+using Conv2DTranspose = Handle<detail::Member<ConvTransposeLayer, 2>>;
+using Conv3DTranspose = Handle<detail::Member<ConvTransposeLayer, 3>>;
+
+}  // namespace tinyml::layers

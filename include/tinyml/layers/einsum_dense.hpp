@@ -1,0 +1,82 @@
+// A fully connected layer over any axes.
+#pragma once
+#include <optional>
+#include <string>
+
+#include "tinyml/layers/activation.hpp"
+#include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/einsum.hpp"
+
+namespace tinyml::layers {
+
+struct EinsumDenseOptions {
+  /// The input, the kernel and the output: "ab,bc->ac", "...b,bc->...c" or "ab...,bc->ac...".
+  std::string equation{};
+  /// The sizes of the output's letters, without the batch's. `open_dim` stands for the input's size.
+  Shape output_shape{};
+  ActivationFunction activation{};
+  std::optional<std::string> bias_axes{};  ///< The output's letters along which the bias varies. By default, no bias.
+  Initializer kernel_initializer = initializers::GlorotUniform{};
+  Initializer bias_initializer = initializers::Zeros{};
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("equation", equation);
+    option("output_shape", output_shape);
+    option("activation", activation);
+    option("bias_axes", bias_axes);
+    option("kernel_initializer", kernel_initializer);
+    option("bias_initializer", bias_initializer);
+    option("kernel_regularizer", kernel_regularizer);
+    option("bias_regularizer", bias_regularizer);
+    option("kernel_constraint", kernel_constraint);
+    option("bias_constraint", bias_constraint);
+  }
+};
+
+/// activation(einsum(equation, x, kernel) + bias).
+class EinsumDenseLayer final : public detail::Configured<EinsumDenseOptions> {
+ public:
+  explicit EinsumDenseLayer(const Options& options);
+
+  [[nodiscard]] const Variable& kernel() const { return kernel_; }
+  /// Undefined without `bias_axes`.
+  [[nodiscard]] const Variable& bias() const { return bias_; }
+
+ private:
+  struct Plan {
+    Shape kernel_shape{};
+    Shape bias_shape{};
+    Initializer kernel_initializer{};  // Told which of the kernel's axes are inputs, and which outputs.
+  };
+
+  void build(const Shape& input) override {
+    const Plan plan = plan_weights(input);
+    kernel_ = add_weight("kernel", plan.kernel_shape, plan.kernel_initializer,
+                         {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
+    if (options_.bias_axes) {
+      bias_ = add_weight("bias", plan.bias_shape, options_.bias_initializer,
+                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
+    }
+  }
+
+  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    const Tensor product = einsum(options_.equation, {cast(x, dtype()), kernel_});
+    return options_.activation(options_.bias_axes ? product + bias_ : product);
+  }
+
+  [[nodiscard]] Plan plan_weights(const Shape& input);
+
+  Variable kernel_;
+  Variable bias_;
+};
+using EinsumDense = Handle<EinsumDenseLayer>;
+
+}  // namespace tinyml::layers

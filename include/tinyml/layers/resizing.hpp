@@ -1,0 +1,98 @@
+// Layers that bring images, [batch, height, width, channels] or one alone, to a fixed size.
+#pragma once
+#include <cstdint>
+#include <string>
+
+#include "tinyml/layers/detail/spatial.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/image.hpp"
+#include "tinyml/ops/math.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::layers {
+
+struct ResizingOptions {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  Interpolation interpolation = Interpolation::bilinear;
+  bool crop_to_aspect_ratio = false;  ///< Keeps the proportions by cropping first.
+  bool pad_to_aspect_ratio = false;   ///< Keeps the proportions by padding with `fill_value` first.
+  double fill_value = 0;
+  bool antialias = false;
+  DataFormat data_format = DataFormat::channels_last;
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("height", height);
+    option("width", width);
+    option("interpolation", interpolation);
+    option("crop_to_aspect_ratio", crop_to_aspect_ratio);
+    option("pad_to_aspect_ratio", pad_to_aspect_ratio);
+    option("fill_value", fill_value);
+    option("antialias", antialias);
+    option("data_format", data_format);
+    option.fixed("fill_mode", "constant");
+    option.ignored("bounding_box_format");
+  }
+};
+
+/// Resamples images. As in Keras 3, integer images are rounded back to their dtype.
+class ResizingLayer final : public detail::Configured<ResizingOptions> {
+ public:
+  explicit ResizingLayer(const Options& options);
+
+ private:
+  void build(const Shape& input) override { detail::require_images(input); }
+
+  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    const Options& o = options_;
+    const Tensor y = detail::SpatialAxes{2, o.data_format}.with_channels_last(x, dtype(), [&](Tensor images) {
+      if (o.crop_to_aspect_ratio) images = detail::crop_to_proportions(images, o.height, o.width);
+      if (o.pad_to_aspect_ratio) images = detail::pad_to_proportions(images, o.height, o.width, o.fill_value);
+      return resize(images, {o.height, o.width}, {o.interpolation, o.antialias});
+    });
+    return is_integer(x.dtype()) ? cast(round(y), x.dtype()) : y;
+  }
+};
+using Resizing = Handle<ResizingLayer>;
+
+struct CenterCropOptions {
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+  DataFormat data_format = DataFormat::channels_last;
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("height", height);
+    option("width", width);
+    option("data_format", data_format);
+    option.ignored("bounding_box_format");
+  }
+};
+
+/// The middle of each image. One that is too small is cropped to the proportions and then resized.
+class CenterCropLayer final : public detail::Configured<CenterCropOptions> {
+ public:
+  explicit CenterCropLayer(const Options& options);
+
+ private:
+  void build(const Shape& input) override { detail::require_images(input); }
+
+  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    const std::int64_t height = options_.height;
+    const std::int64_t width = options_.width;
+    return detail::SpatialAxes{2, options_.data_format}.with_channels_last(x, dtype(), [&](const Tensor& images) {
+      if (images.dim(1) < height || images.dim(2) < width) {
+        return resize(detail::crop_to_proportions(images, height, width), {height, width});
+      }
+      const std::int64_t top = (images.dim(1) - height) / 2;
+      const std::int64_t left = (images.dim(2) - width) / 2;
+      return slice(images, {{}, {top, top + height}, {left, left + width}});
+    });
+  }
+};
+using CenterCrop = Handle<CenterCropLayer>;
+
+}  // namespace tinyml::layers

@@ -1,0 +1,132 @@
+// Layer and root-mean-square normalization, a row at a time, so that only the first pass over it reads memory.
+#include "kernels/layer_norm.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/layer_norm.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/lane_loops.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tinyml::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using lane_loops::for_lanes;
+using lane_loops::sum_lanes;
+
+// A row with its moments.
+struct StandardizedRow {
+  const float* x = nullptr;
+  float mean = 0;
+  float inverse_deviation = 1;
+
+  template <typename Tag>
+  HWY_INLINE hn::Vec<Tag> operator()(Tag d, std::int64_t i) const {
+    return hn::Mul(hn::Sub(hn::LoadU(d, x + i), hn::Set(d, mean)), hn::Set(d, inverse_deviation));
+  }
+};
+
+HWY_INLINE StandardizedRow standardize_row(const LayerNormProblem& problem, std::int64_t row) {
+  const float* x = problem.x + row * problem.width;
+  const float share = 1.0F / static_cast<float>(problem.width);
+  float mean = 0;
+  if (problem.subtract_mean) {
+    mean = share * sum_lanes(problem.width, [&](auto d, std::int64_t i) HWY_ATTR { return hn::LoadU(d, x + i); });
+  }
+  const float squares = sum_lanes(problem.width, [&](auto d, std::int64_t i) HWY_ATTR {
+    const auto offset = hn::Sub(hn::LoadU(d, x + i), hn::Set(d, mean));
+    return hn::Mul(offset, offset);
+  });
+  return {x, mean, 1.0F / std::sqrt(share * squares + problem.epsilon)};
+}
+
+void layer_norm_rows(const LayerNormProblem& problem, const float* beta, IndexRange rows, float* y) {
+  const float* gamma = problem.gamma;
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const StandardizedRow standard = standardize_row(problem, row);
+    float* out = y + row * problem.width;
+    for_lanes(problem.width, [&](auto d, std::int64_t i) HWY_ATTR {
+      hn::StoreU(hn::MulAdd(standard(d, i), hn::LoadU(d, gamma + i), hn::LoadU(d, beta + i)), d, out + i);
+    });
+  }
+}
+
+// Adds to `dgamma` and `dbeta`.
+void layer_norm_gradient_rows(const LayerNormProblem& problem, const float* all_dy, IndexRange rows, float* all_dx,
+                              float* dgamma, float* dbeta) {
+  const float* gamma = problem.gamma;
+  const std::int64_t width = problem.width;
+  const float share = 1.0F / static_cast<float>(width);
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const StandardizedRow standard = standardize_row(problem, row);
+    const float* dy = all_dy + row * width;
+    float* dx = all_dx + row * width;
+    const auto scaled = [&](auto d, std::int64_t i)
+                            HWY_ATTR { return hn::Mul(hn::LoadU(d, dy + i), hn::LoadU(d, gamma + i)); };
+    const float level = problem.subtract_mean ? share * sum_lanes(width, scaled) : 0.0F;
+    const float slope = share * sum_lanes(width, [&](auto d, std::int64_t i)
+                                                     HWY_ATTR { return hn::Mul(scaled(d, i), standard(d, i)); });
+    for_lanes(width, [&](auto d, std::int64_t i) HWY_ATTR {
+      const auto value = standard(d, i);
+      const auto gradient = hn::LoadU(d, dy + i);
+      const auto residual = hn::Sub(scaled(d, i), hn::MulAdd(value, hn::Set(d, slope), hn::Set(d, level)));
+      hn::StoreU(hn::Mul(residual, hn::Set(d, standard.inverse_deviation)), d, dx + i);
+      hn::StoreU(hn::MulAdd(gradient, value, hn::LoadU(d, dgamma + i)), d, dgamma + i);
+      hn::StoreU(hn::Add(gradient, hn::LoadU(d, dbeta + i)), d, dbeta + i);
+    });
+  }
+}
+
+}  // namespace tinyml::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tinyml::kernels {
+namespace {
+
+HWY_EXPORT(layer_norm_rows);
+HWY_EXPORT(layer_norm_gradient_rows);
+
+double layer_norm_row_nanoseconds(std::int64_t width) { return 10 + 0.12 * static_cast<double>(width); }
+
+// A shard's sums for gamma and beta, in whole cache lines so that no two threads write to one.
+std::int64_t layer_norm_partial_size(std::int64_t width) { return (2 * width + 15) / 16 * 16; }
+
+}  // namespace
+
+void layer_norm(const LayerNormProblem& problem, const float* beta, float* y) {
+  problem.workers.for_ranges(problem.rows, layer_norm_row_nanoseconds(problem.width),
+                             [&](IndexRange rows) { TINYML_DISPATCH(layer_norm_rows)(problem, beta, rows, y); });
+}
+
+std::int64_t layer_norm_gradient_scratch_bytes(std::int64_t width, Workers workers) {
+  return layer_norm_partial_size(width) * workers.count() * std::int64_t{sizeof(float)};
+}
+
+void layer_norm_gradient(const LayerNormProblem& problem, const float* dy, float* scratch, float* dx, float* dgamma,
+                         float* dbeta) {
+  const std::int64_t width = problem.width;
+  const std::int64_t partial_size = layer_norm_partial_size(width);
+  const int shards = problem.workers.shards_for(
+      2 * layer_norm_row_nanoseconds(width) * static_cast<double>(problem.rows), problem.rows);
+  problem.workers.run(shards, [&](int shard) {
+    float* partial = scratch + shard * partial_size;
+    std::fill_n(partial, 2 * width, 0.0F);
+    const IndexRange rows = shard_range(problem.rows, shard, shards);
+    TINYML_DISPATCH(layer_norm_gradient_rows)(problem, dy, rows, dx, partial, partial + width);
+  });
+  for (int shard = 1; shard < shards; ++shard) {
+    for (std::int64_t i = 0; i < 2 * width; ++i) scratch[i] += scratch[shard * partial_size + i];
+  }
+  std::copy_n(scratch, width, dgamma);
+  std::copy_n(scratch + width, width, dbeta);
+}
+
+}  // namespace tinyml::kernels
+#endif

@@ -1,0 +1,116 @@
+// The shapes of the merging layers. Where one input has an open size that must equal another's known one, the known
+// one takes its place before the outputs are inferred.
+#include "tinyml/layers/merging.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tinyml::layers {
+namespace {
+
+std::string_view merge_name(MergeKind kind) {
+  constexpr std::array<std::string_view, 6> names{"add", "subtract", "multiply", "average", "maximum", "minimum"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+void share_known_size(std::int64_t& a, std::int64_t& b) {
+  if (a == open_dim) a = b;
+  if (b == open_dim) b = a;
+}
+
+}  // namespace
+
+MergeLayer::MergeLayer(const Options& options, MergeKind kind) : Configured(merge_name(kind), options), kind_(kind) {}
+
+Tensors MergeLayer::align(TensorSpan inputs) const {
+  if (inputs.empty() || (kind_ == MergeKind::subtract && inputs.size() != 2)) {
+    throw ValueError("expected {} inputs, got {}", kind_ == MergeKind::subtract ? "2" : "1 or more", inputs.size());
+  }
+  int rank = 0;
+  for (const Tensor& x : inputs) rank = std::max(rank, x.rank());
+  Tensors aligned = inputs.to_vector();
+  for (Tensor& x : aligned) {
+    while (x.rank() > 0 && x.rank() < rank) x = expand_dims(x, 1);
+  }
+  return aligned;
+}
+
+TensorSpecs MergeLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) {
+  TensorSpecs known = inputs;
+  for (TensorSpec& spec : known) {
+    for (const TensorSpec& other : inputs) {
+      const auto adopt = [&](int own_axis, int other_axis) {
+        if (spec.shape[own_axis] == open_dim && other.shape[other_axis] > 1)
+          spec.shape[own_axis] = other.shape[other_axis];
+      };
+      const int common = std::min(spec.rank(), other.rank());
+      if (common > 0) adopt(0, 0);
+      for (int i = 1; i < common; ++i) adopt(spec.rank() - i, other.rank() - i);
+    }
+  }
+  return Layer::infer_outputs(known, options);
+}
+
+ConcatenateLayer::ConcatenateLayer(const Options& options) : Configured("concatenate", options) {}
+
+TensorSpecs ConcatenateLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) {
+  TensorSpecs known = inputs;
+  for (TensorSpec& a : known) {
+    const int joined = normalize_axis("axis", options_.axis, a.rank());
+    for (TensorSpec& b : known) {
+      for (int axis = 0; axis < a.rank() && a.rank() == b.rank(); ++axis) {
+        if (axis != joined) share_known_size(a.shape[axis], b.shape[axis]);
+      }
+    }
+  }
+  return Layer::infer_outputs(known, options);
+}
+
+DotLayer::DotLayer(const Options& options) : Configured("dot", options) {
+  require_option(options.axes.rank() == 1 || options.axes.rank() == 2, "axes", "one axis or two",
+                 OptionCodec<Axes>::write(options.axes));
+}
+
+void DotLayer::require_pair(std::size_t count) {
+  if (count != 2) throw ValueError("expected 2 inputs, got {}", count);
+}
+
+Axes DotLayer::summed_axes(const Shape& first, const Shape& second) const {
+  const int a = normalize_axis("axes", options_.axes.front(), first.rank());
+  const int b = normalize_axis("axes", options_.axes.back(), second.rank());
+  if (a == 0 || b == 0) {
+    throw ShapeError("axes {} include the batch axis of inputs of shapes {} and {}", options_.axes, first, second);
+  }
+  if (first[a] != second[b] && first[a] != open_dim && second[b] != open_dim) {
+    throw ShapeError("axes {} must have one size, got inputs of shapes {} and {}", options_.axes, first, second);
+  }
+  return {a, b};
+}
+
+std::string DotLayer::equation(int first_rank, int second_rank, const Axes& axes) {
+  std::string output = "n";
+  const auto term = [&](int rank, std::int64_t summed, char start) {
+    std::string letters = "n";
+    for (int axis = 1; axis < rank; ++axis) {
+      letters += axis == summed ? 'z' : static_cast<char>(start + axis);
+      if (axis != summed) output += letters.back();
+    }
+    return letters;
+  };
+  const std::string first = term(first_rank, axes[0], 'a');
+  const std::string second = term(second_rank, axes[1], 'o');
+  return fmt::format("{},{}->{}", first, second, output);
+}
+
+TensorSpecs DotLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) {
+  require_pair(inputs.size());
+  TensorSpecs known = inputs;
+  Shape& first = known[0].shape;
+  Shape& second = known[1].shape;
+  const Axes axes = summed_axes(first, second);
+  share_known_size(first[0], second[0]);
+  share_known_size(first[static_cast<int>(axes[0])], second[static_cast<int>(axes[1])]);
+  return Layer::infer_outputs(known, options);
+}
+
+}  // namespace tinyml::layers

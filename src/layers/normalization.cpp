@@ -1,0 +1,109 @@
+// The options of the normalization layers, and batch renormalization.
+#include "tinyml/layers/normalization.hpp"
+
+#include <cmath>
+
+#include "tinyml/autograd/grad.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/layers/batch_normalization.hpp"
+
+namespace tinyml {
+
+Config OptionCodec<layers::RenormClipping>::write(const layers::RenormClipping& clipping) {
+  return write_options(clipping);
+}
+
+layers::RenormClipping OptionCodec<layers::RenormClipping>::read(const Config& config) {
+  return config.is_null() ? layers::RenormClipping{} : read_options<layers::RenormClipping>("renorm_clipping", config);
+}
+
+namespace layers {
+
+void RenormClipping::describe(OptionVisitor& option) {
+  if (option.reading() || rmax) option("rmax", rmax);
+  if (option.reading() || rmin) option("rmin", rmin);
+  if (option.reading() || dmax) option("dmax", dmax);
+}
+
+BatchNormalizationLayer::BatchNormalizationLayer(const Options& options) : Configured("batch_normalization", options) {
+  require_option(options.momentum >= 0 && options.momentum <= 1, "momentum", "from 0 to 1", options.momentum);
+  require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
+  require_option(options.renorm_momentum >= 0 && options.renorm_momentum <= 1, "renorm_momentum", "from 0 to 1",
+                 options.renorm_momentum);
+  const RenormClipping& bounds = options.renorm_clipping;
+  require_option(bounds.dmax.value_or(0) >= 0 && (!bounds.rmin || !bounds.rmax || *bounds.rmin <= *bounds.rmax),
+                 "renorm_clipping", "such that rmin <= rmax and dmax >= 0", write_options(bounds));
+  set_supports_masking(true);
+}
+
+void BatchNormalizationLayer::build_renorm(const Shape& shape) {
+  const Initializer deviation = [variance = options_.moving_variance_initializer](const Shape& sizes, DType type) {
+    return sqrt(variance(sizes, type));
+  };
+  moving_stddev_ = add_weight("moving_stddev", shape, deviation, {.trainable = false});
+  renorm_mean_ = add_weight("renorm_mean", shape, options_.moving_mean_initializer, {.trainable = false});
+  renorm_stddev_ = add_weight("renorm_stddev", shape, deviation, {.trainable = false});
+}
+
+Tensor BatchNormalizationLayer::renormalize(const Tensor& x) const {
+  const BatchNormResult batch = batch_norm_training(x, {}, {}, {options_.axis, options_.epsilon});
+  const Tensor batch_mean = stop_gradient(batch.mean);
+  const Tensor deviation = sqrt(stop_gradient(batch.variance) + options_.epsilon);
+
+  const RenormClipping& bounds = options_.renorm_clipping;
+  const Tensor usual_deviation = maximum(renorm_stddev_, std::sqrt(options_.epsilon));
+  Tensor r = deviation / usual_deviation;
+  Tensor d = (batch_mean - renorm_mean_) / usual_deviation;
+  if (bounds.rmin) r = maximum(r, *bounds.rmin);
+  if (bounds.rmax) r = minimum(r, *bounds.rmax);
+  if (bounds.dmax) d = clip(d, -*bounds.dmax, *bounds.dmax);
+
+  follow(renorm_mean_, batch_mean, options_.renorm_momentum);
+  follow(renorm_stddev_, deviation, options_.renorm_momentum);
+  follow(moving_mean_, batch_mean, options_.momentum);
+  follow(moving_stddev_, deviation, options_.momentum);
+  moving_variance_.assign(maximum(square(moving_stddev_) - options_.epsilon, 0));
+
+  if (options_.scale) {
+    r *= gamma_;
+    d *= gamma_;
+  }
+  if (options_.center) d += beta_;
+  return batch.output * detail::along_axes(r, options_.axis, x.rank()) + detail::along_axes(d, options_.axis, x.rank());
+}
+
+LayerNormalizationLayer::LayerNormalizationLayer(const Options& options) : Configured("layer_normalization", options) {
+  require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
+  require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
+  set_supports_masking(true);
+}
+
+GroupNormalizationLayer::GroupNormalizationLayer(const Options& options) : Configured("group_normalization", options) {
+  require_option(options.groups > 0 || options.groups == -1, "groups", "positive, or -1", options.groups);
+  require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
+  set_supports_masking(true);
+}
+
+void GroupNormalizationLayer::require_groups(const Shape& input) const {
+  if (normalize_axis("axis", options_.axis, input.rank()) == 0) {
+    throw ShapeError("axis {} is the batch axis of an input of shape {}", options_.axis, input);
+  }
+  const std::int64_t channels = input.at(options_.axis);
+  if (channels == 0 || channels % options_.groups != 0) {
+    throw ShapeError("{} groups do not divide the {} channels of an input of shape {}", options_.groups, channels,
+                     input);
+  }
+}
+
+RMSNormalizationLayer::RMSNormalizationLayer(const Options& options) : Configured("rms_normalization", options) {
+  require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
+  require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
+}
+
+UnitNormalizationLayer::UnitNormalizationLayer(const Options& options) : Configured("unit_normalization", options) {
+  require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
+  set_supports_masking(true);
+}
+
+}  // namespace layers
+}  // namespace tinyml
