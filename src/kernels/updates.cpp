@@ -14,10 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
 namespace simd {
 
-/// The slots of a weight that gets no gradient decay for ever. This ends them at 0, before they or their products
-/// become subnormal, which would make every later step many times slower.
-HWY_INLINE Floats flush_tiny(Floats slot) { return hn::IfThenZeroElse(hn::Lt(hn::Abs(slot), splat(1e-30f)), slot); }
-
 HWY_INLINE void sgd_vectors(const UpdateArrays arrays, IndexRange range) {
   for (std::int64_t i = range.begin; i < range.end; i += lanes) {
     const std::int64_t left = range.end - i;
@@ -32,7 +28,7 @@ HWY_INLINE void momentum_vectors(const UpdateArrays arrays, float momentum, bool
     const std::int64_t left = range.end - i;
     const Floats weight = load_first(arrays.weight + i, left);
     const Floats descent = hn::Mul(splat(arrays.rate), load_first(arrays.gradient + i, left));
-    const Floats velocity = flush_tiny(hn::MulSub(splat(momentum), load_first(arrays.velocity + i, left), descent));
+    const Floats velocity = hn::MulSub(splat(momentum), load_first(arrays.velocity + i, left), descent);
     const Floats step = nesterov ? hn::MulSub(splat(momentum), velocity, descent) : velocity;
     store_first(hn::Add(weight, step), arrays.new_weight + i, left);
     store_first(velocity, arrays.new_velocity + i, left);
@@ -50,8 +46,8 @@ HWY_INLINE void adam_vectors(const UpdateArrays arrays, float share_1, float sha
     velocity = hn::MulAdd(hn::MulSub(gradient, gradient, velocity), splat(share_2), velocity);
     const Floats direction = hn::Div(momentum, hn::Add(hn::Sqrt(velocity), splat(epsilon)));
     store_first(hn::NegMulAdd(splat(arrays.rate), direction, weight), arrays.new_weight + i, left);
-    store_first(flush_tiny(momentum), arrays.new_momentum + i, left);
-    store_first(flush_tiny(velocity), arrays.new_velocity + i, left);
+    store_first(momentum, arrays.new_momentum + i, left);
+    store_first(velocity, arrays.new_velocity + i, left);
   }
 }
 

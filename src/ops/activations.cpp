@@ -98,7 +98,7 @@ Tensor squareplus(const Tensor& x, double b, const CallSite& site) {
   // From 1e15 on, the root is |x| to the last bit, and the square could overflow.
   const Tensor bounded = clip(x, -1e15, 1e15, step);
   const Tensor root = sqrt(add(square(bounded, step), b, step), step);
-  return add(multiply(add(bounded, root, step), 0.5, step), relu(subtract(x, bounded, step), step), site);
+  return where(greater(x, 1e15, step), x, multiply(add(bounded, root, step), 0.5, step), site);
 }
 
 Tensor sparse_plus(const Tensor& x, const CallSite& site) {

@@ -7,6 +7,7 @@ namespace tinyml::detail {
 void optimize(Graph& graph, const Passes& passes) {
   if (passes.dead_code) remove_dead_code(graph);
   if (active_kernels() == Kernels::reference) return;
+  if (passes.elementwise_fusion) fuse_elementwise(graph);
   run_checks_first(graph);
 }
 
