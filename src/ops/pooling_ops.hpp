@@ -1,0 +1,89 @@
+// The ops behind pooling, for graph passes that look for them.
+#pragma once
+#include <cstddef>
+#include <string_view>
+
+#include "tinyml/core/op.hpp"
+#include "tinyml/ops/padding.hpp"
+
+namespace tinyml::detail {
+
+/// The attributes of every pooling op, with one size for each spatial axis.
+struct PoolWindow {
+  Shape pool_size{};
+  Shape strides{};
+  Padding padding = Padding::valid;
+};
+
+/// x -> y.
+struct MaxPool {
+  static constexpr std::string_view name = "MaxPool";
+  PoolWindow window{};
+
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+};
+
+/// x, dy -> dx. It finds the maxima again, which costs less than reading y.
+struct MaxPoolGrad {
+  static constexpr std::string_view name = "MaxPoolGrad";
+  PoolWindow window{};
+  /// No gradient passes where the maximum is 0 or less. Where x is a ReLU's output, this is that ReLU's gradient too.
+  bool relu_input = false;
+
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const { return inputs[0]; }
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  /// dx can take the memory of x when the windows halve each axis.
+  [[nodiscard]] bool can_overwrite(std::size_t input) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+};
+
+/// x, v -> the elements of v at the maxima of x: the transpose of MaxPoolGrad.
+struct MaxPoolGradGrad {
+  static constexpr std::string_view name = "MaxPoolGradGrad";
+  MaxPoolGrad transposed{};
+
+  [[nodiscard]] Config attributes() const { return transposed.attributes(); }
+  [[nodiscard]] TensorSpec infer(Specs inputs) const { return MaxPool{transposed.window}.infer(inputs); }
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const {
+    return MaxPool{transposed.window}.cost(inputs, outputs);
+  }
+  void reference(const KernelCall& call) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+};
+
+/// x -> y.
+struct AvgPool {
+  static constexpr std::string_view name = "AvgPool";
+  PoolWindow window{};
+
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+};
+
+/// dy -> dx.
+struct AvgPoolGrad {
+  static constexpr std::string_view name = "AvgPoolGrad";
+  PoolWindow window{};
+  Shape input_shape{};
+
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const { return {inputs[0].dtype, input_shape}; }
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+};
+
+}  // namespace tinyml::detail
