@@ -1,11 +1,35 @@
 #include "tinyml/core/variable.hpp"
 
+#include <array>
+
 #include "core/hooks.hpp"
 #include "core/recording.hpp"
 #include "core/scope_stack.hpp"
 #include "core/variable_data.hpp"
 
 namespace tinyml {
+namespace {
+
+struct RecentReads {
+  std::array<std::weak_ptr<detail::VariableData>, 8> variables;
+  std::size_t count = 0;
+};
+
+RecentReads& recent_reads() {
+  thread_local RecentReads reads;
+  return reads;
+}
+
+}  // namespace
+
+Variable detail::VariableAccess::recently_read_as(const Tensor& tensor) {
+  for (const std::weak_ptr<VariableData>& read : recent_reads().variables) {
+    Variable variable;
+    variable.data_ = read.lock();
+    if (variable.defined() && id_of(variable.data_->load()) == id_of(tensor)) return variable;
+  }
+  return {};
+}
 
 Variable::Variable(const Tensor& initial, const VariableOptions& options, SourceLocation location) {
   if (!initial.has_value()) {
@@ -33,6 +57,10 @@ Tensor Variable::value() const {
   const detail::VariableData& data = detail::VariableAccess::data(*this);
   const detail::Modes& modes = detail::modes();
   Tensor value = modes.tracer != nullptr ? modes.tracer->read(*this) : data.load();
+  if (modes.tracer == nullptr) {
+    RecentReads& reads = recent_reads();
+    reads.variables[reads.count++ % reads.variables.size()] = data_;
+  }
   if (modes.recording != nullptr) modes.recording->add_read(*this, value);
   for (detail::TapeHook* tape = modes.tape; tape != nullptr; tape = tape->outer) tape->record_read(*this, value);
   return value;

@@ -55,6 +55,9 @@ struct VariableAccess {
     if (!variable.defined()) throw StateError("the variable is undefined: it was never given a value");
     return *variable.data_;
   }
+  /// The variable that gave `tensor` in one of this thread's last few reads outside a trace, or an undefined one. It is
+  /// how an op on symbolic tensors tells a variable among its operands from a constant.
+  [[nodiscard]] static Variable recently_read_as(const Tensor& tensor);
 };
 
 }  // namespace tinyml::detail

@@ -78,8 +78,8 @@ struct RandomUniform {
   void describe(OptionVisitor& option);
 };
 
-/// Values of mean 0 and variance `scale / fan`. The last two axes of a weight are its inputs and outputs, unless
-/// `input_axes` and `output_axes` name others; the remaining axes multiply both fans.
+/// Values of mean 0 and variance `scale / fan`. The last two axes of a weight are its inputs and outputs, and the
+/// others multiply both fans. Given together, `input_axes` and `output_axes` name the axes of each fan instead.
 struct VarianceScaling {
   enum class Mode : std::uint8_t { fan_in, fan_out, fan_avg };
   enum class Distribution : std::uint8_t { truncated_normal, untruncated_normal, uniform };

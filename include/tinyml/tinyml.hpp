@@ -1,0 +1,15 @@
+// All of tinyml but the parts that have headers of their own: `io.hpp`, `bench.hpp`, `zoo.hpp` and `xtensor.hpp`.
+#pragma once
+#include "tinyml/autograd/grad.hpp"
+#include "tinyml/autograd/tape.hpp"
+#include "tinyml/core/apply.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/runtime.hpp"
+#include "tinyml/core/variable.hpp"
+#include "tinyml/data/dataset.hpp"
+#include "tinyml/graph/function.hpp"
+#include "tinyml/layers.hpp"
+#include "tinyml/model/model.hpp"
+#include "tinyml/model/sequential.hpp"
+#include "tinyml/ops.hpp"
+#include "tinyml/profiler.hpp"

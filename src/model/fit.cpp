@@ -1,0 +1,286 @@
+// The loops of `fit` and `evaluate`.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "model/batch_stream.hpp"
+#include "model/model_runtime.hpp"
+#include "model/progress.hpp"
+#include "model/trainer.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
+#include "tinyml/ops/reductions.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml {
+namespace {
+
+using detail::BatchStream;
+using detail::Progress;
+using detail::StepKind;
+using detail::StepLosses;
+using detail::Trainer;
+
+using ClassWeights = std::vector<std::pair<std::int64_t, double>>;
+
+/// Gives each sample the weight of its class. The target holds class numbers, or one-hot rows.
+Example weighted_by_class(Example example, const ClassWeights& class_weights) {
+  if (example.targets.size() != 1) {
+    throw ValueError("fit: class_weight needs exactly one target, got {}; use sample_weight", example.targets.size());
+  }
+  if (std::any_of(example.sample_weights.begin(), example.sample_weights.end(),
+                  [](const Tensor& w) { return w.defined(); })) {
+    throw ValueError("fit: class_weight and sample weights cannot be used together");
+  }
+  const detail::EagerScope unrecorded;
+  Tensor labels = example.targets.front();
+  if (labels.rank() >= 2) labels = labels.dim(-1) == 1 ? squeeze(labels, -1) : argmax(labels, -1);
+  const std::map<std::int64_t, double> table(class_weights.begin(), class_weights.end());
+  std::vector<float> weights;
+  for (const double label : labels.to_vector<double>()) {
+    const auto found = table.find(std::llround(label));
+    weights.push_back(found == table.end() ? 1.0f : static_cast<float>(found->second));
+  }
+  example.sample_weights = {tensor(weights, labels.shape())};
+  return example;
+}
+
+Example rows_of(const Example& samples, const Slice& rows) {
+  const detail::EagerScope unrecorded;
+  Example part = samples;
+  for (Tensors* group : {&part.inputs, &part.targets, &part.sample_weights}) {
+    for (Tensor& tensor : *group) {
+      if (tensor.defined()) tensor = slice(tensor, 0, rows);
+    }
+  }
+  return part;
+}
+
+/// One call of `fit` or `evaluate`, with its callbacks joined to it.
+class TrainingRun {
+ public:
+  TrainingRun(const Model& model, Trainer& trainer, const std::vector<CallbackHandle>& callbacks)
+      : model_(model),
+        trainer_(trainer),
+        context_{.model = &model_,
+                 .optimizer = trainer.options().optimizer,
+                 .weights = model.weights(),
+                 .metrics = trainer.logged()},
+        callbacks_(callbacks, context_) {}
+
+  [[nodiscard]] RunContext& context() { return context_; }
+
+  Logs evaluate(BatchStream& batches, Progress& progress) {
+    for (const CallbackHandle& callback : callbacks_) callback->on_test_begin();
+    Logs logs = run_epoch(StepKind::test, batches, progress);
+    for (const CallbackHandle& callback : callbacks_) callback->on_test_end(logs);
+    return logs;
+  }
+
+  void begin_training() const {
+    for (const CallbackHandle& callback : callbacks_) callback->on_train_begin();
+  }
+
+  History train(BatchStream& batches, BatchStream* validation, const FitOptions& options) {
+    History history;
+    Logs logs;
+    for (std::int64_t epoch = context_.initial_epoch; epoch < options.epochs && !context_.stop_training; ++epoch) {
+      Progress progress(options.verbose, batches.steps());
+      progress.announce_epoch(epoch, options.epochs);
+      for (const CallbackHandle& callback : callbacks_) callback->on_epoch_begin(epoch);
+      batches.start(epoch);
+      logs = run_epoch(StepKind::train, batches, progress);
+      const std::int64_t steps = steps_done_;
+      if (validation != nullptr && (epoch + 1) % options.validation_freq == 0) {
+        Progress silent(0, -1);
+        validation->start(epoch);
+        for (const Logs::Entry& entry : evaluate(*validation, silent)) logs.set("val_" + entry.name, entry.value);
+      }
+      progress.finish(steps, logs);
+      for (const CallbackHandle& callback : callbacks_) callback->on_epoch_end(epoch, logs);
+      history.append(epoch, logs);
+    }
+    for (const CallbackHandle& callback : callbacks_) callback->on_train_end(logs);
+    return history;
+  }
+
+  [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
+
+ private:
+  /// The losses in the logs are means over the samples, so a short last batch counts for less.
+  Logs run_epoch(StepKind kind, BatchStream& batches, Progress& progress) {
+    const bool training = kind == StepKind::train;
+    trainer_.reset_metrics();
+    StepLosses sums;
+    double samples = 0;
+    Logs logs;
+    const auto update_logs = [&] {
+      StepLosses means = sums;
+      for (double& value : means) value /= samples;
+      trainer_.log(means, logs);
+    };
+
+    steps_done_ = 0;
+    while (const Example* batch = batches.next()) {
+      const auto size = static_cast<double>(
+          detail::sample_count(training ? "fit" : "evaluate", batch->inputs, batch->targets, batch->sample_weights));
+      for (const CallbackHandle& callback : callbacks_) {
+        training ? callback->on_train_batch_begin(steps_done_) : callback->on_test_batch_begin(steps_done_);
+      }
+      trainer_.prepare(batch->inputs);
+      const StepLosses losses = trainer_.step(kind, batch->inputs, batch->targets, batch->sample_weights);
+      sums.resize(losses.size());
+      for (std::size_t i = 0; i < losses.size(); ++i) sums[i] += losses[i] * size;
+      samples += size;
+
+      const bool redraw = progress.due();
+      if (redraw || !callbacks_.empty()) update_logs();
+      if (redraw) progress.draw(steps_done_ + 1, logs);
+      for (const CallbackHandle& callback : callbacks_) {
+        training ? callback->on_train_batch_end(steps_done_, logs) : callback->on_test_batch_end(steps_done_, logs);
+      }
+      ++steps_done_;
+      if (training && context_.stop_training) break;
+    }
+    update_logs();
+    return logs;
+  }
+
+  Model model_;
+  Trainer& trainer_;
+  RunContext context_;
+  CallbackList callbacks_;
+  std::int64_t steps_done_ = 0;
+};
+
+void check_fit_options(const FitOptions& options) {
+  const auto require = [](bool valid, std::string_view name, std::string_view expected, const auto& value) {
+    if (!valid) throw ValueError("fit: {} must be {}, got {}", name, expected, value);
+  };
+  require(options.epochs >= 0, "epochs", "0 or more", options.epochs);
+  require(options.initial_epoch >= 0, "initial_epoch", "0 or more", options.initial_epoch);
+  require(options.validation_freq >= 1, "validation_freq", "positive", options.validation_freq);
+  require(options.validation_split >= 0 && options.validation_split < 1, "validation_split", "from 0 to below 1",
+          options.validation_split);
+  for (const auto& [label, weight] : options.class_weight)
+    require(std::isfinite(weight), "a class weight", "finite", weight);
+}
+
+/// `make_batches` gets the seed of the shuffles. It is called again if a callback restores another.
+History fit_batches(const Model& model, Trainer& trainer, FunctionRef<Dataset(std::uint64_t seed)> make_batches,
+                    const ValidationData& validation_data, const FitOptions& options) {
+  std::optional<BatchStream> validation;
+  if (validation_data.defined()) {
+    const std::int64_t batch_size = options.validation_batch_size.value_or(options.batch_size);
+    validation.emplace("fit: validation_data",
+                       validation_data.batches().defined()
+                           ? validation_data.batches()
+                           : detail::batches_of("fit: validation_data", validation_data.tensors(), batch_size),
+                       options.validation_steps, "validation_steps", BatchStream::Epochs::restart);
+  }
+
+  const auto stored_seed = [&] { return trainer.shuffle_seed().value().item<std::int64_t>(); };
+  const auto open_stream = [&](std::int64_t seed) {
+    return BatchStream("fit", make_batches(static_cast<std::uint64_t>(seed)), options.steps_per_epoch,
+                       "steps_per_epoch", BatchStream::Epochs::resume);
+  };
+  const std::int64_t seed = options.initial_epoch == 0 || stored_seed() < 0 ? random::make_seed() : stored_seed();
+  BatchStream batches = open_stream(seed);
+  trainer.shuffle_seed().assign(scalar(seed));
+  if (!model.built()) {
+    batches.start(options.initial_epoch);
+    const Example& first = batches.peek();
+    static_cast<void>(detail::sample_count("fit", first.inputs, first.targets, first.sample_weights));
+    trainer.prepare(first.inputs);
+  }
+  trainer.prepare({});
+
+  TrainingRun run(model, trainer, options.callbacks);
+  run.context().epochs = options.epochs;
+  run.context().steps = batches.steps();
+  run.context().validates = validation.has_value();
+  run.context().initial_epoch = options.initial_epoch;
+  run.begin_training();
+  if (stored_seed() != seed) batches = open_stream(stored_seed());
+  return run.train(batches, validation ? &*validation : nullptr, options);
+}
+
+}  // namespace
+
+History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const {
+  const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
+  check_fit_options(options);
+  const std::int64_t count = detail::sample_count("fit", x, y, options.sample_weight);
+  Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
+  ValidationData validation = options.validation_data;
+  if (options.validation_split > 0 && !validation.defined()) {
+    const auto kept =
+        static_cast<std::int64_t>(std::floor(static_cast<double>(count) * (1 - options.validation_split)));
+    if (kept == 0 || kept == count) {
+      throw ValueError("fit: a validation_split of {} leaves none of the {} samples for {}", options.validation_split,
+                       count, kept == 0 ? "training" : "validation");
+    }
+    const Example held_out = rows_of(samples, {.start = kept});
+    validation = {held_out.inputs, held_out.targets, held_out.sample_weights};
+    samples = rows_of(samples, {.stop = kept});
+  }
+  if (!options.class_weight.empty()) samples = weighted_by_class(std::move(samples), options.class_weight);
+  const auto make_batches = [&](std::uint64_t seed) {
+    return detail::batches_of("fit", samples, options.batch_size, options.shuffle ? std::optional(seed) : std::nullopt);
+  };
+  return fit_batches(*this, *trainer, make_batches, validation, options);
+}
+
+History Model::fit(const Dataset& batches, const FitOptions& options) const {
+  const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
+  check_fit_options(options);
+  if (options.validation_split > 0)
+    throw ValueError("fit: validation_split needs tensors; give a dataset validation_data");
+  if (!options.sample_weight.empty())
+    throw ValueError("fit: a dataset holds its own sample weights; leave sample_weight out");
+  Dataset weighted = batches;
+  if (!options.class_weight.empty()) {
+    weighted = batches.map(
+        [weights = options.class_weight](Example batch) { return weighted_by_class(std::move(batch), weights); });
+  }
+  return fit_batches(
+      *this, *trainer, [&](std::uint64_t /*seed*/) { return weighted; }, options.validation_data, options);
+}
+
+Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options) const {
+  static_cast<void>(runtime().trainer("evaluate"));
+  EvaluateOptions rest = options;
+  rest.sample_weight.clear();
+  return evaluate(
+      detail::batches_of("evaluate", {x.to_vector(), y.to_vector(), options.sample_weight}, options.batch_size), rest);
+}
+
+Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) const {
+  const std::shared_ptr<Trainer> trainer = runtime().trainer("evaluate");
+  if (!options.sample_weight.empty()) {
+    throw ValueError("evaluate: a dataset holds its own sample weights; leave sample_weight out");
+  }
+  BatchStream stream("evaluate", batches, options.steps, "steps", BatchStream::Epochs::restart);
+  stream.start(0);
+  const Example& first = stream.peek();
+  static_cast<void>(detail::sample_count("evaluate", first.inputs, first.targets, first.sample_weights));
+  trainer->prepare(first.inputs);
+
+  TrainingRun run(*this, *trainer, options.callbacks);
+  run.context().steps = stream.steps();
+  Progress progress(options.verbose, stream.steps());
+  Logs logs = run.evaluate(stream, progress);
+  progress.finish(run.steps_done(), logs);
+  return logs;
+}
+
+BatchLogs Model::train_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
+  return runtime().trainer("train_on_batch")->single_step(StepKind::train, x, y, sample_weight);
+}
+
+BatchLogs Model::test_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
+  return runtime().trainer("test_on_batch")->single_step(StepKind::test, x, y, sample_weight);
+}
+
+}  // namespace tinyml

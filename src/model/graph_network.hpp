@@ -1,0 +1,53 @@
+// What functional and sequential models share: a network that is a graph of layer calls and ops.
+#pragma once
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tinyml/model/model.hpp"
+
+namespace tinyml::detail {
+
+/// The nodes that `outputs` need, up to `inputs`. Throws ValueError, naming the model, if they do not make a model.
+[[nodiscard]] Topology make_topology(std::string_view model_name, TensorSpan inputs, TensorSpan outputs);
+
+class GraphNetwork : public Network {
+ public:
+  [[nodiscard]] const Tensors& symbolic_inputs() const { return inputs_; }
+  [[nodiscard]] const Tensors& symbolic_outputs() const { return outputs_; }
+  [[nodiscard]] const ModelOptions& options() const { return options_; }
+
+  [[nodiscard]] Config config() const override;
+  [[nodiscard]] const Topology* topology() const final;
+  [[nodiscard]] std::vector<std::string> output_names() const final;
+
+ protected:
+  GraphNetwork(std::string_view kind, ModelOptions options);
+
+  /// Makes this the graph from those symbolic tensors to these, and marks it built.
+  void connect(Tensors inputs, Tensors outputs);
+  [[nodiscard]] Tensors call_many(TensorSpan inputs, const CallContext& context) const override;
+
+ private:
+  TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) final;
+
+  ModelOptions options_;
+  Tensors inputs_;
+  Tensors outputs_;
+  // Made on first use, so that adding to a Sequential does not walk the whole graph each time.
+  mutable std::mutex topology_mutex_;
+  mutable std::optional<Topology> topology_;
+};
+
+class FunctionalNetwork final : public GraphNetwork {
+ public:
+  FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options);
+
+  [[nodiscard]] std::string class_name() const override { return "Functional"; }
+
+ private:
+  LayerHandle remake() const override;
+};
+
+}  // namespace tinyml::detail

@@ -1,0 +1,85 @@
+#include "model/model_runtime.hpp"
+
+#include "layers/joined.hpp"
+#include "layers/layer_state.hpp"
+#include "model/trainer.hpp"
+
+namespace tinyml {
+
+Network::Network(std::string_view kind, std::string_view name, bool trainable)
+    : Layer(kind, name, trainable), runtime_(std::make_unique<detail::ModelRuntime>(*this)) {}
+
+Network::~Network() = default;
+
+void Network::forget_graphs() { runtime_->forget_graphs(); }
+
+namespace detail {
+
+ModelRuntime::ModelRuntime(Network& network) : network_(network) { forget_graphs(); }
+ModelRuntime::~ModelRuntime() = default;
+
+void ModelRuntime::compile(const CompileOptions& options) {
+  trainer_ = std::make_shared<Trainer>(network_, options);
+  set_execution(options.run_eagerly, options.passes);
+}
+
+const std::shared_ptr<Trainer>& ModelRuntime::trainer(std::string_view action) const {
+  if (!compiled())
+    throw StateError("{}: the model '{}' is not compiled; call `compile` first", action, network_.name());
+  return trainer_;
+}
+
+void ModelRuntime::set_execution(bool run_eagerly, const Passes& passes) {
+  run_eagerly_ = run_eagerly;
+  passes_ = passes;
+  forget_graphs();
+}
+
+void ModelRuntime::forget_graphs() {
+  inference_ = GraphFunction([this](TensorSpan x) { return infer(x); }, {.passes = passes_});
+  if (compiled()) trainer_->forget_graphs(run_eagerly_, passes_);
+}
+
+Tensors ModelRuntime::infer(TensorSpan x) const {
+  return LayerAccess::run(network_, x, {.training = false}, LayerAccess::state(network_).location);
+}
+
+GraphFunction::Results ModelRuntime::predict(TensorSpan x) const {
+  if (!run_eagerly_) return inference_.run(x);
+  const Tensors outputs = infer(x);
+  return {outputs.begin(), outputs.end()};
+}
+
+std::vector<std::string> ModelRuntime::output_names(const Network& network, std::size_t count) {
+  std::vector<std::string> names = network.output_names();
+  while (names.size() < count) names.push_back(fmt::format("output_{}", names.size() + 1));
+  names.resize(count);
+  return names;
+}
+
+std::int64_t sample_count(std::string_view action, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
+  if (x.empty()) throw ValueError("{}: there are no inputs", action);
+  for (const Tensor& input : x) {
+    if (!input.defined()) throw StateError("{}: an input is an undefined tensor", action);
+  }
+  const std::int64_t count = x.front().rank() == 0 ? -1 : x.front().shape()[0];
+  bool agree = true;
+  for (const TensorSpan& group : {x, y, sample_weight}) {
+    for (const Tensor& tensor : group)
+      agree = agree && (!tensor.defined() || (tensor.rank() > 0 && tensor.shape()[0] == count));
+  }
+  if (!agree) {
+    const auto listed = [](std::string_view role, TensorSpan group) {
+      std::vector<std::string> shapes;
+      for (const Tensor& tensor : group) shapes.push_back(tensor.defined() ? to_string(tensor.shape()) : "none");
+      return group.empty() ? std::string() : fmt::format("{} {}", role, joined(shapes, " and "));
+    };
+    throw ShapeError("{}: all data must have the same number of samples on the first axis, got {}{}{}", action,
+                     listed("inputs", x), listed(", targets", y), listed(", sample weights", sample_weight));
+  }
+  if (count == 0) throw ValueError("{}: the data set is empty: the input has the shape {}", action, x.front().shape());
+  return count;
+}
+
+}  // namespace detail
+}  // namespace tinyml

@@ -1,0 +1,51 @@
+// What a network needs in order to run: its graph for inference and, once it is compiled, its trainer.
+#pragma once
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tinyml/model/model.hpp"
+
+namespace tinyml::detail {
+
+class Trainer;
+
+class ModelRuntime {
+ public:
+  explicit ModelRuntime(Network& network);
+  ModelRuntime(const ModelRuntime&) = delete;
+  ModelRuntime& operator=(const ModelRuntime&) = delete;
+  ~ModelRuntime();
+
+  void compile(const CompileOptions& options);
+  [[nodiscard]] bool compiled() const { return trainer_ != nullptr; }
+  /// Throws StateError, naming the `action`, before `compile`. A run shares it, as a callback may compile anew.
+  [[nodiscard]] const std::shared_ptr<Trainer>& trainer(std::string_view action) const;
+
+  void set_execution(bool run_eagerly, const Passes& passes);
+  [[nodiscard]] bool run_eagerly() const { return run_eagerly_; }
+  [[nodiscard]] const Passes& passes() const { return passes_; }
+  void forget_graphs();
+
+  [[nodiscard]] GraphFunction::Results predict(TensorSpan x) const;
+  [[nodiscard]] const GraphFunction& inference() const { return inference_; }
+
+  /// The names of the outputs of a network that has `count` of them.
+  [[nodiscard]] static std::vector<std::string> output_names(const Network& network, std::size_t count);
+
+ private:
+  [[nodiscard]] Tensors infer(TensorSpan x) const;
+
+  Network& network_;
+  bool run_eagerly_ = false;
+  Passes passes_;
+  GraphFunction inference_;
+  std::shared_ptr<Trainer> trainer_;
+};
+
+/// The size of the first axis, which every defined tensor must share. Throws ValueError if it is 0 or there are no
+/// inputs, and ShapeError, listing the shapes, if the sizes differ.
+[[nodiscard]] std::int64_t sample_count(std::string_view action, TensorSpan x, TensorSpan y = {},
+                                        TensorSpan sample_weight = {});
+
+}  // namespace tinyml::detail

@@ -1,0 +1,126 @@
+// The table that `Model::summary` gives.
+#include <algorithm>
+#include <cstdio>
+#include <unordered_map>
+
+#include "layers/joined.hpp"
+#include "layers/layer_state.hpp"
+#include "tinyml/model/sequential.hpp"
+
+namespace tinyml {
+namespace {
+
+using SummaryRow = std::vector<std::string>;
+constexpr std::size_t params_column = 2;
+
+std::string with_commas(std::int64_t count) {
+  std::string text = std::to_string(count);
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string params_text(const Variables& weights, bool with_bytes) {
+  std::int64_t count = 0;
+  double bytes = 0;
+  for (const Variable& weight : weights) {
+    count += weight.size();
+    bytes += static_cast<double>(weight.spec().bytes());
+  }
+  if (!with_bytes) return with_commas(count);
+  std::size_t unit = 0;
+  constexpr std::array<std::string_view, 4> units{"B", "KB", "MB", "GB"};
+  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  return fmt::format("{} ({:.2f} {})", with_commas(count), bytes, units[unit]);
+}
+
+SummaryRow layer_row(const Layer& layer, const Shapes& outputs) {
+  return {fmt::format("{} ({})", layer.name(), layer.class_name()), outputs.empty() ? "?" : detail::joined(outputs),
+          layer.built() ? params_text(layer.weights(), false) : "0 (unbuilt)"};
+}
+
+std::vector<SummaryRow> graph_rows(const Topology& graph, bool sequential) {
+  std::unordered_map<const Layer*, std::vector<const Topology::Node*>> calls;
+  for (const Topology::Node& node : graph.nodes) {
+    if (node.layer.defined()) calls[&*node.layer].push_back(&node);
+  }
+  std::vector<SummaryRow> rows;
+  for (const std::size_t index : graph.operations) {
+    if (sequential && index < graph.input_count) continue;
+    const Topology::Node& node = graph.nodes[index];
+    Shapes outputs;
+    for (const TensorSpec& output : node.outputs) outputs.push_back(output.shape);
+    rows.push_back(node.op
+                       ? SummaryRow{fmt::format("{} ({})", node.name, node.op->name()), detail::joined(outputs), "0"}
+                       : layer_row(*node.layer, outputs));
+    if (sequential) continue;
+    std::vector<std::string_view> producers;
+    const auto add_producers = [&](const std::vector<Topology::Source>& sources) {
+      for (const Topology::Source& source : sources) {
+        if (source.node) producers.push_back(graph.nodes[*source.node].name);
+      }
+    };
+    for (const Topology::Node* call : node.op ? std::vector{&node} : calls.at(&*node.layer)) {
+      add_producers(call->inputs);
+      for (const Topology::Argument& argument : call->tensors) add_producers(argument.values);
+    }
+    rows.back().push_back(producers.empty() ? "-" : detail::joined(producers));
+  }
+  return rows;
+}
+
+std::vector<SummaryRow> subclass_rows(const Model& model) {
+  std::vector<SummaryRow> rows;
+  for (const LayerHandle& layer : model.layers()) {
+    Shapes outputs = detail::LayerAccess::state(*layer).first_outputs;
+    if (layer.is<Model>() && layer.as<Model>().has_topology()) {
+      outputs.clear();
+      for (const Tensor& output : layer.as<Model>().outputs()) outputs.push_back(output.shape());
+    }
+    for (Shape& shape : outputs) {
+      if (!shape.empty()) shape[0] = open_dim;
+    }
+    rows.push_back(layer_row(*layer, outputs));
+  }
+  return rows;
+}
+
+std::string table_text(const SummaryRow& header, const std::vector<SummaryRow>& rows) {
+  constexpr std::size_t widest_last_column = 48;  // One long list of producers should not stretch the rules.
+  std::vector<std::size_t> widths;
+  std::size_t total = 0;
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    std::size_t width = header[column].size();
+    for (const SummaryRow& row : rows) width = std::max(width, row[column].size());
+    widths.push_back(column > params_column ? std::min(width, widest_last_column) : width);
+    total += widths.back() + (column == 0 ? 0 : 2);
+  }
+  const auto line = [&](const SummaryRow& row) {
+    std::string text;
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      const std::string gap(column > params_column ? 0 : widths[column] - row[column].size(), ' ');
+      text += (column == 0 ? "" : "  ") + (column == params_column ? gap + row[column] : row[column] + gap);
+    }
+    return text + '\n';
+  };
+  const std::string rule = std::string(total, '-') + '\n';
+  std::string text = line(header) + rule;
+  for (const SummaryRow& row : rows) text += line(row);
+  return text + rule;
+}
+
+}  // namespace
+
+std::string Model::summary() const {
+  static_cast<void>(input_specs());  // Throws unless the model is built.
+  const bool sequential = is<Sequential>();
+  SummaryRow header{"Layer (type)", "Output shape", "Params"};
+  if (has_topology() && !sequential) header.emplace_back("Connected to");
+  return fmt::format("Model: \"{}\"\n{}Total params: {}\nTrainable params: {}\nNon-trainable params: {}\n", name(),
+                     table_text(header, has_topology() ? graph_rows(topology(), sequential) : subclass_rows(*this)),
+                     params_text(weights(), true), params_text(trainable_weights(), true),
+                     params_text(non_trainable_weights(), true));
+}
+
+void Model::print_summary() const { std::fputs(summary().c_str(), stdout); }
+
+}  // namespace tinyml

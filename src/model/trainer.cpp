@@ -1,0 +1,300 @@
+#include "model/trainer.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "layers/joined.hpp"
+#include "layers/layer_state.hpp"
+#include "model/model_runtime.hpp"
+#include "tinyml/autograd/tape.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/reductions.hpp"
+
+namespace tinyml {
+namespace detail {
+namespace {
+
+std::string_view step_name(StepKind kind) { return kind == StepKind::train ? "training" : "evaluation"; }
+
+std::vector<bool> defined_flags(TensorSpan tensors) {
+  std::vector<bool> flags;
+  for (const Tensor& tensor : tensors) flags.push_back(tensor.defined());
+  return flags;
+}
+
+bool has_defined_flags(TensorSpan tensors, const std::vector<bool>& flags) {
+  return std::equal(tensors.begin(), tensors.end(), flags.begin(), flags.end(),
+                    [](const Tensor& tensor, bool flag) { return tensor.defined() == flag; });
+}
+
+}  // namespace
+
+Trainer::Trainer(Network& network, CompileOptions options)
+    : network_(network),
+      options_(std::move(options)),
+      shuffle_seed_(scalar(std::int64_t{-1}), {.name = "shuffle_seed"}) {
+  if (!options_.optimizer.defined()) options_.optimizer = OptimizerHandle("rmsprop");
+  if (network_.built()) assign_outputs(network_.output_specs(LayerAccess::state(network_).build_specs).size());
+}
+
+void Trainer::forget_graphs(bool run_eagerly, const Passes& passes) {
+  options_.run_eagerly = run_eagerly;
+  options_.passes = passes;
+  steps_.clear();
+  outputs_.clear();
+  trainable_.clear();
+}
+
+void Trainer::prepare(TensorSpan x) {
+  if (prepared()) return;
+  assign_outputs(
+      network_.output_specs(x.empty() ? LayerAccess::state(network_).build_specs : specs_of_tensors(x)).size());
+}
+
+void Trainer::assign_outputs(std::size_t count) {
+  const std::vector<std::string> names = ModelRuntime::output_names(network_, count);
+  const auto require_count = [&](std::size_t given, std::string_view what, bool one_for_all) {
+    if (given == 0 || given == count || (one_for_all && given == 1)) return;
+    throw ValueError("compile: expected {} for each of the {} outputs of '{}' ({}), got {}", what, count,
+                     network_.name(), joined(names), given);
+  };
+  if (count == 0) throw ValueError("compile: the model '{}' has no outputs", network_.name());
+  require_count(options_.loss.size(), "one loss for all or one", true);
+  require_count(options_.loss_weights.size(), "a loss weight", false);
+  require_count(options_.output_metrics.size(), "a list of metrics", false);
+  require_count(options_.output_weighted_metrics.size(), "a list of weighted metrics", false);
+
+  std::vector<Output> outputs;
+  loss_keys_ = {"loss"};
+  for (std::size_t i = 0; i < count; ++i) {
+    const LossHandle loss = options_.loss.empty() ? LossHandle() : options_.loss[options_.loss.size() == 1 ? 0 : i];
+    outputs.push_back(
+        {names[i], loss, options_.loss_weights.empty() ? 1 : options_.loss_weights[i], metrics_of(i, names)});
+    if (count > 1 && loss.defined()) loss_keys_.push_back(names[i] + "_loss");
+  }
+  outputs_ = std::move(outputs);
+  batch_logs_ = {};
+  batch_keys_ = nullptr;
+}
+
+std::vector<Trainer::OutputMetric> Trainer::metrics_of(std::size_t index, const std::vector<std::string>& names) const {
+  std::vector<OutputMetric> result;
+  const std::string prefix = names.size() > 1 ? names[index] + "_" : "";
+  const auto taken = [&](const std::string& key) {
+    return key == prefix + "loss" ||
+           std::any_of(result.begin(), result.end(), [&](const OutputMetric& other) { return other.key == key; });
+  };
+  const auto add = [&](const Metrics& metrics, bool weighted, bool shared) {
+    for (const MetricHandle& metric : metrics) {
+      std::string base = prefix + metric->name();
+      if (weighted && taken(base)) base = prefix + "weighted_" + metric->name();
+      std::string key = base;
+      for (int repeat = 1; taken(key); ++repeat) key = fmt::format("{}_{}", base, repeat);
+      // The user's own object is updated where it can be; a second use of it needs a state of its own.
+      const bool repeated = shared || key != prefix + metric->name();
+      result.push_back({repeated ? metric.clone() : metric, std::move(key), weighted});
+    }
+  };
+  add(options_.metrics, false, index > 0);
+  if (!options_.output_metrics.empty()) add(options_.output_metrics[index], false, index > 0);
+  add(options_.weighted_metrics, true, index > 0);
+  if (!options_.output_weighted_metrics.empty()) add(options_.output_weighted_metrics[index], true, index > 0);
+  return result;
+}
+
+void Trainer::notice_freezing() {
+  if (!trainable_.empty()) {
+    auto flag = trainable_.begin();
+    bool same = *flag++ == network_.trainable();
+    for (const LayerHandle& layer : layers_) same = *flag++ == layer->trainable() && same;
+    for (const Variable& weight : weights_) same = *flag++ == weight.trainable() && same;
+    if (same) return;
+  }
+  steps_.clear();
+  layers_ = network_.nested_layers();
+  weights_ = network_.weights();
+  trainable_ = {network_.trainable()};
+  for (const LayerHandle& layer : layers_) trainable_.push_back(layer->trainable());
+  for (const Variable& weight : weights_) trainable_.push_back(weight.trainable());
+}
+
+const GraphFunction& Trainer::function_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
+  notice_freezing();
+  for (const Step& step : steps_) {
+    if (step.kind == kind && step.input_count == x.size() && has_defined_flags(y, step.targets) &&
+        has_defined_flags(sample_weight, step.weights)) {
+      return step.function;
+    }
+  }
+  Step step{kind, x.size(), defined_flags(y), defined_flags(sample_weight), {}};
+  const auto body = [this, layout = step](TensorSpan flat) {
+    std::size_t next = layout.input_count;
+    const auto unflatten = [&](const std::vector<bool>& defined) {
+      Tensors tensors;
+      for (const bool present : defined) tensors.push_back(present ? flat[next++] : Tensor());
+      return tensors;
+    };
+    const Tensors targets = unflatten(layout.targets);
+    return compute(layout.kind, flat.first(layout.input_count), targets, unflatten(layout.weights));
+  };
+  step.function = GraphFunction(body, {.passes = options_.passes});
+  return steps_.emplace_back(std::move(step)).function;
+}
+
+StepLosses Trainer::step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
+  GraphFunction::Results results;
+  if (options_.run_eagerly) {
+    const RunScope run;
+    for (Tensor& loss : compute(kind, x, y, sample_weight)) results.push_back(std::move(loss));
+  } else {
+    GraphFunction::Results flat;
+    flat.reserve(x.size() + y.size() + sample_weight.size());
+    for (const TensorSpan& group : {x, y, sample_weight}) {
+      for (const Tensor& tensor : group) {
+        if (tensor.defined()) flat.push_back(tensor);
+      }
+    }
+    results = function_for(kind, x, y, sample_weight).run(flat);
+  }
+  StepLosses losses;
+  losses.reserve(results.size());
+  for (const Tensor& loss : results) losses.push_back(loss.item<double>());
+  return losses;
+}
+
+BatchLogs Trainer::single_step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
+  static_cast<void>(sample_count(kind == StepKind::train ? "train_on_batch" : "test_on_batch", x, y, sample_weight));
+  prepare(x);
+  reset_metrics();
+  StepLosses values = step(kind, x, y, sample_weight);
+  log(values, batch_logs_);
+  if (batch_keys_ == nullptr || batch_keys_->size() != batch_logs_.size()) {
+    std::vector<std::string> keys;
+    for (const Logs::Entry& entry : batch_logs_) keys.push_back(entry.name);
+    batch_keys_ = std::make_shared<const std::vector<std::string>>(std::move(keys));
+  }
+  values.clear();
+  for (const Logs::Entry& entry : batch_logs_) values.push_back(entry.value);
+  return {batch_keys_, std::move(values)};
+}
+
+/// Spreads a list over the outputs. It may leave out those that have no loss.
+Tensors Trainer::for_each_output(TensorSpan tensors, std::string_view role) const {
+  if (tensors.size() == outputs_.size()) return tensors.to_vector();
+  Tensors spread;
+  std::vector<std::string_view> names;
+  for (const Output& output : outputs_) {
+    spread.push_back(output.loss.defined() && names.size() < tensors.size() ? tensors[names.size()] : Tensor());
+    if (output.loss.defined()) names.push_back(output.name);
+  }
+  if (tensors.size() != names.size()) {
+    throw ValueError("expected {} for each of the {} outputs of '{}' that have a loss ({}), got {}", role, names.size(),
+                     network_.name(), joined(names), tensors.size());
+  }
+  return spread;
+}
+
+Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, TensorSpan weights,
+                                Tensors penalties) const {
+  Tensors losses(1);
+  const auto add_to_total = [&](const Tensor& term) { losses[0] = losses[0].defined() ? losses[0] + term : term; };
+  const bool several = outputs_.size() > 1;
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const Output& output = outputs_[i];
+    if (!output.loss.defined()) continue;
+    if (!targets[i].defined()) throw ValueError("the output '{}' has a loss, but no target", output.name);
+    const NameScope scope(several ? "loss/" + output.name : "loss");
+    const Tensor loss = output.loss(targets[i], predictions[i], weights[i]);
+    if (several) losses.push_back(loss);
+    add_to_total(output.loss_weight == 1 ? loss : loss * output.loss_weight);
+  }
+  const NameScope scope("loss");
+  for (const Tensor& penalty : network_.weight_penalties()) penalties.push_back(penalty);
+  for (const Tensor& penalty : penalties) add_to_total(penalty);
+  if (!losses[0].defined()) {
+    throw StateError("the model '{}' has nothing to minimize; give `compile` a loss", network_.name());
+  }
+  return losses;
+}
+
+Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
+  const Tensors targets = for_each_output(y, "a target");
+  const Tensors weights = sample_weight.size() <= 1
+                              ? Tensors(outputs_.size(), sample_weight.empty() ? Tensor() : sample_weight.front())
+                              : for_each_output(sample_weight, "one sample weight for all or one");
+  const Variables trained = kind == StepKind::train ? network_.trainable_weights() : Variables();
+
+  std::optional<GradientTape> tape;
+  if (!trained.empty()) tape.emplace();
+  Tensors penalties;
+  const Tensors predictions = LayerAccess::run(network_, x, {.training = kind == StepKind::train, .losses = &penalties},
+                                               LayerAccess::state(network_).location);
+  if (predictions.size() != outputs_.size()) {
+    throw StateError("the model '{}' gave {} outputs in {}, and {} before", network_.name(), predictions.size(),
+                     step_name(kind), outputs_.size());
+  }
+  Tensors losses = compute_losses(predictions, targets, weights, std::move(penalties));
+  const Tensors gradients = tape ? tape->gradient(losses.front(), trained) : Tensors();
+  tape.reset();
+
+  // Metrics come before the update, so that one which rejects the targets leaves the weights as they were.
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    for (const OutputMetric& entry : outputs_[i].metrics) {
+      if (!targets[i].defined())
+        throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
+      const NameScope scope("metrics/" + entry.key);
+      entry.metric->update_state(targets[i], predictions[i], entry.weighted ? weights[i] : Tensor());
+    }
+  }
+  if (!trained.empty()) {
+    options_.optimizer->apply(gradients, trained);
+    network_.apply_constraints();
+  }
+  for (Tensor& loss : losses) {
+    if (loss.rank() != 0) loss = mean(loss);
+  }
+  return losses;
+}
+
+void Trainer::reset_metrics() const {
+  for (const Output& output : outputs_) {
+    for (const OutputMetric& entry : output.metrics) entry.metric->reset_state();
+  }
+}
+
+void Trainer::log(const StepLosses& losses, Logs& logs) const {
+  const EagerScope unrecorded;
+  for (std::size_t i = 0; i < losses.size(); ++i) logs.set(loss_keys_[i], losses[i]);
+  for (const Output& output : outputs_) {
+    for (const OutputMetric& entry : output.metrics) entry.metric->log(logs, entry.key);
+  }
+}
+
+std::vector<RunContext::Logged> Trainer::logged() const {
+  std::vector<RunContext::Logged> result;
+  result.reserve(loss_keys_.size());
+  for (const std::string& key : loss_keys_) result.push_back({key, Direction::min});
+  for (const Output& output : outputs_) {
+    for (const OutputMetric& entry : output.metrics) result.push_back({entry.key, entry.metric->direction()});
+  }
+  return result;
+}
+
+}  // namespace detail
+
+double BatchLogs::at(std::string_view name) const {
+  const auto found = std::find(names_->begin(), names_->end(), name);
+  if (found == names_->end()) throw ValueError("the logs have no '{}'; they have {}", name, detail::joined(*names_));
+  return values_[static_cast<std::size_t>(found - names_->begin())];
+}
+
+Logs BatchLogs::logs() const {
+  Logs result;
+  for (std::size_t i = 0; i < values_.size(); ++i) result.set((*names_)[i], values_[i]);
+  return result;
+}
+
+}  // namespace tinyml
