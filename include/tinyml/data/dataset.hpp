@@ -27,7 +27,7 @@ struct Example {
 
 struct ShuffleOptions {
   /// Without one, it is drawn from the global seed when `shuffle` is called.
-  std::optional<std::uint64_t> seed{};
+  std::optional<std::int64_t> seed{};
   bool reshuffle_each_iteration = true;
 };
 

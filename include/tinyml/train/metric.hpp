@@ -26,7 +26,7 @@ class Metric {
 
   /// Adds a batch; it can be traced. A mask that a layer put on `y_pred` leaves its steps out.
   void update_state(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight = {}) const;
-  /// The value over all batches since the last reset.
+  /// The value over all batches since the last reset. That of a built-in metric is float64.
   [[nodiscard]] virtual Tensor result() const = 0;
   /// Sets all state to zero.
   void reset_state() const;
@@ -106,7 +106,7 @@ class Mean : public Metric {
   /// is a scalar. `add(loss, scalar(batch_size))` tracks a loss as Keras does.
   void add(const Tensor& values, const Tensor& sample_weight = {}) const;
   /// `result()` as a number; 0 before any batch. It takes nothing from the heap.
-  [[nodiscard]] double value() const;
+  [[nodiscard]] virtual double value() const;
 
   [[nodiscard]] Tensor result() const override;
   void log(Logs& logs, std::string_view key) const override { logs.set(key, value()); }

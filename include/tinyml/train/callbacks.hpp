@@ -1,0 +1,146 @@
+// The built-in callbacks that write no files; the others are in tinyml::io. They print only if `verbose` is set.
+#pragma once
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "tinyml/layers/options.hpp"
+#include "tinyml/train/callback.hpp"
+
+namespace tinyml::callbacks {
+
+struct LambdaCallbackOptions {
+  std::function<void(std::int64_t epoch)> on_epoch_begin{};
+  std::function<void(std::int64_t epoch, Logs& logs)> on_epoch_end{};
+  std::function<void()> on_train_begin{};
+  std::function<void(const Logs& logs)> on_train_end{};
+  std::function<void(std::int64_t batch)> on_train_batch_begin{};
+  std::function<void(std::int64_t batch, const Logs& logs)> on_train_batch_end{};
+  /// Asked after each epoch; true ends the training.
+  std::function<bool(std::int64_t epoch, const Logs& logs)> stop_if{};
+};
+
+/// Calls whichever functions it is given.
+class LambdaCallback final : public Callback {
+ public:
+  explicit LambdaCallback(LambdaCallbackOptions options) : options_(std::move(options)) {}
+
+  void on_train_begin() override;
+  void on_train_end(const Logs& logs) override;
+  void on_epoch_begin(std::int64_t epoch) override;
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+  void on_train_batch_begin(std::int64_t batch) override;
+  void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
+
+ private:
+  LambdaCallbackOptions options_;
+};
+
+struct EarlyStoppingOptions {
+  std::string monitor = "val_loss";
+  double min_delta = 0;       ///< A change of no more than this is no improvement.
+  std::int64_t patience = 0;  ///< Epochs without improvement after which it stops.
+  bool verbose = false;
+  Direction mode = Direction::automatic;
+  std::optional<double> baseline{};   ///< Only an improvement on this value too renews the patience.
+  bool restore_best_weights = false;  ///< At the end of `fit`, whether it stopped early or not.
+  std::int64_t start_from_epoch = 0;
+};
+
+/// Ends the training when a logged number stops improving. Throws ValueError if the logs lack that number.
+class EarlyStopping final : public Callback {
+ public:
+  explicit EarlyStopping(const EarlyStoppingOptions& options = {});
+
+  /// The epoch after which it stopped the last `fit`, if it did.
+  [[nodiscard]] std::optional<std::int64_t> stopped_epoch() const { return progress_.stopped_epoch; }
+  [[nodiscard]] std::int64_t best_epoch() const { return progress_.best_epoch; }
+  [[nodiscard]] std::optional<double> best() const { return progress_.best; }
+
+  void on_train_begin() override { progress_ = {}; }
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+  void on_train_end(const Logs& logs) override;
+  [[nodiscard]] CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
+
+ private:
+  struct Progress {
+    std::int64_t wait = 0;
+    std::optional<double> best{};
+    std::int64_t best_epoch = 0;
+    std::optional<std::int64_t> stopped_epoch{};
+    Tensors best_weights{};
+
+    void describe(OptionVisitor& option);
+  };
+
+  EarlyStoppingOptions options_;
+  Monitor monitor_;
+  Progress progress_;
+};
+
+struct ReduceLROnPlateauOptions {
+  std::string monitor = "val_loss";
+  double factor = 0.1;
+  std::int64_t patience = 10;
+  bool verbose = false;
+  Direction mode = Direction::automatic;
+  double min_delta = 1e-4;
+  std::int64_t cooldown = 0;  ///< Epochs after a reduction that do not count against the patience.
+  double min_lr = 0;
+};
+
+/// Multiplies the learning rate by `factor` when a logged number stops improving, and logs it as "learning_rate".
+/// Throws ValueError if the logs lack that number, and StateError if the optimizer has a schedule.
+class ReduceLROnPlateau final : public Callback {
+ public:
+  explicit ReduceLROnPlateau(const ReduceLROnPlateauOptions& options = {});
+
+  void on_train_begin() override;
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+  [[nodiscard]] CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
+
+ private:
+  struct Progress {
+    std::int64_t wait = 0;
+    std::int64_t cooldown_left = 0;
+    std::optional<double> best{};
+
+    void describe(OptionVisitor& option);
+  };
+
+  ReduceLROnPlateauOptions options_;
+  Monitor monitor_;
+  Progress progress_;
+};
+
+/// Sets the learning rate before each epoch, and logs it as "learning_rate".
+class LearningRateScheduler final : public Callback {
+ public:
+  using Function = std::function<double(std::int64_t epoch, double learning_rate)>;
+
+  explicit LearningRateScheduler(Function schedule, bool verbose = false);
+
+  void on_epoch_begin(std::int64_t epoch) override;
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+
+ private:
+  Function schedule_;
+  bool verbose_;
+};
+
+/// Ends the training when the loss is NaN or infinite.
+class TerminateOnNaN final : public Callback {
+ public:
+  /// Whether it ended the last `fit`.
+  [[nodiscard]] bool triggered() const { return triggered_; }
+
+  void on_train_begin() override { triggered_ = false; }
+  void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
+
+ private:
+  bool triggered_ = false;
+};
+
+}  // namespace tinyml::callbacks

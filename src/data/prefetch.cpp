@@ -1,0 +1,96 @@
+// Dataset::prefetch: one thread reads ahead into a bounded ring.
+#include <algorithm>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "tinyml/data/dataset.hpp"
+
+namespace tinyml {
+namespace {
+
+class Prefetcher {
+ public:
+  Prefetcher(Dataset::Pass upstream, std::size_t capacity)
+      : upstream_(std::move(upstream)), ring_(capacity), thread_([this] { produce(); }) {}
+  Prefetcher(const Prefetcher&) = delete;
+  Prefetcher& operator=(const Prefetcher&) = delete;
+
+  /// Waits for the element that is being read, but for no further one.
+  ~Prefetcher() {
+    {
+      const std::lock_guard lock(mutex_);
+      abandoned_ = true;
+    }
+    changed_.notify_one();
+    thread_.join();
+  }
+
+  bool next(Example& example) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return count_ > 0 || ended_; });
+    if (count_ == 0) {
+      if (error_ != nullptr) std::rethrow_exception(std::exchange(error_, nullptr));
+      return false;
+    }
+    std::swap(example, ring_[head_]);
+    head_ = (head_ + 1) % ring_.size();
+    --count_;
+    changed_.notify_one();
+    return true;
+  }
+
+ private:
+  void produce() {
+    std::exception_ptr error;
+    try {
+      Example example;
+      while (wait_for_room() && upstream_.next(example)) {
+        const std::lock_guard lock(mutex_);
+        std::swap(example, ring_[(head_ + count_++) % ring_.size()]);
+        changed_.notify_one();
+      }
+    } catch (...) {
+      error = std::current_exception();
+    }
+    const std::lock_guard lock(mutex_);
+    error_ = std::move(error);
+    ended_ = true;
+    changed_.notify_one();
+  }
+
+  bool wait_for_room() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return count_ < ring_.size() || abandoned_; });
+    return !abandoned_;
+  }
+
+  Dataset::Pass upstream_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Example> ring_;
+  std::size_t head_ = 0;
+  std::size_t count_ = 0;
+  bool ended_ = false;
+  bool abandoned_ = false;
+  std::exception_ptr error_;
+  std::thread thread_;  // Last, so that it starts when all else is ready.
+};
+
+}  // namespace
+
+Dataset Dataset::prefetch(std::int64_t buffer_size) const {
+  if (buffer_size < 1) throw ValueError("Dataset::prefetch: the buffer size must be at least 1, got {}", buffer_size);
+  // The ring is made whole, and a longer one would hide no more delay.
+  const auto capacity = static_cast<std::size_t>(std::min<std::int64_t>(buffer_size, 1 << 16));
+  const auto start = [self = *this, capacity](std::int64_t number) {
+    return [reader = std::make_shared<Prefetcher>(self.pass(number), capacity)](Example& example) {
+      return reader->next(example);
+    };
+  };
+  return from_generator(start, cardinality());
+}
+
+}  // namespace tinyml

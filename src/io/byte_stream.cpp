@@ -1,0 +1,136 @@
+// Plain and gzipped files as ByteStreams. They use ordinary reads: mapped pages would count as the process's memory.
+#include "io/byte_stream.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <limits>
+#include <system_error>
+
+namespace tinyml::detail {
+namespace {
+
+class PlainStream final : public ByteStream {
+ public:
+  PlainStream(std::string name, int descriptor, std::int64_t size)
+      : ByteStream(std::move(name), size, false), descriptor_(descriptor) {}
+  ~PlainStream() override { ::close(descriptor_); }
+
+ private:
+  std::size_t read_some(std::byte* destination, std::size_t count) override {
+    while (true) {
+      const ssize_t done = ::pread(descriptor_, destination, count, position());
+      if (done >= 0) return static_cast<std::size_t>(done);
+      if (errno != EINTR) fail("cannot read: {}", std::generic_category().message(errno));
+    }
+  }
+
+  int descriptor_;
+};
+
+class GzipStream final : public ByteStream {
+ public:
+  GzipStream(std::string name, int descriptor, std::int64_t size)
+      : ByteStream(std::move(name), size * max_deflate_ratio, true), file_(gzdopen(descriptor, "rb")) {
+    if (file_ == nullptr) {
+      ::close(descriptor);
+      fail("cannot open: out of memory");
+    }
+    gzbuffer(file_, 1U << 16U);
+  }
+  ~GzipStream() override { gzclose(file_); }
+
+ private:
+  std::size_t read_some(std::byte* destination, std::size_t count) override {
+    const int done = gzread(file_, destination, static_cast<unsigned>(count));
+    if (done > 0) return static_cast<std::size_t>(done);
+    int error = Z_OK;
+    gzerror(file_, &error);
+    if (error == Z_BUF_ERROR) fail("the file is truncated: its gzip data stops after {} unpacked bytes", position());
+    if (error == Z_ERRNO) fail("cannot read: {}", std::generic_category().message(errno));
+    if (error != Z_OK) fail("its gzip data is corrupt");
+    return 0;
+  }
+  void rewind() override {
+    if (gzrewind(file_) != 0) fail("cannot go back to the start");
+  }
+
+  gzFile file_;
+};
+
+}  // namespace
+
+std::size_t ByteStream::read_up_to(void* destination, std::size_t count) {
+  constexpr std::size_t largest_read = std::size_t{1} << 30U;  // zlib counts in an int.
+  std::size_t total = 0;
+  while (total < count) {
+    const std::size_t done =
+        read_some(static_cast<std::byte*>(destination) + total, std::min(count - total, largest_read));
+    if (done == 0) break;
+    total += done;
+    position_ += static_cast<std::int64_t>(done);
+  }
+  return total;
+}
+
+void ByteStream::read(void* destination, std::size_t count, std::string_view what) {
+  if (read_up_to(destination, count) != count) {
+    fail("the file is truncated: it ends after {} bytes, within {}", position_, what);
+  }
+}
+
+void ByteStream::seek(std::int64_t position) {
+  if (!compressed_) {
+    position_ = position;
+    return;
+  }
+  if (position < position_) {
+    rewind();
+    position_ = 0;
+  }
+  discard(position - position_);
+}
+
+std::int64_t ByteStream::finish() {
+  return compressed_ ? discard(std::numeric_limits<std::int64_t>::max()) : max_size_ - position_;
+}
+
+std::int64_t ByteStream::discard(std::int64_t count) {
+  std::array<std::byte, 1U << 14U> unused;
+  const std::int64_t start = position_;
+  while (position_ - start < count) {
+    const auto wanted = std::min(unused.size(), static_cast<std::size_t>(count - (position_ - start)));
+    if (read_up_to(unused.data(), wanted) < wanted) break;
+  }
+  return position_ - start;
+}
+
+std::unique_ptr<ByteStream> open_byte_stream(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer. It means nothing for a regular file.
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) throw FileError("{}: cannot open: {}", path.string(), std::generic_category().message(errno));
+  struct stat status{};
+  if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+    ::close(descriptor);
+    throw FileError("{}: cannot open: it is not a regular file", path.string());
+  }
+  std::array<unsigned char, 2> magic{};
+  if (::pread(descriptor, magic.data(), magic.size(), 0) == 2 && magic[0] == 0x1F && magic[1] == 0x8B) {
+    return std::make_unique<GzipStream>(path.string(), descriptor, status.st_size);
+  }
+  return std::make_unique<PlainStream>(path.string(), descriptor, status.st_size);
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::string result(text.substr(0, longest));
+  std::replace_if(result.begin(), result.end(), [](unsigned char c) { return c < 0x20 || c == 0x7F; }, '?');
+  return text.size() > longest ? result + "..." : result;
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,254 @@
+// CSV files as tables of numbers: finding the header and the delimiter, choosing columns, and parsing values.
+#include "tinyml/io/csv.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include "io/csv_records.hpp"
+#include "tinyml/core/creation.hpp"
+
+namespace tinyml::io {
+namespace {
+
+bool is_csv_word(std::string_view field, std::initializer_list<std::string_view> lower_case_words) {
+  const auto same = [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; };
+  return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
+    return std::equal(field.begin(), field.end(), word.begin(), word.end(), same);
+  });
+}
+
+bool is_missing_field(std::string_view field) { return is_csv_word(field, {"", "na", "n/a", "#n/a", "null"}); }
+
+template <typename T>
+bool parse_whole_field(std::string_view field, T& value) {
+  const std::from_chars_result parsed = std::from_chars(field.data(), field.data() + field.size(), value);
+  return parsed.ec == std::errc() && parsed.ptr == field.data() + field.size();
+}
+
+std::optional<double> parse_csv_number(std::string_view field, char decimal) {
+  double value = 0;
+  if (decimal == '.' && parse_whole_field(field, value)) return value;
+  if (is_csv_word(field, {"true", "false"})) return field.size() == 4 ? 1 : 0;
+
+  std::string plain(field);
+  if (plain.starts_with("\xE2\x88\x92")) plain.replace(0, 3, "-");  // The typographic minus.
+  if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
+  if (decimal == ',') {
+    if (plain.find('.') != std::string::npos) return std::nullopt;
+    std::replace(plain.begin(), plain.end(), ',', '.');
+  }
+  return parse_whole_field(plain, value) ? std::optional(value) : std::nullopt;
+}
+
+char detect_csv_delimiter(std::string_view line, char decimal) {
+  std::string unquoted;
+  bool quoted = false;
+  for (const char c : line) {
+    quoted = quoted != (c == '"');
+    if (!quoted) unquoted += c;
+  }
+  for (const char candidate : {'\t', ';', '|', ','}) {
+    if (candidate != decimal && unquoted.find(candidate) != std::string::npos) return candidate;
+  }
+  // Numbers with blanks between them, as numpy.savetxt writes them.
+  const std::string_view text = detail::trim_blanks(line);
+  const std::size_t blank = text.find(' ');
+  if (blank != std::string_view::npos && parse_csv_number(text.substr(0, blank), decimal)) return ' ';
+  return decimal == ',' ? ';' : ',';
+}
+
+/// A file that is open at its first row of values.
+class CsvTable {
+ public:
+  CsvTable(const std::filesystem::path& path, const CsvOptions& options)
+      : records_(detail::open_byte_stream(path)), options_(options) {
+    if (options.decimal != '.' && options.decimal != ',') {
+      throw ValueError("CsvOptions: decimal must be '.' or ',', got '{}'", options.decimal);
+    }
+    read_first_record();
+    const std::span<const std::string> first = records_.fields();
+    has_row_ = !options.header.value_or(looks_like_header());
+    // Spreadsheets pad rows with delimiters.
+    width_ = first.size();
+    if (!has_row_ || !options.missing_value || delimiter_ == ' ') width_ = filled_width();
+    if (!has_row_) names_.assign(first.begin(), first.begin() + static_cast<std::ptrdiff_t>(width_));
+
+    for (const CsvColumn& column : options.target_columns) targets_.push_back(locate(column));
+    for (const CsvColumn& column : options.columns) inputs_.push_back(locate(column));
+    for (std::size_t column = 0; options.columns.empty() && column < width_; ++column) {
+      if (std::find(targets_.begin(), targets_.end(), column) == targets_.end()) inputs_.push_back(column);
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] const std::vector<std::size_t>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<std::size_t>& targets() const { return targets_; }
+
+  /// Moves to the next row that is not blank. Returns false at the end.
+  bool next_row() {
+    if (std::exchange(has_row_, false)) return true;
+    while (records_.next(delimiter_)) {
+      const std::size_t count = records_.fields().size();
+      const std::size_t filled = filled_width();
+      const bool all_missing = options_.missing_value && count >= width_ && !records_.line().empty();
+      if (filled == 0 && !all_missing) continue;
+      if (count < width_ || filled > width_) {
+        records_.stream().fail(
+            "line {}: expected {} fields, as in line {}, got {}; if a title comes first, set skip_rows",
+            records_.line_number(), width_, first_line_, std::max(filled, std::min(count, width_)));
+      }
+      return true;
+    }
+    return false;
+  }
+
+  /// Writes those fields of the row, in the chosen dtype.
+  void convert(const std::vector<std::size_t>& columns, std::byte* destination) const {
+    visit_dtype(options_.dtype, [&]<typename T>() {
+      for (const std::size_t column : columns) {
+        const T value = read_field<T>(column);
+        std::memcpy(destination, &value, sizeof(T));
+        destination += sizeof(T);
+      }
+    });
+  }
+
+  [[nodiscard]] Tensor row(const std::vector<std::size_t>& columns) const {
+    TensorBuilder result({static_cast<std::int64_t>(columns.size())}, options_.dtype);
+    convert(columns, result.bytes().data());
+    return std::move(result).build();
+  }
+
+ private:
+  /// Passes over skipped rows, blank ones, comments and Excel's "sep=" line.
+  void read_first_record() {
+    std::optional<char> delimiter = options_.delimiter;
+    for (std::int64_t skipped = 0; records_.next_line(); ++skipped) {
+      const std::string& line = records_.line();
+      if (skipped < options_.skip_rows || line == "#" || line.starts_with("# ")) continue;
+      if (line.size() == 5 && line.starts_with("sep=")) {
+        delimiter = delimiter.value_or(line.back());
+        continue;
+      }
+      delimiter_ = delimiter.value_or(detect_csv_delimiter(line, options_.decimal));
+      records_.split(delimiter_);
+      first_line_ = records_.line_number();
+      if (filled_width() > 0) return;
+    }
+    records_.stream().fail("the file has no rows");
+  }
+
+  [[nodiscard]] std::size_t filled_width() const {
+    std::size_t count = records_.fields().size();
+    while (count > 0 && records_.fields()[count - 1].empty()) --count;
+    return count;
+  }
+
+  [[nodiscard]] bool looks_like_header() const {
+    const auto named = [](const CsvColumn& column) { return !column.index; };
+    if (std::any_of(options_.columns.begin(), options_.columns.end(), named)) return true;
+    if (std::any_of(options_.target_columns.begin(), options_.target_columns.end(), named)) return true;
+    const std::span<const std::string> fields = records_.fields();
+    const auto number = [](const std::string& field) {
+      return parse_csv_number(field, '.') || parse_csv_number(field, ',');
+    };
+    return std::none_of(fields.begin(), fields.end(), number) &&
+           !std::all_of(fields.begin(), fields.end(), is_missing_field);
+  }
+
+  [[nodiscard]] std::size_t locate(const CsvColumn& column) const {
+    if (column.index) {
+      const auto width = static_cast<std::int64_t>(width_);
+      const std::int64_t index = *column.index < 0 ? *column.index + width : *column.index;
+      if (index < 0 || index >= width)
+        records_.stream().fail("it has {} columns, so no column {}", width, *column.index);
+      return static_cast<std::size_t>(index);
+    }
+    const std::ptrdiff_t matches = std::count(names_.begin(), names_.end(), column.name);
+    if (matches != 1) {
+      std::string header;
+      for (const std::string& name : names_) header += (header.empty() ? "" : ", ") + detail::excerpt(name);
+      records_.stream().fail("expected one column named '{}', got {} in the header [{}]", column.name, matches, header);
+    }
+    return static_cast<std::size_t>(std::find(names_.begin(), names_.end(), column.name) - names_.begin());
+  }
+
+  template <typename T>
+  [[nodiscard]] T read_field(std::size_t column) const {
+    const std::string& field = records_.fields()[column];
+    if constexpr (std::is_same_v<T, std::int64_t>) {
+      if (T exact = 0; parse_whole_field(field, exact)) return exact;
+    }
+    std::optional<double> value = parse_csv_number(field, options_.decimal);
+    if (!value && is_missing_field(field)) {
+      if (!options_.missing_value) reject(column, "a number", "; set missing_value to fill in such fields");
+      value = options_.missing_value;
+    }
+    if (!value) {
+      const bool other_mark = parse_csv_number(field, options_.decimal == '.' ? ',' : '.').has_value();
+      reject(column, "a number", other_mark ? "; set decimal if that is a decimal mark" : "");
+    }
+    constexpr auto lowest = static_cast<double>(std::numeric_limits<T>::lowest());
+    constexpr auto highest = static_cast<double>(std::numeric_limits<T>::max());
+    // The largest float, printed to eight digits, is a little more than itself.
+    const bool fits = std::is_floating_point_v<T>
+                          ? !std::isfinite(*value) || std::abs(*value) / (1 + 2e-8) <= highest
+                          : *value >= lowest && *value < highest + 1 && *value == std::trunc(*value);
+    if (!fits) reject(column, fmt::format("a value that fits in {}", options_.dtype), "");
+    return static_cast<T>(*value);
+  }
+
+  [[noreturn]] void reject(std::size_t column, std::string_view expected, std::string_view advice) const {
+    const std::string name = names_.empty() ? "" : fmt::format(" ('{}')", detail::excerpt(names_[column]));
+    records_.stream().fail("line {}, column {}{}: expected {}, got '{}'{}", records_.line_number(), column + 1, name,
+                           expected, detail::excerpt(records_.fields()[column]), advice);
+  }
+
+  detail::CsvRecords records_;
+  CsvOptions options_;
+  char delimiter_ = ',';
+  std::int64_t first_line_ = 0;
+  std::size_t width_ = 0;
+  bool has_row_ = false;  // Whether the first record holds values, which `next_row` has not yet handed out.
+  std::vector<std::string> names_;
+  std::vector<std::size_t> inputs_;
+  std::vector<std::size_t> targets_;
+};
+
+}  // namespace
+
+Tensor read_csv(const std::filesystem::path& path, const CsvOptions& options) {
+  CsvTable table(path, options);
+  const std::size_t columns = table.inputs().size();
+  const std::size_t row_bytes = columns * static_cast<std::size_t>(size_of(options.dtype));
+  std::vector<std::byte> bytes;
+  std::size_t rows = 0;
+  for (; table.next_row(); ++rows) {
+    bytes.resize(bytes.size() + row_bytes);
+    table.convert(table.inputs(), bytes.data() + rows * row_bytes);
+  }
+  return detail::copy_from(bytes.data(), rows * columns,
+                           {options.dtype, {static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns)}});
+}
+
+Dataset stream_csv(const std::filesystem::path& path, const CsvOptions& options) {
+  const CsvTable checked(path, options);  // A missing file or column is an error now, not at the first pass.
+  return Dataset::from_generator([path, options](std::int64_t /*pass*/) {
+    return [table = std::make_shared<CsvTable>(path, options)](Example& example) {
+      if (!table->next_row()) return false;
+      example.inputs.push_back(table->row(table->inputs()));
+      if (!table->targets().empty()) example.targets.push_back(table->row(table->targets()));
+      return true;
+    };
+  });
+}
+
+std::vector<std::string> read_csv_header(const std::filesystem::path& path, const CsvOptions& options) {
+  return CsvTable(path, options).names();
+}
+
+}  // namespace tinyml::io

@@ -1,0 +1,176 @@
+// Loss: weights, masks and reductions; and the names and saved options of the built-in losses.
+#include <array>
+
+#include "tinyml/train/losses.hpp"
+#include "train/catalog.hpp"
+#include "train/sample_weights.hpp"
+
+namespace tinyml {
+
+template <>
+struct OptionCodec<Reduction> {
+  static constexpr std::array<std::string_view, 4> names{"sum_over_batch_size", "sum", "none",
+                                                         "mean_with_sample_weight"};
+
+  static Config write(Reduction value) { return names.at(static_cast<std::size_t>(value)); }
+  static Reduction read(const Config& config) {
+    if (config.is_null()) return Reduction::none;
+    if (config == "auto" || config == "mean") return Reduction::sum_over_batch_size;
+    return static_cast<Reduction>(detail::find_option_name(names, config));
+  }
+};
+
+namespace {
+
+class FunctionLoss final : public Loss {
+ public:
+  explicit FunctionLoss(SampleFunction function) : Loss("loss_function"), function_(std::move(function)) {}
+
+ private:
+  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+    return function_(y_true, y_pred);
+  }
+
+  SampleFunction function_;
+};
+
+template <typename Options>
+void describe_loss(OptionVisitor& option, Options& options) {
+  option("name", options.name);
+  option("reduction", options.reduction);
+  option.ignored("dtype");
+  option.ignored("fn");  // Keras 2 repeats the class as the name of its function.
+}
+
+template <typename Options>
+void describe_crossentropy(OptionVisitor& option, Options& options) {
+  describe_loss(option, options);
+  option("from_logits", options.from_logits);
+  option("label_smoothing", options.label_smoothing);
+  option("axis", options.axis);
+}
+
+void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
+  catalog.add_builtin<losses::MeanSquaredError>("MeanSquaredError", {"mse"});
+  catalog.add_builtin<losses::MeanAbsoluteError>("MeanAbsoluteError", {"mae"});
+  catalog.add_builtin<losses::MeanAbsolutePercentageError>("MeanAbsolutePercentageError", {"mape"});
+  catalog.add_builtin<losses::MeanSquaredLogarithmicError>("MeanSquaredLogarithmicError", {"msle"});
+  catalog.add_builtin<losses::Huber>("Huber", {"huber_loss"});
+  catalog.add_builtin<losses::LogCosh>("LogCosh");
+  catalog.add_builtin<losses::Poisson>("Poisson");
+  catalog.add_builtin<losses::KLDivergence>("KLDivergence", {"kld", "kullback_leibler_divergence"});
+  catalog.add_builtin<losses::Hinge>("Hinge");
+  catalog.add_builtin<losses::SquaredHinge>("SquaredHinge");
+  catalog.add_builtin<losses::CategoricalHinge>("CategoricalHinge");
+  catalog.add_builtin<losses::CosineSimilarity>("CosineSimilarity", {"cosine_proximity"});
+  catalog.add_builtin<losses::BinaryCrossentropy>("BinaryCrossentropy", {"bce"});
+  catalog.add_builtin<losses::CategoricalCrossentropy>("CategoricalCrossentropy");
+  catalog.add_builtin<losses::SparseCategoricalCrossentropy>("SparseCategoricalCrossentropy");
+  catalog.add_builtin<losses::BinaryFocalCrossentropy>("BinaryFocalCrossentropy");
+  catalog.add_builtin<losses::CategoricalFocalCrossentropy>("CategoricalFocalCrossentropy");
+}
+
+detail::Catalog<LossHandle>& loss_catalog() {
+  static detail::Catalog<LossHandle> catalog("loss", "losses", add_builtin_losses);
+  return catalog;
+}
+
+/// The sum of `weights`, as if they were broadcast over `count` values.
+Tensor total_weight(const Tensor& weights, std::int64_t count) {
+  return weights.size() == count || count == 0 ? sum(weights) : sum(weights) * (count / weights.size());
+}
+
+}  // namespace
+
+Tensor Loss::per_sample(const Tensor& y_true, const Tensor& y_pred) const {
+  if (!y_true.defined() || !y_pred.defined())
+    throw ValueError("{}: the targets or the predictions are undefined", name_);
+  if (takes_labels()) return call(y_true, y_pred);
+  const detail::TargetPair pair = detail::align_targets(y_true, y_pred);
+  return call(pair.y_true, pair.y_pred);
+}
+
+Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const {
+  Tensor values = per_sample(y_true, y_pred);
+  const auto aligned = [&](const Tensor& given) {
+    if (!given.defined()) return given;
+    // A loss over predictions of rank 1 is one number, which each weight then scales.
+    if (values.rank() == 0) return cast(given, values.dtype());
+    return detail::pad_weights(cast(detail::check_weights(name_, given, values.shape()), values.dtype()),
+                               values.rank());
+  };
+  const Tensor mask = detail::combine_weights(aligned(detail::annotations_of(y_pred).mask),
+                                              aligned(detail::annotations_of(values).mask));
+  const Tensor weights = detail::combine_weights(aligned(sample_weight), mask);
+  if (weights.defined()) values *= weights;
+
+  if (reduction_ == Reduction::none || values.rank() == 0) return values;
+  if (reduction_ == Reduction::sum || values.size() == 0) return sum(values);
+  const Tensor& counted = reduction_ == Reduction::mean_with_sample_weight ? weights : mask;
+  return counted.defined() ? divide_no_nan(sum(values), total_weight(counted, values.size())) : mean(values);
+}
+
+Config Loss::config() const {
+  return Config::object({{"name", name_}, {"reduction", OptionCodec<Reduction>::write(reduction_)}});
+}
+
+LossHandle::LossHandle(const std::string& name) : LossHandle(losses::deserialize(name)) {}
+
+LossHandle LossHandle::wrap(SampleFunction function) {
+  if (function == nullptr) throw ValueError("the loss function is empty");
+  return FunctionLoss(std::move(function));
+}
+
+bool detail::is_loss_name(std::string_view name) { return loss_catalog().find(name) != nullptr; }
+
+namespace losses {
+
+LossHandle deserialize(const Config& saved) {
+  detail::SavedObject object = detail::parse_saved_object("loss", saved);
+  if (object.name == "LossFunctionWrapper")
+    object.name = detail::parse_saved_object("loss", object.options.at("fn")).name;
+  return loss_catalog().make(object);
+}
+
+Config serialize(const Loss& loss) { return loss_catalog().serialize(loss, "keras.losses"); }
+
+void register_class(const std::string& class_name, std::function<LossHandle(const Config&)> make) {
+  loss_catalog().add(class_name, std::move(make));
+}
+
+void LossOptions::describe(OptionVisitor& option) { describe_loss(option, *this); }
+
+void HuberOptions::describe(OptionVisitor& option) {
+  describe_loss(option, *this);
+  option("delta", delta);
+}
+
+void CosineSimilarityOptions::describe(OptionVisitor& option) {
+  describe_loss(option, *this);
+  option("axis", axis);
+}
+
+void CrossentropyOptions::describe(OptionVisitor& option) { describe_crossentropy(option, *this); }
+
+void SparseCrossentropyOptions::describe(OptionVisitor& option) {
+  describe_loss(option, *this);
+  option("from_logits", from_logits);
+  option("ignore_class", ignore_class);
+  detail::describe_if_unusual(option, "axis", axis, -1);
+}
+
+void BinaryFocalOptions::describe(OptionVisitor& option) {
+  describe_crossentropy(option, *this);
+  option("apply_class_balancing", apply_class_balancing);
+  option("alpha", alpha);
+  option("gamma", gamma);
+}
+
+void CategoricalFocalOptions::describe(OptionVisitor& option) {
+  describe_crossentropy(option, *this);
+  detail::describe_numbers(option, "alpha", alpha, true);
+  option("gamma", gamma);
+}
+
+}  // namespace losses
+}  // namespace tinyml

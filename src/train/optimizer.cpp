@@ -1,0 +1,256 @@
+// Optimizer: its variables, and all of a step but the update itself: checks, clipping, weight decay and the count.
+#include "tinyml/train/optimizer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <unordered_map>
+
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/math.hpp"
+#include "tinyml/ops/reductions.hpp"
+#include "tinyml/train/detail/builtin.hpp"
+
+namespace tinyml {
+
+struct detail::OptimizerState {
+  /// Slots that were declared together: the range [first, last) of `slot_names`.
+  struct SlotGroup {
+    std::size_t first;
+    std::size_t last;
+    double initial_value;
+  };
+
+  OptimizerOptions options;
+  Variable iterations;
+  Variable learning_rate;  ///< Undefined with a schedule.
+  Variables shared;
+  std::vector<std::string> slot_names;
+  std::vector<SlotGroup> groups;
+  Variables weights;  ///< In the order in which they were first seen. Holding them keeps their ids unique.
+  std::unordered_map<const void*, Variables> slots;
+  Variables undecayed;
+  std::vector<std::string> undecayed_names;
+
+  [[nodiscard]] Variable make_variable(const std::string& name, const TensorSpec& spec, double value) const {
+    const EagerScope eager;
+    const NameScope scope(options.name, {.absolute = true});
+    return Variable(full(spec.shape, value, spec.dtype), {.name = name, .trainable = false});
+  }
+
+  [[nodiscard]] bool decays(const Variable& weight) const {
+    const std::string_view leaf = std::string_view(weight.name()).substr(weight.name().rfind('/') + 1);
+    return options.weight_decay.value_or(0) != 0 &&
+           std::none_of(undecayed.begin(), undecayed.end(), [&](const Variable& v) { return v.id() == weight.id(); }) &&
+           std::none_of(undecayed_names.begin(), undecayed_names.end(),
+                        [&](const std::string& name) { return leaf.find(name) != std::string_view::npos; });
+  }
+};
+
+namespace {
+
+void check_learning_rate(std::string_view who, double rate) {
+  if (rate >= 0 && std::isfinite(static_cast<float>(rate))) return;
+  throw ValueError("{}: the learning rate must be finite and not negative, got {}", who, rate);
+}
+
+void check_gradients(std::string_view who, TensorSpan gradients, const Variables& variables) {
+  if (gradients.size() != variables.size()) {
+    throw ValueError("{}: expected a gradient for each of {} variables, got {}", who, variables.size(),
+                     gradients.size());
+  }
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!gradients[i].defined() || gradients[i].spec() == variables[i].spec()) continue;
+    constexpr std::string_view text = "{}: the gradient of '{}' must be {}, got {}";
+    const Variable& variable = variables[i];
+    if (gradients[i].shape() == variable.shape())
+      throw TypeError(text, who, variable.name(), variable.spec(), gradients[i].spec());
+    throw ShapeError(text, who, variable.name(), variable.spec(), gradients[i].spec());
+  }
+  if (!variables.empty() &&
+      std::none_of(gradients.begin(), gradients.end(), [](const Tensor& g) { return g.defined(); })) {
+    throw ValueError("{}: none of the {} variables has a gradient; the loss must be computed from them under the tape",
+                     who, variables.size());
+  }
+}
+
+/// The factor that brings a norm down to `limit`, given its square.
+Tensor norm_clipping_factor(const Tensor& squared_norm, double limit) {
+  return limit / maximum(sqrt(squared_norm), limit);
+}
+
+Tensors clip_gradients(const OptimizerOptions& options, TensorSpan gradients) {
+  Tensor global_factor;
+  if (options.global_clipnorm) {
+    Tensor total;
+    for (const Tensor& g : gradients) {
+      if (g.defined()) total = total.defined() ? total + sum(square(g)) : sum(square(g));
+    }
+    if (total.defined()) global_factor = norm_clipping_factor(total, *options.global_clipnorm);
+  }
+  Tensors clipped = gradients.to_vector();
+  for (Tensor& g : clipped) {
+    if (!g.defined()) continue;
+    if (options.clipvalue) g = clip(g, -*options.clipvalue, *options.clipvalue);
+    if (options.clipnorm) g *= norm_clipping_factor(sum(square(g)), *options.clipnorm);
+    if (options.global_clipnorm) g *= cast(global_factor, g.dtype());
+  }
+  return clipped;
+}
+
+}  // namespace
+
+Optimizer::Optimizer(OptimizerOptions options) : state_(std::make_shared<detail::OptimizerState>()) {
+  const std::string& who = options.name;
+  if (options.weight_decay.value_or(0) != 0)
+    detail::require_positive_option(who, "weight_decay", *options.weight_decay);
+  if (options.decay != 0) detail::require_positive_option(who, "decay", options.decay);
+  if (options.clipnorm) detail::require_positive_option(who, "clipnorm", *options.clipnorm);
+  if (options.clipvalue) detail::require_positive_option(who, "clipvalue", *options.clipvalue);
+  if (options.global_clipnorm) detail::require_positive_option(who, "global_clipnorm", *options.global_clipnorm);
+  if (int{options.clipnorm.has_value()} + int{options.clipvalue.has_value()} +
+          int{options.global_clipnorm.has_value()} >
+      1) {
+    throw ValueError("{}: set only one of clipnorm, clipvalue and global_clipnorm", who);
+  }
+  check_learning_rate(who, options.learning_rate.constant());
+
+  state_->options = std::move(options);
+  state_->iterations = state_->make_variable("iteration", {DType::int64}, 0);
+  if (const LearningRate& rate = state_->options.learning_rate; !rate.is_schedule()) {
+    state_->learning_rate = state_->make_variable("learning_rate", {DType::float32}, rate.constant());
+  }
+}
+
+void Optimizer::add_slots(const std::vector<std::string>& names, double initial_value) {
+  if (built()) throw StateError("{}: slots must be declared before the optimizer is built", name());
+  state_->groups.push_back({state_->slot_names.size(), state_->slot_names.size() + names.size(), initial_value});
+  state_->slot_names.insert(state_->slot_names.end(), names.begin(), names.end());
+}
+
+Variable Optimizer::add_shared_state(const std::string& name, double initial_value) {
+  return state_->shared.emplace_back(state_->make_variable(name, {DType::float32}, initial_value));
+}
+
+void Optimizer::build(const Variables& variables) const {
+  for (const Variable& weight : variables) {
+    if (state_->slots.contains(weight.id())) continue;
+    if (!is_floating(weight.dtype()))
+      throw TypeError("{}: '{}' must be floating, got {}", name(), weight.name(), weight.dtype());
+    std::string prefix = weight.name() + '_';
+    std::replace(prefix.begin(), prefix.end(), '/', '_');
+    Variables slots;
+    for (const detail::OptimizerState::SlotGroup& group : state_->groups) {
+      for (std::size_t i = group.first; i < group.last; ++i) {
+        slots.push_back(state_->make_variable(prefix + state_->slot_names[i], weight.spec(), group.initial_value));
+      }
+    }
+    state_->weights.push_back(weight);
+    state_->slots.emplace(weight.id(), std::move(slots));
+  }
+}
+
+bool Optimizer::built() const { return !state_->weights.empty(); }
+
+void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
+  const OptimizerOptions& options = state_->options;
+  check_gradients(name(), gradients, variables);
+  build(variables);
+
+  const NameScope scope(name());
+  const Tensor count = state_->iterations.value();
+  const Tensor steps_done = cast(count, DType::float32);
+  Tensor rate =
+      options.learning_rate.is_schedule() ? (*options.learning_rate)(steps_done) : state_->learning_rate.value();
+  if (options.decay != 0) rate /= 1 + options.decay * steps_done;
+
+  // The step's scalars in float32, and in float64 once a weight needs them. The rate comes last.
+  std::array<Tensors, 2> scalars{begin_step(rate, steps_done + 1)};
+  scalars[0].push_back(rate);
+  const Tensors clipped = clip_gradients(options, gradients);
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (!clipped[i].defined()) continue;
+    const Variable& weight = variables[i];
+    Tensors& typed = scalars[weight.dtype() == DType::float64 ? 1 : 0];
+    if (typed.empty()) {
+      for (const Tensor& narrow : scalars[0]) typed.push_back(cast(narrow, DType::float64));
+    }
+    if (state_->decays(weight)) weight.assign(weight - weight * (*options.weight_decay * typed.back()));
+    update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()), std::span(typed).first(typed.size() - 1)});
+  }
+  state_->iterations.assign(count + 1);
+}
+
+double Optimizer::learning_rate() const {
+  const detail::EagerScope eager;
+  const LearningRate& rate = state_->options.learning_rate;
+  if (rate.is_schedule()) return (*rate)(state_->iterations.value().item<std::int64_t>());
+  return state_->learning_rate.value().item<double>();
+}
+
+void Optimizer::set_learning_rate(double rate) const {
+  if (!state_->learning_rate.defined()) {
+    throw StateError("{}: the learning rate follows a schedule, so it cannot be set", name());
+  }
+  check_learning_rate(name(), rate);
+  state_->learning_rate.assign(scalar(static_cast<float>(rate)));
+}
+
+const Variable& Optimizer::iterations() const { return state_->iterations; }
+const std::vector<std::string>& Optimizer::slot_names() const { return state_->slot_names; }
+const Variables& Optimizer::shared_state() const { return state_->shared; }
+const OptimizerOptions& Optimizer::common_options() const { return state_->options; }
+
+void Optimizer::exclude_from_weight_decay(const Variables& variables) const {
+  if (built()) throw StateError("{}: exclude variables from weight decay before the optimizer is built", name());
+  state_->undecayed.insert(state_->undecayed.end(), variables.begin(), variables.end());
+}
+
+void Optimizer::exclude_names_from_weight_decay(const std::vector<std::string>& names) const {
+  exclude_from_weight_decay({});
+  state_->undecayed_names.insert(state_->undecayed_names.end(), names.begin(), names.end());
+}
+
+Variables Optimizer::variables() const { return variables(state_->weights); }
+
+Variables Optimizer::variables(const Variables& weights) const {
+  build(weights);
+  Variables result{state_->iterations};
+  if (state_->learning_rate.defined()) result.push_back(state_->learning_rate);
+  for (const detail::OptimizerState::SlotGroup& group : state_->groups) {
+    for (const Variable& weight : weights) {
+      for (std::size_t i = group.first; i < group.last; ++i) result.push_back(state_->slots.at(weight.id())[i]);
+    }
+  }
+  result.insert(result.end(), state_->shared.begin(), state_->shared.end());
+  return result;
+}
+
+Variable Optimizer::slot(const Variable& weight, std::string_view slot_name) const {
+  const auto slots = state_->slots.find(weight.id());
+  if (slots == state_->slots.end()) throw ValueError("{}: it is not built for '{}'", name(), weight.name());
+  const std::vector<std::string>& names = state_->slot_names;
+  const auto found = std::find(names.begin(), names.end(), slot_name);
+  if (found == names.end()) throw ValueError("{}: it has no slot '{}'", name(), slot_name);
+  return slots->second[static_cast<std::size_t>(found - names.begin())];
+}
+
+Config Optimizer::config() const {
+  const OptimizerOptions& options = state_->options;
+  using Optional = OptionCodec<std::optional<double>>;
+  Config result = Config::object({
+      {"name", options.name},
+      {"learning_rate",
+       schedules::serialize(options.learning_rate.is_schedule() ? options.learning_rate : learning_rate())},
+      {"weight_decay", Optional::write(options.weight_decay)},
+      {"clipnorm", Optional::write(options.clipnorm)},
+      {"global_clipnorm", Optional::write(options.global_clipnorm)},
+      {"clipvalue", Optional::write(options.clipvalue)},
+  });
+  if (options.decay != 0) result.set("decay", options.decay);
+  return result;
+}
+
+}  // namespace tinyml

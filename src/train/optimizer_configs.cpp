@@ -1,0 +1,148 @@
+// The names and saved options of the built-in optimizers, in every version of Keras.
+#include "tinyml/train/optimizers.hpp"
+#include "train/catalog.hpp"
+
+namespace tinyml {
+
+template <>
+struct OptionCodec<LearningRate> {
+  static Config write(const LearningRate& rate) { return schedules::serialize(rate); }
+  static LearningRate read(const Config& config) { return schedules::deserialize(config); }
+};
+
+namespace {
+
+template <typename Options>
+void describe_optimizer(OptionVisitor& option, Options& options) {
+  option("name", options.name);
+  option("learning_rate", options.learning_rate);
+  option("weight_decay", options.weight_decay);
+  option("clipnorm", options.clipnorm);
+  option("global_clipnorm", options.global_clipnorm);
+  option("clipvalue", options.clipvalue);
+  if constexpr (requires { options.decay; }) detail::describe_if_unusual(option, "decay", options.decay, 0.0);
+  option.assumed("use_ema", false);
+  for (const char* key :
+       {"ema_momentum", "ema_overwrite_frequency", "loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) {
+    option.ignored(key);
+  }
+}
+
+template <typename Options>
+void describe_moments(OptionVisitor& option, Options& options) {
+  describe_optimizer(option, options);
+  option("beta_1", options.beta_1);
+  option("beta_2", options.beta_2);
+  if constexpr (requires { options.epsilon; }) option("epsilon", options.epsilon);
+  if constexpr (requires { options.amsgrad; }) {
+    option("amsgrad", options.amsgrad);
+    option.assumed("adaptive_epsilon", false);
+  }
+}
+
+template <typename Options>
+void describe_epsilon(OptionVisitor& option, Options& options) {
+  option("epsilon", options.epsilon);
+  // With a decay the options read as legacy ones, so they must then say where epsilon goes.
+  if (option.reading() || options.epsilon_outside_root || options.decay != 0) {
+    option("epsilon_outside_root", options.epsilon_outside_root);
+  }
+}
+
+void add_builtin_optimizers(detail::Catalog<OptimizerHandle>& catalog) {
+  catalog.add_builtin<optimizers::SGD>("SGD");
+  catalog.add_builtin<optimizers::RMSprop>("RMSprop");
+  catalog.add_builtin<optimizers::Adam>("Adam");
+  catalog.add_builtin<optimizers::AdamW>("AdamW");
+  catalog.add_builtin<optimizers::Adagrad>("Adagrad");
+  catalog.add_builtin<optimizers::Adadelta>("Adadelta");
+  catalog.add_builtin<optimizers::Adamax>("Adamax");
+  catalog.add_builtin<optimizers::Nadam>("Nadam");
+  catalog.add_builtin<optimizers::Lion>("Lion");
+}
+
+detail::Catalog<OptimizerHandle>& optimizer_catalog() {
+  static detail::Catalog<OptimizerHandle> catalog("optimizer", "optimizers", add_builtin_optimizers);
+  return catalog;
+}
+
+/// Rewrites the options of Keras 1 and of Keras 2's legacy optimizers as ours.
+void upgrade_optimizer_options(std::string_view key, Config& options) {
+  const auto has = [&](std::string_view name) { return options.find(name) != nullptr; };
+  const auto rename = [&](std::string_view from, std::string_view to) {
+    if (!has(from)) return;
+    options.set(to, Config(options.at(from)));
+    options.erase(from);
+  };
+  for (const char* name : {"clipnorm", "clipvalue", "global_clipnorm"}) {
+    if (has(name) && options.at(name) == 0) options.erase(name);
+  }
+  if (has("epsilon") && options.at("epsilon").is_null()) options.erase("epsilon");
+  if (!has("decay") && !has("lr")) return;
+
+  // Before it moved into TensorFlow, Keras clipped by the norm of all gradients.
+  if (has("lr")) rename("clipnorm", "global_clipnorm");
+  rename("lr", "learning_rate");
+  if (key == "nadam") rename("decay", "schedule_decay");
+  if (key == "adagrad" && !has("initial_accumulator_value")) options.set("initial_accumulator_value", 0.0);
+  const bool plain_rmsprop = key == "rmsprop" && (!has("momentum") || options.at("momentum") == 0);
+  if ((plain_rmsprop || key == "adagrad") && !has("epsilon_outside_root")) options.set("epsilon_outside_root", true);
+}
+
+}  // namespace
+
+OptimizerHandle::OptimizerHandle(const std::string& name) : OptimizerHandle(optimizers::deserialize(name)) {}
+
+namespace optimizers {
+
+OptimizerHandle deserialize(const Config& saved) {
+  detail::SavedObject object = detail::parse_saved_object("optimizer", saved);
+  if (optimizer_catalog().is_builtin(object.name))
+    upgrade_optimizer_options(detail::catalog_key(object.name), object.options);
+  return optimizer_catalog().make(object);
+}
+
+Config serialize(const Optimizer& optimizer) { return optimizer_catalog().serialize(optimizer, "keras.optimizers"); }
+
+void register_class(const std::string& class_name, std::function<OptimizerHandle(const Config&)> make) {
+  optimizer_catalog().add(class_name, std::move(make));
+}
+
+void SGDOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("momentum", momentum);
+  option("nesterov", nesterov);
+}
+
+void RMSpropOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("rho", rho);
+  option("momentum", momentum);
+  describe_epsilon(option, *this);
+  option("centered", centered);
+}
+
+void AdamOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
+void AdamWOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
+void AdamaxOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
+void LionOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
+
+void NadamOptions::describe(OptionVisitor& option) {
+  describe_moments(option, *this);
+  detail::describe_if_unusual(option, "schedule_decay", schedule_decay, 1.0);
+}
+
+void AdagradOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("initial_accumulator_value", initial_accumulator_value);
+  describe_epsilon(option, *this);
+}
+
+void AdadeltaOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("rho", rho);
+  option("epsilon", epsilon);
+}
+
+}  // namespace optimizers
+}  // namespace tinyml
