@@ -1,0 +1,64 @@
+// The commands of the tinyml program, and their arguments. `main.cpp` fills these from the command line.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tinyml/bench/suite.hpp"
+#include "tinyml/core/error.hpp"
+
+namespace tinyml::cli {
+
+/// A mistake in the command line rather than in a file; the program exits with 2.
+struct UsageError : Error {
+  explicit UsageError(const std::string& message) : Error("UsageError", "{}", fmt::make_format_args(message)) {}
+};
+
+/// What the commands that run a model share.
+struct RunArguments {
+  std::string model{};
+  std::optional<std::int64_t> batch_size{};
+  bool eager = false;
+};
+
+struct PredictArguments {
+  RunArguments run{};
+  std::vector<std::string> inputs{};
+  std::string output{};
+};
+
+struct FitArguments {
+  RunArguments run{};
+  std::vector<std::string> inputs{};
+  std::vector<std::string> targets{};
+  std::string save{};
+  std::int64_t epochs = 1;
+  bool no_shuffle = false;
+  std::string optimizer{};
+  std::vector<std::string> losses{};
+  std::string history{};
+};
+
+struct ConvertArguments {
+  std::string model{};
+  std::string output{};
+  bool no_compile = false;
+};
+
+struct BenchArguments {
+  bench::RunOptions options{.print = true};
+  bool list = false;
+  RunArguments run{};  ///< With a model, that is timed instead of the suites.
+  bool fit = false;
+  std::int64_t open_size = 64;
+};
+
+void summary_command(const std::string& model);
+void predict_command(const PredictArguments& arguments);
+void fit_command(const FitArguments& arguments);
+void convert_command(const ConvertArguments& arguments);
+void bench_command(const BenchArguments& arguments);
+
+}  // namespace tinyml::cli

@@ -1,0 +1,84 @@
+// tinyml fit.
+#include <unistd.h>
+
+#include <cmath>
+
+#include "commands.hpp"
+#include "models.hpp"
+#include "samples.hpp"
+#include "tinyml/core/atomic_file.hpp"
+#include "tinyml/io/model_files.hpp"
+
+namespace tinyml::cli {
+namespace {
+
+/// The optimizer and the losses that the flags name; empty where they name none.
+CompileOptions options_from_flags(const FitArguments& arguments) {
+  CompileOptions options;
+  try {
+    if (!arguments.optimizer.empty()) options.optimizer = arguments.optimizer;
+    for (const std::string& loss : arguments.losses) options.loss.emplace_back(loss);
+  } catch (const ValueError& error) {
+    throw UsageError(std::string(error.message()));
+  }
+  return options;
+}
+
+Model open_for_training(const FitArguments& arguments) {
+  const bool names_optimizer = !arguments.optimizer.empty();
+  const bool names_loss = !arguments.losses.empty();
+  const CompileOptions named = options_from_flags(arguments);
+  Model model;
+  try {
+    model = open_model(arguments.run.model, true);
+  } catch (const FileError&) {
+    // The flags may replace what could not be read, such as a loss that was written in Python.
+    if (!names_optimizer || !names_loss) throw;
+    model = open_model(arguments.run.model, false);
+  }
+  if (!model.compiled() && !names_loss) {
+    throw UsageError(fmt::format("'{}' holds no loss; name one with --loss", arguments.run.model));
+  }
+  if (names_optimizer || names_loss) {
+    CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions{};
+    if (names_optimizer) options.optimizer = named.optimizer;
+    if (names_loss) options.loss = named.loss;
+    model.compile(options);
+  }
+  model.set_run_eagerly(arguments.run.eager);
+  return model;
+}
+
+/// JSON has no NaN or infinity, so those are null.
+std::string history_json(const History& history) {
+  Config json = Config::object();
+  for (const History::Entry& entry : history) {
+    std::vector<Config> values;
+    values.reserve(entry.values.size());
+    for (const double value : entry.values) values.push_back(std::isfinite(value) ? Config(value) : Config());
+    json.set(entry.name, std::move(values));
+  }
+  return to_string(json) + '\n';
+}
+
+}  // namespace
+
+void fit_command(const FitArguments& arguments) {
+  require_savable(arguments.save);
+  if (!arguments.history.empty()) const AtomicFile trial(arguments.history);
+  const Model model = open_for_training(arguments);
+  const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
+                                                 .targets = arguments.targets,
+                                                 .batch_size = batch_size_for(model, arguments.run),
+                                                 .shuffle = !arguments.no_shuffle});
+
+  const History history = model.fit(batches, {.epochs = arguments.epochs, .verbose = isatty(STDOUT_FILENO) ? 1 : 2});
+  save_model(model, arguments.save);
+  if (!arguments.history.empty()) {
+    AtomicFile file(arguments.history);
+    file.write(history_json(history));
+    file.commit();
+  }
+}
+
+}  // namespace tinyml::cli

@@ -1,0 +1,150 @@
+// The tinyml program: its flags, and its exit codes. Only this file sees CLI11.
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <cstdio>
+#include <exception>
+#include <limits>
+
+#include "commands.hpp"
+#include "tinyml/core/runtime.hpp"
+#include "tinyml/core/version.hpp"
+#include "tinyml/ops/random.hpp"
+
+namespace tinyml::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+constexpr const char* model_help = "A .keras or .h5 file, or zoo:NAME";
+
+CLI::Validator positive_count() {
+  return CLI::Range(std::int64_t{1}, std::int64_t{std::numeric_limits<int>::max()}).description("");
+}
+
+CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& description) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  command.add_option_function<int>("--threads", set_num_threads, "Threads to use (default: all that the process may)")
+      ->check(CLI::Range(0, 1024));
+  const auto use_kernels = [](const std::string& kind) {
+    set_kernels(kind == "tuned" ? Kernels::tuned : Kernels::reference);
+  };
+  command.add_option_function<std::string>("--kernels", use_kernels, "The fast kernels (default), or the plain ones")
+      ->check(CLI::IsMember({"tuned", "reference"}));
+  command.add_option_function<std::int64_t>("--seed", set_seed, "Makes new weights, shuffles and dropout repeatable");
+  return command;
+}
+
+/// A flag that repeats, with one value each time, so that it never swallows the MODEL after it.
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& help) {
+  return command.add_option(flag, values, help)->allow_extra_args(false);
+}
+
+void add_run_flags(CLI::App& command, RunArguments& run) {
+  command
+      .add_option_function<std::int64_t>(
+          "--batch-size", [&](std::int64_t size) { run.batch_size = size; },
+          "Samples in a batch (default: 32, or the size that the model fixes)")
+      ->check(positive_count());
+  command.add_flag("--eager", run.eager, "Run op by op, without graphs");
+}
+
+void add_summary(CLI::App& app, std::string& model) {
+  CLI::App& command = add_command(app, "summary", "Print a model's layers, shapes and parameters");
+  command.add_option("MODEL", model, model_help)->required();
+  command.callback([&] { summary_command(model); });
+}
+
+void add_predict(CLI::App& app, PredictArguments& arguments) {
+  CLI::App& command = add_command(app, "predict", "Run a model on data files");
+  command.add_option("MODEL", arguments.run.model, model_help)->required();
+  add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
+  command.add_option("--output", arguments.output, "The folder for output_0.npy, output_1.npy, ...")->required();
+  add_run_flags(command, arguments.run);
+  command.callback([&] { predict_command(arguments); });
+}
+
+void add_fit(CLI::App& app, FitArguments& arguments) {
+  CLI::App& command = add_command(app, "fit", "Train a model on data files of any size, and save it");
+  command.add_option("MODEL", arguments.run.model, model_help)->required();
+  add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
+  add_list(command, "--target", arguments.targets, "The same, for each output")->required();
+  command.add_option("--save", arguments.save, "The .keras or .h5 file to write")->required();
+  command.add_option("--epochs", arguments.epochs, "Passes over the data (default: 1)")->check(positive_count());
+  add_run_flags(command, arguments.run);
+  command.add_flag("--no-shuffle", arguments.no_shuffle, "Keep the order of the files");
+  command.add_option("--optimizer", arguments.optimizer, "A Keras name, such as adam (default: the saved one)");
+  add_list(command, "--loss", arguments.losses, "A Keras name, such as mse; once, or for each output (default: saved)");
+  command.add_option("--history", arguments.history, "A JSON file for each epoch's loss and metrics");
+  command.callback([&] { fit_command(arguments); });
+}
+
+void add_convert(CLI::App& app, ConvertArguments& arguments) {
+  CLI::App& command = add_command(app, "convert", "Write a model in another format");
+  command.add_option("MODEL", arguments.model, model_help)->required();
+  command.add_option("OUT", arguments.output, "The .keras or .h5 file to write")->required();
+  command.add_flag("--no-compile", arguments.no_compile, "Leave out the loss, the metrics and the optimizer");
+  command.callback([&] { convert_command(arguments); });
+}
+
+void add_bench(CLI::App& app, BenchArguments& arguments) {
+  CLI::App& command = add_command(app, "bench", "Time the built-in benchmarks, or a model");
+  const auto set_min_time = [&](double seconds) {
+    if (!std::isfinite(seconds) || seconds < 0) throw CLI::ValidationError("--min-time", "must be 0 or more seconds");
+    arguments.options.min_time = bench::Seconds(seconds);
+  };
+  command.add_option("--benchmarks", arguments.options.benchmarks,
+                     "Run those whose names contain a match of this regex");
+  command.add_flag("--list", arguments.list, "Print their names instead of running them");
+  command.add_option_function<double>("--min-time", set_min_time, "The least seconds to spend on each (default: 0.5)");
+  command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
+  CLI::Option* model = command.add_option("--model", arguments.run.model, model_help);
+  add_run_flags(command, arguments.run);
+  command.add_flag("--fit", arguments.fit, "Time a training step instead of a prediction");
+  command
+      .add_option("--open-size", arguments.open_size, "The size of input axes that the model leaves open (default: 64)")
+      ->check(positive_count());
+  for (const char* flag : {"--batch-size", "--eager", "--fit", "--open-size"}) command.get_option(flag)->needs(model);
+  command.callback([&] { bench_command(arguments); });
+}
+
+int report_failure(std::string_view message, int status) {
+  fmt::print(stderr, "tinyml: {}\n", message);
+  return status;
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Runs, trains, converts and times neural networks.", "tinyml");
+  app.set_version_flag("--version", fmt::format("tinyml {}", library_version));
+  app.require_subcommand(0, 1);
+  std::string summary;
+  PredictArguments predict;
+  FitArguments fit;
+  ConvertArguments convert;
+  BenchArguments bench;
+  add_summary(app, summary);
+  add_predict(app, predict);
+  add_fit(app, fit);
+  add_convert(app, convert);
+  add_bench(app, bench);
+
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    const std::string command = app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ";
+    return report_failure(fmt::format("{} (see 'tinyml {}--help')", error.what(), command), exit_usage);
+  } catch (const UsageError& error) {
+    return report_failure(error.message(), exit_usage);
+  } catch (const std::exception& error) {
+    return report_failure(error.what(), exit_failure);
+  }
+  return std::fflush(stdout) == 0 ? 0 : report_failure("cannot write to standard output", exit_failure);
+}
+
+}  // namespace
+}  // namespace tinyml::cli
+
+int main(int argc, char** argv) { return tinyml::cli::run_program(argc, argv); }

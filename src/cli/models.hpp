@@ -1,0 +1,20 @@
+// How the commands get their models, and put them away.
+#pragma once
+#include <cstdint>
+#include <string>
+
+#include "commands.hpp"
+#include "tinyml/model/model.hpp"
+
+namespace tinyml::cli {
+
+/// A model file, or "zoo:NAME". With `compile`, it has the loss and the optimizer that were saved with it, if any.
+[[nodiscard]] Model open_model(const std::string& name, bool compile);
+
+/// Throws unless a model can be saved under this name, so that no work is done in vain.
+void require_savable(const std::string& path);
+
+/// The one that was asked for, or else the one that the model fixes, or else 32.
+[[nodiscard]] std::int64_t batch_size_for(const Model& model, const RunArguments& run);
+
+}  // namespace tinyml::cli

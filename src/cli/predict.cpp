@@ -1,0 +1,27 @@
+// tinyml predict.
+#include <filesystem>
+#include <system_error>
+
+#include "commands.hpp"
+#include "models.hpp"
+#include "samples.hpp"
+#include "tinyml/io/arrays.hpp"
+
+namespace tinyml::cli {
+
+void predict_command(const PredictArguments& arguments) {
+  const Model model = open_model(arguments.run.model, false);
+  model.set_run_eagerly(arguments.run.eager);
+  const Dataset batches =
+      stream_batches(model, {.inputs = arguments.inputs, .batch_size = batch_size_for(model, arguments.run)});
+
+  const std::filesystem::path folder = arguments.output;
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw FileError("cannot make the folder '{}': {}", arguments.output, error.message());
+
+  const Tensors outputs = model.predict_all(batches, {.verbose = 1});
+  for (std::size_t i = 0; i < outputs.size(); ++i) io::write_npy(folder / fmt::format("output_{}.npy", i), outputs[i]);
+}
+
+}  // namespace tinyml::cli

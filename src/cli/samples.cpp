@@ -1,0 +1,111 @@
+// Checks data files against a model, and joins them into batches.
+#include "samples.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "commands.hpp"
+#include "tinyml/io/data_files.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::cli {
+namespace {
+
+constexpr std::int64_t shuffle_buffer_bytes = 16 << 20;
+constexpr std::int64_t bytes_per_tensor_handle = 512;
+
+struct SampleFile {
+  std::string path;
+  Dataset samples;
+  TensorSpec sample;
+};
+
+SampleFile open_samples(const std::string& path, DType csv_dtype) {
+  const Dataset samples = io::stream_data(path, {.dtype = csv_dtype});
+  Example first;
+  if (!samples.pass(0).next(first)) throw FileError("'{}' has no samples", path);
+  return {path, samples, first.input().spec()};
+}
+
+Shape without_unit_axes(const Shape& shape) {
+  Shape result;
+  for (const std::int64_t size : shape) {
+    if (size != 1) result.push_back(size);
+  }
+  return result;
+}
+
+bool shape_fits(const Shape& sample, const Shape& wanted) {
+  return std::equal(sample.begin(), sample.end(), wanted.begin(), wanted.end(),
+                    [](std::int64_t size, std::int64_t want) { return want == open_dim || size == want; });
+}
+
+/// A CSV row is flat and an IDX image has no channel axis, so such samples take the model's shape. Any other reshape
+/// would hide a mistake, such as channels first for channels last.
+void give_shape(SampleFile& file, const Shape& wanted) {
+  const Shape& found = file.sample.shape;
+  if (shape_fits(found, wanted)) return;
+  const Shape from = without_unit_axes(found);
+  const Shape to = without_unit_axes(wanted);
+  const bool same_count = wanted.is_concrete() && wanted.elements() == found.elements();
+  if (!(same_count && (from.rank() == 1 || to.rank() == 1)) && !shape_fits(from, to)) {
+    throw FileError("'{}' has samples of shape {}, but the model takes {}", file.path, found, wanted);
+  }
+  Shape shape = wanted;
+  if (!same_count) {
+    const std::int64_t* next = from.begin();
+    for (std::int64_t& size : shape) size = size == 1 ? 1 : *next++;
+  }
+  file.samples = file.samples.map([shape](Example example) {
+    example.inputs[0] = reshape(example.inputs[0], shape);
+    return example;
+  });
+}
+
+/// A CSV file's length is known only once it is read, and then `zip` checks it.
+void require_one_length(const std::vector<SampleFile>& files) {
+  const SampleFile* counted = nullptr;
+  for (const SampleFile& file : files) {
+    const std::int64_t count = file.samples.cardinality();
+    if (count == Dataset::unknown) continue;
+    if (counted != nullptr && count != counted->samples.cardinality()) {
+      throw FileError("'{}' has {} samples, but '{}' has {}", file.path, count, counted->path,
+                      counted->samples.cardinality());
+    }
+    counted = &file;
+  }
+}
+
+}  // namespace
+
+Dataset stream_batches(const Model& model, const SampleFiles& files) {
+  const TensorSpecs specs = model.built() ? model.input_specs() : TensorSpecs{};
+  if (model.built() && specs.size() != files.inputs.size()) {
+    throw UsageError(fmt::format("the model needs {} --input, got {}", specs.size(), files.inputs.size()));
+  }
+
+  std::vector<SampleFile> opened;
+  Dataset::Parts parts;
+  for (std::size_t i = 0; i < files.inputs.size(); ++i) {
+    // A float32 cannot hold every id.
+    const bool narrow = specs.empty() || specs[i].dtype == DType::float32;
+    opened.push_back(open_samples(files.inputs[i], narrow ? DType::float32 : DType::float64));
+    if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
+    parts.inputs.push_back(opened.back().samples);
+  }
+  for (const std::string& path : files.targets) {
+    opened.push_back(open_samples(path, model->dtype()));
+    parts.targets.push_back(opened.back().samples);
+  }
+  require_one_length(opened);
+
+  Dataset samples = Dataset::zip(parts);
+  if (files.shuffle) {
+    std::int64_t sample_bytes = 0;
+    for (const SampleFile& file : opened) sample_bytes += file.sample.bytes() + bytes_per_tensor_handle;
+    samples = samples.shuffle(std::max(shuffle_buffer_bytes / sample_bytes, 2 * files.batch_size));
+  }
+  return samples.batch(files.batch_size);
+}
+
+}  // namespace tinyml::cli

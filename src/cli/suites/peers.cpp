@@ -1,0 +1,99 @@
+// The models of suite `peers`. They must stay the same as those of tests/peers/keras_peers.py.
+#include "peers.hpp"
+
+#include <functional>
+#include <string>
+
+#include "tinyml/tinyml.hpp"
+#include "tinyml/zoo.hpp"
+
+namespace tinyml::cli {
+namespace {
+
+using MakeModel = std::function<Model()>;
+
+constexpr std::int64_t peers_batch_size = 128;
+
+LayerHandle relu_dense(std::int64_t units) { return layers::Dense({.units = units, .activation = Activation::relu}); }
+LayerHandle ten_classes() { return layers::Dense({.units = 10, .activation = Activation::softmax}); }
+LayerHandle max_pool() { return layers::MaxPooling2D({.pool_size = {2, 2}}); }
+
+LayerHandle relu_conv(std::int64_t filters) {
+  return layers::Conv2D({.filters = filters, .kernel_size = {3, 3}, .activation = Activation::relu});
+}
+
+Model compiled(const Model& model, const char* optimizer, const char* loss) {
+  model.compile({.optimizer = optimizer, .loss = loss});
+  return model;
+}
+
+Model dense_tiny() {
+  return compiled(Sequential(Input({.shape = {100}}), relu_dense(200), layers::Dense({.units = 1})), "sgd", "mse");
+}
+
+Model dense_large() {
+  const Sequential model(Input({.shape = {100}}), relu_dense(4000), relu_dense(1000), relu_dense(500),
+                         layers::Dense({.units = 1}));
+  return compiled(model, "sgd", "mse");
+}
+
+Model convolutional(std::int64_t filters) {
+  const Sequential model(Input({.shape = {28, 28, 1}}), relu_conv(filters), relu_conv(filters), max_pool(),
+                         layers::Flatten(), relu_dense(128), ten_classes());
+  return compiled(model, "sgd", "categorical_crossentropy");
+}
+
+Model mnist_conv() {
+  const Sequential model(Input({.shape = {28, 28, 1}}), relu_conv(32), max_pool(), relu_conv(64), max_pool(),
+                         layers::Flatten(), layers::Dropout({.rate = 0.5}), ten_classes());
+  return compiled(model, "adam", "categorical_crossentropy");
+}
+
+MakeModel mobilenet(double alpha) {
+  return [alpha] { return zoo::MobileNetV2({.alpha = alpha}); };
+}
+
+Tensor uniform_batch(const TensorSpec& spec, std::int64_t batch_size) {
+  return random::uniform(spec.shape.with(0, batch_size));
+}
+
+bench::Suite::Benchmark forward_pass(const MakeModel& make, std::int64_t batch_size) {
+  return [=](bench::State& state) {
+    set_seed(0);
+    const Model model = make();
+    const Tensor x = uniform_batch(model.input_specs()[0], batch_size);
+    state.time([&] { return model.predict_on_batch(x); }, {.iter_volume = batch_size, .iter_unit = "examples"});
+  };
+}
+
+bench::Suite::Benchmark training_step(const MakeModel& make) {
+  return [=](bench::State& state) {
+    set_seed(0);
+    const Model model = make();
+    const Tensor x = uniform_batch(model.input_specs()[0], peers_batch_size);
+    Tensor y = uniform_batch(model.output_specs()[0], peers_batch_size);
+    if (y.dim(1) > 1) y = y / sum(y, 1, {.keepdims = true});
+    state.time([&] { return model.train_on_batch(x, y); }, {.iter_volume = peers_batch_size, .iter_unit = "examples"});
+  };
+}
+
+}  // namespace
+
+void add_peers_suite(bench::Suite& suite) {
+  const auto add_both = [&](const std::string& name, const MakeModel& make) {
+    suite.add("peers/" + name + "/train", training_step(make));
+    suite.add("peers/" + name + "/predict", forward_pass(make, peers_batch_size));
+  };
+  add_both("dense-tiny", dense_tiny);
+  add_both("dense-large", dense_large);
+  for (const std::int64_t filters : {1, 8, 26, 32}) {
+    add_both(fmt::format("convolutional-{}filters", filters), [filters] { return convolutional(filters); });
+  }
+  suite.add("peers/mobilenet_v2_025/predict", forward_pass(mobilenet(0.25), 8));
+  suite.add("peers/mobilenet_v2_100/predict", forward_pass(mobilenet(1), 8));
+  suite.add("peers/mnist_conv/train", training_step(mnist_conv));
+  suite.add("peers/dense-tiny/latency", forward_pass(dense_tiny, 1));
+  suite.add("peers/mobilenet_v2_100/latency", forward_pass(mobilenet(1), 1));
+}
+
+}  // namespace tinyml::cli
