@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "kernels/reduce.hpp"
@@ -52,6 +54,10 @@ struct ReductionAxes {
   Strides reduced_strides{};
 };
 
+/// Integers wrap around, which is defined only for unsigned ones.
+template <typename Wide>
+using WrappingSum = std::conditional_t<std::is_integral_v<Wide>, std::uint64_t, Wide>;
+
 /// Reduces the elements that it is shown, in order. `Wide` is double or int64.
 template <typename Wide>
 class RunningReduction {
@@ -61,16 +67,14 @@ class RunningReduction {
 
   template <typename T>
   void add(const T* x, std::int64_t count, std::int64_t stride) {
-    // Integers wrap around, which is defined only for unsigned ones.
-    using Wrapping = std::conditional_t<std::is_integral_v<Wide>, std::uint64_t, Wide>;
     const bool largest = kind_ == ReduceKind::max || kind_ == ReduceKind::argmax;
     Wide value = value_;
     for (std::int64_t i = 0; i < count; ++i) {
       const Wide next = static_cast<Wide>(x[i * stride]);
       if (kind_ == ReduceKind::sum || kind_ == ReduceKind::mean) {
-        value = static_cast<Wide>(static_cast<Wrapping>(value) + static_cast<Wrapping>(next));
+        value = static_cast<Wide>(static_cast<WrappingSum<Wide>>(value) + static_cast<WrappingSum<Wide>>(next));
       } else if (kind_ == ReduceKind::prod) {
-        value = static_cast<Wide>(static_cast<Wrapping>(value) * static_cast<Wrapping>(next));
+        value = static_cast<Wide>(static_cast<WrappingSum<Wide>>(value) * static_cast<WrappingSum<Wide>>(next));
       } else if (kind_ == ReduceKind::any) {
         value = value != 0 || next != 0 ? 1 : 0;
       } else if (kind_ == ReduceKind::all) {
@@ -102,6 +106,23 @@ void write_reduced(const OutputView& output, std::int64_t index, Wide value) {
 }
 
 template <typename Wide>
+Wide reduce_row(ReduceKind kind, const Wide* first, const Wide* last) {
+  using Sum = WrappingSum<Wide>;
+  const auto is_true = [](Wide value) { return value != 0; };
+  if (kind == ReduceKind::any) return std::any_of(first, last, is_true);
+  if (kind == ReduceKind::all) return std::all_of(first, last, is_true);
+  if (kind == ReduceKind::prod) return static_cast<Wide>(std::accumulate(first, last, Sum{1}, std::multiplies<Sum>()));
+  if (kind == ReduceKind::sum || kind == ReduceKind::mean) {
+    const Wide total = static_cast<Wide>(std::accumulate(first, last, Sum{0}, std::plus<Sum>()));
+    return kind == ReduceKind::mean ? total / static_cast<Wide>(last - first) : total;
+  }
+  const bool largest = kind == ReduceKind::max || kind == ReduceKind::argmax;
+  const Wide* best = std::find_if(first, last, [](Wide value) { return std::isnan(value); });
+  if (best == last) best = largest ? std::max_element(first, last) : std::min_element(first, last);
+  return kind >= ReduceKind::argmax ? static_cast<Wide>(best - first) : *best;
+}
+
+template <typename Wide>
 void reduce_reference(ReduceKind kind, const ReductionAxes& axes, const KernelCall& call) {
   const TensorView kept_first{{call.input().dtype(), concatenate(axes.kept, axes.reduced)},
                               concatenate(axes.kept_strides, axes.reduced_strides),
@@ -109,15 +130,13 @@ void reduce_reference(ReduceKind kind, const ReductionAxes& axes, const KernelCa
   const std::int64_t length = axes.reduced.elements();
   const xt::xtensor<Wide, 2> rows = load<Wide>(kept_first, axes.kept.elements(), length);
   for (std::int64_t row = 0; row < axes.kept.elements(); ++row) {
-    RunningReduction<Wide> reduction(kind);
-    reduction.add(rows.data() + row * length, length, 1);
-    write_reduced(call.output(), row, reduction.result());
+    write_reduced(call.output(), row, reduce_row(kind, rows.data() + row * length, rows.data() + (row + 1) * length));
   }
 }
 
 /// Any reduction of any dtype, one result at a time.
 template <typename T>
-void reduce_in_place(ReduceKind kind, const ReductionAxes& axes, const KernelCall& call) {
+void reduce_each(ReduceKind kind, const ReductionAxes& axes, const KernelCall& call) {
   const StridedWalk<1> kept(axes.kept, {axes.kept_strides});
   const StridedWalk<1> reduced(axes.reduced, {axes.reduced_strides});
   const std::int64_t rows = reduced.rows();
@@ -238,7 +257,7 @@ void ReduceOp::run(const KernelCall& call) const {
   const TensorView& x = call.input();
   const Axes reduced = reduced_axes(x.spec.rank());
   if (!FoldPasses::apply_to(kind, x.spec)) {
-    visit_dtype(x.dtype(), [&]<typename T>() { reduce_in_place<T>(kind, ReductionAxes(x.shape(), reduced), call); });
+    visit_dtype(x.dtype(), [&]<typename T>() { reduce_each<T>(kind, ReductionAxes(x.shape(), reduced), call); });
     return;
   }
   const FoldPasses plan(kind, x.shape(), reduced);

@@ -21,6 +21,9 @@ class AllClose : public Catch::MatcherBase<Tensor> {
   explicit AllClose(Tensor expected, double tolerance = 1e-5);
   /// Row-major values, for a tensor of any dtype: `AllClose({2, 2}, {1, 2, 3, 4})`.
   AllClose(const Shape& shape, const std::vector<double>& values, double tolerance = 1e-5);
+  /// Keeps `AllClose({}, {9})` from meaning an undefined tensor and a tolerance.
+  AllClose(const Shape& shape, std::initializer_list<double> values, double tolerance = 1e-5)
+      : AllClose(shape, std::vector<double>(values), tolerance) {}
 
   bool match(const Tensor& actual) const override;
   std::string describe() const override;
