@@ -1,0 +1,155 @@
+// The gradient of a convolution for its input: each output pixel times the transposed filter is added onto its patch.
+// That takes no more multiply-adds than the forward pass, whatever the stride and the padding.
+#include <algorithm>
+
+#include "kernels/conv_patches.hpp"
+#include "kernels/conv_widening.hpp"
+#include "kernels/convolution.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/row_sweeps.hpp"
+
+namespace tinyml::kernels {
+namespace {
+
+GemmSizes pointwise_gradient_sizes(const ConvShape& shape) {
+  return {shape.batch * shape.output_pixels(), shape.filters, shape.channels};
+}
+
+/// Patches overlap, so a shard takes whole images.
+class InputGradient {
+ public:
+  InputGradient(const ConvShape& original, std::byte* scratch, Workers workers)
+      : widening_(original, Widening::Lanes::patch),
+        shape_(widening_.shape()),
+        patches_(shape_, std::max(shape_.output_pixels(), run_pixels)),
+        panels_(shape_.segment_size(), tile_shape()),
+        workers_(workers),
+        shards_(workers.shards_for(conv_nanoseconds(shape_), shape_.batch)),
+        cursor_(scratch),
+        dy_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
+        patch_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
+        segment_offsets_(cursor_.take<std::int64_t>(shape_.segments())),
+        padded_(cursor_.take<float>(shards_ * patches_.padded_floats())),
+        wide_filter_(cursor_.take<float>(widening_.filter_floats())),
+        packed_filter_(cursor_.take<float>(shape_.groups * shape_.segments() * packed_segment_floats())) {}
+
+  [[nodiscard]] std::int64_t scratch_bytes() const { return cursor_.bytes(); }
+
+  void run(const float* dy, const float* filter, const float* gate, float* dx) const {
+    pack(filter);
+    write_offsets();
+    const std::int64_t image_slices = patches_.slices() / shape_.batch;
+    workers_.run(shards_, [&](int shard) {
+      const IndexRange images = shard_range(shape_.batch, shard, shards_);
+      patches_.for_chunks({images.begin * image_slices, images.end * image_slices}, [&](const Patches::Chunk& chunk) {
+        run_chunk(chunk, dy + chunk.first_pixel * shape_.filters, gate, dx, padded_ + shard * patches_.padded_floats());
+      });
+    });
+  }
+
+ private:
+  /// Pixels that go through all segments together, while their patches are in the level-1 cache.
+  static constexpr std::int64_t run_pixels = 4 * tile_row_multiple;
+
+  [[nodiscard]] std::int64_t packed_segment_floats() const { return shape_.group_filters() * panels_.padded_columns(); }
+
+  void pack(const float* filter) const {
+    const Matrix matrix{widening_.widen_filter(filter, wide_filter_), shape_.filters};
+    const std::int64_t segments = shape_.segments();
+    workers_.for_ranges(shape_.groups * segments, 0.2 * static_cast<double>(packed_segment_floats()), [&](IndexRange range) {
+      for (std::int64_t i = range.begin; i < range.end; ++i) {
+        pack_panels(matrix.from(i % segments * shape_.segment_size(), i / segments * shape_.group_filters()).transposed(),
+                    shape_.group_filters(), panels_, {0, panels_.count()}, packed_filter_ + i * packed_segment_floats());
+      }
+    });
+  }
+
+  /// Orders the pixels so that the rows of one tile do not overlap: a load that straddles a recent store stalls.
+  void write_offsets() const {
+    patches_.write_segment_offsets(segment_offsets_);
+    patches_.write_pixel_offsets(dy_offsets_);
+    const std::int64_t apart = std::max<std::int64_t>(divide_up(shape_.segment_size(), patches_.pixel_step()), 1);
+    const auto for_reordered = [&](const auto& visit) {
+      std::int64_t position = 0;
+      while (position < patches_.most_pixels()) {
+        const std::int64_t first = position;
+        const std::int64_t end = std::min(first + run_pixels, round_up(first + 1, shape_.output_pixels()));
+        for (std::int64_t phase = 0; phase < apart; ++phase) {
+          for (std::int64_t pixel = first + phase; pixel < end; pixel += apart) visit(position++, pixel);
+        }
+      }
+    };
+    for_reordered([&](std::int64_t position, std::int64_t pixel) { patch_offsets_[position] = dy_offsets_[pixel]; });
+    for_reordered([&](std::int64_t position, std::int64_t pixel) { dy_offsets_[position] = pixel * shape_.filters; });
+  }
+
+  void run_chunk(const Patches::Chunk& chunk, const float* dy, const float* gate, float* dx, float* padded) const {
+    const std::int64_t image_floats = shape_.input_pixels() * shape_.channels;
+    const std::int64_t first = chunk.image * image_floats;
+    const std::int64_t count = chunk.images * image_floats;
+    std::fill_n(dx + first, count, 0.0f);
+    if (!shape_.is_padded()) {
+      scatter(dy, chunk.pixels, dx + first);
+      if (gate != nullptr) copy_gated(dx + first, gate + first, dx + first, count);
+      return;
+    }
+    std::fill_n(padded, patches_.padded_floats(), 0.0f);
+    scatter(dy, chunk.pixels, padded);
+    patches_.for_unpadded_runs(chunk, [&](std::int64_t from, std::int64_t to, std::int64_t length) {
+      if (gate != nullptr) return copy_gated(padded + from, gate + to, dx + to, length);
+      std::copy_n(padded + from, length, dx + to);
+    });
+  }
+
+  void scatter(const float* dy, std::int64_t pixels, float* target) const {
+    const std::int64_t segments = shape_.segments();
+    for (std::int64_t first = 0; first < pixels; first += run_pixels) {
+      for (std::int64_t i = 0; i < shape_.groups * segments; ++i) {
+        const std::int64_t group = i / segments;
+        for (std::int64_t panel = 0; panel < panels_.count(); ++panel) {
+          float* const c = target + segment_offsets_[i % segments] + group * shape_.group_channels() + panels_.start(panel);
+          multiply_panel({.rows = std::min(run_pixels, pixels - first),
+                          .columns = panels_.width(panel),
+                          .depth = shape_.group_filters(),
+                          .a = dy + group * shape_.group_filters(),
+                          .a_rows = {dy_offsets_ + first},
+                          .b = packed_filter_ + i * packed_segment_floats() + panels_.start(panel) * shape_.group_filters(),
+                          .b_step = panels_.padded_width(panel),
+                          .c = c,
+                          .c_rows = {patch_offsets_ + first},
+                          .epilogue = {.addend = c}});
+        }
+      }
+    }
+  }
+
+  Widening widening_;
+  const ConvShape& shape_;
+  Patches patches_;
+  Panels panels_;
+  Workers workers_;
+  int shards_;
+  ScratchCursor cursor_;
+  std::int64_t* dy_offsets_;
+  std::int64_t* patch_offsets_;
+  std::int64_t* segment_offsets_;
+  float* padded_;
+  float* wide_filter_;
+  float* packed_filter_;
+};
+
+}  // namespace
+
+std::int64_t input_gradient_scratch_bytes(const ConvShape& shape, Workers workers) {
+  if (!shape.is_pointwise()) return InputGradient(shape, nullptr, workers).scratch_bytes();
+  return gemm_scratch_floats(pointwise_gradient_sizes(shape), workers) * std::int64_t{sizeof(float)};
+}
+
+void conv_input_gradient(const ConvShape& shape, const float* dy, const float* filter, const float* gate, float* dx,
+                         std::byte* scratch, Workers workers) {
+  if (!shape.is_pointwise()) return InputGradient(shape, scratch, workers).run(dy, filter, gate, dx);
+  gemm({pointwise_gradient_sizes(shape), {dy, shape.filters}, Matrix{filter, shape.filters}.transposed(), false, dx, {.gate = gate}},
+       reinterpret_cast<float*>(scratch), workers);
+}
+
+}  // namespace tinyml::kernels

@@ -1,0 +1,163 @@
+#include "ops/convolution_op.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/convolution.hpp"
+#include "kernels/depthwise.hpp"
+#include "tinyml/core/apply.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// The shape of a transposed convolution's result, by Keras's rule.
+Shape transposed_shape(const Convolution& op, const Shape& x, const Shape& filter) {
+  Shape shape = x.with(-1, filter.at(-2));
+  for (int axis = 0; axis < op.strides.rank(); ++axis) {
+    const std::int64_t stride = op.strides[axis];
+    const std::int64_t span = (filter[axis] - 1) * op.dilation[axis] + 1;
+    const bool valid = op.padding == Padding::valid;
+    if (op.output_padding.empty()) {
+      shape[axis + 1] = x[axis + 1] * stride + (valid ? std::max<std::int64_t>(span - stride, 0) : 0);
+    } else {
+      shape[axis + 1] = (x[axis + 1] - 1) * stride + (valid ? span : span % 2) + op.output_padding[axis];
+    }
+  }
+  return shape;
+}
+
+Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
+  Shape output{shape.batch};
+  for (std::size_t axis = 3 - static_cast<std::size_t>(spatial_axes); axis < 3; ++axis) output.push_back(shape.axes[axis].output);
+  output.push_back(shape.filters);
+  return output;
+}
+
+bool has_no_terms(const kernels::ConvShape& shape) {
+  return shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0;
+}
+
+}  // namespace
+
+std::string_view Convolution::name() const {
+  static constexpr std::array<std::array<std::string_view, 3>, 6> names{{
+      {"Conv1D", "Conv1DBackpropInput", "Conv1DBackpropFilter"},
+      {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"},
+      {"Conv3D", "Conv3DBackpropInput", "Conv3DBackpropFilter"},
+      {"DepthwiseConv1D", "DepthwiseConv1DBackpropInput", "DepthwiseConv1DBackpropFilter"},
+      {"DepthwiseConv2D", "DepthwiseConv2DBackpropInput", "DepthwiseConv2DBackpropFilter"},
+      {"DepthwiseConv3D", "DepthwiseConv3DBackpropInput", "DepthwiseConv3DBackpropFilter"},
+  }};
+  return names[static_cast<std::size_t>(strides.rank()) + (depthwise ? 3 : 0) - 1][static_cast<std::size_t>(result)];
+}
+
+Config Convolution::attributes() const {
+  Config config = Config::object({{"strides", strides}, {"padding", to_string(padding)}, {"dilation_rate", dilation}});
+  if (!depthwise) config.set("groups", groups);
+  if (!result_shape.empty()) config.set("result_shape", result_shape);
+  if (!output_padding.empty()) config.set("output_padding", output_padding);
+  return config;
+}
+
+kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second) const {
+  const Shape& filter = result == Result::filter_gradient ? result_shape : fusion.packed_shape ? *fusion.packed_shape : second;
+  const Shape x = result != Result::input_gradient ? first
+                  : result_shape.empty()           ? transposed_shape(*this, first, filter)
+                                                   : result_shape;
+  const int spatial = strides.rank();
+  kernels::ConvShape shape{.batch = x[0], .channels = x[spatial + 1], .filters = filter[spatial + 1], .groups = groups};
+  if (depthwise) {
+    shape.filters = filter[spatial];
+    shape.groups = std::max<std::int64_t>(shape.filters, 1);
+  }
+  if (const std::int64_t expected = filter[spatial] * groups; shape.channels != expected) {
+    throw ShapeError("{}: the filter {} takes {} channels, but the input {} has {}", name(), filter, expected, x, shape.channels);
+  }
+  if (shape.filters % shape.groups != 0) {
+    throw ShapeError("{}: {} filters do not divide into {} groups", name(), shape.filters, shape.groups);
+  }
+  for (int axis = 0; axis < spatial; ++axis) {
+    const std::int64_t before = pad_before.empty() ? 0 : pad_before[axis];
+    const std::int64_t padded = x[axis + 1] + before + (pad_after.empty() ? 0 : pad_after[axis]);
+    const WindowPlacement placed = place_window(name(), padded, filter[axis], strides[axis], dilation[axis], padding);
+    shape.axes[3 - static_cast<std::size_t>(spatial - axis)] = {x[axis + 1],   placed.outputs, filter[axis],
+                                                                strides[axis], dilation[axis], before + placed.pad_before};
+  }
+  return shape;
+}
+
+TensorSpec Convolution::infer(Specs inputs) const {
+  const Shape& first = inputs[0].shape;
+  const Shape& second = inputs[1].shape;
+  const DType dtype = inputs[0].dtype;
+  if (!is_floating(dtype)) throw TypeError("{}: expected a floating dtype, got {}", name(), inputs[0]);
+  const Shape output = conv_output_shape(geometry(first, second), strides.rank());
+  if (result == Result::output) return {dtype, output};
+  if (!result_shape.empty()) return {dtype, result_shape};
+  if (first.back() != output.back()) {
+    throw ShapeError("conv_transpose: the filter {} takes {} channels, but the input {} has {}", second, output.back(), first,
+                     first.back());
+  }
+  const Shape shape = transposed_shape(*this, first, second);
+  if (first != output) {
+    throw ShapeError("conv_transpose: output_padding {} asks for {}, which does not convolve back to the input {}",
+                     Axes(output_padding), shape, first);
+  }
+  return {dtype, shape};
+}
+
+Cost Convolution::cost(Specs inputs, Specs /*outputs*/) const {
+  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  return {2 * shape.batch * shape.output_pixels() * shape.filter_size()};
+}
+
+Tensors Convolution::vjp(const Backward& backward) const {
+  // The result's gradient takes the result's place among the three tensors.
+  const Tensor& x = result == Result::input_gradient ? backward.gradient() : backward.input(0);
+  const Tensor& filter = result == Result::filter_gradient ? backward.gradient() : backward.input(1);
+  const Tensor& y = result == Result::output ? backward.gradient() : backward.input(result == Result::input_gradient ? 0 : 1);
+  const auto solve_for = [&](std::size_t input, Result wanted, TensorSpan others) {
+    if (!backward.needs(input)) return Tensor();
+    Convolution op = *this;
+    op.result = wanted;
+    op.result_shape = wanted == Result::output ? Shape{} : backward.input(input).shape();
+    op.output_padding = {};
+    return apply(op, others);
+  };
+  if (result == Result::input_gradient) {
+    return {solve_for(0, Result::output, {x, filter}), solve_for(1, Result::filter_gradient, {x, y})};
+  }
+  return {solve_for(0, Result::input_gradient, {y, filter}),
+          result == Result::output ? solve_for(1, Result::filter_gradient, {x, y}) : solve_for(1, Result::output, {x, filter})};
+}
+
+std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
+  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  if (has_no_terms(shape)) return 0;
+  if (shape.is_depthwise()) return kernels::depthwise_scratch_bytes(shape, workers);
+  if (result == Result::output) return kernels::convolve_scratch_bytes(shape, fusion.packed_shape.has_value(), workers);
+  return result == Result::input_gradient ? kernels::input_gradient_scratch_bytes(shape, workers)
+                                          : kernels::filter_gradient_scratch_bytes(shape, workers);
+}
+
+void Convolution::run(const KernelCall& call) const {
+  const kernels::ConvShape shape = geometry(call.input(0).shape(), call.input(1).shape());
+  const float* const first = call.input(0).data<float>();
+  const float* const second = call.input(1).data<float>();
+  float* const out = call.output().data<float>();
+  const kernels::Epilogue epilogue = fusion.bind(call);
+  if (has_no_terms(shape)) {
+    for (std::int64_t i = 0; i < call.output().size(); ++i) out[i] = epilogue.apply(0, i, i % call.output().shape().back());
+  } else if (result == Result::output) {
+    if (shape.is_depthwise()) return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
+    kernels::convolve(shape, first, second, fusion.packed_shape.has_value(), out, epilogue, call.scratch, call.workers);
+  } else if (result == Result::input_gradient) {
+    if (shape.is_depthwise()) return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
+    kernels::conv_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
+  } else {
+    if (shape.is_depthwise()) return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    kernels::conv_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+  }
+}
+
+}  // namespace tinyml::detail

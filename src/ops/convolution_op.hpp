@@ -1,0 +1,48 @@
+// The op behind every convolution and both of its gradients.
+#pragma once
+#include <cstdint>
+#include <string_view>
+
+#include "kernels/conv_shape.hpp"
+#include "ops/product_fusion.hpp"
+#include "tinyml/ops/padding.hpp"
+
+namespace tinyml::detail {
+
+/// A convolution ties three tensors together: x, filter and y. The op computes one of them from the other two, and
+/// its gradients are the same op for the other two.
+struct Convolution {
+  enum class Result : std::uint8_t {
+    output,           ///< (x, filter) -> y.
+    input_gradient,   ///< (dy, filter) -> dx. With no `result_shape`, this is a transposed convolution.
+    filter_gradient,  ///< (x, dy) -> dfilter.
+  };
+
+  Result result = Result::output;
+  Shape strides{};  ///< One for each spatial axis.
+  Shape dilation{};
+  Padding padding = Padding::valid;
+  std::int64_t groups = 1;
+  bool depthwise = false;  ///< The filter is [window..., channels, 1], and each channel is a group.
+  Shape result_shape{};    ///< For a gradient.
+  Shape output_padding{};  ///< For a transposed convolution; may be empty.
+  /// Zeros around x, from a pad that a pass has merged: none, or one for each spatial axis.
+  Shape pad_before{};
+  Shape pad_after{};
+  ProductFusion fusion{};
+
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] TensorSpec infer(Specs inputs) const;
+  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  void reference(const KernelCall& call) const;
+  void run(const KernelCall& call) const;
+  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] bool can_overwrite(std::size_t input) const { return fusion.is_addend(input); }
+
+  /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.
+  [[nodiscard]] kernels::ConvShape geometry(const Shape& first, const Shape& second) const;
+};
+
+}  // namespace tinyml::detail
