@@ -227,7 +227,14 @@ TEST_CASE("the vector functions keep their stated relative error", "[ops][elemen
     set_instruction_set(name);
     CHECK(describe_mismatch(converted(erfinv(converted(x, DType::float32)), DType::float64), inverse, 4e-7, 0).empty());
     CHECK(erfinv(scalar(1 - 0x1p-24f)).item<double>() == Approx(3.8325068569007).epsilon(4e-7));
-    CHECK(gelu(scalar(-10.0f)).item<double>() == Approx(-7.61985302416e-23).epsilon(101 * 6e-7));
+  }
+
+  const Tensor wide = converted(sweep(-12, 12), DType::float64);
+  const Tensor exact = map_in_double(wide, [](double v) { return v * std::erfc(-v / std::sqrt(2.0)) / 2; });
+  for (const std::string& name : instruction_sets()) {
+    set_instruction_set(name);
+    const Tensor error = abs(gelu(converted(wide, DType::float32)) / exact - 1);
+    CHECK(max(error / (square(wide) + 1)).item<double>() <= 6e-7);
   }
 }
 
