@@ -13,3 +13,8 @@
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/ops.hpp"
 #include "tinyml/profiler.hpp"
+#include "tinyml/train/callbacks.hpp"
+#include "tinyml/train/losses.hpp"
+#include "tinyml/train/metrics.hpp"
+#include "tinyml/train/optimizers.hpp"
+#include "tinyml/train/schedules.hpp"
