@@ -65,6 +65,11 @@ void require_images(const Shape& shape) {
   }
 }
 
+Tensor with_image_batch(const Tensor& x, DataFormat format, DType dtype, FunctionRef<Tensor(const Tensor&)> transform) {
+  require_images(x.shape());
+  return SpatialAxes{2, format}.with_channels_last(x, dtype, transform);
+}
+
 Tensor crop_to_proportions(const Tensor& images, std::int64_t height, std::int64_t width) {
   const auto middle = [](std::int64_t size, std::int64_t wanted) {
     const std::int64_t kept = std::min(size, std::max<std::int64_t>(wanted, 1));

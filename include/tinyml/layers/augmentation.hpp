@@ -251,12 +251,10 @@ class RandomCropLayer final : public detail::Configured<RandomCropOptions> {
   explicit RandomCropLayer(const Options& options);
 
  private:
-  void build(const Shape& input) override { detail::require_images(input); }
-
   Tensor call(const Tensor& x, const CallContext& context) const override {
     const std::int64_t height = options_.height;
     const std::int64_t width = options_.width;
-    return detail::SpatialAxes{2, options_.data_format}.with_channels_last(x, dtype(), [&](const Tensor& images) {
+    return detail::with_image_batch(x, options_.data_format, dtype(), [&](const Tensor& images) {
       if (context.training && images.dim(1) >= height && images.dim(2) >= width)
         return cut(cut(images, 1, height), 2, width);
       return resize(detail::crop_to_proportions(images, height, width), {height, width});

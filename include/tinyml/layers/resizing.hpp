@@ -43,11 +43,9 @@ class ResizingLayer final : public detail::Configured<ResizingOptions> {
   explicit ResizingLayer(const Options& options);
 
  private:
-  void build(const Shape& input) override { detail::require_images(input); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     const Options& o = options_;
-    const Tensor y = detail::SpatialAxes{2, o.data_format}.with_channels_last(x, dtype(), [&](Tensor images) {
+    const Tensor y = detail::with_image_batch(x, o.data_format, dtype(), [&](Tensor images) {
       if (o.crop_to_aspect_ratio) images = detail::crop_to_proportions(images, o.height, o.width);
       if (o.pad_to_aspect_ratio) images = detail::pad_to_proportions(images, o.height, o.width, o.fill_value);
       return resize(images, {o.height, o.width}, {o.interpolation, o.antialias});
@@ -78,12 +76,10 @@ class CenterCropLayer final : public detail::Configured<CenterCropOptions> {
   explicit CenterCropLayer(const Options& options);
 
  private:
-  void build(const Shape& input) override { detail::require_images(input); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     const std::int64_t height = options_.height;
     const std::int64_t width = options_.width;
-    return detail::SpatialAxes{2, options_.data_format}.with_channels_last(x, dtype(), [&](const Tensor& images) {
+    return detail::with_image_batch(x, options_.data_format, dtype(), [&](const Tensor& images) {
       if (images.dim(1) < height || images.dim(2) < width) {
         return resize(detail::crop_to_proportions(images, height, width), {height, width});
       }

@@ -60,12 +60,10 @@ class Augmentation : public Configured<LayerOptions> {
   }
 
  private:
-  void build(const Shape& input) override { require_images(input); }
-
   Tensor call(const Tensor& x, const CallContext& context) const override {
+    require_images(x.shape());
     if (!context.training) return cast(x, this->dtype());
-    return SpatialAxes{2, this->options_.data_format}.with_channels_last(
-        x, this->dtype(), [this](const Tensor& images) { return augment(images); });
+    return with_image_batch(x, this->options_.data_format, this->dtype(), [this](const Tensor& images) { return augment(images); });
   }
 
   [[nodiscard]] Tensor uniform(const Shape& shape, double low, double high) const {
