@@ -1,14 +1,18 @@
 // Reading and writing models in Keras's file formats.
 #pragma once
 #include <filesystem>
+#include <functional>
+#include <string_view>
+
+#include "tinyml/model/model.hpp"
 
 namespace tinyml {
-
-class Model;
 
 struct LoadModelOptions {
   /// Also restore the loss, the metrics and the optimizer with its state, if the file has them.
   bool compile = true;
+  /// Is told if the optimizer starts afresh, because its state is for other weights than are trainable now.
+  std::function<void(std::string_view message)> warn{};
 };
 
 /// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, or an `.h5` file (Keras 1, 2 or 3). The
@@ -21,6 +25,8 @@ struct LoadModelOptions {
 struct SaveModelOptions {
   /// Also write the loss, the metrics and the optimizer with its state, if the model is compiled.
   bool include_optimizer = true;
+  /// Is told of each detail of training that tinyml will restore from the file and Keras will not.
+  std::function<void(std::string_view message)> warn{};
 };
 
 /// Writes a name that ends in `.keras` as Keras 3 does, and one that ends in `.h5` or `.hdf5` as Keras 2 does. The

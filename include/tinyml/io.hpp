@@ -1,0 +1,7 @@
+// Everything in tinyml::io: model files, data files, and the callbacks that write files.
+#pragma once
+#include "tinyml/io/checkpoints.hpp"
+#include "tinyml/io/data_files.hpp"
+#include "tinyml/io/logging.hpp"
+#include "tinyml/io/model_files.hpp"
+#include "tinyml/tinyml.hpp"

@@ -1,0 +1,76 @@
+// Zip archives on libzip.
+#include "io/containers/zip.hpp"
+
+#include <zip.h>
+
+#include "tinyml/core/error.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+using ZipArchive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
+
+ZipArchive open_archive(const std::filesystem::path& path, int flags, std::string_view failure) {
+  int code = 0;
+  ZipArchive archive(zip_open(path.c_str(), flags, &code), zip_discard);
+  if (archive) return archive;
+  zip_error_t error;
+  zip_error_init_with_code(&error, code);
+  const std::string reason = zip_error_strerror(&error);
+  zip_error_fini(&error);
+  throw FileError("{} ({})", failure, reason);
+}
+
+}  // namespace
+
+ZipReader::ZipReader(const std::filesystem::path& path)
+    : archive_(open_archive(path, ZIP_RDONLY, "the zip archive is cut off or damaged, and has no list of entries")) {}
+
+std::vector<std::string> ZipReader::entries() const {
+  std::vector<std::string> names;
+  for (zip_int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
+    if (const char* name = zip_get_name(archive_.get(), static_cast<zip_uint64_t>(i), 0)) names.emplace_back(name);
+  }
+  return names;
+}
+
+std::uint64_t ZipReader::size(const std::string& entry) const {
+  zip_stat_t status;
+  if (zip_stat(archive_.get(), entry.c_str(), 0, &status) != 0) throw FileError("entry '{}' is missing", entry);
+  return status.size;
+}
+
+void ZipReader::read(const std::string& entry, FunctionRef<void(std::string_view)> take) const {
+  std::uint64_t left = size(entry);
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(archive_.get(), entry.c_str(), 0), zip_fclose);
+  if (!file) throw FileError("entry '{}' cannot be read ({})", entry, zip_strerror(archive_.get()));
+  std::string buffer(std::size_t{1} << 18, '\0');
+  while (const zip_int64_t count = zip_fread(file.get(), buffer.data(), buffer.size())) {
+    if (count < 0) throw FileError("entry '{}' is damaged ({})", entry, zip_file_strerror(file.get()));
+    const auto bytes = static_cast<std::size_t>(count);
+    if (bytes > left) throw FileError("entry '{}' is longer than the archive states", entry);
+    left -= bytes;
+    take({buffer.data(), bytes});
+  }
+  if (left != 0) throw FileError("entry '{}' is cut off, {} bytes short", entry, left);
+}
+
+void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entries) {
+  ZipArchive archive = open_archive(path, ZIP_CREATE | ZIP_TRUNCATE, "cannot write");
+  const auto require = [&](bool done) {
+    if (!done) throw FileError("cannot write ({})", zip_strerror(archive.get()));
+  };
+  for (const ZipEntry& entry : entries) {
+    zip_source_t* source = entry.file.empty() ? zip_source_buffer(archive.get(), entry.text.data(), entry.text.size(), 0)
+                                              : zip_source_file(archive.get(), entry.file.c_str(), 0, 0);
+    require(source != nullptr);
+    const zip_int64_t index = zip_file_add(archive.get(), entry.name.c_str(), source, ZIP_FL_ENC_UTF_8);
+    if (index < 0) zip_source_free(source);
+    require(index >= 0);
+    require(zip_set_file_compression(archive.get(), static_cast<zip_uint64_t>(index), ZIP_CM_STORE, 0) == 0);
+  }
+  require(zip_close(archive.get()) == 0);
+  [[maybe_unused]] const zip_t* freed = archive.release();
+}
+
+}  // namespace tinyml::detail

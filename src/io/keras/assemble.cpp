@@ -1,0 +1,253 @@
+// Makes the layers of a config, and then repeats its calls on symbolic tensors.
+#include "io/keras/assemble.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "io/keras/op_reader.hpp"
+#include "tinyml/layers/registry.hpp"
+#include "tinyml/model/sequential.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+using InputLayerHandle = Handle<layers::InputLayer>;
+
+// The calls of one functional model.
+class Wiring {
+ public:
+  // `layers` has an undefined handle for each op.
+  Wiring(const std::vector<Config>& entries, const std::vector<LayerHandle>& layers, const Dialect& dialect)
+      : dialect_(dialect) {
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      Calls& calls = results_[text_of(entries[i], "name")];
+      if (layers[i].defined() && layers[i].is<InputLayerHandle>()) {
+        calls.push_back({{.tensor = input_of(layers[i].as<InputLayerHandle>())}});
+      }
+    }
+    // A layer that is called twice may need, the second time, a layer that is listed after it.
+    for (bool progress = true; progress;) {
+      progress = false;
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        within(label_of(entries[i]), [&] { progress = make_ready_calls(entries[i], layers[i]) || progress; });
+      }
+    }
+  }
+
+  [[nodiscard]] Tensors tensors(const Config& structure) const {
+    Tensors result;
+    for (const Config& reference : references_in(structure)) {
+      const Wired* value = find(reference);
+      const Reference place = Reference::from_config(reference);
+      if (value == nullptr) throw ValueError("call {} of layer '{}' is missing, or depends on itself", place.node, place.layer);
+      if (!value->tensor.defined()) throw ValueError("'{}' gives a constant, where a tensor is needed", place.layer);
+      result.push_back(value->tensor);
+    }
+    return result;
+  }
+
+ private:
+  using Calls = std::vector<std::vector<Wired>>;
+
+  // Null if the call is not made yet.
+  [[nodiscard]] const Wired* find(const Config& reference) const {
+    const Reference place = Reference::from_config(reference);
+    const auto calls = results_.find(place.layer);
+    if (calls == results_.end()) throw ValueError("there is no layer '{}'", place.layer);
+    if (static_cast<std::size_t>(place.node) >= calls->second.size()) return nullptr;
+    const std::vector<Wired>& outputs = calls->second[static_cast<std::size_t>(place.node)];
+    if (static_cast<std::size_t>(place.tensor) >= outputs.size()) {
+      throw ValueError("layer '{}' has no output {}", place.layer, place.tensor);
+    }
+    return &outputs[static_cast<std::size_t>(place.tensor)];
+  }
+
+  bool make_ready_calls(const Config& entry, const LayerHandle& layer) {
+    const std::vector<Config>& nodes = entry.at("inbound_nodes").as_list();
+    Calls& calls = results_.at(text_of(entry, "name"));
+    const std::size_t before = calls.size();
+    while (calls.size() < nodes.size()) {
+      const Config& node = nodes[calls.size()];
+      const std::vector<Config> needed = references_in(node);
+      if (std::any_of(needed.begin(), needed.end(), [&](const Config& each) { return find(each) == nullptr; })) break;
+      calls.push_back(layer.defined() ? call_layer(entry, layer, node) : call_saved_op(entry, node));
+    }
+    return calls.size() > before;
+  }
+
+  [[nodiscard]] std::vector<Wired> call_layer(const Config& entry, const LayerHandle& layer, const Config& node) const {
+    CallOptions options;
+    for (const auto& [key, value] : node.at("kwargs").as_object()) {
+      if (value.is_null() || key == "mask") continue;
+      if (key == "training") {
+        // In Keras 3, the flag that a model gets replaces the one that its layers were wired with.
+        if (dialect_.major < 3 || extra_of(entry, "keeps_training_flag") == true) options.training = value == true;
+      } else if (references_in(value).empty()) {
+        options.arguments.set(key, value);
+      } else {
+        options.tensors.push_back({key, tensors(value)});
+      }
+    }
+    std::vector<Wired> outputs;
+    for (const Tensor& output : layer.invoke(tensors(node.at("args")), options)) outputs.push_back({.tensor = output});
+    return outputs;
+  }
+
+  [[nodiscard]] std::vector<Wired> call_saved_op(const Config& entry, const Config& node) const {
+    Tensors operands;
+    const Config call = rewritten(node, [&](Config& value) {
+      if (!is_reference(value)) return false;
+      const Wired& found = *find(value);
+      value = found.tensor.defined() ? Config::object({{"tensor", operands.size()}}) : found.numbers;
+      if (found.tensor.defined()) operands.push_back(found.tensor);
+      return true;
+    });
+    Config named = call.at("kwargs");
+    for (const auto& [key, value] : entry.at("config").as_object()) named.set(key, value);
+    // An op is a layer of its own each time that it is called, and two layers cannot have one name.
+    std::string name = entry.at("inbound_nodes").as_list().size() == 1 ? text_of(entry, "name") : "";
+    std::replace(name.begin(), name.end(), '/', '_');
+    OpArguments arguments(name, call.at("args").as_list(), named, operands);
+    return call_op(text_of(entry, "op"), arguments);
+  }
+
+  Dialect dialect_;
+  std::map<std::string, Calls> results_;
+};
+
+std::vector<std::string> sorted_keys(const Config& structure) {
+  std::vector<std::string> keys;
+  if (!structure.is_object() || is_reference(structure)) return keys;
+  for (const auto& [key, value] : structure.as_object()) {
+    if (!is_reference(value)) return {};
+    keys.push_back(key);
+  }
+  std::sort(keys.begin(), keys.end());
+  return keys;
+}
+
+// A model's flag is saved beside those of its layers, which may have been thawed since.
+void freeze_model_alone(const LayerHandle& model) {
+  std::vector<std::pair<LayerHandle, bool>> flags;
+  for (const LayerHandle& layer : model->nested_layers()) flags.emplace_back(layer, layer->trainable());
+  model->set_trainable(false);
+  for (const auto& [layer, trainable] : flags) layer->set_trainable(trainable);
+}
+
+class Assembler {
+ public:
+  Assembler(const Dialect& dialect, Problems& problems) : dialect_(dialect), problems_(problems) {}
+
+  LayerTree make(const Config& entry) {
+    const Config& id = value_of(entry, "shared_object_id");
+    if (const auto found = shared_.find(to_string(id)); found != shared_.end()) return found->second;
+    LayerTree tree = is_model_entry(entry) ? make_model(entry) : make_layer(entry);
+    tree.kind = text_of(entry, "saved_class");
+    if (!id.is_null()) shared_.emplace(to_string(id), tree);
+    return tree;
+  }
+
+ private:
+  LayerTree make_layer(const Config& entry) {
+    const std::string kind = text_of(entry, "class_name");
+    if (!is_layer_registered(kind)) {
+      problems_.add(label_of(entry) + (kind == "Lambda" ? ": it holds Python code, which is never run" : ": the class is unknown"));
+      return {};
+    }
+    try {
+      const LayerHandle layer = layer_from_config(kind, entry.at("config"));
+      const Config& penalizes = extra_of(entry, "penalizes_frozen_weights");
+      layer->set_penalizes_frozen_weights(penalizes.is_null() ? dialect_.major < 3 : penalizes.as_bool());
+      return {layer};
+    } catch (const Error& error) {
+      problems_.add(fmt::format("{}: {}", label_of(entry), error.message()));
+      return {};
+    }
+  }
+
+  // The user's layers get any named argument, and ours take none but `training`.
+  void check_calls(const Config& entry, const LayerHandle& layer) {
+    for (const Config& node : entry.at("inbound_nodes").as_list()) {
+      for (const auto& [key, value] : node.at("kwargs").as_object()) {
+        if (key == "training" || (key == "mask" && references_in(value).empty()) || value.is_null()) continue;
+        if (key != "mask" && !is_model_entry(entry) && (!layer.defined() || is_users_layer(layer))) continue;
+        problems_.add(fmt::format("{}: the argument '{}' of its call is not supported", label_of(entry), key));
+      }
+    }
+  }
+
+  LayerTree make_model(const Config& entry) {
+    const Config& config = entry.at("config");
+    const bool functional = text_of(entry, "class_name") == "Functional";
+    LayerTree tree;
+    std::vector<LayerHandle> layers;
+    for (const Config& each : config.at("layers").as_list()) {
+      if (each.find("op") != nullptr) {
+        const std::string op = text_of(each, "op");
+        if (!is_known_op(op)) problems_.add(fmt::format("{}: the op '{}' is not supported", label_of(each), op));
+        layers.emplace_back();
+        continue;
+      }
+      layers.push_back(tree.children.emplace_back(make(each)).layer);
+      if (functional) check_calls(each, layers.back());
+    }
+    if (!problems_.empty()) return tree;
+    tree.layer = functional ? wire(config, layers) : stack(config, layers);
+    if (value_of(config, "trainable") == false) freeze_model_alone(tree.layer);
+    return tree;
+  }
+
+  [[nodiscard]] Model wire(const Config& config, const std::vector<LayerHandle>& layers) const {
+    const Wiring wiring(config.at("layers").as_list(), layers, dialect_);
+    const Config& inputs = config.at("input_layers");
+    const Config& outputs = config.at("output_layers");
+    return {wiring.tensors(inputs), wiring.tensors(outputs),
+            {.name = text_of(config, "name"), .input_keys = sorted_keys(inputs), .output_keys = sorted_keys(outputs)}};
+  }
+
+  [[nodiscard]] static Model stack(const Config& config, const std::vector<LayerHandle>& layers) {
+    SequentialOptions options{.layers = layers, .name = text_of(config, "name")};
+    if (!layers.empty() && layers.front().is<InputLayerHandle>()) {
+      options.input = input_of(layers.front().as<InputLayerHandle>());
+      options.layers.erase(options.layers.begin());
+    }
+    return Sequential(options);
+  }
+
+  Dialect dialect_;
+  Problems& problems_;
+  std::map<std::string, LayerTree> shared_;
+};
+
+// A layer makes its sublayers when it is built.
+void add_sublayers(LayerTree& tree) {
+  if (tree.children.empty()) tree.children = tree_of(tree.layer).children;
+  for (LayerTree& child : tree.children) add_sublayers(child);
+}
+
+// A model that is a class of the user's has no graph, but the shapes that it was built for.
+void build_from_saved_shapes(const Config& entry, const LayerHandle& model) {
+  const Config& saved = entry.at("build_config").at("input_shape");
+  const bool several = !saved.as_list().empty() && saved.as_list().front().is_list();
+  const Config& dtypes = extra_of(entry, "input_dtypes");
+  TensorSpecs specs;
+  for (const Config& shape : several ? saved.as_list() : std::vector<Config>{saved}) {
+    const bool typed = dtypes.is_list() && specs.size() < dtypes.as_list().size();
+    specs.push_back({typed ? parse_dtype(dtypes.as_list()[specs.size()].as_string()) : DType::float32, shape.as_shape()});
+  }
+  (void)model->output_specs(specs);
+}
+
+}  // namespace
+
+LayerTree assemble_model(const Config& entry, const Dialect& dialect, Problems& problems) {
+  const SkipInitializers skip;
+  LayerTree tree = Assembler(dialect, problems).make(entry);
+  if (!problems.empty()) return tree;
+  if (!tree.layer.is<Model>()) throw ValueError("{} is no model", label_of(entry));
+  if (!is_model_entry(entry)) build_from_saved_shapes(entry, tree.layer);
+  add_sublayers(tree);
+  return tree;
+}
+
+}  // namespace tinyml::detail::keras

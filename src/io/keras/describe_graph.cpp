@@ -1,0 +1,234 @@
+// Writes the structure of a model: its nesting and its calls.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "io/keras/describe.hpp"
+#include "io/keras/op_arguments.hpp"
+#include "tinyml/model/sequential.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+// Keras keeps one copy of a layer that repeats in a Sequential, so that model is written as a graph.
+bool is_plain_stack(const LayerHandle& layer) {
+  if (!layer.is<Sequential>()) return false;
+  std::set<const Layer*> distinct;
+  const Sequential model = layer.as<Sequential>();
+  for (const LayerHandle& each : model.stack()) distinct.insert(&*each);
+  return distinct.size() == model.stack().size();
+}
+
+Config shape_config(const Shape& shape) { return OptionCodec<Shape>::write(shape); }
+
+Config structure_of(const std::vector<Config>& values, const std::vector<std::string>& keys) {
+  if (keys.empty()) return values.size() == 1 ? values.front() : Config(values);
+  Config object = Config::object();
+  for (std::size_t i = 0; i < keys.size(); ++i) object.set(keys[i], values.at(i));
+  return object;
+}
+
+// Replaces each reference by `[layer, call, output]`. The wiring of a model in `nested` counts as its first call.
+Config as_lists(const Config& value, const std::set<std::string>& nested, const Config& fourth = {}) {
+  return rewritten(value, [&](Config& inner) {
+    if (!is_reference(inner)) return false;
+    Reference reference = Reference::from_config(inner);
+    if (nested.contains(reference.layer)) ++reference.node;
+    inner = reference.list();
+    if (!fourth.is_null()) inner.as_list().push_back(fourth);
+    return true;
+  });
+}
+
+Config keras2_node(const Config& node, const std::set<std::string>& nested, bool is_op) {
+  const Config kwargs = as_lists(node.at("kwargs"), nested);
+  const auto element = [&](const Config& value) {
+    if (is_reference(value)) return as_lists(value, nested, kwargs);
+    return Config::list({"_CONSTANT_VALUE", -1, value, kwargs});
+  };
+  const Config& first = node.at("args").as_list().front();
+  if (is_reference(first) || references_in(first).empty()) return is_op ? element(first) : Config::list({element(first)});
+  std::vector<Config> elements;
+  for (const Config& each : first.as_list()) elements.push_back(element(each));
+  return elements;
+}
+
+class Describer {
+ public:
+  Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
+      : dialect_(dialect), problems_(problems), warn_(warn) {
+    std::set<const Layer*> seen;
+    for_each_layer(tree_of(model), [&](const LayerTree& node) {
+      if (!seen.insert(&*node.layer).second) shared_ids_.emplace(&*node.layer, shared_ids_.size() + 1);
+    });
+  }
+
+  Description describe(const LayerHandle& layer) {
+    Description result;
+    if (layer.is<Model>() && layer.as<Model>().has_topology()) {
+      result = is_plain_stack(layer) ? describe_stack(layer.as<Sequential>()) : describe_graph(layer.as<Model>());
+    } else {
+      result = {Config::object(), tree_of(layer)};
+      attempt(layer->name(), layer->class_name(), [&] { result.entry = describe_layer(layer, dialect_, warn_); });
+      if (result.entry.find("class_name") != nullptr) result.tree.kind = text_of(result.entry, "class_name");
+    }
+    if (const auto id = shared_ids_.find(&*layer); id != shared_ids_.end()) result.entry.set("shared_object_id", id->second);
+    return result;
+  }
+
+ private:
+  void attempt(std::string_view name, std::string_view kind, FunctionRef<void()> work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      problems_.add(fmt::format("layer '{}' ({}): {}", name, kind, error.message()));
+    }
+  }
+
+  [[nodiscard]] Description model_entry(const Model& model, std::string_view kind, std::vector<LayerTree> children) const {
+    const Config config = Config::object({{"name", model.name()}, {"trainable", model->trainable()}});
+    Config entry = object_config(kind == "Sequential" ? "keras" : "keras.src.models.functional", kind, config);
+    if (kind == "Functional") entry.set("registered_name", kind);
+    return {dialect_.major < 3 ? without_modules(entry) : entry, {model, std::string(kind), std::move(children)}};
+  }
+
+  Description describe_stack(const Sequential& model) {
+    std::vector<Config> entries{describe(model.topology().nodes.front().layer).entry};
+    std::vector<LayerTree> children;
+    for (const LayerHandle& layer : model.stack()) {
+      Description each = describe(layer);
+      entries.push_back(std::move(each.entry));
+      children.push_back(std::move(each.tree));
+    }
+    Description result = model_entry(model, "Sequential", std::move(children));
+    mutable_at(result.entry, "config").set("layers", std::move(entries));
+    return result;
+  }
+
+  static TensorSpec spec_of(const Topology& graph, const Topology::Source& source) {
+    if (source.node) return graph.nodes[*source.node].outputs[source.output];
+    return source.variable.defined() ? source.variable.spec() : source.constant.spec();
+  }
+
+  static std::vector<Config> operands(const Topology& graph, const std::vector<Topology::Source>& sources, bool takes_constants) {
+    std::vector<Config> values;
+    for (const Topology::Source& source : sources) {
+      if (source.variable.defined()) throw ValueError("it reads the variable '{}', which belongs to no layer", source.variable.name());
+      if (!source.node && !takes_constants) throw ValueError("a constant stands where Keras needs a symbolic tensor");
+      if (!source.node) {
+        values.push_back(numbers_of(source.constant));
+        continue;
+      }
+      const Topology::Node& from = graph.nodes[*source.node];
+      const Reference reference{from.name, static_cast<std::int64_t>(from.call_index), static_cast<std::int64_t>(source.output)};
+      values.push_back(reference_with_spec(reference, spec_of(graph, source)));
+    }
+    return values;
+  }
+
+  void add_call(const Topology& graph, const Topology::Node& node, Config& entry) const {
+    Config kwargs = node.arguments.is_null() ? Config::object() : node.arguments;
+    for (const Topology::Argument& argument : node.tensors) kwargs.set(argument.name, structure_of(operands(graph, argument.values, false), {}));
+    if (node.training) kwargs.set("training", *node.training);
+    if (node.training && dialect_.major >= 3) {
+      if (*node.training) throw ValueError("it is called with training = true, which Keras 3 overrides in predict");
+      set_extra(entry, "keeps_training_flag", true);
+      warn_(fmt::format("layer '{}' is called with training = false, which Keras 3 overrides in fit", node.name));
+    }
+    const Config args = Config::list({structure_of(operands(graph, node.inputs, false), {})});
+    mutable_at(entry, "inbound_nodes").as_list().push_back(Config::object({{"args", args}, {"kwargs", kwargs}}));
+  }
+
+  Description describe_graph(const Model& model) {
+    const Topology& graph = model.topology();
+    std::vector<Config> entries;
+    std::map<std::size_t, LayerTree> trees;  // By entry; ops have none.
+    std::map<const Layer*, std::size_t> entry_of;
+    for (const Topology::Node& node : graph.nodes) {
+      if (node.op) {
+        attempt(node.name, node.op->name(), [&] {
+          TensorSpecs specs;
+          for (const Topology::Source& source : node.inputs) specs.push_back(spec_of(graph, source));
+          for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_)) entries.push_back(std::move(each));
+        });
+        continue;
+      }
+      const auto [place, added] = entry_of.emplace(&*node.layer, entries.size());
+      if (added) {
+        Description each = describe(node.layer);
+        trees.emplace(entries.size(), std::move(each.tree));
+        entries.push_back(std::move(each.entry.set("name", node.name).set("inbound_nodes", Config::list())));
+      }
+      if (!node.inputs.empty()) attempt(node.name, node.layer->class_name(), [&] { add_call(graph, node, entries[place->second]); });
+    }
+    std::vector<Topology::Source> input_sources;
+    for (std::size_t i = 0; i < graph.input_count; ++i) input_sources.push_back({.node = i});
+    const ModelOptions options = model.model_options();
+    const Config inputs = structure_of(operands(graph, input_sources, false), options.input_keys);
+    Config outputs;
+    attempt(model.name(), "its outputs", [&] { outputs = structure_of(operands(graph, graph.outputs, false), options.output_keys); });
+    if (!problems_.empty()) return {Config::object(), {model}};
+
+    std::vector<Config> sorted;
+    std::vector<LayerTree> children;
+    for (const std::size_t index : keras_layer_order(entries, outputs)) {
+      sorted.push_back(std::move(entries[index]));
+      if (trees.contains(index)) children.push_back(std::move(trees.at(index)));
+    }
+    Description result = model_entry(model, "Functional", std::move(children));
+    finish_graph(mutable_at(result.entry, "config"), std::move(sorted), inputs, outputs);
+    return result;
+  }
+
+  // From the form of `saved_form.hpp` to the version's own.
+  void finish_graph(Config& config, std::vector<Config> entries, const Config& inputs, const Config& outputs) const {
+    std::set<std::string> nested;
+    for (const Config& entry : entries) {
+      if (dialect_.major < 3 ? is_model_entry(entry) : text_of(entry, "class_name") == "Functional") nested.insert(text_of(entry, "name"));
+    }
+    for (Config& entry : entries) {
+      const bool is_op = entry.erase("op");
+      if (dialect_.major >= 3) continue;
+      for (Config& node : mutable_at(entry, "inbound_nodes").as_list()) node = keras2_node(node, nested, is_op);
+    }
+    const auto ends = [&](const Config& value) { return as_lists(dialect_.major < 3 && is_reference(value) ? Config::list({value}) : value, nested); };
+    config.set("layers", std::move(entries)).set("input_layers", ends(inputs)).set("output_layers", ends(outputs));
+  }
+
+  Dialect dialect_;
+  Problems& problems_;
+  const Warn& warn_;
+  std::map<const Layer*, std::size_t> shared_ids_;  // Of the layers that several models hold.
+};
+
+}  // namespace
+
+Description describe_model(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn) {
+  Description result = Describer(model, dialect, problems, warn).describe(model);
+  if (model.has_topology()) return result;
+  if (dialect.major < 3) problems.add(fmt::format("model '{}' is a class of its own, and this format holds only graphs of layers", model.name()));
+  std::vector<Config> shapes;
+  std::vector<Config> dtypes;
+  for (const TensorSpec& spec : model.input_specs()) {
+    shapes.push_back(shape_config(spec.shape));
+    dtypes.emplace_back(spec.dtype);
+  }
+  result.entry.set("build_config", Config::object({{"input_shape", structure_of(shapes, {})}}));
+  set_extra(result.entry, "input_dtypes", dtypes);
+  return result;
+}
+
+Config reference_with_spec(const Reference& reference, const TensorSpec& spec) {
+  Config config = reference.config();
+  mutable_at(config, "config").set("shape", shape_config(spec.shape)).set("dtype", spec.dtype);
+  return config;
+}
+
+Config without_modules(const Config& config) {
+  return rewritten(config, [](Config& value) {
+    if (value.find("class_name") != nullptr) erase_keys(value, {"module", "registered_name"});
+    return false;
+  });
+}
+
+}  // namespace tinyml::detail::keras

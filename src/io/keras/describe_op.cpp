@@ -1,0 +1,287 @@
+// Writes a raw op of a functional model as an op layer of Keras 3 or a TFOpLambda of Keras 2.
+#include <algorithm>
+#include <array>
+
+#include "io/keras/describe.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+// What Keras 3 and TensorFlow call one function.
+struct OpNames {
+  std::string_view ours;
+  std::string_view keras;  // "module.Class", under keras.src.ops.
+  std::string_view tensorflow;
+};
+
+// Their operands are all that they take.
+constexpr auto plain_ops = std::to_array<OpNames>({
+    {"Neg", "numpy.Negative", "math.negative"},
+    {"Abs", "numpy.Absolute", "math.abs"},
+    {"Sign", "numpy.Sign", "math.sign"},
+    {"Square", "numpy.Square", "math.square"},
+    {"Floor", "numpy.Floor", "math.floor"},
+    {"Ceil", "numpy.Ceil", "math.ceil"},
+    {"Trunc", "numpy.Trunc", ""},
+    {"Round", "numpy.Round", "math.round"},
+    {"Sqrt", "numpy.Sqrt", "math.sqrt"},
+    {"Rsqrt", "math.Rsqrt", "math.rsqrt"},
+    {"Reciprocal", "numpy.Reciprocal", "math.reciprocal"},
+    {"Exp", "numpy.Exp", "math.exp"},
+    {"Expm1", "numpy.Expm1", "math.expm1"},
+    {"Log", "numpy.Log", "math.log"},
+    {"Log1p", "numpy.Log1p", "math.log1p"},
+    {"Sin", "numpy.Sin", "math.sin"},
+    {"Cos", "numpy.Cos", "math.cos"},
+    {"Tan", "numpy.Tan", "math.tan"},
+    {"Asin", "numpy.Arcsin", "math.asin"},
+    {"Acos", "numpy.Arccos", "math.acos"},
+    {"Atan", "numpy.Arctan", "math.atan"},
+    {"Sinh", "numpy.Sinh", "math.sinh"},
+    {"Cosh", "numpy.Cosh", "math.cosh"},
+    {"Tanh", "numpy.Tanh", "math.tanh"},
+    {"Asinh", "numpy.Arcsinh", "math.asinh"},
+    {"Acosh", "numpy.Arccosh", "math.acosh"},
+    {"Atanh", "numpy.Arctanh", "math.atanh"},
+    {"Erf", "math.Erf", "math.erf"},
+    {"Erfinv", "math.Erfinv", "math.erfinv"},
+    {"Relu", "nn.Relu", "nn.relu"},
+    {"Relu6", "nn.Relu6", "nn.relu6"},
+    {"Sigmoid", "nn.Sigmoid", "math.sigmoid"},
+    {"Softplus", "nn.Softplus", "math.softplus"},
+    {"Silu", "nn.Silu", "nn.silu"},
+    {"IsNan", "numpy.Isnan", "math.is_nan"},
+    {"IsInf", "numpy.Isinf", "math.is_inf"},
+    {"IsFinite", "numpy.Isfinite", "math.is_finite"},
+    {"LogicalNot", "numpy.LogicalNot", "math.logical_not"},
+    {"StopGradient", "core.StopGradient", "stop_gradient"},
+    {"Add", "numpy.Add", "math.add"},
+    {"Sub", "numpy.Subtract", "math.subtract"},
+    {"Mul", "numpy.Multiply", "math.multiply"},
+    {"Div", "numpy.TrueDivide", "math.truediv"},
+    {"DivNoNan", "numpy.DivideNoNan", "math.divide_no_nan"},
+    {"FloorDiv", "numpy.FloorDivide", "math.floordiv"},
+    {"FloorMod", "numpy.Mod", "math.floormod"},
+    {"Pow", "numpy.Power", "math.pow"},
+    {"Maximum", "numpy.Maximum", "math.maximum"},
+    {"Minimum", "numpy.Minimum", "math.minimum"},
+    {"Equal", "numpy.Equal", "math.equal"},
+    {"NotEqual", "numpy.NotEqual", "math.not_equal"},
+    {"Less", "numpy.Less", "math.less"},
+    {"LessEqual", "numpy.LessEqual", "math.less_equal"},
+    {"Greater", "numpy.Greater", "math.greater"},
+    {"GreaterEqual", "numpy.GreaterEqual", "math.greater_equal"},
+    {"LogicalAnd", "numpy.LogicalAnd", "math.logical_and"},
+    {"LogicalOr", "numpy.LogicalOr", "math.logical_or"},
+});
+
+constexpr auto reduction_ops = std::to_array<OpNames>({
+    {"Sum", "numpy.Sum", "math.reduce_sum"},
+    {"Mean", "numpy.Mean", "math.reduce_mean"},
+    {"Prod", "numpy.Prod", "math.reduce_prod"},
+    {"Max", "numpy.Max", "math.reduce_max"},
+    {"Min", "numpy.Min", "math.reduce_min"},
+    {"Any", "numpy.Any", "math.reduce_any"},
+    {"All", "numpy.All", "math.reduce_all"},
+});
+
+// An argument after the first. Keras 3 gives it to the op's constructor, or to its call if it has no name there.
+struct OpOption {
+  std::string_view keras;
+  std::string_view tensorflow;  // Empty if only Keras 3 has it.
+  Config value;
+};
+
+class OpWriter {
+ public:
+  OpWriter(const Topology::Node& node, const std::vector<Config>& operands, const TensorSpecs& specs, const Dialect& dialect)
+      : node_(node), attributes_(node.op->attributes()), operands_(operands), specs_(specs), keras2_(dialect.major < 3) {
+    for (std::size_t i = 0; i < operands_.size() && !keras2_; ++i) {
+      if (!operands_[i].is_list()) continue;
+      const Config array = Config::object({{"value", operands_[i]}, {"dtype", specs_[i].dtype}});
+      operands_[i] = Config::object({{"class_name", "__numpy__"}, {"config", array}});
+    }
+  }
+
+  std::vector<Config> write() {
+    if (!write_arithmetic() && !write_activation() && !write_reduction() && !write_view() && !write_copy()) {
+      throw ValueError("Keras has no op layer for it; call it inside a layer of your own");
+    }
+    return std::move(entries_);
+  }
+
+ private:
+  [[nodiscard]] bool is(std::string_view names) const { return is_among(node_.op->name(), names); }
+  [[nodiscard]] const Config& attribute(std::string_view key) const { return attributes_.at(key); }
+  [[nodiscard]] int rank() const { return specs_[0].rank(); }
+
+  bool emit(std::string_view keras, std::string_view tensorflow, const Config& first, const std::vector<OpOption>& options = {},
+            std::string_view suffix = {}) {
+    if (keras2_ && tensorflow.empty()) throw ValueError("Keras 2 has no op layer for it");
+    const std::string name = node_.name + std::string(suffix);
+    Config config = Config::object({{"name", name}});
+    Config args = Config::list({first});
+    Config kwargs = Config::object();
+    for (const OpOption& option : options) {
+      if (keras2_) {
+        if (!option.tensorflow.empty()) kwargs.set(option.tensorflow, option.value);
+      } else if (option.keras.empty()) {
+        args.as_list().push_back(option.value);
+      } else {
+        config.set(option.keras, option.value);
+      }
+    }
+    Config entry;
+    if (keras2_) {
+      config.set("trainable", true).set("dtype", "float32").set("function", tensorflow);
+      entry = Config::object({{"class_name", tensorflow.ends_with("getitem") ? "SlicingOpLambda" : "TFOpLambda"}, {"config", config}});
+    } else {
+      const std::string_view kind = keras.substr(keras.find('.') + 1);
+      entry = object_config(fmt::format("keras.src.ops.{}", keras.substr(0, keras.find('.'))), kind, config);
+      entry.set("registered_name", kind);
+    }
+    const Config call = Config::object({{"args", args}, {"kwargs", kwargs}});
+    entries_.push_back(entry.set("name", name).set("op", true).set("inbound_nodes", Config::list({call})));
+    return true;
+  }
+
+  bool emit_on_input(std::string_view keras, std::string_view tensorflow, const std::vector<OpOption>& options) {
+    return emit(keras, tensorflow, operands_[0], options);
+  }
+
+  [[nodiscard]] Config only_axis() const {
+    const std::vector<Config>& axes = attribute("axes").as_list();
+    if (axes.size() != 1 && rank() != 1) throw ValueError("Keras has it for one axis only");
+    return axes.empty() ? Config(0) : axes.front();
+  }
+
+  // Null stands for all.
+  [[nodiscard]] Config axes_or_all() const { return attribute("axes").as_list().empty() ? Config() : attribute("axes"); }
+
+  bool write_arithmetic() {
+    for (const OpNames& op : plain_ops) {
+      if (!is(op.ours)) continue;
+      return operands_.size() == 1 ? emit_on_input(op.keras, op.tensorflow, {}) : emit_on_input(op.keras, op.tensorflow, {{"", "y", operands_[1]}});
+    }
+    if (is("Atan2")) return emit_on_input("numpy.Arctan2", "math.atan2", {{"", "x", operands_[1]}});
+    if (is("MatMul BatchMatMul")) return emit_on_input("numpy.Matmul", "linalg.matmul", {{"", "b", operands_[1]}});
+    if (is("Select")) return emit_on_input("numpy.Where", "where", {{"", "x", operands_[1]}, {"", "y", operands_[2]}});
+    if (is("Cast")) return emit_on_input("core.Cast", "cast", {{"dtype", "dtype", attribute("dtype")}});
+    if (!is("SquaredDifference")) return false;
+    emit("numpy.Subtract", "math.subtract", operands_[0], {{"", "y", operands_[1]}}, "_difference");
+    return emit("numpy.Square", "math.square", reference_with_spec({node_.name + "_difference"}, node_.outputs[0]));
+  }
+
+  bool write_activation() {
+    if (is("LeakyRelu")) return emit_on_input("nn.LeakyRelu", "nn.leaky_relu", {{"negative_slope", "alpha", operands_[1].as_real()}});
+    if (is("Gelu")) return emit_on_input("nn.Gelu", "nn.gelu", {{"approximate", "approximate", false}});
+    if (is("Elu")) return emit_on_input("nn.Elu", operands_[1] == 1 ? "nn.elu" : "", {{"alpha", "", operands_[1].as_real()}});
+    if (is("Softmax")) return emit_on_input("nn.Softmax", "nn.softmax", {{"axis", "axis", only_axis()}});
+    return is("LogSoftmax") && emit_on_input("nn.LogSoftmax", "nn.log_softmax", {{"axis", "axis", only_axis()}});
+  }
+
+  bool write_reduction() {
+    for (const OpNames& op : reduction_ops) {
+      if (is(op.ours)) return emit_on_input(op.keras, op.tensorflow, {{"axis", "axis", axes_or_all()}, {"keepdims", "keepdims", attribute("keepdims")}});
+    }
+    if (is("Cumsum") && attribute("exclusive") == false && attribute("reverse") == false) {
+      return emit_on_input("numpy.Cumsum", "math.cumsum", {{"axis", "axis", attribute("axis")}});
+    }
+    if (!is("ArgMax ArgMin")) return false;
+    if (!keras2_) return emit_on_input(is("ArgMax") ? "numpy.Argmax" : "numpy.Argmin", "", {{"axis", "", only_axis()}, {"keepdims", "", attribute("keepdims")}});
+    return attribute("keepdims") == false &&
+           emit_on_input("", is("ArgMax") ? "math.argmax" : "math.argmin", {{"", "axis", only_axis()}, {"", "output_type", "int32"}});
+  }
+
+  [[nodiscard]] Config python_slice(const Config& range = {}) const {
+    const Config bounds = range.is_null() ? Config::object({{"start", {}}, {"stop", {}}, {"step", {}}}) : range;
+    return keras2_ ? bounds : Config::object({{"class_name", "__slice__"}, {"config", bounds}});
+  }
+
+  bool write_view() {
+    if (is("Reshape Flatten Unflatten")) {
+      const Shape shape = is("Reshape") ? attribute("shape").as_shape() : node_.outputs[0].shape;
+      if (std::count(shape.begin(), shape.end(), open_dim) > 1) throw ValueError("Keras cannot reshape to {}", shape);
+      return emit_on_input("numpy.Reshape", "reshape", {{"newshape", "shape", shape}});
+    }
+    if (is("Squeeze")) return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", attribute("axes")}});
+    if (is("Transpose")) {
+      const Config& order = attribute("permutation");
+      return emit_on_input("numpy.Transpose", "transpose", {{"axes", "perm", order.as_list().empty() ? Config() : order}});
+    }
+    if (is("BroadcastTo") && node_.outputs[0].shape.is_concrete()) {
+      return emit_on_input("numpy.BroadcastTo", "broadcast_to", {{"shape", "shape", node_.outputs[0].shape}});
+    }
+    if (!is("StridedSlice SliceEntry ExpandDims Reverse")) return false;
+    // These are all Python's indexing.
+    const int axes = is("ExpandDims") ? node_.outputs[0].rank() : rank();
+    std::vector<Config> key(static_cast<std::size_t>(axes), python_slice());
+    const auto at = [&](const Config& axis) -> Config& { return key[static_cast<std::size_t>(normalize_axis("axis", axis.as_integer(), axes))]; };
+    if (is("StridedSlice")) {
+      for (std::size_t i = 0; i < attribute("slices").as_list().size(); ++i) key[i] = python_slice(attribute("slices").as_list()[i]);
+    } else if (is("SliceEntry")) {
+      at(attribute("axis")) = attribute("index");
+    } else {
+      const Config entry = is("Reverse") ? python_slice(Config::object({{"start", {}}, {"stop", {}}, {"step", -1}})) : Config();
+      if (attribute("axes").as_list().empty() && is("Reverse")) std::fill(key.begin(), key.end(), entry);
+      for (const Config& axis : attribute("axes").as_list()) at(axis) = entry;
+    }
+    return emit_on_input("numpy.GetItem", "__operators__.getitem", {{"", "slice_spec", key}});
+  }
+
+  bool write_split() {
+    const OpOption axis{"axis", "axis", attribute("axis")};
+    Config cuts = attribute("indices").as_list().empty() ? Config(node_.outputs.size()) : attribute("indices");
+    if (keras2_ && cuts.is_list()) {
+      cuts = Config::list();
+      for (const TensorSpec& part : node_.outputs) cuts.as_list().emplace_back(part.shape.at(static_cast<int>(axis.value.as_integer())));
+    }
+    return emit_on_input("numpy.Split", "split", {{"indices_or_sections", "num_or_size_splits", cuts}, axis});
+  }
+
+  bool write_pad() {
+    const std::string mode = attribute("mode").as_string();
+    if (!is_among(mode, "constant reflect symmetric")) throw ValueError("Keras has no padding mode '{}'", mode);
+    const Shape before = attribute("before").as_shape();
+    const Shape after = attribute("after").as_shape();
+    std::vector<Config> widths;
+    widths.reserve(static_cast<std::size_t>(rank()));
+    for (int axis = 0; axis < rank(); ++axis) widths.push_back(Config::list({before.at(axis), after.at(axis)}));
+    std::vector<OpOption> options{{"pad_width", "paddings", widths}, {"mode", "", mode}};
+    if (mode == "constant") options.push_back({"", "constant_values", attribute("constant_values")});
+    if (keras2_ && mode != "constant") options.push_back({"", "mode", mode == "reflect" ? "REFLECT" : "SYMMETRIC"});
+    return emit_on_input("numpy.Pad", "pad", options);
+  }
+
+  bool write_copy() {
+    if (is("Split")) return write_split();
+    if (is("Pad MirrorPad")) return write_pad();
+    const auto axis = [&] { return OpOption{"axis", "axis", attribute("axis")}; };
+    if (is("Concat")) return emit("numpy.Concatenate", "concat", operands_, {axis()});
+    if (is("Tile")) return emit_on_input("numpy.Tile", "tile", {{"repeats", "multiples", attribute("repeats")}});
+    if (is("Repeat")) return emit_on_input("numpy.Repeat", "repeat", {{"repeats", "repeats", attribute("repeats")}, axis()});
+    if (is("Roll") && attribute("axes").as_list().size() == 1) {
+      return emit_on_input("numpy.Roll", "roll", {{"shift", "shift", attribute("shift")}, {"axis", "axis", only_axis()}});
+    }
+    if (is("Tril Triu")) return emit_on_input(is("Tril") ? "numpy.Tril" : "numpy.Triu", "", {{"k", "", attribute("k")}});
+    if (is("Gather Embedding")) return emit_on_input("numpy.Take", "gather", {{"", "indices", operands_[1]}, axis()});
+    if (is("GatherElements")) return emit_on_input("numpy.TakeAlongAxis", "", {{"", "", operands_[1]}, axis()});
+    return is("OneHot") && emit_on_input("nn.OneHot", "one_hot", {{"num_classes", "depth", attribute("num_classes")}, axis(), {"dtype", "dtype", attribute("dtype")}});
+  }
+
+  const Topology::Node& node_;
+  Config attributes_;
+  std::vector<Config> operands_;
+  const TensorSpecs& specs_;
+  bool keras2_;
+  std::vector<Config> entries_;
+};
+
+}  // namespace
+
+std::vector<Config> describe_op(const Topology::Node& node, const std::vector<Config>& operands, const TensorSpecs& specs,
+                                const Dialect& dialect) {
+  return OpWriter(node, operands, specs, dialect).write();
+}
+
+}  // namespace tinyml::detail::keras

@@ -1,0 +1,24 @@
+// The ops that saved models may call between their layers, under Keras 3's and TensorFlow's names.
+#pragma once
+#include <string_view>
+#include <vector>
+
+#include "io/keras/op_arguments.hpp"
+
+namespace tinyml::detail::keras {
+
+/// `function` is a class of Keras 3 ("TrueDivide"), a symbol of TensorFlow ("math.truediv") or a graph op ("RealDiv").
+[[nodiscard]] bool is_known_op(std::string_view function);
+
+/// Throws an Error for an argument that does not fit or is not supported.
+[[nodiscard]] std::vector<Wired> call_op(std::string_view function, OpArguments& arguments);
+
+/// The ops that move elements, for the table of `call_op`.
+[[nodiscard]] Tensor read_get_item(OpArguments& arguments);
+[[nodiscard]] Tensor read_strided_slice(OpArguments& arguments);
+[[nodiscard]] Tensor read_slice(OpArguments& arguments);
+[[nodiscard]] Tensor read_reshape(OpArguments& arguments);
+[[nodiscard]] Tensor read_pad(OpArguments& arguments);
+[[nodiscard]] Tensors read_split(OpArguments& arguments);
+
+}  // namespace tinyml::detail::keras

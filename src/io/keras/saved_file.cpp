@@ -1,0 +1,182 @@
+// Opens `.keras` archives, the folders that they unzip to, and HDF5 files.
+#include "io/keras/saved_file.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <system_error>
+
+#include "io/containers/json.hpp"
+#include "io/containers/zip.hpp"
+#include "io/keras/weight_layout.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+constexpr std::uint64_t largest_config_bytes = std::uint64_t{256} << 20;
+// Larger weights are read from a temporary file, so that they are not in memory twice.
+constexpr std::uint64_t largest_image_bytes = std::uint64_t{8} << 20;
+
+std::string start_of_file(const std::filesystem::path& path, std::uint64_t most) {
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(path, error);
+  if (error) throw FileError("cannot read: {}", error.message());
+  std::string bytes(std::min(size, most), '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
+    throw FileError("cannot read: {}", std::generic_category().message(errno));
+  }
+  return bytes;
+}
+
+std::string entry_place(std::string_view entry) { return fmt::format("entry '{}'", entry); }
+
+Config parse_entry(std::string_view entry, std::string_view text) {
+  Config config;
+  within(entry_place(entry), [&] { config = parse_json(text); });
+  return config;
+}
+
+std::string whole_entry(const ZipReader& archive, const std::string& entry) {
+  std::string bytes;
+  archive.read(entry, [&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
+// A file with no name once this object is gone; whoever has it open by then can still read it.
+class ScratchFile {
+ public:
+  ScratchFile() {
+    std::error_code error;
+    path_ = (std::filesystem::temp_directory_path(error) / "tinyml-XXXXXX").string();
+    descriptor_ = error ? -1 : mkstemp(path_.data());
+    sound_ = descriptor_ >= 0;
+  }
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() {
+    if (descriptor_ < 0) return;
+    close(descriptor_);
+    unlink(path_.c_str());
+  }
+
+  void append(std::string_view bytes) { sound_ = sound_ && write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes); }
+  [[nodiscard]] bool sound() const { return sound_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  int descriptor_;
+  bool sound_;
+};
+
+Hdf5File open_within(std::string_view entry, FunctionRef<Hdf5File()> open) {
+  try {
+    return open();
+  } catch (const Error& error) {
+    throw FileError("{}: {}", entry_place(entry), error.message());
+  }
+}
+
+Hdf5File open_archived_weights(const ZipReader& archive, const std::string& entry) {
+  if (archive.size(entry) > largest_image_bytes) {
+    ScratchFile scratch;
+    if (scratch.sound()) archive.read(entry, [&](std::string_view piece) { scratch.append(piece); });
+    if (scratch.sound()) return open_within(entry, [&] { return Hdf5File::open(scratch.path()); });
+  }
+  const std::string bytes = whole_entry(archive, entry);
+  return open_within(entry, [&] { return Hdf5File::open_bytes(bytes); });
+}
+
+int major_version(std::string_view version, int otherwise) {
+  return version.size() > 1 && version[0] >= '1' && version[0] <= '9' && version[1] == '.' ? version[0] - '0' : otherwise;
+}
+
+SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
+  const bool from_tf_keras = to_string(model).find("\"batch_input_shape\"") != std::string::npos;
+  const Config training = value_of(model, "compile_config");
+  return {.weights = std::move(weights),
+          .dialect = {major_version(text_of(metadata, "keras_version"), from_tf_keras ? 2 : 3)},
+          .by_class = true,
+          .model = std::move(model),
+          .training = training,
+          .model_place = entry_place(config_entry),
+          .weights_place = entry_place(weights_entry)};
+}
+
+SavedFile open_keras_archive(const std::filesystem::path& path) {
+  const ZipReader archive(path);
+  const std::vector<std::string> names = archive.entries();
+  // Zipping the unzipped folder again puts its name ahead of each entry.
+  std::string folder;
+  const auto has = [&](std::string_view entry) { return std::find(names.begin(), names.end(), joined(folder, entry)) != names.end(); };
+  for (const std::string& name : names) {
+    if (!has(config_entry) && name.ends_with(fmt::format("/{}", config_entry))) folder = name.substr(0, name.rfind('/'));
+  }
+  const auto json = [&](std::string_view entry) {
+    const std::string name = joined(folder, entry);
+    if (archive.size(name) > largest_config_bytes) throw FileError("entry '{}' is too large for a config", name);
+    return parse_entry(name, whole_entry(archive, name));
+  };
+  Config model = json(config_entry);
+  const Config metadata = has(metadata_entry) ? json(metadata_entry) : Config();
+  return from_parts(open_archived_weights(archive, joined(folder, weights_entry)), metadata, std::move(model));
+}
+
+SavedFile open_keras_folder(const std::filesystem::path& path) {
+  const auto has = [&](std::string_view entry) {
+    std::error_code error;
+    return std::filesystem::exists(path / entry, error);
+  };
+  if (has("saved_model.pb")) throw FileError("this is a TensorFlow SavedModel; save the model as .keras or .h5 instead");
+  for (const std::string_view entry : {config_entry, weights_entry}) {
+    if (!has(entry)) throw FileError("this folder is no unzipped .keras file: entry '{}' is missing", entry);
+  }
+  const auto json = [&](std::string_view entry) { return parse_entry(entry, start_of_file(path / entry, largest_config_bytes)); };
+  return from_parts(open_within(weights_entry, [&] { return Hdf5File::open(path / weights_entry); }),
+                    has(metadata_entry) ? json(metadata_entry) : Config(), json(config_entry));
+}
+
+// Keras 1 did not record its backend, but only TensorFlow ends the name of a weight with ":0".
+bool has_theano_names(const SavedFile& file) {
+  for (const std::string& layer : read_name_list(file.weights, file.weights_root, "layer_names")) {
+    const std::vector<std::string> names = read_name_list(file.weights, joined(file.weights_root, layer), "weight_names");
+    if (!names.empty()) return names.front().find(':') == std::string::npos;
+  }
+  return false;
+}
+
+SavedFile open_hdf5(const std::filesystem::path& path) {
+  SavedFile file{.weights = Hdf5File::open(path), .model_place = entry_place("model_config")};
+  const Hdf5File& hdf5 = file.weights;
+  if (const std::optional<std::string> text = hdf5.text("", "model_config")) file.model = parse_entry("model_config", *text);
+  if (const std::optional<std::string> text = hdf5.text("", "training_config")) file.training = parse_entry("training_config", *text);
+  if (hdf5.contains("model_weights") || !file.model.is_null()) file.weights_root = "model_weights";
+  const std::string& root = file.weights_root;
+  if (root.empty() && !hdf5.texts("", "layer_names") && !hdf5.texts("", "layer_names0")) {
+    if (!hdf5.contains("vars") && !hdf5.contains("layers")) throw FileError("this HDF5 file holds neither a Keras model nor its weights");
+    file.by_class = true;
+    return file;
+  }
+  const auto attribute = [&](const std::string& name) { return hdf5.text("", name).value_or(hdf5.text(root, name).value_or("")); };
+  file.dialect.major = major_version(attribute("keras_version"), 1);
+  file.dialect.theano = attribute("backend") == "theano" ||
+                        (file.dialect.major == 1 && !file.model.is_null() && has_theano_names(file));
+  return file;
+}
+
+}  // namespace
+
+SavedFile open_saved_file(const std::filesystem::path& path) {
+  if (std::error_code error; std::filesystem::is_directory(path, error)) return open_keras_folder(path);
+  const std::string start = start_of_file(path, 64);
+  if (is_zip_signature(start)) return open_keras_archive(path);
+  if (is_hdf5_signature(start)) return open_hdf5(path);
+  if (start.empty()) throw FileError("the file is empty");
+  if (start.starts_with("version https://git-lfs")) throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
+  throw FileError("this is neither a .keras archive nor an HDF5 file");
+}
+
+}  // namespace tinyml::detail::keras

@@ -1,0 +1,32 @@
+// A file of Keras's that is open for reading, whichever its format.
+#pragma once
+#include <filesystem>
+#include <optional>
+
+#include "io/containers/hdf5.hpp"
+#include "io/keras/saved_form.hpp"
+
+namespace tinyml::detail::keras {
+
+/// The entries of a `.keras` archive.
+inline constexpr std::string_view metadata_entry = "metadata.json";
+inline constexpr std::string_view config_entry = "config.json";
+inline constexpr std::string_view weights_entry = "model.weights.h5";
+
+struct SavedFile {
+  Hdf5File weights;
+  Dialect dialect{};
+  /// The weights are laid out as `groups_by_class` has it. Otherwise `groups_by_name` starts at `weights_root`.
+  bool by_class = false;
+  std::string weights_root{};
+  Config model{};     ///< Null in a file of weights alone.
+  Config training{};  ///< The arguments of `compile`, or null.
+  /// For errors: where the config and the weights are. The latter is empty unless they are inside an archive.
+  std::string model_place{};
+  std::string weights_place{};
+};
+
+/// Tells the format by the content. Throws FileError.
+[[nodiscard]] SavedFile open_saved_file(const std::filesystem::path& path);
+
+}  // namespace tinyml::detail::keras

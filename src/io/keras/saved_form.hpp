@@ -1,0 +1,102 @@
+// What the readers and writers of Keras's files share.
+//
+// Between a file and a Model stands the model's config in Keras 3's form, made regular:
+//
+//   entry  {"class_name", "config", "name", "inbound_nodes": [node...]}; an op has "op" too, which names its function
+//   node   {"args": [...], "kwargs": {...}}, in which a tensor is a reference
+//   model  an entry whose config has "layers", and for a Functional "input_layers" and "output_layers": references, or
+//          lists or objects of them
+//
+// A reference counts only the calls that its own model lists. An entry's "tinyml" holds what Keras has no key for;
+// Keras ignores it.
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tinyml/core/config.hpp"
+#include "tinyml/core/error.hpp"
+#include "tinyml/core/function_ref.hpp"
+
+namespace tinyml::detail::keras {
+
+/// The key of our own additions to an entry, and the version of their layout.
+inline constexpr std::string_view extras_key = "tinyml";
+inline constexpr std::int64_t extras_version = 1;
+
+/// Who wrote a file.
+struct Dialect {
+  int major = 3;
+  /// Theano's convolution flips its kernel.
+  bool theano = false;
+};
+
+using Warn = std::function<void(std::string_view)>;
+
+/// Collects all that stands in the way of reading or writing a model, so that one error can list it.
+class Problems {
+ public:
+  void add(std::string problem);
+  [[nodiscard]] bool empty() const { return problems_.empty(); }
+  /// One indented line for each, after a line break.
+  [[nodiscard]] std::string list() const;
+
+ private:
+  std::vector<std::string> problems_;
+};
+
+/// Output `tensor` of call `node` of a layer.
+struct Reference {
+  std::string layer{};
+  std::int64_t node = 0;
+  std::int64_t tensor = 0;
+
+  /// From `[layer, node, tensor, ...]`.
+  [[nodiscard]] static Reference from_list(const Config& list);
+  /// From what `config` gives.
+  [[nodiscard]] static Reference from_config(const Config& config);
+  [[nodiscard]] Config list() const { return Config::list({layer, node, tensor}); }
+  [[nodiscard]] Config config() const;
+};
+
+[[nodiscard]] bool is_reference(const Config& value);
+/// Whether it is `[layer, node, tensor]`, perhaps with a fourth entry.
+[[nodiscard]] bool is_reference_list(const Config& value);
+/// The references in lists and objects, in Python's order of flattening: an object's by sorted key.
+[[nodiscard]] std::vector<Config> references_in(const Config& value);
+
+/// A copy in which `replace` has had the chance to change each value, outermost first. It returns true if it did, and
+/// then the inside of that value is left alone.
+[[nodiscard]] Config rewritten(const Config& value, FunctionRef<bool(Config&)> replace);
+
+/// The value of a key, or null if it is missing.
+[[nodiscard]] const Config& value_of(const Config& object, std::string_view key);
+/// The string under a key, or "" if there is none.
+[[nodiscard]] std::string text_of(const Config& object, std::string_view key);
+/// Throws ValueError, naming the key, if it is missing.
+[[nodiscard]] Config& mutable_at(Config& object, std::string_view key);
+/// Removes a key and returns its value, or null.
+Config take_key(Config& object, std::string_view key);
+void rename_key(Config& object, std::string_view from, std::string_view to);
+void erase_keys(Config& object, std::initializer_list<std::string_view> keys);
+/// Sets a key among the entry's extras.
+void set_extra(Config& entry, std::string_view key, Config value);
+/// Null if it is missing. Throws ValueError for extras of a later version.
+[[nodiscard]] const Config& extra_of(const Config& entry, std::string_view key);
+
+/// Moves the options that are among the entry's extras back into its config.
+void restore_extra_options(Config& entry);
+
+/// Whether `word` is one of `words`, which are separated by spaces.
+[[nodiscard]] bool is_among(std::string_view word, std::string_view words);
+[[nodiscard]] bool is_model_entry(const Config& entry);
+/// "layer 'dense' (Dense)".
+[[nodiscard]] std::string label_of(const Config& entry);
+
+/// Runs `work`, and puts `place` ahead of the message of any error, which becomes a FileError.
+void within(std::string_view place, FunctionRef<void()> work);
+
+}  // namespace tinyml::detail::keras

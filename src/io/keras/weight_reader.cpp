@@ -1,0 +1,179 @@
+// Matches the groups of a file with a model's layers, and settles how older versions arranged their kernels.
+#include "io/keras/weight_reader.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+// The datasets of one layer in a file.
+struct SavedGroup {
+  std::string path{};
+  std::string layer_name{};
+  std::vector<std::string> datasets{};
+};
+
+Tensor keras1_kernel(const Tensor& kernel, std::string_view kind, bool channels_first, const Shape& expected) {
+  if (kind == "Conv1D" && kernel.rank() == 4) {
+    const bool length_first = kernel.dim(0) == expected[0] && kernel.dim(1) == 1;
+    return squeeze(length_first ? kernel : transpose(kernel, {2, 3, 1, 0}), 1);
+  }
+  if (kind == "Conv2DTranspose") return transpose(kernel, channels_first ? Axes{2, 3, 0, 1} : Axes{0, 1, 3, 2});
+  if (!channels_first) return kernel;
+  return transpose(kernel, kind == "Conv3D" ? Axes{2, 3, 4, 1, 0} : Axes{2, 3, 1, 0});
+}
+
+using Arrangements = std::map<const void*, std::function<Tensor(const Tensor&)>>;
+
+// By the variable's id.
+Arrangements kernel_arrangements(const LayerTree& model, const Dialect& dialect) {
+  Arrangements result;
+  if (dialect.major > 1 && !dialect.theano) return result;
+  for_each_layer(model, [&](const LayerTree& node) {
+    const std::string kind = node.layer->class_name();
+    if (!is_among(kind, "Conv1D Conv2D Conv3D Conv2DTranspose") || !node.layer->built()) return;
+    const Variable kernel = node.layer->own_weights().at(0);
+    const bool channels_first = text_of(node.layer->config(), "data_format") == "channels_first";
+    result[kernel.id()] = [=, expected = kernel.shape()](const Tensor& saved) {
+      const Tensor value = dialect.major == 1 ? keras1_kernel(saved, kind, channels_first, expected) : saved;
+      Axes spatial;
+      for (int axis = 0; axis + 2 < value.rank(); ++axis) spatial.push_back(axis);
+      return dialect.theano ? flip(value, spatial) : value;
+    };
+  });
+  return result;
+}
+
+class WeightPlacer {
+ public:
+  WeightPlacer(const SavedFile& file, const LayerTree& model, const LoadWeightsOptions& options)
+      : file_(file.weights), options_(options), arrangements_(kernel_arrangements(model, file.dialect)) {
+    if (file.by_class) {
+      place_by_class(groups_by_class(model, file.dialect));
+    } else {
+      place_listed(file.weights_root, groups_by_name(model, file.dialect));
+    }
+  }
+
+  Placement take() { return std::move(placement_); }
+
+ private:
+  void place(const WeightGroup& group, const SavedGroup& saved) {
+    try {
+      if (saved.datasets.size() != group.weights.size()) {
+        throw FileError("entry '{}' has {} weights, but layer '{}' has {}", saved.path, saved.datasets.size(),
+                        group.layer->name(), group.weights.size());
+      }
+      Placement found;
+      for (const Variable& weight : group.weights) {
+        const Placed& placed = found.emplace_back(Placed{weight, saved.datasets[found.size()], arrangements_[weight.id()]});
+        require_fit(file_, placed);
+      }
+      placement_.insert(placement_.end(), found.begin(), found.end());
+    } catch (const FileError&) {
+      if (!options_.skip_mismatch) throw;
+    }
+  }
+
+  // Keras 2.13 had another name for the list of layers, and Keras 2 on Windows joined the steps by backslashes.
+  [[nodiscard]] std::string path_in_file(const std::string& path) const {
+    std::string renamed = "/" + path;
+    for (std::size_t at = 0; (at = renamed.find("/layers/", at)) != std::string::npos;) {
+      renamed.replace(at + 1, 6, "_layer_checkpoint_dependencies");
+    }
+    for (std::string candidate : {path, renamed.substr(1)}) {
+      if (file_.contains(candidate)) return candidate;
+      const std::size_t last = candidate.rfind('/');
+      if (last == std::string::npos) break;
+      std::replace(candidate.begin(), candidate.begin() + static_cast<std::ptrdiff_t>(last), '/', '\\');
+      if (file_.contains(candidate)) return candidate;
+    }
+    return path;
+  }
+
+  [[nodiscard]] SavedGroup numbered_group(const std::string& path) const {
+    SavedGroup saved{path};
+    const std::size_t count = file_.contains(path) ? file_.children(path).size() : 0;
+    for (std::size_t i = 0; i < count; ++i) saved.datasets.push_back(joined(path, std::to_string(i)));
+    return saved;
+  }
+
+  // Every group of variables but the optimizer's and the metrics'.
+  void find_numbered_groups(const std::string& path, int depth, std::vector<SavedGroup>& groups) const {
+    if (depth > 100) throw FileError("entry '{}' is nested too deeply", path);
+    for (const std::string& name : file_.children(path)) {
+      const std::string child = joined(path, name);
+      if (name == "vars") {
+        groups.emplace_back(numbered_group(child)).layer_name = file_.text(child, "name").value_or("");
+      } else if (file_.is_group(child) && name != "optimizer") {
+        find_numbered_groups(child, depth + 1, groups);
+      }
+    }
+  }
+
+  void place_by_name(const std::vector<WeightGroup>& groups, const std::vector<SavedGroup>& saved) {
+    for (const WeightGroup& group : groups) {
+      const auto found = std::find_if(saved.begin(), saved.end(), [&](const SavedGroup& each) { return each.layer_name == group.layer->name(); });
+      if (found != saved.end()) place(group, *found);
+    }
+  }
+
+  void place_by_class(const std::vector<WeightGroup>& groups) {
+    if (options_.by_name) {
+      std::vector<SavedGroup> saved;
+      find_numbered_groups("", 0, saved);
+      if (std::all_of(saved.begin(), saved.end(), [](const SavedGroup& each) { return each.layer_name.empty(); })) {
+        throw FileError("the file does not record the names of its layers");
+      }
+      return place_by_name(groups, saved);
+    }
+    for (const WeightGroup& group : groups) {
+      const std::string path = path_in_file(group.path);
+      if (!group.weights.empty() && !file_.contains(path) && !options_.skip_mismatch) {
+        throw FileError("entry '{}', with the weights of layer '{}', is missing", path, group.layer->name());
+      }
+      place(group, numbered_group(path));
+    }
+  }
+
+  [[nodiscard]] SavedGroup listed_group(const std::string& root, const std::string& layer_name) const {
+    SavedGroup saved{joined(root, layer_name), layer_name};
+    for (const std::string& name : read_name_list(file_, saved.path, "weight_names")) {
+      // For a while, Keras 2 counted the state of random numbers as a weight.
+      if (name.find("StateVar") == std::string::npos) saved.datasets.push_back(joined(saved.path, name));
+    }
+    return saved;
+  }
+
+  void place_listed(const std::string& root, std::vector<WeightGroup> groups) {
+    if (!groups.back().weights.empty()) place(groups.back(), listed_group(root, groups.back().path));
+    groups.pop_back();
+    std::erase_if(groups, [](const WeightGroup& group) { return group.weights.empty(); });
+    std::vector<SavedGroup> saved;
+    for (const std::string& name : read_name_list(file_, root, "layer_names")) {
+      if (SavedGroup group = listed_group(root, name); !group.datasets.empty()) saved.push_back(std::move(group));
+    }
+    if (options_.by_name) return place_by_name(groups, saved);
+    if (saved.size() != groups.size() && !options_.skip_mismatch) {
+      throw FileError("entry '{}' lists {} layers with weights, but the model has {}", joined(root, "layer_names"),
+                      saved.size(), groups.size());
+    }
+    for (std::size_t i = 0; i < std::min(saved.size(), groups.size()); ++i) place(groups[i], saved[i]);
+  }
+
+  const Hdf5File& file_;
+  LoadWeightsOptions options_;
+  Arrangements arrangements_;
+  Placement placement_;
+};
+
+}  // namespace
+
+Placement place_weights(const SavedFile& file, const LayerTree& model, const LoadWeightsOptions& options) {
+  return WeightPlacer(file, model, options).take();
+}
+
+}  // namespace tinyml::detail::keras

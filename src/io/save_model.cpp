@@ -1,0 +1,126 @@
+// save_model and save_weights.
+#include <array>
+#include <ctime>
+#include <set>
+
+#include "io/containers/zip.hpp"
+#include "io/keras/describe.hpp"
+#include "io/keras/own_state.hpp"
+#include "io/keras/training.hpp"
+#include "io/model_file_names.hpp"
+#include "tinyml/core/atomic_file.hpp"
+#include "tinyml/io/model_files.hpp"
+
+namespace tinyml {
+namespace {
+
+namespace keras = detail::keras;
+
+// The releases whose files ours follow.
+constexpr std::string_view keras3_release = "3.15.1";
+constexpr std::string_view keras2_release = "2.19.0";
+
+void add_weights_by_class(keras::Hdf5Contents& contents, const keras::LayerTree& model) {
+  for (const keras::WeightGroup& group : keras::groups_by_class(model, {3})) {
+    contents.attributes.push_back({group.path, "name", group.layer->name()});
+    contents.add(keras::numbered(group.path, group.weights));
+  }
+}
+
+void add_keras2_marks(keras::Hdf5Contents& contents, const std::string& group) {
+  contents.attributes.push_back({group, "backend", "tensorflow"});
+  contents.attributes.push_back({group, "keras_version", keras2_release});
+}
+
+void add_weights_by_name(keras::Hdf5Contents& contents, const keras::LayerTree& model, const std::string& root) {
+  std::vector<std::string> layer_names;
+  for (const keras::WeightGroup& group : keras::groups_by_name(model, {2})) {
+    const std::string path = keras::joined(root, group.path);
+    std::vector<std::string> names;
+    std::set<std::string> taken;
+    for (const Variable& weight : group.weights) {
+      std::string name = weight.name() + ":0";
+      if (!taken.insert(name).second) name = fmt::format("{}:{}", weight.name(), names.size());
+      contents.add({{weight, keras::joined(path, name)}});
+      names.push_back(std::move(name));
+    }
+    keras::add_name_list(contents, path, "weight_names", names);
+    layer_names.push_back(group.path);
+  }
+  layer_names.pop_back();  // The model's own group is not listed.
+  keras::add_name_list(contents, root, "layer_names", layer_names);
+  add_keras2_marks(contents, root);
+}
+
+std::string date_saved() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d@%H:%M:%S", &local)};
+}
+
+void write_keras_archive(const std::filesystem::path& path, const Config& model, const keras::Hdf5Contents& weights) {
+  keras::require_regular_target(path);
+  AtomicFile archive(path.string());
+  const AtomicFile scratch(path.string());  // Never committed, so it is only a temporary file beside the archive.
+  const Config metadata = Config::object({{"keras_version", keras3_release}, {"date_saved", date_saved()}});
+  const std::array<detail::ZipEntry, 3> entries{{{.name = std::string(keras::metadata_entry), .text = to_string(metadata)},
+                                                 {.name = std::string(keras::config_entry), .text = to_string(model)},
+                                                 {.name = std::string(keras::weights_entry), .file = scratch.temporary_path()}}};
+  keras::within(path.string(), [&] {
+    weights.write(scratch.temporary_path());
+    detail::write_zip(archive.temporary_path(), entries);
+  });
+  archive.commit();
+}
+
+void require_built_to_save(const Model& model) {
+  if (!model.built()) throw StateError("model '{}' has no weights to save yet; give it an Input, or build it", model.name());
+}
+
+}  // namespace
+
+void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+  const keras::Dialect dialect{detail::keras_version_for_model(path)};
+  require_built_to_save(model);
+  std::set<std::string> told;
+  const keras::Warn warn = [&](std::string_view text) {
+    if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
+  };
+  const bool with_training = options.include_optimizer && model.compiled();
+  keras::Problems problems;
+  keras::Description description = keras::describe_model(model, dialect, problems, warn);
+  const Config training = with_training ? keras::describe_training(model, dialect, problems, warn) : Config();
+  if (!problems.empty()) {
+    throw ValueError("{}: a file of Keras {} cannot hold this model:{}", path.string(), dialect.major, problems.list());
+  }
+
+  keras::Hdf5Contents contents;
+  keras::add_own_state(contents, description.tree, with_training);
+  if (with_training) keras::add_optimizer_state(contents, description.tree, dialect);
+  if (dialect.major >= 3) {
+    add_weights_by_class(contents, description.tree);
+    if (with_training) description.entry.set("compile_config", training);
+    return write_keras_archive(path, description.entry, contents);
+  }
+  add_weights_by_name(contents, description.tree, "model_weights");
+  add_keras2_marks(contents, "");
+  contents.attributes.push_back({"", "model_config", to_string(description.entry)});
+  if (with_training) contents.attributes.push_back({"", "training_config", to_string(training)});
+  contents.replace(path);
+}
+
+void save_weights(const Model& model, const std::filesystem::path& path) {
+  const int version = detail::keras_version_for_weights(path);
+  require_built_to_save(model);
+  keras::Hdf5Contents contents;
+  if (version >= 3) {
+    add_weights_by_class(contents, keras::tree_of(model));
+  } else {
+    add_weights_by_name(contents, keras::tree_of(model), "");
+  }
+  contents.replace(path);
+}
+
+}  // namespace tinyml

@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Gives real Keras the files that tinyml trained and saved.
+
+For each case, tinyml trains the model for three steps and saves it in the format that it came in. Keras 3 opens a
+.keras file and tf_keras an .h5 file. Their predictions, the loss of their next step and their predictions after it
+must be within 1e-4 * (1 + |Keras's|) of tinyml's. Run it with a Python that has both (see tests/peers/install).
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+import tf_keras
+
+BOUND = 1e-4
+CASES = Path(__file__).parents[1] / "io" / "cases"
+
+
+class Mismatch(Exception):
+    pass
+
+
+class Refused(Exception):
+    """tinyml says that the format cannot hold the model."""
+
+
+def numbered(folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}_{i}.npy" for i in range(len(list(folder.glob(f"{stem}_*.npy"))))]
+
+
+def compare(what: str, ours: Any, theirs: Any) -> None:
+    if np.shape(ours) != np.shape(theirs):
+        raise Mismatch(f"{what}: shape {np.shape(ours)}, and {np.shape(theirs)} in Keras")
+    excess = np.max(np.abs(np.subtract(ours, theirs)) / (BOUND * (1 + np.abs(theirs))))
+    if not excess <= 1:
+        raise Mismatch(f"{what}: the error is {excess:.3g} times the bound")
+
+
+class Trip:
+    """One case's way through tinyml and Keras."""
+
+    def __init__(self, program: str, case: Path, scratch: Path) -> None:
+        self.program, self.scratch = program, scratch
+        self.inputs, self.targets = numbered(case, "input"), numbered(case, "target")
+
+    def run(self, *arguments: str | Path) -> str:
+        """Returns the program's warnings."""
+        result = subprocess.run([self.program, *arguments], capture_output=True, text=True, timeout=120)
+        if result.returncode:
+            raise (Refused if "cannot hold this model" in result.stderr else Mismatch)(result.stderr.strip())
+        return result.stderr
+
+    def fit(self, model: Path, saved: Path, steps: int) -> float:
+        """Returns the loss of the last step."""
+        history = self.scratch / "history.json"
+        data = [f"--input={path}" for path in self.inputs] + [f"--target={path}" for path in self.targets]
+        options = [f"--epochs={steps}", f"--batch-size={len(np.load(self.inputs[0]))}", "--no-shuffle"]
+        self.run("fit", model, *data, *options, f"--history={history}", f"--save={saved}")
+        return float(json.loads(history.read_text())["loss"][-1])
+
+    def check_predictions(self, what: str, file: Path, model: Any, x: Any) -> Any:
+        """Returns Keras's."""
+        self.run("predict", file, *[f"--input={path}" for path in self.inputs], f"--output={self.scratch}")
+        outputs = model.predict_on_batch(x)
+        for path, theirs in zip(numbered(self.scratch, "output"), tf.nest.flatten(outputs), strict=True):
+            compare(f"{what} {path.stem}", np.load(path), theirs)
+        return outputs
+
+    def check(self, file: Path, suffix: str) -> None:
+        trained, saved, further = (self.scratch / name for name in (file.name, f"saved{suffix}", f"further{suffix}"))
+        if self.targets:
+            self.fit(file, trained, 3)
+        warnings = self.run("convert", trained if self.targets else file, saved)
+        api = keras if suffix == ".keras" else tf_keras
+        api.backend.clear_session()
+        model = api.models.load_model(saved)
+        model.run_eagerly = True
+        x = tf.nest.pack_sequence_as(model.input if len(self.inputs) > 1 else 0, [np.load(p) for p in self.inputs])
+        outputs = self.check_predictions("saved", saved, model, x)
+        # A warning says that Keras trains the model by the rules of its own version.
+        if not self.targets or warnings:
+            return
+        y = tf.nest.pack_sequence_as(outputs, [np.load(path) for path in self.targets])
+        compare("next loss", self.fit(saved, further, 1), model.train_on_batch(x, y, return_dict=True)["loss"])
+        self.check_predictions("after the next step,", further, model, x)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tinyml", help="the tinyml program")
+    parser.add_argument("folder", type=Path, nargs="?", default=CASES, help="holds one folder for each case")
+    parser.add_argument("--only", default=".", help="a regular expression on folder names")
+    parser.add_argument("--convert", action="store_true", help="save in the other format; a refusal is no failure")
+    args = parser.parse_args()
+    files = [file for file in sorted(args.folder.glob("*/model.*")) if re.search(args.only, file.parent.name)]
+    failed = refused = 0
+    for file in files:
+        suffix = ".keras" if (file.suffix == ".keras") != args.convert else ".h5"
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                Trip(args.tinyml, file.parent, Path(scratch)).check(file, suffix)
+        except Exception as error:  # Keras raises many kinds, and one case must not hide the rest.
+            allowed = args.convert and isinstance(error, Refused)
+            refused, failed = refused + allowed, failed + (not allowed)
+            print(f"{file.parent.name}: {type(error).__name__}: {' '.join(str(error).split())[-400:]}", flush=True)
+    print(f"{len(files) - failed - refused} passed, {refused} refused, {failed} failed")
+    return int(failed > 0 or not files)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
