@@ -1,0 +1,198 @@
+// The tinyml program, run as a user runs it: its results, its messages and its exit codes.
+#include <sys/wait.h>
+
+#include <catch2/catch.hpp>
+#include <cstdlib>
+#include <filesystem>
+
+#include "support/matchers.hpp"
+#include "support/temp_directory.hpp"
+#include "tinyml/core/version.hpp"
+#include "tinyml/io.hpp"
+#include "tinyml/tinyml.hpp"
+
+namespace tinyml {
+namespace {
+
+using Catch::Contains;
+using testing::AllClose;
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+};
+
+/// A folder with line.keras, which computes x0 + x1 and is compiled with SGD at 0.1 and mse, and with data for it.
+class Workspace : public testing::TempDirectory {
+ public:
+  Workspace() {
+    const layers::Dense sum({.units = 1, .use_bias = false, .kernel_initializer = initializers::Ones{}, .name = "sum"});
+    const Sequential model(Input({.shape = {2}}), sum);
+    save_model(model, file("bare.keras"));
+    model.compile({.optimizer = optimizers::SGD({.learning_rate = 0.1}), .loss = "mse", .metrics = {"mae"}});
+    save_model(model, file("line.keras"));
+    io::write_npy(file("x.npy"), tensor({1.0f, 0.0f, 0.0f, 2.0f}, {2, 2}));
+    write("y.csv", "y\n0\n0\n");
+  }
+
+  /// Runs the program in the folder, through the shell.
+  [[nodiscard]] Outcome run(const std::string& arguments) const {
+    const std::filesystem::path program = std::filesystem::canonical("/proc/self/exe").parent_path() / ".." / "tinyml";
+    const std::string command =
+        fmt::format("cd '{}' && '{}' {} >stdout 2>stderr", path().string(), program.string(), arguments);
+    const int status = std::system(command.c_str());
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, testing::read_file(file("stdout")),
+            testing::read_file(file("stderr"))};
+  }
+
+  /// Gives what it printed.
+  std::string succeed(const std::string& arguments) const {
+    Outcome outcome = run(arguments);
+    INFO(arguments << "\n" << outcome.err);
+    REQUIRE(outcome.status == 0);
+    CHECK(outcome.err.empty());
+    return std::move(outcome.out);
+  }
+
+  void fail(int status, const std::string& arguments, const std::string& mention) const {
+    const Outcome outcome = run(arguments);
+    INFO(arguments);
+    CHECK(outcome.status == status);
+    CHECK_THAT(outcome.err, Catch::StartsWith("tinyml: ") && Contains(mention));
+    CHECK(std::count(outcome.err.begin(), outcome.err.end(), '\n') == 1);
+  }
+
+  [[nodiscard]] Tensor kernel_of(const std::string& name) const { return load_model(file(name)).get_weights()[0]; }
+};
+
+TEST_CASE_METHOD(Workspace, "every command has help, and bad usage exits with 2", "[cli]") {
+  for (const std::string command : {"summary", "predict", "fit", "convert", "bench"}) {
+    CHECK_THAT(succeed(command + " --help"), Contains("--threads") && Contains("--kernels"));
+  }
+  CHECK_THAT(succeed("--version"), Contains(std::string(library_version)));
+  fail(2, "", "command");
+  fail(2, "dance", "dance");
+  fail(2, "summary", "MODEL");
+  fail(2, "summary line.keras --kernels=fast", "--kernels");
+  fail(2, "summary line.keras --threads -1", "--threads");
+  fail(2, "predict line.keras --input x.npy --output out --batch-size 0", "--batch-size");
+  fail(2, "predict line.keras --input x.npy --input x.npy --output out", "needs 1 --input, got 2");
+  fail(2, "fit line.keras --input x.npy --target y.csv --save out.txt", "out.txt");
+  fail(2, "fit line.keras --input x.npy --target y.csv --save out.keras --loss nonsense", "nonsense");
+  fail(2, "fit bare.keras --input x.npy --target y.csv --save out.keras", "--loss");
+  fail(2, "bench --benchmarks '(dense'", "(dense");
+  fail(2, "bench --benchmarks nothing", "nothing");
+  fail(2, "bench --min-time=-1", "--min-time");
+  fail(2, "bench --fit", "--model");
+}
+
+TEST_CASE_METHOD(Workspace, "a bad file exits with 1, is named, and spoils no output", "[cli]") {
+  write("cut.keras", testing::read_file(file("line.keras")).substr(0, 300));
+  write("wide.csv", "1,2,3\n");
+  write("empty.csv", "a,b\n");
+  write("short.csv", "1\n");
+  write("out.keras", "old");
+  io::write_npy(file("three.npy"), zeros({3}));
+  fail(1, "summary absent.keras", "absent.keras");
+  fail(1, "summary zoo:absent", "absent");
+  fail(1, "convert cut.keras out.keras", "cut.keras");
+  fail(1, "predict line.keras --input absent.npy --output out", "absent.npy");
+  fail(1, "predict line.keras --input wide.csv --output out", "'wide.csv' has samples of shape [3]");
+  fail(1, "predict line.keras --input empty.csv --output out", "empty.csv");
+  fail(1, "predict line.keras --input x.npy --output y.csv", "y.csv");
+  const std::string fit = "fit line.keras --input x.npy ";
+  fail(1, fit + "--target three.npy --save out.keras", "'three.npy' has 3 samples");
+  fail(1, fit + "--target short.csv --save out.keras", "short.csv");
+  fail(1, fit + "--target y.csv --save absent/out.keras", "absent/out.keras");
+  fail(1, fit + "--target y.csv --save out.keras --history absent/history.json", "absent/history.json");
+  CHECK(testing::read_file(file("out.keras")) == "old");
+  CHECK_FALSE(std::filesystem::exists(file("out")));
+}
+
+TEST_CASE_METHOD(Workspace, "predict writes each output, however the model is run", "[cli]") {
+  const Tensor image = Input({.shape = {2, 2, 1}});
+  const Tensor shift = Input({.shape = {1}});
+  const Tensor flat = layers::Flatten()(image);
+  save_model(Model({image, shift}, {flat, layers::Add()({flat, shift})}), file("two.keras"));
+  write("images.csv", "1,2,3,4\n5,6,7,8\n9,10,11,12\n");
+  io::write_npy(file("shifts.npy"), tensor<std::uint8_t>({10, 20, 30}));
+
+  const std::string flags = GENERATE("", "--eager", "--kernels reference --threads=1", "--batch-size 2");
+  CHECK(succeed("predict --input images.csv --input=shifts.npy two.keras --output a/b " + flags).empty());
+  CHECK_THAT(io::read_npy(file("a/b/output_0.npy")), AllClose(reshape(arange(1, 13), {3, 4})));
+  CHECK_THAT(io::read_npy(file("a/b/output_1.npy")),
+             AllClose({3, 4}, {11, 12, 13, 14, 25, 26, 27, 28, 39, 40, 41, 42}));
+}
+
+TEST_CASE_METHOD(Workspace, "predict does not take channels first for channels last", "[cli]") {
+  save_model(Sequential(Input({.shape = {2, 2, 3}}), layers::Flatten()), file("image.keras"));
+  io::write_npy(file("planes.npy"), zeros({1, 3, 2, 2}));
+  fail(1, "predict image.keras --input planes.npy --output out", "[3, 2, 2]");
+}
+
+TEST_CASE_METHOD(Workspace, "fit trains with the saved loss and optimizer unless told otherwise", "[cli]") {
+  // The loss is (a^2 + 4 b^2) / 2, so each step multiplies a by 0.9 and b by 0.6.
+  const std::string data = " --input x.npy --target y.csv --save out.keras ";
+  const std::string printed = succeed("fit line.keras" + data + "--epochs 2 --history history.json");
+  CHECK(printed.find('\r') == std::string::npos);
+  CHECK_THAT(kernel_of("out.keras"), AllClose({2, 1}, {0.81, 0.36}));
+  std::string history = testing::read_file(file("history.json"));
+  std::erase(history, ' ');
+  CHECK_THAT(history, Catch::Matches(R"(\{"loss":\[2\.5,1\.12\d*\],"mae":\[1\.5,1\.0\d*\]\}\n)"));
+
+  // The gradient of (|a| + 2 |b|) / 2 is (0.5, 1), and a new SGD has the rate 0.01.
+  succeed("fit line.keras" + data + "--loss mae --eager");
+  CHECK_THAT(kernel_of("out.keras"), AllClose({2, 1}, {0.95, 0.9}));
+  succeed("fit bare.keras" + data + "--loss mae --optimizer sgd");
+  CHECK_THAT(kernel_of("out.keras"), AllClose({2, 1}, {0.995, 0.99}));
+}
+
+TEST_CASE_METHOD(Workspace, "fit shuffles by its seed, and keeps inputs with their targets", "[cli]") {
+  const Tensor x = random::uniform({64, 2}, {.seed = Seed{3}});
+  io::write_npy(file("x.npy"), x);
+  const auto trained = [&](const Tensor& y, const std::string& flags) {
+    io::write_npy(file("y.npy"), y);
+    succeed("fit line.keras --input x.npy --target y.npy --save out.keras --batch-size 8 " + flags);
+    return kernel_of("out.keras").to_vector<float>();
+  };
+  const std::vector<float> shuffled = trained(zeros({64}), "--seed 1");
+  CHECK(trained(zeros({64}), "--seed 1") == shuffled);
+  CHECK(trained(zeros({64}), "--seed 2") != shuffled);
+  CHECK(trained(zeros({64}), "--no-shuffle --seed 1") == trained(zeros({64}), "--no-shuffle --seed 2"));
+  // The model is exact on these, so only a mismatched pair could move it.
+  CHECK_THAT(trained(sum(x, 1), "--seed 1"), Catch::Approx(std::vector{1.0f, 1.0f}));
+}
+
+TEST_CASE_METHOD(Workspace, "convert and summary read both formats and the zoo", "[cli]") {
+  succeed("convert line.keras line.h5");
+  CHECK(testing::read_file(file("line.h5")).starts_with("\x89HDF"));
+  CHECK(load_model(file("line.h5")).optimizer().learning_rate() == Approx(0.1));
+  succeed("convert line.h5 again.keras --no-compile");
+  CHECK_FALSE(load_model(file("again.keras")).compiled());
+  CHECK_THAT(succeed("summary again.keras"), Contains("sum") && Contains("Dense"));
+  CHECK_THAT(succeed("summary zoo:mobilenet_v2_025"), Contains("1,529,768"));
+}
+
+TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model", "[cli]") {
+  const std::string names = succeed("bench --list --benchmarks 'dense|conv'");
+  CHECK(std::count(names.begin(), names.end(), '\n') == 14);
+  CHECK(succeed("bench --list --benchmarks mobilenet") ==
+        "peers/mobilenet_v2_025/predict\npeers/mobilenet_v2_100/predict\npeers/mobilenet_v2_100/latency\n");
+
+  CHECK_THAT(succeed("bench --benchmarks 'dense-tiny|-1filters' --min-time 0 --json suite.json"),
+             Contains("peers/dense-tiny/train") && Contains("peers/convolutional-1filters/predict"));
+  CHECK_THAT(testing::read_file(file("suite.json")), Contains("\"peers/dense-tiny/latency\"") && Contains("real_time"));
+
+  const Sequential tagger(Input({.shape = {open_dim}, .dtype = DType::int32}),
+                          layers::Embedding({.input_dim = 5, .output_dim = 3}), layers::Softmax());
+  tagger.compile({.loss = "sparse_categorical_crossentropy"});
+  save_model(tagger, file("tagger.keras"));
+  CHECK_THAT(succeed("bench --model bare.keras --batch-size 3 --min-time 0"), Contains("model/predict"));
+  for (const std::string model : {"bare.keras", "tagger.keras"}) {
+    CHECK_THAT(succeed("bench --fit --batch-size 3 --min-time 0 --model " + model), Contains("model/train"));
+  }
+}
+
+}  // namespace
+}  // namespace tinyml
