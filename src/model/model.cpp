@@ -77,7 +77,7 @@ Tensor Model::output() const { return detail::only_tensor(outputs(), **this, "ou
 TensorSpecs Model::input_specs() const {
   require_built(*this);
   TensorSpecs specs = detail::LayerAccess::state(**this).build_specs;
-  if (has_topology()) return specs;
+  if (has_topology() || runtime().op_network != nullptr) return specs;
   for (TensorSpec& spec : specs) {
     if (spec.rank() > 0) spec.shape[0] = open_dim;
   }
@@ -86,7 +86,10 @@ TensorSpecs Model::input_specs() const {
 
 TensorSpecs Model::output_specs() const { return (*this)->output_specs(input_specs()); }
 
+bool Model::is_batched() const { return runtime().op_network == nullptr || runtime().op_network->is_batched(); }
+
 std::vector<std::string> Model::input_names() const {
+  if (runtime().op_network != nullptr) return runtime().op_network->input_names();
   std::vector<std::string> names = model_options().input_keys;
   for (const std::size_t count = input_specs().size(); names.size() < count;) {
     names.push_back(has_topology() ? topology().nodes[names.size()].name : fmt::format("input_{}", names.size() + 1));
@@ -110,8 +113,8 @@ std::vector<std::shared_ptr<const NodeInfo>> Model::nodes(std::int64_t batch_siz
   if (batch_size < 1) throw ValueError("nodes: batch_size must be positive, got {}", batch_size);
   TensorSpecs specs = input_specs();
   for (TensorSpec& spec : specs) {
+    if (spec.rank() > 0 && (spec.shape[0] == open_dim || is_batched())) spec.shape[0] = batch_size;
     std::replace(spec.shape.begin(), spec.shape.end(), open_dim, std::int64_t{1});
-    if (spec.rank() > 0) spec.shape[0] = batch_size;
   }
   return runtime().inference().nodes(specs);
 }

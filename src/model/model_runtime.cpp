@@ -15,6 +15,8 @@ void Network::forget_graphs() { runtime_->forget_graphs(); }
 
 namespace detail {
 
+OpNetwork::OpNetwork(std::string_view name) : Network("model", name) { ModelRuntime::of(*this).op_network = this; }
+
 ModelRuntime::ModelRuntime(Network& network) : network_(network) { forget_graphs(); }
 ModelRuntime::~ModelRuntime() = default;
 
@@ -30,7 +32,7 @@ const std::shared_ptr<Trainer>& ModelRuntime::trainer(std::string_view action) c
 }
 
 void ModelRuntime::set_execution(bool run_eagerly, const Passes& passes) {
-  run_eagerly_ = run_eagerly;
+  run_eagerly_ = run_eagerly || (op_network != nullptr && op_network->needs_values());
   passes_ = passes;
   forget_graphs();
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/op_network.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail {
@@ -32,6 +33,10 @@ class ModelRuntime {
 
   /// The names of the outputs of a network that has `count` of them.
   [[nodiscard]] static std::vector<std::string> output_names(const Network& network, std::size_t count);
+
+  [[nodiscard]] static ModelRuntime& of(const Network& network) { return *network.runtime_; }
+
+  const OpNetwork* op_network = nullptr;  ///< The network, if it is one.
 
  private:
   [[nodiscard]] Tensors infer(TensorSpan x) const;

@@ -11,7 +11,12 @@
 namespace tinyml {
 namespace {
 
-bool is_single_run(TensorSpan x, const PredictOptions& options) {
+bool is_single_run(const detail::OpNetwork* graph, TensorSpan x, const PredictOptions& options) {
+  if (graph != nullptr) {
+    // Asking whether it is batched can cost a trial run, so a small input does not.
+    const bool small = x.empty() || x.front().rank() == 0 || x.front().dim(0) <= options.batch_size;
+    if ((small && options.callbacks.empty()) || !graph->is_batched()) return true;
+  }
   return detail::sample_count("predict", x) <= options.batch_size && options.verbose == 0 && !options.steps &&
          options.callbacks.empty();
 }
@@ -19,7 +24,7 @@ bool is_single_run(TensorSpan x, const PredictOptions& options) {
 }  // namespace
 
 GraphFunction::Results Model::predict_all_on_batch(TensorSpan x) const {
-  static_cast<void>(detail::sample_count("predict_on_batch", x));
+  if (runtime().op_network == nullptr) static_cast<void>(detail::sample_count("predict_on_batch", x));
   return runtime().predict(x);
 }
 
@@ -28,7 +33,8 @@ Tensor Model::predict_on_batch(TensorSpan x) const {
 }
 
 Tensor Model::predict(TensorSpan x, const PredictOptions& options) const {
-  if (is_single_run(x, options)) return detail::only_tensor(runtime().predict(x), **this, "outputs", "predict_all");
+  if (is_single_run(runtime().op_network, x, options))
+    return detail::only_tensor(runtime().predict(x), **this, "outputs", "predict_all");
   return detail::only_tensor(predict_all(x, options), **this, "outputs", "predict_all");
 }
 
@@ -37,7 +43,7 @@ Tensor Model::predict(const Dataset& batches, const PredictOptions& options) con
 }
 
 Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
-  if (is_single_run(x, options)) return TensorSpan(runtime().predict(x)).to_vector();
+  if (is_single_run(runtime().op_network, x, options)) return TensorSpan(runtime().predict(x)).to_vector();
   return predict_all(detail::batches_of("predict", {x.to_vector()}, options.batch_size), options);
 }
 

@@ -5,6 +5,7 @@
 
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
+#include "model/model_runtime.hpp"
 #include "tinyml/model/sequential.hpp"
 
 namespace tinyml {
@@ -84,6 +85,15 @@ std::vector<SummaryRow> subclass_rows(const Model& model) {
   return rows;
 }
 
+std::vector<SummaryRow> op_rows(const detail::OpNetwork& graph) {
+  std::vector<SummaryRow> rows;
+  for (const detail::OpNetwork::Row& row : graph.rows()) {
+    rows.push_back({fmt::format("{} ({})", row.name, row.type), row.outputs.empty() ? "?" : detail::joined(row.outputs),
+                    params_text(row.weights, false), row.producers.empty() ? "-" : detail::joined(row.producers)});
+  }
+  return rows;
+}
+
 std::string table_text(const SummaryRow& header, const std::vector<SummaryRow>& rows) {
   constexpr std::size_t widest_last_column = 48;  // One long list of producers should not stretch the rules.
   std::vector<std::size_t> widths;
@@ -113,11 +123,14 @@ std::string table_text(const SummaryRow& header, const std::vector<SummaryRow>& 
 std::string Model::summary() const {
   static_cast<void>(input_specs());  // Throws unless the model is built.
   const bool sequential = is<Sequential>();
-  SummaryRow header{"Layer (type)", "Output shape", "Params"};
-  if (has_topology() && !sequential) header.emplace_back("Connected to");
+  const detail::OpNetwork* ops = runtime().op_network;
+  SummaryRow header{ops != nullptr ? "Node (op)" : "Layer (type)", "Output shape", "Params"};
+  if (ops != nullptr || (has_topology() && !sequential)) header.emplace_back("Connected to");
+  const std::vector<SummaryRow> rows = ops != nullptr   ? op_rows(*ops)
+                                       : has_topology() ? graph_rows(topology(), sequential)
+                                                        : subclass_rows(*this);
   return fmt::format("Model: \"{}\"\n{}Total params: {}\nTrainable params: {}\nNon-trainable params: {}\n", name(),
-                     table_text(header, has_topology() ? graph_rows(topology(), sequential) : subclass_rows(*this)),
-                     params_text(weights(), true), params_text(trainable_weights(), true),
+                     table_text(header, rows), params_text(weights(), true), params_text(trainable_weights(), true),
                      params_text(non_trainable_weights(), true));
 }
 
