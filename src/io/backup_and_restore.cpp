@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::int64_t backup_version = 1;
 
-std::string callback_dataset(std::size_t callback, std::size_t tensor) { return fmt::format("callbacks/{}/{}", callback, tensor); }
+std::string callback_dataset(std::size_t callback, std::size_t tensor) {
+  return fmt::format("callbacks/{}/{}", callback, tensor);
+}
 
 }  // namespace
 
@@ -24,7 +26,7 @@ void BackupAndRestore::on_train_begin() {
   // A save that was killed leaves its temporary file.
   for (const auto& entry : std::filesystem::directory_iterator(options_.backup_dir, error)) {
     const std::string name = entry.path().filename().string();
-    if (name.find("backup.h5.") != std::string::npos && name.ends_with(".tmp")) std::filesystem::remove(entry, error);
+    if (name.starts_with(".tinyml-") && name.ends_with(".tmp")) std::filesystem::remove(entry, error);
   }
   if (std::filesystem::exists(file(), error)) detail::keras::within(file().string(), [&] { restore(); });
 }
@@ -40,8 +42,10 @@ void BackupAndRestore::restore() {
   const Variables variables = model().training_state();
   const std::vector<Config>& states = record.at("callbacks").as_list();
   if (record.at("variables") != variables.size() || states.size() != context().callbacks.size()) {
-    throw FileError("it is from another run, with {} variables and {} callbacks where this has {} and {}; remove it to start afresh",
-                    record.at("variables"), states.size(), variables.size(), context().callbacks.size());
+    throw FileError(
+        "it is from another run, with {} variables and {} callbacks where this has {} and {}; remove it to start "
+        "afresh",
+        record.at("variables"), states.size(), variables.size(), context().callbacks.size());
   }
   detail::keras::read_placed(saved, detail::keras::numbered("variables", variables));
   for (std::size_t i = 0; i < states.size(); ++i) {

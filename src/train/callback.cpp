@@ -1,6 +1,7 @@
 // How callbacks join a run, and Monitor.
 #include "tinyml/train/callback.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tinyml {
@@ -46,7 +47,10 @@ Callback& CallbackHandle::operator*() const {
   return *callback_;
 }
 
-CallbackList::CallbackList(std::span<const CallbackHandle> callbacks, RunContext& context) : callbacks_(callbacks) {
+CallbackList::CallbackList(std::span<const CallbackHandle> callbacks, RunContext& context)
+    : callbacks_(callbacks.begin(), callbacks.end()) {
+  std::stable_partition(callbacks_.begin(), callbacks_.end(),
+                        [](const CallbackHandle& each) { return !each->goes_last(); });
   // All are checked before any is changed, since a constructor that throws has no destructor to undo it.
   joined_.reserve(callbacks.size());
   for (const CallbackHandle& callback : callbacks) joined_.push_back({&*callback, callback->context_});

@@ -27,7 +27,7 @@ namespace {
 constexpr std::int64_t all_epochs = 5;
 
 Model noisy_model(std::int64_t seed, std::int64_t units = 8) {
-  random::set_seed(seed);
+  set_seed(seed);
   const Sequential model(Input({.shape = {6}}), layers::Dense({.units = units, .activation = Activation::tanh}),
                          layers::BatchNormalization(), layers::Dropout({.rate = 0.4}), layers::Dense({.units = 2}));
   model.compile({.optimizer = optimizers::Nadam({.learning_rate = 0.02}), .loss = "mse"});
@@ -36,7 +36,11 @@ Model noisy_model(std::int64_t seed, std::int64_t units = 8) {
 
 History fit_noisy(const Model& model, std::vector<CallbackHandle> callbacks, std::int64_t initial_epoch = 0) {
   return model.fit(normal_data({26, 6}, 1), normal_data({26, 2}, 2),
-                   {.batch_size = 8, .epochs = all_epochs, .verbose = 0, .callbacks = std::move(callbacks), .initial_epoch = initial_epoch});
+                   {.batch_size = 8,
+                    .epochs = all_epochs,
+                    .verbose = 0,
+                    .callbacks = std::move(callbacks),
+                    .initial_epoch = initial_epoch});
 }
 
 // Kills the process in the middle of the fourth epoch, if it is armed.
@@ -98,7 +102,8 @@ TEST_CASE("training that is killed goes on from its backup to the same bits", "[
   const TempDirectory folder;
   train_in_child_until_killed(folder.path());
   REQUIRE(std::filesystem::exists(folder.path() / "backup/backup.h5"));
-  CHECK_ERROR(fit_noisy(noisy_model(1, 9), guarded_callbacks(folder.path(), false)), FileError, "backup.h5", "variables/0");
+  CHECK_ERROR(fit_noisy(noisy_model(1, 9), guarded_callbacks(folder.path(), false)), FileError, "backup.h5",
+              "variables/0");
 
   const Model resumed = noisy_model(2);  // Another seed, so that nothing is the same by itself.
   CHECK(fit_noisy(resumed, guarded_callbacks(folder.path(), false)).epochs() == std::vector<std::int64_t>{3, 4});
@@ -113,7 +118,7 @@ TEST_CASE("training goes on from a checkpoint of the whole model to the same bit
   const Model unbroken = noisy_model(1);
   fit_noisy(unbroken, {callbacks::ModelCheckpoint({.filepath = folder.file("runs/{epoch:02d}" + ending)})});
 
-  random::set_seed(2);
+  set_seed(2);
   const Model resumed = load_model(folder.file("runs/02" + ending));
   fit_noisy(resumed, {}, 2);
   check_same_bits(resumed, unbroken);
@@ -122,7 +127,9 @@ TEST_CASE("training goes on from a checkpoint of the whole model to the same bit
 // Puts given scores into the logs.
 class Scorer final : public Callback {
  public:
-  void on_epoch_end(std::int64_t epoch, Logs& logs) override { logs.set("score", scores_.at(static_cast<std::size_t>(epoch))); }
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override {
+    logs.set("score", scores_.at(static_cast<std::size_t>(epoch)));
+  }
 
  private:
   std::vector<double> scores_{std::nan(""), 0.5, 0.25, 0.75, 0.75};
@@ -148,12 +155,14 @@ TEST_CASE("ModelCheckpoint saves when it is asked to, under the name that the lo
     CHECK(best.best() == 0.75);
   }
   SECTION("after so many batches") {
-    fit_noisy(noisy_model(1), {callbacks::ModelCheckpoint({.filepath = folder.file("{epoch}_{batch}.keras"), .save_freq = 7})});
+    fit_noisy(noisy_model(1),
+              {callbacks::ModelCheckpoint({.filepath = folder.file("{epoch}_{batch}.keras"), .save_freq = 7})});
     CHECK(names_in(folder) == std::vector<std::string>{"2_3.keras", "4_2.keras"});
   }
   SECTION("never under a name that does not fit") {
     CHECK_ERROR(callbacks::ModelCheckpoint({.filepath = "model.ckpt"}), ValueError, "model.ckpt", ".keras");
-    CHECK_ERROR(fit_noisy(noisy_model(1), {callbacks::ModelCheckpoint({.filepath = folder.file("{nothing}.keras")})}), ValueError, "nothing", "loss");
+    CHECK_ERROR(fit_noisy(noisy_model(1), {callbacks::ModelCheckpoint({.filepath = folder.file("{nothing}.keras")})}),
+                ValueError, "nothing", "loss");
   }
 }
 

@@ -73,14 +73,15 @@ class Callback {
   /// For backups: `save_state` comes after an epoch's `on_epoch_end`, and `restore_state` after `on_train_begin`.
   [[nodiscard]] virtual CallbackState save_state() const { return {}; }
   virtual void restore_state(const CallbackState& /*state*/) {}
+  /// Whether its hooks run after those of the other callbacks, wherever it is listed, as a backup's must.
+  [[nodiscard]] virtual bool goes_last() const { return false; }
 
  protected:
   Callback() = default;
   // A copy is another callback: it is in no run, and no handle refers to it.
   Callback(const Callback& /*other*/) noexcept {}
-  Callback& operator=(const Callback& /*other*/) noexcept {
-    return *this;
-  }  // NOLINT(bugprone-unhandled-self-assignment)
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  Callback& operator=(const Callback& /*other*/) noexcept { return *this; }
 
   /// These throw StateError outside a run, or if it has no model or no optimizer.
   [[nodiscard]] RunContext& context() const;
@@ -142,7 +143,7 @@ class CallbackList {
     RunContext* outer;
   };
 
-  std::span<const CallbackHandle> callbacks_;
+  std::vector<CallbackHandle> callbacks_;  // In the order of their calls.
   std::vector<Joined> joined_;
 };
 
