@@ -25,7 +25,7 @@ TensorList apply_op(const Op& op, TensorSpan inputs, const CallSite& site) {
   std::shared_ptr<NodeInfo> info;
   TensorList outputs;
   Execution record;
-  if (current.tracer != nullptr && (!all_have_values || op.traits().stateful)) {
+  if (current.tracer != nullptr && (!all_have_values || op.traits().stateful || !current.tracer->folds_constants)) {
     info = current.namer->describe(op, input_specs, output_specs, site);
     outputs = current.tracer->trace(op, inputs, info);
   } else if (!all_have_values) {

@@ -22,6 +22,9 @@ class Tracer {
   [[nodiscard]] virtual TensorList trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info) = 0;
   [[nodiscard]] virtual Tensor read(const Variable& variable) = 0;
   virtual void assign(const Variable& variable, const Tensor& value) = 0;
+
+  /// Whether an op whose inputs all have values runs at once, so that its result enters the graph as a constant.
+  bool folds_constants = true;
 };
 
 class TapeHook {

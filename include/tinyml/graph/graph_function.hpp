@@ -14,15 +14,27 @@ namespace tinyml {
 
 /// The graph passes. Each can be turned off; results then differ only by rounding.
 struct Passes {
-  bool dead_code = true;           ///< Drops nodes that neither a requested output nor an assignment needs.
-  bool epilogues = true;           ///< Applies a bias, a residual or a clamp inside the product or convolution.
-  bool elementwise_fusion = true;  ///< Runs a chain of elementwise ops in one sweep over memory.
-  bool weight_packing = true;      ///< Lays out weights for their kernel ahead, again whenever they are assigned.
-  bool batch_norm_folding = true;  ///< Folds inference batch normalization into the weights before it.
+  bool dead_code = true;              ///< Drops nodes that neither a requested output nor an assignment needs.
+  bool epilogues = true;              ///< Applies a bias, a residual or a clamp inside the product or convolution.
+  bool elementwise_fusion = true;     ///< Runs a chain of elementwise ops in one sweep over memory.
+  bool weight_packing = true;         ///< Lays out weights for their kernel ahead, again whenever they are assigned.
+  bool batch_norm_folding = true;     ///< Folds inference batch normalization into the weights before it.
+  bool common_subexpressions = true;  ///< Computes once what several nodes compute from the same inputs.
+  bool constant_folding = true;       ///< Computes ahead the nodes that read only constants.
+  bool loop_hoisting = true;          ///< Moves what is the same in every step out of a loop.
+  bool loop_batching = true;          ///< Replaces a small product in each step of a loop with one for all steps.
+  bool loop_threading = true;  ///< Gives each thread rows of the batch for all steps, if a loop keeps rows apart.
 
   /// Every node runs as it was traced, so each has its own time and bytes in a profile.
   [[nodiscard]] static constexpr Passes unfused() {
-    return {.epilogues = false, .elementwise_fusion = false, .batch_norm_folding = false};
+    return {.epilogues = false,
+            .elementwise_fusion = false,
+            .batch_norm_folding = false,
+            .common_subexpressions = false,
+            .constant_folding = false,
+            .loop_hoisting = false,
+            .loop_batching = false,
+            .loop_threading = false};
   }
 };
 
