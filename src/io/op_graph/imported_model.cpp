@@ -1,0 +1,294 @@
+#include "io/op_graph/imported_model.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "io/op_graph/interpreter.hpp"
+#include "layers/joined.hpp"
+#include "layers/layer_state.hpp"
+#include "model/model_runtime.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::op_graph {
+namespace {
+
+/// Sizes that stand in for the open ones of the first axis and of the others, when only shapes are wanted.
+struct TrialSizes {
+  std::int64_t first = 0;
+  std::int64_t other = 0;
+};
+using TrialPair = std::array<TrialSizes, 2>;
+
+// What differs between the two trials of a pair is open.
+constexpr std::array<TrialPair, 5> trial_pairs{
+    {{{{2, 32}, {3, 64}}}, {{{2, 224}, {3, 448}}}, {{{2, 2}, {3, 3}}}, {{{1, 256}, {1, 512}}}, {{{2, 3}, {4, 3}}}}};
+
+TensorSpecs with_trial_sizes(TensorSpecs specs, const TrialSizes& sizes) {
+  for (TensorSpec& spec : specs) {
+    for (int axis = 0; axis < spec.rank(); ++axis) {
+      if (spec.shape[axis] == open_dim) spec.shape[axis] = axis == 0 ? sizes.first : sizes.other;
+    }
+  }
+  return specs;
+}
+
+void open_differences(Shape& shape, const Shape& other) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (other.rank() != shape.rank() || other[axis] != shape[axis]) shape[axis] = open_dim;
+  }
+}
+
+/// A port of unknown rank counts as a vector.
+TensorSpec spec_of_port(const Port& port) {
+  return {port.dtype.value_or(DType::float32), port.shape.value_or(Shape{open_dim})};
+}
+
+Names names_of_ports(const std::vector<Port>& ports) {
+  Names names;
+  for (const Port& port : ports) names.push_back(port.name);
+  return names;
+}
+
+class ImportedNetwork final : public OpNetwork {
+ public:
+  explicit ImportedNetwork(ImportedGraph source) : OpNetwork(source.graph.name), source_(std::move(source)) {
+    const EagerScope eager;
+    set_autocast(false);
+    const std::set<std::string> needed = static_values(source_.graph);
+    make_weights(needed);
+    graph_ = source_.graph;
+    if (source_.fuse != nullptr) source_.fuse(graph_);
+    for (const Port& input : graph_.inputs) {
+      inputs_.push_back(spec_of_port(input));
+      needs_values_ = needs_values_ || needed.contains(input.name);
+    }
+    for (const Port& output : graph_.outputs) outputs_.push_back(spec_of_port(output));
+    if (!needs_values_) find_shapes();
+    LayerAccess::mark_built(*this, inputs_);
+    ModelRuntime::of(*this).set_execution(false, {});
+  }
+
+  [[nodiscard]] ImportedGraph current() const {
+    ImportedGraph copy = source_;
+    for (Initializer& initializer : copy.graph.initializers) {
+      if (const auto found = weights_.find(initializer.name); found != weights_.end())
+        initializer.value = found->second;
+    }
+    return copy;
+  }
+
+  std::string class_name() const override { return source_.format + " graph"; }
+  Names input_names() const override { return names_of_ports(graph_.inputs); }
+  bool needs_values() const override { return needs_values_; }
+
+  bool is_batched() const override {
+    std::call_once(batching_known_,
+                   [&] { batched_ = shares_first_axis() && (fixed_batch() > 0 || keeps_samples_apart()); });
+    return batched_;
+  }
+
+  std::vector<Row> rows() const override {
+    std::vector<Row> rows;
+    std::map<std::string, std::string> producers;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      rows.push_back({graph_.inputs[i].name, "Input", {inputs_[i].shape}});
+      producers.emplace(rows.back().name, rows.back().name);
+    }
+    std::map<std::string, Variable> uncounted = weights_;
+    for (const OpNode& node : graph_.nodes) {
+      Row row{std::string(scope_name(node)), node.type};
+      for (const std::string& name : node.reads()) {
+        if (const auto weight = uncounted.extract(name)) row.weights.push_back(weight.mapped());
+        if (const auto found = producers.find(name); found != producers.end()) row.producers.push_back(found->second);
+      }
+      if (row.producers.empty() && row.weights.empty() && !node.tensors.empty()) continue;  // A constant.
+      if (const auto found = node_shapes_.find(&node); found != node_shapes_.end()) row.outputs = found->second;
+      for (const std::string& name : node.outputs) producers.emplace(name, row.name);
+      rows.push_back(std::move(row));
+    }
+    return rows;
+  }
+
+ private:
+  using Observer = std::function<void(const OpNode&, const Values&)>;
+
+  Names output_names() const override { return names_of_ports(graph_.outputs); }
+  LayerHandle remake() const override { return make_imported_model(current()); }
+
+  void make_weights(const std::set<std::string>& needed) {
+    std::set<std::string> read;
+    std::set<std::string> fixed;
+    for (const OpNode& node : source_.graph.nodes) {
+      for (const std::string& name : node.reads()) read.insert(name);
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        if (node.rule->role(i) == Role::fixed) fixed.insert(node.inputs[i]);
+      }
+    }
+    // An exporter keeps one copy of equal tensors, and gives it further names with Identity nodes.
+    for (const OpNode& node : source_.graph.nodes) {
+      if (node.type == "Identity" && node.inputs.size() == 1 && fixed.contains(node.outputs.front()))
+        fixed.insert(node.inputs.front());
+    }
+    for (auto& [name, value] : source_.graph.initializers) {
+      const bool is_number = value.rank() == 0 || (value.size() == 1 && fixed.contains(name));
+      if (!is_floating(value.dtype()) || is_number || needed.contains(name) || !read.contains(name)) continue;
+      const Variable weight(value, {.name = name, .trainable = !fixed.contains(name), .owner = this});
+      weights_.emplace(name, add_weight(weight));
+      value = {};
+    }
+  }
+
+  /// Traces the graph for the shapes of its values.
+  void find_shapes() {
+    if (std::ranges::any_of(graph_.inputs, [](const Port& input) { return !input.shape; })) return;
+    const bool concrete =
+        std::ranges::all_of(inputs_, [](const TensorSpec& input) { return input.shape.is_concrete(); });
+    for (const TrialPair& pair : trial_pairs) {
+      try {
+        node_shapes_.clear();
+        TensorSpecs outputs = trial(with_trial_sizes(inputs_, pair[0]));
+        const TensorSpecs others = concrete ? outputs : trial(with_trial_sizes(inputs_, pair[1]));
+        for (std::size_t i = 0; i < outputs.size(); ++i) open_differences(outputs[i].shape, others[i].shape);
+        outputs_ = std::move(outputs);
+        fitting_ = pair[0];
+        return;
+      } catch (const TraceError&) {
+        needs_values_ = true;
+        break;
+      } catch (const Error&) {
+        if (concrete) throw;  // Otherwise the trial's sizes may be to blame.
+      }
+    }
+    node_shapes_.clear();
+  }
+
+  TensorSpecs trial(const TensorSpecs& inputs) {
+    const Observer note_shapes = [&](const OpNode& node, const Values& outputs) {
+      Shapes shapes;
+      for (const Value& output : outputs) {
+        if (output.defined() && !output.is_sequence()) shapes.push_back(output.shape());
+      }
+      Shapes& noted = node_shapes_.try_emplace(&node, shapes).first->second;
+      for (std::size_t i = 0; i < std::min(noted.size(), shapes.size()); ++i) open_differences(noted[i], shapes[i]);
+    };
+    return specs_of_tensors(trace_shapes([&](TensorSpan x) { return run_graph(x, note_shapes); }, inputs));
+  }
+
+  Tensors run_graph(TensorSpan inputs, const Observer& observer = {}) const {
+    Values arguments;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Shape& wanted = inputs_[i].shape;
+      const auto fits = [](std::int64_t size, std::int64_t want) { return want == open_dim || size == want; };
+      if (graph_.inputs[i].shape && !std::ranges::equal(inputs[i].shape(), wanted, fits)) {
+        throw ShapeError("the input '{}' must have the shape {}, got {}", graph_.inputs[i].name, wanted,
+                         inputs[i].shape());
+      }
+      arguments.emplace_back(cast(inputs[i], inputs_[i].dtype));
+    }
+    Scope scope;
+    scope.observer = observer;
+    for (const auto& [name, weight] : weights_) scope.bind(name, weight.value());
+    Tensors outputs;
+    for (const Value& output : scope.run(graph_, arguments)) outputs.push_back(output.tensor());
+    return outputs;
+  }
+
+  /// Runs the graph on each `size` samples in turn.
+  Tensors run_in_pieces(TensorSpan inputs, std::int64_t size) const {
+    std::vector<Tensors> results(outputs_.size());
+    for (std::int64_t first = 0; first < inputs.front().dim(0); first += size) {
+      Tensors piece;
+      for (const Tensor& input : inputs) piece.push_back(slice(input, 0, {first, first + size}));
+      const Tensors outputs = run_graph(piece);
+      for (std::size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i]);
+    }
+    Tensors outputs;
+    for (const Tensors& parts : results) outputs.push_back(concatenate(parts));
+    return outputs;
+  }
+
+  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+    if (inputs.size() != inputs_.size()) {
+      throw ValueError("expected {} inputs ({}), got {}", inputs_.size(), joined(input_names()), inputs.size());
+    }
+    // A file may fix its batch size, most often at 1. It then serves any multiple of that.
+    const std::int64_t batch = shares_first_axis() ? fixed_batch() : 0;
+    const auto is_multiple = [&](const Tensor& x) {
+      return x.rank() > 1 && x.dim(0) > batch && x.dim(0) % batch == 0 && x.dim(0) == inputs.front().dim(0);
+    };
+    return batch > 0 && std::ranges::all_of(inputs, is_multiple) ? run_in_pieces(inputs, batch) : run_graph(inputs);
+  }
+
+  TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override {
+    const auto is_concrete = [](const TensorSpec& input) { return input.shape.is_concrete(); };
+    if (inputs == inputs_) return outputs_;
+    const bool open_batch = shares_first_axis() && !std::ranges::all_of(inputs, is_concrete);
+    if (!needs_values_ && !(open_batch && fixed_batch() > 0)) return Network::infer_outputs(inputs, options);
+    TensorSpecs outputs = outputs_;
+    for (TensorSpec& output : outputs) {
+      if (shares_first_axis() && !inputs.empty() && inputs.front().rank() > 0)
+        output.shape[0] = inputs.front().shape[0];
+    }
+    return outputs;
+  }
+
+  [[nodiscard]] std::int64_t fixed_batch() const { return inputs_.front().shape[0]; }
+
+  [[nodiscard]] bool shares_first_axis() const {
+    if (inputs_.empty() || inputs_.front().rank() == 0) return false;
+    const auto shares = [&](const TensorSpec& spec) { return spec.rank() > 0 && spec.shape[0] == fixed_batch(); };
+    return std::ranges::all_of(inputs_, shares) && std::ranges::all_of(outputs_, shares);
+  }
+
+  /// An open first axis may as well be time. A file does not say, so two samples are run together and one by one.
+  [[nodiscard]] bool keeps_samples_apart() const {
+    if (!fitting_) return false;
+    const EagerScope eager;
+    Tensors inputs;
+    for (const TensorSpec& spec : with_trial_sizes(inputs_, {2, fitting_->other})) {
+      const Tensor noise = random::uniform(spec.shape, {.seed = std::ssize(inputs)});
+      inputs.push_back(is_floating(spec.dtype) ? noise : noise > 0.25);
+    }
+    try {
+      const Tensors together = run_graph(inputs);
+      const Tensors apart = run_in_pieces(inputs, 1);
+      for (std::size_t i = 0; i < together.size(); ++i) {
+        if (together[i].shape() != apart[i].shape()) return false;
+        if (together[i].size() == 0) continue;
+        const double scale = max(abs(nan_to_num(cast(apart[i], DType::float64)))).item<double>();
+        if (!all(isclose(together[i], apart[i], {.rtol = 0, .atol = 1e-4 * scale, .equal_nan = true})).item<bool>())
+          return false;
+      }
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  ImportedGraph source_;  ///< Without the values of the weights.
+  OpGraph graph_;         ///< What runs.
+  std::map<std::string, Variable> weights_;
+  TensorSpecs inputs_;
+  TensorSpecs outputs_;
+  std::map<const OpNode*, Shapes> node_shapes_;
+  std::optional<TrialSizes> fitting_;
+  bool needs_values_ = false;
+  mutable std::once_flag batching_known_;
+  mutable bool batched_ = false;
+};
+
+}  // namespace
+
+Model make_imported_model(ImportedGraph source) { return Model(std::make_shared<ImportedNetwork>(std::move(source))); }
+
+std::optional<ImportedGraph> imported_graph_of(const Model& model) {
+  const auto* network = dynamic_cast<const ImportedNetwork*>(&*model);
+  if (network == nullptr) return std::nullopt;
+  const EagerScope eager;
+  return network->current();
+}
+
+}  // namespace tinyml::detail::op_graph

@@ -1,0 +1,94 @@
+#include "io/op_graph/node_call.hpp"
+
+#include <algorithm>
+
+#include "io/byte_stream.hpp"
+#include "io/op_graph/interpreter.hpp"
+#include "layers/joined.hpp"
+
+namespace tinyml::detail::op_graph {
+namespace {
+
+const Config& attribute_of(const OpNode& node, std::string_view attribute) {
+  const Config* found = node.attributes.find(attribute);
+  if (found == nullptr) throw ValueError("{} needs the attribute '{}'", node.type, attribute);
+  return *found;
+}
+
+}  // namespace
+
+bool OpRule::knows(std::string_view attribute) const {
+  return fmt::format(" {} ", attributes).find(fmt::format(" {} ", attribute)) != std::string::npos;
+}
+
+const Value& NodeCall::value(std::size_t input) const {
+  if (!has(input)) throw ValueError("{} needs input {}, which is missing", node.type, input);
+  return inputs[input];
+}
+
+std::optional<double> NodeCall::known(std::size_t input) const {
+  if (!has(input)) return std::nullopt;
+  const Tensor& x = value(input).stored();
+  return x.has_value() && x.size() == 1 ? std::optional(x.item<double>()) : std::nullopt;
+}
+
+std::int64_t NodeCall::integer(std::string_view attribute, std::optional<std::int64_t> otherwise) const {
+  return otherwise && !has(attribute) ? *otherwise : attribute_of(node, attribute).as_integer();
+}
+
+std::int64_t NodeCall::positive(std::string_view attribute, std::optional<std::int64_t> otherwise) const {
+  const std::int64_t number = integer(attribute, otherwise);
+  if (number < 1 || number > std::numeric_limits<std::int32_t>::max()) {
+    throw ValueError("{} must be a positive 32-bit number, got {}", attribute, number);
+  }
+  return number;
+}
+
+bool NodeCall::flag(std::string_view attribute, bool otherwise) const {
+  if (!has(attribute)) return otherwise;
+  const Config& given = attribute_of(node, attribute);
+  return given.is_number() ? given.as_integer() != 0 : given.as_bool();
+}
+
+double NodeCall::real(std::string_view attribute, std::optional<double> otherwise) const {
+  return otherwise && !has(attribute) ? *otherwise : attribute_of(node, attribute).as_real();
+}
+
+std::string NodeCall::text(std::string_view attribute, std::optional<std::string_view> otherwise) const {
+  return otherwise && !has(attribute) ? std::string(*otherwise) : attribute_of(node, attribute).as_string();
+}
+
+std::string NodeCall::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
+  std::string chosen = text(attribute, *choices.begin());
+  if (std::ranges::find(choices, chosen) == choices.end()) {
+    throw ValueError("{} must be one of {}, got '{}'", attribute, joined(choices), excerpt(chosen));
+  }
+  return chosen;
+}
+
+Integers NodeCall::integers(std::string_view attribute) const {
+  Integers numbers;
+  if (!has(attribute)) return numbers;
+  for (const Config& entry : attribute_of(node, attribute).as_list()) numbers.push_back(entry.as_integer());
+  return numbers;
+}
+
+std::vector<double> NodeCall::reals(std::string_view attribute) const {
+  std::vector<double> numbers;
+  if (!has(attribute)) return numbers;
+  for (const Config& entry : attribute_of(node, attribute).as_list()) numbers.push_back(entry.as_real());
+  return numbers;
+}
+
+const OpGraph& NodeCall::graph(std::string_view attribute) const {
+  const auto found = node.graphs.find(attribute);
+  if (found == node.graphs.end()) throw ValueError("{} needs the graph '{}'", node.type, attribute);
+  return *found->second;
+}
+
+Values NodeCall::run(const OpGraph& inner, const Values& arguments) const {
+  Scope scope(&scope_);
+  return scope.run(inner, arguments);
+}
+
+}  // namespace tinyml::detail::op_graph

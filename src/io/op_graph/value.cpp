@@ -1,0 +1,195 @@
+#include "io/op_graph/value.hpp"
+
+#include <algorithm>
+
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::detail::op_graph {
+namespace {
+
+Axes channels_last_order(int rank) {
+  if (rank < 2) throw ShapeError("expected an input [batch, channels, ...], got one of rank {}", rank);
+  Axes order{0, rank - 1};
+  for (int axis = 2; axis < rank; ++axis) order.push_back(axis - 1);
+  return order;
+}
+
+Tensor with_shape(const Tensor& x, const Shape& shape) { return x.shape() == shape ? x : reshape(x, shape); }
+
+/// Whether the axes that are longer than 1 come in the same sequence in both orders.
+bool same_sequence(const Shape& shape, const Axes& a, const Axes& b) {
+  for (int i = 0; i < shape.rank(); ++i) {
+    for (int j = 0; j < i; ++j) {
+      if (shape[i] != 1 && shape[j] != 1 && (a[i] < a[j]) != (b[i] < b[j])) return false;
+    }
+  }
+  return true;
+}
+
+Shape stored_shape(const Shape& shape, const Axes& order) {
+  Shape result = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) result[static_cast<int>(order[axis])] = shape[axis];
+  return result;
+}
+
+/// Turns sort keys into an order; equal keys keep their sequence.
+Axes order_by(const Shape& keys) {
+  Axes order;
+  for (int axis = 0; axis < keys.rank(); ++axis) {
+    std::int64_t place = 0;
+    for (int other = 0; other < keys.rank(); ++other) {
+      place += keys[other] < keys[axis] || (keys[other] == keys[axis] && other < axis) ? 1 : 0;
+    }
+    order.push_back(place);
+  }
+  return order;
+}
+
+/// The one whose order the others take: the largest, and of those the first that is not in the file's order.
+const Value& leader_of(std::span<const Value> values) {
+  if (values.empty()) throw ValueError("expected at least one input, got none");
+  const auto weight = [](const Value& x) {
+    return std::tuple(x.stored().size(), x.rank(), x.order() != all_axes(x.rank()));
+  };
+  return *std::ranges::max_element(values, {}, weight);
+}
+
+}  // namespace
+
+Axes all_axes(int rank) {
+  Axes axes;
+  for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);
+  return axes;
+}
+
+Value::Value(Tensor tensor) : stored_(std::move(tensor)), order_(all_axes(stored_.defined() ? stored_.rank() : 0)) {}
+
+Value Value::from_channels_last(const Tensor& stored) { return {stored, channels_last_order(stored.rank())}; }
+
+Value Value::sequence(std::vector<Value> items) {
+  Value value;
+  value.items_ = std::make_shared<const std::vector<Value>>(std::move(items));
+  return value;
+}
+
+const std::vector<Value>& Value::items() const {
+  if (!is_sequence()) throw TypeError("expected a sequence, got a tensor");
+  return *items_;
+}
+
+const Tensor& Value::stored() const {
+  if (!stored_.defined()) throw TypeError("expected a tensor, got {}", is_sequence() ? "a sequence" : "nothing");
+  return stored_;
+}
+
+Shape Value::shape() const {
+  Shape result;
+  for (const std::int64_t axis : order_) result.push_back(stored().dim(static_cast<int>(axis)));
+  return result;
+}
+
+int Value::stored_axis(std::int64_t axis) const {
+  return static_cast<int>(order_[normalize_axis("axis", axis, rank())]);
+}
+
+Axes Value::stored_axes(const Axes& axes) const {
+  Axes result;
+  for (const std::int64_t axis : axes) result.push_back(stored_axis(axis));
+  std::ranges::sort(result);
+  return result;
+}
+
+Tensor Value::tensor() const { return in_order(all_axes(rank())); }
+Tensor Value::channels_last() const { return in_order(channels_last_order(rank())); }
+
+Tensor Value::in_order(const Axes& order) const {
+  if (order.rank() != rank()) throw ShapeError("expected a tensor of rank {}, got the shape {}", order.rank(), shape());
+  if (same_sequence(shape(), order_, order)) return with_shape(stored_, stored_shape(shape(), order));
+  return transpose(stored_, Axes(stored_shape(order_, order)));
+}
+
+Value Value::transposed(const Axes& permutation) const {
+  if (permutation.rank() != rank()) throw ShapeError("expected a permutation of {} axes, got {}", rank(), permutation);
+  Axes order;
+  for (const std::int64_t axis : normalize_axes("transpose", permutation, rank())) order.push_back(stored_axis(axis));
+  return {stored_, order};
+}
+
+Value Value::reshaped(const Shape& shape) const {
+  const Shape from = this->shape();
+  if (from == shape) return *this;
+  if (shape.elements() != from.elements()) throw ShapeError("cannot arrange the elements of {} as {}", from, shape);
+  if (from.elements() == 0 || same_sequence(from, order_, all_axes(rank()))) return with_shape(stored_, shape);
+
+  // Leaving out axes of size 1, both shapes fall into groups of axes with equal products.
+  Shape sizes;
+  Shape keys;
+  for (int axis = 0; axis < from.rank(); ++axis) {
+    if (from[axis] == 1) continue;
+    sizes.push_back(from[axis]);
+    keys.push_back(order_[axis]);
+  }
+  const Axes places = order_by(keys);
+  Shape new_keys;
+  std::int64_t key = -1;
+  std::int64_t taken = 1;
+  std::int64_t given = 1;
+  int next = 0;
+  for (const std::int64_t size : shape) {
+    if (size != 1 && taken == given) {
+      key = places[next];
+      taken *= sizes[next++];
+    }
+    for (given *= size; taken < given; taken *= sizes[next++]) {
+      if (places[next] != places[next - 1] + 1) return with_shape(tensor(), shape);
+    }
+    new_keys.push_back(key);
+  }
+  const Axes order = order_by(new_keys);
+  return {with_shape(stored_, stored_shape(shape, order)), order};
+}
+
+Value Value::like_without(Tensor stored, const Axes& dropped) const {
+  const Axes gone = normalize_axes("axes", dropped, rank());
+  Shape keys;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (!gone.contains(axis)) keys.push_back(order_[axis]);
+  }
+  return {std::move(stored), order_by(keys)};
+}
+
+Value broadcasting(std::span<const Value> operands, FunctionRef<Tensor(const Tensors&)> function) {
+  int rank = 0;
+  for (const Value& operand : operands) rank = std::max(rank, operand.rank());
+  const auto widened = [&](const Value& x) { return concatenate(Shape::filled(rank - x.rank(), 1), x.shape()); };
+  const auto widened_order = [&](const Value& x) {
+    Axes order = all_axes(rank - x.rank());
+    for (const std::int64_t axis : x.order()) order.push_back(axis + rank - x.rank());
+    return order;
+  };
+  const Axes order = widened_order(leader_of(operands));
+  Tensors tensors;
+  for (const Value& operand : operands) {
+    if (widened_order(operand) == order || operand.rank() == 0) {
+      tensors.push_back(operand.stored());
+    } else if (!same_sequence(widened(operand), widened_order(operand), order)) {
+      tensors.push_back(operand.reshaped(widened(operand)).in_order(order));
+    } else {
+      // A bias [channels, 1, 1] becomes [channels], which a convolution can take into its epilogue.
+      Shape shape = stored_shape(widened(operand), order);
+      while (operand.rank() < rank && shape.rank() > 0 && shape[0] == 1) shape = shape.slice(1);
+      tensors.push_back(with_shape(operand.stored(), shape));
+    }
+  }
+  return {function(tensors), order};
+}
+
+Value concatenated(std::span<const Value> parts, std::int64_t axis) {
+  const Value& leader = leader_of(parts);
+  Tensors tensors;
+  for (const Value& part : parts) tensors.push_back(part.in_order(leader.order()));
+  const int along = leader.stored_axis(axis);
+  return leader.like(tensors.size() == 1 ? tensors.front() : concatenate(tensors, along));
+}
+
+}  // namespace tinyml::detail::op_graph
