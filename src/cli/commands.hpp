@@ -8,6 +8,7 @@
 
 #include "tinyml/bench/suite.hpp"
 #include "tinyml/core/error.hpp"
+#include "tinyml/io/csv.hpp"
 
 namespace tinyml::cli {
 
@@ -27,6 +28,7 @@ struct PredictArguments {
   RunArguments run{};
   std::vector<std::string> inputs{};
   std::string output{};
+  io::CsvOptions csv{};
 };
 
 struct FitArguments {
@@ -39,6 +41,7 @@ struct FitArguments {
   std::string optimizer{};
   std::vector<std::string> losses{};
   std::string history{};
+  io::CsvOptions csv{};
 };
 
 struct ConvertArguments {

@@ -7,7 +7,6 @@
 #include "models.hpp"
 #include "samples.hpp"
 #include "tinyml/core/atomic_file.hpp"
-#include "tinyml/io/model_files.hpp"
 
 namespace tinyml::cli {
 namespace {
@@ -70,10 +69,11 @@ void fit_command(const FitArguments& arguments) {
   const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
                                                  .targets = arguments.targets,
                                                  .batch_size = batch_size_for(model, arguments.run),
-                                                 .shuffle = !arguments.no_shuffle});
+                                                 .shuffle = !arguments.no_shuffle,
+                                                 .csv = arguments.csv});
 
   const History history = model.fit(batches, {.epochs = arguments.epochs, .verbose = isatty(STDOUT_FILENO) ? 1 : 2});
-  save_model(model, arguments.save);
+  store_model(model, arguments.save);
   if (!arguments.history.empty()) {
     AtomicFile file(arguments.history);
     file.write(history_json(history));

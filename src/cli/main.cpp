@@ -15,7 +15,7 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
-constexpr const char* model_help = "A .keras or .h5 file, or zoo:NAME";
+constexpr const char* model_help = "A .keras or .h5 file, a TensorFlow.js model.json or its folder, or zoo:NAME";
 
 CLI::Validator positive_count() {
   return CLI::Range(std::int64_t{1}, std::int64_t{std::numeric_limits<int>::max()}).description("");
@@ -49,6 +49,19 @@ void add_run_flags(CLI::App& command, RunArguments& run) {
   command.add_flag("--eager", run.eager, "Run op by op, without graphs");
 }
 
+void add_csv_flags(CLI::App& command, io::CsvOptions& csv) {
+  command
+      .add_option_function<std::string>(
+          "--decimal", [&](const std::string& mark) { csv.decimal = mark.front(); },
+          "The decimal mark of CSV files (default: as their numbers show)")
+      ->check(CLI::IsMember({".", ","}));
+  command.add_option_function<double>(
+      "--missing-value", [&](double value) { csv.missing_value = value; },
+      "The number for empty cells of CSV files (default: they are errors)");
+  command.add_option("--skip-rows", csv.skip_rows, "Lines to pass over at the start of CSV files")
+      ->check(CLI::NonNegativeNumber);
+}
+
 void add_summary(CLI::App& app, std::string& model) {
   CLI::App& command = add_command(app, "summary", "Print a model's layers, shapes and parameters");
   command.add_option("MODEL", model, model_help)->required();
@@ -61,6 +74,7 @@ void add_predict(CLI::App& app, PredictArguments& arguments) {
   add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
   command.add_option("--output", arguments.output, "The folder for output_0.npy, output_1.npy, ...")->required();
   add_run_flags(command, arguments.run);
+  add_csv_flags(command, arguments.csv);
   command.callback([&] { predict_command(arguments); });
 }
 
@@ -69,20 +83,21 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
   command.add_option("MODEL", arguments.run.model, model_help)->required();
   add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
   add_list(command, "--target", arguments.targets, "The same, for each output")->required();
-  command.add_option("--save", arguments.save, "The .keras or .h5 file to write")->required();
+  command.add_option("--save", arguments.save, "The model file to write; its ending chooses the format")->required();
   command.add_option("--epochs", arguments.epochs, "Passes over the data (default: 1)")->check(positive_count());
   add_run_flags(command, arguments.run);
   command.add_flag("--no-shuffle", arguments.no_shuffle, "Keep the order of the files");
   command.add_option("--optimizer", arguments.optimizer, "A Keras name, such as adam (default: the saved one)");
   add_list(command, "--loss", arguments.losses, "A Keras name, such as mse; once, or for each output (default: saved)");
   command.add_option("--history", arguments.history, "A JSON file for each epoch's loss and metrics");
+  add_csv_flags(command, arguments.csv);
   command.callback([&] { fit_command(arguments); });
 }
 
 void add_convert(CLI::App& app, ConvertArguments& arguments) {
   CLI::App& command = add_command(app, "convert", "Write a model in another format");
   command.add_option("MODEL", arguments.model, model_help)->required();
-  command.add_option("OUT", arguments.output, "The .keras or .h5 file to write")->required();
+  command.add_option("OUT", arguments.output, "The model file to write; its ending chooses the format")->required();
   command.add_flag("--no-compile", arguments.no_compile, "Leave out the loss, the metrics and the optimizer");
   command.callback([&] { convert_command(arguments); });
 }

@@ -7,18 +7,30 @@
 
 namespace tinyml::cli {
 
+namespace {
+
+void print_warning(std::string_view message) { fmt::print(stderr, "tinyml: warning: {}\n", message); }
+
+}  // namespace
+
 Model open_model(const std::string& name, bool compile) {
   constexpr std::string_view zoo_prefix = "zoo:";
   if (name.starts_with(zoo_prefix)) return zoo::make(name.substr(zoo_prefix.size()));
-  return load_model(name, {.compile = compile});
+  return load_model(name, {.compile = compile, .warn = print_warning});
 }
 
 void require_savable(const std::string& path) {
-  if (!path.ends_with(".keras") && !path.ends_with(".h5") && !path.ends_with(".hdf5")) {
-    throw UsageError(fmt::format("'{}' names no format: it must end in .keras, .h5 or .hdf5", path));
+  try {
+    require_model_file_name(path);
+  } catch (const ValueError& error) {
+    throw UsageError(std::string(error.message()));
   }
+  // The folder of a TensorFlow.js model is made when it is written.
+  if (path.ends_with(".json") || path.ends_with('/') || std::filesystem::is_directory(path)) return;
   const AtomicFile trial(path);
 }
+
+void store_model(const Model& model, const std::string& path) { save_model(model, path, {.warn = print_warning}); }
 
 std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
   if (run.batch_size) return *run.batch_size;
@@ -33,8 +45,11 @@ std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
 void summary_command(const std::string& model) { open_model(model, false).print_summary(); }
 
 void convert_command(const ConvertArguments& arguments) {
+  if (arguments.output.ends_with(".safetensors") || arguments.output.ends_with(".weights.h5")) {
+    return save_weights(open_model(arguments.model, false), arguments.output);
+  }
   require_savable(arguments.output);
-  save_model(open_model(arguments.model, !arguments.no_compile), arguments.output);
+  store_model(open_model(arguments.model, !arguments.no_compile), arguments.output);
 }
 
 }  // namespace tinyml::cli

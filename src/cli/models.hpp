@@ -14,6 +14,9 @@ namespace tinyml::cli {
 /// Throws unless a model can be saved under this name, so that no work is done in vain.
 void require_savable(const std::string& path);
 
+/// Saves it, with any warnings on standard error.
+void store_model(const Model& model, const std::string& path);
+
 /// The one that was asked for, or else the one that the model fixes, or else 32.
 [[nodiscard]] std::int64_t batch_size_for(const Model& model, const RunArguments& run);
 

@@ -12,8 +12,8 @@ namespace tinyml::cli {
 void predict_command(const PredictArguments& arguments) {
   const Model model = open_model(arguments.run.model, false);
   model.set_run_eagerly(arguments.run.eager);
-  const Dataset batches =
-      stream_batches(model, {.inputs = arguments.inputs, .batch_size = batch_size_for(model, arguments.run)});
+  const Dataset batches = stream_batches(
+      model, {.inputs = arguments.inputs, .batch_size = batch_size_for(model, arguments.run), .csv = arguments.csv});
 
   const std::filesystem::path folder = arguments.output;
   std::error_code error;

@@ -20,8 +20,9 @@ struct SampleFile {
   TensorSpec sample;
 };
 
-SampleFile open_samples(const std::string& path, DType csv_dtype) {
-  const Dataset samples = io::stream_data(path, {.dtype = csv_dtype});
+SampleFile open_samples(const std::string& path, io::CsvOptions csv, DType csv_dtype) {
+  csv.dtype = csv_dtype;
+  const Dataset samples = io::stream_data(path, csv);
   Example first;
   if (!samples.pass(0).next(first)) throw FileError("'{}' has no samples", path);
   return {path, samples, first.input().spec()};
@@ -89,12 +90,12 @@ Dataset stream_batches(const Model& model, const SampleFiles& files) {
   for (std::size_t i = 0; i < files.inputs.size(); ++i) {
     // A float32 cannot hold every id.
     const bool narrow = specs.empty() || specs[i].dtype == DType::float32;
-    opened.push_back(open_samples(files.inputs[i], narrow ? DType::float32 : DType::float64));
+    opened.push_back(open_samples(files.inputs[i], files.csv, narrow ? DType::float32 : DType::float64));
     if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
     parts.inputs.push_back(opened.back().samples);
   }
   for (const std::string& path : files.targets) {
-    opened.push_back(open_samples(path, model->dtype()));
+    opened.push_back(open_samples(path, files.csv, model->dtype()));
     parts.targets.push_back(opened.back().samples);
   }
   require_one_length(opened);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tinyml/data/dataset.hpp"
+#include "tinyml/io/csv.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::cli {
@@ -14,6 +15,7 @@ struct SampleFiles {
   std::vector<std::string> targets{};
   std::int64_t batch_size = 32;
   bool shuffle = false;
+  io::CsvOptions csv{};
 };
 
 /// Reads the files side by side, in memory that does not depend on their size. Throws UsageError if the model has

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <fstream>
 #include <limits>
 #include <system_error>
 
@@ -62,6 +63,36 @@ class GzipStream final : public ByteStream {
 
   gzFile file_;
 };
+
+class JoinedStream final : public ByteStream {
+ public:
+  // `starts` has the position of each file, and then the end.
+  JoinedStream(std::string name, std::vector<std::filesystem::path> paths, std::vector<std::int64_t> starts)
+      : ByteStream(std::move(name), starts.back(), false), paths_(std::move(paths)), starts_(std::move(starts)) {}
+
+ private:
+  std::size_t read_some(std::byte* destination, std::size_t count) override {
+    const auto index =
+        static_cast<std::size_t>(std::upper_bound(starts_.begin(), starts_.end(), position()) - starts_.begin() - 1);
+    if (index >= paths_.size()) return 0;
+    if (!file_.is_open() || index != open_index_) file_ = std::ifstream(paths_[index], std::ios::binary);
+    open_index_ = index;
+    const std::int64_t wanted = std::min(static_cast<std::int64_t>(count), starts_[index + 1] - position());
+    if (!file_.seekg(position() - starts_[index]).read(reinterpret_cast<char*>(destination), wanted)) {
+      fail("cannot read '{}'", paths_[index].filename().string());
+    }
+    return static_cast<std::size_t>(wanted);
+  }
+
+  std::vector<std::filesystem::path> paths_;
+  std::vector<std::int64_t> starts_;
+  std::ifstream file_;
+  std::size_t open_index_ = 0;
+};
+
+bool is_within_folder(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+}
 
 }  // namespace
 
@@ -124,6 +155,34 @@ std::unique_ptr<ByteStream> open_byte_stream(const std::filesystem::path& path) 
     return std::make_unique<GzipStream>(path.string(), descriptor, status.st_size);
   }
   return std::make_unique<PlainStream>(path.string(), descriptor, status.st_size);
+}
+
+std::unique_ptr<ByteStream> open_joined_files(const std::vector<std::filesystem::path>& paths, std::string name) {
+  std::vector<std::int64_t> starts{0};
+  for (const std::filesystem::path& path : paths) {
+    std::error_code error;
+    const std::uintmax_t size = std::filesystem::file_size(path, error);
+    if (error) throw FileError("cannot open '{}': {}", path.filename().string(), error.message());
+    starts.push_back(starts.back() + static_cast<std::int64_t>(size));
+  }
+  return std::make_unique<JoinedStream>(std::move(name), paths, std::move(starts));
+}
+
+std::filesystem::path file_beside(const std::filesystem::path& model, const std::string& name) {
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::absolute(model, error).parent_path();
+  std::filesystem::path path = folder / name;
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
+  const std::filesystem::path plain = std::filesystem::path(name).lexically_normal();
+  // Caches of downloads keep each file as a link into one other folder.
+  const bool inside =
+      is_within_folder(target, std::filesystem::weakly_canonical(folder, error)) ||
+      target.parent_path() == std::filesystem::weakly_canonical(folder / model.filename(), error).parent_path();
+  if (plain.empty() || plain.is_absolute() || *plain.begin() == ".." || name.find("://") != std::string::npos ||
+      !inside) {
+    throw FileError("the path '{}' leads out of the model's folder", excerpt(name));
+  }
+  return path;
 }
 
 std::string excerpt(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tinyml/core/error.hpp"
 
@@ -59,6 +60,14 @@ class ByteStream {
 
 /// Opens a regular file, and unpacks it if it starts as gzip does.
 [[nodiscard]] std::unique_ptr<ByteStream> open_byte_stream(const std::filesystem::path& path);
+
+/// The bytes of regular files, one after another and as they are. `name` starts the errors of reading.
+[[nodiscard]] std::unique_ptr<ByteStream> open_joined_files(const std::vector<std::filesystem::path>& paths,
+                                                            std::string name);
+
+/// The file that `model` refers to by a relative name. Throws FileError if the name, or a link, leads out of its
+/// folder.
+[[nodiscard]] std::filesystem::path file_beside(const std::filesystem::path& model, const std::string& name);
 
 /// Text from a file, made fit for a message: shortened, and with control characters as '?'.
 [[nodiscard]] std::string excerpt(std::string_view text);

@@ -61,18 +61,69 @@ char detect_csv_delimiter(std::string_view line, char decimal) {
   return decimal == ',' ? ';' : ',';
 }
 
+bool is_any_csv_number(const std::string& field) {
+  return parse_csv_number(field, '.') || parse_csv_number(field, ',');
+}
+
+// Spreadsheets pad rows with delimiters.
+std::size_t filled_csv_width(std::span<const std::string> fields) {
+  std::size_t count = fields.size();
+  while (count > 0 && fields[count - 1].empty()) --count;
+  return count;
+}
+
+// Whether the mark may as well stand between thousands: "1,234", but not "0,234" or "1,23".
+bool may_group_thousands(std::string_view field, char mark) {
+  if (field.starts_with('-') || field.starts_with('+')) field.remove_prefix(1);
+  const std::size_t at = field.find(mark);
+  return at >= 1 && at <= 3 && field.size() == at + 4 && field.front() != '0';
+}
+
+// How many lines come before the table: text with fewer fields than its first row, or text and a blank line.
+std::int64_t count_title_lines(const std::filesystem::path& path, const CsvOptions& options) {
+  struct Line {
+    std::int64_t number = 0;
+    std::size_t width = 0;
+  };
+  constexpr std::size_t most_title_lines = 20;
+  detail::CsvRecords records(detail::open_byte_stream(path));
+  std::vector<Line> texts;
+  while (texts.size() <= most_title_lines && records.next_line()) {
+    const std::string line = records.line();
+    if (line.starts_with("sep=") && texts.empty()) return 0;
+    const char delimiter = options.delimiter.value_or(detect_csv_delimiter(line, options.decimal.value_or('.')));
+    records.split(delimiter);
+    const std::span<const std::string> fields = records.fields();
+    const Line current{records.line_number(), filled_csv_width(fields)};
+    if (current.width == 0) continue;
+    const bool values = std::any_of(fields.begin(), fields.end(), is_any_csv_number) ||
+                        std::all_of(fields.begin(), fields.end(), is_missing_field);
+    if (!values) {
+      texts.push_back(current);
+      continue;
+    }
+    if (texts.empty()) return 0;
+    Line first = texts.back();
+    // Under the name of one column, 1,5 may be one number.
+    const bool one_number = delimiter == ',' && parse_csv_number(detail::trim_blanks(line), ',');
+    if (first.width == 1 && current.width > 1 && !one_number) first = current;
+    const auto is_title = [&](const Line& each) {
+      return each.number == first.number || each.width < first.width ||
+             (first.width == 1 && texts.size() > 1 && texts[texts.size() - 2].number + 1 < first.number);
+    };
+    return std::all_of(texts.begin(), texts.end(), is_title) ? first.number - 1 : 0;
+  }
+  return 0;
+}
+
 /// A file that is open at its first row of values.
 class CsvTable {
  public:
   CsvTable(const std::filesystem::path& path, const CsvOptions& options)
-      : records_(detail::open_byte_stream(path)), options_(options) {
-    if (options.decimal != '.' && options.decimal != ',') {
-      throw ValueError("CsvOptions: decimal must be '.' or ',', got '{}'", options.decimal);
-    }
+      : records_(detail::open_byte_stream(path)), options_(options), decimal_(options.decimal.value_or('.')) {
     read_first_record();
     const std::span<const std::string> first = records_.fields();
     has_row_ = !options.header.value_or(looks_like_header());
-    // Spreadsheets pad rows with delimiters.
     width_ = first.size();
     if (!has_row_ || !options.missing_value || delimiter_ == ' ') width_ = filled_width();
     if (!has_row_) names_.assign(first.begin(), first.begin() + static_cast<std::ptrdiff_t>(width_));
@@ -87,6 +138,25 @@ class CsvTable {
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] const std::vector<std::size_t>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<std::size_t>& targets() const { return targets_; }
+
+  /// Reads on until a number shows which decimal mark the file has.
+  [[nodiscard]] char find_decimal() {
+    constexpr int most_rows = 1000;
+    std::vector<std::size_t> columns = inputs_;
+    columns.insert(columns.end(), targets_.begin(), targets_.end());
+    for (int row = 0; row < most_rows && next_row(); ++row) {
+      for (const std::size_t column : columns) {
+        const std::string& field = records_.fields()[column];
+        for (const char mark : {'.', ','}) {
+          if (field.find(mark) != std::string::npos && parse_csv_number(field, mark) &&
+              !may_group_thousands(field, mark))
+            return mark;
+        }
+      }
+    }
+    return '.';
+  }
+  void set_decimal(char decimal) { decimal_ = decimal; }
 
   /// Moves to the next row that is not blank. Returns false at the end.
   bool next_row() {
@@ -134,7 +204,7 @@ class CsvTable {
         delimiter = delimiter.value_or(line.back());
         continue;
       }
-      delimiter_ = delimiter.value_or(detect_csv_delimiter(line, options_.decimal));
+      delimiter_ = delimiter.value_or(detect_csv_delimiter(line, decimal_));
       records_.split(delimiter_);
       first_line_ = records_.line_number();
       if (filled_width() > 0) return;
@@ -142,21 +212,14 @@ class CsvTable {
     records_.stream().fail("the file has no rows");
   }
 
-  [[nodiscard]] std::size_t filled_width() const {
-    std::size_t count = records_.fields().size();
-    while (count > 0 && records_.fields()[count - 1].empty()) --count;
-    return count;
-  }
+  [[nodiscard]] std::size_t filled_width() const { return filled_csv_width(records_.fields()); }
 
   [[nodiscard]] bool looks_like_header() const {
     const auto named = [](const CsvColumn& column) { return !column.index; };
     if (std::any_of(options_.columns.begin(), options_.columns.end(), named)) return true;
     if (std::any_of(options_.target_columns.begin(), options_.target_columns.end(), named)) return true;
     const std::span<const std::string> fields = records_.fields();
-    const auto number = [](const std::string& field) {
-      return parse_csv_number(field, '.') || parse_csv_number(field, ',');
-    };
-    return std::none_of(fields.begin(), fields.end(), number) &&
+    return std::none_of(fields.begin(), fields.end(), is_any_csv_number) &&
            !std::all_of(fields.begin(), fields.end(), is_missing_field);
   }
 
@@ -183,13 +246,13 @@ class CsvTable {
     if constexpr (std::is_same_v<T, std::int64_t>) {
       if (T exact = 0; parse_whole_field(field, exact)) return exact;
     }
-    std::optional<double> value = parse_csv_number(field, options_.decimal);
+    std::optional<double> value = parse_csv_number(field, decimal_);
     if (!value && is_missing_field(field)) {
       if (!options_.missing_value) reject(column, "a number", "; set missing_value to fill in such fields");
       value = options_.missing_value;
     }
     if (!value) {
-      const bool other_mark = parse_csv_number(field, options_.decimal == '.' ? ',' : '.').has_value();
+      const bool other_mark = parse_csv_number(field, decimal_ == '.' ? ',' : '.').has_value();
       reject(column, "a number", other_mark ? "; set decimal if that is a decimal mark" : "");
     }
     constexpr auto lowest = static_cast<double>(std::numeric_limits<T>::lowest());
@@ -210,6 +273,7 @@ class CsvTable {
 
   detail::CsvRecords records_;
   CsvOptions options_;
+  char decimal_;
   char delimiter_ = ',';
   std::int64_t first_line_ = 0;
   std::size_t width_ = 0;
@@ -219,10 +283,22 @@ class CsvTable {
   std::vector<std::size_t> targets_;
 };
 
+// Looks at the start of the file for what the options leave open.
+std::unique_ptr<CsvTable> open_csv_table(const std::filesystem::path& path, CsvOptions options) {
+  if (options.decimal && options.decimal != '.' && options.decimal != ',') {
+    throw ValueError("CsvOptions: decimal must be '.' or ',', got '{}'", *options.decimal);
+  }
+  if (options.skip_rows == 0) options.skip_rows = count_title_lines(path, options);
+  auto table = std::make_unique<CsvTable>(path, options);
+  if (!options.decimal) table->set_decimal(CsvTable(path, options).find_decimal());
+  return table;
+}
+
 }  // namespace
 
 Tensor read_csv(const std::filesystem::path& path, const CsvOptions& options) {
-  CsvTable table(path, options);
+  const std::unique_ptr<CsvTable> opened = open_csv_table(path, options);
+  CsvTable& table = *opened;
   const std::size_t columns = table.inputs().size();
   const std::size_t row_bytes = columns * static_cast<std::size_t>(size_of(options.dtype));
   std::vector<std::byte> bytes;
@@ -236,9 +312,9 @@ Tensor read_csv(const std::filesystem::path& path, const CsvOptions& options) {
 }
 
 Dataset stream_csv(const std::filesystem::path& path, const CsvOptions& options) {
-  const CsvTable checked(path, options);  // A missing file or column is an error now, not at the first pass.
+  (void)open_csv_table(path, options);  // A missing file or column is an error now, not at the first pass.
   return Dataset::from_generator([path, options](std::int64_t /*pass*/) {
-    return [table = std::make_shared<CsvTable>(path, options)](Example& example) {
+    return [table = std::shared_ptr<CsvTable>(open_csv_table(path, options))](Example& example) {
       if (!table->next_row()) return false;
       example.inputs.push_back(table->row(table->inputs()));
       if (!table->targets().empty()) example.targets.push_back(table->row(table->targets()));
@@ -248,7 +324,7 @@ Dataset stream_csv(const std::filesystem::path& path, const CsvOptions& options)
 }
 
 std::vector<std::string> read_csv_header(const std::filesystem::path& path, const CsvOptions& options) {
-  return CsvTable(path, options).names();
+  return open_csv_table(path, options)->names();
 }
 
 }  // namespace tinyml::io

@@ -2,56 +2,57 @@
 #include "io/keras/assemble.hpp"
 #include "io/keras/own_state.hpp"
 #include "io/keras/training.hpp"
-#include "io/keras/upgrade.hpp"
 #include "io/keras/weight_reader.hpp"
+#include "io/model_formats.hpp"
+#include "io/safetensors.hpp"
+#include "io/tfjs/layers_model.hpp"
 #include "tinyml/io/model_files.hpp"
 
 namespace tinyml {
 namespace {
 
 namespace keras = detail::keras;
-
-[[noreturn]] void throw_unsupported(const keras::Problems& layers, const keras::Problems& training) {
-  std::string text = "the model needs what tinyml does not have:" + layers.list() + training.list();
-  if (!layers.empty()) {
-    text += "\nTo replace a layer, write it as a class and call tinyml::register_layer<YourLayer>(\"TheClassInTheFile\") "
-            "before loading.";
-  }
-  if (!training.empty()) {
-    text += "\nTo replace a loss, a metric or an optimizer, call register_class in its namespace, or load the model "
-            "without them: load_model(path, {.compile = false}).";
-  }
-  throw FileError("{}", text);
-}
+namespace tfjs = detail::tfjs;
+using detail::ModelFormat;
 
 void within_weights(const keras::SavedFile& file, FunctionRef<void()> work) {
   if (file.weights_place.empty()) return work();
   keras::within(file.weights_place, work);
 }
 
-Model read_saved_model(const keras::SavedFile& file, const LoadModelOptions& options, const keras::Warn& warn) {
+Model read_keras_model(const keras::SavedFile& file, bool compile, const keras::Warn& warn) {
   if (file.model.is_null()) {
-    throw FileError("it holds weights but no model (entry 'model_config' is missing); build the model and use load_weights");
+    throw FileError(
+        "it holds weights but no model (entry 'model_config' is missing); build the model and use load_weights");
   }
-  keras::Problems layer_problems;
-  keras::Problems training_problems;
-  keras::LayerTree tree;
-  std::optional<CompileOptions> training;
-  keras::within(file.model_place, [&] {
-    const Config entry = keras::upgrade_model(file.model, file.dialect, layer_problems);
-    tree = keras::assemble_model(entry, file.dialect, layer_problems);
-    if (options.compile) training = keras::read_compile_options(file.training, entry, file.dialect, training_problems);
-  });
-  if (!layer_problems.empty() || !training_problems.empty()) throw_unsupported(layer_problems, training_problems);
-
+  const keras::LayerTree tree =
+      keras::assemble_saved({file.model, compile ? file.training : Config(), file.dialect, file.model_place});
   Model model = tree.layer.as<Model>();
-  if (training) keras::within("its loss and optimizer", [&] { model.compile(*training); });
   within_weights(file, [&] {
     keras::read_placed(file.weights, keras::place_weights(file, tree));
-    if (training) keras::read_optimizer_state(file, tree, warn);
+    if (model.compiled()) keras::read_optimizer_state(file, tree, warn);
     keras::read_own_state(file.weights, tree);
   });
   return model;
+}
+
+Model read_any_model(const std::filesystem::path& path, bool compile, const keras::Warn& warn) {
+  const ModelFormat format = detail::format_of_file(path);
+  if (format == ModelFormat::safetensors)
+    throw FileError("it holds weights but no model; build the model and use load_weights");
+  if (format == ModelFormat::tfjs) return tfjs::read_layers_model(tfjs::open_artifacts(path), compile, warn);
+  return read_keras_model(keras::open_saved_file(path), compile, warn);
+}
+
+void read_any_weights(const keras::LayerTree& model, const std::filesystem::path& path,
+                      const LoadWeightsOptions& options) {
+  const ModelFormat format = detail::format_of_file(path);
+  if (format == ModelFormat::safetensors)
+    return detail::assign_named_weights(model, detail::open_safetensors(path), options);
+  if (format == ModelFormat::tfjs)
+    return detail::assign_named_weights(model, tfjs::open_artifacts(path).weights, options);
+  const keras::SavedFile file = keras::open_saved_file(path);
+  within_weights(file, [&] { keras::read_placed(file.weights, keras::place_weights(file, model, options)); });
 }
 
 }  // namespace
@@ -61,16 +62,13 @@ Model load_model(const std::filesystem::path& path, const LoadModelOptions& opti
     if (options.warn) options.warn(fmt::format("{}: {}", path.string(), text));
   };
   Model model;
-  keras::within(path.string(), [&] { model = read_saved_model(keras::open_saved_file(path), options, warn); });
+  keras::within(path.string(), [&] { model = read_any_model(path, options.compile, warn); });
   return model;
 }
 
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
   if (!model.built()) throw StateError("load_weights: model '{}' has no weights yet; build it first", model.name());
-  keras::within(path.string(), [&] {
-    const keras::SavedFile file = keras::open_saved_file(path);
-    within_weights(file, [&] { keras::read_placed(file.weights, keras::place_weights(file, keras::tree_of(model), options)); });
-  });
+  keras::within(path.string(), [&] { read_any_weights(keras::tree_of(model), path, options); });
 }
 
 }  // namespace tinyml

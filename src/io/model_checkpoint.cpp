@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "io/model_file_names.hpp"
+#include "io/model_formats.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/io/model_files.hpp"
 
@@ -20,13 +20,15 @@ std::string checkpoint_path(std::string_view pattern, std::int64_t epoch, std::i
       continue;
     }
     const std::size_t end = pattern.find('}', at);
-    if (end == std::string_view::npos) throw ValueError("ModelCheckpoint: '{}' has a brace that is not closed", pattern);
+    if (end == std::string_view::npos)
+      throw ValueError("ModelCheckpoint: '{}' has a brace that is not closed", pattern);
     const std::string_view field = pattern.substr(at + 1, end - at - 1);
     const std::string_view name = field.substr(0, field.find(':'));
     const std::string format = fmt::format("{{{}}}", field.substr(name.size()));
     try {
-      path += name == "epoch" || name == "batch" ? fmt::format(fmt::runtime(format), 1 + (name == "epoch" ? epoch : batch))
-                                                 : fmt::format(fmt::runtime(format), logs.at(name));
+      path += name == "epoch" || name == "batch"
+                  ? fmt::format(fmt::runtime(format), 1 + (name == "epoch" ? epoch : batch))
+                  : fmt::format(fmt::runtime(format), logs.at(name));
     } catch (const fmt::format_error& error) {
       throw ValueError("ModelCheckpoint: '{{{}}}' in '{}': {}", field, pattern, error.what());
     }
@@ -39,8 +41,8 @@ std::string checkpoint_path(std::string_view pattern, std::int64_t epoch, std::i
 
 ModelCheckpoint::ModelCheckpoint(ModelCheckpointOptions options)
     : options_(std::move(options)), monitor_(options_.monitor, options_.mode), best_(options_.initial_value_threshold) {
-  static_cast<void>(options_.save_weights_only ? detail::keras_version_for_weights(options_.filepath)
-                                               : detail::keras_version_for_model(options_.filepath));
+  static_cast<void>(options_.save_weights_only ? detail::format_for_weights(options_.filepath)
+                                               : detail::format_for_model(options_.filepath));
   if (options_.save_freq && *options_.save_freq < 1) {
     throw ValueError("ModelCheckpoint: save_freq must be positive, got {}", *options_.save_freq);
   }

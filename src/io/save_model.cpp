@@ -7,18 +7,17 @@
 #include "io/keras/describe.hpp"
 #include "io/keras/own_state.hpp"
 #include "io/keras/training.hpp"
-#include "io/model_file_names.hpp"
+#include "io/model_formats.hpp"
+#include "io/tfjs/layers_model.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/io/safetensors.hpp"
 
 namespace tinyml {
 namespace {
 
 namespace keras = detail::keras;
-
-// The releases whose files ours follow.
-constexpr std::string_view keras3_release = "3.15.1";
-constexpr std::string_view keras2_release = "2.19.0";
+using detail::ModelFormat;
 
 void add_weights_by_class(keras::Hdf5Contents& contents, const keras::LayerTree& model) {
   for (const keras::WeightGroup& group : keras::groups_by_class(model, {3})) {
@@ -29,7 +28,7 @@ void add_weights_by_class(keras::Hdf5Contents& contents, const keras::LayerTree&
 
 void add_keras2_marks(keras::Hdf5Contents& contents, const std::string& group) {
   contents.attributes.push_back({group, "backend", "tensorflow"});
-  contents.attributes.push_back({group, "keras_version", keras2_release});
+  contents.attributes.push_back({group, "keras_version", keras::keras2_release});
 }
 
 void add_weights_by_name(keras::Hdf5Contents& contents, const keras::LayerTree& model, const std::string& root) {
@@ -64,10 +63,11 @@ void write_keras_archive(const std::filesystem::path& path, const Config& model,
   keras::require_regular_target(path);
   AtomicFile archive(path.string());
   const AtomicFile scratch(path.string());  // Never committed, so it is only a temporary file beside the archive.
-  const Config metadata = Config::object({{"keras_version", keras3_release}, {"date_saved", date_saved()}});
-  const std::array<detail::ZipEntry, 3> entries{{{.name = std::string(keras::metadata_entry), .text = to_string(metadata)},
-                                                 {.name = std::string(keras::config_entry), .text = to_string(model)},
-                                                 {.name = std::string(keras::weights_entry), .file = scratch.temporary_path()}}};
+  const Config metadata = Config::object({{"keras_version", keras::keras3_release}, {"date_saved", date_saved()}});
+  const std::array<detail::ZipEntry, 3> entries{
+      {{.name = std::string(keras::metadata_entry), .text = to_string(metadata)},
+       {.name = std::string(keras::config_entry), .text = to_string(model)},
+       {.name = std::string(keras::weights_entry), .file = scratch.temporary_path()}}};
   keras::within(path.string(), [&] {
     weights.write(scratch.temporary_path());
     detail::write_zip(archive.temporary_path(), entries);
@@ -76,19 +76,12 @@ void write_keras_archive(const std::filesystem::path& path, const Config& model,
 }
 
 void require_built_to_save(const Model& model) {
-  if (!model.built()) throw StateError("model '{}' has no weights to save yet; give it an Input, or build it", model.name());
+  if (!model.built())
+    throw StateError("model '{}' has no weights to save yet; give it an Input, or build it", model.name());
 }
 
-}  // namespace
-
-void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
-  const keras::Dialect dialect{detail::keras_version_for_model(path)};
-  require_built_to_save(model);
-  std::set<std::string> told;
-  const keras::Warn warn = [&](std::string_view text) {
-    if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
-  };
-  const bool with_training = options.include_optimizer && model.compiled();
+void write_keras_model(const Model& model, const std::filesystem::path& path, const keras::Dialect& dialect,
+                       bool with_training, const keras::Warn& warn) {
   keras::Problems problems;
   keras::Description description = keras::describe_model(model, dialect, problems, warn);
   const Config training = with_training ? keras::describe_training(model, dialect, problems, warn) : Config();
@@ -111,11 +104,37 @@ void save_model(const Model& model, const std::filesystem::path& path, const Sav
   contents.replace(path);
 }
 
-void save_weights(const Model& model, const std::filesystem::path& path) {
-  const int version = detail::keras_version_for_weights(path);
+void write_named_weights(const keras::LayerTree& model, const std::filesystem::path& path) {
+  std::map<std::string, Tensor> tensors;
+  for (const detail::WeightPath& weight : detail::weight_paths(model)) {
+    if (!tensors.emplace(weight.name(), weight.variable.value()).second)
+      throw ValueError("{}: two weights are named '{}'", path.string(), weight.name());
+  }
+  io::write_safetensors(path, tensors);
+}
+
+}  // namespace
+
+void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+  const ModelFormat format = detail::format_for_model(path);
   require_built_to_save(model);
+  std::set<std::string> told;
+  const keras::Warn warn = [&](std::string_view text) {
+    if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
+  };
+  const bool with_training = options.include_optimizer && model.compiled();
+  if (format == ModelFormat::tfjs) return detail::tfjs::write_layers_model(model, path, with_training, warn);
+  write_keras_model(model, path, {format == ModelFormat::keras3 ? 3 : 2}, with_training, warn);
+}
+
+void require_model_file_name(const std::filesystem::path& path) { (void)detail::format_for_model(path); }
+
+void save_weights(const Model& model, const std::filesystem::path& path) {
+  const ModelFormat format = detail::format_for_weights(path);
+  require_built_to_save(model);
+  if (format == ModelFormat::safetensors) return write_named_weights(keras::tree_of(model), path);
   keras::Hdf5Contents contents;
-  if (version >= 3) {
+  if (format == ModelFormat::keras3) {
     add_weights_by_class(contents, keras::tree_of(model));
   } else {
     add_weights_by_name(contents, keras::tree_of(model), "");

@@ -47,6 +47,7 @@ void read_elements(ByteStream& stream, const StoredType& type, std::size_t count
   const auto to_int32 = [](auto value) { return std::int32_t{value}; };
   if (is('b', 1)) widen_in_place<std::uint8_t>(data, count, [](std::uint8_t value) { return value != 0; });
   if (is('f', 2)) widen_in_place<std::uint16_t>(data, count, half_to_float);
+  if (is('B', 2)) widen_in_place<std::uint16_t>(data, count, [](std::uint32_t half) { return half << 16U; });
   if (is('i', 1)) widen_in_place<std::int8_t>(data, count, to_int32);
   if (is('i', 2)) widen_in_place<std::int16_t>(data, count, to_int32);
   if (is('u', 2)) widen_in_place<std::uint16_t>(data, count, to_int32);
@@ -153,18 +154,23 @@ class StoredRowReader {
 
 DType StoredType::dtype() const {
   if (kind == 'b') return DType::boolean;
-  if (kind == 'f') return bytes == 8 ? DType::float64 : DType::float32;
+  if (kind == 'f' || kind == 'B') return bytes == 8 ? DType::float64 : DType::float32;
   if (kind == 'u' && bytes == 1) return DType::uint8;
   return bytes == 8 || (kind == 'u' && bytes == 4) ? DType::int64 : DType::int32;
 }
 
-Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header) {
-  const ArrayHeader header = read_checked_header(stream, read_header);
+Tensor read_raw_array(ByteStream& stream, const ArrayHeader& header) {
   TensorBuilder stored(header.shape, header.type.dtype());
   read_elements(stream, header.type, static_cast<std::size_t>(header.shape.elements()), stored.bytes().data());
-  check_end(stream, header);
   Tensor result = std::move(stored).build();
   return header.column_major && result.rank() > 1 ? from_column_major(result) : result;
+}
+
+Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header) {
+  const ArrayHeader header = read_checked_header(stream, read_header);
+  Tensor result = read_raw_array(stream, header);
+  check_end(stream, header);
+  return result;
 }
 
 Dataset stream_stored_array(const std::function<std::unique_ptr<ByteStream>()>& open, ArrayHeaderReader read_header) {

@@ -10,7 +10,7 @@ namespace tinyml::detail {
 
 /// An element type as NumPy writes it.
 struct StoredType {
-  char kind = 'f';  ///< 'b' for bool, 'i', 'u' or 'f'.
+  char kind = 'f';  ///< 'b' for bool, 'i', 'u', 'f', or 'B' for bfloat16.
   int bytes = 4;
   bool big_endian = false;
 
@@ -30,6 +30,9 @@ using ArrayHeaderReader = ArrayHeader (*)(ByteStream& stream);
 
 [[nodiscard]] ArrayHeader read_npy_header(ByteStream& stream);
 [[nodiscard]] ArrayHeader read_idx_header(ByteStream& stream);
+
+/// The elements at the stream's position, which the caller knows to be there.
+[[nodiscard]] Tensor read_raw_array(ByteStream& stream, const ArrayHeader& header);
 
 [[nodiscard]] Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header);
 /// `open` is called now, to check the header, and again for each pass.

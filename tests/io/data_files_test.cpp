@@ -20,8 +20,10 @@ std::string npy_bytes(const std::string& dictionary, const std::string& data = "
   return "\x93NUMPY\1\0"s + static_cast<char>(dictionary.size()) + '\0' + dictionary + data;
 }
 
-std::string npy_bytes_of(std::string_view descr, std::string_view shape, const std::string& data = "", bool fortran = false) {
-  return npy_bytes(fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}}}", descr, fortran ? "True" : "False", shape), data);
+std::string npy_bytes_of(std::string_view descr, std::string_view shape, const std::string& data = "",
+                         bool fortran = false) {
+  return npy_bytes(
+      fmt::format("{{'descr': {}, 'fortran_order': {}, 'shape': {}}}", descr, fortran ? "True" : "False", shape), data);
 }
 
 Tensor streamed_whole(const Dataset& rows) { return rows.batch(std::int64_t{1} << 40).begin()->input(); }
@@ -83,7 +85,8 @@ TEST_CASE("write_npy writes NumPy's bytes, and any tensor reads back", "[io]") {
   const std::string path = folder.file("x.npy");
   io::write_npy(path, reshape(arange(24, DType::float32), {4, 3, 2}));
   CHECK(read_file(path) == read_file(array_fixture("float32.npy")));
-  for (const Tensor& x : {scalar(2.5), tensor({true, false}), zeros({0, 3}, DType::uint8), transpose(reshape(arange(6, DType::int64), {2, 3}))}) {
+  for (const Tensor& x : {scalar(2.5), tensor({true, false}), zeros({0, 3}, DType::uint8),
+                          transpose(reshape(arange(6, DType::int64), {2, 3}))}) {
     io::write_npy(path, x);
     CHECK_THAT(io::read_npy(path), AllClose(x, 0));
   }
@@ -95,14 +98,17 @@ TEST_CASE("a stream crosses its blocks, and holds a small part of its file", "[i
   const Tensor x = reshape(arange(std::int64_t{700} * 4000), {700, 4000});
   const bool fortran = GENERATE(false, true);
   const Tensor expected = fortran ? transpose(reshape(x, {4000, 700})) : x;
-  (void)folder.write("long.npy", npy_bytes_of("'=i4'", "(700, 4000)", {x.view().data<char>(), static_cast<std::size_t>(x.spec().bytes())}, fortran));
+  (void)folder.write("long.npy",
+                     npy_bytes_of("'=i4'", "(700, 4000)",
+                                  {x.view().data<char>(), static_cast<std::size_t>(x.spec().bytes())}, fortran));
 
   reset_peak_memory();
   const std::int64_t before = memory_stats().live_bytes;
   std::int64_t row = 0;
   std::int64_t wrong = 0;
   for (const Example& example : io::stream_npy(path)) {
-    for (const std::int64_t column : {0, 1234, 3999}) wrong += example.input().at<int>({column}) != expected.at<int>({row, column});
+    for (const std::int64_t column : {0, 1234, 3999})
+      wrong += example.input().at<int>({column}) != expected.at<int>({row, column});
     ++row;
   }
   CHECK(row == 700);
@@ -166,31 +172,41 @@ TEST_CASE("CSV is read as spreadsheets and programs write it", "[io]") {
   const std::string text = GENERATE(
       "1.5,-2\n300,0"s, "\xEF\xBB\xBF"s + "1.5,-2\r\n300,0\r\n", "a,b\r1.5,-2\r300,0\r"s, "a;b\n1.5;-2\n3e2;FALSE\n"s,
       "\"a,\"\"1\"\"\"\tb\n\"1.5\"\t-2\n+300\t0\n"s, "\n a , b ,\n\n 1.5 , -2 ,\n,,\n300,0,\n\n"s,
-      "# made by savetxt\n1.5  -2\n300 0 \n"s, "sep=|\n1.5|\xE2\x88\x92"s + "2\n300|0\n",
-      "\xFF\xFE"s + "1\0.\0005\0\t\0-\0002\0\n\0003\0000\0000\0\t\0000\0"s);
+      "a;b\r\n1,500;-2\r\n300,0;0\r\n"s, "Sales by month\n\na;b;\n1,5;-2\n300;0\n"s,
+      "Sales,\n,\na,b\n\"1,5\",-2\n300,0\n"s, "Sales\n1.5,-2\n300,0\n"s, "# made by savetxt\n1.5  -2\n300 0 \n"s,
+      "sep=|\n1.5|\xE2\x88\x92"s + "2\n300|0\n", "\xFF\xFE"s + "1\0.\0005\0\t\0-\0002\0\n\0003\0000\0000\0\t\0000\0"s);
   CAPTURE(text);
   check_data_file(folder.write("table.csv", text), tensor({1.5f, -2.0f, 300.0f, 0.0f}, {2, 2}));
 }
 
 TEST_CASE("CSV columns are chosen by name or position, and the others may hold text", "[io]") {
   const TempDirectory folder;
-  const std::string path = folder.write("houses.csv", "Sales\n\"the \"\"id\"\"\";area;note;price\nx;1,5;\"a;\nb\";10\ny;NA;;20\n");
-  io::CsvOptions options{.columns = {-1, "area"}, .decimal = ',', .skip_rows = 1, .missing_value = -1, .dtype = DType::float64};
+  const std::string path =
+      folder.write("houses.csv", "Sales\n\"the \"\"id\"\"\";area;note;price\nx;1,5;\"a;\nb\";10\ny;NA;;20\n");
+  io::CsvOptions options{
+      .columns = {-1, "area"}, .decimal = ',', .skip_rows = 1, .missing_value = -1, .dtype = DType::float64};
   check_data_file(path, tensor({10.0, 1.5, 20.0, -1.0}, {2, 2}), options);
   CHECK(io::read_csv_header(path, options) == std::vector<std::string>{"the \"id\"", "area", "note", "price"});
 
-  const Example first = *io::stream_csv(folder.write("plain.csv", "1,9007199254740993,3\n"), {.target_columns = {1}, .dtype = DType::int64}).begin();
+  const Example first = *io::stream_csv(folder.write("plain.csv", "1,9007199254740993,3\n"),
+                                        {.target_columns = {1}, .dtype = DType::int64})
+                             .begin();
   CHECK_THAT(first.input(), AllClose({2}, {1, 3}));
   CHECK(first.target().item<std::int64_t>() == 9007199254740993);
 }
 
 TEST_CASE("bad CSV is an error that names the line and the column", "[io]") {
   const TempDirectory folder;
-  const auto read = [&](std::string_view text, const io::CsvOptions& options = {}) { return io::read_csv(folder.write("bad.csv", text), options); };
+  const auto read = [&](std::string_view text, const io::CsvOptions& options = {}) {
+    return io::read_csv(folder.write("bad.csv", text), options);
+  };
   CHECK_ERROR(read("a,b\n1,2\n3,4x\n"), FileError, "bad.csv", "line 3, column 2 ('b')", "'4x'");
   CHECK_ERROR(read("1,x\n3,4\n"), FileError, "line 1, column 2");
   CHECK_ERROR(read("1,2\n,4\n"), FileError, "line 2, column 1", "missing_value");
-  CHECK_ERROR(read("1,5;2,5\n"), FileError, "line 1", "decimal");
+  CHECK_ERROR(read("1,500;2,500\n"), FileError, "line 1", "decimal");
+  CHECK_ERROR(read("1,5;2\n2.5;3\n"), FileError, "line 2", "decimal");
+  CHECK_ERROR(read("x\n1,5\n"), FileError, "line 2", "expected 1 fields");
+  CHECK_ERROR(read("a,b\nc,d\n1,2\n"), FileError, "line 2", "'c'");
   CHECK_ERROR(read("1,2\n3\n"), FileError, "line 2", "expected 2 fields");
   CHECK_ERROR(read("1,2\n3,4,5\n"), FileError, "line 2", "got 3");
   CHECK_ERROR(read("1,2\n3,\"4\n5,6\n"), FileError, "line 2", "quote");
@@ -219,7 +235,9 @@ TEST_CASE("CSVLogger writes a row for each epoch, and appends when asked to or r
 TEST_CASE("TensorBoard writes framed events for the training and the validation", "[io]") {
   const TempDirectory folder;
   log_two_epochs(callbacks::TensorBoard({.log_dir = folder.path(), .update_freq = 1}));
-  const auto events = [&](const char* run) { return read_file(std::filesystem::directory_iterator(folder.path() / run)->path()); };
+  const auto events = [&](const char* run) {
+    return read_file(std::filesystem::directory_iterator(folder.path() / run)->path());
+  };
   const std::string validation = events("validation");
   // The length 24 and its checksum, with which TensorFlow's own event files start.
   CHECK(validation.starts_with("\x18\0\0\0\0\0\0\0\xA3\x7F\x4B\x22"s));

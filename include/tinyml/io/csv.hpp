@@ -30,9 +30,10 @@ struct CsvOptions {
   std::optional<bool> header{};
   /// By default, whichever of tab, semicolon, bar and comma the first row has.
   std::optional<char> delimiter{};
-  /// '.' or ','.
-  char decimal = '.';
-  /// Lines to pass over at the start, such as a title.
+  /// '.' or ','. By default it is a comma if one of the first rows has a number such as 1,5 that can mean nothing else.
+  std::optional<char> decimal{};
+  /// Lines to pass over at the start, such as a title. Text above the first row is passed over by default, if it has
+  /// fewer fields than that row.
   std::int64_t skip_rows = 0;
   /// The value of an empty field, "NA", "N/A" or "null". Without one, they are errors.
   std::optional<double> missing_value{};

@@ -1,4 +1,4 @@
-// Reading and writing models in Keras's file formats.
+// Reading and writing models and their weights. docs/files.md describes the formats.
 #pragma once
 #include <filesystem>
 #include <functional>
@@ -15,8 +15,9 @@ struct LoadModelOptions {
   std::function<void(std::string_view message)> warn{};
 };
 
-/// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, or an `.h5` file (Keras 1, 2 or 3). The
-/// content decides the format, not the name. No code in the file is run.
+/// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, an `.h5` file (Keras 1, 2 or 3), or the
+/// `model.json` of TensorFlow.js or its folder. The content decides the format, not the name. No code in the file is
+/// run.
 ///
 /// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers, unknown
 /// classes and unknown options that change results are all listed in one FileError.
@@ -29,12 +30,15 @@ struct SaveModelOptions {
   std::function<void(std::string_view message)> warn{};
 };
 
-/// Writes a name that ends in `.keras` as Keras 3 does, and one that ends in `.h5` or `.hdf5` as Keras 2 does. The
-/// file is replaced at once or not at all.
+/// Writes a name that ends in `.keras` as Keras 3 does, one that ends in `.h5` or `.hdf5` as Keras 2 does, and one that
+/// ends in `.json`, or a folder, for TensorFlow.js. The file is replaced at once or not at all.
 ///
 /// Throws ValueError for any other name, and for behaviour that the format cannot express, naming each such layer.
 /// Throws FileError if the file cannot be written.
 void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
+
+/// Throws the ValueError that `save_model` would for this name, so that a program can stop before it trains.
+void require_model_file_name(const std::filesystem::path& path);
 
 struct LoadWeightsOptions {
   /// Leave a layer as it is if the file lacks its weights or has other shapes for them.
@@ -44,11 +48,13 @@ struct LoadWeightsOptions {
 };
 
 /// Replaces the weights of a built model with those in any file that `load_model` opens, or in a file of weights alone.
-/// Throws FileError if they do not fit the model, and then changes none.
+/// Those of safetensors and TensorFlow.js are always matched by name. Throws FileError if they do not fit the model,
+/// and then changes none.
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
 
-/// Writes the weights alone: to a name that ends in `.weights.h5` as Keras 3 does, and to any other that ends in `.h5`
-/// or `.hdf5` as Keras 2 does. It replaces the file and throws as `save_model` does.
+/// Writes the weights alone: to a name that ends in `.weights.h5` as Keras 3 does, to any other that ends in `.h5` or
+/// `.hdf5` as Keras 2 does, and to one that ends in `.safetensors` under names such as "dense/kernel". It replaces the
+/// file and throws as `save_model` does.
 void save_weights(const Model& model, const std::filesystem::path& path);
 
 }  // namespace tinyml

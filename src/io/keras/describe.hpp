@@ -6,13 +6,18 @@
 
 namespace tinyml::detail::keras {
 
+/// The releases whose files ours follow.
+inline constexpr std::string_view keras3_release = "3.15.1";
+inline constexpr std::string_view keras2_release = "2.19.0";
+
 struct Description {
   Config entry{};
   LayerTree tree{};  ///< In the order that Keras finds when it has read the entry.
 };
 
 /// For Keras 2 or 3. It adds to `problems` each layer or op that the version cannot express.
-[[nodiscard]] Description describe_model(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn);
+[[nodiscard]] Description describe_model(const Model& model, const Dialect& dialect, Problems& problems,
+                                         const Warn& warn);
 
 /// The entry of one layer that is no graph, from Keras 3's form of it. Throws ValueError for what the version lacks.
 [[nodiscard]] Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn);

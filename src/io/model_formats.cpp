@@ -1,0 +1,57 @@
+// The first bytes and the endings of each format of model files.
+#include "io/model_formats.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+#include "tinyml/core/error.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+bool has_ending(const std::filesystem::path& path, std::string_view ending) {
+  std::string name = path.filename().string();
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return name.ends_with(ending);
+}
+
+}  // namespace
+
+ModelFormat format_of_file(const std::filesystem::path& path) {
+  std::error_code error;
+  if (std::filesystem::exists(path / "model.json", error)) return ModelFormat::tfjs;
+  if (!std::filesystem::is_regular_file(path, error)) return ModelFormat::keras3;
+  std::string start(256, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  // The length of its header comes first, in eight bytes.
+  if (std::string_view(start).substr(4).starts_with(std::string_view("\0\0\0\0{", 5))) return ModelFormat::safetensors;
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  const bool utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
+  if (utf16 || (first != std::string::npos && start[first] == '{')) return ModelFormat::tfjs;
+  return ModelFormat::keras3;
+}
+
+ModelFormat format_for_model(const std::filesystem::path& path) {
+  if (has_ending(path, ".weights.h5") || has_ending(path, ".safetensors")) {
+    throw ValueError("{}: this name is for weights alone; use save_weights", path.string());
+  }
+  if (has_ending(path, ".keras")) return ModelFormat::keras3;
+  if (has_ending(path, ".h5") || has_ending(path, ".hdf5")) return ModelFormat::keras2;
+  std::error_code error;
+  if (has_ending(path, ".json") || path.string().ends_with('/') || std::filesystem::is_directory(path, error)) {
+    return ModelFormat::tfjs;
+  }
+  throw ValueError("{}: the name of a model's file must end in .keras, .h5, .hdf5, or for TensorFlow.js in .json or /",
+                   path.string());
+}
+
+ModelFormat format_for_weights(const std::filesystem::path& path) {
+  if (has_ending(path, ".weights.h5")) return ModelFormat::keras3;
+  if (has_ending(path, ".h5") || has_ending(path, ".hdf5")) return ModelFormat::keras2;
+  if (has_ending(path, ".safetensors")) return ModelFormat::safetensors;
+  throw ValueError("{}: the name of a file of weights must end in .weights.h5, .h5, .hdf5 or .safetensors",
+                   path.string());
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,189 @@
+// Reads and writes the manifest of weights and its shards.
+#include "io/tfjs/artifacts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "io/containers/json.hpp"
+#include "io/csv_records.hpp"
+#include "io/keras/saved_form.hpp"
+#include "io/stored_array.hpp"
+#include "tinyml/core/atomic_file.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/version.hpp"
+
+namespace tinyml::detail::tfjs {
+namespace {
+
+using keras::text_of;
+using keras::value_of;
+
+constexpr std::int64_t shard_bytes = 4 << 20;
+constexpr std::int64_t largest_json_bytes = 256 << 20;
+
+// An editor may have saved it with a byte order mark, or as UTF-16.
+Config read_model_json(const std::filesystem::path& path) {
+  std::unique_ptr<ByteStream> stream = open_joined_files({path}, "the JSON");
+  if (stream->max_size() > largest_json_bytes) throw FileError("the file is too large for a model.json");
+  CsvRecords lines(std::move(stream));
+  std::string text;
+  while (lines.next_line()) text.append(lines.line()).push_back('\n');
+  return parse_json(text);
+}
+
+StoredType stored_type_of(const std::string& dtype) {
+  if (dtype == "float32") return {'f', 4};
+  if (dtype == "float16") return {'f', 2};
+  if (dtype == "int32") return {'i', 4};
+  if (dtype == "uint16") return {'u', 2};
+  if (dtype == "uint8") return {'u', 1};
+  if (dtype == "bool") return {'b', 1};
+  throw FileError("the dtype '{}' is not supported", dtype);
+}
+
+Tensor dequantized(const Tensor& steps, double scale, double least, DType dtype) {
+  const std::vector<std::int32_t> counts = steps.to_vector<std::int32_t>();
+  TensorBuilder result(steps.shape(), dtype);
+  if (dtype == DType::int32) {
+    std::transform(counts.begin(), counts.end(), result.values<std::int32_t>().begin(), [&](std::int32_t count) {
+      return static_cast<std::int32_t>(
+          std::clamp(std::floor(count * scale + least + 0.5), -2147483648.0, 2147483647.0));
+    });
+  } else {
+    std::transform(counts.begin(), counts.end(), result.values<float>().begin(),
+                   [&](std::int32_t count) { return static_cast<float>(count * scale + least); });
+  }
+  return std::move(result).build();
+}
+
+// The weight at `offset`, which it moves on.
+StoredWeight listed_weight(const Config& entry, const std::shared_ptr<ByteStream>& shards, std::int64_t& offset) {
+  const Config& quantization = value_of(entry, "quantization");
+  const StoredType wanted = stored_type_of(entry.at("dtype").as_string());
+  const ArrayHeader header{
+      .type = quantization.is_null() ? wanted : stored_type_of(quantization.at("dtype").as_string()),
+      .shape = entry.at("shape").as_shape()};
+  std::int64_t bytes = 0;
+  const std::int64_t start = offset;
+  if (__builtin_mul_overflow(header.shape.elements(), header.type.bytes, &bytes) ||
+      __builtin_add_overflow(start, bytes, &offset)) {
+    throw FileError("the shape {} is too large", header.shape);
+  }
+  const bool affine = !quantization.is_null() && header.type.kind == 'u';
+  const double scale = affine ? quantization.at("scale").as_real() : 1;
+  const double least = affine ? quantization.at("min").as_real() : 0;
+  if (!std::isfinite(scale) || !std::isfinite(least)) throw FileError("its quantization is not finite");
+  return {entry.at("name").as_string(), header.shape, [=] {
+            shards->seek(start);
+            const Tensor values = read_raw_array(*shards, header);
+            return affine ? dequantized(values, scale, least, wanted.kind == 'i' ? DType::int32 : DType::float32)
+                          : values;
+          }};
+}
+
+// All shards but the last have one size, which tells which of them is wrong.
+std::filesystem::path odd_shard(const std::vector<std::filesystem::path>& paths) {
+  std::vector<std::uintmax_t> sizes;
+  std::error_code error;
+  for (const std::filesystem::path& path : paths) sizes.push_back(std::filesystem::file_size(path, error));
+  const std::uintmax_t usual =
+      sizes.size() == 2 ? std::uintmax_t{shard_bytes} : *std::max_element(sizes.begin(), sizes.end());
+  const auto odd = std::find_if(sizes.begin(), sizes.end() - 1, [&](std::uintmax_t size) { return size < usual; });
+  return paths[static_cast<std::size_t>(odd - sizes.begin())].filename();
+}
+
+void add_weight_group(const std::filesystem::path& json_path, const Config& group, Artifacts& artifacts) {
+  std::vector<std::filesystem::path> paths;
+  for (const Config& name : group.at("paths").as_list()) paths.push_back(file_beside(json_path, name.as_string()));
+  const std::shared_ptr<ByteStream> shards = open_joined_files(paths, "the shards");
+  std::int64_t offset = 0;
+  for (const Config& entry : group.at("weights").as_list()) {
+    std::vector<StoredWeight>& list =
+        text_of(entry, "group") == "optimizer" ? artifacts.optimizer_weights : artifacts.weights;
+    keras::within(fmt::format("weight '{}'", text_of(entry, "name")),
+                  [&] { list.push_back(listed_weight(entry, shards, offset)); });
+  }
+  if (offset == shards->max_size()) return;
+  if (paths.empty()) throw FileError("a group of weights has no shard");
+  throw FileError("shard '{}' is {}: the weights of its group take {} bytes, and the shards have {}",
+                  odd_shard(paths).string(), offset > shards->max_size() ? "cut off" : "of another model, or damaged",
+                  offset, shards->max_size());
+}
+
+void remove_stale_shards(const std::filesystem::path& folder, const std::string& prefix,
+                         const std::set<std::string>& current) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    const bool shard = name.starts_with(prefix) && name.ends_with(".bin") &&
+                       name.find_first_not_of("0123456789of", prefix.size()) == name.size() - 4;
+    if (std::error_code ignored; shard && !current.contains(name)) std::filesystem::remove(entry->path(), ignored);
+  }
+}
+
+}  // namespace
+
+bool Artifacts::is_graph() const {
+  return text_of(json, "format") == "graph-model" || json.at("modelTopology").find("node") != nullptr;
+}
+
+Artifacts open_artifacts(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::filesystem::path json_path = std::filesystem::is_directory(path, error) ? path / "model.json" : path;
+  Artifacts artifacts{.json = read_model_json(json_path)};
+  if (artifacts.json.find("modelTopology") == nullptr) {
+    throw FileError("this JSON is no TensorFlow.js model: entry 'modelTopology' is missing");
+  }
+  if (const Config& manifest = value_of(artifacts.json, "weightsManifest"); !manifest.is_null()) {
+    for (const Config& group : manifest.as_list()) add_weight_group(json_path, group, artifacts);
+  }
+  return artifacts;
+}
+
+void write_artifacts(const std::filesystem::path& path, Config json, const NamedTensors& weights) {
+  std::error_code error;
+  const bool names_folder = !path.has_filename() || std::filesystem::is_directory(path, error);
+  const std::filesystem::path json_path = names_folder ? path / "model.json" : path;
+  const std::filesystem::path folder = json_path.has_parent_path() ? json_path.parent_path() : ".";
+  std::filesystem::create_directories(folder, error);
+  if (error) throw FileError("cannot make the folder '{}': {}", folder.string(), error.message());
+
+  std::vector<Config> entries;
+  std::int64_t total = 0;
+  for (const auto& [name, value] : weights) {
+    entries.push_back(Config::object({{"name", name}, {"shape", value.shape()}, {"dtype", value.dtype()}}));
+    total += value.spec().bytes();
+  }
+  // Two models in one folder must not share their shards.
+  const std::string prefix = (json_path.stem() == "model" ? "" : json_path.stem().string() + ".") + "group1-shard";
+  const std::int64_t count = std::max<std::int64_t>((total + shard_bytes - 1) / shard_bytes, 1);
+  std::vector<Config> names;
+  std::set<std::string> current;
+  std::deque<AtomicFile> files;
+  for (std::int64_t i = 1; i <= count; ++i) {
+    const std::string name = fmt::format("{}{}of{}.bin", prefix, i, count);
+    names.emplace_back(name);
+    current.insert(name);
+    files.emplace_back((folder / name).string());
+  }
+  std::int64_t written = 0;
+  for (const auto& [name, value] : weights) {
+    const Tensor values = value.contiguous();
+    for (std::string_view rest = bytes_of(values); !rest.empty();) {
+      const std::string_view piece = rest.substr(0, static_cast<std::size_t>(shard_bytes - written % shard_bytes));
+      files[static_cast<std::size_t>(written / shard_bytes)].write(piece);
+      written += std::ssize(piece);
+      rest.remove_prefix(piece.size());
+    }
+  }
+  json.set("generatedBy", fmt::format("tinyml {}", library_version)).set("convertedBy", {});
+  json.set("weightsManifest",
+           Config::list({Config::object({{"paths", std::move(names)}, {"weights", std::move(entries)}})}));
+  files.emplace_back(json_path.string()).write(to_string(json));
+  for (AtomicFile& file : files) file.commit();
+  remove_stale_shards(folder, prefix, current);
+}
+
+}  // namespace tinyml::detail::tfjs

@@ -1,0 +1,224 @@
+// What TensorFlow.js's layers can do. It passes over options that it does not know, so each one that would change a
+// result is refused here.
+#include <algorithm>
+#include <map>
+
+#include "io/tfjs/layers_model.hpp"
+
+namespace tinyml::detail::tfjs {
+namespace {
+
+using keras::is_among;
+using keras::mutable_at;
+using keras::text_of;
+using keras::value_of;
+
+constexpr std::string_view tfjs_layer_classes =
+    "InputLayer Activation Dense Dropout SpatialDropout1D GaussianNoise GaussianDropout AlphaDropout Flatten "
+    "RepeatVector "
+    "Reshape Permute Masking Embedding ZeroPadding2D Cropping2D UpSampling2D Rescaling Add Multiply Average Maximum "
+    "Minimum "
+    "Concatenate Dot Conv1D Conv2D Conv3D Conv2DTranspose Conv3DTranspose SeparableConv2D DepthwiseConv2D "
+    "BatchNormalization LayerNormalization MaxPooling1D MaxPooling2D MaxPooling3D AveragePooling1D AveragePooling2D "
+    "AveragePooling3D GlobalMaxPooling1D GlobalMaxPooling2D GlobalAveragePooling1D GlobalAveragePooling2D ReLU "
+    "LeakyReLU "
+    "PReLU ELU ThresholdedReLU Softmax RNN SimpleRNN SimpleRNNCell GRU GRUCell LSTM LSTMCell Bidirectional "
+    "TimeDistributed";
+constexpr std::string_view tfjs_activations =
+    "linear elu selu relu relu6 sigmoid hard_sigmoid softplus softsign tanh softmax log_softmax gelu mish swish";
+constexpr std::string_view tfjs_initializers =
+    "Zeros Ones Constant RandomUniform RandomNormal TruncatedNormal Identity VarianceScaling GlorotUniform "
+    "GlorotNormal "
+    "HeNormal HeUniform Orthogonal";
+constexpr std::string_view tfjs_channels_first =
+    "Conv2D DepthwiseConv2D MaxPooling2D AveragePooling2D GlobalMaxPooling2D GlobalAveragePooling2D Flatten Cropping2D "
+    "UpSampling2D";
+// These drop a mask that Keras uses or passes on.
+constexpr std::string_view tfjs_without_masks =
+    "GlobalAveragePooling1D Softmax LeakyReLU ELU ThresholdedReLU Add Multiply Average Maximum Minimum Concatenate "
+    "Sequential Functional";
+
+// An option that works with one value only. Empty `classes` are all.
+struct FixedOption {
+  std::string_view classes;
+  std::string_view key;
+  Config value;
+};
+
+const std::vector<FixedOption>& tfjs_fixed_options() {
+  static const std::vector<FixedOption> options{{"", "groups", 1},
+                                                {"", "keepdims", false},
+                                                {"", "reset_after", false},
+                                                {"", "time_major", false},
+                                                {"", "renorm", false},
+                                                {"", "output_padding", Config()},
+                                                {"DepthwiseConv2D Conv2DTranspose Conv3DTranspose", "dilation_rate", 1},
+                                                {"ReLU", "negative_slope", 0},
+                                                {"ReLU", "threshold", 0},
+                                                {"ELU", "alpha", 1},
+                                                {"UpSampling2D", "interpolation", "nearest"}};
+  return options;
+}
+
+bool is_all(const Config& value, const Config& wanted) {
+  if (!value.is_list()) return value.is_null() || value == wanted;
+  return std::all_of(value.as_list().begin(), value.as_list().end(),
+                     [&](const Config& each) { return each == wanted; });
+}
+
+void adapt_weight_functions(Config& config) {
+  const Config original = config;
+  for (const auto& [key, value] : original.as_object()) {
+    const std::string kind = text_of(value, "class_name");
+    const Config& options = value_of(value, "config");
+    if (kind.empty()) continue;
+    // The weights come from the file.
+    if (key.ends_with("_initializer") &&
+        (!is_among(kind, tfjs_initializers) || text_of(options, "distribution") == "untruncated_normal"))
+      config.erase(key);
+    if (key.ends_with("_constraint") && !is_among(kind, "MaxNorm UnitNorm NonNeg MinMaxNorm"))
+      throw ValueError("TensorFlow.js has no constraint {}", kind);
+    if (!key.ends_with("_regularizer")) continue;
+    if (!is_among(kind, "L1 L2 L1L2")) throw ValueError("TensorFlow.js has no regularizer {}", kind);
+    const auto factor = [&](std::string_view name) {
+      return value_of(value, "config").find(name) != nullptr ? value_of(value, "config").at(name) : Config(0.0);
+    };
+    config.set(key, Config::object({{"class_name", "L1L2"},
+                                    {"config", Config::object({{"l1", factor("l1")}, {"l2", factor("l2")}})}}));
+  }
+}
+
+void require_tfjs_options(const std::string& kind, const Config& config) {
+  for (const FixedOption& option : tfjs_fixed_options()) {
+    const Config& value = value_of(config, option.key);
+    if ((option.classes.empty() || is_among(kind, option.classes)) && !is_all(value, option.value)) {
+      throw ValueError("TensorFlow.js lacks the option {} = {}", option.key, value);
+    }
+  }
+  for (const auto& [key, value] : config.as_object()) {
+    const bool lacking = (key.ends_with("activation") && !is_among(text_of(config, key), tfjs_activations)) ||
+                         (key == "padding" && value == "causal") ||
+                         (key == "data_format" && value == "channels_first" && !is_among(kind, tfjs_channels_first)) ||
+                         (key == "dtype" && value == "float64");
+    if (lacking) throw ValueError("TensorFlow.js lacks the option {} = {}", key, value);
+  }
+}
+
+void require_tfjs_name(const std::string& name) {
+  const auto plain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); };
+  const auto allowed = [&](char c) { return plain(c) || std::string_view("-._/").find(c) != std::string_view::npos; };
+  if (name.empty() || !plain(name.front()) || !std::all_of(name.begin(), name.end(), allowed)) {
+    throw ValueError("in TensorFlow.js, a name has only ASCII letters, digits and, after the first, any of -._/");
+  }
+}
+
+// The backward layer is always the forward one, turned round.
+void adapt_bidirectional(Config& config) {
+  const Config backward = keras::take_key(config, "backward_layer");
+  if (backward.is_null()) return;
+  Config ours = backward.at("config");
+  Config theirs = config.at("layer").at("config");
+  for (Config* each : {&ours, &theirs}) keras::erase_keys(*each, {"name", "go_backwards"});
+  if (ours != theirs || backward.at("class_name") != config.at("layer").at("class_name")) {
+    throw ValueError("TensorFlow.js has no backward layer that differs from the forward one");
+  }
+}
+
+// A call takes tensors only as its inputs, where a recurrent layer also finds its initial state.
+void adapt_call(Config& node) {
+  Config kwargs = node.as_list().front().as_list().back();
+  if (const Config state = keras::take_key(kwargs, "initial_state"); !state.is_null()) {
+    for (Config each : keras::is_reference_list(state) ? std::vector<Config>{state} : state.as_list()) {
+      each.as_list().emplace_back();
+      node.as_list().push_back(std::move(each));
+    }
+  }
+  for (const auto& [key, value] : kwargs.as_object()) {
+    if (!value.is_null() && value != false) throw ValueError("TensorFlow.js lacks the argument '{}' of its call", key);
+  }
+  for (Config& input : node.as_list()) input.as_list().back() = Config::object();
+}
+
+Config as_flat_list(const Config& ends) {
+  if (!ends.is_object()) return ends;
+  std::vector<Config> list;
+  for (const Config::Entry& entry : ends.as_object()) list.push_back(entry.value);
+  return list;
+}
+
+class LayerAdapter {
+ public:
+  LayerAdapter(const keras::LayerTree& model, keras::Problems& problems) : problems_(problems) {
+    keras::for_each_layer(model, [&](const keras::LayerTree& node) {
+      if (node.kind == "Masking" || (node.kind == "Embedding" && node.layer->config().at("mask_zero") == true))
+        has_masks_ = true;
+      if (&node == &model || node.layer->build_shapes().empty()) return;
+      int& rank = ranks_[node.layer->name()];
+      rank = std::max(rank, node.layer->build_shapes().front().rank());
+    });
+  }
+
+  void adapt(Config& entry) {
+    try {
+      adapt_or_throw(entry);
+    } catch (const ValueError& error) {
+      problems_.add(fmt::format("{}: {}", keras::label_of(entry), error.message()));
+    }
+  }
+
+ private:
+  void adapt_or_throw(Config& entry) {
+    const std::string kind = text_of(entry, "class_name");
+    Config& config = mutable_at(entry, "config");
+    const int rank = ranks_[text_of(config, "name")];
+    if (keras::is_model_entry(entry)) {
+      for (Config& layer : mutable_at(config, "layers").as_list()) adapt(layer);
+      for (const std::string_view key : {"input_layers", "output_layers"}) {
+        if (Config* ends = config.find(key)) *ends = as_flat_list(*ends);
+      }
+    } else if (is_among(kind, tfjs_layer_classes)) {
+      adapt_options(kind, config, rank);
+    } else {
+      throw ValueError("TensorFlow.js has no such layer");
+    }
+    require_tfjs_name(text_of(config, "name"));
+    if (entry.find("shared_object_id") != nullptr)
+      throw ValueError("in TensorFlow.js, two models cannot share a layer");
+    // Only a sequence can still have its mask.
+    const bool zeroes_masked =
+        kind == "Bidirectional" && value_of(config.at("layer").at("config"), "return_sequences") == true;
+    if (has_masks_ && rank >= 3 && (zeroes_masked || is_among(kind, tfjs_without_masks)))
+      throw ValueError("TensorFlow.js treats a mask otherwise there");
+    if (Config* nodes = entry.find("inbound_nodes")) {
+      for (Config& node : nodes->as_list()) adapt_call(node);
+    }
+  }
+
+  void adapt_options(const std::string& kind, Config& config, int rank) {
+    require_tfjs_options(kind, config);
+    if (rank > (kind == "Dot" ? 3 : 4) && is_among(kind, "Dot BatchNormalization LayerNormalization"))
+      throw ValueError("TensorFlow.js lacks it for {} axes", rank);
+    if (const Config& axis = value_of(config, "axis");
+        kind == "Softmax" && !is_all(axis, -1) && !is_all(axis, rank - 1)) {
+      throw ValueError("TensorFlow.js has it for the last axis only");
+    }
+    if (kind == "InputLayer" && is_among(text_of(config, "dtype"), "int64 uint8")) config.set("dtype", "int32");
+    if (kind == "Bidirectional") adapt_bidirectional(config);
+    adapt_weight_functions(config);
+    for (const std::string_view key : {"layer", "cell"}) {
+      if (Config* inner = config.find(key)) adapt(*inner);
+    }
+  }
+
+  keras::Problems& problems_;
+  bool has_masks_ = false;
+  std::map<std::string, int> ranks_;  // Of each layer's first input.
+};
+
+}  // namespace
+
+void adapt_to_tfjs(Config& entry, const keras::LayerTree& model, keras::Problems& problems) {
+  LayerAdapter(model, problems).adapt(entry);
+}
+
+}  // namespace tinyml::detail::tfjs
