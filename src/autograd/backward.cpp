@@ -64,7 +64,7 @@ class ReversePass {
     if (incoming.empty() || std::find(needed.begin(), needed.end(), 1) == needed.end()) return;
 
     const NodeInfo unnamed{.name = std::string(entry.op->name())};
-    const GradientScope scope(entry.info != nullptr ? *entry.info : unnamed);
+    const GradientScope scope(entry.info != nullptr ? *entry.info : unnamed, entry.outputs.front());
     const Tensors outgoing = entry.op->vjp({entry.inputs, entry.outputs, incoming, needed});
     for (std::size_t i = 0; i < std::min(outgoing.size(), needed.size()); ++i) {
       if (needed[i] == 0 || !outgoing[i].defined()) continue;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/arena.hpp"
+#include "core/recording.hpp"
 #include "core/spin_lock.hpp"
 #include "tinyml/core/error.hpp"
 
@@ -105,13 +106,17 @@ void* allocate_from_system(std::size_t capacity, std::size_t live_bytes) {
   if (posix_memalign(&block, huge ? huge_page : memory_alignment, capacity) != 0) {
     release_idle(true);
     if (posix_memalign(&block, memory_alignment, capacity) != 0) {
-      throw MemoryError("the system refused {} bytes, with {} in use by tensors", capacity, memory_stats().live_bytes);
+      throw MemoryError("the system refused {} bytes, with {} in use by tensors{}", capacity,
+                        memory_stats().live_bytes, Recording::live_tensors_text());
     }
   }
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(block, capacity, MADV_HUGEPAGE);
 #endif
-  if (live_bytes != 0) ++data_heap_allocations;
+  if (live_bytes != 0) {
+    ++data_heap_allocations;
+    if (Recording::innermost != nullptr) Recording::innermost->add_heap_allocation();
+  }
   const std::lock_guard guard(block_cache.lock);
   ++block_cache.stats.heap_allocations;
   block_cache.add_live(live_bytes);
@@ -126,7 +131,8 @@ void* hand_out(void* block, [[maybe_unused]] std::size_t bytes, [[maybe_unused]]
 }
 
 void require_possible(std::size_t bytes) {
-  if (bytes > largest_request) throw MemoryError("{} bytes are more than a process can address", bytes);
+  if (bytes <= largest_request) return;
+  throw MemoryError("{} bytes are more than a process can address{}", bytes, Recording::live_tensors_text());
 }
 
 }  // namespace
@@ -135,18 +141,22 @@ void* allocate(std::size_t bytes, MemoryUse use) {
   require_possible(bytes);
   const SizeClass size = size_class_of(bytes);
   const std::size_t live_bytes = use == MemoryUse::data ? bytes : 0;
+  void* block = nullptr;
   {
     const std::lock_guard guard(block_cache.lock);
-    if (IdleBlock* const block = block_cache.pop(block_cache.blocks[size.index])) {
+    block = block_cache.pop(block_cache.blocks[size.index]);
+    if (block != nullptr) {
       block_cache.block_bytes -= size.bytes;
       block_cache.add_live(live_bytes);
-      return hand_out(block, bytes, size.bytes);
     }
   }
-  return hand_out(allocate_from_system(size.bytes, live_bytes), bytes, size.bytes);
+  if (block == nullptr) block = allocate_from_system(size.bytes, live_bytes);
+  if (live_bytes != 0 && Recording::innermost != nullptr) Recording::innermost->add_allocation(block, bytes);
+  return hand_out(block, bytes, size.bytes);
 }
 
 void deallocate(void* block, std::size_t bytes, MemoryUse use) noexcept {
+  if (use == MemoryUse::data && Recording::innermost != nullptr) Recording::innermost->add_release(block, bytes);
   const SizeClass size = size_class_of(bytes);
   std::unique_lock guard(block_cache.lock);
   if (use == MemoryUse::data) block_cache.stats.live_bytes -= static_cast<std::int64_t>(bytes);

@@ -2,6 +2,7 @@
 
 #include "core/execute.hpp"
 #include "core/hooks.hpp"
+#include "core/node_namer.hpp"
 #include "core/recording.hpp"
 #include "core/tensor_data.hpp"
 
@@ -22,25 +23,21 @@ TensorList apply_op(const Op& op, TensorSpan inputs, const CallSite& site) {
   for (const TensorSpec& spec : output_specs) static_cast<void>(spec.bytes());  // Refuses impossible sizes.
 
   const Modes& current = modes();
-  std::shared_ptr<NodeInfo> info;
+  NodeInfoPointer info;
   TensorList outputs;
-  Execution record;
   if (current.tracer != nullptr && (!all_have_values || op.traits().stateful || !current.tracer->folds_constants)) {
-    info = current.namer->describe(op, input_specs, output_specs, site);
-    outputs = current.tracer->trace(op, inputs, info);
+    const std::shared_ptr<NodeInfo> traced = current.namer->describe(op, input_specs, output_specs, site);
+    outputs = current.tracer->trace(op, inputs, traced);
+    info = traced;
   } else if (!all_have_values) {
     throw TraceError("{}: an input is a traced tensor that was kept after its function returned", op.name());
   } else if (current.recording != nullptr) {
-    info = current.namer->describe(op, input_specs, output_specs, site);
-    const std::int64_t allocations_before = thread_heap_allocations();
-    record.start = steady_time();
-    outputs = execute(op, inputs, input_specs, output_specs, record);
-    record.duration = steady_time() - record.start;
-    record.heap_allocations = thread_heap_allocations() - allocations_before;
-    current.recording->add_op(info, inputs, outputs, std::move(record));
+    NodeSite& described = op_site(op, input_specs, output_specs, site);
+    if (current.tape != nullptr) info = described.info;
+    outputs = current.recording->run_op(described, op, inputs, input_specs, output_specs);
   } else {
     // Under tracing, this folds an op on constants.
-    outputs = execute(op, inputs, input_specs, output_specs, record);
+    outputs = execute(op, inputs, input_specs, output_specs);
   }
 
   for (TapeHook* tape = current.tape; tape != nullptr; tape = tape->outer) tape->record(op, inputs, outputs, info);

@@ -1,15 +1,13 @@
 // Runs one op on tensors that have values.
 #pragma once
 #include "tinyml/core/apply.hpp"
-#include "tinyml/core/record.hpp"
 
 namespace tinyml::detail {
 
 /// Whether the op's tuned kernel runs for these inputs, rather than its reference.
 [[nodiscard]] bool uses_kernel(const Op& op, Specs inputs);
 
-/// Allocates the outputs and runs the op, unseen by tapes and traces. Fills in the bytes of `record`.
-[[nodiscard]] TensorList execute(const Op& op, TensorSpan inputs, Specs input_specs, Specs output_specs,
-                                 Execution& record);
+/// Allocates the outputs and runs the op, unseen by tapes and traces.
+[[nodiscard]] TensorList execute(const Op& op, TensorSpan inputs, Specs input_specs, Specs output_specs);
 
 }  // namespace tinyml::detail

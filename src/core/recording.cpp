@@ -2,19 +2,45 @@
 
 #include <algorithm>
 #include <atomic>
+#include <new>
 #include <utility>
 
-#include "core/tensor_data.hpp"
+#include "core/execute.hpp"
+#include "core/fingerprint.hpp"
+#include "core/live_memory.hpp"
+#include "core/run_hook.hpp"
+#include "core/variable_data.hpp"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 namespace tinyml {
 namespace detail {
 namespace {
+
+using LogEntry = RunLog::Entry;
 
 std::uint32_t recording_thread_number() {
   static constinit std::atomic<std::uint32_t> threads = 0;
   static thread_local const std::uint32_t number = threads++;
   return number;
 }
+
+/// The quickest clock with a constant rate. A log has its first and last moment on the steady clock too.
+std::uint64_t read_ticks() {
+#ifdef __x86_64__
+  static const bool invariant_counter = [] {
+    unsigned unused = 0;
+    unsigned power_features = 0;
+    return __get_cpuid(0x80000007U, &unused, &unused, &unused, &power_features) != 0 && (power_features & 0x100U) != 0;
+  }();
+  if (invariant_counter) return __builtin_ia32_rdtsc();
+#endif
+  return static_cast<std::uint64_t>(steady_time().count());
+}
+
+RunLog::Moment read_clocks() { return {read_ticks(), steady_time()}; }
 
 }  // namespace
 
@@ -26,93 +52,223 @@ Modes& modes() {
 Execution source_execution(const NodeInfoPointer& info) {
   const std::int64_t bytes = info->output_specs.front().bytes();
   const std::int64_t stored = info->kind == NodeKind::input ? 0 : bytes;
-  return {.node = info,
-          .start = steady_time(),
-          .requested_bytes = stored,
-          .peak_bytes = stored,
-          .residual_bytes = stored,
-          .output_bytes = bytes};
+  return {
+      .node = info, .requested_bytes = stored, .peak_bytes = stored, .residual_bytes = stored, .output_bytes = bytes};
 }
 
 // Nothing runs under tracing, so a recorder made there stays empty.
-Recording::Recording() : outer_(modes().recording), linked_(modes().tracer == nullptr) {
+Recording::Recording() : outer_(innermost), linked_(modes().tracer == nullptr) {
+  static constinit thread_local std::uint64_t logs = 0;
+  id_ = ++logs;
   if (!linked_) return;
-  modes().recording = this;
-  modes().namer = &names_.namer;
+  log_.thread = recording_thread_number();
+  log_.live_bytes_before = memory_stats().live_bytes;
+  log_.begin = read_clocks();
+  innermost = modes().recording = this;
 }
 
 Recording::~Recording() { unlink(); }
 
 void Recording::unlink() {
   if (!std::exchange(linked_, false)) return;
-  Modes& current = modes();
-  Recording** link = &current.recording;
+  Recording** link = &innermost;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
   if (*link == this) *link = outer_;
-  if (current.namer == &names_.namer) current.namer = outer_ == nullptr ? nullptr : &outer_->names_.namer;
+  if (modes().recording == this) modes().recording = outer_;
 }
 
-Trace Recording::finish() {
+void Recording::seal() {
+  log_.end = read_clocks();
+  if (next_ != nullptr) log_.chunks.back().size = static_cast<std::size_t>(next_ - log_.chunks.back().words.get());
+}
+
+RunLog Recording::finish() {
   unlink();
-  return std::exchange(trace_, {});
+  seal();
+  next_ = limit_ = nullptr;
+  return std::exchange(log_, {});
 }
 
-void Recording::add(Execution execution) {
-  execution.thread = recording_thread_number();
-  for (Recording* each = this; each != nullptr; each = each->outer_) each->trace_.executions.push_back(execution);
+bool Recording::grow(std::size_t words) noexcept try {
+  if (full_) return false;
+  // A short step keeps little, and a long one seldom comes here.
+  const std::size_t size = std::max(words, std::size_t{64} << std::min<std::size_t>(log_.chunks.size(), 7));
+  if (next_ != nullptr) log_.chunks.back().size = static_cast<std::size_t>(next_ - log_.chunks.back().words.get());
+  log_.chunks.push_back({std::make_unique_for_overwrite<std::uint64_t[]>(size)});
+  next_ = log_.chunks.back().words.get();
+  limit_ = next_ + size;
+  return true;
+} catch (const std::bad_alloc&) {
+  full_ = true;
+  limit_ = next_;
+  return false;
+}
+
+inline std::uint64_t* Recording::reserve(std::size_t words) noexcept {
+  if (static_cast<std::size_t>(limit_ - next_) < words && !grow(words)) return nullptr;
+  return std::exchange(next_, next_ + words);
+}
+
+template <typename... Words>
+void Recording::log_entry(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept {
+  for (Recording* each = this; each != nullptr; each = each->outer_) {
+    std::uint64_t* out = each->reserve(1 + sizeof...(words));
+    if (out == nullptr) continue;
+    *out = RunLog::header(entry, argument);
+    ((*++out = words), ...);
+  }
+}
+
+inline std::uint32_t Recording::number_of(NodeSite& site) {
+  if (site.log != id_) {
+    log_.sites.push_back(site.info);
+    site.log = id_;
+    site.number = static_cast<std::uint32_t>(log_.sites.size() - 1);
+  }
+  return site.number;
+}
+
+TensorList Recording::run_op(NodeSite& site, const Op& op, TensorSpan inputs, Specs input_specs, Specs output_specs) {
+  // Whatever the op itself calls is part of its own time, so that stays unrecorded.
+  struct Running {
+    Recording* recording;
+    bool done = false;
+    ~Running() {
+      modes().recording = recording;
+      if (!done) recording->log_entry(LogEntry::op_failed, 0);
+    }
+  };
+  log_entry(LogEntry::op_begin, 0);
+  Running running{std::exchange(modes().recording, nullptr)};
+  const std::uint64_t start = read_ticks();
+  TensorList outputs = execute(op, inputs, input_specs, output_specs);
+  const std::uint64_t end = read_ticks();
+  for (Recording* each = this; each != nullptr; each = each->outer_) {
+    const std::uint32_t number = each->number_of(site);
+    std::uint64_t* out = each->reserve(3 + inputs.size() + outputs.size());
+    if (out == nullptr) continue;
+    *out++ = RunLog::header(LogEntry::op, number);
+    *out++ = start;
+    *out++ = end;
+    for (const Tensor& input : inputs) *out++ = id_of(input);
+    for (const Tensor& output : outputs) *out++ = id_of(output);
+  }
+  running.done = true;
+  return outputs;
+}
+
+void Recording::add_read(const Variable& variable, const Tensor& value) {
+  NodeSite& site = variable_site(variable);
+  for (Recording* each = this; each != nullptr; each = each->outer_) {
+    const std::uint32_t number = each->number_of(site);
+    std::uint64_t* const out = each->reserve(4);
+    if (out == nullptr) continue;
+    out[0] = RunLog::header(LogEntry::read, number);
+    out[1] = VariableAccess::data(variable).serial;
+    out[2] = id_of(value);
+    out[3] = Fingerprint::word(TensorAccess::data(value).view.pointer);
+  }
+}
+
+void Recording::add(const Execution& execution) {
+  for (Recording* each = this; each != nullptr; each = each->outer_) {
+    std::vector<std::vector<Execution>>& blocks = each->log_.executions;
+    if (blocks.empty() || blocks.back().size() == blocks.back().capacity()) {
+      std::vector<Execution> block;
+      block.reserve(std::size_t{8} << std::min<std::size_t>(blocks.size(), 6));
+      blocks.push_back(std::move(block));
+    }
+    blocks.back().push_back(execution);
+  }
+  log_entry(LogEntry::execution, 0);
 }
 
 void Recording::add_arena(std::int64_t bytes) {
   for (Recording* each = this; each != nullptr; each = each->outer_) {
-    each->trace_.arena_bytes = std::max(each->trace_.arena_bytes, bytes);
+    each->log_.arena_bytes = std::max(each->log_.arena_bytes, bytes);
   }
 }
 
-void Recording::add_op(const std::shared_ptr<NodeInfo>& info, TensorSpan inputs, TensorSpan outputs,
-                       Execution execution) {
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (const auto found = producers_.find(id_of(inputs[i])); found != producers_.end())
-      info->inputs[i] = found->second;
-  }
-  for (const Tensor& output : outputs) producers_[id_of(output)] = info->name;
-  execution.node = info;
-  add(std::move(execution));
+void Recording::take_slot(const void* address, std::int64_t bytes) {
+  log_entry(LogEntry::take_slot, static_cast<std::uint64_t>(bytes), Fingerprint::word(address));
 }
 
-void Recording::add_read(const Variable& variable, const Tensor& value) {
-  const auto [read, is_first] = names_.reads.try_emplace(variable.id());
-  if (is_first) {
-    const NodeInfoPointer info = names_.namer.describe(variable);
-    read->second = {variable, info->name};
-    add(source_execution(info));
-  }
-  producers_[id_of(value)] = read->second.name;
+void Recording::release_slot(const void* address) { log_entry(LogEntry::release_slot, 0, Fingerprint::word(address)); }
+void Recording::claim(const void* address) { log_entry(LogEntry::claim, 0, Fingerprint::word(address)); }
+
+void Recording::add_allocation(const void* address, std::size_t bytes) noexcept {
+  log_entry(LogEntry::allocation, bytes, Fingerprint::word(address));
 }
 
-bool Recording::begin_run() {
-  if (std::exchange(in_run_, true)) return false;
-  names_outside_run_ = std::exchange(names_, {});
+void Recording::add_release(const void* address, std::size_t bytes) noexcept {
+  log_entry(LogEntry::release, bytes, Fingerprint::word(address));
+}
+
+void Recording::add_heap_allocation() noexcept { log_entry(LogEntry::heap_allocation, 0); }
+
+std::string Recording::live_tensors_text() try {
+  if (innermost == nullptr) return {};
+  innermost->seal();
+  const Trace trace = to_trace(innermost->log_);
+  LiveMemory<MemoryEvent> live(trace.live_bytes_before);
+  for (const MemoryEvent& event : trace.memory) live.apply(event);
+  std::vector<const MemoryEvent*> blocks = live.blocks();
+  blocks.resize(std::min<std::size_t>(blocks.size(), 10));
+  std::string text;
+  for (const MemoryEvent* block : blocks) {
+    text += fmt::format("{}{} bytes from {}", text.empty() ? "; the largest live tensors are " : ", ", block->bytes,
+                        block->node == nullptr ? "the host" : block->node->name);
+  }
+  return text;
+} catch (const std::bad_alloc&) {
+  return {};
+}
+
+bool Recording::mark(RunLog::Entry entry, std::uint64_t argument) noexcept {
+  Recording* const recording = modes().recording;
+  if (recording != nullptr) recording->log_entry(entry, argument);
+  return recording != nullptr;
+}
+
+bool Recording::begin_region(std::string_view name, const SourceLocation& location) {
+  if (modes().recording == nullptr) return false;
+  NodeSite& site = region_site(name, location);
+  for (Recording* each = modes().recording; each != nullptr; each = each->outer_) {
+    const std::uint32_t number = each->number_of(site);
+    std::uint64_t* const out = each->reserve(2);
+    if (out == nullptr) continue;
+    out[0] = RunLog::header(LogEntry::region_begin, number);
+    out[1] = read_ticks();
+  }
   return true;
 }
 
-void Recording::end_run() {
-  in_run_ = false;
-  names_ = std::exchange(names_outside_run_, {});
+void Recording::end_region() noexcept {
+  if (Recording* const recording = modes().recording) recording->log_entry(LogEntry::region_end, 0, read_ticks());
 }
 
-RunScope::RunScope() {
-  Recording* const recording = modes().recording;
-  if (recording != nullptr && recording->begin_run()) recording_ = recording;
-}
+RunScope::RunScope()
+    : observed_(modes().tracer == nullptr ? observe_run(nullptr) : nullptr),
+      recorded_(Recording::mark(LogEntry::run_begin)) {}
 
 RunScope::~RunScope() {
-  if (recording_ != nullptr) recording_->end_run();
+  if (recorded_) Recording::mark(LogEntry::run_end);
+}
+
+LoopScope::LoopScope() : recorded_(Recording::mark(LogEntry::loop_begin)) {}
+
+LoopScope::~LoopScope() {
+  if (recorded_) Recording::mark(LogEntry::loop_end);
+}
+
+void LoopScope::next_iteration() const {
+  if (recorded_) Recording::mark(LogEntry::loop_repeat);
 }
 
 }  // namespace detail
 
 TraceRecorder::TraceRecorder() : recording_(std::make_unique<detail::Recording>()) {}
 TraceRecorder::~TraceRecorder() = default;
-Trace TraceRecorder::finish() { return recording_->finish(); }
+Trace TraceRecorder::finish() { return detail::to_trace(recording_->finish()); }
 
 }  // namespace tinyml

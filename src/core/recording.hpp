@@ -1,13 +1,11 @@
-// Collects the execution records of one TraceRecorder.
+// Logs what one thread runs. It does as little as it can, and leaves the rest to whoever reads the log.
 #pragma once
 #include <chrono>
 #include <cstdint>
 #include <string>
-#include <unordered_map>
-#include <vector>
 
 #include "core/hooks.hpp"
-#include "core/node_namer.hpp"
+#include "core/run_log.hpp"
 
 namespace tinyml::detail {
 
@@ -15,47 +13,65 @@ namespace tinyml::detail {
   return std::chrono::steady_clock::now().time_since_epoch();
 }
 
-/// Records the calling thread from its construction to `finish`.
+/// Records the calling thread from its construction to `finish`. Whatever it is told, the ones around it are told too.
+/// If the log cannot grow, it stops short: the host's work goes on.
 class Recording {
  public:
+  /// This thread's latest. Unlike `Modes::recording`, no scope hides it, so it sees all memory.
+  static inline constinit thread_local Recording* innermost = nullptr;
+
   Recording();
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
 
-  [[nodiscard]] Trace finish();
+  /// Later calls return an empty log.
+  [[nodiscard]] RunLog finish();
 
-  /// Fills in the thread.
-  void add(Execution execution);
-  void add_arena(std::int64_t bytes);
-  /// An eager op: names its inputs by their producers.
-  void add_op(const std::shared_ptr<NodeInfo>& info, TensorSpan inputs, TensorSpan outputs, Execution execution);
+  /// Executes an eager op.
+  [[nodiscard]] TensorList run_op(NodeSite& site, const Op& op, TensorSpan inputs, Specs input_specs,
+                                  Specs output_specs);
   /// An eager read, which counts once in each run.
   void add_read(const Variable& variable, const Tensor& value);
 
-  /// See `RunScope`. Returns false if a run is open already.
-  [[nodiscard]] bool begin_run();
-  void end_run();
+  /// A graph's node. The thread is filled in, and so is a start of 0.
+  void add(const Execution& execution);
+  void add_arena(std::int64_t bytes);
+  /// What the next op to be added did in its arena, and which other blocks it wrote.
+  void take_slot(const void* address, std::int64_t bytes);
+  void release_slot(const void* address);
+  void claim(const void* address);
+
+  /// For the allocator.
+  void add_allocation(const void* address, std::size_t bytes) noexcept;
+  void add_release(const void* address, std::size_t bytes) noexcept;
+  void add_heap_allocation() noexcept;
+  /// The end of a message that lists the largest live tensors and their makers; empty if nothing records.
+  [[nodiscard]] static std::string live_tensors_text();
+
+  /// These log an entry if this thread is recording, and return whether it is.
+  static bool mark(RunLog::Entry entry, std::uint64_t argument = 0) noexcept;
+  static bool begin_region(std::string_view name, const SourceLocation& location);
+  static void end_region() noexcept;
 
  private:
-  struct Read {
-    Variable variable;  ///< Held, so that its id stays its own.
-    std::string name;
-  };
-  struct Names {
-    NodeNamer namer;
-    std::unordered_map<const void*, Read> reads;
-  };
-
+  template <typename... Words>
+  void log_entry(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept;
+  /// Null if the log is full.
+  [[nodiscard]] std::uint64_t* reserve(std::size_t words) noexcept;
+  [[nodiscard]] bool grow(std::size_t words) noexcept;
+  [[nodiscard]] std::uint32_t number_of(NodeSite& site);
+  /// Makes the log readable.
+  void seal();
   void unlink();
 
   Recording* outer_;
-  bool linked_ = true;
-  bool in_run_ = false;
-  Names names_;
-  Names names_outside_run_;
-  std::unordered_map<std::uint64_t, std::string> producers_;
-  Trace trace_;
+  bool linked_;
+  bool full_ = false;
+  std::uint64_t id_;
+  std::uint64_t* next_ = nullptr;
+  std::uint64_t* limit_ = nullptr;
+  RunLog log_;
 };
 
 /// The record of a variable, a constant or an input being handed on.

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/fingerprint.hpp"
+#include "core/recording.hpp"
 #include "core/scope_stack.hpp"
+#include "core/tensor_data.hpp"
 
 namespace tinyml {
 namespace {
@@ -63,11 +66,30 @@ std::vector<SourceFrame> ScopeStack::frames(const SourceLocation& location) {
   return frames;
 }
 
-GradientScope::GradientScope(const NodeInfo& forward)
-    : scope_("gradients/" + forward.name + "_grad", NameScope::Options{.absolute = true}),
-      outer_(std::exchange(differentiated_node, &forward)) {}
+std::uint64_t ScopeStack::fingerprint() {
+  Fingerprint hash;
+  for (const NameScope* scope = innermost_scope; scope != nullptr; scope = scope->parent_) {
+    hash.add_bytes(scope->name_.data(), scope->name_.size());
+    hash.add(scope->location_);
+    hash.add(Fingerprint::word(scope->options_.owner), scope->options_.absolute ? 1 : 0);
+  }
+  if (differentiated_node != nullptr) {
+    for (const SourceFrame& frame : differentiated_node->frames) {
+      hash.add(static_cast<std::uint64_t>(frame.line), frame.file.size());
+    }
+  }
+  return hash.value();
+}
 
-GradientScope::~GradientScope() { differentiated_node = outer_; }
+GradientScope::GradientScope(const NodeInfo& forward, const Tensor& output)
+    : scope_("gradients/" + forward.name + "_grad", NameScope::Options{.absolute = true}),
+      outer_(std::exchange(differentiated_node, &forward)),
+      recorded_(output.defined() && Recording::mark(RunLog::Entry::gradient_begin, id_of(output))) {}
+
+GradientScope::~GradientScope() {
+  differentiated_node = outer_;
+  if (recorded_) Recording::mark(RunLog::Entry::gradient_end);
+}
 
 }  // namespace detail
 }  // namespace tinyml

@@ -6,6 +6,7 @@
 
 #include "tinyml/core/record.hpp"
 #include "tinyml/core/scope.hpp"
+#include "tinyml/core/tensor.hpp"
 
 namespace tinyml::detail {
 
@@ -15,13 +16,15 @@ struct ScopeStack {
   /// The call path of an op made at `location` now, outermost first.
   [[nodiscard]] static std::vector<SourceFrame> frames(const SourceLocation& location);
   [[nodiscard]] static std::string path_of(const NameScope* scope);
+  /// A hash of all that the three above depend on.
+  [[nodiscard]] static std::uint64_t fingerprint();
 };
 
 /// While it lives, the ops on this thread are the gradient of `forward`: they are named "gradients/NAME_grad/..." and
-/// take its call path.
+/// take its call path. `output` is one of its results, by which a recording finds the name of an eager op.
 class GradientScope {
  public:
-  explicit GradientScope(const NodeInfo& forward);
+  explicit GradientScope(const NodeInfo& forward, const Tensor& output = {});
   GradientScope(const GradientScope&) = delete;
   GradientScope& operator=(const GradientScope&) = delete;
   ~GradientScope();
@@ -29,6 +32,7 @@ class GradientScope {
  private:
   NameScope scope_;
   const NodeInfo* outer_;
+  bool recorded_ = false;
 };
 
 }  // namespace tinyml::detail

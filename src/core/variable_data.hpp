@@ -14,7 +14,9 @@ namespace tinyml::detail {
 
 class VariableData {
  public:
-  explicit VariableData(const Tensor& initial) : spec(initial.spec()), value_(owned_alias(initial)) {}
+  explicit VariableData(const Tensor& initial) : spec(initial.spec()), value_(owned_alias(initial)) {
+ serial = id_of(value_);
+}
 
   /// The value, unseen by tapes, traces and recordings. It is row-major.
   [[nodiscard]] Tensor load() const {
@@ -37,6 +39,7 @@ class VariableData {
   void mark_assigned() { version.fetch_add(1, std::memory_order_release); }
 
   TensorSpec spec;
+  std::uint64_t serial = 0;  ///< Unlike its address, it is never used again.
   std::string name;
   std::string leaf_name;
   const void* owner = nullptr;
@@ -55,6 +58,7 @@ struct VariableAccess {
     if (!variable.defined()) throw StateError("the variable is undefined: it was never given a value");
     return *variable.data_;
   }
+  [[nodiscard]] static std::weak_ptr<const void> weak(const Variable& variable) { return variable.data_; }
   /// The variable that gave `tensor` in one of this thread's last few reads outside a trace, or an undefined one. It is
   /// how an op on symbolic tensors tells a variable among its operands from a constant.
   [[nodiscard]] static Variable recently_read_as(const Tensor& tensor);

@@ -44,6 +44,7 @@ class PlanRun {
         for (; step <= own; ++step) {
           run_step(*step);
           charge_memory(*step, record);
+          record_slots(*step, recording);
         }
         record.duration = steady_time() - record.start;
       }
@@ -179,6 +180,36 @@ class PlanRun {
     }
     if (step.scratch != no_index) record.requested_bytes += plan_.buffers[step.scratch].spec.bytes();
     record.peak_bytes = record.requested_bytes;
+  }
+
+  /// Tells the recording which slots of the arena the step took and gave up, and which results it wrote.
+  void record_slots(const Plan::Step& step, Recording& recording) const {
+    const auto at = static_cast<std::size_t>(&step - plan_.steps.data());
+    const auto take = [&](std::size_t index) {
+      const Plan::Buffer& buffer = plan_.buffers[index];
+      if (buffer.kind != Kind::arena) return recording.claim(address_of(index, 0));
+      recording.take_slot(address_of(index, 0), buffer.spec.bytes());
+    };
+    const auto release = [&](std::size_t index) {
+      const Plan::Buffer& buffer = plan_.buffers[index];
+      const bool ends = buffer.last_read_at == at || buffer.last_read_at == no_index;
+      const bool overwritten = std::any_of(step.outputs.begin(), step.outputs.end(), [&](const Plan::Place& output) {
+        return plan_.buffers[output.buffer].overwrites == index;
+      });
+      if (buffer.kind == Kind::arena && ends && !overwritten) recording.release_slot(address_of(index, 0));
+    };
+    for (const Plan::Place& output : step.outputs) {
+      if (output.view.size() != 0) take(output.buffer);
+    }
+    if (step.scratch != no_index) {
+      take(step.scratch);
+      release(step.scratch);
+    }
+    for (const std::vector<Plan::Place>* places : {&step.inputs, &step.outputs}) {
+      for (const Plan::Place& place : *places) {
+        if (place.view.size() != 0) release(place.buffer);
+      }
+    }
   }
 
   const Plan& plan_;

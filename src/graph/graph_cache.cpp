@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/run_hook.hpp"
 #include "core/settings.hpp"
 #include "graph/executor.hpp"
 #include "graph/passes/passes.hpp"
@@ -60,6 +61,7 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
   }
   std::shared_ptr<const Compiled> compiled = find(form, inputs, selection);
   if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
+  const std::shared_ptr<void> observed = observe_run(compiled.get());
   return {run_plan(compiled->plan, inputs), compiled->traced->result_lengths};
 }
 

@@ -104,6 +104,8 @@ class Op {
   [[nodiscard]] virtual bool can_overwrite(std::size_t input) const = 0;
   [[nodiscard]] virtual std::optional<Layout> view(const TensorView& input) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Op> clone() const = 0;
+  /// A hash of the op's type and data members, by which a recording knows it again; 0 if they are not plain bytes.
+  [[nodiscard]] virtual std::uint64_t fingerprint() const { return 0; }
 
   /// The op struct, or null if it is of another type.
   template <typename Definition>

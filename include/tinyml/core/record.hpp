@@ -22,7 +22,7 @@ struct SourceFrame {
   friend bool operator==(const SourceFrame&, const SourceFrame&) = default;
 };
 
-enum class NodeKind : std::uint8_t { op, variable, constant, input };
+enum class NodeKind : std::uint8_t { op, variable, constant, input, region };
 
 /// What is known about a node without running it.
 struct NodeInfo {
@@ -36,6 +36,7 @@ struct NodeInfo {
   std::vector<SourceFrame> frames{};        ///< Outermost first.
   std::optional<std::int64_t> float_ops{};  ///< Of one execution; none if the op has no rule.
   bool trainable = false;                   ///< For a variable.
+  std::weak_ptr<const void> variable{};     ///< The variable itself, while it lives.
 };
 
 /// One execution of one node.
@@ -51,12 +52,29 @@ struct Execution {
   std::int64_t residual_bytes = 0;
   std::int64_t output_bytes = 0;
   std::int64_t heap_allocations = 0;  ///< Of those requests, how many reached the heap.
+  /// The time of other executions that ran inside this one, such as a region's. `duration` leaves it out.
+  std::chrono::nanoseconds enclosed{};
+  std::int32_t gpu = -1;  ///< The accelerator that ran its kernels, or -1 for none.
+  std::chrono::nanoseconds accelerator_start{};
+  std::chrono::nanoseconds accelerator_duration{};
+};
+
+/// A block of memory being taken or given back: a tensor, an op's scratch, or a slot in a graph's arena.
+struct MemoryEvent {
+  std::shared_ptr<const NodeInfo> node{};  ///< Which took it; null for the host, and when it is given back.
+  std::chrono::nanoseconds time{};
+  std::int64_t bytes = 0;   ///< Negative when it is given back.
+  std::uint64_t block = 0;  ///< Unique among the blocks that are live.
+  bool existing = false;    ///< It was live before the trace began, so the event only names its holder.
 };
 
 /// The record of one run.
 struct Trace {
   std::vector<Execution> executions{};  ///< In the order in which they started.
   std::int64_t arena_bytes = 0;         ///< The largest arena that a graph leased.
+  std::vector<MemoryEvent> memory{};    ///< Those of the recording thread, in order.
+  std::int64_t live_bytes_before = 0;   ///< In the whole process, when the trace began.
+  std::int64_t heap_allocations = 0;    ///< All that the thread made for tensors and arenas, in a node or not.
 };
 
 namespace detail {

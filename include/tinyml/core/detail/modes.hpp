@@ -14,7 +14,7 @@ struct Modes {
   Tracer* tracer = nullptr;
   TapeHook* tape = nullptr;  ///< The innermost; each links to the next.
   Recording* recording = nullptr;
-  NodeNamer* namer = nullptr;  ///< Set while tracing or recording.
+  NodeNamer* namer = nullptr;  ///< Set while tracing.
 };
 
 [[nodiscard]] Modes& modes();
@@ -47,7 +47,23 @@ class RunScope {
   ~RunScope();
 
  private:
-  Recording* recording_ = nullptr;
+  std::shared_ptr<void> observed_;
+  bool recorded_ = false;
+};
+
+/// Marks an eager loop. While a profile is recorded, each iteration gets the node names of the first, as in a graph.
+class LoopScope {
+ public:
+  LoopScope();
+  LoopScope(const LoopScope&) = delete;
+  LoopScope& operator=(const LoopScope&) = delete;
+  ~LoopScope();
+
+  /// Call it before each iteration, or after each.
+  void next_iteration() const;
+
+ private:
+  bool recorded_ = false;
 };
 
 }  // namespace tinyml::detail

@@ -6,6 +6,8 @@
 
 namespace tinyml::detail {
 
+[[nodiscard]] std::uint64_t fingerprint_of(const std::type_info& type, const void* bytes, std::size_t count);
+
 template <typename Definition>
 class OpAdapter final : public Op {
  public:
@@ -70,6 +72,16 @@ class OpAdapter final : public Op {
   }
   [[nodiscard]] std::shared_ptr<const Op> clone() const override {
     return std::shared_ptr<const Op>(static_cast<const Op*>(new OpAdapter(op_)));
+  }
+  [[nodiscard]] std::uint64_t fingerprint() const override {
+    if constexpr (std::is_trivially_copyable_v<Definition>) {
+      Definition copy = op_;
+#if __has_builtin(__builtin_clear_padding)
+      __builtin_clear_padding(&copy);  // Without it, equal ops may be described twice.
+#endif
+      return fingerprint_of(typeid(Definition), &copy, std::is_empty_v<Definition> ? 0 : sizeof copy);
+    }
+    return 0;
   }
 
  private:

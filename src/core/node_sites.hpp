@@ -1,0 +1,24 @@
+// Descriptions of eager ops, reads and regions, kept by each thread so that recording one again builds no string.
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "core/hooks.hpp"
+
+namespace tinyml::detail {
+
+/// One place in the source, under one stack of name scopes, with one set of shapes and attributes.
+struct NodeSite {
+  NodeInfoPointer info;      ///< Its name is not made unique yet, and its inputs have none.
+  std::uint64_t log = 0;     ///< The last log that listed it.
+  std::uint32_t number = 0;  ///< In that log.
+};
+
+/// Each is valid until this thread's next call of any of them.
+[[nodiscard]] NodeSite& op_site(const Op& op, Specs inputs, Specs outputs, const CallSite& call);
+[[nodiscard]] NodeSite& variable_site(const Variable& variable);
+/// The attribute "scope" of its description is the path of the name scopes around it.
+[[nodiscard]] NodeSite& region_site(std::string_view name, const SourceLocation& location);
+
+}  // namespace tinyml::detail
