@@ -106,8 +106,8 @@ void* allocate_from_system(std::size_t capacity, std::size_t live_bytes) {
   if (posix_memalign(&block, huge ? huge_page : memory_alignment, capacity) != 0) {
     release_idle(true);
     if (posix_memalign(&block, memory_alignment, capacity) != 0) {
-      throw MemoryError("the system refused {} bytes, with {} in use by tensors{}", capacity,
-                        memory_stats().live_bytes, Recording::live_tensors_text());
+      throw MemoryError("the system refused {} bytes, with {} in use by tensors{}", capacity, memory_stats().live_bytes,
+                        Recording::live_tensors_text());
     }
   }
 #ifdef MADV_HUGEPAGE

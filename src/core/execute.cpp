@@ -11,7 +11,8 @@ namespace tinyml::detail {
 bool uses_kernel(const Op& op, Specs inputs) { return active_kernels() == Kernels::tuned && op.has_kernel(inputs); }
 
 TensorList execute(const Op& op, TensorSpan inputs, Specs input_specs, Specs output_specs) {
-  const bool has_work = std::any_of(output_specs.begin(), output_specs.end(), [](const TensorSpec& spec) { return spec.size() != 0; });
+  const bool has_work =
+      std::any_of(output_specs.begin(), output_specs.end(), [](const TensorSpec& spec) { return spec.size() != 0; });
 
   if (!inputs.empty() && output_specs.size() == 1 && has_work) {
     const TensorView& source = inputs.front().view();

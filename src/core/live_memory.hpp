@@ -1,7 +1,7 @@
 // Follows the memory events of a trace: how much is live, and who holds it.
 #pragma once
-#include <cstdint>
 #include <algorithm>
+#include <cstdint>
 #include <unordered_map>
 #include <vector>
 

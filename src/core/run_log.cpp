@@ -108,7 +108,8 @@ class LogReplay {
       // The gradient was named after the forward op's site, before that had its suffix.
       const Producer& forward = differentiated_.back();
       const std::string_view leaf = without_scope(site.name, "gradients/" + forward.site->name + "_grad");
-      const std::string_view name = without_scope(forward.node->name, regions_.empty() ? "" : std::string_view(region_info().name));
+      const std::string_view name =
+          without_scope(forward.node->name, regions_.empty() ? "" : std::string_view(region_info().name));
       if (leaf.size() < site.name.size()) info->name = fmt::format("gradients/{}_grad/{}", name, leaf);
     }
     if (regions_.empty()) return info;

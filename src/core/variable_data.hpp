@@ -15,8 +15,8 @@ namespace tinyml::detail {
 class VariableData {
  public:
   explicit VariableData(const Tensor& initial) : spec(initial.spec()), value_(owned_alias(initial)) {
- serial = id_of(value_);
-}
+    serial = id_of(value_);
+  }
 
   /// The value, unseen by tapes, traces and recordings. It is row-major.
   [[nodiscard]] Tensor load() const {
