@@ -28,7 +28,8 @@ Shape transposed_shape(const Convolution& op, const Shape& x, const Shape& filte
 
 Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
   Shape output{shape.batch};
-  for (std::size_t axis = 3 - static_cast<std::size_t>(spatial_axes); axis < 3; ++axis) output.push_back(shape.axes[axis].output);
+  for (std::size_t axis = 3 - static_cast<std::size_t>(spatial_axes); axis < 3; ++axis)
+    output.push_back(shape.axes[axis].output);
   output.push_back(shape.filters);
   return output;
 }
@@ -60,18 +61,22 @@ Config Convolution::attributes() const {
 }
 
 kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second) const {
-  const Shape& filter = result == Result::filter_gradient ? result_shape : fusion.packed_shape ? *fusion.packed_shape : second;
+  const Shape& filter = result == Result::filter_gradient ? result_shape
+                        : fusion.packed_shape             ? *fusion.packed_shape
+                                                          : second;
   const Shape x = result != Result::input_gradient ? first
                   : result_shape.empty()           ? transposed_shape(*this, first, filter)
                                                    : result_shape;
   const int spatial = strides.rank();
-  kernels::ConvShape shape{.batch = x[0], .channels = x[spatial + 1], .filters = filter[spatial + 1], .groups = groups};
+  kernels::ConvShape shape{
+      .batch = first[0], .channels = x[spatial + 1], .filters = filter[spatial + 1], .groups = groups};
   if (depthwise) {
     shape.filters = filter[spatial];
     shape.groups = std::max<std::int64_t>(shape.filters, 1);
   }
   if (const std::int64_t expected = filter[spatial] * groups; shape.channels != expected) {
-    throw ShapeError("{}: the filter {} takes {} channels, but the input {} has {}", name(), filter, expected, x, shape.channels);
+    throw ShapeError("{}: the filter {} takes {} channels, but the input {} has {}", name(), filter, expected, x,
+                     shape.channels);
   }
   if (shape.filters % shape.groups != 0) {
     throw ShapeError("{}: {} filters do not divide into {} groups", name(), shape.filters, shape.groups);
@@ -80,8 +85,8 @@ kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second
     const std::int64_t before = pad_before.empty() ? 0 : pad_before[axis];
     const std::int64_t padded = x[axis + 1] + before + (pad_after.empty() ? 0 : pad_after[axis]);
     const WindowPlacement placed = place_window(name(), padded, filter[axis], strides[axis], dilation[axis], padding);
-    shape.axes[3 - static_cast<std::size_t>(spatial - axis)] = {x[axis + 1],   placed.outputs, filter[axis],
-                                                                strides[axis], dilation[axis], before + placed.pad_before};
+    shape.axes[3 - static_cast<std::size_t>(spatial - axis)] = {
+        x[axis + 1], placed.outputs, filter[axis], strides[axis], dilation[axis], before + placed.pad_before};
   }
   return shape;
 }
@@ -95,8 +100,8 @@ TensorSpec Convolution::infer(Specs inputs) const {
   if (result == Result::output) return {dtype, output};
   if (!result_shape.empty()) return {dtype, result_shape};
   if (first.back() != output.back()) {
-    throw ShapeError("conv_transpose: the filter {} takes {} channels, but the input {} has {}", second, output.back(), first,
-                     first.back());
+    throw ShapeError("conv_transpose: the filter {} takes {} channels, but the input {} has {}", second, output.back(),
+                     first, first.back());
   }
   const Shape shape = transposed_shape(*this, first, second);
   if (first != output) {
@@ -115,7 +120,8 @@ Tensors Convolution::vjp(const Backward& backward) const {
   // The result's gradient takes the result's place among the three tensors.
   const Tensor& x = result == Result::input_gradient ? backward.gradient() : backward.input(0);
   const Tensor& filter = result == Result::filter_gradient ? backward.gradient() : backward.input(1);
-  const Tensor& y = result == Result::output ? backward.gradient() : backward.input(result == Result::input_gradient ? 0 : 1);
+  const Tensor& y =
+      result == Result::output ? backward.gradient() : backward.input(result == Result::input_gradient ? 0 : 1);
   const auto solve_for = [&](std::size_t input, Result wanted, TensorSpan others) {
     if (!backward.needs(input)) return Tensor();
     Convolution op = *this;
@@ -127,8 +133,9 @@ Tensors Convolution::vjp(const Backward& backward) const {
   if (result == Result::input_gradient) {
     return {solve_for(0, Result::output, {x, filter}), solve_for(1, Result::filter_gradient, {x, y})};
   }
-  return {solve_for(0, Result::input_gradient, {y, filter}),
-          result == Result::output ? solve_for(1, Result::filter_gradient, {x, y}) : solve_for(1, Result::output, {x, filter})};
+  return {solve_for(0, Result::input_gradient, {y, filter}), result == Result::output
+                                                                 ? solve_for(1, Result::filter_gradient, {x, y})
+                                                                 : solve_for(1, Result::output, {x, filter})};
 }
 
 std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
@@ -140,6 +147,11 @@ std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
                                           : kernels::filter_gradient_scratch_bytes(shape, workers);
 }
 
+BatchSplits Convolution::batch_splits(Specs /*inputs*/) const {
+  if (result == Result::filter_gradient) return {{.input_axes = {0, 0}, .summed_outputs = {0}}};
+  return {fusion.split_result(0, BatchSplit::whole)};
+}
+
 void Convolution::run(const KernelCall& call) const {
   const kernels::ConvShape shape = geometry(call.input(0).shape(), call.input(1).shape());
   const float* const first = call.input(0).data<float>();
@@ -147,15 +159,19 @@ void Convolution::run(const KernelCall& call) const {
   float* const out = call.output().data<float>();
   const kernels::Epilogue epilogue = fusion.bind(call);
   if (has_no_terms(shape)) {
-    for (std::int64_t i = 0; i < call.output().size(); ++i) out[i] = epilogue.apply(0, i, i % call.output().shape().back());
+    for (std::int64_t i = 0; i < call.output().size(); ++i)
+      out[i] = epilogue.apply(0, i, i % call.output().shape().back());
   } else if (result == Result::output) {
-    if (shape.is_depthwise()) return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
+    if (shape.is_depthwise())
+      return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
     kernels::convolve(shape, first, second, fusion.packed_shape.has_value(), out, epilogue, call.scratch, call.workers);
   } else if (result == Result::input_gradient) {
-    if (shape.is_depthwise()) return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
+    if (shape.is_depthwise())
+      return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
     kernels::conv_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
   } else {
-    if (shape.is_depthwise()) return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    if (shape.is_depthwise())
+      return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
     kernels::conv_filter_gradient(shape, first, second, out, call.scratch, call.workers);
   }
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "kernels/elementwise.hpp"
+#include "ops/batch_splits.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/core/scope.hpp"
 
@@ -27,6 +28,7 @@ struct Elementwise {
   void run(const KernelCall& call) const;
   [[nodiscard]] static bool has_kernel(Specs /*inputs*/) { return true; }
   [[nodiscard]] static bool can_overwrite(std::size_t /*input*/) { return true; }
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_broadcast(inputs); }
 
   /// This op as an instruction on the given slots, if float32 computes it exactly. `input` is its last input's dtype.
   [[nodiscard]] std::optional<kernels::Instruction> instruction(DType input,

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/batch_splits.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -44,6 +45,9 @@ struct ConcatOp {
       detail::place_positions(input, part_positions(whole, axis, first, input.shape()[axis]), call.output());
       first += input.shape()[axis];
     }
+  }
+  BatchSplits batch_splits(Specs inputs) const {
+    return detail::split_rows(inputs, inputs.size(), inputs[0].rank() - std::min(axis, 1));
   }
   bool has_kernel(Specs /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
@@ -105,6 +109,9 @@ struct SplitOp {
       detail::fetch_positions(call.input(), part_positions(whole, axis, first, output.shape()[axis]), output);
       first += output.shape()[axis];
     }
+  }
+  BatchSplits batch_splits(Specs inputs) const {
+    return detail::split_rows(inputs, 1, inputs[0].rank() - std::min(axis, 1));
   }
   bool has_kernel(Specs /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {

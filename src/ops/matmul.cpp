@@ -29,7 +29,8 @@ void for_matrices(const StridedWalk<2>& walk, IndexRange range, const Visitor& v
   std::int64_t index = range.begin / length * length;
   walk.for_rows(range.begin / length, (range.end + length - 1) / length, [&](const StridedWalk<2>::Offsets& at) {
     for (std::int64_t i = 0; i < length; ++i, ++index) {
-      if (index >= range.begin && index < range.end) visit(index, at[0] + i * walk.row_stride(0), at[1] + i * walk.row_stride(1));
+      if (index >= range.begin && index < range.end)
+        visit(index, at[0] + i * walk.row_stride(0), at[1] + i * walk.row_stride(1));
     }
   });
 }
@@ -57,7 +58,8 @@ TensorSpec MatMul::infer(Specs inputs) {
   const Shape& a = inputs[0].shape;
   const Shape& b = inputs[1].shape;
   if (a.back() != b.at(-2)) throw ShapeError("matmul: inner sizes must match, got {} and {}", a, b);
-  return {inputs[0].dtype, concatenate(broadcast_shapes("matmul", a.slice(0, -2), b.slice(0, -2)), Shape{a.at(-2), b.back()})};
+  return {inputs[0].dtype,
+          concatenate(broadcast_shapes("matmul", a.slice(0, -2), b.slice(0, -2)), Shape{a.at(-2), b.back()})};
 }
 
 Cost MatMul::cost(Specs inputs, Specs outputs) { return {2 * outputs[0].size() * inputs[0].shape.back()}; }
@@ -82,7 +84,8 @@ void MatMul::reference(const KernelCall& call) {
   const OutputView& c = call.output();
   const kernels::GemmSizes sizes{a.shape().at(-2), a.shape().back(), b.shape().back()};
   const auto matrix = [](const TensorView& view, std::int64_t offset) {
-    return TensorView{{view.dtype(), view.shape().slice(-2)}, view.strides.slice(-2),
+    return TensorView{{view.dtype(), view.shape().slice(-2)},
+                      view.strides.slice(-2),
                       view.size() == 0 ? nullptr : view.data<std::byte>() + offset * size_of(view.dtype())};
   };
   const TensorSpec part{c.dtype(), {sizes.rows, sizes.columns}};
@@ -94,8 +97,8 @@ void MatMul::reference(const KernelCall& call) {
                                                            load<double>(matrix(b, in_b), sizes.depth, sizes.columns)));
                  } else {
                    std::vector<std::int64_t> sums(static_cast<std::size_t>(part.size()));
-                   integer_product(load<std::int64_t>(matrix(a, in_a)).data(), load<std::int64_t>(matrix(b, in_b)).data(), sizes,
-                                   sums.data());
+                   integer_product(load<std::int64_t>(matrix(a, in_a)).data(),
+                                   load<std::int64_t>(matrix(b, in_b)).data(), sizes, sums.data());
                    store_elements(result, sums.data());
                  }
                });
@@ -107,6 +110,17 @@ std::int64_t MatMul::scratch_bytes(Specs inputs, Workers workers) const {
   const Shape& a = inputs[0].shape;
   const kernels::GemmSizes sizes{a.slice(0, -1).elements(), a.back(), inputs[1].shape.back()};
   return kernels::gemm_scratch_floats(sizes, workers) * size_of(DType::float32);
+}
+
+BatchSplits MatMul::batch_splits(Specs inputs) const {
+  const TensorSpec& a = inputs[0];
+  const TensorSpec& b = inputs[1];
+  if (b.rank() > 2) {
+    return a.rank() == b.rank() && a.shape[0] == b.shape[0] ? BatchSplits{fusion.split_result(0, 0)} : BatchSplits();
+  }
+  BatchSplits splits{fusion.split_result(0, BatchSplit::whole)};
+  if (a.rank() == 2 && !fusion.packed_shape && !fusion.has_stages()) splits.push_back({{1, 0}, {0}});
+  return splits;
 }
 
 void MatMul::run(const KernelCall& call) const {
@@ -133,21 +147,23 @@ void MatMul::run(const KernelCall& call) const {
   }
 
   // Many matrices are shared out whole; a few are each split among the workers.
-  const int shards = count >= call.workers.count()
-                         ? call.workers.shards_for(static_cast<double>(count) * kernels::gemm_nanoseconds(product.sizes), count)
-                         : 1;
+  const int shards =
+      count >= call.workers.count()
+          ? call.workers.shards_for(static_cast<double>(count) * kernels::gemm_nanoseconds(product.sizes), count)
+          : 1;
   const Workers inner = shards == 1 ? call.workers : Workers(1);
   const std::int64_t shard_scratch = packed ? 0 : kernels::gemm_scratch_floats(product.sizes, inner);
   const StridedWalk<2> walk = walk_matrices(a, packed ? *fusion.packed_shape : b.shape(), b.strides, result);
   call.workers.run(shards, [&](int shard) {
-    for_matrices(walk, shard_range(count, shard, shards), [&](std::int64_t index, std::int64_t in_a, std::int64_t in_b) {
-      kernels::Gemm one = product;
-      one.a.data += in_a;
-      one.b.data += in_b;
-      one.c += index * matrix_size;
-      one.epilogue = product.epilogue.from(index * matrix_size, 0);
-      kernels::gemm(one, scratch + shard * shard_scratch, inner);
-    });
+    for_matrices(walk, shard_range(count, shard, shards),
+                 [&](std::int64_t index, std::int64_t in_a, std::int64_t in_b) {
+                   kernels::Gemm one = product;
+                   one.a.data += in_a;
+                   one.b.data += in_b;
+                   one.c += index * matrix_size;
+                   one.epilogue = product.epilogue.from(index * matrix_size, 0);
+                   kernels::gemm(one, scratch + shard * shard_scratch, inner);
+                 });
   });
 }
 

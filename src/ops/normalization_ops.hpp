@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ops/batch_splits.hpp"
 #include "tinyml/core/function_ref.hpp"
 #include "tinyml/core/op.hpp"
 
@@ -26,6 +27,9 @@ struct BatchNormInference {
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
+  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const {
+    return split_rows(inputs, 1, inputs[0].rank() - std::min(axis, 1));
+  }
 };
 
 /// x, gamma, beta -> y, mean, variance.
@@ -73,6 +77,7 @@ struct LayerNorm {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
 };
 
 /// x, gamma, the gradient of y -> those of x, gamma and beta.
@@ -88,6 +93,9 @@ struct LayerNormGrad {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) {
+    return inputs[0].rank() > 1 ? BatchSplits{{{0, BatchSplit::whole, 0}, {1, 2}}} : BatchSplits();
+  }
 };
 
 /// Throws unless `x` is floating, and `parameter` has its dtype and the given shape.

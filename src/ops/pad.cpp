@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ops/rearrange.hpp"
+#include "ops/zero_padding.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/indexing.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -104,6 +105,9 @@ struct PadOp {
     return result;
   }
   Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  BatchSplits batch_splits(Specs /*inputs*/) const {
+    return before.empty() || before[0] + after[0] != 0 ? BatchSplits() : BatchSplits{{.input_axes = {0}}};
+  }
   std::int64_t operator()(int axis, std::int64_t index, std::int64_t size) const {
     const std::int64_t i = index - before[axis];
     if (i >= 0 && i < size) return i;
@@ -281,6 +285,12 @@ struct TriangleOp {
 std::string_view to_string(PadMode mode) {
   constexpr std::array<std::string_view, 5> names = {"constant", "reflect", "symmetric", "edge", "wrap"};
   return names.at(static_cast<std::size_t>(mode));
+}
+
+std::optional<detail::ZeroPadding> detail::zero_padding_of(const Op& op) {
+  const auto* pad = op.as<PadOp>();
+  if (pad == nullptr || !pad->is_constant() || pad->options.constant_values != 0) return std::nullopt;
+  return ZeroPadding{pad->before, pad->after};
 }
 
 Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOptions& options, const CallSite& site) {

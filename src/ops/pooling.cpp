@@ -215,7 +215,7 @@ void AvgPoolGrad::reference(const KernelCall& call) const {
 }
 
 void AvgPoolGrad::run(const KernelCall& call) const {
-  kernels::pool({.geometry = pool_geometry(name, window, input_shape),
+  kernels::pool({.geometry = pool_geometry(name, window, call.output().shape()),
                  .average = true,
                  .dy = call.input().data<float>(),
                  .result = call.output().data<float>()},

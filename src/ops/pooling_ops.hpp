@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "ops/batch_splits.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/ops/padding.hpp"
 
@@ -26,6 +27,7 @@ struct MaxPool {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
 };
 
 /// x, dy -> dx. It finds the maxima again, which costs less than reading y.
@@ -43,6 +45,7 @@ struct MaxPoolGrad {
   /// dx can take the memory of x when the windows halve each axis.
   [[nodiscard]] bool can_overwrite(std::size_t input) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 2, 1); }
 };
 
 /// x, v -> the elements of v at the maxima of x: the transpose of MaxPoolGrad.
@@ -70,6 +73,7 @@ struct AvgPool {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
 };
 
 /// dy -> dx.
@@ -84,6 +88,7 @@ struct AvgPoolGrad {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
 };
 
 }  // namespace tinyml::detail

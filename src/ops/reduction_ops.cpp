@@ -272,6 +272,12 @@ void ReduceOp::run(const KernelCall& call) const {
   kernels::fold_axis(plan.passes[plan.count - 1], source, call.output().data<float>(), partials, call.workers);
 }
 
+BatchSplits ReduceOp::batch_splits(Specs inputs) const {
+  if (inputs[0].rank() == 0) return {};
+  if (!reduced_axes(inputs[0].rank()).contains(0)) return {{.input_axes = {0}}};
+  return kind == Kind::sum ? BatchSplits{{.input_axes = {0}, .summed_outputs = {0}}} : BatchSplits();
+}
+
 Tensors ReduceOp::vjp(const Backward& backward) const {
   const Tensor& x = backward.input();
   const Axes reduced = reduced_axes(x.rank());

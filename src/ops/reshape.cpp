@@ -1,6 +1,7 @@
 // The ops that keep the row-major order of the elements and change only the shape.
 #include <algorithm>
 
+#include "ops/batch_splits.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -64,6 +65,7 @@ struct Reshaping : Rule {
     detail::copy_elements(call.input(), call.output().dtype(), call.output().pointer);
   }
   bool has_kernel(Specs /*inputs*/) const { return true; }
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return detail::split_rows(inputs, 1, 0); }
   void run(const KernelCall& call) const { detail::copy_into(call.input(), call.output(), call.workers); }
   Tensors vjp(const Backward& backward) const { return {reshape(backward.gradient(), backward.input().shape())}; }
 };

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/batch_splits.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
@@ -70,6 +71,7 @@ struct SoftmaxGrad {
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
   static TensorSpec infer(Specs inputs) { return inputs[0]; }
   static Cost cost(Specs inputs, Specs /*outputs*/) { return {4 * inputs[0].size()}; }
+  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const { return detail::split_rows(inputs, 2, axes); }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -105,6 +107,7 @@ struct Softmax {
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
   static TensorSpec infer(Specs inputs) { return inputs[0]; }
   static Cost cost(Specs inputs, Specs /*outputs*/) { return {5 * inputs[0].size()}; }
+  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const { return detail::split_rows(inputs, 1, axes); }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -168,6 +171,7 @@ struct CrossEntropyGrad {
   }
   [[nodiscard]] OpTraits traits() const { return {.checks_values = sparse}; }
   static TensorSpec infer(Specs inputs) { return inputs[0]; }
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return detail::split_rows(inputs, 3, 1); }
   // A softmax and the scaling; dense labels add their sum, a product and a difference.
   [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const {
     return {sparse ? 6 * inputs[0].size() + inputs[1].size() : 9 * inputs[0].size()};
@@ -226,6 +230,7 @@ struct CrossEntropy {
     }
     return {inputs[0].dtype, logits.slice(0, -1)};
   }
+  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return detail::split_rows(inputs, 2, 1); }
   // A log-softmax and a negation; dense labels add a product and a sum.
   [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const {
     return {sparse ? 5 * inputs[0].size() + outputs[0].size() : 7 * inputs[0].size()};

@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "graph/kernel_calls.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/graph/function.hpp"
 #include "tinyml/ops/activations.hpp"
@@ -12,17 +13,6 @@
 
 namespace tinyml::testing {
 namespace {
-
-/// The types of the ops that had a kernel call of their own.
-std::vector<std::string> unfused_op_types(const GraphFunction& compiled, const Tensors& inputs) {
-  TraceRecorder recorder;
-  static_cast<void>(compiled.run(inputs));
-  std::vector<std::string> types;
-  for (const Execution& execution : recorder.finish().executions) {
-    if (execution.node->kind == NodeKind::op && !execution.fused_into) types.push_back(execution.node->op_type);
-  }
-  return types;
-}
 
 /// Takes a matrix, another, a row, a column and a scalar. It mostly extends recent values, to make long chains.
 Tensors random_expressions(TensorSpan inputs, unsigned seed) {

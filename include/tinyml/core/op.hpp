@@ -17,6 +17,7 @@
 //   std::int64_t scratch_bytes(Specs inputs, Workers workers) const;   // memory that `run` needs
 //   bool can_overwrite(std::size_t input) const;       // whether `run` is right when an output is that input's memory
 //   std::optional<Layout> view(const TensorView& input) const;         // the output as a view of input 0
+//   BatchSplits batch_splits(Specs inputs) const;      // the ways in which `run` can take a batch part by part
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -26,6 +27,7 @@
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
+#include <vector>
 
 #include "tinyml/core/config.hpp"
 #include "tinyml/core/tensor.hpp"
@@ -57,6 +59,16 @@ struct Layout {
   std::int64_t offset = 0;
   Strides strides{};
 };
+
+/// A way to run an op on one part of a batch at a time, which lets a graph take that part through many ops while it is
+/// in the cache. Given parts of the cut inputs, `run` must give the same part of the first axis of each output.
+struct BatchSplit {
+  static constexpr int whole = -1;
+
+  std::vector<int> input_axes{};              ///< The axis at which each input is cut. Inputs left out stay `whole`.
+  std::vector<std::size_t> summed_outputs{};  ///< These outputs are not cut: they are the sum of all parts' results.
+};
+using BatchSplits = std::vector<BatchSplit>;
 
 /// One execution. It is skipped when all outputs are empty, but an input may be empty.
 struct KernelCall {
@@ -103,6 +115,7 @@ class Op {
   [[nodiscard]] virtual std::int64_t scratch_bytes(Specs inputs, Workers workers) const = 0;
   [[nodiscard]] virtual bool can_overwrite(std::size_t input) const = 0;
   [[nodiscard]] virtual std::optional<Layout> view(const TensorView& input) const = 0;
+  [[nodiscard]] virtual BatchSplits batch_splits(Specs inputs) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Op> clone() const = 0;
   /// A hash of the op's type and data members, by which a recording knows it again; 0 if they are not plain bytes.
   [[nodiscard]] virtual std::uint64_t fingerprint() const { return 0; }

@@ -21,6 +21,7 @@ struct FusedElementwise {
   [[nodiscard]] SpecList infer(Specs /*inputs*/) const { return outputs; }
   static bool has_kernel(Specs /*inputs*/) { return true; }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
+  static BatchSplits batch_splits(Specs inputs) { return split_broadcast(inputs); }
   void run(const KernelCall& call) const { kernels::run_program(program, call.inputs, call.outputs, call.workers); }
   // Graphs for the reference kernels are not fused.
   void reference(const KernelCall& call) const { run(call); }

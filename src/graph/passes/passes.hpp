@@ -10,6 +10,7 @@ void optimize(Graph& graph, const Passes& passes);
 
 void remove_dead_code(Graph& graph);
 void fold_batch_norms(Graph& graph);
+void merge_pads(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_elementwise(Graph& graph);

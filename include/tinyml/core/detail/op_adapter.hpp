@@ -70,6 +70,10 @@ class OpAdapter final : public Op {
     if constexpr (requires { &Definition::view; }) return op_.view(input);
     return std::nullopt;
   }
+  [[nodiscard]] BatchSplits batch_splits([[maybe_unused]] Specs inputs) const override {
+    if constexpr (requires { &Definition::batch_splits; }) return op_.batch_splits(inputs);
+    return {};
+  }
   [[nodiscard]] std::shared_ptr<const Op> clone() const override {
     return std::shared_ptr<const Op>(static_cast<const Op*>(new OpAdapter(op_)));
   }
