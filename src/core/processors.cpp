@@ -1,12 +1,13 @@
-// Counts the processors that the process may use.
+#include "core/processors.hpp"
+
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <string>
 #include <thread>
 
-#include "core/settings.hpp"
 #include "core/thread_pool.hpp"
 
 namespace tinyml::detail {
@@ -48,6 +49,16 @@ int available_processors() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
   return std::clamp(count, 1, cgroup_processors());
+}
+
+std::int64_t level2_cache_bytes() {
+  constexpr std::int64_t kibibyte = 1024;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+  static const std::int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  // A larger one is shared by several cores.
+  if (reported > 0) return std::clamp(reported, 256 * kibibyte, 2048 * kibibyte);
+#endif
+  return 1024 * kibibyte;
 }
 
 }  // namespace tinyml::detail

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/processors.hpp"
 #include "core/settings.hpp"
 #include "core/thread_pool.hpp"
 #include "tinyml/core/error.hpp"

@@ -8,7 +8,4 @@ namespace tinyml::detail {
 [[nodiscard]] std::uint64_t settings_epoch();
 void advance_settings_epoch();
 
-/// The processors that this process may use, by its affinity mask and its cgroup's quota.
-[[nodiscard]] int available_processors();
-
 }  // namespace tinyml::detail

@@ -89,11 +89,13 @@ std::optional<Recipe> WeightDeriver::recipe_of(ValueId value) const {
 }
 
 ValueId WeightDeriver::add(Recipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources) {
-  added_.push_back({.kind = GraphNode::Kind::derived,
-                    .inputs = sources,
-                    .outputs = {graph_.add_value(spec)},
-                    .derived = DerivedWeight::shared(std::move(recipe))});
-  return added_.back().outputs.front();
+  return add({.kind = GraphNode::Kind::derived, .inputs = sources, .derived = DerivedWeight::shared(std::move(recipe))},
+             spec);
+}
+
+ValueId WeightDeriver::add(GraphNode node, const TensorSpec& spec) {
+  node.outputs = {graph_.add_value(spec)};
+  return added_.emplace_back(std::move(node)).outputs.front();
 }
 
 void WeightDeriver::finish() {

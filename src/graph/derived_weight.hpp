@@ -51,6 +51,8 @@ class WeightDeriver {
   [[nodiscard]] std::optional<Recipe> recipe_of(ValueId value) const;
   /// `sources` are the values that the recipe stands in for.
   [[nodiscard]] ValueId add(Recipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources);
+  /// Adds any node with one output.
+  [[nodiscard]] ValueId add(GraphNode node, const TensorSpec& spec);
   /// Puts the added nodes into the graph, which makes `uses` stale.
   void finish();
 

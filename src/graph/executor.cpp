@@ -1,12 +1,15 @@
 #include "graph/executor.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/arena.hpp"
 #include "core/float_mode.hpp"
 #include "core/recording.hpp"
 #include "core/variable_data.hpp"
 #include "graph/derived_weight.hpp"
+#include "graph/node_records.hpp"
+#include "graph/tiled_region.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -30,31 +33,21 @@ class PlanRun {
 
   void run_recorded(Recording& recording) {
     recording.add_arena(plan_.arena_bytes);
-    auto step = plan_.steps.begin();
-    for (std::size_t index = 0; index < plan_.nodes.size(); ++index) {
-      const GraphNode& node = plan_.nodes[index];
-      if (node.info == nullptr) continue;
-      if (node.kind != GraphNode::Kind::op) {
-        recording.add(source_execution(node.info));
+    NodeRecords records(plan_, recording);
+    for (const Plan::Step& step : plan_.steps) {
+      records.add_idle_nodes_before(step.node);
+      if (const auto* region = step.op->as<TiledRegion>()) {
+        run_region_recorded(step, *region, records, recording);
         continue;
       }
-      Execution record{.node = node.info, .start = steady_time(), .output_bytes = output_bytes(*node.info)};
-      const auto own = std::find_if(step, plan_.steps.end(), [](const Plan::Step& s) { return s.node != no_index; });
-      if (own != plan_.steps.end() && own->node == index) {
-        for (; step <= own; ++step) {
-          run_step(*step);
-          charge_memory(*step, record);
-          record_slots(*step, recording);
-        }
-        record.duration = steady_time() - record.start;
-      }
-      recording.add(record);
-      for (const NodeInfoPointer& member : node.fused) {
-        recording.add(
-            {.node = member, .fused_into = node.info, .start = record.start, .output_bytes = output_bytes(*member)});
-      }
+      const std::chrono::nanoseconds start = steady_time();
+      run_step(step);
+      Execution work{.start = start, .duration = steady_time() - start};
+      charge_memory(step, work);
+      record_slots(step, recording);
+      records.charge(step.node, work, !step.prepares);
     }
-    for (; step != plan_.steps.end(); ++step) run_step(*step);
+    records.add_idle_nodes_before(plan_.nodes.size());
   }
 
   /// Collects the outputs, then assigns the variables.
@@ -88,12 +81,6 @@ class PlanRun {
     bool in_place = false;    ///< A result in a variable's memory.
     bool from_heap = false;
   };
-
-  static std::int64_t output_bytes(const NodeInfo& info) {
-    std::int64_t bytes = 0;
-    for (const TensorSpec& spec : info.output_specs) bytes += spec.bytes();
-    return bytes;
-  }
 
   void bind(const Plan::Buffer& buffer, TensorSpan inputs) {
     Slot& slot = slots_[buffer.slot];
@@ -133,7 +120,7 @@ class PlanRun {
            plan_.nodes[plan_.buffers[buffer.overwrites].node].variable.id() == assignment.variable.id();
   }
 
-  void run_step(const Plan::Step& step) {
+  [[nodiscard]] KernelCall call_for(const Plan::Step& step) {
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       input_views_[i] = step.inputs[i].view;
       input_views_[i].pointer = address_of(step.inputs[i].buffer, step.inputs[i].byte_offset);
@@ -141,8 +128,14 @@ class PlanRun {
     for (std::size_t i = 0; i < step.outputs.size(); ++i) {
       output_views_[i] = {step.outputs[i].view.spec, address_of(step.outputs[i].buffer, 0)};
     }
-    KernelCall call{.inputs = {input_views_.data(), step.inputs.size()},
-                    .outputs = {output_views_.data(), step.outputs.size()}};
+    return {.inputs = {input_views_.data(), step.inputs.size()},
+            .outputs = {output_views_.data(), step.outputs.size()},
+            .scratch = step.scratch == no_index ? nullptr : address_of(step.scratch, 0),
+            .workers = step.tuned ? plan_.workers : Workers()};
+  }
+
+  void run_step(const Plan::Step& step) {
+    const KernelCall call = call_for(step);
     if (!step.tuned || step.op->traits().checks_values) {
       run_naming_errors(step, call);
     } else {
@@ -150,15 +143,44 @@ class PlanRun {
     }
   }
 
-  void run_kernel(const Plan::Step& step, KernelCall& call) const {
-    if (step.scratch != no_index) call.scratch = address_of(step.scratch, 0);
-    call.workers = plan_.workers;
+  /// Each worker times each member, and a member gets the mean over the workers. They are shown one after another.
+  void run_region_recorded(const Plan::Step& step, const TiledRegion& region, NodeRecords& records,
+                           Recording& recording) {
+    const std::size_t count = region.members.size();
+    PooledVector<std::chrono::nanoseconds> times(count * static_cast<std::size_t>(region.tiling.shards));
+    std::chrono::nanoseconds start = steady_time();
+    {
+      const FlushDenormals flush;
+      region.run_timed(call_for(step), times);
+    }
+    // Waiting for the slowest worker and adding up the sums are shared out in proportion.
+    const std::chrono::duration<double> elapsed = steady_time() - start;
+    const double scale = elapsed / std::max(std::accumulate(times.begin(), times.end(), std::chrono::nanoseconds()),
+                                            std::chrono::nanoseconds(1));
+    record_slots(step, recording);
+    for (std::size_t index = 0; index < count; ++index) {
+      const TiledRegion::Member& member = region.members[index];
+      std::chrono::nanoseconds sum{};
+      for (std::size_t at = index; at < times.size(); at += count) sum += times[at];
+      const auto duration = std::chrono::duration_cast<std::chrono::nanoseconds>(sum * scale);
+      records.add_idle_nodes_before(member.node);
+      records.charge(member.node,
+                     {.start = start,
+                      .duration = duration,
+                      .requested_bytes = member.tile_bytes + member.output_bytes,
+                      .residual_bytes = member.output_bytes},
+                     !member.prepares);
+      start += duration;
+    }
+  }
+
+  static void run_kernel(const Plan::Step& step, const KernelCall& call) {
     const FlushDenormals flush;
     step.op->run(call);
   }
 
   /// Under the scope that the op was traced in, so that an error names the layer as it does in eager code.
-  void run_naming_errors(const Plan::Step& step, KernelCall& call) const {
+  void run_naming_errors(const Plan::Step& step, const KernelCall& call) const {
     const NodeInfoPointer& info = plan_.nodes[step.node].info;
     const std::string_view name = info == nullptr ? std::string_view() : info->name;
     const std::size_t slash = name.rfind('/');
@@ -175,11 +197,10 @@ class PlanRun {
       const Plan::Buffer& buffer = plan_.buffers[output.buffer];
       if (buffer.kind == Kind::arena ? buffer.overwrites != no_index : slots_[buffer.slot].in_place) continue;
       record.requested_bytes += buffer.spec.bytes();
-      if (step.node != no_index) record.residual_bytes += buffer.spec.bytes();
+      if (!step.prepares) record.residual_bytes += buffer.spec.bytes();
       if (slots_[buffer.slot].from_heap) ++record.heap_allocations;
     }
     if (step.scratch != no_index) record.requested_bytes += plan_.buffers[step.scratch].spec.bytes();
-    record.peak_bytes = record.requested_bytes;
   }
 
   /// Tells the recording which slots of the arena the step took and gave up, and which results it wrote.

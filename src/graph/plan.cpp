@@ -2,25 +2,38 @@
 
 #include <algorithm>
 
-#include "autograd/identity.hpp"
 #include "core/execute.hpp"
+#include "ops/batch_splits.hpp"
+#include "ops/rearrange.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
 namespace {
+
+/// Writes out a view that has gaps.
+struct CopyView {
+  static constexpr std::string_view name = "Copy";
+  static constexpr OpTraits traits{.strided_inputs = true};
+
+  static TensorSpec infer(Specs inputs) { return inputs.front(); }
+  static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 0); }
+  static void run(const KernelCall& call) { copy_into(call.input(), call.output(), call.workers); }
+  static void reference(const KernelCall& call) { run(call); }
+};
 
 /// Turns nodes into steps, and gives each value a place. A view gets no step: it is a place in its input's buffer.
 class StepPlanner {
  public:
   explicit StepPlanner(Graph& graph) : graph_(graph), uses_(graph), places_(graph.specs.size()) {
     plan_.workers = Workers(num_threads());
+    plan_.has_step.resize(graph.nodes.size());
   }
 
   [[nodiscard]] Plan finish() && {
     for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
       if (graph_.nodes[index].kind != GraphNode::Kind::op) {
         add_source(index);
-      } else if (!add_view(graph_.nodes[index])) {
+      } else if (!add_view(index)) {
         add_op(index);
       }
     }
@@ -42,9 +55,7 @@ class StepPlanner {
     return {plan_.buffers.size() - 1, 0, {buffer.spec, contiguous_strides(buffer.spec.shape), nullptr}};
   }
 
-  Plan::Place add_written(const TensorSpec& spec) {
-    return add_buffer({.spec = spec, .written_at = plan_.steps.size()});
-  }
+  Plan::Place add_written(const TensorSpec& spec) { return add_buffer({.spec = spec}); }
 
   [[nodiscard]] bool takes_strides(const GraphNode& node) const {
     return node.op->traits().strided_inputs && uses_kernel(*node.op, graph_.specs_of(node.inputs));
@@ -54,6 +65,11 @@ class StepPlanner {
     const std::vector<std::size_t>& consumers = uses_.consumers[value];
     return std::all_of(consumers.begin(), consumers.end(),
                        [&](std::size_t n) { return takes_strides(graph_.nodes[n]); });
+  }
+
+  [[nodiscard]] bool is_view(const GraphNode& node) const {
+    const TensorSpec& from = graph_.specs[node.inputs.front()];
+    return node.op->view({from, contiguous_strides(from.shape), nullptr}).has_value();
   }
 
   void add_source(std::size_t index) {
@@ -74,7 +90,8 @@ class StepPlanner {
     }
   }
 
-  bool add_view(const GraphNode& node) {
+  bool add_view(std::size_t index) {
+    const GraphNode& node = graph_.nodes[index];
     if (node.inputs.empty() || node.outputs.size() != 1 || graph_.specs[node.outputs.front()].size() == 0) return false;
     const Plan::Place& source = places_[node.inputs.front()];
     const std::optional<Layout> layout = node.op->view(source.view);
@@ -83,15 +100,25 @@ class StepPlanner {
     const Plan::Place place{source.buffer,
                             source.byte_offset + layout->offset * size_of(source.view.dtype()),
                             {graph_.specs[value], layout->strides, nullptr}};
-    if (!place.view.is_contiguous() && !may_be_strided(value)) return false;
-    places_[value] = place;
+    if (place.view.is_contiguous() || may_be_strided(value)) {
+      places_[value] = place;
+    } else if (active_kernels() == Kernels::tuned) {
+      places_[value] = contiguous(place, index, false);
+    } else {
+      return false;
+    }
     return true;
   }
 
-  Plan::Place contiguous(const Plan::Place& place) {
+  Plan::Place contiguous(const Plan::Place& place, std::size_t node = no_index, bool prepares = true) {
     if (place.view.is_contiguous()) return place;
     const Plan::Place copy = add_written(place.view.spec);
-    add_step({.op = OpAdapter<PassOn>({}).clone(), .tuned = true, .inputs = {place}, .outputs = {copy}});
+    add_step({.op = OpAdapter<CopyView>({}).clone(),
+              .tuned = true,
+              .inputs = {place},
+              .outputs = {copy},
+              .node = node,
+              .prepares = prepares});
     return copy;
   }
 
@@ -107,7 +134,7 @@ class StepPlanner {
     }
     const bool strided = takes_strides(node);
     for (const ValueId value : node.inputs)
-      step.inputs.push_back(strided ? places_[value] : contiguous(places_[value]));
+      step.inputs.push_back(strided ? places_[value] : contiguous(places_[value], index));
     for (const ValueId value : node.outputs) step.outputs.push_back(places_[value] = add_written(graph_.specs[value]));
     if (const std::int64_t bytes = step.tuned ? node.op->scratch_bytes(specs, plan_.workers) : 0; bytes != 0) {
       step.scratch = add_written({DType::uint8, {bytes}}).buffer;
@@ -117,8 +144,16 @@ class StepPlanner {
 
   void add_step(Plan::Step step) {
     for (const Plan::Place& input : step.inputs) plan_.buffers[input.buffer].last_read_at = plan_.steps.size();
-    plan_.most_inputs = std::max(plan_.most_inputs, step.inputs.size());
-    plan_.most_outputs = std::max(plan_.most_outputs, step.outputs.size());
+    if (step.node != no_index && graph_.nodes[step.node].info == nullptr) {
+      // A node that a pass added is charged to the first one that needs it.
+      const std::vector<std::size_t>& readers = uses_.consumers[graph_.nodes[step.node].outputs.front()];
+      if (!readers.empty() && graph_.nodes[readers.front()].info != nullptr &&
+          !is_view(graph_.nodes[readers.front()])) {
+        step.node = readers.front();
+        step.prepares = true;
+      }
+    }
+    if (!step.prepares) plan_.has_step[step.node] = true;
     plan_.steps.push_back(std::move(step));
   }
 
@@ -137,9 +172,18 @@ class StepPlanner {
 
 }  // namespace
 
-Plan make_plan(Graph graph) {
+Plan make_plan(Graph graph, bool tiles_batches) {
   Plan plan = StepPlanner(graph).finish();
+  if (tiles_batches) tile_batches(plan);
+  for (Plan::Buffer& buffer : plan.buffers) buffer.last_read_at = no_index;
   const std::size_t end = plan.steps.size();
+  for (std::size_t at = 0; at < end; ++at) {
+    const Plan::Step& step = plan.steps[at];
+    for (const Plan::Place& input : step.inputs) plan.buffers[input.buffer].last_read_at = at;
+    for (const Plan::Place& output : step.outputs) plan.buffers[output.buffer].written_at = at;
+    plan.most_inputs = std::max(plan.most_inputs, step.inputs.size());
+    plan.most_outputs = std::max(plan.most_outputs, step.outputs.size());
+  }
   for (const Plan::Place& output : plan.outputs) {
     if (output.buffer != no_index) plan.buffers[output.buffer].last_read_at = end;
   }

@@ -43,7 +43,8 @@ struct Plan {
     std::vector<Place> inputs{};
     std::vector<Place> outputs{};
     std::size_t scratch = no_index;  ///< A buffer.
-    std::size_t node = no_index;     ///< None for a copy that makes the next step's input contiguous.
+    std::size_t node = no_index;     ///< The one that profiles charge; none for a tiled region.
+    bool prepares = false;           ///< It only readies an input of that node, by copying or packing.
   };
 
   struct Assignment {
@@ -52,6 +53,7 @@ struct Plan {
   };
 
   std::vector<GraphNode> nodes;
+  std::vector<bool> has_step;  ///< For each node.
   std::vector<Buffer> buffers;
   std::vector<std::size_t> external;  ///< The buffers outside the arena that a run needs; the first has slot 1.
   std::vector<Step> steps;
@@ -64,7 +66,10 @@ struct Plan {
 };
 
 /// Lays out `graph` for the current threads and kernels.
-[[nodiscard]] Plan make_plan(Graph graph);
+[[nodiscard]] Plan make_plan(Graph graph, bool tiles_batches = false);
+
+/// Joins steps into tiled regions, which reorders them. Each buffer must say whether it is read, and nothing more.
+void tile_batches(Plan& plan);
 
 /// Decides, from the buffers' lifetimes, which take the memory of others and where the rest go in the arena.
 void plan_memory(Plan& plan);

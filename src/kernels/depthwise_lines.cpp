@@ -23,20 +23,14 @@ using partial::lanes;
 /// The i in [0, count) for which start + i * step is in [0, limit).
 HWY_INLINE IndexRange steps_inside(std::int64_t start, std::int64_t step, std::int64_t count, std::int64_t limit) {
   const std::int64_t begin = start >= 0 ? 0 : std::min(divide_up(-start, step), count);
-  const std::int64_t end = start + (count - 1) * step < limit ? count : divide_up(std::max<std::int64_t>(limit - start, 0), step);
+  const std::int64_t end =
+      start + (count - 1) * step < limit ? count : divide_up(std::max<std::int64_t>(limit - start, 0), step);
   return {begin, std::max(begin, end)};
 }
 
 /// The outputs for which a tap is not padding.
 HWY_INLINE IndexRange outputs_of_tap(const ConvAxis& width, std::int64_t tap) {
   return steps_inside(tap * width.dilation - width.pad_before, width.stride, width.output, width.input);
-}
-
-template <typename Visitor>
-HWY_INLINE void for_channel_vectors(std::int64_t channels, const Visitor& visit) {
-  std::int64_t channel = 0;
-  for (; channel + lanes <= channels; channel += lanes) visit(channel, partial::AllLanes());
-  if (channel < channels) visit(channel, partial::FirstLanes(channels - channel));
 }
 
 struct ForwardLine {
@@ -62,7 +56,7 @@ struct ForwardLine {
     const Floats low = partial::splat(epilogue.low);
     const Floats high = partial::splat(epilogue.high);
 
-    for_channel_vectors(channels, [&](std::int64_t channel, const auto& some) HWY_ATTR {
+    partial::for_vectors(channels, [&](std::int64_t channel, const auto& some) HWY_ATTR {
       Floats sums[Pixels];
       sums[0] = bias != nullptr ? some.load(bias + channel) : partial::splat(0);
 #pragma GCC unroll 8
@@ -118,7 +112,8 @@ struct ForwardLine {
   void run_singly(IndexRange outputs) const {
     const ConvAxis& width = line.width;
     for (std::int64_t pixel = outputs.begin; pixel < outputs.end; ++pixel) {
-      run<1, 0>(pixel, steps_inside(pixel * width.stride - width.pad_before, width.dilation, width.window, width.input));
+      run<1, 0>(pixel,
+                steps_inside(pixel * width.stride - width.pad_before, width.dilation, width.window, width.input));
     }
   }
 };
@@ -151,7 +146,7 @@ void depthwise_line_to_input_loop(const DepthwiseLine& line, const float* dy_lin
       for (std::int64_t pixel = outputs.begin; pixel < outputs.end; ++pixel) {
         const float* const gradient = dy_line + pixel * channels;
         float* const target = dx + row.input + (pixel * line.width.stride + shift) * channels;
-        for_channel_vectors(channels, [&](std::int64_t c, const auto& some) HWY_ATTR {
+        partial::for_vectors(channels, [&](std::int64_t c, const auto& some) HWY_ATTR {
           some.store(hn::MulAdd(some.load(gradient + c), some.load(weights + c), some.load(target + c)), target + c);
         });
       }
@@ -167,10 +162,11 @@ void depthwise_line_to_filter_loop(const DepthwiseLine& line, const float* x, co
     for (const WindowRow& row : line.rows) {
       const std::int64_t start = row.input + (tap * line.width.dilation - line.width.pad_before) * channels;
       float* const target = dfilter + row.filter + tap * channels;
-      for_channel_vectors(channels, [&](std::int64_t c, const auto& some) HWY_ATTR {
+      partial::for_vectors(channels, [&](std::int64_t c, const auto& some) HWY_ATTR {
         Floats sum = partial::splat(0);
         for (std::int64_t pixel = outputs.begin; pixel < outputs.end; ++pixel) {
-          sum = hn::MulAdd(some.load(x + (start + pixel * pixel_step + c)), some.load(dy_line + pixel * channels + c), sum);
+          sum = hn::MulAdd(some.load(x + (start + pixel * pixel_step + c)), some.load(dy_line + pixel * channels + c),
+                           sum);
         }
         some.store(hn::Add(sum, some.load(target + c)), target + c);
       });
@@ -188,7 +184,8 @@ HWY_EXPORT(depthwise_line_loop);
 HWY_EXPORT(depthwise_line_to_input_loop);
 HWY_EXPORT(depthwise_line_to_filter_loop);
 
-void depthwise_line(const DepthwiseLine& line, const float* x, const float* filter, float* y_line, const Epilogue& epilogue) {
+void depthwise_line(const DepthwiseLine& line, const float* x, const float* filter, float* y_line,
+                    const Epilogue& epilogue) {
   TINYML_DISPATCH(depthwise_line_loop)(line, x, filter, y_line, epilogue);
 }
 

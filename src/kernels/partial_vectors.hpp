@@ -47,7 +47,8 @@ HWY_INLINE void store_in_pieces(Tag /*tag*/, hn::Vec<Tag> values, float* destina
 /// The first `count` lanes of a vector, for a count from 1 to all.
 class FirstLanes {
  public:
-  explicit FirstLanes(std::int64_t count) : count_(count), mask_(hn::FirstN(FloatTag(), static_cast<std::size_t>(count))) {}
+  explicit FirstLanes(std::int64_t count)
+      : count_(count), mask_(hn::FirstN(FloatTag(), static_cast<std::size_t>(count))) {}
 
   /// The other lanes are 0.
   [[nodiscard]] HWY_INLINE Floats load(const float* source) const {
@@ -83,6 +84,14 @@ struct AllLanes {
   [[nodiscard]] static HWY_INLINE Floats load(const float* source) { return partial::load(source); }
   static HWY_INLINE void store(Floats values, float* destination) { partial::store(values, destination); }
 };
+
+/// Calls `visit(first element, AllLanes or FirstLanes)` for each vector of `count` elements.
+template <typename Visitor>
+HWY_INLINE void for_vectors(std::int64_t count, const Visitor& visit) {
+  std::int64_t first = 0;
+  for (; first + lanes <= count; first += lanes) visit(first, AllLanes());
+  if (first < count) visit(first, FirstLanes(count - first));
+}
 
 HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4

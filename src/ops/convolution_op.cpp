@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "kernels/convolution.hpp"
 #include "kernels/depthwise.hpp"
+#include "kernels/winograd.hpp"
 #include "tinyml/core/apply.hpp"
 
 namespace tinyml::detail {
@@ -36,6 +38,26 @@ Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
 
 bool has_no_terms(const kernels::ConvShape& shape) {
   return shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0;
+}
+
+std::int64_t winograd_filter_bytes(const kernels::ConvShape& shape) {
+  return kernels::winograd_filter_floats(shape) * size_of(DType::float32);
+}
+
+void run_winograd(const Convolution& op, const kernels::ConvShape& shape, const KernelCall& call) {
+  const float* const first = call.input(0).data<float>();
+  const float* second = call.input(1).data<float>();
+  float* const out = call.output().data<float>();
+  std::byte* scratch = call.scratch;
+  if (op.result == Convolution::Result::filter_gradient)
+    return kernels::winograd_filter_gradient(shape, first, second, out, scratch, call.workers);
+  if (!op.fusion.winograd) {
+    float* const transformed = reinterpret_cast<float*>(std::exchange(scratch, scratch + winograd_filter_bytes(shape)));
+    kernels::winograd_filter(shape, second, op.result == Convolution::Result::input_gradient, transformed,
+                             call.workers);
+    second = transformed;
+  }
+  kernels::winograd_convolve(shape, first, second, out, op.fusion.bind(call), scratch, call.workers);
 }
 
 }  // namespace
@@ -91,6 +113,14 @@ kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second
   return shape;
 }
 
+std::optional<kernels::ConvShape> Convolution::winograd_shape(const kernels::ConvShape& shape,
+                                                              bool transforms_filter) const {
+  if (fusion.packed_shape && !fusion.winograd) return std::nullopt;
+  const kernels::ConvShape computed = result == Result::input_gradient ? kernels::reversed(shape) : shape;
+  return fusion.winograd || kernels::winograd_is_faster(computed, transforms_filter) ? std::optional(computed)
+                                                                                     : std::nullopt;
+}
+
 TensorSpec Convolution::infer(Specs inputs) const {
   const Shape& first = inputs[0].shape;
   const Shape& second = inputs[1].shape;
@@ -142,6 +172,10 @@ std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
   const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
   if (has_no_terms(shape)) return 0;
   if (shape.is_depthwise()) return kernels::depthwise_scratch_bytes(shape, workers);
+  if (const std::optional<kernels::ConvShape> tiled = winograd_shape(shape)) {
+    if (result == Result::filter_gradient) return kernels::winograd_filter_gradient_scratch_bytes(*tiled, workers);
+    return kernels::winograd_scratch_bytes(*tiled, workers) + (fusion.winograd ? 0 : winograd_filter_bytes(*tiled));
+  }
   if (result == Result::output) return kernels::convolve_scratch_bytes(shape, fusion.packed_shape.has_value(), workers);
   return result == Result::input_gradient ? kernels::input_gradient_scratch_bytes(shape, workers)
                                           : kernels::filter_gradient_scratch_bytes(shape, workers);
@@ -161,6 +195,8 @@ void Convolution::run(const KernelCall& call) const {
   if (has_no_terms(shape)) {
     for (std::int64_t i = 0; i < call.output().size(); ++i)
       out[i] = epilogue.apply(0, i, i % call.output().shape().back());
+  } else if (const std::optional<kernels::ConvShape> tiled = winograd_shape(shape)) {
+    run_winograd(*this, *tiled, call);
   } else if (result == Result::output) {
     if (shape.is_depthwise())
       return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);

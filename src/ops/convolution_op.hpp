@@ -44,6 +44,9 @@ struct Convolution {
 
   /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.
   [[nodiscard]] kernels::ConvShape geometry(const Shape& first, const Shape& second) const;
+  /// The convolution that Winograd's method computes for this op, if it is the faster way.
+  [[nodiscard]] std::optional<kernels::ConvShape> winograd_shape(const kernels::ConvShape& shape,
+                                                                 bool transforms_filter = true) const;
 };
 
 }  // namespace tinyml::detail

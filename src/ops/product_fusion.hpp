@@ -20,6 +20,7 @@ struct ProductFusion {
 
   /// Input 1 is packed, and this is the shape that it had.
   std::optional<Shape> packed_shape{};
+  bool winograd = false;  ///< The packed filter is transformed for Winograd's method.
 
   [[nodiscard]] bool has_stages() const { return bias || addend || gate || clamps(); }
   [[nodiscard]] bool clamps() const { return kernels::Epilogue{.low = low, .high = high}.clamps(); }

@@ -79,7 +79,7 @@ TEST_CASE("name scopes nest, and name variables and errors", "[core]") {
 
 TEST_CASE("a config prints as JSON in which text stays text", "[core]") {
   const Config config = Config::object({{"a\"\n", Config::list({1, 0.5, true, Config()})}, {"shape", Shape{2, 3}}});
-  CHECK(to_string(config) == R"({"a\"\n": [1, 0.5, true, null], "shape": [2, 3]})");
+  CHECK(to_string(config) == R"({"a\"\u000a":[1,0.5,true,null],"shape":[2,3]})");
   CHECK_ERROR(config.at("units"), ValueError, "units");
   CHECK_ERROR(Config(0.5).as_integer(), ValueError, "0.5");
 }

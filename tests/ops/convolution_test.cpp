@@ -21,7 +21,8 @@ TEST_CASE("conv gives the sums worked out by hand", "[ops][conv]") {
   const Tensor pair = tensor<float>({1, 10}, {2, 1, 1});
   CHECK_THAT(conv1d(line, pair), AllClose({1, 4, 1}, {21, 32, 43, 54}));
   CHECK_THAT(conv1d(line, pair, {.strides = 2, .padding = Padding::same}), AllClose({1, 3, 1}, {21, 43, 5}));
-  CHECK_THAT(conv1d(line, pair, {.padding = Padding::causal, .dilation_rate = 2}), AllClose({1, 5, 1}, {10, 20, 31, 42, 53}));
+  CHECK_THAT(conv1d(line, pair, {.padding = Padding::causal, .dilation_rate = 2}),
+             AllClose({1, 5, 1}, {10, 20, 31, 42, 53}));
   CHECK_THAT(conv2d(tensor<float>({1, 2, 3, 4, 5, 6}, {1, 2, 3, 1}), tensor<float>({1, 10, 100, 1000}, {2, 2, 1, 1})),
              AllClose({1, 1, 2, 1}, {5421, 6532}));
 
@@ -61,7 +62,9 @@ TEST_CASE("conv is right for random geometries", "[ops][conv]") {
     return low + static_cast<std::int64_t>(engine() % static_cast<std::uint64_t>(high - low + 1));
   };
   const std::int64_t spatial = draw(1, 3);
-  ConvOptions options{.strides = {}, .padding = static_cast<Padding>(draw(0, spatial == 1 ? 2 : 1)), .dilation_rate = {},
+  ConvOptions options{.strides = {},
+                      .padding = static_cast<Padding>(draw(0, spatial == 1 ? 2 : 1)),
+                      .dilation_rate = {},
                       .groups = draw(0, 2) == 0 ? draw(2, 3) : 1};
   Shape x{draw(1, 3)};
   Shape filter;
@@ -69,7 +72,8 @@ TEST_CASE("conv is right for random geometries", "[ops][conv]") {
     filter.push_back(draw(1, spatial == 3 ? 2 : 4));
     options.strides.push_back(draw(1, 3));
     options.dilation_rate.push_back(draw(0, 3) == 0 ? 2 : 1);
-    const std::int64_t least = options.padding == Padding::valid ? (filter.back() - 1) * options.dilation_rate.back() + 1 : 1;
+    const std::int64_t least =
+        options.padding == Padding::valid ? (filter.back() - 1) * options.dilation_rate.back() + 1 : 1;
     x.push_back(least + draw(0, 12 / spatial));
   }
   filter.push_back(draw(1, 6));
@@ -89,17 +93,20 @@ TEST_CASE("depthwise_conv is right around vector and tile edges", "[ops][conv]")
        {{3, 9, 1}, {2, 1, 1}, {.padding = Padding::causal}},
        {{1, 3, 3, 6, 4}, {2, 2, 2, 4, 1}, {.padding = Padding::same}}}));
   CAPTURE(to_string(x), to_string(filter));
-  check_op([settings = options](const Tensor& input, const Tensor& weights) { return depthwise_conv(input, weights, settings); },
+  check_op([settings = options](const Tensor& input,
+                                const Tensor& weights) { return depthwise_conv(input, weights, settings); },
            {uniform_data(x, 1), uniform_data(filter, 2)});
 }
 
 TEST_CASE("conv_transpose has Keras's output sizes, and gradients", "[ops][conv]") {
-  const auto [options, expected] = GENERATE(table<ConvTransposeOptions, Shape>(
-      {{{.strides = {2, 3}}, {2, 9, 9, 5}},
-       {{.strides = 2, .padding = Padding::same}, {2, 8, 6, 5}},
-       {{.strides = 2, .output_padding = {1, 0}}, {2, 10, 6, 5}},
-       {{.dilation_rate = 2}, {2, 8, 5, 5}}}));
-  const auto transposed = [settings = options](const Tensor& x, const Tensor& filter) { return conv_transpose(x, filter, settings); };
+  const auto [options, expected] =
+      GENERATE(table<ConvTransposeOptions, Shape>({{{.strides = {2, 3}}, {2, 9, 9, 5}},
+                                                   {{.strides = 2, .padding = Padding::same}, {2, 8, 6, 5}},
+                                                   {{.strides = 2, .output_padding = {1, 0}}, {2, 10, 6, 5}},
+                                                   {{.dilation_rate = 2}, {2, 8, 5, 5}}}));
+  const auto transposed = [settings = options](const Tensor& x, const Tensor& filter) {
+    return conv_transpose(x, filter, settings);
+  };
   const Tensors inputs{uniform_data({2, 4, 3, 3}, 1), uniform_data({3, 2, 5, 3}, 2)};
   CHECK(transposed(inputs[0], inputs[1]).shape() == expected);
   check_op(transposed, inputs, {.second_order = true});
@@ -116,6 +123,15 @@ TEST_CASE("convolutions name what does not fit", "[ops][conv]") {
   CHECK_ERROR(conv_transpose(x, zeros({3, 3, 8, 2})), ShapeError, "conv_transpose", "2 channels");
   CHECK_ERROR(conv_transpose(x, zeros({3, 3, 8, 3}), {.output_padding = 1}), ValueError, "output_padding");
   CHECK_ERROR(conv2d(zeros({1, 4, 4, 3}, DType::int32), zeros({3, 3, 3, 8}, DType::int32)), TypeError, "floating");
+}
+
+TEST_CASE("a wide 3x3 convolution, which goes by Winograd's method, is right at ragged edges", "[ops]") {
+  const auto [channels, filters, padding] =
+      GENERATE(table<std::int64_t, std::int64_t, Padding>({{32, 32, Padding::valid}, {26, 35, Padding::same}}));
+  check_op(
+      [padding = padding](const Tensor& x, const Tensor& filter) { return conv2d(x, filter, {.padding = padding}); },
+      {uniform_data({3, 18, 15, channels}, 1), uniform_data({3, 3, channels, filters}, 2)},
+      {.finite_differences = false});
 }
 
 }  // namespace tinyml::testing

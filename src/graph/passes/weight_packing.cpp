@@ -1,51 +1,86 @@
-// Lays out the weights of products and convolutions for their kernels ahead of the run, if the run leaves them alone.
+// Lays out the weights of products and convolutions for their kernels: ahead of the run if it leaves them alone, and
+// otherwise, for a convolution, once in the run rather than for each tile of the batch.
 #include "core/tensor_data.hpp"
 #include "graph/derived_weight.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
 #include "kernels/convolution.hpp"
 #include "kernels/pack.hpp"
+#include "kernels/winograd.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
 namespace {
 
-struct Packing {
+struct PackWeights {
+  static constexpr std::string_view name = "PackWeights";
+
   std::string label;  ///< Names the layout, given the weights' own shape.
-  TensorSpec spec;
-  std::function<void(const Tensor& weights, float* packed)> write;
+  std::int64_t floats = 0;
+  std::function<void(const float* weights, float* packed, float* scratch, Workers workers)> write;
+  std::int64_t scratch_floats = 0;
+  bool winograd = false;
+
+  [[nodiscard]] TensorSpec infer(Specs /*inputs*/) const { return {DType::float32, {floats}}; }
+  [[nodiscard]] std::int64_t scratch_bytes(Specs /*inputs*/, Workers /*workers*/) const {
+    return scratch_floats * size_of(DType::float32);
+  }
+  void run(const KernelCall& call) const {
+    write(call.input().data<float>(), call.output().data<float>(), reinterpret_cast<float*>(call.scratch),
+          call.workers);
+  }
+  // Graphs for the reference kernels are not packed.
+  void reference(const KernelCall& call) const { run(call); }
 };
 
-std::optional<Packing> matrix_packing(const Shape& shape) {
+std::optional<PackWeights> matrix_packing(const Shape& shape) {
   // A single column is read as it is.
   if (shape.rank() != 2 || shape.back() == 1) return std::nullopt;
   const kernels::Panels panels(shape.back(), kernels::tile_shape());
-  return Packing{"matrix",
-                 {DType::float32, {shape.front() * panels.padded_columns()}},
-                 [panels](const Tensor& weights, float* packed) {
-                   const TensorView& view = weights.view();
-                   kernels::pack_matrix({view.data<float>(), view.strides[0], view.strides[1]}, weights.dim(0), panels,
-                                        packed, Workers(num_threads()));
-                 }};
+  const auto write = [panels, shape](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
+    kernels::pack_matrix({weights, shape.back()}, shape.front(), panels, packed, workers);
+  };
+  return PackWeights{"matrix", shape.front() * panels.padded_columns(), write};
 }
 
-std::optional<Packing> filter_packing(const kernels::ConvShape& shape) {
-  if (shape.is_depthwise() || shape.batch * shape.input_pixels() == 0) return std::nullopt;
+std::optional<PackWeights> filter_packing(const Convolution& conv, const kernels::ConvShape& shape, bool ahead) {
+  if (conv.result == Convolution::Result::filter_gradient || shape.is_depthwise() ||
+      shape.input_pixels() * shape.output_pixels() == 0) {
+    return std::nullopt;
+  }
+  const bool flipped = conv.result == Convolution::Result::input_gradient;
+  if (const std::optional<kernels::ConvShape> tiled = conv.winograd_shape(shape, !ahead)) {
+    const auto write = [tiled, flipped](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
+      kernels::winograd_filter(*tiled, weights, flipped, packed, workers);
+    };
+    return PackWeights{flipped ? "winograd_flipped" : "winograd", kernels::winograd_filter_floats(*tiled), write, 0,
+                       true};
+  }
+  if (flipped || (shape.is_pointwise() && !ahead)) return std::nullopt;
   const kernels::PackedFilterLayout layout = kernels::packed_filter_layout(shape);
-  const std::string label = fmt::format("filter{}x{}/{}", layout.widening, shape.axes[2].stride, shape.groups);
-  return Packing{label, {DType::float32, {layout.floats}}, [shape, layout](const Tensor& weights, float* packed) {
-                   std::vector<float> scratch(static_cast<std::size_t>(layout.scratch_floats));
-                   kernels::pack_filter(shape, weights.contiguous().view().data<float>(), packed, scratch.data(),
-                                        Workers(num_threads()));
-                 }};
+  const auto write = [shape](const float* weights, float* packed, float* scratch, Workers workers) {
+    kernels::pack_filter(shape, weights, packed, scratch, workers);
+  };
+  return PackWeights{fmt::format("filter{}x{}/{}", layout.widening, shape.axes[2].stride, shape.groups), layout.floats,
+                     write, layout.scratch_floats};
 }
 
-std::optional<Packing> packing_for(const Graph& graph, const GraphNode& product) {
+std::optional<PackWeights> packing_for(const Graph& graph, const GraphNode& product, bool ahead) {
   const TensorSpec& weights = graph.specs[product.inputs[1]];
   if (weights.size() == 0 || fusion_of(product).packed_shape) return std::nullopt;
-  const auto* conv = product.as<Convolution>();
-  if (conv == nullptr) return matrix_packing(weights.shape);
-  return conv->result == Convolution::Result::output ? filter_packing(geometry_of(graph, product)) : std::nullopt;
+  if (const auto* conv = product.as<Convolution>()) return filter_packing(*conv, geometry_of(graph, product), ahead);
+  return ahead ? matrix_packing(weights.shape) : std::nullopt;
+}
+
+Recipe packed_recipe(const Recipe& weights, const PackWeights& packing) {
+  return combine_recipes(fmt::format("{}@{}", packing.label, instruction_set()), {weights},
+                         [packing](const Tensors& x) {
+                           const Tensor packed = allocate_tensor(packing.infer({}));
+                           std::vector<float> scratch(static_cast<std::size_t>(packing.scratch_floats));
+                           packing.write(x.front().contiguous().view().data<float>(),
+                                         static_cast<float*>(writable(packed)), scratch.data(), Workers(num_threads()));
+                           return packed;
+                         });
 }
 
 }  // namespace
@@ -57,19 +92,19 @@ void pack_weights(Graph& graph) {
     if (!is_float_product(graph, node)) continue;
     const ValueId weights = node.inputs[1];
     const std::optional<Recipe> recipe = deriver.recipe_of(weights);
-    const std::optional<Packing> packing = recipe ? packing_for(graph, node) : std::nullopt;
+    const std::optional<PackWeights> packing = packing_for(graph, node, recipe.has_value());
     if (!packing) continue;
 
     ProductFusion fusion = fusion_of(node);
     fusion.packed_shape = graph.specs[weights].shape;
+    fusion.winograd = packing->winograd;
     set_fusion(node, fusion);
-    const auto pack = [packing](const Tensors& x) {
-      const Tensor packed = allocate_tensor(packing->spec);
-      packing->write(x.front(), static_cast<float*>(writable(packed)));
-      return packed;
-    };
-    const std::string label = fmt::format("{}@{}", packing->label, instruction_set());
-    node.inputs[1] = deriver.add(combine_recipes(label, {*recipe}, pack), packing->spec, {weights});
+    if (recipe) {
+      node.inputs[1] = deriver.add(packed_recipe(*recipe, *packing), packing->infer({}), {weights});
+    } else {
+      node.inputs[1] =
+          deriver.add({.op = OpAdapter<PackWeights>(*packing).clone(), .inputs = {weights}}, packing->infer({}));
+    }
   }
   deriver.finish();
 }

@@ -1,0 +1,112 @@
+// Runs a tiled region.
+#include "graph/tiled_region.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "kernels/row_sweeps.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// One shard's memory, and its walk over its tiles.
+class RegionShard {
+ public:
+  RegionShard(const TiledRegion& region, const KernelCall& call, int shard)
+      : region_(region), call_(call), shard_(shard), memory_(call.scratch + shard * region.shard_bytes) {}
+
+  void run(std::chrono::nanoseconds* times) const {
+    bool first = true;
+    region_.tiling.for_tiles(shard_, [&](IndexRange rows) {
+      std::chrono::steady_clock::time_point last;
+      if (times != nullptr) last = std::chrono::steady_clock::now();
+      for (std::size_t index = 0; index < region_.members.size(); ++index) {
+        run_member(region_.members[index], rows, first);
+        if (times == nullptr) continue;
+        const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
+        times[index] += now - std::exchange(last, now);
+      }
+      first = false;
+    });
+  }
+
+  [[nodiscard]] float* total_of(const TiledRegion::Sum& sum) const {
+    return shard_ == 0 ? call_.output(sum.region_output).data<float>()
+                       : reinterpret_cast<float*>(memory_ + sum.total_offset);
+  }
+
+ private:
+  using Operand = TiledRegion::Operand;
+
+  [[nodiscard]] std::byte* address_of(const Operand& operand, std::int64_t row) const {
+    const void* base = memory_;
+    if (operand.base == Operand::Base::input) base = call_.input(operand.index).pointer;
+    if (operand.base == Operand::Base::output) base = call_.output(operand.index).pointer;
+    return static_cast<std::byte*>(const_cast<void*>(base)) + operand.offset + row * operand.row_stride;
+  }
+
+  void run_member(const TiledRegion::Member& member, IndexRange rows, bool first) const {
+    auto* const inputs = reinterpret_cast<TensorView*>(memory_ + region_.views_offset);
+    auto* const outputs = reinterpret_cast<OutputView*>(inputs + region_.most_inputs);
+    for (std::size_t i = 0; i < member.inputs.size(); ++i) {
+      const Operand& operand = member.inputs[i];
+      new (inputs + i) TensorView{operand.view.spec, operand.view.strides, address_of(operand, rows.begin)};
+      if (operand.axis != BatchSplit::whole) inputs[i].spec.shape[operand.axis] *= rows.size();
+    }
+    for (std::size_t i = 0; i < member.outputs.size(); ++i) {
+      const Operand& operand = member.outputs[i];
+      new (outputs + i) OutputView{operand.view.spec, address_of(operand, rows.begin)};
+      if (operand.axis != BatchSplit::whole) outputs[i].spec.shape[0] *= rows.size();
+    }
+    if (first) {
+      for (const TiledRegion::Sum& sum : member.sums) outputs[sum.member_output].pointer = total_of(sum);
+    }
+    member.op->run({{inputs, member.inputs.size()}, {outputs, member.outputs.size()}, memory_ + member.scratch_offset});
+    if (first) return;
+    for (const TiledRegion::Sum& sum : member.sums) {
+      const OutputView& term = outputs[sum.member_output];
+      kernels::add_row(term.data<float>(), total_of(sum), term.size());
+    }
+  }
+
+  const TiledRegion& region_;
+  const KernelCall& call_;
+  int shard_;
+  std::byte* memory_;
+};
+
+}  // namespace
+
+int SplitStep::axis_of_output(std::size_t index) const {
+  return std::ranges::count(split.summed_outputs, index) == 0 ? 0 : BatchSplit::whole;
+}
+
+void Tiling::for_tiles(int shard, FunctionRef<void(IndexRange)> visit) const {
+  const IndexRange share = shard_range(batch, shard, shards);
+  const std::int64_t tiles = (share.size() + most_rows - 1) / most_rows;
+  for (std::int64_t tile = 0; tile < tiles; ++tile) {
+    visit({share.begin + share.size() * tile / tiles, share.begin + share.size() * (tile + 1) / tiles});
+  }
+}
+
+void TiledRegion::run_timed(const KernelCall& call, std::span<std::chrono::nanoseconds> times) const {
+  call.workers.run(tiling.shards, [&](int shard) {
+    RegionShard(*this, call, shard)
+        .run(times.empty() ? nullptr : &times[static_cast<std::size_t>(shard) * members.size()]);
+  });
+  for (const Member& member : members) {
+    for (const Sum& sum : member.sums) {
+      const OutputView& output = call.output(sum.region_output);
+      constexpr std::int64_t line_floats = 16;
+      const auto add_other_shards = [&](IndexRange part) {
+        for (int shard = 1; shard < tiling.shards; ++shard) {
+          kernels::add_row(RegionShard(*this, call, shard).total_of(sum) + part.begin,
+                           output.data<float>() + part.begin, part.size());
+        }
+      };
+      call.workers.for_ranges(output.size(), 0.15 * (tiling.shards - 1), add_other_shards, line_floats);
+    }
+  }
+}
+
+}  // namespace tinyml::detail
