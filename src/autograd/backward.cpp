@@ -81,7 +81,9 @@ class ReversePass {
     if (std::none_of(outputs.begin(), outputs.end(), has_gradient)) return {};
     Tensors taken;
     for (const Tensor& output : outputs) {
-      taken.push_back(has_gradient(output) ? gradient_of(output) : zeros_like(output));
+      // As a view, since an output that only the op's own gradient reads can be very large.
+      taken.push_back(has_gradient(output) ? gradient_of(output)
+                                           : broadcast_to(zeros({}, output.dtype()), output.shape()));
       if (!sources_.contains(id_of(output))) gradients_.erase(id_of(output));
     }
     return taken;
