@@ -7,14 +7,14 @@
 
 namespace tinyml::detail {
 
-Recipe combine_recipes(const std::string& label, const std::vector<Recipe>& parts,
-                       std::function<Tensor(const Tensors&)> combine) {
-  Recipe result{.key = label + '(', .variables = {}, .compute = [parts, combine = std::move(combine)] {
-                  Tensors values;
-                  for (const Recipe& part : parts) values.push_back(part.compute());
-                  return combine(values);
-                }};
-  for (const Recipe& part : parts) {
+WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightRecipe>& parts,
+                             std::function<Tensor(const Tensors&)> combine) {
+  WeightRecipe result{.key = label + '(', .variables = {}, .compute = [parts, combine = std::move(combine)] {
+                        Tensors values;
+                        for (const WeightRecipe& part : parts) values.push_back(part.compute());
+                        return combine(values);
+                      }};
+  for (const WeightRecipe& part : parts) {
     result.key += part.key + ',';
     result.variables.insert(result.variables.end(), part.variables.begin(), part.variables.end());
   }
@@ -22,7 +22,7 @@ Recipe combine_recipes(const std::string& label, const std::vector<Recipe>& part
   return result;
 }
 
-std::shared_ptr<DerivedWeight> DerivedWeight::shared(Recipe recipe) {
+std::shared_ptr<DerivedWeight> DerivedWeight::shared(WeightRecipe recipe) {
   struct Registry {
     std::mutex mutex;
     std::unordered_map<std::string, std::weak_ptr<DerivedWeight>> weights;
@@ -53,7 +53,7 @@ Tensor DerivedWeight::current() {
   return value_;
 }
 
-std::optional<Recipe> WeightDeriver::recipe_of(ValueId value) const {
+std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
   // A long chain of views is not worth following.
   constexpr std::size_t most_views = 8;
   std::vector<const GraphNode*> views;
@@ -63,7 +63,7 @@ std::optional<Recipe> WeightDeriver::recipe_of(ValueId value) const {
     node = &graph_.nodes[uses_.producer[node->inputs.front()]];
   }
 
-  Recipe recipe;
+  WeightRecipe recipe;
   const auto assigns_it = [&](const Graph::Assignment& each) { return each.variable.id() == node->variable.id(); };
   if (node->kind == GraphNode::Kind::constant) {
     recipe = {fmt::format("c{}", id_of(node->constant)), {}, [constant = node->constant] { return constant; }};
@@ -88,7 +88,7 @@ std::optional<Recipe> WeightDeriver::recipe_of(ValueId value) const {
   return recipe;
 }
 
-ValueId WeightDeriver::add(Recipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources) {
+ValueId WeightDeriver::add(WeightRecipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources) {
   return add({.kind = GraphNode::Kind::derived, .inputs = sources, .derived = DerivedWeight::shared(std::move(recipe))},
              spec);
 }

@@ -13,30 +13,30 @@
 namespace tinyml::detail {
 
 /// How to compute a tensor from variables and constants alone.
-struct Recipe {
+struct WeightRecipe {
   std::string key;  ///< Equal for recipes that give equal results.
   Variables variables;
   std::function<Tensor()> compute;
 };
 
 /// The recipe that applies `combine`, whose behaviour `label` identifies, to the results of `parts`.
-[[nodiscard]] Recipe combine_recipes(const std::string& label, const std::vector<Recipe>& parts,
-                                     std::function<Tensor(const Tensors&)> combine);
+[[nodiscard]] WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightRecipe>& parts,
+                                           std::function<Tensor(const Tensors&)> combine);
 
 /// The result of a recipe, computed again whenever one of its variables has been assigned.
 class DerivedWeight {
  public:
-  explicit DerivedWeight(Recipe recipe) : recipe_(std::move(recipe)) {}
+  explicit DerivedWeight(WeightRecipe recipe) : recipe_(std::move(recipe)) {}
 
   /// One object for each key in use, so that the graphs for all batch sizes share their packed weights.
-  [[nodiscard]] static std::shared_ptr<DerivedWeight> shared(Recipe recipe);
+  [[nodiscard]] static std::shared_ptr<DerivedWeight> shared(WeightRecipe recipe);
 
-  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] const WeightRecipe& recipe() const { return recipe_; }
   /// Row-major.
   [[nodiscard]] Tensor current();
 
  private:
-  Recipe recipe_;
+  WeightRecipe recipe_;
   std::mutex mutex_;
   std::uint64_t version_sum_ = 0;  ///< Versions only rise, so their sum changes whenever one does.
   Tensor value_;
@@ -48,9 +48,9 @@ class WeightDeriver {
   WeightDeriver(Graph& graph, const ValueUses& uses) : graph_(graph), uses_(uses) {}
 
   /// For a constant, a derived weight, a variable that the graph does not assign, or a view of one of those.
-  [[nodiscard]] std::optional<Recipe> recipe_of(ValueId value) const;
+  [[nodiscard]] std::optional<WeightRecipe> recipe_of(ValueId value) const;
   /// `sources` are the values that the recipe stands in for.
-  [[nodiscard]] ValueId add(Recipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources);
+  [[nodiscard]] ValueId add(WeightRecipe recipe, const TensorSpec& spec, const std::vector<ValueId>& sources);
   /// Adds any node with one output.
   [[nodiscard]] ValueId add(GraphNode node, const TensorSpec& spec);
   /// Puts the added nodes into the graph, which makes `uses` stale.

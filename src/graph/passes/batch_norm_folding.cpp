@@ -50,24 +50,24 @@ class BatchNormFolder {
 
     std::vector<ValueId> sources(norm->inputs.begin() + 1, norm->inputs.end());
     if (bias != nullptr) sources.push_back(bias->inputs[1]);
-    std::vector<Recipe> parts;
+    std::vector<WeightRecipe> parts;
     for (const ValueId source : sources) {
-      std::optional<Recipe> recipe = deriver_.recipe_of(source);
+      std::optional<WeightRecipe> recipe = deriver_.recipe_of(source);
       if (!recipe) return;
       parts.push_back(std::move(*recipe));
     }
-    const std::optional<Recipe> weights = deriver_.recipe_of(product.inputs[1]);
+    const std::optional<WeightRecipe> weights = deriver_.recipe_of(product.inputs[1]);
     if (!weights) return;
 
     // The parts are gamma, beta, the mean, the variance, and perhaps the bias.
-    const Recipe scale =
+    const WeightRecipe scale =
         combine_recipes(fmt::format("scale{}", op->epsilon), {parts[0], parts[3]},
                         [epsilon = op->epsilon](const Tensors& x) { return x[0] / sqrt(x[1] + epsilon); });
     parts[0] = scale;
-    const Recipe shift = combine_recipes(
+    const WeightRecipe shift = combine_recipes(
         "shift", parts, [](const Tensors& x) { return x[1] + x[0] * (x.size() > 4 ? x[4] - x[2] : -x[2]); });
     const bool depthwise = product.as<Convolution>() != nullptr && product.as<Convolution>()->depthwise;
-    const Recipe scaled =
+    const WeightRecipe scaled =
         combine_recipes(depthwise ? "scaled_rows" : "scaled", {*weights, scale},
                         [depthwise](const Tensors& x) { return x[0] * (depthwise ? expand_dims(x[1], -1) : x[1]); });
 

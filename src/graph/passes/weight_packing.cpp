@@ -72,7 +72,7 @@ std::optional<PackWeights> packing_for(const Graph& graph, const GraphNode& prod
   return ahead ? matrix_packing(weights.shape) : std::nullopt;
 }
 
-Recipe packed_recipe(const Recipe& weights, const PackWeights& packing) {
+WeightRecipe packed_recipe(const WeightRecipe& weights, const PackWeights& packing) {
   return combine_recipes(fmt::format("{}@{}", packing.label, instruction_set()), {weights},
                          [packing](const Tensors& x) {
                            const Tensor packed = allocate_tensor(packing.infer({}));
@@ -91,7 +91,7 @@ void pack_weights(Graph& graph) {
   for (GraphNode& node : graph.nodes) {
     if (!is_float_product(graph, node)) continue;
     const ValueId weights = node.inputs[1];
-    const std::optional<Recipe> recipe = deriver.recipe_of(weights);
+    const std::optional<WeightRecipe> recipe = deriver.recipe_of(weights);
     const std::optional<PackWeights> packing = packing_for(graph, node, recipe.has_value());
     if (!packing) continue;
 
