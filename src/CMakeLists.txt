@@ -1,5 +1,6 @@
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
@@ -28,7 +29,8 @@ tinyml_sources(library_sources core kernels ops autograd graph profiler layers m
 tinyml_library(tinyml ${library_sources})
 add_library(tinyml::tinyml ALIAS tinyml)
 target_link_libraries(tinyml PUBLIC fmt::fmt xtensor
-                             PRIVATE hwy::hwy Threads::Threads "$<BUILD_INTERFACE:xtensor-blas;BLAS::BLAS>")
+                             PRIVATE hwy::hwy Threads::Threads
+                                     "$<BUILD_INTERFACE:xtensor-blas;BLAS::BLAS;nlohmann_json::nlohmann_json>")
 target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 
 # Highway compiles a kernel's file once for each instruction set, by having it include itself.
@@ -43,7 +45,6 @@ tinyml_sources(io_sources io)
 if(TINYML_BUILD_IO AND io_sources)
   find_package(HDF5 REQUIRED COMPONENTS C)
   find_package(ZLIB REQUIRED)
-  find_package(nlohmann_json REQUIRED)
   # Debian's CMake package for libzip names programs that libzip-dev does not install.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
@@ -57,7 +58,7 @@ if(TINYML_BUILD_IO AND io_sources)
   add_library(tinyml::io ALIAS tinyml_io)
   set_target_properties(tinyml_io PROPERTIES EXPORT_NAME io)
   target_link_libraries(tinyml_io PUBLIC tinyml PRIVATE
-                        "$<BUILD_INTERFACE:HDF5::HDF5;ZLIB::ZLIB;PkgConfig::libzip;nlohmann_json::nlohmann_json>")
+                        "$<BUILD_INTERFACE:HDF5::HDF5;ZLIB::ZLIB;PkgConfig::libzip>")
 endif()
 
 tinyml_sources(cli_sources cli)

@@ -2,6 +2,7 @@
 #pragma once
 #include "tinyml/layers/activation.hpp"
 #include "tinyml/layers/activation_layers.hpp"
+#include "tinyml/layers/attention.hpp"
 #include "tinyml/layers/augmentation.hpp"
 #include "tinyml/layers/batch_normalization.hpp"
 #include "tinyml/layers/call_context.hpp"
@@ -19,6 +20,7 @@
 #include "tinyml/layers/input.hpp"
 #include "tinyml/layers/layer.hpp"
 #include "tinyml/layers/merging.hpp"
+#include "tinyml/layers/multi_head_attention.hpp"
 #include "tinyml/layers/normalization.hpp"
 #include "tinyml/layers/options.hpp"
 #include "tinyml/layers/pooling.hpp"

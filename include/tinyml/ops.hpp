@@ -2,6 +2,7 @@
 #pragma once
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/attention.hpp"
 #include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/convolution.hpp"
 #include "tinyml/ops/einsum.hpp"

@@ -1,5 +1,5 @@
 // The BackupAndRestore callback. Its file is HDF5: "variables/i", "callbacks/c/i", and JSON in the attribute "backup".
-#include "io/containers/json.hpp"
+#include "core/json.hpp"
 #include "io/keras/weight_layout.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/model/model.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <bit>
 
-#include "io/containers/json.hpp"
+#include "core/json.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/stored_array.hpp"
 #include "tinyml/core/atomic_file.hpp"

@@ -35,21 +35,17 @@ HWY_INLINE void threefry_lanes(RandomWords key, Bits& a, Bits& b) {
   threefry_rounds<13, 15, 26, 6>(a, b, parity, key[0] + 5);
 }
 
-/// Writes the elements from `at` on, as far as one vector and `end` allow. Without `x`, they are the fractions.
-HWY_INLINE void write_draws(Bits words, float rate, float scale, const float* x, float* result, std::int64_t at,
-                            std::int64_t end) {
+/// Writes the fractions from `at` on, as far as one vector and `end` allow.
+HWY_INLINE void write_draws(Bits words, float* result, std::int64_t at, std::int64_t end) {
   if (at >= end) return;
-  Floats values = hn::Mul(hn::ConvertTo(FloatTag(), hn::BitCast(IntTag(), hn::ShiftRight<8>(words))), splat(0x1p-24f));
-  if (x != nullptr) {
-    values = hn::IfThenElseZero(hn::Ge(values, splat(rate)), hn::Mul(load_first(x + at, end - at), splat(scale)));
-  }
-  store_first(values, result + at, end - at);
+  store_first(hn::Mul(hn::ConvertTo(FloatTag(), hn::BitCast(IntTag(), hn::ShiftRight<8>(words))), splat(0x1p-24f)),
+              result + at, end - at);
 }
 
 }  // namespace simd
 
 /// The range begins at a multiple of 32.
-void draw_range(RandomWords key, float rate, float scale, const float* x, float* result, IndexRange range) {
+void draw_range(RandomWords key, float* result, IndexRange range) {
   const simd::Bits lane_numbers = simd::hn::Iota(simd::BitsTag(), 0);
   for (std::int64_t group = range.begin; group < range.end; group += 32) {
     for (std::int64_t lane = 0; lane < 16; lane += simd::lanes) {
@@ -57,8 +53,8 @@ void draw_range(RandomWords key, float rate, float scale, const float* x, float*
       simd::Bits a = simd::hn::Add(simd::splat_bits(static_cast<std::uint32_t>(counter)), lane_numbers);
       simd::Bits b = simd::splat_bits(static_cast<std::uint32_t>(counter >> 32));
       simd::threefry_lanes(key, a, b);
-      simd::write_draws(a, rate, scale, x, result, group + lane, range.end);
-      simd::write_draws(b, rate, scale, x, result, group + 16 + lane, range.end);
+      simd::write_draws(a, result, group + lane, range.end);
+      simd::write_draws(b, result, group + 16 + lane, range.end);
     }
   }
 }
@@ -95,14 +91,7 @@ std::uint32_t random_word(RandomWords key, std::int64_t index) {
 }
 
 void random_uniform(RandomWords key, float* result, std::int64_t count, Workers workers) {
-  workers.for_ranges(
-      count, 0.5, [&](IndexRange range) { TINYML_DISPATCH(draw_range)(key, 0, 1, nullptr, result, range); }, 32);
-}
-
-void dropout(RandomWords key, float rate, float scale, const float* x, float* result, std::int64_t count,
-             Workers workers) {
-  workers.for_ranges(
-      count, 0.6, [&](IndexRange range) { TINYML_DISPATCH(draw_range)(key, rate, scale, x, result, range); }, 32);
+  workers.for_ranges(count, 0.5, [&](IndexRange range) { TINYML_DISPATCH(draw_range)(key, result, range); }, 32);
 }
 
 }  // namespace tinyml::kernels

@@ -18,8 +18,4 @@ using RandomWords = std::array<std::uint32_t, 2>;
 /// result[i] = the top 24 bits of word i, as a fraction in [0, 1).
 void random_uniform(RandomWords key, float* result, std::int64_t count, Workers workers);
 
-/// result[i] = x[i] * scale where that fraction is at least `rate`, and 0 elsewhere. `result` may be `x`.
-void dropout(RandomWords key, float rate, float scale, const float* x, float* result, std::int64_t count,
-             Workers workers);
-
 }  // namespace tinyml::kernels

@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "tinyml/ops/matmul.hpp"
+#include "tinyml/ops/shape.hpp"
+
 namespace tinyml::layers {
 namespace {
 
@@ -126,7 +129,25 @@ EinsumDenseLayer::Plan EinsumDenseLayer::plan_weights(const Shape& input) {
     }
     if (parts.trailing_dots) plan.bias_shape = concatenate(plan.bias_shape, Shape::filled(elided, 1));
   }
+
+  const std::string_view summed = parts.kernel.substr(0, static_cast<std::size_t>(input_axes.rank()));
+  const std::string_view made = parts.kernel.substr(summed.size());
+  const std::string kept(parts.input.substr(0, parts.input.size() - std::min(summed.size(), parts.input.size())));
+  const bool is_dense = !parts.trailing_dots && !made.empty() && parts.input == kept + std::string(summed) &&
+                        parts.output == kept + std::string(made) &&
+                        options_.bias_axes.value_or(std::string(made)) == made &&
+                        kept.find_first_of(parts.kernel) == std::string::npos;
+  if (is_dense) plan.trailing_sums = input_axes.rank();
   return plan;
+}
+
+Tensor EinsumDenseLayer::as_dense(const Tensor& x) const {
+  const auto merged = [](const Tensor& y, int first, int last) { return first == last ? y : flatten(y, first, last); };
+  const Shape made = kernel_.shape().slice(trailing_sums_);
+  const Tensor matrix = merged(merged(kernel_, 0, trailing_sums_ - 1), 1, made.rank());
+  Tensor y = matmul(merged(x, -trailing_sums_, -1), matrix);
+  if (options_.bias_axes) y = y + merged(bias_, 0, made.rank() - 1);
+  return made.rank() == 1 ? y : unflatten(y, -1, made);
 }
 
 }  // namespace tinyml::layers

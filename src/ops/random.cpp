@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "kernels/dropout.hpp"
 #include "ops/promotion.hpp"
 #include "ops/random_key.hpp"
 #include "ops/reference.hpp"
@@ -101,31 +102,38 @@ struct RandomPermutation : RandomFill {
 };
 
 /// (x, key) -> y. No mask is kept: the gradient is the same op with the same key.
+/// Takes the values, the key, and perhaps `row_numbers`.
 struct DropoutOp {
   static constexpr std::string_view name = "Dropout";
 
   double rate = 0;
 
-  [[nodiscard]] double scale() const { return rate == 1 ? 0 : 1 / (1 - rate); }
   [[nodiscard]] Config attributes() const { return Config::object({{"rate", rate}}); }
   static TensorSpec infer(Specs inputs) { return inputs[0]; }
   // A comparison and a product.
   static Cost cost(Specs inputs, Specs /*outputs*/) { return {2 * inputs[0].size()}; }
   static bool can_overwrite(std::size_t input) { return input == 0; }
+  static BatchSplits batch_splits(Specs inputs) {
+    return inputs.size() == 3 ? BatchSplits{{.input_axes = {0, BatchSplit::whole, 0}}} : BatchSplits{};
+  }
 
   void reference(const KernelCall& call) const {
-    const std::int64_t count = call.input().size();
-    const xt::xtensor<double, 1> x = detail::load<double>(call.input(), count);
-    const xt::xtensor<double, 1> fractions = draw_fractions(stream_of(call.input(1)), count, DType::float32);
-    const xt::xtensor<double, 1> y = xt::where(fractions >= double{static_cast<float>(rate)}, x * scale(), 0.0);
+    const kernels::Dropout draws{stream_of(call.input(1)), rate};
+    xt::xtensor<double, 1> y = detail::load<double>(call.input(), call.input().size());
+    for (std::int64_t i = 0; i < call.input().size(); ++i) y(i) = draws.keeps(i) ? y(i) * draws.scale() : 0;
     detail::store(call.output(), y);
   }
   void run(const KernelCall& call) const {
-    kernels::dropout(stream_of(call.input(1)), static_cast<float>(rate), static_cast<float>(scale()),
-                     call.input().data<float>(), call.output().data<float>(), call.input().size(), call.workers);
+    const TensorView& x = call.input();
+    const std::int64_t first =
+        call.inputs.size() == 3 ? *call.input(2).data<std::int64_t>() * (x.size() / x.shape()[0]) : 0;
+    kernels::dropout({stream_of(call.input(1)), rate}, first, x.data<float>(), call.output().data<float>(), x.size(),
+                     call.workers);
   }
   [[nodiscard]] Tensors vjp(const Backward& backward) const {
-    return {apply(*this, {backward.gradient(), backward.input(1)})};
+    Tensors inputs = backward.inputs.to_vector();
+    inputs[0] = backward.gradient();
+    return {tinyml::apply(*this, inputs)};
   }
 };
 
@@ -228,10 +236,15 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options, const CallSite& s
   const Shape mask_shape = options.noise_shape ? dropout_mask_shape(*options.noise_shape, x.shape()) : x.shape();
   if (options.rate == 0) return x;
   const CallSite step = site.unnamed();
-  const DropoutOp op{options.rate};
-  if (mask_shape == x.shape()) return apply(op, {detail::as_real(x, site), options.seed.next_key(step)}, site);
+  if (mask_shape == x.shape()) {
+    const DropoutOp op{options.rate};
+    const Tensor values = detail::as_real(x, site);
+    const Tensor key = options.seed.next_key(step);
+    const Tensor rows = detail::row_numbers(x);
+    return rows.defined() ? apply(op, {values, key, rows}, site) : apply(op, {values, key}, site);
+  }
   const Tensor kept = greater_equal(random::uniform(mask_shape, {.seed = options.seed}, step), options.rate, step);
-  return where(kept, multiply(x, op.scale(), step), 0, site);
+  return where(kept, multiply(x, kernels::Dropout{.rate = options.rate}.scale(), step), 0, site);
 }
 
 }  // namespace tinyml

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/random.hpp"
+#include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {
 
@@ -17,6 +18,12 @@ namespace tinyml::detail {
 /// `key` points to a seed and a number of draws.
 [[nodiscard]] inline kernels::RandomWords stream_key(const std::int64_t* key) {
   return kernels::threefry(halves_of(key[0]), halves_of(key[1]));
+}
+
+/// 0, 1, ... for the rows of `x`, or undefined if it has too few to cut or an open size. As an input that a graph cuts
+/// with the batch, it tells a random op where its part begins.
+[[nodiscard]] inline Tensor row_numbers(const Tensor& x) {
+  return x.rank() > 0 && x.dim(0) > 1 && x.shape().is_concrete() ? arange(x.dim(0), DType::int64) : Tensor();
 }
 
 }  // namespace tinyml::detail

@@ -1,5 +1,5 @@
 // Losses, metrics, schedules and optimizers against real Keras. tests/peers/training_fixtures.py writes the cases.
-#include "io/containers/json.hpp"
+#include "core/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/autograd/tape.hpp"
@@ -84,7 +84,8 @@ TEST_CASE("metrics give Keras's results over two batches, one of them weighted",
     });
     for (int round = 0; round < 2; ++round) {
       metric->update_state(head(y_true), head(y_pred));
-      CHECK_THAT(flatten(update(tail(y_true), tail(y_pred), tail(training_data("weights")))), keras_numbers(each.at("result")));
+      CHECK_THAT(flatten(update(tail(y_true), tail(y_pred), tail(training_data("weights")))),
+                 keras_numbers(each.at("result")));
       CHECK_THAT(flatten(metric->result()), keras_numbers(each.at("result")));
       metric->reset_state();
     }
@@ -134,25 +135,33 @@ TEST_CASE("optimizers take Keras's steps, and hold their state in its order", "[
 }
 
 TEST_CASE("the saved forms of older Keras versions are understood", "[train]") {
-  const auto optimizer = [](std::string_view json) { return optimizers::deserialize(detail::parse_json(json))->config(); };
-  const Config old = optimizer(R"({"class_name": "RMSprop", "config": {"lr": 0.5, "decay": 0.0, "epsilon": null, "clipnorm": 2}})");
+  const auto optimizer = [](std::string_view json) {
+    return optimizers::deserialize(detail::parse_json(json))->config();
+  };
+  const Config old =
+      optimizer(R"({"class_name": "RMSprop", "config": {"lr": 0.5, "decay": 0.0, "epsilon": null, "clipnorm": 2}})");
   CHECK(old.at("learning_rate") == 0.5);
   CHECK(old.at("epsilon_outside_root") == true);
   CHECK(old.at("global_clipnorm") == 2);
   CHECK(old.find("decay") == nullptr);
-  const Config current = optimizer(R"({"class_name": "Custom>RMSprop", "config": {"jit_compile": true, "use_ema": false}})");
+  const Config current =
+      optimizer(R"({"class_name": "Custom>RMSprop", "config": {"jit_compile": true, "use_ema": false}})");
   CHECK(current.find("epsilon_outside_root") == nullptr);
-  CHECK_ERROR(optimizer(R"({"class_name": "Adam", "config": {"use_ema": true, "gradient_accumulation_steps": 4}})"), ValueError, "use_ema", "gradient_accumulation_steps");
+  CHECK_ERROR(optimizer(R"({"class_name": "Adam", "config": {"use_ema": true, "gradient_accumulation_steps": 4}})"),
+              ValueError, "use_ema", "gradient_accumulation_steps");
   CHECK_ERROR(optimizer(R"({"class_name": "mine>Adam", "config": {}})"), ValueError, "mine>Adam", "register_class");
 
-  const LossHandle huber = losses::deserialize(detail::parse_json(R"({"class_name": "Huber", "config": {"reduction": "auto", "name": "h", "delta": 0.5, "fn": "huber"}})"));
+  const LossHandle huber = losses::deserialize(detail::parse_json(
+      R"({"class_name": "Huber", "config": {"reduction": "auto", "name": "h", "delta": 0.5, "fn": "huber"}})"));
   CHECK(huber(zeros({1, 1}), full({1, 1}, 2)).item<float>() == 0.875f);
 
   const auto metric = [](std::string_view json) { return metrics::deserialize(detail::parse_json(json)); };
-  const MetricHandle accuracy = metric(R"({"class_name": "MeanMetricWrapper", "config": {"name": "acc", "dtype": "float32", "fn": "categorical_accuracy"}})");
+  const MetricHandle accuracy = metric(
+      R"({"class_name": "MeanMetricWrapper", "config": {"name": "acc", "dtype": "float32", "fn": "categorical_accuracy"}})");
   CHECK(accuracy->class_name() == "CategoricalAccuracy");
   CHECK(accuracy->name() == "acc");
-  const MetricHandle mape = metric(R"({"class_name": "MeanMetricWrapper", "config": {"name": "mape", "dtype": "float32", "fn": "mean_absolute_percentage_error"}})");
+  const MetricHandle mape = metric(
+      R"({"class_name": "MeanMetricWrapper", "config": {"name": "mape", "dtype": "float32", "fn": "mean_absolute_percentage_error"}})");
   mape->update_state(full({1, 1}, 4), full({1, 1}, 3));
   CHECK(mape->name() == "mape");
   CHECK(mape->result().item<double>() == 25);

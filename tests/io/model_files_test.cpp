@@ -8,8 +8,8 @@
 #include <csignal>
 #include <thread>
 
+#include "core/json.hpp"
 #include "io/containers/hdf5.hpp"
-#include "io/containers/json.hpp"
 #include "io/containers/zip.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
@@ -23,10 +23,13 @@
 namespace tinyml::testing {
 namespace {
 
-std::string keras_fixture(std::string_view name) { return fmt::format("{}/tests/io/files/{}", TINYML_SOURCE_DIR, name); }
+std::string keras_fixture(std::string_view name) {
+  return fmt::format("{}/tests/io/files/{}", TINYML_SOURCE_DIR, name);
+}
 
 Model small_model(std::int64_t units = 3) {
-  return Sequential(Input({.shape = {4}}), layers::Dense({.units = units, .name = "first"}), layers::Dense({.units = 2, .name = "last"}));
+  return Sequential(Input({.shape = {4}}), layers::Dense({.units = units, .name = "first"}),
+                    layers::Dense({.units = 2, .name = "last"}));
 }
 
 void check_same_predictions(const Model& actual, const Model& expected, TensorSpan x) {
@@ -53,7 +56,8 @@ std::vector<detail::ZipEntry> entries_of_archive(const std::string& path) {
   return entries;
 }
 
-std::string edited_archive(const TempDirectory& folder, std::string_view fixture, const std::string& from, const std::string& to) {
+std::string edited_archive(const TempDirectory& folder, std::string_view fixture, const std::string& from,
+                           const std::string& to) {
   std::vector<detail::ZipEntry> entries = entries_of_archive(keras_fixture(fixture));
   std::string& config = entries.at(1).text;
   REQUIRE(config.find(from) != std::string::npos);
@@ -73,15 +77,18 @@ TEST_CASE("JSON is read as Python writes it", "[model_files]") {
 }
 
 TEST_CASE("one error lists all that a file needs and we lack", "[model_files]") {
-  CHECK_ERROR(load_model(keras_fixture("k3_unsupported/refused.keras")), FileError, "refused.keras", "'double' (Lambda)",
-              "'odd' (Mystery)", "'low_rank'", "lora_rank", "register_layer");
+  CHECK_ERROR(load_model(keras_fixture("k3_unsupported/refused.keras")), FileError, "refused.keras",
+              "'double' (Lambda)", "'odd' (Mystery)", "'low_rank'", "lora_rank", "register_layer");
   CHECK_ERROR(load_model(keras_fixture("k2_lambda/refused.h5")), FileError, "'double' (Lambda)", "never run");
 
   const TempDirectory folder;
-  const std::string file = edited_archive(folder, "k3_adam_state/model.keras", R"("loss": "mse")", R"("loss": "my_loss")");
+  const std::string file =
+      edited_archive(folder, "k3_adam_state/model.keras", R"("loss": "mse")", R"("loss": "my_loss")");
   CHECK_ERROR(load_model(file), FileError, "my_loss", ".compile = false");
   CHECK_FALSE(load_model(file, {.compile = false}).compiled());
-  CHECK_ERROR(load_model(edited_archive(folder, "k3_ops/model.keras", R"("class_name": "Tanh")", R"("class_name": "Slogdet")")), FileError, "the op 'Slogdet'");
+  CHECK_ERROR(
+      load_model(edited_archive(folder, "k3_ops/model.keras", R"("class_name": "Tanh")", R"("class_name": "Slogdet")")),
+      FileError, "the op 'Slogdet'");
 }
 
 TEST_CASE("a cut-off or inconsistent file is an error that names it and the entry", "[model_files]") {
@@ -94,13 +101,19 @@ TEST_CASE("a cut-off or inconsistent file is an error that names it and the entr
   }
   std::string flipped = read_file(keras_fixture("k3_nested/model.keras"));
   flipped[flipped.size() - 1000] ^= 1;
-  CHECK_ERROR(load_model(folder.write("flipped.keras", flipped)), FileError, "flipped.keras", "model.weights.h5", "CRC");
+  CHECK_ERROR(load_model(folder.write("flipped.keras", flipped)), FileError, "flipped.keras", "model.weights.h5",
+              "CRC");
 
-  const auto edited = [&](const std::string& from, const std::string& to) { return edited_archive(folder, "k3_nested/model.keras", from, to); };
-  CHECK_ERROR(load_model(edited(R"("units": 2)", R"("units": 5)")), FileError, "edited.keras", "layers/functional/layers/dense/vars/0", "[4, 2]", "[4, 5]");
-  CHECK_ERROR(load_model(edited(R"("use_bias": true)", R"("use_bias": false)")), FileError, "layers/dense/vars", "2 weights");
+  const auto edited = [&](const std::string& from, const std::string& to) {
+    return edited_archive(folder, "k3_nested/model.keras", from, to);
+  };
+  CHECK_ERROR(load_model(edited(R"("units": 2)", R"("units": 5)")), FileError, "edited.keras",
+              "layers/functional/layers/dense/vars/0", "[4, 2]", "[4, 5]");
+  CHECK_ERROR(load_model(edited(R"("use_bias": true)", R"("use_bias": false)")), FileError, "layers/dense/vars",
+              "2 weights");
   CHECK_ERROR(load_model(edited(R"(["subtract", 0, 0])", R"(["nowhere", 0, 0])")), FileError, "config.json", "nowhere");
-  CHECK_ERROR(load_model(edited(R"(["dense_4", 0, 0])", R"(["subtract", 0, 0])")), FileError, "config.json", "depends on itself");
+  CHECK_ERROR(load_model(edited(R"(["dense_4", 0, 0])", R"(["subtract", 0, 0])")), FileError, "config.json",
+              "depends on itself");
   CHECK_ERROR(load_model(edited("{", "")), FileError, "config.json", "JSON");
 
   std::vector<detail::ZipEntry> entries = entries_of_archive(keras_fixture("k3_nested/model.keras"));
@@ -134,7 +147,8 @@ TEST_CASE("the content decides the format, and an archive may be unzipped or zip
 }
 
 TEST_CASE("weights alone load from Keras's files and from ours", "[model_files]") {
-  const auto [source, weights] = GENERATE(std::pair("k3_nested/model.keras", "k3_nested/only.weights.h5"), std::pair("k2_nested/model.h5", "k2_nested/only.h5"),
+  const auto [source, weights] = GENERATE(std::pair("k3_nested/model.keras", "k3_nested/only.weights.h5"),
+                                          std::pair("k2_nested/model.h5", "k2_nested/only.h5"),
                                           std::pair("k3_nested/model.keras", "k3_nested/model.keras"));
   const Model expected = load_model(keras_fixture(source));
   const Tensors x{normal_data({3, 4}, 1), normal_data({3, 4}, 2)};
@@ -173,7 +187,8 @@ TEST_CASE("a model's names, keys and metrics come back", "[model_files]") {
   const Model model = reopened(loaded, GENERATE("m.keras", "m.h5"));
   CHECK(model.model_options().input_keys == std::vector<std::string>{"deep", "wide"});
   CHECK(model.compile_options().loss_weights == std::vector<double>{1.7, 0.3});
-  const Logs logs = model.evaluate({normal_data({5, 4}), normal_data({5, 3})}, {normal_data({5, 1}), normal_data({5, 2})}, {.verbose = 0});
+  const Logs logs = model.evaluate({normal_data({5, 4}), normal_data({5, 3})},
+                                   {normal_data({5, 1}), normal_data({5, 2})}, {.verbose = 0});
   CHECK(logs.at("value_root_mean_squared_error") == Approx(std::sqrt(logs.at("value_mse"))));
   CHECK(logs.contains("flag_mae"));
 }
@@ -192,7 +207,9 @@ class SavedGain final : public Layer {
     gain_ = add_weight("gain", {input.back()}, initializers::RandomNormal{});
     inner_ = track("inner", layers::Dense({.units = input.back()}));
   }
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override { return inner_(x) * gain_ + floor_ + options_.offset; }
+  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    return inner_(x) * gain_ + floor_ + options_.offset;
+  }
 
   Options options_;
   Variable floor_;
@@ -235,8 +252,9 @@ TEST_CASE("raw ops save as Keras's op layers", "[model_files]") {
   const Tensor h = layers::Dense({.units = 4})(x);
   const Tensor mixed = squared_difference(gelu(h), leaky_relu(x, 0.1)) / tensor({1.0f, 2.0f, 3.0f, 4.0f});
   const Tensor moved = roll(tile(flip(mixed, 1), {1, 2, 1}), 1, 2);
-  const Model model(x, {flatten(cumsum(moved, 1), 1), log_softmax(take(split(h, {1}, 2)[1], tensor({2, 0}), 1), 1),
-                        pad(expand_dims(take(h, -1, 1), {1, 3}), {{0, 0}, {0, 0}, {1, 2}, {0, 0}}, {.mode = PadMode::reflect})});
+  const Model model(
+      x, {flatten(cumsum(moved, 1), 1), log_softmax(take(split(h, {1}, 2)[1], tensor({2, 0}), 1), 1),
+          pad(expand_dims(take(h, -1, 1), {1, 3}), {{0, 0}, {0, 0}, {1, 2}, {0, 0}}, {.mode = PadMode::reflect})});
   check_same_predictions(reopened(model, GENERATE("m.keras", "m.h5")), model, normal_data({2, 3, 4}));
 }
 
@@ -261,7 +279,8 @@ TEST_CASE("what a format cannot express is refused, naming each layer", "[model_
 
 TEST_CASE("an optimizer whose state is for other weights starts afresh, with a warning", "[model_files]") {
   const TempDirectory folder;
-  const std::string file = edited_archive(folder, "k3_adam_state/model.keras", R"("name": "dense", "trainable": true)", R"("name": "dense", "trainable": false)");
+  const std::string file = edited_archive(folder, "k3_adam_state/model.keras", R"("name": "dense", "trainable": true)",
+                                          R"("name": "dense", "trainable": false)");
   std::string warning;
   const Model model = load_model(file, {.warn = [&](std::string_view message) { warning = message; }});
   CHECK_THAT(warning, Catch::Contains("starts afresh"));
@@ -296,7 +315,8 @@ TEST_CASE("a failed save leaves the old file whole and nothing beside it", "[mod
 }
 
 TEST_CASE("large weights go through a file of their own", "[model_files]") {
-  const Model model = Sequential(Input({.shape = {1500}}), layers::Dense({.units = 1500, .kernel_initializer = initializers::Constant{0.5}}));
+  const Model model = Sequential(Input({.shape = {1500}}),
+                                 layers::Dense({.units = 1500, .kernel_initializer = initializers::Constant{0.5}}));
   CHECK(reopened(model, "m.keras").get_weights()[0].at<float>({1499, 1499}) == 0.5f);
 }
 

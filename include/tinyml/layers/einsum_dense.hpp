@@ -54,11 +54,13 @@ class EinsumDenseLayer final : public detail::Configured<EinsumDenseOptions> {
   struct Plan {
     Shape kernel_shape{};
     Shape bias_shape{};
+    int trailing_sums = 0;
     Initializer kernel_initializer{};  // Told which of the kernel's axes are inputs, and which outputs.
   };
 
   void build(const Shape& input) override {
     const Plan plan = plan_weights(input);
+    trailing_sums_ = plan.trailing_sums;
     kernel_ = add_weight("kernel", plan.kernel_shape, plan.kernel_initializer,
                          {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
     if (options_.bias_axes) {
@@ -68,14 +70,18 @@ class EinsumDenseLayer final : public detail::Configured<EinsumDenseOptions> {
   }
 
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    if (trailing_sums_ > 0) return options_.activation(as_dense(cast(x, dtype())));
     const Tensor product = einsum(options_.equation, {cast(x, dtype()), kernel_});
     return options_.activation(options_.bias_axes ? product + bias_ : product);
   }
 
   [[nodiscard]] Plan plan_weights(const Shape& input);
+  /// With the bias added straight to a matrix product, where a graph can fuse the two.
+  [[nodiscard]] Tensor as_dense(const Tensor& x) const;
 
   Variable kernel_;
   Variable bias_;
+  int trailing_sums_ = 0;  // How many axes are summed, if the equation is a Dense layer's but for reshapes.
 };
 using EinsumDense = Handle<EinsumDenseLayer>;
 

@@ -49,11 +49,38 @@ Model mnist_conv() {
   return compiled(model, "adam", "categorical_crossentropy");
 }
 
+class TokensAndPositions final : public Layer {
+ public:
+  TokensAndPositions() : Layer("tokens_and_positions") {}
+
+ private:
+  Tensor call(const Tensor& ids, const CallContext& /*context*/) const override {
+    return tokens_(ids) + positions_(arange(ids.dim(1)));
+  }
+
+  layers::Embedding tokens_ = track("tokens", layers::Embedding({.input_dim = 20000, .output_dim = 32}));
+  layers::Embedding positions_ = track("positions", layers::Embedding({.input_dim = 200, .output_dim = 32}));
+};
+
+Model transformer() {
+  const auto dropped = [](const Tensor& x) { return layers::Dropout({.rate = 0.1})(x); };
+  const auto normalized = [](const Tensor& x) { return layers::LayerNormalization({.epsilon = 1e-6})(x); };
+  const Tensor ids = Input({.shape = {200}, .dtype = DType::int32});
+  Tensor x = make<TokensAndPositions>()(ids);
+  x = normalized(x + dropped(layers::MultiHeadAttention({.num_heads = 2, .key_dim = 16})({x, x})));
+  x = normalized(x + dropped(layers::Dense({.units = 32})(relu_dense(32)(x))));
+  x = dropped(relu_dense(20)(dropped(layers::GlobalAveragePooling1D()(x))));
+  return compiled(Model(ids, layers::Dense({.units = 1, .activation = Activation::sigmoid})(x)), "adam",
+                  "binary_crossentropy");
+}
+
 MakeModel mobilenet(double alpha) {
   return [alpha] { return zoo::MobileNetV2({.alpha = alpha}); };
 }
 
 Tensor uniform_batch(const TensorSpec& spec, std::int64_t batch_size) {
+  constexpr std::int64_t vocabulary = 20000;
+  if (is_integer(spec.dtype)) return random::integers(spec.shape.with(0, batch_size), 0, vocabulary);
   return random::uniform(spec.shape.with(0, batch_size));
 }
 
@@ -92,6 +119,7 @@ void add_peers_suite(bench::Suite& suite) {
   suite.add("peers/mobilenet_v2_025/predict", forward_pass(mobilenet(0.25), 8));
   suite.add("peers/mobilenet_v2_100/predict", forward_pass(mobilenet(1), 8));
   suite.add("peers/mnist_conv/train", training_step(mnist_conv));
+  suite.add("peers/transformer/train", training_step(transformer));
   suite.add("peers/dense-tiny/latency", forward_pass(dense_tiny, 1));
   suite.add("peers/mobilenet_v2_100/latency", forward_pass(mobilenet(1), 1));
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "io/keras/attention_layers.hpp"
 #include "io/keras/op_reader.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/model/sequential.hpp"
@@ -39,7 +40,8 @@ class Wiring {
     for (const Config& reference : references_in(structure)) {
       const Wired* value = find(reference);
       const Reference place = Reference::from_config(reference);
-      if (value == nullptr) throw ValueError("call {} of layer '{}' is missing, or depends on itself", place.node, place.layer);
+      if (value == nullptr)
+        throw ValueError("call {} of layer '{}' is missing, or depends on itself", place.node, place.layer);
       if (!value->tensor.defined()) throw ValueError("'{}' gives a constant, where a tensor is needed", place.layer);
       result.push_back(value->tensor);
     }
@@ -151,7 +153,8 @@ class Assembler {
   LayerTree make_layer(const Config& entry) {
     const std::string kind = text_of(entry, "class_name");
     if (!is_layer_registered(kind)) {
-      problems_.add(label_of(entry) + (kind == "Lambda" ? ": it holds Python code, which is never run" : ": the class is unknown"));
+      problems_.add(label_of(entry) +
+                    (kind == "Lambda" ? ": it holds Python code, which is never run" : ": the class is unknown"));
       return {};
     }
     try {
@@ -170,6 +173,7 @@ class Assembler {
     for (const Config& node : entry.at("inbound_nodes").as_list()) {
       for (const auto& [key, value] : node.at("kwargs").as_object()) {
         if (key == "training" || (key == "mask" && references_in(value).empty()) || value.is_null()) continue;
+        if (is_attention_argument(text_of(entry, "class_name"), key)) continue;
         if (key != "mask" && !is_model_entry(entry) && (!layer.defined() || is_users_layer(layer))) continue;
         problems_.add(fmt::format("{}: the argument '{}' of its call is not supported", label_of(entry), key));
       }
@@ -201,7 +205,8 @@ class Assembler {
     const Wiring wiring(config.at("layers").as_list(), layers, dialect_);
     const Config& inputs = config.at("input_layers");
     const Config& outputs = config.at("output_layers");
-    return {wiring.tensors(inputs), wiring.tensors(outputs),
+    return {wiring.tensors(inputs),
+            wiring.tensors(outputs),
             {.name = text_of(config, "name"), .input_keys = sorted_keys(inputs), .output_keys = sorted_keys(outputs)}};
   }
 
@@ -233,7 +238,8 @@ void build_from_saved_shapes(const Config& entry, const LayerHandle& model) {
   TensorSpecs specs;
   for (const Config& shape : several ? saved.as_list() : std::vector<Config>{saved}) {
     const bool typed = dtypes.is_list() && specs.size() < dtypes.as_list().size();
-    specs.push_back({typed ? parse_dtype(dtypes.as_list()[specs.size()].as_string()) : DType::float32, shape.as_shape()});
+    specs.push_back(
+        {typed ? parse_dtype(dtypes.as_list()[specs.size()].as_string()) : DType::float32, shape.as_shape()});
   }
   (void)model->output_specs(specs);
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
 #include "io/keras/op_arguments.hpp"
 #include "tinyml/model/sequential.hpp"
@@ -47,7 +48,8 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
     return Config::list({"_CONSTANT_VALUE", -1, value, kwargs});
   };
   const Config& first = node.at("args").as_list().front();
-  if (is_reference(first) || references_in(first).empty()) return is_op ? element(first) : Config::list({element(first)});
+  if (is_reference(first) || references_in(first).empty())
+    return is_op ? element(first) : Config::list({element(first)});
   std::vector<Config> elements;
   for (const Config& each : first.as_list()) elements.push_back(element(each));
   return elements;
@@ -72,7 +74,8 @@ class Describer {
       attempt(layer->name(), layer->class_name(), [&] { result.entry = describe_layer(layer, dialect_, warn_); });
       if (result.entry.find("class_name") != nullptr) result.tree.kind = text_of(result.entry, "class_name");
     }
-    if (const auto id = shared_ids_.find(&*layer); id != shared_ids_.end()) result.entry.set("shared_object_id", id->second);
+    if (const auto id = shared_ids_.find(&*layer); id != shared_ids_.end())
+      result.entry.set("shared_object_id", id->second);
     return result;
   }
 
@@ -85,7 +88,8 @@ class Describer {
     }
   }
 
-  [[nodiscard]] Description model_entry(const Model& model, std::string_view kind, std::vector<LayerTree> children) const {
+  [[nodiscard]] Description model_entry(const Model& model, std::string_view kind,
+                                        std::vector<LayerTree> children) const {
     const Config config = Config::object({{"name", model.name()}, {"trainable", model->trainable()}});
     Config entry = object_config(kind == "Sequential" ? "keras" : "keras.src.models.functional", kind, config);
     if (kind == "Functional") entry.set("registered_name", kind);
@@ -110,17 +114,20 @@ class Describer {
     return source.variable.defined() ? source.variable.spec() : source.constant.spec();
   }
 
-  static std::vector<Config> operands(const Topology& graph, const std::vector<Topology::Source>& sources, bool takes_constants) {
+  static std::vector<Config> operands(const Topology& graph, const std::vector<Topology::Source>& sources,
+                                      bool takes_constants) {
     std::vector<Config> values;
     for (const Topology::Source& source : sources) {
-      if (source.variable.defined()) throw ValueError("it reads the variable '{}', which belongs to no layer", source.variable.name());
+      if (source.variable.defined())
+        throw ValueError("it reads the variable '{}', which belongs to no layer", source.variable.name());
       if (!source.node && !takes_constants) throw ValueError("a constant stands where Keras needs a symbolic tensor");
       if (!source.node) {
         values.push_back(numbers_of(source.constant));
         continue;
       }
       const Topology::Node& from = graph.nodes[*source.node];
-      const Reference reference{from.name, static_cast<std::int64_t>(from.call_index), static_cast<std::int64_t>(source.output)};
+      const Reference reference{from.name, static_cast<std::int64_t>(from.call_index),
+                                static_cast<std::int64_t>(source.output)};
       values.push_back(reference_with_spec(reference, spec_of(graph, source)));
     }
     return values;
@@ -128,7 +135,8 @@ class Describer {
 
   void add_call(const Topology& graph, const Topology::Node& node, Config& entry) const {
     Config kwargs = node.arguments.is_null() ? Config::object() : node.arguments;
-    for (const Topology::Argument& argument : node.tensors) kwargs.set(argument.name, structure_of(operands(graph, argument.values, false), {}));
+    for (const Topology::Argument& argument : node.tensors)
+      kwargs.set(argument.name, structure_of(operands(graph, argument.values, false), {}));
     if (node.training) kwargs.set("training", *node.training);
     if (node.training && dialect_.major >= 3) {
       if (*node.training) throw ValueError("it is called with training = true, which Keras 3 overrides in predict");
@@ -137,6 +145,7 @@ class Describer {
     }
     const Config args = Config::list({structure_of(operands(graph, node.inputs, false), {})});
     mutable_at(entry, "inbound_nodes").as_list().push_back(Config::object({{"args", args}, {"kwargs", kwargs}}));
+    describe_attention_call(entry, *node.layer, dialect_);
   }
 
   Description describe_graph(const Model& model) {
@@ -149,7 +158,8 @@ class Describer {
         attempt(node.name, node.op->name(), [&] {
           TensorSpecs specs;
           for (const Topology::Source& source : node.inputs) specs.push_back(spec_of(graph, source));
-          for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_)) entries.push_back(std::move(each));
+          for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_))
+            entries.push_back(std::move(each));
         });
         continue;
       }
@@ -159,14 +169,16 @@ class Describer {
         trees.emplace(entries.size(), std::move(each.tree));
         entries.push_back(std::move(each.entry.set("name", node.name).set("inbound_nodes", Config::list())));
       }
-      if (!node.inputs.empty()) attempt(node.name, node.layer->class_name(), [&] { add_call(graph, node, entries[place->second]); });
+      if (!node.inputs.empty())
+        attempt(node.name, node.layer->class_name(), [&] { add_call(graph, node, entries[place->second]); });
     }
     std::vector<Topology::Source> input_sources;
     for (std::size_t i = 0; i < graph.input_count; ++i) input_sources.push_back({.node = i});
     const ModelOptions options = model.model_options();
     const Config inputs = structure_of(operands(graph, input_sources, false), options.input_keys);
     Config outputs;
-    attempt(model.name(), "its outputs", [&] { outputs = structure_of(operands(graph, graph.outputs, false), options.output_keys); });
+    attempt(model.name(), "its outputs",
+            [&] { outputs = structure_of(operands(graph, graph.outputs, false), options.output_keys); });
     if (!problems_.empty()) return {Config::object(), {model}};
 
     std::vector<Config> sorted;
@@ -184,14 +196,17 @@ class Describer {
   void finish_graph(Config& config, std::vector<Config> entries, const Config& inputs, const Config& outputs) const {
     std::set<std::string> nested;
     for (const Config& entry : entries) {
-      if (dialect_.major < 3 ? is_model_entry(entry) : text_of(entry, "class_name") == "Functional") nested.insert(text_of(entry, "name"));
+      if (dialect_.major < 3 ? is_model_entry(entry) : text_of(entry, "class_name") == "Functional")
+        nested.insert(text_of(entry, "name"));
     }
     for (Config& entry : entries) {
       const bool is_op = entry.erase("op");
       if (dialect_.major >= 3) continue;
       for (Config& node : mutable_at(entry, "inbound_nodes").as_list()) node = keras2_node(node, nested, is_op);
     }
-    const auto ends = [&](const Config& value) { return as_lists(dialect_.major < 3 && is_reference(value) ? Config::list({value}) : value, nested); };
+    const auto ends = [&](const Config& value) {
+      return as_lists(dialect_.major < 3 && is_reference(value) ? Config::list({value}) : value, nested);
+    };
     config.set("layers", std::move(entries)).set("input_layers", ends(inputs)).set("output_layers", ends(outputs));
   }
 
@@ -206,7 +221,9 @@ class Describer {
 Description describe_model(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn) {
   Description result = Describer(model, dialect, problems, warn).describe(model);
   if (model.has_topology()) return result;
-  if (dialect.major < 3) problems.add(fmt::format("model '{}' is a class of its own, and this format holds only graphs of layers", model.name()));
+  if (dialect.major < 3)
+    problems.add(
+        fmt::format("model '{}' is a class of its own, and this format holds only graphs of layers", model.name()));
   std::vector<Config> shapes;
   std::vector<Config> dtypes;
   for (const TensorSpec& spec : model.input_specs()) {

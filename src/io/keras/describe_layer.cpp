@@ -1,4 +1,5 @@
 // Writes one layer for Keras 3 or Keras 2, and refuses what the version cannot express.
+#include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
 #include "tinyml/layers/registry.hpp"
 
@@ -32,7 +33,8 @@ const std::vector<NewOption>& keras3_options() {
 void to_keras2(Config& entry) {
   const std::string kind = text_of(entry, "class_name");
   const bool built_in = text_of(entry, "module").starts_with("keras");
-  if (built_in && (kind == "RMSNormalization" || kind.starts_with("Adaptive"))) throw ValueError("Keras 2 has no such layer");
+  if (built_in && (kind == "RMSNormalization" || kind.starts_with("Adaptive")))
+    throw ValueError("Keras 2 has no such layer");
   Config& config = mutable_at(entry, "config");
   if (config.at("dtype").is_object()) config.set("dtype", Config(config.at("dtype").at("config").at("name")));
   for (const Config::Entry& option : config.as_object()) {
@@ -45,14 +47,16 @@ void to_keras2(Config& entry) {
     if (value == "hard_sigmoid_keras2" || value == "silu") {
       value = value == "silu" ? "swish" : "hard_sigmoid";
     } else if (!is_among(value.as_string(), keras2_activations)) {
-      throw ValueError("Keras 2 {} activation {}", value == "hard_sigmoid" ? "has another formula for the" : "has no", value);
+      throw ValueError("Keras 2 {} activation {}", value == "hard_sigmoid" ? "has another formula for the" : "has no",
+                       value);
     }
   }
   if (!built_in) return;
   for (const NewOption& option : keras3_options()) {
     if (!is_among(kind, option.classes)) continue;
     const Config value = take_key(config, option.key);
-    if (!value.is_null() && value != option.value) throw ValueError("Keras 2 lacks the option {} = {}", option.key, value);
+    if (!value.is_null() && value != option.value)
+      throw ValueError("Keras 2 lacks the option {} = {}", option.key, value);
   }
   if (kind == "InputLayer") rename_key(config, "batch_shape", "batch_input_shape");
   if (kind == "LeakyReLU") rename_key(config, "negative_slope", "alpha");
@@ -71,7 +75,8 @@ void to_keras3(Config& entry) {
   if (is_among(text_of(config, "interpolation"), "gaussian mitchellcubic") && is_among(kind, "Resizing UpSampling2D")) {
     throw ValueError("Keras 3 has no interpolation {}", config.at("interpolation"));
   }
-  if (kind == "SeparableConv1D" && text_of(config, "padding") == "causal") throw ValueError("Keras 3 has no causal padding for it");
+  if (kind == "SeparableConv1D" && text_of(config, "padding") == "causal")
+    throw ValueError("Keras 3 has no causal padding for it");
   if (kind == "ThresholdedReLU") {
     rename_key(config, "theta", "threshold");
     entry.set("class_name", "ReLU");
@@ -90,6 +95,7 @@ bool has_weight_penalty(const Config& config) {
 Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn) {
   const bool keras2 = dialect.major < 3;
   Config entry = serialize_layer(*layer);
+  describe_attention(entry, *layer, dialect);
   // Each version has its own rule for these two, which only training shows.
   if (text_of(entry, "class_name") == "BatchNormalization") {
     const bool unbiased = take_key(mutable_at(entry, "config"), "unbiased_moving_variance") == true;
@@ -104,7 +110,8 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
   if (layer->penalizes_frozen_weights() != keras2 && has_weight_penalty(entry.at("config"))) {
     set_extra(entry, "penalizes_frozen_weights", !keras2);
     if (!layer->trainable()) {
-      warn(fmt::format("Keras {} {} the penalties of frozen layers in the loss", dialect.major, keras2 ? "counts" : "does not count"));
+      warn(fmt::format("Keras {} {} the penalties of frozen layers in the loss", dialect.major,
+                       keras2 ? "counts" : "does not count"));
     }
   }
   if (!keras2) {

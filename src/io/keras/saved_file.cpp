@@ -9,7 +9,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "io/containers/json.hpp"
+#include "core/json.hpp"
 #include "io/containers/zip.hpp"
 #include "io/keras/weight_layout.hpp"
 
@@ -62,7 +62,9 @@ class ScratchFile {
     unlink(path_.c_str());
   }
 
-  void append(std::string_view bytes) { sound_ = sound_ && write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes); }
+  void append(std::string_view bytes) {
+    sound_ = sound_ && write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes);
+  }
   [[nodiscard]] bool sound() const { return sound_; }
   [[nodiscard]] const std::string& path() const { return path_; }
 
@@ -91,7 +93,8 @@ Hdf5File open_archived_weights(const ZipReader& archive, const std::string& entr
 }
 
 int major_version(std::string_view version, int otherwise) {
-  return version.size() > 1 && version[0] >= '1' && version[0] <= '9' && version[1] == '.' ? version[0] - '0' : otherwise;
+  return version.size() > 1 && version[0] >= '1' && version[0] <= '9' && version[1] == '.' ? version[0] - '0'
+                                                                                           : otherwise;
 }
 
 SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
@@ -111,9 +114,12 @@ SavedFile open_keras_archive(const std::filesystem::path& path) {
   const std::vector<std::string> names = archive.entries();
   // Zipping the unzipped folder again puts its name ahead of each entry.
   std::string folder;
-  const auto has = [&](std::string_view entry) { return std::find(names.begin(), names.end(), joined(folder, entry)) != names.end(); };
+  const auto has = [&](std::string_view entry) {
+    return std::find(names.begin(), names.end(), joined(folder, entry)) != names.end();
+  };
   for (const std::string& name : names) {
-    if (!has(config_entry) && name.ends_with(fmt::format("/{}", config_entry))) folder = name.substr(0, name.rfind('/'));
+    if (!has(config_entry) && name.ends_with(fmt::format("/{}", config_entry)))
+      folder = name.substr(0, name.rfind('/'));
   }
   const auto json = [&](std::string_view entry) {
     const std::string name = joined(folder, entry);
@@ -130,11 +136,14 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
     std::error_code error;
     return std::filesystem::exists(path / entry, error);
   };
-  if (has("saved_model.pb")) throw FileError("this is a TensorFlow SavedModel; save the model as .keras or .h5 instead");
+  if (has("saved_model.pb"))
+    throw FileError("this is a TensorFlow SavedModel; save the model as .keras or .h5 instead");
   for (const std::string_view entry : {config_entry, weights_entry}) {
     if (!has(entry)) throw FileError("this folder is no unzipped .keras file: entry '{}' is missing", entry);
   }
-  const auto json = [&](std::string_view entry) { return parse_entry(entry, start_of_file(path / entry, largest_config_bytes)); };
+  const auto json = [&](std::string_view entry) {
+    return parse_entry(entry, start_of_file(path / entry, largest_config_bytes));
+  };
   return from_parts(open_within(weights_entry, [&] { return Hdf5File::open(path / weights_entry); }),
                     has(metadata_entry) ? json(metadata_entry) : Config(), json(config_entry));
 }
@@ -142,7 +151,8 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
 // Keras 1 did not record its backend, but only TensorFlow ends the name of a weight with ":0".
 bool has_theano_names(const SavedFile& file) {
   for (const std::string& layer : read_name_list(file.weights, file.weights_root, "layer_names")) {
-    const std::vector<std::string> names = read_name_list(file.weights, joined(file.weights_root, layer), "weight_names");
+    const std::vector<std::string> names =
+        read_name_list(file.weights, joined(file.weights_root, layer), "weight_names");
     if (!names.empty()) return names.front().find(':') == std::string::npos;
   }
   return false;
@@ -151,19 +161,24 @@ bool has_theano_names(const SavedFile& file) {
 SavedFile open_hdf5(const std::filesystem::path& path) {
   SavedFile file{.weights = Hdf5File::open(path), .model_place = entry_place("model_config")};
   const Hdf5File& hdf5 = file.weights;
-  if (const std::optional<std::string> text = hdf5.text("", "model_config")) file.model = parse_entry("model_config", *text);
-  if (const std::optional<std::string> text = hdf5.text("", "training_config")) file.training = parse_entry("training_config", *text);
+  if (const std::optional<std::string> text = hdf5.text("", "model_config"))
+    file.model = parse_entry("model_config", *text);
+  if (const std::optional<std::string> text = hdf5.text("", "training_config"))
+    file.training = parse_entry("training_config", *text);
   if (hdf5.contains("model_weights") || !file.model.is_null()) file.weights_root = "model_weights";
   const std::string& root = file.weights_root;
   if (root.empty() && !hdf5.texts("", "layer_names") && !hdf5.texts("", "layer_names0")) {
-    if (!hdf5.contains("vars") && !hdf5.contains("layers")) throw FileError("this HDF5 file holds neither a Keras model nor its weights");
+    if (!hdf5.contains("vars") && !hdf5.contains("layers"))
+      throw FileError("this HDF5 file holds neither a Keras model nor its weights");
     file.by_class = true;
     return file;
   }
-  const auto attribute = [&](const std::string& name) { return hdf5.text("", name).value_or(hdf5.text(root, name).value_or("")); };
+  const auto attribute = [&](const std::string& name) {
+    return hdf5.text("", name).value_or(hdf5.text(root, name).value_or(""));
+  };
   file.dialect.major = major_version(attribute("keras_version"), 1);
-  file.dialect.theano = attribute("backend") == "theano" ||
-                        (file.dialect.major == 1 && !file.model.is_null() && has_theano_names(file));
+  file.dialect.theano =
+      attribute("backend") == "theano" || (file.dialect.major == 1 && !file.model.is_null() && has_theano_names(file));
   return file;
 }
 
@@ -175,7 +190,8 @@ SavedFile open_saved_file(const std::filesystem::path& path) {
   if (is_zip_signature(start)) return open_keras_archive(path);
   if (is_hdf5_signature(start)) return open_hdf5(path);
   if (start.empty()) throw FileError("the file is empty");
-  if (start.starts_with("version https://git-lfs")) throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
+  if (start.starts_with("version https://git-lfs"))
+    throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
   throw FileError("this is neither a .keras archive nor an HDF5 file");
 }
 

@@ -1,5 +1,6 @@
 // Translates the class and the options of one layer from any version of Keras to Keras 3's.
 
+#include "io/keras/attention_layers.hpp"
 #include "io/keras/upgrade.hpp"
 #include "tinyml/layers/initializers.hpp"
 
@@ -7,8 +8,7 @@ namespace tinyml::detail::keras {
 namespace {
 
 // Options that change no result of a layer that is already built.
-constexpr std::string_view idle_options =
-    "batch_input_shape input_shape input_dtype dynamic autocast rng_type fused";
+constexpr std::string_view idle_options = "batch_input_shape input_shape input_dtype dynamic autocast rng_type fused";
 
 // The names that a policy may have for arithmetic in fewer bits. We compute in float32, which is what they approximate.
 constexpr std::string_view narrow_policies = "float16 bfloat16 mixed_float16 mixed_bfloat16 _infer";
@@ -24,7 +24,8 @@ void upgrade_activation(Config& activation, const Dialect& dialect) {
     // A function of the user's keeps its module, and so stays unknown even if it has the name of one of Keras's.
     const std::string module = text_of(activation, "module");
     const std::string name = text_of(activation, "config");
-    const bool built_in = module.empty() || module == "builtins" || module.find("keras") != std::string::npos || module.starts_with("tensorflow");
+    const bool built_in = module.empty() || module == "builtins" || module.find("keras") != std::string::npos ||
+                          module.starts_with("tensorflow");
     activation = built_in ? name : module + "." + name;
   }
   if (activation == "softmax_v2") activation = "softmax";
@@ -79,8 +80,10 @@ void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
     if (is_among(key, "layer backward_layer cell activation") && value_of(value, "config").is_object()) {
       upgrade_layer(value, dialect, problems);
     }
-    if (is_among(key, idle_options) || (key.ends_with("_initializer") && !is_readable_initializer(value))) config.erase(key);
+    if (is_among(key, idle_options) || (key.ends_with("_initializer") && !is_readable_initializer(value)))
+      config.erase(key);
   }
+  upgrade_attention(entry, dialect);
   restore_extra_options(entry);
 }
 

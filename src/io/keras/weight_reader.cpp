@@ -69,7 +69,8 @@ class WeightPlacer {
       }
       Placement found;
       for (const Variable& weight : group.weights) {
-        const Placed& placed = found.emplace_back(Placed{weight, saved.datasets[found.size()], arrangements_[weight.id()]});
+        const Placed& placed =
+            found.emplace_back(Placed{weight, saved.datasets[found.size()], arrangements_[weight.id()]});
         require_fit(file_, placed);
       }
       placement_.insert(placement_.end(), found.begin(), found.end());
@@ -84,7 +85,13 @@ class WeightPlacer {
     for (std::size_t at = 0; (at = renamed.find("/layers/", at)) != std::string::npos;) {
       renamed.replace(at + 1, 6, "_layer_checkpoint_dependencies");
     }
-    for (std::string candidate : {path, renamed.substr(1)}) {
+    // Older versions save the projections of MultiHeadAttention under their private names.
+    const auto with_private_name = [](std::string candidate) {
+      if (candidate.ends_with("_dense/vars")) candidate.insert(candidate.rfind('/', candidate.size() - 6) + 1, "_");
+      return candidate;
+    };
+    for (std::string candidate :
+         {path, renamed.substr(1), with_private_name(path), with_private_name(renamed.substr(1))}) {
       if (file_.contains(candidate)) return candidate;
       const std::size_t last = candidate.rfind('/');
       if (last == std::string::npos) break;
@@ -116,7 +123,8 @@ class WeightPlacer {
 
   void place_by_name(const std::vector<WeightGroup>& groups, const std::vector<SavedGroup>& saved) {
     for (const WeightGroup& group : groups) {
-      const auto found = std::find_if(saved.begin(), saved.end(), [&](const SavedGroup& each) { return each.layer_name == group.layer->name(); });
+      const auto found = std::find_if(saved.begin(), saved.end(),
+                                      [&](const SavedGroup& each) { return each.layer_name == group.layer->name(); });
       if (found != saved.end()) place(group, *found);
     }
   }

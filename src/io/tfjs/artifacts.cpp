@@ -6,7 +6,7 @@
 #include <deque>
 #include <set>
 
-#include "io/containers/json.hpp"
+#include "core/json.hpp"
 #include "io/csv_records.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/stored_array.hpp"

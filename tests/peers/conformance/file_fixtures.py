@@ -22,6 +22,7 @@ import numpy as np
 import tensorflow as tf
 import tf_keras
 
+from attention_models import attention_axes, grouped_queries, padded_block, padded_scores
 from cases import Array, Model, pipe
 from generate import STEPS, numbered, randomize
 
@@ -169,6 +170,14 @@ FIXTURES = [
     Fixture("k2_ops", tf_keras, "model.h5", keras_2_ops, partial(O2.SGD, 0.02)),
     Fixture("k2_ops_in_keras", tf_keras, "model.keras", keras_2_ops),
     Fixture("k2_graph_ops", tf_keras, "model.h5", graph_ops),
+    Fixture("k3_attention_groups", keras, "model.keras", grouped_queries, partial(O3.SGD, 0.05)),
+    Fixture("k3_attention_axes", keras, "model.keras", attention_axes, partial(O3.SGD, 0.05)),
+    Fixture("k2_attention_axes", tf_keras, "model.h5", attention_axes, partial(O2.SGD, 0.05)),
+    Fixture("k2_attention_in_keras", tf_keras, "model.keras", attention_axes),
+    Fixture("k3_attention_block", keras, "model.keras", padded_block, partial(O3.SGD, 0.05)),
+    Fixture("k2_attention_block", tf_keras, "model.h5", padded_block, partial(O2.SGD, 0.05)),
+    Fixture("k3_attention_scores", keras, "model.keras", padded_scores),
+    Fixture("k2_attention_scores", tf_keras, "model.h5", padded_scores),
     Fixture("k3_unsupported", keras, "refused.keras", unsupported),
     Fixture("k2_lambda", tf_keras, "refused.h5", with_lambda),
 ]

@@ -1,5 +1,5 @@
 // Builds a Config from the events of nlohmann's parser.
-#include "io/containers/json.hpp"
+#include "core/json.hpp"
 
 #include <algorithm>
 #include <array>
@@ -29,8 +29,9 @@ std::string quote_non_finite(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (!in_string && (c == 'N' || c == 'I' || c == '-')) {
-      const auto found = std::find_if(non_finite_words.begin(), non_finite_words.end(),
-                                      [&](const NonFiniteWord& each) { return text.substr(at).starts_with(each.word); });
+      const auto found = std::find_if(non_finite_words.begin(), non_finite_words.end(), [&](const NonFiniteWord& each) {
+        return text.substr(at).starts_with(each.word);
+      });
       if (found != non_finite_words.end()) {
         result.append("\"\\u0000").append(found->word).push_back('"');
         at += found->word.size() - 1;
