@@ -51,6 +51,21 @@ int available_processors() {
   return std::clamp(count, 1, cgroup_processors());
 }
 
+#ifdef __linux__
+int current_processor() { return sched_getcpu(); }
+
+void leave_processor(int processor) {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(processor, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+int current_processor() { return -1; }
+void leave_processor(int /*processor*/) {}
+#endif
+
 std::int64_t level2_cache_bytes() {
   constexpr std::int64_t kibibyte = 1024;
 #ifdef _SC_LEVEL2_CACHE_SIZE

@@ -7,6 +7,11 @@ namespace tinyml::detail {
 /// Those that the process may use, by its affinity mask and its cgroup's quota.
 [[nodiscard]] int available_processors();
 
+/// The one that the calling thread is on, or -1 if the system does not say.
+[[nodiscard]] int current_processor();
+/// Moves the calling thread to any other processor that it may use, and leaves its affinity as it was.
+void leave_processor(int processor);
+
 /// Of one core; a common size where the system does not say.
 [[nodiscard]] std::int64_t level2_cache_bytes();
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/float_mode.hpp"
+#include "core/processors.hpp"
 #include "core/spin_lock.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
@@ -53,6 +54,7 @@ class alignas(64) PoolThread {
 
   void post(const ShardSet& shards) {
     shards_ = shards;
+    poster_.store(current_processor(), std::memory_order_relaxed);
     signal(State::posted);
   }
 
@@ -98,9 +100,22 @@ class alignas(64) PoolThread {
     sleeping_ = false;
   }
 
+  /// The system often wakes a thread on the waker's processor, and can leave both there for a tenth of a second.
+  void make_way() {
+    const int processor = current_processor();
+    if (processor < 0 || processor != poster_.load(std::memory_order_relaxed)) return;
+    // With more threads than processors, moving does not help.
+    constexpr std::chrono::milliseconds least_stay{2};
+    const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
+    if (now - last_move_ < least_stay) return;
+    last_move_ = now;
+    leave_processor(processor);
+  }
+
   void serve() {
     const FlushDenormals flush;
     while (state_ != State::stopping) {
+      make_way();
       if (claim(State::running)) {
         error_ = shards_.run();
         state_.store(State::idle, std::memory_order_release);
@@ -111,6 +126,8 @@ class alignas(64) PoolThread {
 
   std::atomic<State> state_ = State::idle;
   std::atomic<bool> sleeping_ = false;
+  std::atomic<int> poster_ = -1;  ///< The processor that last posted work.
+  std::chrono::steady_clock::time_point last_move_;
   ShardSet shards_;
   std::exception_ptr error_;
   std::mutex mutex_;

@@ -23,7 +23,7 @@ class FilterGradient {
         workers_(workers),
         shards_(workers.shards_for(conv_nanoseconds(shape_), splits_rows_ ? shape_.patch_size() : patches_.slices())),
         cursor_(scratch),
-        pixel_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
+        line_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
         element_offsets_(cursor_.take<std::int64_t>(shape_.patch_size())),
         padded_(cursor_.take<float>(shards_ * patches_.padded_floats())),
         packed_dy_(cursor_.take<float>(shards_ * packed_dy_floats())),
@@ -32,7 +32,8 @@ class FilterGradient {
   [[nodiscard]] std::int64_t scratch_bytes() const { return cursor_.bytes(); }
 
   void run(const float* x, const float* dy, float* dfilter) const {
-    write_offsets();
+    patches_.write_line_offsets(line_offsets_);
+    patches_.write_element_offsets(element_offsets_);
     workers_.run(shards_, [&](int shard) {
       const IndexRange all_rows{0, shape_.patch_size()};
       const IndexRange all_slices{0, patches_.slices()};
@@ -44,7 +45,8 @@ class FilterGradient {
     });
     if (splits_rows_) return;
     std::fill_n(dfilter, filter_size_, 0.0f);
-    for (int shard = 0; shard < shards_; ++shard) widening_.add_narrowed(partial_sums_ + shard * partial_floats(), dfilter);
+    for (int shard = 0; shard < shards_; ++shard)
+      widening_.add_narrowed(partial_sums_ + shard * partial_floats(), dfilter);
   }
 
  private:
@@ -56,22 +58,8 @@ class FilterGradient {
     return round_up(patches_.most_pixels() * panels_.padded_width(0), 16);
   }
 
-  /// Leaves the start of each line of pixels at the front of `pixel_offsets_`.
-  void write_offsets() const {
-    patches_.write_pixel_offsets(pixel_offsets_);
-    const std::int64_t line = patches_.line_pixels(patches_.most_band());
-    for (std::int64_t i = 0; i * line < patches_.most_pixels(); ++i) pixel_offsets_[i] = pixel_offsets_[i * line];
-
-    // From the back, so that each segment's offset is read before it is overwritten.
-    patches_.write_segment_offsets(element_offsets_);
-    const std::int64_t segment_size = shape_.segment_size();
-    for (std::int64_t segment = shape_.segments(); segment-- > 0;) {
-      const std::int64_t start = element_offsets_[segment];
-      for (std::int64_t i = 0; i < segment_size; ++i) element_offsets_[segment * segment_size + i] = start + i;
-    }
-  }
-
-  void add_chunk(const Patches::Chunk& chunk, const float* x, const float* dy, IndexRange rows, float* sums, int shard) const {
+  void add_chunk(const Patches::Chunk& chunk, const float* x, const float* dy, IndexRange rows, float* sums,
+                 int shard) const {
     const float* const source = patches_.source(x, chunk, padded_ + shard * patches_.padded_floats());
     const std::int64_t line = patches_.line_pixels(chunk.band.size());
     for (std::int64_t group = 0; group < shape_.groups; ++group) {
@@ -91,7 +79,7 @@ class FilterGradient {
                         .depth = line,
                         .a = source + group * shape_.group_channels(),
                         .a_rows = {element_offsets_ + rows.begin},
-                        .a_segments = {pixel_offsets_},
+                        .a_segments = {line_offsets_},
                         .a_step = patches_.pixel_step(),
                         .b = weights,
                         .b_step = panels_.padded_width(panel),
@@ -111,7 +99,7 @@ class FilterGradient {
   Workers workers_;
   int shards_;
   ScratchCursor cursor_;
-  std::int64_t* pixel_offsets_;
+  std::int64_t* line_offsets_;
   std::int64_t* element_offsets_;
   float* padded_;
   float* packed_dy_;

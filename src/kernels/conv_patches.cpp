@@ -6,6 +6,19 @@
 
 namespace tinyml::kernels {
 
+namespace {
+
+/// Replaces each of `count` offsets with a run that starts there. It goes from the back, to read each before writing
+/// over it.
+void spread_offsets(std::int64_t* offsets, std::int64_t count, std::int64_t length, std::int64_t step) {
+  while (count-- > 0) {
+    const std::int64_t start = offsets[count];
+    for (std::int64_t i = 0; i < length; ++i) offsets[count * length + i] = start + i * step;
+  }
+}
+
+}  // namespace
+
 Patches::Patches(const ConvShape& shape, std::int64_t pixels) : shape_(shape) {
   while (band_axis_ < 2 && shape.axes[band_axis_].output == 1) ++band_axis_;
   const std::int64_t image_slices = shape.axes[band_axis_].output;
@@ -25,7 +38,8 @@ void Patches::for_chunks(IndexRange slices, FunctionRef<void(const Chunk&)> visi
     const std::int64_t first = slice % image_slices;
     const std::int64_t count = std::min({band_, image_slices - first, slices.end - slice});
     const std::int64_t images = count == image_slices ? std::min(images_, (slices.end - slice) / image_slices) : 1;
-    visit({slice / image_slices, images, {first, first + count}, slice * slice_pixels_, images * count * slice_pixels_});
+    visit(
+        {slice / image_slices, images, {first, first + count}, slice * slice_pixels_, images * count * slice_pixels_});
     slice += images * count;
   }
 }
@@ -69,16 +83,25 @@ const float* Patches::source(const float* x, const Chunk& chunk, float* padded) 
   return padded;
 }
 
-void Patches::write_pixel_offsets(std::int64_t* offsets) const {
+void Patches::write_line_offsets(std::int64_t* offsets) const {
   for (std::int64_t image = 0; image < images_; ++image) {
     for (std::int64_t z = 0; z < outputs_along(0, band_); ++z) {
-      for (std::int64_t y = 0; y < outputs_along(1, band_); ++y) {
-        const std::int64_t line =
-            image * image_stride_ + z * shape_.axes[0].stride * strides_[0] + y * shape_.axes[1].stride * strides_[1];
-        for (std::int64_t x = 0; x < outputs_along(2, band_); ++x) *offsets++ = line + x * pixel_step();
-      }
+      const std::int64_t plane = image * image_stride_ + z * shape_.axes[0].stride * strides_[0];
+      const std::int64_t step = shape_.axes[1].stride * strides_[1];
+      for (std::int64_t y = 0, lines = outputs_along(1, band_); y < lines; ++y) *offsets++ = plane + y * step;
     }
   }
+}
+
+void Patches::write_pixel_offsets(std::int64_t* offsets) const {
+  write_line_offsets(offsets);
+  const std::int64_t line = outputs_along(2, band_);
+  spread_offsets(offsets, most_pixels() / line, line, pixel_step());
+}
+
+void Patches::write_element_offsets(std::int64_t* offsets) const {
+  write_segment_offsets(offsets);
+  spread_offsets(offsets, shape_.segments(), shape_.segment_size(), 1);
 }
 
 void Patches::write_segment_offsets(std::int64_t* offsets) const {
@@ -86,7 +109,8 @@ void Patches::write_segment_offsets(std::int64_t* offsets) const {
   for (std::int64_t z = 0; z < axes[0].window; ++z) {
     for (std::int64_t y = 0; y < axes[1].window; ++y) {
       for (std::int64_t x = 0; x < (shape_.has_row_segments() ? 1 : axes[2].window); ++x) {
-        *offsets++ = z * axes[0].dilation * strides_[0] + y * axes[1].dilation * strides_[1] + x * axes[2].dilation * strides_[2];
+        *offsets++ = z * axes[0].dilation * strides_[0] + y * axes[1].dilation * strides_[1] +
+                     x * axes[2].dilation * strides_[2];
       }
     }
   }

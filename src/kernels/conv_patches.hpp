@@ -42,11 +42,16 @@ class Patches {
   void write_pixel_offsets(std::int64_t* offsets) const;
   /// From the start of a patch to each of its segments.
   void write_segment_offsets(std::int64_t* offsets) const;
+  /// To the first patch of each line of pixels.
+  void write_line_offsets(std::int64_t* offsets) const;
+  /// From the start of a patch to each of its elements.
+  void write_element_offsets(std::int64_t* offsets) const;
   /// From a patch to its neighbour in a row.
   [[nodiscard]] std::int64_t pixel_step() const { return shape_.axes[2].stride * shape_.channels; }
   /// How many pixels of the chunk follow one another at that step.
-  [[nodiscard]] std::int64_t line_pixels(std::int64_t band) const { return band_axis_ == 2 ? band : shape_.axes[2].output; }
-  [[nodiscard]] std::int64_t most_band() const { return band_; }
+  [[nodiscard]] std::int64_t line_pixels(std::int64_t band) const {
+    return band_axis_ == 2 ? band : shape_.axes[2].output;
+  }
 
  private:
   [[nodiscard]] std::int64_t outputs_along(std::size_t axis, std::int64_t band) const {

@@ -2,6 +2,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <utility>
 
 namespace tinyml::kernels {
 
@@ -51,5 +52,16 @@ struct ConvShape {
   [[nodiscard]] std::int64_t segments() const { return has_row_segments() ? axes[0].window * axes[1].window : taps(); }
   [[nodiscard]] std::int64_t segment_size() const { return patch_size() / segments(); }
 };
+
+/// The convolution of dy with the flipped filter, which without strides gives the gradient for the input.
+[[nodiscard]] inline ConvShape reversed(const ConvShape& shape) {
+  ConvShape result = shape;
+  std::swap(result.channels, result.filters);
+  for (ConvAxis& axis : result.axes) {
+    std::swap(axis.input, axis.output);
+    axis.pad_before = (axis.window - 1) * axis.dilation - axis.pad_before;
+  }
+  return result;
+}
 
 }  // namespace tinyml::kernels

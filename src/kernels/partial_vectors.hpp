@@ -101,6 +101,14 @@ HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
 #endif
 }
 
+HWY_INLINE Floats at_least(Floats x, Floats low) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  return hn::Max(low, x);
+#else
+  return hn::IfThenElse(hn::Lt(x, low), low, x);
+#endif
+}
+
 HWY_INLINE Floats gated(Floats x, Floats gate) { return hn::IfThenElseZero(hn::Gt(gate, splat(0)), x); }
 
 }  // namespace tinyml::kernels::HWY_NAMESPACE::partial

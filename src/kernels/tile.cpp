@@ -22,98 +22,191 @@ using partial::lanes;
 constexpr int most_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4 ? 2 : 4;
 constexpr int full_rows(int vectors) { return vectors == most_vectors ? 6 : 8; }
 
-template <int Vectors>
-HWY_INLINE Floats load_column(const float* row, int vector, const partial::FirstLanes& last) {
-  return vector + 1 < Vectors ? partial::load(row + vector * lanes) : last.load(row + vector * lanes);
+/// What is done to the sums. All but the last take whole vectors, and spare a short product the tests for the rest.
+enum class Finish : std::uint8_t { store, raise, clamp, add, any };
+
+Finish finish_for(const PanelProduct& product) {
+  const Epilogue& epilogue = product.epilogue;
+  if (product.columns % lanes != 0 || epilogue.gate != nullptr) return Finish::any;
+  if (epilogue.addend != nullptr) return epilogue.clamps() ? Finish::any : Finish::add;
+  if (epilogue.high < Epilogue::unbounded) return Finish::clamp;
+  return epilogue.clamps() ? Finish::raise : Finish::store;
 }
 
-template <int Vectors>
-HWY_INLINE void store_row(const Floats (&sums)[Vectors], float* row, const partial::FirstLanes& last) {
-#pragma GCC unroll 4
-  for (int v = 0; v + 1 < Vectors; ++v) partial::store(sums[v], row + v * lanes);
-  last.store(sums[Vectors - 1], row + (Vectors - 1) * lanes);
-}
-
-template <int Vectors>
-HWY_INLINE void finish_row(Floats (&sums)[Vectors], const Epilogue& epilogue, bool clamps, float* c, std::int64_t offset,
-                           const partial::FirstLanes& last) {
-  if (epilogue.addend != nullptr) {
-    const Floats scale = partial::splat(epilogue.scale);
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) {
-      sums[v] = hn::MulAdd(sums[v], scale, load_column<Vectors>(epilogue.addend + offset, v, last));
-    }
-  }
-  if (clamps) {
-    const Floats low = partial::splat(epilogue.low);
-    const Floats high = partial::splat(epilogue.high);
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) sums[v] = partial::clamp(sums[v], low, high);
-  }
-  if (epilogue.gate != nullptr) {
-#pragma GCC unroll 4
-    for (int v = 0; v < Vectors; ++v) {
-      sums[v] = partial::gated(sums[v], load_column<Vectors>(epilogue.gate + offset, v, last));
-    }
-  }
-  store_row<Vectors>(sums, c + offset, last);
-}
-
-/// The rows [first, end) in tiles. A last tile that is not full repeats its last row, and does not store the repeats.
 template <int Rows, int Vectors>
-HWY_NOINLINE void multiply_tiles(const PanelProduct& product, std::int64_t first, std::int64_t end) {
-  const partial::FirstLanes last(product.columns - (Vectors - 1) * lanes);
+struct Tile {
+  Floats sums[Rows][Vectors];
+
+  HWY_INLINE void add_products(const float* const (&a)[Rows], std::int64_t at, const float* b) {
+    Floats weights[Vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) weights[v] = partial::load(b + v * lanes);
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) {
+      const Floats element = partial::splat(a[r][at]);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(element, weights[v], sums[r][v]);
+    }
+  }
+
+  /// Stores `change(sum, offset in c)` for each sum, row by row.
+  template <typename Change>
+  HWY_INLINE void store(float* c, const Offsets& rows, std::int64_t row, const Change& change) const {
+    const std::int64_t* const table = rows.table;
+    const std::int64_t stride = rows.stride;
+    const auto store_row = [&](int r, std::int64_t at) HWY_ATTR {
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) partial::store(change(sums[r][v], at + v * lanes), c + at + v * lanes);
+    };
+    if (table != nullptr) {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) store_row(r, table[row + r]);
+    } else {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) store_row(r, (row + r) * stride);
+    }
+  }
+};
+
+/// Any epilogue, for any number of columns. It is not inlined, so that each size of tile does not need a copy.
+template <int Vectors>
+HWY_NOINLINE void finish_rows(const float* sums, const PanelProduct& product, IndexRange rows) {
   const Epilogue epilogue = product.epilogue;
-  const bool clamps = epilogue.clamps();
-  HWY_ALIGN float bias[Vectors * lanes];
+  const Offsets c_rows = product.c_rows;
+  float* const c = product.c;
+  const Floats scale = partial::splat(epilogue.scale);
+  const Floats low = partial::splat(epilogue.low);
+  const Floats high = partial::splat(epilogue.high);
+  const partial::FirstLanes last(product.columns - (Vectors - 1) * lanes);
+  const auto finish = [&](std::int64_t at, const auto& some) HWY_ATTR {
+    Floats sum = partial::load(sums);
+    sums += lanes;
+    if (epilogue.addend != nullptr) sum = hn::MulAdd(sum, scale, some.load(epilogue.addend + at));
+    sum = partial::clamp(sum, low, high);
+    some.store(epilogue.gate != nullptr ? partial::gated(sum, some.load(epilogue.gate + at)) : sum, c + at);
+  };
+  for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    const std::int64_t at = c_rows[row];
+#pragma GCC unroll 4
+    for (int v = 0; v + 1 < Vectors; ++v) finish(at + v * lanes, partial::AllLanes());
+    finish(at + (Vectors - 1) * lanes, last);
+  }
+}
+
+template <int Vectors>
+HWY_INLINE void load_bias(const PanelProduct& product, float* bias) {
+  const float* const source = product.epilogue.bias;
 #pragma GCC unroll 4
   for (int v = 0; v < Vectors; ++v) {
-    partial::store(epilogue.bias != nullptr ? load_column<Vectors>(epilogue.bias, v, last) : partial::splat(0), bias + v * lanes);
+    const partial::FirstLanes some(v + 1 < Vectors ? lanes : product.columns - v * lanes);
+    partial::store(source != nullptr ? some.load(source + v * lanes) : partial::splat(0), bias + v * lanes);
   }
+}
+
+/// The rows [first, end), which are a whole number of tiles.
+template <int Rows, int Vectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const PanelProduct& product, std::int64_t first, std::int64_t end) {
+  const Finish finish = finish_for(product);
+  const Epilogue& epilogue = product.epilogue;
+  HWY_ALIGN float bias[Vectors * lanes];
+  load_bias<Vectors>(product, bias);
   const std::int64_t a_step = product.a_step;
   const std::int64_t b_step = product.b_step;
   // An integer, since it may run past the end of its array.
-  auto prefetch = reinterpret_cast<std::uintptr_t>(product.prefetch != nullptr ? product.prefetch : product.b);
+  auto prefetch = reinterpret_cast<std::uintptr_t>(product.prefetch);
 
   for (std::int64_t row = first; row < end; row += Rows) {
     const float* a[Rows];
-    Floats sums[Rows][Vectors];
+    if (const std::int64_t* const table = product.a_rows.table; table != nullptr) {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) a[r] = product.a + table[row + r];
+    } else {
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) a[r] = product.a + (row + r) * product.a_rows.stride;
+    }
+    Tile<Rows, Vectors> tile;
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
-      a[r] = product.a + product.a_rows[std::min(row + r, end - 1)];
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = partial::load(bias + v * lanes);
+      for (int v = 0; v < Vectors; ++v) tile.sums[r][v] = partial::load(bias + v * lanes);
     }
-    if (product.prefetch == nullptr) prefetch = reinterpret_cast<std::uintptr_t>(product.b);
 
     const float* b = product.b;
-    for (std::int64_t segment = 0; segment < product.segments; ++segment) {
+    std::int64_t segment = 0;
+    do {
       std::int64_t at = product.a_segments[segment];
       std::int64_t remaining = product.depth;
-      do {
-        Floats weights[Vectors];
-#pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) weights[v] = partial::load(b + v * lanes);
-#pragma GCC unroll 8
-        for (int r = 0; r < Rows; ++r) {
-          const Floats element = partial::splat(a[r][at]);
-#pragma GCC unroll 4
-          for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(element, weights[v], sums[r][v]);
-        }
-        if constexpr (Vectors == most_vectors && Rows == full_rows(Vectors)) {
+      if (Vectors == most_vectors && Rows == full_rows(Vectors) && prefetch != 0) {
+        do {
+          tile.add_products(a, at, b);
           __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
           prefetch += prefetch_step;
-        }
-        at += a_step;
-        b += b_step;
-      } while (--remaining != 0);
-    }
+          at += a_step;
+          b += b_step;
+        } while (--remaining != 0);
+      } else {
+        do {
+          tile.add_products(a, at, b);
+          at += a_step;
+          b += b_step;
+        } while (--remaining != 0);
+      }
+    } while (++segment < product.segments);
 
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-      if (r == 0 || row + r < end) finish_row<Vectors>(sums[r], epilogue, clamps, product.c, product.c_rows[row + r], last);
+    const auto store = [&](const auto& change) HWY_ATTR { tile.store(product.c, product.c_rows, row, change); };
+    if (finish == Finish::store) {
+      store([](Floats sum, std::int64_t /*at*/) HWY_ATTR { return sum; });
+    } else if (finish == Finish::raise) {
+      store([low = partial::splat(epilogue.low)](Floats sum, std::int64_t /*at*/)
+                HWY_ATTR { return partial::at_least(sum, low); });
+    } else if (finish == Finish::clamp) {
+      const Floats low = partial::splat(epilogue.low);
+      const Floats high = partial::splat(epilogue.high);
+      store([&](Floats sum, std::int64_t /*at*/) HWY_ATTR { return partial::clamp(sum, low, high); });
+    } else if (finish == Finish::add) {
+      const Floats scale = partial::splat(epilogue.scale);
+      store([&, addend = epilogue.addend](Floats sum, std::int64_t at)
+                HWY_ATTR { return hn::MulAdd(sum, scale, partial::load(addend + at)); });
+    } else {
+      HWY_ALIGN float sums[Rows * Vectors * lanes];
+      tile.store(sums, {.stride = Vectors * lanes}, 0, [](Floats sum, std::int64_t /*at*/) HWY_ATTR { return sum; });
+      finish_rows<Vectors>(sums, product, {row, row + Rows});
     }
   }
+}
+
+/// One row alone would wait for each multiply-add, so it is summed in several chains.
+template <int Vectors>
+HWY_NOINLINE void multiply_row(const PanelProduct& product, std::int64_t row) {
+  constexpr int chains = 4;
+  HWY_ALIGN float result[Vectors * lanes];
+  load_bias<Vectors>(product, result);
+  Floats sums[chains][Vectors];
+#pragma GCC unroll 16
+  for (int i = 0; i < chains * Vectors; ++i)
+    sums[i / Vectors][i % Vectors] = i < Vectors ? partial::load(result + i * lanes) : partial::splat(0);
+
+  const float* b = product.b;
+  for (std::int64_t segment = 0; segment < product.segments; ++segment) {
+    const float* const a = product.a + product.a_rows[row] + product.a_segments[segment];
+    const auto add_product = [&](Floats(&chain)[Vectors], std::int64_t k) HWY_ATTR {
+      const Floats element = partial::splat(a[k * product.a_step]);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) chain[v] = hn::MulAdd(element, partial::load(b + v * lanes), chain[v]);
+      b += product.b_step;
+    };
+    std::int64_t k = 0;
+    for (; k + chains <= product.depth; k += chains) {
+#pragma GCC unroll 4
+      for (int chain = 0; chain < chains; ++chain) add_product(sums[chain], k + chain);
+    }
+    for (; k < product.depth; ++k) add_product(sums[0], k);
+  }
+#pragma GCC unroll 4
+  for (int v = 0; v < Vectors; ++v) {
+    partial::store(hn::Add(hn::Add(sums[0][v], sums[1][v]), hn::Add(sums[2][v], sums[3][v])), result + v * lanes);
+  }
+  finish_rows<Vectors>(result, product, {row, row + 1});
 }
 
 template <int Vectors>
@@ -121,18 +214,20 @@ void multiply_rows(const PanelProduct& product) {
   if constexpr (Vectors > 1) {
     if (product.columns <= (Vectors - 1) * lanes) return multiply_rows<Vectors - 1>(product);
   }
+  // Tiles of fewer than four rows wait for their multiply-adds, so a short rest shares the rows of the last full tile.
   constexpr int rows = full_rows(Vectors);
-  constexpr int few_rows = 4;
   std::int64_t rest = product.rows % rows;
-  if (rest > few_rows) rest = 0;
-  // Two tiles of four rows waste nothing, where a full tile and two rows would.
-  if (rest + rows == 2 * few_rows && product.rows > rows) rest += rows;
-  const std::int64_t split = product.rows - rest;
-  if (split > 0) multiply_tiles<rows, Vectors>(product, 0, split);
-  if (rest == 1) {
-    multiply_tiles<1, Vectors>(product, split, product.rows);
-  } else if (rest > 1) {
-    multiply_tiles<few_rows, Vectors>(product, split, product.rows);
+  if (rest > 0 && rest < 4 && product.rows > rows) rest += rows;
+  std::int64_t row = product.rows - rest;
+  if (row > 0) multiply_tiles<rows, Vectors>(product, 0, row);
+  while (row < product.rows) {
+    const std::int64_t left = product.rows - row;
+    const std::int64_t height = left == 5 || left > 8 ? 5 : std::min<std::int64_t>(left == 6 ? 3 : left, 4);
+    if (height == 5) multiply_tiles<5, Vectors>(product, row, row + height);
+    if (height == 4) multiply_tiles<4, Vectors>(product, row, row + height);
+    if (height == 3) multiply_tiles<3, Vectors>(product, row, row + height);
+    if (height < 3) multiply_row<Vectors>(product, row);
+    row += height < 3 ? 1 : height;
   }
 }
 

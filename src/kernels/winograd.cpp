@@ -266,16 +266,6 @@ bool winograd_is_faster(const ConvShape& shape, bool transforms_filter) {
   return winograd_work(shape, transforms_filter) < worthwhile * direct;
 }
 
-ConvShape reversed(const ConvShape& shape) {
-  ConvShape result = shape;
-  std::swap(result.channels, result.filters);
-  for (ConvAxis& axis : result.axes) {
-    std::swap(axis.input, axis.output);
-    axis.pad_before = (axis.window - 1) * axis.dilation - axis.pad_before;
-  }
-  return result;
-}
-
 std::int64_t winograd_filter_floats(const ConvShape& shape) { return winograd_points * filter_point_floats(shape); }
 
 void winograd_filter(const ConvShape& shape, const float* filter, bool flipped, float* transformed, Workers workers) {

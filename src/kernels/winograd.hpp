@@ -13,9 +13,6 @@ namespace tinyml::kernels {
 /// Whether it applies to the shape and saves time. With `transforms_filter`, that is done on every call and counts.
 [[nodiscard]] bool winograd_is_faster(const ConvShape& shape, bool transforms_filter);
 
-/// The convolution of dy with the flipped filter, which gives the gradient of a 3x3 convolution for its input.
-[[nodiscard]] ConvShape reversed(const ConvShape& shape);
-
 [[nodiscard]] std::int64_t winograd_filter_floats(const ConvShape& shape);
 /// With `flipped`, the shape is `reversed` and the filter is that of the original.
 void winograd_filter(const ConvShape& shape, const float* filter, bool flipped, float* transformed, Workers workers);

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "kernels/conv_plane.hpp"
 #include "kernels/convolution.hpp"
 #include "kernels/depthwise.hpp"
 #include "kernels/winograd.hpp"
@@ -38,6 +39,11 @@ Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
 
 bool has_no_terms(const kernels::ConvShape& shape) {
   return shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0;
+}
+
+/// For the kernels that compute an input's gradient as a convolution.
+kernels::ConvShape computed_shape(const Convolution& op, const kernels::ConvShape& shape) {
+  return op.result == Convolution::Result::input_gradient ? kernels::reversed(shape) : shape;
 }
 
 std::int64_t winograd_filter_bytes(const kernels::ConvShape& shape) {
@@ -116,7 +122,7 @@ kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second
 std::optional<kernels::ConvShape> Convolution::winograd_shape(const kernels::ConvShape& shape,
                                                               bool transforms_filter) const {
   if (fusion.packed_shape && !fusion.winograd) return std::nullopt;
-  const kernels::ConvShape computed = result == Result::input_gradient ? kernels::reversed(shape) : shape;
+  const kernels::ConvShape computed = computed_shape(*this, shape);
   return fusion.winograd || kernels::winograd_is_faster(computed, transforms_filter) ? std::optional(computed)
                                                                                      : std::nullopt;
 }
@@ -172,6 +178,7 @@ std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
   const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
   if (has_no_terms(shape)) return 0;
   if (shape.is_depthwise()) return kernels::depthwise_scratch_bytes(shape, workers);
+  if (kernels::is_plane_convolution(shape)) return kernels::plane_scratch_bytes(computed_shape(*this, shape), workers);
   if (const std::optional<kernels::ConvShape> tiled = winograd_shape(shape)) {
     if (result == Result::filter_gradient) return kernels::winograd_filter_gradient_scratch_bytes(*tiled, workers);
     return kernels::winograd_scratch_bytes(*tiled, workers) + (fusion.winograd ? 0 : winograd_filter_bytes(*tiled));
@@ -195,6 +202,11 @@ void Convolution::run(const KernelCall& call) const {
   if (has_no_terms(shape)) {
     for (std::int64_t i = 0; i < call.output().size(); ++i)
       out[i] = epilogue.apply(0, i, i % call.output().shape().back());
+  } else if (kernels::is_plane_convolution(shape)) {
+    if (result == Result::filter_gradient)
+      return kernels::plane_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    kernels::convolve_plane(computed_shape(*this, shape), first, second, result == Result::input_gradient, out,
+                            epilogue, call.scratch, call.workers);
   } else if (const std::optional<kernels::ConvShape> tiled = winograd_shape(shape)) {
     run_winograd(*this, *tiled, call);
   } else if (result == Result::output) {

@@ -60,10 +60,13 @@ TEST_CASE("random networks and their gradients are the same with all passes and 
   const auto body = [&](TensorSpan x) { return random_network(x[0], seed); };
   const Tensors expected = body(images);
   const GraphFunction::Results actual = GraphFunction(body).run(images);
+  // A gradient sums thousands of terms in another order, and they may cancel, so the largest one sets the scale.
+  double gradient_scale = 1;
+  for (std::size_t i = 0; i + 2 < expected.size(); ++i)
+    gradient_scale = std::max(gradient_scale, max(abs(expected[i])).item<double>());
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    // Sums over thousands of pixels, in another order.
     const std::string mismatch =
-        describe_mismatch(actual[i], expected[i], 1e-4, max(abs(expected[i])).item<double>() + 1e-2);
+        describe_mismatch(actual[i], expected[i], 1e-4, i + 2 < expected.size() ? gradient_scale / 10 : 1);
     CAPTURE(i, mismatch);
     CHECK(mismatch.empty());
   }

@@ -134,4 +134,14 @@ TEST_CASE("a wide 3x3 convolution, which goes by Winograd's method, is right at 
       {.finite_differences = false});
 }
 
+TEST_CASE("a convolution of one channel with one filter is right at every width", "[ops]") {
+  const std::int64_t width = GENERATE(12, 20, 37);
+  const ConvOptions options{.padding = width == 20 ? Padding::same : Padding::valid,
+                            .dilation_rate = {width == 37 ? 2 : 1, 1}};
+  check_op(
+      [&](const Tensor& x, const Tensor& filter) { return conv2d(x, filter, options); },
+      {uniform_data({width == 12 ? 1 : 9, width - 3, width, 1}, 1), uniform_data({3, width == 20 ? 5 : 3, 1, 1}, 2)},
+      {.finite_differences = false});
+}
+
 }  // namespace tinyml::testing

@@ -5,6 +5,7 @@
 
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
+#include "kernels/conv_plane.hpp"
 #include "ops/elementwise_op.hpp"
 #include "ops/pooling_ops.hpp"
 #include "ops/update_ops.hpp"
@@ -23,8 +24,10 @@ EpilogueAbilities abilities_of(const Graph& graph, const GraphNode& product) {
   const auto* conv = product.as<Convolution>();
   if (conv == nullptr) return {};
   const bool forward = conv->result == Convolution::Result::output;
-  const bool dense = !geometry_of(graph, product).is_depthwise();
-  return {forward, forward && dense, dense && conv->result != Convolution::Result::filter_gradient};
+  const kernels::ConvShape shape = geometry_of(graph, product);
+  const bool dense = !shape.is_depthwise();
+  return {forward, forward && dense && !kernels::is_plane_convolution(shape),
+          dense && conv->result != Convolution::Result::filter_gradient};
 }
 
 class EpilogueFuser {

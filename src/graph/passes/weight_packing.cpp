@@ -4,6 +4,7 @@
 #include "graph/derived_weight.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
+#include "kernels/conv_plane.hpp"
 #include "kernels/convolution.hpp"
 #include "kernels/pack.hpp"
 #include "kernels/winograd.hpp"
@@ -45,7 +46,7 @@ std::optional<PackWeights> matrix_packing(const Shape& shape) {
 
 std::optional<PackWeights> filter_packing(const Convolution& conv, const kernels::ConvShape& shape, bool ahead) {
   if (conv.result == Convolution::Result::filter_gradient || shape.is_depthwise() ||
-      shape.input_pixels() * shape.output_pixels() == 0) {
+      kernels::is_plane_convolution(shape) || shape.input_pixels() * shape.output_pixels() == 0) {
     return std::nullopt;
   }
   const bool flipped = conv.result == Convolution::Result::input_gradient;
