@@ -6,9 +6,11 @@ set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
 find_package(xtensor REQUIRED)
 find_package(xtensor-blas REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 # What the installed package looks for again; see cmake/tinyml-config.cmake.in.
 list(GET BLAS_LIBRARIES 0 blas_library)
-set(tinyml_link_files ${blas_library} PARENT_SCOPE)
+set(tinyml_link_files ${blas_library} ${ZLIB_LIBRARIES} PARENT_SCOPE)
 
 function(tinyml_library target)
   add_library(${target} STATIC ${ARGN})
@@ -26,11 +28,22 @@ function(tinyml_library target)
 endfunction()
 
 tinyml_sources(library_sources core kernels ops autograd graph profiler layers model train data bench zoo)
-tinyml_library(tinyml ${library_sources})
+# The profiler's report is compiled in: style.css, say, takes the place of @style_css@ in a source.
+file(GLOB report_files CONFIGURE_DEPENDS profiler/report/*.html profiler/report/*.css profiler/report/*.js)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${report_files})
+foreach(file IN LISTS report_files)
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${file} ${name})
+endforeach()
+configure_file(profiler/report/sources.cpp.in report_sources.cpp @ONLY)
+
+tinyml_library(tinyml ${library_sources} ${CMAKE_CURRENT_BINARY_DIR}/report_sources.cpp)
+target_include_directories(tinyml SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 add_library(tinyml::tinyml ALIAS tinyml)
 target_link_libraries(tinyml PUBLIC fmt::fmt xtensor
                              PRIVATE hwy::hwy Threads::Threads
-                                     "$<BUILD_INTERFACE:xtensor-blas;BLAS::BLAS;nlohmann_json::nlohmann_json>")
+                                     "$<BUILD_INTERFACE:xtensor-blas;BLAS::BLAS;ZLIB::ZLIB;nlohmann_json::nlohmann_json>")
 target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 
 # Highway compiles a kernel's file once for each instruction set, by having it include itself.
@@ -44,7 +57,6 @@ endif()
 tinyml_sources(io_sources io)
 if(TINYML_BUILD_IO AND io_sources)
   find_package(HDF5 REQUIRED COMPONENTS C)
-  find_package(ZLIB REQUIRED)
   # Debian's CMake package for libzip names programs that libzip-dev does not install.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
@@ -68,6 +80,12 @@ if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   set_target_properties(tinyml_cli PROPERTIES OUTPUT_NAME tinyml RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                               INSTALL_RPATH_USE_LINK_PATH ON)
   target_link_libraries(tinyml_cli PRIVATE tinyml::io CLI11::CLI11)
+  # Without libedit, the profiler's prompt has no history and no completion.
+  pkg_check_modules(libedit QUIET IMPORTED_TARGET libedit)
+  if(libedit_FOUND)
+    target_link_libraries(tinyml_cli PRIVATE PkgConfig::libedit)
+    target_compile_definitions(tinyml_cli PRIVATE TINYML_HAVE_LIBEDIT)
+  endif()
   tinyml_configure(tinyml_cli)
   tinyml_group_by_folder(tinyml_cli 12)
   # Parsing flags needs no speed, and CLI11 is slow to optimize.

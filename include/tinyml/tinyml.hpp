@@ -19,4 +19,5 @@
 #include "tinyml/train/losses.hpp"
 #include "tinyml/train/metrics.hpp"
 #include "tinyml/train/optimizers.hpp"
+#include "tinyml/train/profile_steps.hpp"
 #include "tinyml/train/schedules.hpp"

@@ -2,35 +2,9 @@
 #include "commands.hpp"
 #include "models.hpp"
 #include "suites/peers.hpp"
-#include "tinyml/core/creation.hpp"
-#include "tinyml/ops/random.hpp"
 
 namespace tinyml::cli {
 namespace {
-
-Tensors generated_inputs(const Model& model, std::int64_t batch_size, std::int64_t open_size) {
-  Tensors inputs;
-  for (const TensorSpec& spec : model.input_specs()) {
-    Shape shape = spec.shape.with(0, batch_size);
-    for (std::int64_t& size : shape) size = size == open_dim ? open_size : size;
-    // 0 is the only id that every table has.
-    inputs.push_back(is_floating(spec.dtype) ? random::uniform(shape, {.dtype = spec.dtype})
-                                             : zeros(shape, spec.dtype));
-  }
-  return inputs;
-}
-
-Tensors generated_targets(const Model& model, const Tensors& inputs) {
-  const PerOutput<LossHandle>& losses = model.compile_options().loss;
-  Tensors targets;
-  for (const Tensor& output : model.predict_all_on_batch(inputs)) {
-    const std::size_t index = losses.size() == 1 ? 0 : targets.size();
-    const bool labels =
-        index < losses.size() && losses[index].defined() && losses[index]->class_name().starts_with("Sparse");
-    targets.push_back(labels ? zeros(output.shape().slice(0, -1), DType::int32) : random::uniform(output.shape()));
-  }
-  return targets;
-}
 
 void time_model(bench::State& state, const BenchArguments& arguments) {
   const Model model = open_model(arguments.run.model, arguments.fit);

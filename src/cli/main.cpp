@@ -1,11 +1,13 @@
 // The tinyml program: its flags, and its exit codes. Only this file sees CLI11.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <exception>
 #include <limits>
 
 #include "commands.hpp"
+#include "profile.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/version.hpp"
 #include "tinyml/ops/random.hpp"
@@ -123,28 +125,70 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   command.callback([&] { bench_command(arguments); });
 }
 
+void add_profile(CLI::App& app, ProfileArguments& arguments) {
+  CLI::App& command = add_command(app, "profile", "Show what each op of a model costs, once or at a prompt");
+  command.add_option("FILE", arguments.run.model, fmt::format("A saved profile, or a model. {}", model_help))
+      ->required();
+  command.add_option("COMMAND", arguments.command, "Without one, or a file to write, a prompt opens")
+      ->check(CLI::IsMember(profile_command_names()));
+  add_run_flags(command, arguments.run);
+  command.add_flag("--fit", arguments.fit, "Profile a training step instead of a prediction");
+  command.add_flag("--unfused", arguments.unfused, "Give each op a kernel, and so a time, of its own");
+  command.add_option("--steps", arguments.steps, "Runs to record, after two that warm up (default: 5)")
+      ->check(positive_count());
+  command
+      .add_option("--open-size", arguments.open_size, "The size of input axes that the model leaves open (default: 64)")
+      ->check(positive_count());
+  command.add_option("--save", arguments.save, "Write the profile to this file");
+  CLI::Option* html = command.add_option("--html", arguments.html, "Write a report to this file");
+  command.add_option("--baseline", arguments.baseline, "A saved profile for the report to compare with")->needs(html);
+  command.add_option("--checkpoint_path", arguments.checkpoint,
+                     "A model, weights or .npz file with the variables' values");
+  command.add_option("--op_log_path", arguments.annotations, "A file of annotations");
+  for (const std::string& name : profile_option_names()) {
+    const auto set = [&arguments, name](const std::string& value) { arguments.options.emplace_back(name, value); };
+    const auto set_flag = [set](std::int64_t count) { set(count > 0 ? "true" : "false"); };
+    (name == "account_displayed_op_only" ? command.add_flag_function("--" + name, set_flag)
+                                         : command.add_option_function<std::string>("--" + name, set))
+        ->group("Options of the views");
+  }
+  command.callback([&] { profile_command(arguments); });
+}
+
+/// In reverse, as CLI11 takes them. An option of the views may have one dash, as it has at the prompt.
+std::vector<std::string> program_arguments(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words.front() == "profile") {
+    for (const std::string& name : profile_option_names())
+      std::replace(words.begin(), words.end(), '-' + name, "--" + name);
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 int report_failure(std::string_view message, int status) {
   fmt::print(stderr, "tinyml: {}\n", message);
   return status;
 }
 
 int run_program(int argc, char** argv) {
-  CLI::App app("Runs, trains, converts and times neural networks.", "tinyml");
+  CLI::App app("Runs, trains, converts, profiles and times neural networks.", "tinyml");
   app.set_version_flag("--version", fmt::format("tinyml {}", library_version));
   app.require_subcommand(0, 1);
   std::string summary;
   PredictArguments predict;
   FitArguments fit;
   ConvertArguments convert;
+  ProfileArguments profile;
   BenchArguments bench;
   add_summary(app, summary);
   add_predict(app, predict);
   add_fit(app, fit);
   add_convert(app, convert);
+  add_profile(app, profile);
   add_bench(app, bench);
 
   try {
-    app.parse(argc, argv);
+    app.parse(program_arguments(argc, argv));
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& request) {
     return app.exit(request);

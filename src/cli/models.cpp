@@ -2,7 +2,9 @@
 #include "models.hpp"
 
 #include "tinyml/core/atomic_file.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/ops/random.hpp"
 #include "tinyml/zoo.hpp"
 
 namespace tinyml::cli {
@@ -40,6 +42,30 @@ std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
     }
   }
   return 32;
+}
+
+Tensors generated_inputs(const Model& model, std::int64_t batch_size, std::int64_t open_size) {
+  Tensors inputs;
+  for (const TensorSpec& spec : model.input_specs()) {
+    Shape shape = spec.shape.with(0, batch_size);
+    for (std::int64_t& size : shape) size = size == open_dim ? open_size : size;
+    // 0 is the only id that every table has.
+    inputs.push_back(is_floating(spec.dtype) ? random::uniform(shape, {.dtype = spec.dtype})
+                                             : zeros(shape, spec.dtype));
+  }
+  return inputs;
+}
+
+Tensors generated_targets(const Model& model, const Tensors& inputs) {
+  const PerOutput<LossHandle>& losses = model.compile_options().loss;
+  Tensors targets;
+  for (const Tensor& output : model.predict_all_on_batch(inputs)) {
+    const std::size_t index = losses.size() == 1 ? 0 : targets.size();
+    const bool labels =
+        index < losses.size() && losses[index].defined() && losses[index]->class_name().starts_with("Sparse");
+    targets.push_back(labels ? zeros(output.shape().slice(0, -1), DType::int32) : random::uniform(output.shape()));
+  }
+  return targets;
 }
 
 void summary_command(const std::string& model) { open_model(model, false).print_summary(); }

@@ -20,4 +20,8 @@ void store_model(const Model& model, const std::string& path);
 /// The one that was asked for, or else the one that the model fixes, or else 32.
 [[nodiscard]] std::int64_t batch_size_for(const Model& model, const RunArguments& run);
 
+/// A batch that the model takes, in which other open axes have `open_size`; and targets that its losses take.
+[[nodiscard]] Tensors generated_inputs(const Model& model, std::int64_t batch_size, std::int64_t open_size);
+[[nodiscard]] Tensors generated_targets(const Model& model, const Tensors& inputs);
+
 }  // namespace tinyml::cli

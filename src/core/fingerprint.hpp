@@ -42,8 +42,11 @@ class Fingerprint {
     for (int axis = 1; axis < rank; axis += 2) add(size(axis), size(axis + 1));
   }
 
-  /// Never 0.
-  [[nodiscard]] std::uint64_t value() const { return state_ == 0 ? 1 : state_; }
+  /// Never 0. It differs from the state, so that adding it to another fingerprint cannot cancel that one's.
+  [[nodiscard]] std::uint64_t value() const {
+    const std::uint64_t mixed = (state_ ^ state_ >> 32U) * 0xd6e8feb86659fd93U;
+    return mixed == 0 ? 1 : mixed ^ mixed >> 32U;
+  }
 
  private:
   static std::uint64_t load(const unsigned char* bytes) {

@@ -18,6 +18,10 @@ class LiveMemory {
   /// The event must outlive this. For a release, returns the event that took the block, if that is known.
   const Event* apply(const Event& event) {
     if (!event.existing) bytes_ += event.bytes;
+    if (event.block == 0) {  // It stands for memory whose blocks are not known.
+      older_bytes_ += event.bytes;
+      return nullptr;
+    }
     if (event.bytes > 0) {
       blocks_[event.block] = &event;
       return nullptr;

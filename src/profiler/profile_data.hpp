@@ -1,54 +1,44 @@
-// What a Profiler knows: its nodes, and what each did in each step. The views read it.
+// The state of a Profiler, which it shares with its open steps because they may outlive it.
 #pragma once
 #include <cstdint>
-#include <map>
-#include <memory>
+#include <deque>
 #include <mutex>
-#include <string>
+#include <utility>
 
-#include "tinyml/core/record.hpp"
-#include "tinyml/profiler/profile_tree.hpp"
+#include "core/run_log.hpp"
+#include "profiler/records.hpp"
 
 namespace tinyml::detail {
 
-/// The nodes and steps themselves, without a lock.
-class ProfileRecords {
- public:
-  /// One node in one step.
-  struct Runs {
-    ProfileValues sums{};  ///< Only the measured fields; the micros are derived last.
-    std::string fused_into{};
-  };
-  struct Node {
-    std::shared_ptr<const NodeInfo> info{};  ///< As last seen running, so shapes are those of run time.
-    std::map<std::int64_t, Runs> steps{};    ///< Those in which it ran.
-  };
-
-  void add_node(const std::shared_ptr<const NodeInfo>& info);
-  void add_trace(std::int64_t step, const Trace& trace);
-
-  [[nodiscard]] double coverage() const;
-  [[nodiscard]] const std::map<std::string, Node, std::less<>>& nodes() const { return nodes_; }
-  /// The arena of each step, by its number.
-  [[nodiscard]] const std::map<std::int64_t, std::int64_t>& arena_bytes() const { return arena_bytes_; }
-
-  /// A node without children or totals, for one step or, with -1, the mean.
-  [[nodiscard]] ProfileNode describe(const Node& node, std::int64_t step) const;
-
- private:
-  std::map<std::string, Node, std::less<>> nodes_;
-  std::map<std::int64_t, std::int64_t> arena_bytes_;
-};
-
-/// Shared between a Profiler and its open steps, which may outlive it.
 class ProfileData {
  public:
-  std::mutex mutex;
-  ProfileRecords records;
-  std::int64_t highest_step = -1;  ///< Of those added or begun.
-};
+  /// Holds the lock, and has every finished step in the records.
+  class Access {
+   public:
+    explicit Access(ProfileData& data) : lock_(data.mutex_), data_(data) { data.read_logs(); }
 
-/// The root of the tree of names, with totals.
-[[nodiscard]] ProfileNode scope_view(const ProfileRecords& records, std::int64_t step);
+    [[nodiscard]] ProfileRecords& operator*() const { return data_.records_; }
+    [[nodiscard]] ProfileRecords* operator->() const { return &data_.records_; }
+    /// Of those added or begun.
+    [[nodiscard]] std::int64_t& highest_step() const { return data_.highest_step_; }
+
+   private:
+    std::scoped_lock<std::mutex> lock_;
+    ProfileData& data_;
+  };
+
+  /// Takes the given number, or with -1 the next. Throws ValueError if none is left.
+  [[nodiscard]] std::int64_t begin_step(std::int64_t number);
+  /// Leaves reading the log to the first query, so that it slows no step; an aggregate cannot keep it that long.
+  void end_step(std::int64_t number, RunLog log);
+
+ private:
+  void read_logs();
+
+  std::mutex mutex_;
+  ProfileRecords records_;
+  std::deque<std::pair<std::int64_t, RunLog>> unread_;
+  std::int64_t highest_step_ = -1;
+};
 
 }  // namespace tinyml::detail

@@ -1,124 +1,195 @@
 // The Profiler's interface: checks, locking, and the numbering of steps.
 #include "tinyml/profiler/profiler.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
+#include <cmath>
+#include <exception>
 #include <limits>
-#include <new>
 #include <utility>
 
+#include "core/node_namer.hpp"
+#include "core/recording.hpp"
+#include "profiler/output/write_output.hpp"
 #include "profiler/profile_data.hpp"
-#include "tinyml/core/error.hpp"
+#include "profiler/query.hpp"
+#include "tinyml/profiler/region.hpp"
 
 namespace tinyml {
 namespace {
+
+using Records = detail::ProfileData::Access;
 
 void require_step_number(std::int64_t step) {
   if (step < 0) throw ValueError("Profiler: a step number must be 0 or more, got {}", step);
 }
 
-std::vector<std::int64_t> step_numbers(const detail::ProfileRecords& records) {
-  std::vector<std::int64_t> steps;
-  for (const auto& [step, bytes] : records.arena_bytes()) steps.push_back(step);
-  return steps;
+void require_valid_node(const std::shared_ptr<const NodeInfo>& node) {
+  if (node == nullptr) throw ValueError("Profiler: a node is null");
+  if (node->float_ops.value_or(0) < 0) throw ValueError("Profiler: the node '{}' has negative float ops", node->name);
+  for (const std::vector<TensorSpec>* specs : {&node->input_specs, &node->output_specs}) {
+    for (const TensorSpec& spec : *specs) {
+      if (spec.shape.is_concrete()) static_cast<void>(spec.bytes());  // Refuses impossible sizes.
+    }
+  }
+}
+
+void require_valid_trace(std::int64_t step, const Trace& trace) {
+  for (const Execution& run : trace.executions) {
+    if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
+    require_valid_node(run.node);
+    if (std::min<std::int64_t>({run.duration.count(), run.enclosed.count(), run.accelerator_duration.count(),
+                                run.requested_bytes, run.peak_bytes, run.residual_bytes, run.output_bytes,
+                                run.heap_allocations}) < 0) {
+      throw ValueError("Profiler: an execution of '{}' in step {} has a negative time or size", run.node->name, step);
+    }
+  }
 }
 
 }  // namespace
 
+std::int64_t detail::ProfileData::begin_step(std::int64_t number) {
+  const std::scoped_lock lock(mutex_);
+  if (number < 0 && highest_step_ == std::numeric_limits<std::int64_t>::max()) {
+    throw ValueError("Profiler: no step number is left after {}", highest_step_);
+  }
+  if (number < 0) number = highest_step_ + 1;
+  highest_step_ = std::max(highest_step_, number);
+  return number;
+}
+
+void detail::ProfileData::end_step(std::int64_t number, RunLog log) {
+  const std::scoped_lock lock(mutex_);
+  unread_.emplace_back(number, std::move(log));
+  if (records_.aggregate) read_logs();
+}
+
+void detail::ProfileData::read_logs() {
+  while (!unread_.empty()) {
+    const std::pair<std::int64_t, RunLog> step = std::move(unread_.front());
+    unread_.pop_front();
+    records_.add_trace(step.first, to_trace(step.second));
+  }
+}
+
 Profiler::Step::Step(std::shared_ptr<detail::ProfileData> data, std::int64_t number)
-    : data_(std::move(data)), number_(number) {}
+    : data_(std::move(data)), number_(number), recording_(std::make_unique<detail::Recording>()) {}
 
 Profiler::Step::~Step() {
   try {
-    const Trace trace = recorder_.finish();
-    const std::scoped_lock lock(data_->mutex);
-    data_->records.add_trace(number_, trace);
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): losing a step is better than ending the host.
+    data_->end_step(number_, recording_->finish());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): losing a step is better than ending the host.
   }
+}
+
+ProfileRegion::ProfileRegion(std::string_view name, SourceLocation location) {
+  if (name.empty()) throw ValueError("ProfileRegion: the name is empty");
+  recorded_ = detail::Recording::begin_region(name, location);
+}
+
+ProfileRegion::~ProfileRegion() {
+  if (recorded_) detail::Recording::end_region();
 }
 
 Profiler::Profiler() : data_(std::make_shared<detail::ProfileData>()) {}
-
 Profiler::Profiler(NodeSpan nodes) : Profiler() { add_nodes(nodes); }
-
 Profiler::Profiler(const Profiler& other) : Profiler() { *this = other; }
+Profiler::~Profiler() = default;
 
 Profiler& Profiler::operator=(const Profiler& other) {
   if (this == &other) return *this;
-  const std::scoped_lock lock(data_->mutex, other.data_->mutex);
-  data_->records = other.data_->records;
-  data_->highest_step = other.data_->highest_step;
+  auto [records, highest_step] = [&] {
+    const Records source(*other.data_);
+    return std::pair(*source, source.highest_step());
+  }();
+  const Records own(*data_);
+  *own = std::move(records);
+  own.highest_step() = highest_step;
   return *this;
 }
 
-Profiler::~Profiler() = default;
+Profiler Profiler::aggregate() {
+  Profiler profiler;
+  Records { *profiler.data_ } -> aggregate = true;
+  return profiler;
+}
 
 void Profiler::add_nodes(NodeSpan nodes) {
-  if (std::find(nodes.begin(), nodes.end(), nullptr) != nodes.end()) throw ValueError("Profiler: a node is null");
-  const std::scoped_lock lock(data_->mutex);
-  for (const std::shared_ptr<const NodeInfo>& node : nodes) data_->records.add_node(node);
+  std::for_each(nodes.begin(), nodes.end(), require_valid_node);
+  const Records records(*data_);
+  for (const std::shared_ptr<const NodeInfo>& node : nodes) records->add_node(node);
 }
 
 void Profiler::add_variable(const Variable& variable) {
-  const auto node = std::make_shared<const NodeInfo>(NodeInfo{.name = variable.name(),
-                                                              .op_type = "Variable",
-                                                              .kind = NodeKind::variable,
-                                                              .output_specs = {variable.spec()},
-                                                              .float_ops = 0,
-                                                              .trainable = variable.trainable()});
+  const std::shared_ptr<const NodeInfo> node = detail::describe_variable(variable);
   add_nodes({&node, 1});
 }
 
-Profiler::Step Profiler::record() {
-  const std::scoped_lock lock(data_->mutex);
-  if (data_->highest_step == std::numeric_limits<std::int64_t>::max()) {
-    throw ValueError("Profiler: no step number is left after {}", data_->highest_step);
-  }
-  return {data_, ++data_->highest_step};
+std::vector<std::shared_ptr<const NodeInfo>> Profiler::known_nodes() const {
+  const Records records(*data_);
+  std::vector<std::shared_ptr<const NodeInfo>> nodes;
+  for (const detail::NodeRecord& node : records->nodes) nodes.push_back(records->info_of(node));
+  return nodes;
 }
+
+void Profiler::annotate(const std::string& name, const NodeAnnotation& annotation) {
+  if (annotation.float_ops.value_or(0) < 0) {
+    throw ValueError("annotate: the float ops of '{}' must be 0 or more, got {}", name, *annotation.float_ops);
+  }
+  const Records records(*data_);
+  records->annotate(name, annotation);
+}
+
+void Profiler::attach_checkpoint(const std::map<std::string, Tensor>& values) {
+  for (const auto& [name, value] : values) {
+    if (!value.defined() || !value.has_value()) throw ValueError("attach_checkpoint: '{}' has no value", name);
+  }
+  const Records records(*data_);
+  records->checkpoint = values;
+}
+
+void Profiler::attach_checkpoint(NodeSpan nodes) {
+  std::map<std::string, Tensor> values;
+  for (const std::shared_ptr<const NodeInfo>& node : nodes) {
+    require_valid_node(node);
+    if (const Tensor value = detail::live_value(*node); value.defined()) values[node->name] = value;
+  }
+  attach_checkpoint(values);
+}
+
+void Profiler::set_machine(const MachinePeak& machine) {
+  if (!std::isfinite(machine.float_ops_per_second + machine.bytes_per_second) ||
+      std::min(machine.float_ops_per_second, machine.bytes_per_second) < 0) {
+    throw ValueError("set_machine: the rates must be finite and 0 or more");
+  }
+  const Records records(*data_);
+  records->machine = machine;
+}
+
+Profiler::Step Profiler::record() { return {data_, data_->begin_step(-1)}; }
 
 Profiler::Step Profiler::record(std::int64_t step) {
   require_step_number(step);
-  const std::scoped_lock lock(data_->mutex);
-  data_->highest_step = std::max(data_->highest_step, step);
-  return {data_, step};
+  return {data_, data_->begin_step(step)};
 }
 
 double Profiler::add_step(std::int64_t step, const Trace& trace) {
   require_step_number(step);
-  for (const Execution& execution : trace.executions) {
-    if (!execution.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
-  }
-  const std::scoped_lock lock(data_->mutex);
-  data_->highest_step = std::max(data_->highest_step, step);
-  data_->records.add_trace(step, trace);
-  return data_->records.coverage();
+  require_valid_trace(step, trace);
+  const Records records(*data_);
+  records.highest_step() = std::max(records.highest_step(), step);
+  records->add_trace(step, trace);
+  return records->coverage();
 }
 
-double Profiler::coverage() const {
-  const std::scoped_lock lock(data_->mutex);
-  return data_->records.coverage();
-}
-
-std::vector<std::int64_t> Profiler::steps() const {
-  const std::scoped_lock lock(data_->mutex);
-  return step_numbers(data_->records);
-}
+double Profiler::coverage() const { return Records(*data_)->coverage(); }
+std::vector<std::int64_t> Profiler::steps() const { return Records(*data_)->step_numbers(); }
+Trace Profiler::trace(std::int64_t step) const { return Records(*data_)->trace(step); }
 
 ProfileTree Profiler::profile(View view, const ProfileOptions& options) const {
-  const std::scoped_lock lock(data_->mutex);
-  const detail::ProfileRecords& records = data_->records;
-  if (options.step != -1 && !records.arena_bytes().contains(options.step)) {
-    throw ValueError("Profiler: there is no step {}; the steps are [{}], or -1 for their mean", options.step,
-                     fmt::format("{}", fmt::join(step_numbers(records), ", ")));
-  }
-  ProfileTree tree{.view = view, .root = detail::scope_view(records, options.step), .select = options.select};
-  for (const auto& [step, bytes] : records.arena_bytes()) {
-    if (options.step == -1 || options.step == step) tree.arena_bytes = std::max(tree.arena_bytes, bytes);
-  }
-  return tree;
+  const detail::Query query(view, options);
+  detail::Answer answer = query.answer(*Records(*data_));
+  detail::write_output(*this, answer, options);
+  return std::move(answer.tree);
 }
 
 }  // namespace tinyml

@@ -101,7 +101,7 @@ TEST_CASE("steps are averaged over those in which a node ran, and rounded down",
                                                      .peak_bytes = 10,
                                                      .residual_bytes = 7,
                                                      .output_bytes = 4,
-                                                     .heap_allocations = 1,
+                                                     .heap_allocations = 2,
                                                      .float_ops = 15,
                                                      .static_float_ops = 10});
   CHECK(node_in(mean, "once").self.float_ops == 3);

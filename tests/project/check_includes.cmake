@@ -12,8 +12,9 @@ foreach(row IN LISTS rows)
   endforeach()
   math(EXPR height "${height} + 1")
 endforeach()
-# A header such as tinyml/ops.hpp is in the row of its folder. These two have none.
+# A header such as tinyml/ops.hpp is in the row of its folder. These have none.
 set(height_xtensor ${height_ops})
+set(height_testing ${height_profiler})
 set(height_tinyml ${height_model})
 
 # "include/tinyml/ops/math.hpp", "tinyml/ops.hpp" and "ops/reference.hpp" all give "ops".
@@ -37,7 +38,8 @@ function(check_include file included)
       message(SEND_ERROR "${file} includes ${included}, but the program may use only the public API")
     endif()
   elseif(file MATCHES "^include/" AND NOT included MATCHES "^([a-z_]+|fmt/.*)$")
-    if(NOT (from STREQUAL "xtensor" AND included MATCHES "^xtensor/"))
+    if(NOT (from STREQUAL "xtensor" AND included MATCHES "^xtensor/") AND
+       NOT (from STREQUAL "testing" AND included MATCHES "^catch2/"))
       message(SEND_ERROR "the public header ${file} includes the third-party ${included}")
     endif()
   endif()

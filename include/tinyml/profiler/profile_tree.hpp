@@ -7,30 +7,39 @@
 #include <vector>
 
 #include "tinyml/core/format.hpp"
-#include "tinyml/core/shape.hpp"
+#include "tinyml/core/record.hpp"
+#include "tinyml/core/tensor.hpp"
 
 namespace tinyml {
 
 /// How the nodes of a profile are arranged.
 enum class View : std::uint8_t {
   scope,  ///< By name: "a/b" is the parent of "a/b/c".
+  graph,  ///< By data: a node's children are its inputs, and each node appears once.
+  op,     ///< One group for each op type, as a chain in which each group's only child is the next.
+  code,   ///< By the call path that made each node, outermost frame first.
 };
 
-/// A column of a profile's text. They are printed in this order, however they were selected.
+/// A column of a profile's text, or a key to sort by. Columns print in a fixed order, however they were selected.
 enum class ProfileColumn : std::uint8_t {
+  node_name,  ///< Only a key; it is spelled "name" in text.
   params,
   float_ops,
   bytes,  ///< Requested bytes.
   peak_bytes,
   residual_bytes,
   output_bytes,
-  micros,  ///< The total time, and the next two with it.
+  micros,  ///< The total time. As a column, it brings the next two with it.
   accelerator_micros,
   cpu_micros,
+  occurrence,  ///< Runs and definitions. The rest are only columns.
   device,
   op_types,
-  occurrence,  ///< Runs and definitions.
   input_shapes,
+  tensor_value,
+  heap_allocations,
+  statistics,  ///< The least, median, 95th percentile and most time over the steps.
+  throughput,  ///< Float ops for each second and for each byte.
 };
 
 /// The numbers of a node. A node that runs several times in a step has the sums over those executions.
@@ -44,61 +53,145 @@ struct ProfileValues {
   std::int64_t accelerator_exec_micros = 0;
 
   std::int64_t run_count = 0;         ///< A variable runs once in each run that reads it.
-  std::int64_t definition_count = 0;  ///< 1 for an op or a variable, 0 for a bare scope.
+  std::int64_t definition_count = 0;  ///< 1 for an accounted op or variable, 0 for a bare scope.
 
-  std::int64_t requested_bytes = 0;   ///< Outputs and scratch, from the allocator or a graph's arena; frees ignored.
-  std::int64_t peak_bytes = 0;        ///< The most of those held at once. A total is a sum of peaks.
-  std::int64_t residual_bytes = 0;    ///< Those still live when the op returned.
-  std::int64_t output_bytes = 0;      ///< The size of the outputs, whoever allocated them.
-  std::int64_t heap_allocations = 0;  ///< Requests that reached the heap.
+  std::int64_t requested_bytes = 0;  ///< Outputs and scratch, from the allocator or a graph's arena; frees ignored.
+  std::int64_t peak_bytes = 0;       ///< The most of those held at once. A total is a sum of peaks.
+  std::int64_t residual_bytes = 0;   ///< Those still live when the op returned.
+  std::int64_t output_bytes = 0;     ///< The size of the outputs, whoever allocated them.
+  std::int64_t accessed_bytes = 0;   ///< The size of the inputs and outputs of an op that has float ops and a kernel.
+  /// Requests that reached the heap. Its mean over steps is rounded up, so that a rare one is not lost.
+  std::int64_t heap_allocations = 0;
 
   std::int64_t parameters = 0;  ///< The elements of a variable, whether it ran or not.
   /// A multiply-add counts as two. Before any step it is `static_float_ops`; afterwards only executions count.
   std::int64_t float_ops = 0;
   std::int64_t static_float_ops = 0;  ///< Of one execution, whether the node ran or not.
 
+  /// Both are 0 where no kernel was timed.
+  [[nodiscard]] double float_ops_per_second() const;
+  [[nodiscard]] double float_ops_per_byte() const;
+
   ProfileValues& operator+=(const ProfileValues& other);
   friend bool operator==(const ProfileValues&, const ProfileValues&) = default;
 };
 
-/// An op, a variable, or a bare scope, whose own numbers are 0.
-struct ProfileNode {
+/// A time over the steps in which it was measured. The median and the percentile are by nearest rank.
+struct TimeStatistics {
+  std::int64_t steps = 0;
+  std::chrono::nanoseconds min{};
+  std::chrono::nanoseconds median{};
+  std::chrono::nanoseconds p95{};
+  std::chrono::nanoseconds max{};
+
+  friend bool operator==(const TimeStatistics&, const TimeStatistics&) = default;
+};
+
+/// A node without its children: an op, a variable, a region, a bare scope, or a group of the op or code view.
+struct ProfileEntry {
   std::string name{};  ///< In full: "block/dense/MatMul".
   ProfileValues self{};
-  ProfileValues total{};  ///< `self` plus the children's totals.
-  std::vector<ProfileNode> children{};
+  ProfileValues total{};             ///< `self` plus the totals of the accounted children, shown or not.
+  TimeStatistics time_statistics{};  ///< Of `self.exec_time`; empty for a bare scope or a group.
 
-  std::string op_type{};  ///< Empty for a bare scope.
-  /// Sorted: the op type, the device once it has run, and "_trainable_variables" for a trainable variable.
+  std::string op_type{};  ///< Empty for a bare scope or a frame.
+  NodeKind kind = NodeKind::op;
+  /// Sorted: the op type, the device once it has run, "_trainable_variables", "_checkpoint_variables", and tags.
   std::vector<std::string> op_types{};
   std::vector<std::string> devices{};  ///< Where it ran: "cpu:0".
   std::vector<Shape> shapes{};         ///< Of a variable, or of an op's outputs.
   std::vector<Shape> input_shapes{};
   /// The node whose kernel last did this one's work and was charged its time and memory; empty if it ran by itself.
   std::string fused_into{};
-  bool is_variable = false;
-  bool float_ops_unknown = false;  ///< The op has no cost rule, so it counts as 0.
+  Tensor tensor_value{};           ///< Of a variable, if that column was selected and the value is known.
+  bool float_ops_unknown = false;  ///< The op has no rule or a shape is unknown, so it counts as 0.
+  bool accounted = true;           ///< False for the root, and for a node kept only for the sake of its descendants.
+
+  friend bool operator==(const ProfileEntry& a, const ProfileEntry& b);
+};
+
+/// However deep a tree is, it is copied, compared and destroyed without recursion.
+struct ProfileNode : ProfileEntry {
+  std::vector<ProfileNode> children;
+  std::vector<ProfileEntry> graph_nodes;  ///< A group's accounted members, by name. `self` is their sum.
+
+  ProfileNode();
+  explicit ProfileNode(ProfileEntry entry);
+  ProfileNode(const ProfileNode& other);
+  ProfileNode(ProfileNode&& other) noexcept;
+  ProfileNode& operator=(const ProfileNode& other);
+  ProfileNode& operator=(ProfileNode&& other) noexcept;
+  ~ProfileNode();
 
   /// The first node with this full name, parents before children and this one included; or null.
   [[nodiscard]] const ProfileNode* find(std::string_view full_name) const;
+  /// All whose whole name matches, in the same order. Throws ValueError for a bad expression.
+  [[nodiscard]] std::vector<const ProfileNode*> find_all(std::string_view regex) const;
 
-  friend bool operator==(const ProfileNode&, const ProfileNode&) = default;
+  friend bool operator==(const ProfileNode& a, const ProfileNode& b);
 };
+
+/// The moment of a step at which the most memory was live. In a graph, the arena's slots count while they are in use.
+struct MemoryPeak {
+  struct Holder {
+    std::string creator{};  ///< A node; empty for a tensor that the host made.
+    std::int64_t bytes = 0;
+
+    friend bool operator==(const Holder&, const Holder&) = default;
+  };
+
+  std::int64_t step = -1;  ///< -1 if there is none.
+  std::string device = "cpu:0";
+  std::int64_t bytes = 0;
+  std::int64_t bytes_before = 0;  ///< Live in the whole process when the step began.
+  std::vector<Holder> tensors{};  ///< Those alive then, largest first.
+  std::int64_t other_bytes = 0;   ///< The rest of `bytes`: older than the step, and no variable that it read.
+
+  friend bool operator==(const MemoryPeak&, const MemoryPeak&) = default;
+};
+
+/// What a processor can do at best. All 0 if it was not measured.
+struct MachinePeak {
+  double float_ops_per_second = 0;  ///< Of float32 multiply-adds in registers.
+  double bytes_per_second = 0;      ///< Read from main memory.
+  int threads = 0;
+  std::string instruction_set{};
+
+  friend bool operator==(const MachinePeak&, const MachinePeak&) = default;
+};
+
+/// Measures this machine with the current threads and instruction set. It takes about 0.2 s and 128 MB.
+[[nodiscard]] MachinePeak measure_machine();
 
 struct ProfileTree {
   View view = View::scope;
   ProfileNode root{};                   ///< Named "_ProfRoot", with no numbers of its own.
   std::vector<ProfileColumn> select{};  ///< What `to_string` prints.
-  std::int64_t arena_bytes = 0;         ///< The largest arena that a graph leased in the steps shown.
+
+  // These describe the steps shown, whatever the filters.
+  TimeStatistics step_time{};         ///< The sum over all nodes.
+  MemoryPeak memory_peak{};           ///< The highest.
+  std::int64_t arena_bytes = 0;       ///< The largest arena that a graph leased.
+  std::int64_t heap_allocations = 0;  ///< The most that a step made for tensors and arenas, in a node or not.
+  MachinePeak machine{};              ///< See `Profiler::set_machine`.
 
   /// The node with this full name, or null.
   [[nodiscard]] const ProfileNode* find(std::string_view name) const { return root.find(name); }
+  [[nodiscard]] std::vector<const ProfileNode*> find_all(std::string_view regex) const { return root.find_all(regex); }
+  /// As `find`, but throws ValueError, listing the nearest names, if there is none.
+  [[nodiscard]] const ProfileNode& at(std::string_view name) const;
 
-  friend bool operator==(const ProfileTree&, const ProfileTree&) = default;
+  friend bool operator==(const ProfileTree& a, const ProfileTree& b);
 };
 
-/// A legend, then a row for each node with "self/total" in each selected column.
+/// A legend, then a row for each node with the selected columns.
 [[nodiscard]] std::string to_string(const ProfileTree& tree);
+/// Every field of the tree, with nested "children".
+[[nodiscard]] std::string to_json(const ProfileTree& tree);
+/// A row for each node, with all its numbers. A name that a spreadsheet would take for a formula gets a leading '.
+[[nodiscard]] std::string to_csv(const ProfileTree& tree);
+/// "outer;inner 42" for each node whose own value in the first selected numeric column is above 0: for flame graphs.
+[[nodiscard]] std::string to_folded_stacks(const ProfileTree& tree);
 
 }  // namespace tinyml
 

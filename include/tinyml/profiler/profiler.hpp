@@ -1,13 +1,18 @@
-// Profiler: collects the traces of steps, and answers queries about them with trees.
+// Profiler: collects the traces of steps, and answers queries about them with trees, advice and reports.
 #pragma once
 #include <concepts>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "tinyml/core/record.hpp"
 #include "tinyml/core/variable.hpp"
+#include "tinyml/profiler/options.hpp"
 #include "tinyml/profiler/profile_tree.hpp"
 
 namespace tinyml {
@@ -15,6 +20,7 @@ namespace tinyml {
 namespace detail {
 class ProfileData;
 }
+class Profiler;
 
 using NodeSpan = std::span<const std::shared_ptr<const NodeInfo>>;
 
@@ -24,11 +30,29 @@ concept GraphSource = requires(const T& source) {
   { source.nodes() } -> std::convertible_to<NodeSpan>;
 };
 
-struct ProfileOptions {
-  /// One step alone; or -1 for each node's mean over the steps in which it ran, rounded down.
+/// What the host knows better about a node.
+struct NodeAnnotation {
+  std::vector<std::string> tags{};          ///< Added to its `op_types`.
+  std::optional<std::int64_t> float_ops{};  ///< Of one execution.
+  std::vector<SourceFrame> frames{};        ///< Outermost first; if empty, it keeps its own.
+};
+
+/// Gives the float ops of one execution to ops of this type that have no `cost`, in profiles made from now on.
+void register_float_ops(const std::string& op_type, std::function<std::int64_t(const NodeInfo& node)> rule);
+
+/// The reports of each checker that ran, by its name.
+using Advice = std::map<std::string, std::vector<std::string>>;
+
+/// Adds a checker to those that `advise` runs, or replaces one.
+void register_checker(const std::string& name, std::function<std::vector<std::string>(const Profiler&)> checker);
+/// "Name:" and its reports, for each checker.
+[[nodiscard]] std::string to_string(const Advice& advice);
+
+struct ReportOptions {
+  std::string title = "tinyml profile";
+  /// As in ProfileOptions. With -1, the timeline and the memory chart show the last step.
   std::int64_t step = -1;
-  /// The columns of the text. The tree has all numbers regardless.
-  std::vector<ProfileColumn> select{ProfileColumn::micros};
+  const Profiler* baseline = nullptr;  ///< An earlier profile, whose mean is shown beside this one.
 };
 
 /// Any number may exist at once, and any thread may use one. A copy is independent.
@@ -56,7 +80,7 @@ class Profiler {
 
     std::shared_ptr<detail::ProfileData> data_;
     std::int64_t number_;
-    TraceRecorder recorder_;
+    std::unique_ptr<detail::Recording> recording_;
   };
 
   /// Starts empty, and learns its nodes from traces.
@@ -69,10 +93,33 @@ class Profiler {
   Profiler& operator=(const Profiler& other);
   ~Profiler();
 
+  /// One that keeps only sums and histograms, so that its memory does not grow with the number of steps. It answers
+  /// for the mean and for its latest step, and its medians and percentiles are within 2%.
+  [[nodiscard]] static Profiler aggregate();
+
+  // Nodes.
+
   /// Makes nodes known that may never run. Throws ValueError for a null one.
   void add_nodes(NodeSpan nodes);
   /// Makes a variable known that no graph reads, so that its parameters count.
   void add_variable(const Variable& variable);
+  /// Every known node, with its annotations applied.
+  [[nodiscard]] std::vector<std::shared_ptr<const NodeInfo>> known_nodes() const;
+
+  /// Adds to what is said about the node of this name, which need not be known yet.
+  void annotate(const std::string& name, const NodeAnnotation& annotation);
+  void save_annotations(const std::string& path) const;
+  void load_annotations(const std::string& path);
+
+  /// Tags the variables of these names "_checkpoint_variables", and takes their `tensor_value` from here.
+  void attach_checkpoint(const std::map<std::string, Tensor>& values);
+  /// The same with the values that the variables among these nodes have now, such as `load_model(path).nodes()`.
+  void attach_checkpoint(NodeSpan nodes);
+
+  /// Sets achieved rates beside this peak, in trees, reports and saved files: `set_machine(measure_machine())`.
+  void set_machine(const MachinePeak& machine);
+
+  // Steps.
 
   /// Records a new step, numbered one above the highest so far, from 0.
   [[nodiscard]] Step record();
@@ -80,19 +127,68 @@ class Profiler {
   [[nodiscard]] Step record(std::int64_t step);
 
   /// Adds a trace, and returns the coverage. Traces with the same step number are summed, as if they were one run.
-  /// Throws ValueError, and adds nothing, for a negative step or an execution without a node.
+  /// Throws ValueError, and adds nothing, for a negative step or measure, or an execution without a node.
   double add_step(std::int64_t step, const Trace& trace);
 
   /// The share of the known nodes that have run in any step; 0 if none is known.
   [[nodiscard]] double coverage() const;
-  /// The numbers of the steps added, ascending.
+  /// The numbers of the steps that it holds, ascending.
   [[nodiscard]] std::vector<std::int64_t> steps() const;
+  /// The raw records of one of them. Throws ValueError for any other.
+  [[nodiscard]] Trace trace(std::int64_t step) const;
 
-  /// Throws ValueError, listing the known steps, if `options.step` is not one of them.
-  [[nodiscard]] ProfileTree profile(View view = View::scope, const ProfileOptions& options = {}) const;
+  // Queries.
+
+  /// Also writes `options.output`. Throws ValueError for a bad option or an unknown step, and FileError.
+  ProfileTree profile(View view = View::scope, const ProfileOptions& options = {}) const;
+
+  /// Runs the named checkers, or all. Throws ValueError for an unknown one.
+  [[nodiscard]] Advice advise(const std::vector<std::string>& checkers = {}) const;
+
+  /// A page that needs no other file and no network. If no machine was set, and the profile is not from a file, this
+  /// measures one.
+  [[nodiscard]] std::string html_report(const ReportOptions& options = {}) const;
+  void save_html_report(const std::string& path, const ReportOptions& options = {}) const;
+
+  // Files. Reading throws FileError for one that is missing, damaged or of a newer format.
+
+  /// All but the values of variables.
+  [[nodiscard]] std::string serialize() const;
+  void save(const std::string& path) const;
+  [[nodiscard]] static Profiler deserialize(std::string_view bytes);
+  [[nodiscard]] static Profiler from_file(const std::string& path);
+  /// Whether the file begins as a saved profile does.
+  [[nodiscard]] static bool is_profile_file(const std::string& path);
 
  private:
   std::shared_ptr<detail::ProfileData> data_;
 };
+
+/// One query of a fresh Profiler, which has the trace, if one is given, as step 0.
+template <GraphSource Source>
+ProfileTree profile(const Source& model, View view = View::scope,
+                    const ProfileOptions& options = ProfileOptions::trainable_variables_parameter()) {
+  return Profiler(model).profile(view, options);
+}
+
+template <GraphSource Source>
+ProfileTree profile(const Source& model, const Trace& trace, View view = View::scope,
+                    const ProfileOptions& options = ProfileOptions::trainable_variables_parameter()) {
+  Profiler profiler(model);
+  profiler.add_step(0, trace);
+  return profiler.profile(view, options);
+}
+
+template <GraphSource Source>
+[[nodiscard]] Advice advise(const Source& model) {
+  return Profiler(model).advise();
+}
+
+template <GraphSource Source>
+[[nodiscard]] Advice advise(const Source& model, const Trace& trace) {
+  Profiler profiler(model);
+  profiler.add_step(0, trace);
+  return profiler.advise();
+}
 
 }  // namespace tinyml

@@ -1,0 +1,74 @@
+// Checks on profiles and tensors for any test framework. `testing.hpp` makes Catch2 matchers of them.
+//
+//   EXPECT_TRUE(testing::ran(tree, "dense", 1));            // or, to see why it failed:
+//   const auto result = testing::ran(tree, "dense", 1);
+//   EXPECT_TRUE(result) << result;
+#pragma once
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tinyml/core/tensor.hpp"
+#include "tinyml/profiler/profile_tree.hpp"
+
+namespace tinyml::testing {
+
+struct [[nodiscard]] CheckResult {
+  bool passed = false;
+  /// What was expected. After a failure, also what was found, with the node's subtree or the nearest names.
+  std::string message{};
+
+  explicit operator bool() const { return passed; }
+};
+
+std::ostream& operator<<(std::ostream& stream, const CheckResult& result);
+
+/// The name by which a check means the whole profile.
+inline constexpr std::string_view whole_profile = "_ProfRoot";
+
+CheckResult has_node(const ProfileTree& tree, std::string_view name);
+
+/// For a scope, such as a layer's, every op in it must have run that often. For a group, its members together.
+CheckResult ran(const ProfileTree& tree, std::string_view name, std::int64_t times);
+
+/// Limits on a node's totals; for a group of the op view, on its own values.
+struct Budget {
+  std::optional<std::int64_t> bytes{};  ///< Requested bytes, which include those of the variables that it reads.
+  std::optional<std::int64_t> peak_bytes{};
+  std::optional<std::int64_t> output_bytes{};
+  std::optional<std::int64_t> float_ops{};
+  std::optional<std::int64_t> parameters{};
+  std::optional<std::int64_t> heap_allocations{};
+};
+
+/// It also fails if the budget is empty, if nothing ran and it limits what only a run shows, or if it limits float ops
+/// and an op has no rule for them.
+CheckResult stays_within(const ProfileTree& tree, std::string_view name, const Budget& budget);
+
+/// The node ran, and took no memory for tensors from the heap. For the whole profile, neither did the code in between.
+CheckResult allocates_nothing(const ProfileTree& tree, std::string_view name = whole_profile);
+
+/// How far each number may move, as a share of its old value: 0.1 is 10%. One without a value is not compared.
+struct ChangeBudget {
+  std::optional<double> bytes = 0;
+  std::optional<double> float_ops = 0;
+  std::optional<double> parameters = 0;
+  std::optional<double> time{};
+  bool only_growth = false;  ///< Any decrease passes.
+};
+
+/// Compares the totals of each node that both profiles have. One that came or went shows in those of its ancestors.
+CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline, const ChangeBudget& budget = {});
+
+struct Tolerance {
+  double relative = 1e-5;
+  double absolute = 1e-6;
+};
+
+/// The dtypes and shapes are equal, and each |actual - expected| <= absolute + relative * |expected|. NaN equals NaN,
+/// and integers must be equal.
+CheckResult is_close(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance = {});
+
+}  // namespace tinyml::testing

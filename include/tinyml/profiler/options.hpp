@@ -1,0 +1,128 @@
+// What a query of a Profiler counts, shows and writes.
+#pragma once
+#include <cstdint>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tinyml/profiler/profile_tree.hpp"
+
+namespace tinyml {
+
+/// What a query writes beside returning its tree, and where: to `text`, `stream`, `path`, or else standard output.
+struct ProfileOutput {
+  enum class Format : std::uint8_t {
+    none,
+    text,
+    json,
+    csv,
+    folded,
+    /// Chrome's trace format. It needs a path, to which "_<step>" is added for each step that is written by itself.
+    timeline,
+    pprof,  ///< It needs a path, the code view, and one numeric column.
+  };
+
+  Format format = Format::none;
+  std::string path{};
+  std::ostream* stream = nullptr;
+  std::string* text = nullptr;  ///< Replaced.
+
+  /// "none", "stdout", "json", "csv" or "folded"; or "KIND:outfile=PATH", where KIND is one of the last three, "file",
+  /// "timeline" or "pprof". Throws ValueError for anything else.
+  [[nodiscard]] static ProfileOutput parse(std::string_view description);
+};
+
+/// A query applies the options in this order. A regular expression must match a whole name, and a list matches if any
+/// of its entries does. Only the accounted types and `account_displayed_op_only` change the totals.
+struct ProfileOptions {
+  using Regexes = std::vector<std::string>;
+
+  /// One step alone; or -1 for each node's mean over the steps in which it ran, rounded down.
+  std::int64_t step = -1;
+  /// A node counts if one of its `op_types` matches. Others add nothing, and show only as ancestors of one that does.
+  Regexes account_type_regexes{".*"};
+  Regexes start_name_regexes{".*"};  ///< The topmost matches become the root's children.
+  /// What is below a match goes. In the code view the match goes too, and the op view ends before it.
+  Regexes trim_name_regexes{};
+  std::int64_t max_depth = 100;  ///< The root has depth 1. In the op view, the number of groups.
+
+  /// These hide a node whose total is lower; in the op view, a group whose own value is.
+  std::int64_t min_bytes = 0;
+  std::int64_t min_peak_bytes = 0;
+  std::int64_t min_residual_bytes = 0;
+  std::int64_t min_output_bytes = 0;
+  std::int64_t min_micros = 0;
+  std::int64_t min_accelerator_micros = 0;
+  std::int64_t min_cpu_micros = 0;
+  /// These two test a node's own value; in the code view, its total.
+  std::int64_t min_params = 0;
+  std::int64_t min_float_ops = 0;
+  std::int64_t min_occurrence = 0;  ///< A node's runs, or an op group's members. The code view ignores it.
+
+  /// The descendants of a hidden node are still judged, and move up to the nearest ancestor that is shown.
+  Regexes show_name_regexes{".*"};
+  Regexes hide_name_regexes{};
+  bool account_displayed_op_only = false;  ///< Totals count only the nodes shown. The code view ignores it.
+
+  ProfileColumn order_by = ProfileColumn::node_name;         ///< Numbers descend, and ties go by name.
+  std::vector<ProfileColumn> select{ProfileColumn::micros};  ///< For the text. The tree has all numbers regardless.
+  ProfileOutput output{};
+
+  /// The presets show any depth, and count only what they show.
+  [[nodiscard]] static ProfileOptions trainable_variables_parameter();
+  [[nodiscard]] static ProfileOptions float_operation();
+  [[nodiscard]] static ProfileOptions time_and_memory(std::int64_t min_micros = 1, std::int64_t min_bytes = 1,
+                                                      std::int64_t min_accelerator_micros = 0,
+                                                      std::int64_t min_cpu_micros = 0, std::int64_t min_peak_bytes = 0,
+                                                      std::int64_t min_residual_bytes = 0,
+                                                      std::int64_t min_output_bytes = 0);
+
+  /// Sets an option from text, with commas in a list. Throws ValueError, and changes nothing, if either is bad.
+  void set(std::string_view name, std::string_view value);
+  /// All that `set` takes.
+  [[nodiscard]] static std::vector<std::string> names();
+};
+
+/// "-name value" on a line for each option.
+[[nodiscard]] std::string to_string(const ProfileOptions& options);
+[[nodiscard]] std::string_view to_string(View view);
+[[nodiscard]] std::string_view to_string(ProfileColumn column);
+
+/// Changes options call by call: `ProfileOptionsBuilder(ProfileOptions::float_operation()).with_step(3).build()`.
+class ProfileOptionsBuilder {
+ public:
+  using Builder = ProfileOptionsBuilder;
+  using Regexes = ProfileOptions::Regexes;
+
+  ProfileOptionsBuilder();
+  explicit ProfileOptionsBuilder(ProfileOptions start);
+
+  Builder& with_step(std::int64_t step);
+  Builder& with_accounted_types(Regexes types);
+  Builder& with_node_names(Regexes start = {".*"}, Regexes show = {".*"}, Regexes hide = {}, Regexes trim = {});
+  Builder& with_max_depth(std::int64_t depth);
+  Builder& with_min_memory(std::int64_t bytes = 0, std::int64_t peak_bytes = 0, std::int64_t residual_bytes = 0,
+                           std::int64_t output_bytes = 0);
+  Builder& with_min_execution_time(std::int64_t micros = 0, std::int64_t accelerator_micros = 0,
+                                   std::int64_t cpu_micros = 0);
+  Builder& with_min_parameters(std::int64_t parameters);
+  Builder& with_min_float_operations(std::int64_t float_ops);
+  Builder& with_min_occurrence(std::int64_t occurrence);
+  Builder& account_displayed_op_only(bool only_displayed = true);
+  Builder& order_by(ProfileColumn key);
+  Builder& select(std::vector<ProfileColumn> columns);
+  Builder& with_output(ProfileOutput output);
+  Builder& with_empty_output();
+  Builder& with_stdout_output();
+  Builder& with_file_output(std::string path);
+  Builder& with_timeline_output(std::string path);
+  Builder& with_pprof_output(std::string path);
+
+  [[nodiscard]] ProfileOptions build() const;
+
+ private:
+  ProfileOptions options_;
+};
+
+}  // namespace tinyml

@@ -1,0 +1,45 @@
+// A callback that profiles chosen steps of `fit`.
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tinyml/profiler/profiler.hpp"
+#include "tinyml/train/callback.hpp"
+
+namespace tinyml::callbacks {
+
+struct ProfileStepsOptions {
+  /// Batches, counted from 0 through all epochs. The first one builds the graph, so it is seldom worth a look.
+  std::vector<std::int64_t> steps{2};
+  std::string filepath{};  ///< If given, the profile is saved there when `fit` ends.
+  std::string html{};      ///< Likewise for the report.
+};
+
+/// Another `fit` with the same object counts on from where the last one ended.
+///
+///     callbacks::ProfileSteps profiled({.steps = {10, 11, 12}});
+///     model.fit(x, y, {.callbacks = {profiled}});
+///     fmt::print("{}", profiled.profiler().profile());
+class ProfileSteps final : public Callback {
+ public:
+  /// Throws ValueError for a negative step.
+  explicit ProfileSteps(ProfileStepsOptions options = {});
+
+  /// Its step numbers are those of the options.
+  [[nodiscard]] Profiler& profiler();
+
+  void on_train_begin() override;
+  void on_train_batch_begin(std::int64_t batch) override;
+  void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
+  void on_train_end(const Logs& logs) override;
+
+ private:
+  ProfileStepsOptions options_;
+  Profiler profiler_;
+  std::int64_t next_step_ = 0;
+  std::shared_ptr<Profiler::Step> open_step_;
+};
+
+}  // namespace tinyml::callbacks

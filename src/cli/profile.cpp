@@ -1,0 +1,102 @@
+// tinyml profile: opens a saved profile, or makes one of a model on generated data, and answers commands about it.
+#include "profile.hpp"
+
+#include <cstdio>
+#include <optional>
+
+#include "models.hpp"
+#include "profile_session.hpp"
+#include "prompt.hpp"
+#include "tinyml/core/atomic_file.hpp"
+#include "tinyml/io/arrays.hpp"
+#include "tinyml/io/model_files.hpp"
+
+namespace tinyml::cli {
+namespace {
+
+/// An .npz file names its arrays as the profile names its variables. Any other file is a model's.
+void attach_checkpoint_file(Profiler& profiler, const std::string& path, const Model* model) {
+  if (path.ends_with(".npz")) return profiler.attach_checkpoint(io::read_npz(path));
+  if (model != nullptr) load_weights(*model, path);
+  const Model holder = model != nullptr ? *model : open_model(path, false);
+  profiler.attach_checkpoint(holder.nodes());
+}
+
+Profiler profile_of_model(const Model& model, const ProfileArguments& arguments) {
+  if (arguments.fit && !model.compiled()) model.compile({.optimizer = "sgd", .loss = "mse"});
+  model.set_run_eagerly(arguments.run.eager);
+  if (arguments.unfused) model.set_passes(Passes::unfused());
+  Profiler profiler;
+  if (!arguments.checkpoint.empty()) attach_checkpoint_file(profiler, arguments.checkpoint, &model);
+  const Tensors inputs = generated_inputs(model, batch_size_for(model, arguments.run), arguments.open_size);
+  const Tensors targets = arguments.fit ? generated_targets(model, inputs) : Tensors();
+  const auto run = [&] {
+    if (arguments.fit) {
+      model.train_on_batch(inputs, targets);
+    } else {
+      static_cast<void>(model.predict_all_on_batch(inputs));
+    }
+  };
+  // The first run builds the graph, and the second settles the memory cache.
+  run();
+  run();
+  for (std::int64_t step = 0; step < arguments.steps; ++step) {
+    const Profiler::Step recording = profiler.record();
+    run();
+  }
+  profiler.set_machine(measure_machine());
+  return profiler;
+}
+
+ProfileOptions options_from_flags(const ProfileArguments& arguments) {
+  ProfileOptions options{.max_depth = 10, .output = {ProfileOutput::Format::text}};
+  try {
+    for (const auto& [name, value] : arguments.options) options.set(name, value);
+  } catch (const ValueError& error) {
+    throw UsageError(fmt::format("--{}", error.message()));
+  }
+  return options;
+}
+
+void run_prompt(ProfileSession& session) {
+  while (const std::optional<std::string> line = read_line("profile> ", profile_completions)) {
+    try {
+      session.run(*line);
+    } catch (const Error& error) {
+      std::fflush(stdout);
+      fmt::print(stderr, "tinyml: {}\n", error.what());
+    }
+  }
+}
+
+}  // namespace
+
+void profile_command(const ProfileArguments& arguments) {
+  const ProfileOptions options = options_from_flags(arguments);
+  for (const std::string& path : {arguments.save, arguments.html}) {
+    if (!path.empty()) const AtomicFile trial(path);
+  }
+  const Profiler baseline = arguments.baseline.empty() ? Profiler() : Profiler::from_file(arguments.baseline);
+
+  const std::string& file = arguments.run.model;
+  const bool is_saved = Profiler::is_profile_file(file);
+  if (is_saved && (arguments.fit || arguments.unfused || arguments.run.eager || arguments.run.batch_size)) {
+    throw UsageError(fmt::format("'{}' is a saved profile, so the flags that run a model do not apply", file));
+  }
+  const Model model = is_saved ? Model() : open_model(file, arguments.fit);  // It holds the variables' values.
+  Profiler profiler = is_saved ? Profiler::from_file(file) : profile_of_model(model, arguments);
+  if (is_saved && !arguments.checkpoint.empty()) attach_checkpoint_file(profiler, arguments.checkpoint, nullptr);
+  if (!arguments.annotations.empty()) profiler.load_annotations(arguments.annotations);
+
+  ProfileSession session(profiler, options);
+  if (!arguments.command.empty()) session.run(arguments.command);
+  if (!arguments.save.empty()) profiler.save(arguments.save);
+  if (!arguments.html.empty()) {
+    profiler.save_html_report(
+        arguments.html,
+        {.title = file, .step = options.step, .baseline = arguments.baseline.empty() ? nullptr : &baseline});
+  }
+  if (arguments.command.empty() && arguments.save.empty() && arguments.html.empty()) run_prompt(session);
+}
+
+}  // namespace tinyml::cli

@@ -1,0 +1,211 @@
+// The advisor: checkers that read a profile and say what stands out. They use only the public interface.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+#include <unordered_map>
+
+#include "profiler/output/units.hpp"
+#include "profiler/records.hpp"
+#include "profiler/tree_walk.hpp"
+
+namespace tinyml {
+namespace {
+
+using Reports = std::vector<std::string>;
+using Checker = std::function<Reports(const Profiler&)>;
+
+std::string times_text(const ProfileValues& values) {
+  return fmt::format("cpu: {}, accelerator: {}, total: {}", detail::micros_text(values.cpu_exec_micros),
+                     detail::micros_text(values.accelerator_exec_micros), detail::micros_text(values.exec_micros));
+}
+
+void report_hot_paths(const ProfileNode& frame, std::size_t depth, std::string& text) {
+  for (std::size_t at = 0; depth < 4 && at < std::min<std::size_t>(frame.children.size(), 3); ++at) {
+    const ProfileNode& child = frame.children[at];
+    text += fmt::format("{}{:{}}{}, {}", text.empty() ? "" : "\n", "", 2 * depth, detail::printable(child.name),
+                        times_text(child.total));
+    report_hot_paths(child, depth + 1, text);
+  }
+}
+
+Reports check_expensive_operations(const Profiler& profiler) {
+  Reports reports;
+  if (profiler.steps().empty()) return reports;
+  const ProfileTree types =
+      profiler.profile(View::op, {.max_depth = 3, .min_micros = 1, .order_by = ProfileColumn::micros});
+  detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t rank) {
+    if (rank == 0) return;
+    reports.push_back(fmt::format("top {} operation type: {}, {} ({:.2f}%)", rank, detail::printable(group.name),
+                                  times_text(group.self),
+                                  detail::percent_of(group.self.exec_micros, types.root.total.exec_micros)));
+  });
+
+  const ProfileTree scopes = profiler.profile(View::scope, {.max_depth = 10000, .min_micros = 100});
+  std::vector<const ProfileNode*> slow;
+  detail::walk_tree(scopes.root, [&](const ProfileNode& node, std::size_t) {
+    if (node.self.exec_micros >= 100) slow.push_back(&node);
+  });
+  std::stable_sort(slow.begin(), slow.end(), [](const ProfileNode* a, const ProfileNode* b) {
+    return a->self.exec_micros > b->self.exec_micros;
+  });
+  for (std::size_t rank = 0; rank < std::min<std::size_t>(slow.size(), 3); ++rank) {
+    reports.push_back(fmt::format("top {} graph node: {}, {}", rank + 1, detail::printable(slow[rank]->name),
+                                  times_text(slow[rank]->self)));
+  }
+
+  const ProfileTree code = profiler.profile(View::code, {.min_micros = 1000, .order_by = ProfileColumn::micros});
+  const ProfileNode* branch = &code.root;
+  while (branch->children.size() == 1 && !branch->children.front().children.empty()) branch = &branch->children.front();
+  std::string paths;
+  report_hot_paths(*branch, 0, paths);
+  if (!paths.empty()) reports.push_back(paths);
+  return reports;
+}
+
+Reports check_accelerator_utilization(const Profiler& profiler) {
+  struct Use {
+    std::chrono::nanoseconds first = std::chrono::nanoseconds::max();
+    std::chrono::nanoseconds last = std::chrono::nanoseconds::min();
+    std::chrono::nanoseconds busy{};
+  };
+  const std::vector<std::int64_t> steps = profiler.steps();
+  if (steps.empty()) return {};
+  std::map<std::int32_t, Use> uses;
+  for (const Execution& run : profiler.trace(steps.back()).executions) {
+    if (run.gpu < 0 || run.accelerator_duration.count() == 0) continue;
+    Use& use = uses[run.gpu];
+    use.first = std::min(use.first, run.accelerator_start);
+    use.last = std::max(use.last, run.accelerator_start + run.accelerator_duration);
+    use.busy += run.accelerator_duration;
+  }
+  Reports reports;
+  for (const auto& [gpu, use] : uses) {
+    const double share = detail::percent_of(use.busy.count(), (use.last - use.first).count()) / 100;
+    reports.push_back(
+        fmt::format("device: {} {}utilization: {:.2f}", detail::device_name(gpu), share < 0.5 ? "low " : "", share));
+  }
+  return reports;
+}
+
+/// The nodes of a profile, linked by their inputs.
+class NodeLinks {
+ public:
+  explicit NodeLinks(const Profiler& profiler) : nodes_(profiler.known_nodes()) {
+    for (const detail::NodeInfoPointer& node : nodes_) by_name_[node->name] = node.get();
+  }
+
+  /// The names of the nodes that `suspect` accepts, as "N, such as 'a'"; empty if there is none.
+  template <typename Suspect>
+  [[nodiscard]] std::string listed(const Suspect& suspect) const {
+    std::vector<std::string_view> names;
+    for (const detail::NodeInfoPointer& node : nodes_) {
+      if (!node->name.starts_with("gradients/") && suspect(*node)) names.emplace_back(node->name);
+    }
+    if (names.empty()) return {};
+    return fmt::format("'{}'{}", detail::printable(names.front()),
+                       names.size() == 1 ? "" : fmt::format(" and {} more", names.size() - 1));
+  }
+
+  /// The producer of an input, if it has one of these types.
+  [[nodiscard]] const NodeInfo* input(const NodeInfo* node, std::size_t slot,
+                                      std::initializer_list<std::string_view> types) const {
+    const auto found =
+        node != nullptr && slot < node->inputs.size() ? by_name_.find(node->inputs[slot]) : by_name_.end();
+    if (found == by_name_.end()) return nullptr;
+    return std::find(types.begin(), types.end(), found->second->op_type) != types.end() ? found->second : nullptr;
+  }
+
+ private:
+  std::vector<detail::NodeInfoPointer> nodes_;
+  std::unordered_map<std::string_view, const NodeInfo*> by_name_;
+};
+
+/// Whether the node scales a batch by one over the root of a variance for each channel, plus an epsilon.
+bool is_unfused_batch_norm(const NodeLinks& links, const NodeInfo& node) {
+  if ((node.op_type != "Mul" && node.op_type != "Div") || node.input_specs.size() != 2) return false;
+  for (std::size_t slot = 0; slot < 2; ++slot) {
+    const Shape& batch = node.input_specs[1 - slot].shape;
+    const Shape& factor = node.input_specs[slot].shape;
+    const auto long_axes = std::count_if(factor.begin(), factor.end(), [](std::int64_t size) { return size > 1; });
+    if (batch.rank() < 2 || batch == factor || long_axes != 1 || (factor.rank() == batch.rank() && factor[0] > 1))
+      continue;
+    const NodeInfo* const with_gamma = links.input(&node, slot, {"Mul", "Div"});
+    const auto root_at = [&](const NodeInfo* consumer, std::size_t at) {
+      return links.input(links.input(consumer, at, {"Rsqrt", "Sqrt"}), 0, {"Add"}) != nullptr;
+    };
+    if (root_at(&node, slot) || root_at(with_gamma, 0) || root_at(with_gamma, 1)) return true;
+  }
+  return false;
+}
+
+Reports check_operations(const Profiler& profiler) {
+  const NodeLinks links(profiler);
+  Reports reports;
+  const std::string norms = links.listed([&](const NodeInfo& node) { return is_unfused_batch_norm(links, node); });
+  if (!norms.empty()) {
+    reports.push_back(fmt::format(
+        "batch normalization is built from separate ops at {}; the fused op batch_norm passes over memory once",
+        norms));
+  }
+  const std::string layouts = links.listed([&](const NodeInfo& node) {
+    const bool windowed = node.op_type.find("Conv") != std::string::npos || node.op_type.ends_with("Pool");
+    return windowed && node.op_type.find("Backprop") == std::string::npos &&
+           links.input(&node, 0, {"Transpose"}) != nullptr;
+  });
+  if (!layouts.empty()) {
+    reports.push_back(fmt::format(
+        "the input of {} is transposed first, as for channels_first; channels_last is the faster layout on a CPU",
+        layouts));
+  }
+  return reports;
+}
+
+struct CheckerRegistry {
+  std::mutex mutex;
+  std::map<std::string, Checker> checkers{{"AcceleratorUtilizationChecker", check_accelerator_utilization},
+                                          {"ExpensiveOperationChecker", check_expensive_operations},
+                                          {"OperationChecker", check_operations}};
+};
+
+CheckerRegistry& checker_registry() {
+  static CheckerRegistry registry;
+  return registry;
+}
+
+}  // namespace
+
+void register_checker(const std::string& name, Checker checker) {
+  if (checker == nullptr) throw ValueError("register_checker: the checker '{}' is empty", name);
+  const std::scoped_lock lock(checker_registry().mutex);
+  checker_registry().checkers[name] = std::move(checker);
+}
+
+Advice Profiler::advise(const std::vector<std::string>& checkers) const {
+  std::unique_lock lock(checker_registry().mutex);
+  const std::map<std::string, Checker> known = checker_registry().checkers;
+  lock.unlock();
+  std::vector<std::string> names;
+  names.reserve(known.size());
+  for (const auto& [name, checker] : known) names.push_back(name);
+  for (const std::string& name : checkers) {
+    if (known.contains(name)) continue;
+    throw ValueError("advise: there is no checker '{}'; there are: {}", name,
+                     fmt::format("{}", fmt::join(names, ", ")));
+  }
+  Advice advice;
+  for (const std::string& name : checkers.empty() ? names : checkers) advice[name] = known.at(name)(*this);
+  return advice;
+}
+
+std::string to_string(const Advice& advice) {
+  std::string text;
+  for (const auto& [name, reports] : advice) {
+    text += fmt::format("\n{}:\n", name);
+    for (const std::string& report : reports) text += report + '\n';
+  }
+  return text;
+}
+
+}  // namespace tinyml

@@ -1,0 +1,163 @@
+// A tree for other programs: JSON, CSV and folded stacks.
+#include "profiler/output/exports.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "profiler/output/units.hpp"
+#include "profiler/tree_walk.hpp"
+#include "profiler/values.hpp"
+#include "tinyml/profiler/options.hpp"
+
+namespace tinyml {
+namespace detail {
+namespace {
+
+constexpr int json_export_version = 1;
+
+std::string values_json(const ProfileValues& values) {
+  std::string text;
+  visit_values(values, [&](std::string_view name, std::int64_t value) {
+    fmt::format_to(std::back_inserter(text), "{}\"{}\":{}", text.empty() ? '{' : ',', name, value);
+  });
+  return text + '}';
+}
+
+std::string shape_json(const Shape& shape) {
+  return json_list(shape, [](std::int64_t size) { return size == open_dim ? "null" : std::to_string(size); });
+}
+
+std::string tensor_json(const Tensor& value) {
+  const auto real = [](double x) { return std::isfinite(x) ? fmt::format("{}", x) : fmt::format("\"{}\"", x); };
+  const auto integer = [](std::int64_t x) { return std::to_string(x); };
+  return fmt::format(R"({{"dtype":"{}","elements":{}}})", value.dtype(),
+                     is_floating(value.dtype()) ? json_list(value.to_vector<double>(), real)
+                                                : json_list(value.to_vector<std::int64_t>(), integer));
+}
+
+/// Without the closing brace.
+std::string open_entry_json(const ProfileEntry& entry) {
+  std::string text = fmt::format(R"({{"name":{},"accounted":{},"self":{},"total":{})", json_string(entry.name),
+                                 entry.accounted, values_json(entry.self), values_json(entry.total));
+  if (!entry.op_types.empty()) {
+    text += fmt::format(R"(,"op_types":{},"devices":{})", json_list(entry.op_types, json_string),
+                        json_list(entry.devices, json_string));
+  }
+  if (!entry.op_type.empty()) {
+    text += fmt::format(R"(,"op_type":{},"kind":"{}","shapes":{},"input_shapes":{},"float_ops_unknown":{})",
+                        json_string(entry.op_type), kind_name(entry.kind), json_list(entry.shapes, shape_json),
+                        json_list(entry.input_shapes, shape_json), entry.float_ops_unknown);
+  }
+  if (entry.time_statistics.steps > 0) text += R"(,"time_statistics":)" + to_json(entry.time_statistics);
+  if (!entry.fused_into.empty()) text += R"(,"fused_into":)" + json_string(entry.fused_into);
+  if (entry.tensor_value.defined()) text += R"(,"tensor_value":)" + tensor_json(entry.tensor_value);
+  return text;
+}
+
+std::string csv_text_field(std::string_view text) {
+  std::string field = valid_utf8(text);
+  if (field.find_first_of("=+-@\t\r") == 0) field.insert(field.begin(), '\'');
+  if (field.find_first_of(",;\"\t\r\n") == std::string::npos) return field;
+  std::string quoted = "\"";
+  for (const char character : field) quoted.append(character == '"' ? 2 : 1, character);
+  return quoted + '"';
+}
+
+}  // namespace
+
+std::string_view kind_name(NodeKind kind) {
+  constexpr std::array<std::string_view, 5> names{"op", "variable", "constant", "input", "region"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string to_json(const TimeStatistics& time) {
+  return fmt::format(R"({{"steps":{},"min_nanos":{},"median_nanos":{},"p95_nanos":{},"max_nanos":{}}})", time.steps,
+                     time.min.count(), time.median.count(), time.p95.count(), time.max.count());
+}
+
+std::string to_json(const MemoryPeak& peak) {
+  const auto holder = [](const MemoryPeak::Holder& tensor) {
+    return fmt::format(R"({{"creator":{},"bytes":{}}})", json_string(tensor.creator), tensor.bytes);
+  };
+  return fmt::format(R"({{"step":{},"device":{},"bytes":{},"bytes_before":{},"other_bytes":{},"tensors":{}}})",
+                     peak.step, json_string(peak.device), peak.bytes, peak.bytes_before, peak.other_bytes,
+                     json_list(peak.tensors, holder));
+}
+
+std::string to_json(const MachinePeak& machine) {
+  return fmt::format(R"({{"float_ops_per_second":{},"bytes_per_second":{},"threads":{},"instruction_set":{}}})",
+                     machine.float_ops_per_second, machine.bytes_per_second, machine.threads,
+                     json_string(machine.instruction_set));
+}
+
+}  // namespace detail
+
+std::string to_json(const ProfileTree& tree) {
+  std::string text = fmt::format(
+      R"({{"format":"tinyml profile tree","version":{},"view":"{}","step_time":{},"memory_peak":{},"arena_bytes":{},)"
+      R"("heap_allocations":{},"machine":{},"root":)",
+      detail::json_export_version, to_string(tree.view), detail::to_json(tree.step_time),
+      detail::to_json(tree.memory_peak), tree.arena_bytes, tree.heap_allocations, detail::to_json(tree.machine));
+  const auto member_json = [](const ProfileEntry& member) { return detail::open_entry_json(member) + '}'; };
+  std::size_t open = 0;
+  detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
+    for (; open > depth; --open) text += open == depth + 1 ? "]}," : "]}";
+    text.append("\n").append(detail::open_entry_json(node));
+    if (!node.graph_nodes.empty()) text += R"(,"graph_nodes":)" + detail::json_list(node.graph_nodes, member_json);
+    text += R"(,"children":[)";
+    ++open;
+  });
+  for (; open > 0; --open) text += "]}";
+  return text += "}\n";
+}
+
+std::string to_csv(const ProfileTree& tree) {
+  std::string text = "name,depth,op_type,devices,fused_into";
+  for (const std::string_view prefix : {"", "total_"}) {
+    detail::visit_values({},
+                         [&](std::string_view name, std::int64_t) { text.append(",").append(prefix).append(name); });
+  }
+  text += ",min_nanos,median_nanos,p95_nanos,max_nanos\n";
+  detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
+    text += fmt::format("{},{},{},{},{}", detail::csv_text_field(node.name), depth + 1,
+                        detail::csv_text_field(node.op_type), fmt::join(node.devices, "|"),
+                        detail::csv_text_field(node.fused_into));
+    for (const ProfileValues* values : {&node.self, &node.total}) {
+      detail::visit_values(*values, [&](std::string_view, std::int64_t value) { text += ',' + std::to_string(value); });
+    }
+    const TimeStatistics& time = depth == 0 ? tree.step_time : node.time_statistics;
+    text += time.steps == 0 ? ",,,,\n"
+                            : fmt::format(",{},{},{},{}\n", time.min.count(), time.median.count(), time.p95.count(),
+                                          time.max.count());
+  });
+  return text;
+}
+
+std::string to_folded_stacks(const ProfileTree& tree) {
+  const auto numeric = std::find_if(tree.select.begin(), tree.select.end(),
+                                    [](ProfileColumn column) { return detail::field_of(column) != nullptr; });
+  const detail::CountField field = detail::field_of(numeric == tree.select.end() ? ProfileColumn::micros : *numeric);
+  std::string text;
+  std::string stack;
+  std::vector<std::pair<std::string_view, std::size_t>> above;  // Each ancestor, and the stack's length with it.
+  detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
+    above.resize(tree.view == View::op ? std::min<std::size_t>(depth, 1) : depth);
+    if (depth > 0) {
+      const auto [parent, length] = above.back();
+      const bool nested = tree.view == View::scope && depth > 1 && node.name.size() > parent.size() + 1;
+      std::string frame = detail::printable(std::string_view(node.name).substr(nested ? parent.size() + 1 : 0));
+      std::replace(frame.begin(), frame.end(), ';', ':');
+      stack.resize(length);
+      stack.append(length == 0 ? "" : ";").append(frame);
+      if (node.self.*field > 0) text += fmt::format("{} {}\n", stack, node.self.*field);
+    }
+    above.emplace_back(node.name, stack.size());
+  });
+  return text;
+}
+
+}  // namespace tinyml

@@ -1,0 +1,23 @@
+// Writes the output that a query asks for.
+#pragma once
+#include <string>
+#include <string_view>
+
+#include "profiler/query.hpp"
+
+namespace tinyml::detail {
+
+void write_output(const Profiler& profiler, const Answer& answer, const ProfileOptions& options);
+
+/// Replaces the file whole, or throws FileError.
+void write_whole_file(const std::string& path, std::string_view bytes);
+
+/// Chrome's trace format: each execution in `trace` of a node that `tree` shows, and the live memory.
+[[nodiscard]] std::string execution_timeline(const ProfileTree& tree, const Trace& trace);
+/// The same format: a row for each depth, in which a node is as wide as its total time.
+[[nodiscard]] std::string flame_timeline(const ProfileTree& tree);
+
+/// A gzipped profile.proto.
+[[nodiscard]] std::string pprof_profile(const std::vector<StackSample>& samples, ProfileColumn metric);
+
+}  // namespace tinyml::detail

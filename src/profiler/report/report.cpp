@@ -1,0 +1,187 @@
+// The HTML report: the page, with its style, its scripts and a profile's data as JSON put inside it.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+#include "core/live_memory.hpp"
+#include "profiler/output/exports.hpp"
+#include "profiler/output/spans.hpp"
+#include "profiler/output/units.hpp"
+#include "profiler/output/write_output.hpp"
+#include "profiler/profile_data.hpp"
+#include "profiler/report/sources.hpp"
+#include "profiler/tree_walk.hpp"
+#include "tinyml/profiler/diff.hpp"
+
+namespace tinyml {
+namespace detail {
+namespace {
+
+/// In the order of FIELDS in common.js.
+std::string report_values(const ProfileValues& values) {
+  return fmt::format("[{},{},{},{},{},{},{},{}]", values.exec_time.count(), values.float_ops, values.requested_bytes,
+                     values.parameters, values.run_count, values.output_bytes, values.accessed_bytes,
+                     values.heap_allocations);
+}
+
+/// Builds a JSON list item by item.
+class JsonItems {
+ public:
+  template <typename... Arguments>
+  void add(fmt::format_string<Arguments...> item, Arguments&&... arguments) {
+    if (text_.size() > 1) text_ += ',';
+    fmt::format_to(std::back_inserter(text_), item, std::forward<Arguments>(arguments)...);
+  }
+  [[nodiscard]] std::string finish() const { return text_ + ']'; }
+
+ private:
+  std::string text_ = "[";
+};
+
+/// The data of the page. Everything refers to a node by its row in the scope view.
+class ReportData {
+ public:
+  ReportData(const Profiler& profiler, const ReportOptions& options)
+      : profiler_(profiler),
+        options_(options),
+        query_{.step = options.step, .max_depth = std::numeric_limits<std::int64_t>::max()},
+        scopes_(profiler.profile(View::scope, query_)) {
+    walk_tree(scopes_.root, [&](const ProfileNode& node, std::size_t) { rows_[node.name] = row_count_++; });
+  }
+
+  [[nodiscard]] std::string json(const MachinePeak& machine) const {
+    const Advice advice = profiler_.advise();
+    return fmt::format(
+        R"({{"title":{},"stepTime":{},"arenaBytes":{},"machine":{},"memoryPeak":{},"scopes":{},"types":{},"code":{},)"
+        R"("step":{},"advice":{},"diff":{}}})",
+        json_string(options_.title), to_json(scopes_.step_time), scopes_.arena_bytes, to_json(machine),
+        to_json(scopes_.memory_peak), scope_rows(), group_rows(View::op), group_rows(View::code), step_json(),
+        json_list(advice,
+                  [](const auto& checker) {
+                    return fmt::format("[{},{}]", json_string(checker.first), json_list(checker.second, json_string));
+                  }),
+        diff_rows());
+  }
+
+ private:
+  [[nodiscard]] std::int64_t row_of(std::string_view name) const {
+    const auto found = rows_.find(name);
+    return found == rows_.end() ? -1 : found->second;
+  }
+
+  /// [name, depth, own values, details]
+  [[nodiscard]] std::string scope_rows() const {
+    const std::vector<NodeInfoPointer> infos = profiler_.known_nodes();
+    std::unordered_map<std::string_view, const NodeInfo*> info_of;
+    for (const NodeInfoPointer& info : infos) info_of[info->name] = info.get();
+    const auto shape = [](const Shape& sizes) { return json_string(shape_text(sizes)); };
+    const auto input = [&](const std::string& name) { return std::to_string(row_of(name)); };
+
+    JsonItems rows;
+    walk_tree(scopes_.root, [&](const ProfileNode& node, std::size_t depth) {
+      std::string details = "null";
+      if (const auto found = info_of.find(node.name); depth > 0 && found != info_of.end()) {
+        const NodeInfo& info = *found->second;
+        const TimeStatistics& time = node.time_statistics;
+        details = fmt::format(
+            R"({{"type":{},"kind":"{}","inputs":{},"inputShapes":{},"shapes":{},"fusedInto":{},"source":{},)"
+            R"("noRule":{},"times":[{},{},{},{},{}]}})",
+            json_string(node.op_type), kind_name(node.kind), json_list(info.inputs, input),
+            json_list(node.input_shapes, shape), json_list(node.shapes, shape),
+            node.fused_into.empty() ? -1 : row_of(node.fused_into),
+            json_string(info.frames.empty() ? "" : frame_name(info.frames.back())), node.float_ops_unknown, time.steps,
+            time.min.count(), time.median.count(), time.p95.count(), time.max.count());
+      }
+      rows.add("[{},{},{},{}]", json_string(node.name), depth, report_values(node.self), details);
+    });
+    return rows.finish();
+  }
+
+  /// [name, depth, the rows of its members]
+  [[nodiscard]] std::string group_rows(View view) const {
+    const auto member = [&](const ProfileEntry& entry) { return std::to_string(row_of(entry.name)); };
+    JsonItems rows;
+    walk_tree(profiler_.profile(view, query_).root, [&](const ProfileNode& node, std::size_t depth) {
+      rows.add("[{},{},{}]", json_string(node.name), view == View::op ? std::min<std::size_t>(depth, 1) : depth,
+               json_list(node.graph_nodes, member));
+    });
+    return rows.finish();
+  }
+
+  /// Spans are [row, track, lane, start, length], and the memory is [time, live bytes, the row that took some].
+  [[nodiscard]] std::string step_json() const {
+    const std::vector<std::int64_t> steps = profiler_.steps();
+    if (steps.empty()) return "null";
+    const std::int64_t number = options_.step < 0 ? steps.back() : options_.step;
+    const Trace trace = profiler_.trace(number);
+    JsonItems spans;
+    for (const Span& span : spans_of(trace, [](const Execution& run) {
+           return (run.duration + run.enclosed + run.accelerator_duration).count() > 0;
+         })) {
+      spans.add(R"([{},"{}",{},{},{}])", row_of(span.execution->node->name),
+                span.gpu < 0 ? fmt::format("thread {}", span.execution->thread) : device_name(span.gpu), span.lane,
+                span.start, span.length);
+    }
+    const std::int64_t origin = origin_of(trace);
+    JsonItems memory;
+    LiveMemory<MemoryEvent> live(trace.live_bytes_before);
+    memory.add("[0,{},-1]", live.bytes());
+    for (const MemoryEvent& event : trace.memory) {
+      live.apply(event);
+      if (event.existing) continue;
+      memory.add("[{},{},{}]", event.time.count() - origin, live.bytes(), event.node ? row_of(event.node->name) : -1);
+    }
+    return fmt::format(R"({{"number":{},"spans":{},"memory":{},"memoryPeak":{}}})", number, spans.finish(),
+                       memory.finish(),
+                       to_json(profiler_.profile(View::scope, {.step = number, .max_depth = 1}).memory_peak));
+  }
+
+  /// [name, before, after]
+  [[nodiscard]] std::string diff_rows() const {
+    if (options_.baseline == nullptr) return "null";
+    const auto side = [](const std::optional<ProfileValues>& values) {
+      return values ? report_values(*values) : "null";
+    };
+    const ProfileDiff changes = diff(options_.baseline->profile(View::scope, {.max_depth = query_.max_depth}), scopes_);
+    return json_list(changes.nodes, [&](const NodeDiff& node) {
+      return fmt::format("[{},{},{}]", json_string(node.name), side(node.before), side(node.after));
+    });
+  }
+
+  const Profiler& profiler_;
+  const ReportOptions& options_;
+  ProfileOptions query_;
+  ProfileTree scopes_;
+  std::unordered_map<std::string_view, std::int64_t> rows_;
+  std::int64_t row_count_ = 0;
+};
+
+}  // namespace
+}  // namespace detail
+
+std::string Profiler::html_report(const ReportOptions& options) const {
+  const Profiler snapshot = *this;  // Other threads may add steps between the queries.
+  const detail::ReportData data(snapshot, options);
+  const auto [machine, measures] = [&] {
+    const detail::ProfileData::Access records(*snapshot.data_);
+    return std::pair(records->machine, records->machine.threads == 0 && !records->from_file && !records->steps.empty());
+  }();
+
+  // The data goes in last, so that no name in it is taken for a place to fill.
+  std::string page = detail::report_page();
+  const auto fill = [&](std::string_view place, const std::string& text) {
+    page.replace(page.find(place), place.size(), text);
+  };
+  fill("/* style */", detail::report_style());
+  fill("/* script */", detail::report_script());
+  fill("/* data */", data.json(measures ? measure_machine() : machine));
+  return page;
+}
+
+void Profiler::save_html_report(const std::string& path, const ReportOptions& options) const {
+  detail::write_whole_file(path, html_report(options));
+}
+
+}  // namespace tinyml

@@ -1,0 +1,83 @@
+// The fields of ProfileValues as tables, for code that treats them all alike.
+#pragma once
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "tinyml/profiler/profile_tree.hpp"
+
+namespace tinyml::detail {
+
+using CountField = std::int64_t ProfileValues::*;
+
+template <typename T>
+struct NamedField {
+  std::string_view name;  ///< In exports.
+  T ProfileValues::* field;
+};
+
+inline constexpr std::array<NamedField<std::chrono::nanoseconds>, 3> time_fields{{
+    {"exec_nanos", &ProfileValues::exec_time},
+    {"cpu_exec_nanos", &ProfileValues::cpu_exec_time},
+    {"accelerator_exec_nanos", &ProfileValues::accelerator_exec_time},
+}};
+
+inline constexpr std::array<NamedField<std::int64_t>, 14> count_fields{{
+    {"exec_micros", &ProfileValues::exec_micros},
+    {"cpu_exec_micros", &ProfileValues::cpu_exec_micros},
+    {"accelerator_exec_micros", &ProfileValues::accelerator_exec_micros},
+    {"run_count", &ProfileValues::run_count},
+    {"definition_count", &ProfileValues::definition_count},
+    {"requested_bytes", &ProfileValues::requested_bytes},
+    {"peak_bytes", &ProfileValues::peak_bytes},
+    {"residual_bytes", &ProfileValues::residual_bytes},
+    {"output_bytes", &ProfileValues::output_bytes},
+    {"accessed_bytes", &ProfileValues::accessed_bytes},
+    {"heap_allocations", &ProfileValues::heap_allocations},
+    {"parameters", &ProfileValues::parameters},
+    {"float_ops", &ProfileValues::float_ops},
+    {"static_float_ops", &ProfileValues::static_float_ops},
+}};
+
+/// Calls `visit(name, number)` for each field.
+template <typename Visit>
+void visit_values(const ProfileValues& values, const Visit& visit) {
+  for (const auto& [name, field] : time_fields) visit(name, std::int64_t{(values.*field).count()});
+  for (const auto& [name, field] : count_fields) visit(name, values.*field);
+}
+
+/// Sets each field of `a` to `combine` of it and its like in `b`.
+template <typename Combine>
+void combine_values(ProfileValues& a, const ProfileValues& b, const Combine& combine) {
+  for (const auto& [name, field] : time_fields) {
+    a.*field = std::chrono::nanoseconds(combine((a.*field).count(), (b.*field).count()));
+  }
+  for (const auto& [name, field] : count_fields) a.*field = combine(a.*field, b.*field);
+}
+
+[[nodiscard]] inline std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  std::int64_t sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) return b > 0 ? Limits::max() : Limits::min();
+  return sum;
+}
+
+/// The number that a column shows; null if it is no time, size or count of parameters or float ops.
+[[nodiscard]] constexpr CountField field_of(ProfileColumn column) {
+  switch (column) {
+    case ProfileColumn::params: return &ProfileValues::parameters;
+    case ProfileColumn::float_ops: return &ProfileValues::float_ops;
+    case ProfileColumn::bytes: return &ProfileValues::requested_bytes;
+    case ProfileColumn::peak_bytes: return &ProfileValues::peak_bytes;
+    case ProfileColumn::residual_bytes: return &ProfileValues::residual_bytes;
+    case ProfileColumn::output_bytes: return &ProfileValues::output_bytes;
+    case ProfileColumn::micros: return &ProfileValues::exec_micros;
+    case ProfileColumn::accelerator_micros: return &ProfileValues::accelerator_exec_micros;
+    case ProfileColumn::cpu_micros: return &ProfileValues::cpu_exec_micros;
+    default: return nullptr;
+  }
+}
+
+}  // namespace tinyml::detail
