@@ -1,5 +1,6 @@
 # Each source is one program, and one test: an example checks its own result.
 file(GLOB example_sources CONFIGURE_DEPENDS *.cpp)
+set(char_language_model_test_arguments ${PROJECT_SOURCE_DIR}/LICENSE)
 set(demo_test_arguments --quick)
 set(fine_tune_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/stripes.keras tuned.keras)
 set(csv_regression_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/pendulum.csv)

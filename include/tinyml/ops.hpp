@@ -17,6 +17,7 @@
 #include "tinyml/ops/padding.hpp"
 #include "tinyml/ops/pooling.hpp"
 #include "tinyml/ops/random.hpp"
+#include "tinyml/ops/recurrent.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/shape.hpp"
 #include "tinyml/ops/updates.hpp"

@@ -7,6 +7,7 @@
 #include "io/safetensors.hpp"
 #include "io/tfjs/layers_model.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/layers/recurrent.hpp"
 
 namespace tinyml {
 namespace {
@@ -63,6 +64,7 @@ Model load_model(const std::filesystem::path& path, const LoadModelOptions& opti
   };
   Model model;
   keras::within(path.string(), [&] { model = read_any_model(path, options.compile, warn); });
+  reset_states(model);  // As in Keras, where a file does not hold them.
   return model;
 }
 

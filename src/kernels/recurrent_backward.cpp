@@ -61,11 +61,16 @@ class BackwardShard {
   }
 
  private:
+  void multiply(StripProduct product) {
+    if (plan_.streams) product.ahead = &queue_;
+    multiply_strips(product, plan_.inner);
+  }
+
   void copy_state(std::int64_t rows, Rows<const float> from, Rows<float> to) const {
     if (to.data != nullptr) blend_rows({.rows = rows, .width = shape_.units, .result = to, .values = from});
   }
 
-  void run_block(const RowBlock& block, const RecurrentGradients& gradients) const {
+  void run_block(const RowBlock& block, const RecurrentGradients& gradients) {
     const std::int64_t rows = block.rows.size();
     const auto direction = static_cast<std::size_t>(block.direction);
     copy_state(rows, block.in_state(gradients.state[direction].h), h_);
@@ -75,6 +80,10 @@ class BackwardShard {
     for (std::int64_t end = shape_.steps; end > 0; end -= chunk_steps_) {
       const IndexRange steps{std::max<std::int64_t>(end - chunk_steps_, 0), end};
       const bool has_work = block.has_work(steps);
+      if (plan_.streams) {
+        queue_.clear();
+        block.prefetch(queue_, block.problem.x, steps, shape_.features);
+      }
       for (std::int64_t step = end - 1; step >= steps.begin; --step) {
         if (block.has_output(step)) {
           blend_rows({.rows = rows,
@@ -86,6 +95,13 @@ class BackwardShard {
         }
         if (has_work) retreat(block, step, (step - steps.begin) * rows, gradients.kept);
       }
+      if (plan_.streams) {
+        const IndexRange next{std::max<std::int64_t>(steps.begin - chunk_steps_, 0), steps.begin};
+        queue_.clear();
+        block.prefetch_kept(queue_, gradients.kept, next);
+        block.prefetch(queue_, gradients.x, steps, shape_.features);
+        block.prefetch_output(queue_, gradients.output, next);
+      }
       if (has_work && gradients.operands[direction].kernel != nullptr) add_weight_gradients(block, steps);
       if (gradients.x != nullptr) write_input_gradient(block, steps, has_work, gradients.x);
     }
@@ -95,7 +111,7 @@ class BackwardShard {
   }
 
   /// One step back. Its rows in the chunk's buffers start at `slot`.
-  void retreat(const RowBlock& block, std::int64_t step, std::int64_t slot, const float* kept) const {
+  void retreat(const RowBlock& block, std::int64_t step, std::int64_t slot, const float* kept) {
     const std::int64_t rows = block.rows.size();
     const std::int64_t units = shape_.units;
     const Rows<const float> scale = block.in_state(block.side().scale);
@@ -123,19 +139,19 @@ class BackwardShard {
     const bool resets_before = shape_.form.cell == Cell::gru_reset_before;
     if (shape_.form.is_gru()) {
       const Rows<float> sums = resets_before ? gates.sums.from(0, 2 * units) : gates.candidate;
-      multiply_strips({rows, units, sums.matrix(), recurrent_candidate_, {}, through_}, plan_.inner);
+      multiply({rows, units, sums.matrix(), recurrent_candidate_, {}, through_});
       if (resets_before) run_gates(StepPart::reset);
     }
     const bool direct = !shape_.form.is_gru() && scale.data == nullptr;
     const Rows<float> result = direct ? h_ : through_;
     const Rows<float> addend = direct || shape_.form.is_gru() ? result : Rows<float>{};
-    multiply_strips({rows, weight_sums_.gate_columns, gates.sums.matrix(), recurrent_, addend, result}, plan_.inner);
+    multiply({rows, weight_sums_.gate_columns, gates.sums.matrix(), recurrent_, addend, result});
     if (!direct) {
       blend_rows({.rows = rows, .width = units, .result = h_, .values = through_, .factor = scale, .addend = h_});
     }
   }
 
-  void add_weight_gradients(const RowBlock& block, IndexRange steps) const {
+  void add_weight_gradients(const RowBlock& block, IndexRange steps) {
     const std::int64_t rows = block.rows.size();
     const std::int64_t units = shape_.units;
     for (std::int64_t step = steps.begin; step < steps.end; ++step) {
@@ -147,9 +163,7 @@ class BackwardShard {
     }
     const auto add = [&](const Matrix& factors, std::int64_t count, Rows<float> sums, std::int64_t columns,
                          Rows<float> total) {
-      multiply_strips(
-          {count, steps.size() * rows, factors.transposed(), strips_of(sums, columns, lanes_), total, total},
-          plan_.inner);
+      multiply({count, steps.size() * rows, factors.transposed(), strips_of(sums, columns, lanes_), total, total});
     };
     static constexpr float one = 1;
     const Matrix ones{&one, 0, 0};
@@ -165,10 +179,9 @@ class BackwardShard {
   }
 
   /// The second direction adds to what the first wrote.
-  void write_input_gradient(const RowBlock& block, IndexRange steps, bool has_work, float* dx) const {
+  void write_input_gradient(const RowBlock& block, IndexRange steps, bool has_work, float* dx) {
     const std::int64_t rows = block.rows.size();
-    if (has_work)
-      multiply_strips({steps.size() * rows, shape_.columns(), sums_.matrix(), kernel_, {}, x_}, plan_.inner);
+    if (has_work) multiply({steps.size() * rows, shape_.columns(), sums_.matrix(), kernel_, {}, x_});
     for (std::int64_t step = steps.begin; step < steps.end; ++step) {
       const Rows<float> result = block.in_sequence(dx, step, shape_.features);
       blend_rows({.rows = rows,
@@ -200,6 +213,7 @@ class BackwardShard {
   Rows<float> h_;
   Rows<float> c_;
   Rows<float> through_;
+  PrefetchQueue queue_;
 };
 
 /// Writes a shard's sums to the gradients, or if it is not the first, adds them.

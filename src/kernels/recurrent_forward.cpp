@@ -24,12 +24,12 @@ class StepWeights {
         pack_strips(weights.from(0, whole_columns_).matrix(), depth_, columns_ - whole_columns_, memory_, workers);
   }
 
-  void multiply(std::int64_t rows, Rows<const float> a, Rows<const float> addend, Rows<float> c,
-                Workers workers) const {
-    if (in_place_.count > 0) multiply_strips({rows, depth_, a.matrix(), in_place_, addend, c}, workers);
+  void multiply(std::int64_t rows, Rows<const float> a, Rows<const float> addend, Rows<float> c, Workers workers,
+                PrefetchQueue* ahead) const {
+    if (in_place_.count > 0) multiply_strips({rows, depth_, a.matrix(), in_place_, addend, c, ahead}, workers);
     if (packed_.count == 0) return;
-    multiply_strips({rows, depth_, a.matrix(), packed_, addend.from(0, whole_columns_), c.from(0, whole_columns_)},
-                    workers);
+    multiply_strips(
+        {rows, depth_, a.matrix(), packed_, addend.from(0, whole_columns_), c.from(0, whole_columns_), ahead}, workers);
   }
 
  private:
@@ -75,11 +75,13 @@ class ForwardShard {
   }
 
  private:
+  [[nodiscard]] PrefetchQueue* ahead() { return plan_.streams ? &queue_ : nullptr; }
+
   void copy_state(std::int64_t rows, Rows<const float> from, Rows<float> to, Rows<const bool> active = {}) const {
     blend_rows({.rows = rows, .width = shape_.units, .result = to, .values = from, .active = active});
   }
 
-  void run_block(const RowBlock& block, const RecurrentOutputs& outputs) const {
+  void run_block(const RowBlock& block, const RecurrentOutputs& outputs) {
     const std::int64_t rows = block.rows.size();
     const bool has_c = shape_.form.cell == Cell::lstm;
     copy_state(rows, block.in_state(block.side().operands.h), h_);
@@ -89,6 +91,13 @@ class ForwardShard {
     OutputMask gives_state(block);
     for (std::int64_t first = 0; first < shape_.steps; first += chunk_steps_) {
       const IndexRange steps{first, std::min(first + chunk_steps_, shape_.steps)};
+      if (plan_.streams) {
+        queue_.clear();
+        block.prefetch_kept(queue_, outputs.kept, steps);
+        block.prefetch(queue_, block.problem.x, {steps.end, std::min(steps.end + chunk_steps_, shape_.steps)},
+                       shape_.features);
+        block.prefetch_output(queue_, outputs.output, steps);
+      }
       if (block.has_work(steps)) project(block, steps);
       for (std::int64_t step = steps.begin; step < steps.end; ++step) {
         if (block.has_work({step, step + 1})) advance(block, step, sums_.from((step - first) * rows), outputs.kept);
@@ -101,7 +110,7 @@ class ForwardShard {
     if (has_c) copy_state(rows, extra_, block.in_state(state.c));
   }
 
-  void project(const RowBlock& block, IndexRange steps) const {
+  void project(const RowBlock& block, IndexRange steps) {
     const std::int64_t rows = block.rows.size();
     const std::int64_t features = shape_.features;
     Rows<const float> x = block.in_sequence(block.problem.x, steps.begin, features);
@@ -116,10 +125,10 @@ class ForwardShard {
       }
       x = x_;
     }
-    kernel_.multiply(steps.size() * rows, x, {bias_.data, 0}, sums_, plan_.inner);
+    kernel_.multiply(steps.size() * rows, x, {bias_.data, 0}, sums_, plan_.inner, ahead());
   }
 
-  void advance(const RowBlock& block, std::int64_t step, Rows<float> sums, float* kept) const {
+  void advance(const RowBlock& block, std::int64_t step, Rows<float> sums, float* kept) {
     const std::int64_t rows = block.rows.size();
     Rows<float> fed_h = h_;
     if (block.side().scale != nullptr) {
@@ -144,13 +153,13 @@ class ForwardShard {
       plan_.for_rows(rows, shape_.columns(), [&](IndexRange some) { advance_gates(gates, part, some); });
     };
     if (resets_before_) {
-      recurrent_.multiply(rows, fed_h, {}, recurrent_sums_, plan_.inner);
+      recurrent_.multiply(rows, fed_h, {}, recurrent_sums_, plan_.inner, ahead());
       run_gates(StepPart::reset);
-      candidate_.multiply(rows, extra_, {}, recurrent_sums_.from(0, 2 * shape_.units), plan_.inner);
+      candidate_.multiply(rows, extra_, {}, recurrent_sums_.from(0, 2 * shape_.units), plan_.inner, ahead());
     } else if (shape_.form.cell == Cell::gru) {
-      recurrent_.multiply(rows, fed_h, {bias_[1], 0}, recurrent_sums_, plan_.inner);
+      recurrent_.multiply(rows, fed_h, {bias_[1], 0}, recurrent_sums_, plan_.inner, ahead());
     } else {
-      recurrent_.multiply(rows, fed_h, sums, sums, plan_.inner);
+      recurrent_.multiply(rows, fed_h, sums, sums, plan_.inner, ahead());
     }
     run_gates(StepPart::main);
   }
@@ -169,6 +178,7 @@ class ForwardShard {
   Rows<float> h_;
   Rows<float> extra_;  ///< An LSTM's c, or what a GRU's reset gate lets through.
   Rows<float> scaled_h_;
+  PrefetchQueue queue_;
 };
 
 RecurrentPlan forward_plan(const RecurrentShape& shape, Workers workers) {

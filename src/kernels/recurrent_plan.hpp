@@ -54,6 +54,8 @@ struct RecurrentPlan {
       shards = workers.shards_for(TileShape::nanoseconds(passes * vector_products), sequences);
     }
     if (shards == 1 && large) inner = workers;
+    constexpr std::int64_t least_streamed_floats = 8 * cached_floats;
+    streams = inner.count() == 1 && shape.batch * shape.steps * (shape.features + shape.units) > least_streamed_floats;
     const std::int64_t most_rows = large ? 72 * std::int64_t{inner.count() > 1 ? 2 : 1} : 36;
     block_rows = std::clamp<std::int64_t>(std::min(divide_up(sequences, shards), shape.batch), 1, most_rows);
   }
@@ -79,7 +81,8 @@ struct RecurrentPlan {
 
   int shards = 1;
   Workers inner{1};
-  bool large = false;  ///< The weights do not stay in a core's level-2 cache.
+  bool large = false;    ///< The weights do not stay in a core's level-2 cache.
+  bool streams = false;  ///< The sequences do not stay in the cache either, so they are prefetched.
   std::int64_t block_rows = 1;
 };
 
@@ -119,6 +122,26 @@ struct RowBlock {
   }
   [[nodiscard]] bool has_output(std::int64_t step) const {
     return problem.return_sequences || step + 1 == problem.shape.steps;
+  }
+
+  /// Queues these steps of a tensor [batch, steps, width].
+  void prefetch(PrefetchQueue& queue, const float* data, IndexRange steps, std::int64_t width) const {
+    if (steps.size() <= 0) return;
+    const Rows<const float> first = in_sequence(data, side().reverse ? steps.end - 1 : steps.begin, width);
+    queue.add(first.data, rows.size(), steps.size() * width, first.stride);
+  }
+  void prefetch_output(PrefetchQueue& queue, const float* data, IndexRange steps) const {
+    if (!problem.return_sequences) return;
+    if (problem.shape.directions == 1) return prefetch(queue, data, steps, problem.shape.units);
+    for (std::int64_t step = steps.begin; step < steps.end; ++step) {
+      const Rows<const float> part = in_output(data, step);
+      queue.add(part.data, rows.size(), problem.shape.units, part.stride);
+    }
+  }
+  void prefetch_kept(PrefetchQueue& queue, const float* data, IndexRange steps) const {
+    const std::int64_t width = problem.shape.kept_width();
+    if (steps.size() > 0)
+      queue.add(in_kept(data, steps.begin).data, steps.size(), rows.size() * width, problem.shape.batch * width);
   }
 
   [[nodiscard]] Rows<const bool> active(std::int64_t step) const { return in_sequence(problem.mask, step, 1); }

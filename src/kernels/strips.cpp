@@ -36,6 +36,9 @@ HWY_NOINLINE void multiply_tiles(const StripProduct& product, std::int64_t strip
   const std::int64_t b_stride = product.b.strip_stride;
   const std::int64_t b_step = product.b.step;
   for (std::int64_t row = first; row < end; row += Height) {
+    // A line for every 96 multiply-adds is slow enough for memory to keep up, and a core waits on 16 or so at most.
+    if (product.ahead != nullptr)
+      product.ahead->fetch(std::min<std::int64_t>(product.depth * Height * Width / 96, 16) + 1);
     Floats sums[Height][Width];
     const Rows<const float> addend = product.addend.from(row, strip * lanes);
 #pragma GCC unroll 8

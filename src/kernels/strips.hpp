@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/pack.hpp"
+#include "kernels/prefetch_queue.hpp"
 
 namespace tinyml::kernels {
 
@@ -47,6 +48,7 @@ struct StripProduct {
   Strips b{};
   Rows<const float> addend{};  ///< Null for zeros. It may be `c`.
   Rows<float> c{};
+  PrefetchQueue* ahead = nullptr;  ///< For one worker only.
 };
 
 /// The workers divide the strips.

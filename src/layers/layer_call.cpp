@@ -166,6 +166,11 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
   for (Tensor& x : operands) {
     if (own.autocast && is_floating(x.dtype()) && x.dtype() != own.dtype) x = with_mask(cast(x, own.dtype), mask_of(x));
   }
+  const TensorSpan masks = context.tensors("mask");
+  for (std::size_t i = 0; i < std::min(masks.size(), operands.size()); ++i) {
+    operands[i] =
+        with_mask(operands[i], masks[i].dtype() == DType::boolean ? masks[i] : cast(masks[i], DType::boolean));
+  }
   Tensors outputs = layer.call_many(operands, context);
 
   const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tinyml/core/creation.hpp"
+
 namespace tinyml::layers {
 namespace {
 
@@ -16,6 +18,25 @@ std::string_view merge_name(MergeKind kind) {
 void share_known_size(std::int64_t& a, std::int64_t& b) {
   if (a == open_dim) a = b;
   if (b == open_dim) b = a;
+}
+
+/// The mask of `x`, if any, with all axes of `x` but the last.
+Tensor full_mask_of(const Tensor& x) {
+  const Tensor mask = mask_of(x);
+  if (!mask.defined() || mask.rank() >= x.rank() || mask.shape() == x.shape().slice(0, -1)) return mask;
+  return broadcast_to(detail::mask_of_rank(mask, x.rank() - 1), x.shape().slice(0, -1));
+}
+
+/// Either may be undefined, which masks nothing.
+Tensor merged_mask(const Tensor& a, const Tensor& b, MaskRules rules) {
+  if (a.defined() && b.defined()) return rules == MaskRules::keras3 ? a || b : a && b;
+  if (rules == MaskRules::keras3) return {};
+  return a.defined() ? a : b;
+}
+
+/// `x` where `mask` is true or undefined, and `other` elsewhere.
+Tensor unless_masked(const Tensor& mask, const Tensor& x, const Operand& other) {
+  return mask.defined() ? where(detail::mask_of_rank(mask, x.rank()), x, other) : x;
 }
 
 }  // namespace
@@ -30,9 +51,32 @@ Tensors MergeLayer::align(TensorSpan inputs) const {
   for (const Tensor& x : inputs) rank = std::max(rank, x.rank());
   Tensors aligned = inputs.to_vector();
   for (Tensor& x : aligned) {
-    while (x.rank() > 0 && x.rank() < rank) x = expand_dims(x, 1);
+    Tensor mask = full_mask_of(x);
+    while (x.rank() > 0 && x.rank() < rank) {
+      x = expand_dims(x, 1);
+      if (mask.defined()) mask = expand_dims(mask, 1);
+    }
+    x = with_mask(x, mask);
   }
   return aligned;
+}
+
+Tensor MergeLayer::combine_masked(const Tensor& a, const Tensor& b, bool last) const {
+  const Tensor a_mask = mask_of(a);
+  const Tensor b_mask = mask_of(b);
+  const Tensor mask = merged_mask(a_mask, b_mask, options_.mask_rules);
+  const bool leaves_out = options_.mask_rules == MaskRules::keras3;
+  Tensor y;
+  if (leaves_out && kind_ == MergeKind::multiply) {
+    y = unless_masked(a_mask, a, 1) * unless_masked(b_mask, b, 1);
+    if (last) y = unless_masked(mask, y, 0);
+  } else if (leaves_out && (kind_ == MergeKind::maximum || kind_ == MergeKind::minimum)) {
+    const Tensor second = unless_masked(b_mask, b, a);
+    y = combine(unless_masked(a_mask, a, second), second);
+  } else {
+    y = combine(a, b);
+  }
+  return with_mask(y, full_mask_of(with_mask(y, mask)));
 }
 
 TensorSpecs MergeLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) {
@@ -52,6 +96,21 @@ TensorSpecs MergeLayer::infer_outputs(const TensorSpecs& inputs, const CallOptio
 }
 
 ConcatenateLayer::ConcatenateLayer(const Options& options) : Configured("concatenate", options) {}
+
+Tensor ConcatenateLayer::joined_mask(TensorSpan inputs) const {
+  Tensors masks;
+  for (const Tensor& x : inputs) masks.push_back(full_mask_of(x));
+  if (std::none_of(masks.begin(), masks.end(), [](const Tensor& mask) { return mask.defined(); })) return {};
+  const int axis = normalize_axis("axis", options_.axis, inputs.front().rank());
+  if (axis == inputs.front().rank() - 1) {
+    for (std::size_t i = 1; i < masks.size(); ++i) masks[0] = merged_mask(masks[0], masks[i], options_.mask_rules);
+    return masks[0];
+  }
+  for (std::size_t i = 0; i < masks.size(); ++i) {
+    if (!masks[i].defined()) masks[i] = ones(inputs[i].shape().slice(0, -1), DType::boolean);
+  }
+  return concatenate(masks, axis);
+}
 
 TensorSpecs ConcatenateLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) {
   TensorSpecs known = inputs;

@@ -6,6 +6,7 @@
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/layers/batch_normalization.hpp"
+#include "tinyml/layers/masking.hpp"
 
 namespace tinyml {
 
@@ -43,6 +44,23 @@ void BatchNormalizationLayer::build_renorm(const Shape& shape) {
   moving_stddev_ = add_weight("moving_stddev", shape, deviation, {.trainable = false});
   renorm_mean_ = add_weight("renorm_mean", shape, options_.moving_mean_initializer, {.trainable = false});
   renorm_stddev_ = add_weight("renorm_stddev", shape, deviation, {.trainable = false});
+}
+
+Tensor BatchNormalizationLayer::normalize_unmasked(const Tensor& x, const Tensor& mask) const {
+  const int channels = normalize_axis("axis", options_.axis, x.rank());
+  Axes others;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis != channels) others.push_back(axis);
+  }
+  const Tensor kept = broadcast_to(detail::mask_of_rank(mask, x.rank()), x.shape());
+  const Tensor count = sum(cast(kept, dtype()), others) + 1e-7;
+  const Tensor mean = sum(where(kept, x, 0), others) / count;
+  const Tensor centred = x - detail::along_axes(mean, Axes{channels}, x.rank());
+  const Tensor variance = sum(square(where(kept, centred, 0)), others) / count;
+  follow(moving_mean_, mean, options_.momentum);
+  follow(moving_variance_, variance, options_.momentum);
+  return batch_norm(x, detail::value_if_any(gamma_), detail::value_if_any(beta_), mean, variance,
+                    {options_.axis, options_.epsilon});
 }
 
 Tensor BatchNormalizationLayer::renormalize(const Tensor& x) const {

@@ -159,6 +159,10 @@ class SoftmaxLayer final : public detail::Configured<SoftmaxOptions> {
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+    // A mask with the input's rank leaves entries out. One of whole steps only passes through.
+    if (const Tensor mask = mask_of(x); mask.defined() && mask.rank() == x.rank()) {
+      return where(mask, softmax(where(mask, x, -1e9), options_.axis), 0);
+    }
     const Tensor y = softmax(x, options_.axis);
     if (options_.axis.rank() != 1) return y;
     return detail::annotate(y, {.logits = x, .squashing = detail::Squashing::softmax});

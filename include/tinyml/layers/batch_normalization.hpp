@@ -112,6 +112,7 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
     const BatchNormOptions norm{options_.axis, options_.epsilon};
     if (!context.training || !trainable()) return batch_norm(x, gamma, beta, moving_mean_, moving_variance_, norm);
     if (options_.renorm) return renormalize(x);
+    if (const Tensor mask = mask_of(input); mask.defined()) return normalize_unmasked(x, mask);
 
     const BatchNormResult batch = batch_norm_training(x, gamma, beta, norm);
     const double count = static_cast<double>(x.shape().with(options_.axis, 1).elements());
@@ -127,6 +128,8 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
 
   void build_renorm(const Shape& shape);
   [[nodiscard]] Tensor renormalize(const Tensor& x) const;
+  /// A training call whose statistics leave out the masked steps.
+  [[nodiscard]] Tensor normalize_unmasked(const Tensor& x, const Tensor& mask) const;
 
   Variable gamma_;
   Variable beta_;

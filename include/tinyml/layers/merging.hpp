@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/layers/masking.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/einsum.hpp"
 #include "tinyml/ops/math.hpp"
@@ -18,12 +18,14 @@ enum class MergeKind : std::uint8_t { add, subtract, multiply, average, maximum,
 struct MergeOptions {
   std::string name{};
   bool trainable = true;
+  MaskRules mask_rules = MaskRules::keras3;
 
-  void describe(OptionVisitor& /*option*/) {}
+  void describe(OptionVisitor& option) { detail::describe_mask_rules(option, mask_rules); }
 };
 
 /// Combines its inputs element by element; Subtract takes exactly two. Sizes of 1 broadcast, and an input of lower rank
-/// gets new axes after its batch axis.
+/// gets new axes after its batch axis. A step is masked if it is so in all inputs, and Multiply, Maximum and Minimum
+/// leave out the inputs in which it is. By Keras 2's rules, it is masked if it is so in any, and none is left out.
 class MergeLayer : public detail::Configured<MergeOptions> {
  public:
   MergeLayer(const Options& options, MergeKind kind);
@@ -34,8 +36,8 @@ class MergeLayer : public detail::Configured<MergeOptions> {
   Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
     const Tensors aligned = align(inputs);
     Tensor y = aligned[0];
-    for (std::size_t i = 1; i < aligned.size(); ++i) y = combine(y, aligned[i]);
-    return {kind_ == MergeKind::average ? y / aligned.size() : y};
+    for (std::size_t i = 1; i < aligned.size(); ++i) y = combine_masked(y, aligned[i], i + 1 == aligned.size());
+    return {kind_ == MergeKind::average ? with_mask(y / aligned.size(), mask_of(y)) : y};
   }
 
   [[nodiscard]] Tensor combine(const Tensor& a, const Tensor& b) const {
@@ -48,6 +50,8 @@ class MergeLayer : public detail::Configured<MergeOptions> {
     }
   }
 
+  /// `combine` by the rules for masks.
+  [[nodiscard]] Tensor combine_masked(const Tensor& a, const Tensor& b, bool last) const;
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;
   /// The inputs, all with the highest rank among them.
   [[nodiscard]] Tensors align(TensorSpan inputs) const;
@@ -65,11 +69,16 @@ struct ConcatenateOptions {
   int axis = -1;
   std::string name{};
   bool trainable = true;
+  MaskRules mask_rules = MaskRules::keras3;
 
-  void describe(OptionVisitor& option) { option("axis", axis); }
+  void describe(OptionVisitor& option) {
+    option("axis", axis);
+    detail::describe_mask_rules(option, mask_rules);
+  }
 };
 
-/// Joins its inputs along `axis`; their other sizes must match.
+/// Joins its inputs along `axis`; their other sizes must match. Masks are joined too, or if that is the last axis,
+/// merged as by MergeLayer.
 class ConcatenateLayer final : public detail::Configured<ConcatenateOptions> {
  public:
   explicit ConcatenateLayer(const Options& options);
@@ -77,8 +86,10 @@ class ConcatenateLayer final : public detail::Configured<ConcatenateOptions> {
  private:
   void build_many(const Shapes& /*inputs*/) override {}
   Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
-    return {concatenate(inputs, options_.axis)};
+    const Tensor y = concatenate(inputs, options_.axis);
+    return {with_mask(y, joined_mask(inputs))};
   }
+  [[nodiscard]] Tensor joined_mask(TensorSpan inputs) const;
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;
 };
 using Concatenate = Handle<ConcatenateLayer>;

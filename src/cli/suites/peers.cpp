@@ -27,6 +27,19 @@ Model compiled(const Model& model, const char* optimizer, const char* loss) {
   return model;
 }
 
+MakeModel one_layer(const Shape& input, const std::function<LayerHandle()>& make_layer) {
+  return [=] { return Sequential(Input({.shape = input}), make_layer()); };
+}
+
+Model bidirectional_lstm() {
+  const Sequential model(Input({.shape = {200}, .dtype = DType::int32}),
+                         layers::Embedding({.input_dim = 20000, .output_dim = 128}),
+                         layers::Bidirectional({layers::LSTM({.units = 64, .return_sequences = true})}),
+                         layers::Bidirectional({layers::LSTM({.units = 64})}),
+                         layers::Dense({.units = 1, .activation = Activation::sigmoid}));
+  return compiled(model, "adam", "binary_crossentropy");
+}
+
 Model dense_tiny() {
   return compiled(Sequential(Input({.shape = {100}}), relu_dense(200), layers::Dense({.units = 1})), "sgd", "mse");
 }
@@ -116,6 +129,17 @@ void add_peers_suite(bench::Suite& suite) {
   for (const std::int64_t filters : {1, 8, 26, 32}) {
     add_both(fmt::format("convolutional-{}filters", filters), [filters] { return convolutional(filters); });
   }
+  const MakeModel lstm = one_layer({20, 20}, [] { return layers::LSTM({.units = 20}); });
+  suite.add("peers/rnn-SimpleRNN/predict",
+            forward_pass(one_layer({20, 20}, [] { return layers::SimpleRNN({.units = 20}); }), peers_batch_size));
+  suite.add("peers/rnn-GRU/predict",
+            forward_pass(one_layer({20, 20}, [] { return layers::GRU({.units = 20}); }), peers_batch_size));
+  suite.add("peers/rnn-LSTM/predict", forward_pass(lstm, peers_batch_size));
+  suite.add("peers/rnn-LSTM/latency", forward_pass(lstm, 1));
+  const auto wide_rnn = [] { return layers::SimpleRNN({.units = 256, .return_sequences = true}); };
+  suite.add("peers/sequence-rnn_32_64/predict", forward_pass(one_layer({64, 50}, wide_rnn), 32));
+  suite.add("peers/sequence-rnn_128_128/predict", forward_pass(one_layer({128, 50}, wide_rnn), 128));
+  suite.add("peers/bidirectional_lstm/train", training_step(bidirectional_lstm));
   suite.add("peers/mobilenet_v2_025/predict", forward_pass(mobilenet(0.25), 8));
   suite.add("peers/mobilenet_v2_100/predict", forward_pass(mobilenet(1), 8));
   suite.add("peers/mnist_conv/train", training_step(mnist_conv));

@@ -6,6 +6,7 @@
 
 #include "io/keras/attention_layers.hpp"
 #include "io/keras/op_reader.hpp"
+#include "io/keras/recurrent_layers.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/model/sequential.hpp"
 
@@ -80,7 +81,7 @@ class Wiring {
   [[nodiscard]] std::vector<Wired> call_layer(const Config& entry, const LayerHandle& layer, const Config& node) const {
     CallOptions options;
     for (const auto& [key, value] : node.at("kwargs").as_object()) {
-      if (value.is_null() || key == "mask") continue;
+      if (value.is_null() || (key == "mask" && references_in(value).empty())) continue;
       if (key == "training") {
         // In Keras 3, the flag that a model gets replaces the one that its layers were wired with.
         if (dialect_.major < 3 || extra_of(entry, "keeps_training_flag") == true) options.training = value == true;
@@ -161,6 +162,8 @@ class Assembler {
       const LayerHandle layer = layer_from_config(kind, entry.at("config"));
       const Config& penalizes = extra_of(entry, "penalizes_frozen_weights");
       layer->set_penalizes_frozen_weights(penalizes.is_null() ? dialect_.major < 3 : penalizes.as_bool());
+      for (const LayerHandle& inner : layer->nested_layers())
+        inner->set_penalizes_frozen_weights(layer->penalizes_frozen_weights());
       return {layer};
     } catch (const Error& error) {
       problems_.add(fmt::format("{}: {}", label_of(entry), error.message()));
@@ -168,12 +171,13 @@ class Assembler {
     }
   }
 
-  // The user's layers get any named argument, and ours take none but `training`.
+  // The user's layers get any named argument, and ours only those that they know.
   void check_calls(const Config& entry, const LayerHandle& layer) {
     for (const Config& node : entry.at("inbound_nodes").as_list()) {
       for (const auto& [key, value] : node.at("kwargs").as_object()) {
         if (key == "training" || (key == "mask" && references_in(value).empty()) || value.is_null()) continue;
         if (is_attention_argument(text_of(entry, "class_name"), key)) continue;
+        if (layer.defined() && is_sequence_argument(layer, key, value)) continue;
         if (key != "mask" && !is_model_entry(entry) && (!layer.defined() || is_users_layer(layer))) continue;
         problems_.add(fmt::format("{}: the argument '{}' of its call is not supported", label_of(entry), key));
       }

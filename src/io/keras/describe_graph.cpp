@@ -6,6 +6,7 @@
 #include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
 #include "io/keras/op_arguments.hpp"
+#include "io/keras/recurrent_layers.hpp"
 #include "tinyml/model/sequential.hpp"
 
 namespace tinyml::detail::keras {
@@ -59,6 +60,7 @@ class Describer {
  public:
   Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
       : dialect_(dialect), problems_(problems), warn_(warn) {
+    warn_of_mask_rules(model, dialect, warn);
     std::set<const Layer*> seen;
     for_each_layer(tree_of(model), [&](const LayerTree& node) {
       if (!seen.insert(&*node.layer).second) shared_ids_.emplace(&*node.layer, shared_ids_.size() + 1);
@@ -146,6 +148,7 @@ class Describer {
     const Config args = Config::list({structure_of(operands(graph, node.inputs, false), {})});
     mutable_at(entry, "inbound_nodes").as_list().push_back(Config::object({{"args", args}, {"kwargs", kwargs}}));
     describe_attention_call(entry, *node.layer, dialect_);
+    describe_recurrent_call(entry, node.layer, dialect_);
   }
 
   Description describe_graph(const Model& model) {

@@ -1,6 +1,9 @@
 // Writes one layer for Keras 3 or Keras 2, and refuses what the version cannot express.
+#include <algorithm>
+
 #include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
+#include "io/keras/recurrent_layers.hpp"
 #include "tinyml/layers/registry.hpp"
 
 namespace tinyml::detail::keras {
@@ -40,6 +43,8 @@ void to_keras2(Config& entry) {
   for (const Config::Entry& option : config.as_object()) {
     Config& value = *config.find(option.key);
     if (text_of(value, "module") == "keras.layers") to_keras2(value);
+    if (option.key == "cells" && value.is_list())
+      std::for_each(value.as_list().begin(), value.as_list().end(), to_keras2);
     if (option.key.ends_with("_initializer") && value.find("config") != nullptr) {
       erase_keys(mutable_at(value, "config"), {"input_axes", "output_axes"});
     }
@@ -59,6 +64,9 @@ void to_keras2(Config& entry) {
       throw ValueError("Keras 2 lacks the option {} = {}", option.key, value);
   }
   if (kind == "InputLayer") rename_key(config, "batch_shape", "batch_input_shape");
+  if (is_among(kind, "SimpleRNN GRU LSTM SimpleRNNCell GRUCell LSTMCell") || kind.starts_with("ConvLSTM"))
+    config.erase("seed");
+  if (kind.starts_with("ConvLSTM") && config.at("zero_output_for_mask") == false) config.erase("zero_output_for_mask");
   if (kind == "LeakyReLU") rename_key(config, "negative_slope", "alpha");
   if (kind == "Resizing") erase_keys(config, {"fill_mode", "fill_value"});  // They apply only to padding.
 }
@@ -67,6 +75,9 @@ void to_keras3(Config& entry) {
   Config& config = mutable_at(entry, "config");
   for (const Config::Entry& option : config.as_object()) {
     if (text_of(option.value, "module") == "keras.layers") to_keras3(*config.find(option.key));
+    if (option.key == "cells" && option.value.is_list()) {
+      for (Config& cell : config.find(option.key)->as_list()) to_keras3(cell);
+    }
     if (option.value == "hard_sigmoid_keras2") {
       throw ValueError("it has Keras 2's hard_sigmoid, and Keras 3 has another formula under that name");
     }
@@ -86,6 +97,7 @@ void to_keras3(Config& entry) {
 bool has_weight_penalty(const Config& config) {
   for (const auto& [key, value] : config.as_object()) {
     if (key.ends_with("_regularizer") && key != "activity_regularizer" && !value.is_null()) return true;
+    if (text_of(value, "module") == "keras.layers" && has_weight_penalty(value.at("config"))) return true;
   }
   return false;
 }
@@ -95,6 +107,7 @@ bool has_weight_penalty(const Config& config) {
 Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn) {
   const bool keras2 = dialect.major < 3;
   Config entry = serialize_layer(*layer);
+  describe_mask_rules(entry, dialect);
   describe_attention(entry, *layer, dialect);
   // Each version has its own rule for these two, which only training shows.
   if (text_of(entry, "class_name") == "BatchNormalization") {

@@ -1,6 +1,7 @@
 // Translates the class and the options of one layer from any version of Keras to Keras 3's.
 
 #include "io/keras/attention_layers.hpp"
+#include "io/keras/recurrent_layers.hpp"
 #include "io/keras/upgrade.hpp"
 #include "tinyml/layers/initializers.hpp"
 
@@ -63,6 +64,7 @@ void upgrade_keras2_options(const std::string& kind, Config& config) {
 
 void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
   if (dialect.major == 1) upgrade_keras1_layer(entry, problems);
+  upgrade_recurrent(entry, dialect);
   std::string kind = text_of(entry, "class_name");
   if (is_among(kind, "BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization")) kind = "BatchNormalization";
   entry.set("class_name", kind);
@@ -79,6 +81,9 @@ void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
     if (key.ends_with("activation")) upgrade_activation(value, dialect);
     if (is_among(key, "layer backward_layer cell activation") && value_of(value, "config").is_object()) {
       upgrade_layer(value, dialect, problems);
+    }
+    if (key == "cells" && value.is_list()) {
+      for (Config& cell : value.as_list()) upgrade_layer(cell, dialect, problems);
     }
     if (is_among(key, idle_options) || (key.ends_with("_initializer") && !is_readable_initializer(value)))
       config.erase(key);

@@ -8,6 +8,7 @@
 
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/model/model.hpp"
+#include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -94,7 +95,14 @@ Placement numbered(const std::string& group, const Variables& variables) {
 }
 
 void require_fit(const Hdf5File& file, const Placed& placed) {
+  for (const std::string& dataset : placed.continued_in)
+    require_fit(file, {placed.variable, dataset, {}, {}, placed.saved_shape});
   const Shape shape = file.shape(placed.dataset);
+  if (placed.saved_shape) {
+    if (shape == *placed.saved_shape) return;
+    throw FileError("entry '{}' has shape {}, but '{}' needs {}", placed.dataset, shape, placed.variable.name(),
+                    *placed.saved_shape);
+  }
   if (placed.arrange ? shape.elements() == placed.variable.size() : shape == placed.variable.shape()) return;
   throw FileError("entry '{}' has shape {}, but '{}' has shape {}", placed.dataset, shape, placed.variable.name(),
                   placed.variable.shape());
@@ -103,7 +111,9 @@ void require_fit(const Hdf5File& file, const Placed& placed) {
 void read_placed(const Hdf5File& file, const Placement& placement) {
   for (const Placed& placed : placement) require_fit(file, placed);
   for (const Placed& placed : placement) {
-    const Tensor value = file.read(placed.dataset, placed.variable.dtype());
+    Tensor value = file.read(placed.dataset, placed.variable.dtype());
+    for (const std::string& dataset : placed.continued_in)
+      value = concatenate({value, file.read(dataset, value.dtype())}, -1);
     within(fmt::format("entry '{}'", placed.dataset),
            [&] { placed.variable.assign(placed.arrange ? placed.arrange(value).contiguous() : value); });
   }

@@ -1,5 +1,6 @@
 // Where the two layouts of HDF5 files keep each variable of a model.
 #pragma once
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,10 @@ struct Placed {
   std::string dataset{};
   /// For a kernel that is stored in another arrangement.
   std::function<Tensor(const Tensor&)> arrange{};
+  /// Datasets that go on where the last axis of the first ends.
+  std::vector<std::string> continued_in{};
+  /// That of each dataset, where it is known and is not the variable's.
+  std::optional<Shape> saved_shape{};
 };
 using Placement = std::vector<Placed>;
 
@@ -62,7 +67,9 @@ struct Hdf5Contents {
 void require_regular_target(const std::filesystem::path& path);
 
 /// A list attribute of `.h5`, which Keras splits into "name0", "name1", ... when it is long.
-[[nodiscard]] std::vector<std::string> read_name_list(const Hdf5File& file, const std::string& group, const std::string& name);
-void add_name_list(Hdf5Contents& contents, const std::string& group, const std::string& name, const std::vector<std::string>& values);
+[[nodiscard]] std::vector<std::string> read_name_list(const Hdf5File& file, const std::string& group,
+                                                      const std::string& name);
+void add_name_list(Hdf5Contents& contents, const std::string& group, const std::string& name,
+                   const std::vector<std::string>& values);
 
 }  // namespace tinyml::detail::keras

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "io/keras/recurrent_layers.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::keras {
@@ -50,7 +51,10 @@ Arrangements kernel_arrangements(const LayerTree& model, const Dialect& dialect)
 class WeightPlacer {
  public:
   WeightPlacer(const SavedFile& file, const LayerTree& model, const LoadWeightsOptions& options)
-      : file_(file.weights), options_(options), arrangements_(kernel_arrangements(model, file.dialect)) {
+      : file_(file.weights),
+        dialect_(file.dialect),
+        options_(options),
+        arrangements_(kernel_arrangements(model, file.dialect)) {
     if (file.by_class) {
       place_by_class(groups_by_class(model, file.dialect));
     } else {
@@ -63,14 +67,15 @@ class WeightPlacer {
  private:
   void place(const WeightGroup& group, const SavedGroup& saved) {
     try {
-      if (saved.datasets.size() != group.weights.size()) {
+      Placement found = place_converted_cells(file_, group, saved.datasets, dialect_);
+      if (found.empty() && saved.datasets.size() != group.weights.size()) {
         throw FileError("entry '{}' has {} weights, but layer '{}' has {}", saved.path, saved.datasets.size(),
                         group.layer->name(), group.weights.size());
       }
-      Placement found;
-      for (const Variable& weight : group.weights) {
-        const Placed& placed =
-            found.emplace_back(Placed{weight, saved.datasets[found.size()], arrangements_[weight.id()]});
+      while (found.size() < group.weights.size())
+        found.push_back({group.weights[found.size()], saved.datasets[found.size()]});
+      for (Placed& placed : found) {
+        if (!placed.arrange) placed.arrange = arrangements_[placed.variable.id()];
         require_fit(file_, placed);
       }
       placement_.insert(placement_.end(), found.begin(), found.end());
@@ -173,6 +178,7 @@ class WeightPlacer {
   }
 
   const Hdf5File& file_;
+  Dialect dialect_;
   LoadWeightsOptions options_;
   Arrangements arrangements_;
   Placement placement_;

@@ -25,6 +25,7 @@ import tf_keras
 from attention_models import attention_axes, grouped_queries, padded_block, padded_scores
 from cases import Array, Model, pipe
 from generate import STEPS, numbered, randomize
+from recurrent_files import write_cudnn, write_keras_1_gates
 
 BATCH = 5
 EARLIER_STEPS = 2  # Taken before saving, so that the optimizer has state.
@@ -296,6 +297,7 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="REGEX", help="select fixtures by name")
     args = parser.parse_args()
     writers: dict[str, Callable[..., dict[str, Array]]] = {"k1_theano": write_keras_1, "outside": write_outside}
+    writers |= {"k1_gates": write_keras_1_gates, "k2_cudnn": write_cudnn}
     writers |= {fixture.name: partial(write, fixture) for fixture in FIXTURES}
     for name, writer in writers.items():
         if not re.search(args.only, name):

@@ -1,0 +1,101 @@
+// Layers that apply another layer to a sequence: in both directions, or to each step.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tinyml/layers/masking.hpp"
+#include "tinyml/layers/recurrent.hpp"
+
+namespace tinyml::layers {
+
+enum class MergeMode : std::uint8_t { concat, sum, mul, ave };
+[[nodiscard]] OptionNames option_names(MergeMode mode);
+
+struct BidirectionalOptions {
+  /// A recurrent layer. Each direction gets a copy of it, with weights of its own.
+  LayerHandle layer{};
+  /// `std::nullopt` gives both outputs.
+  std::optional<MergeMode> merge_mode = MergeMode::concat;
+  /// Takes the place of the second copy. It must go the other way, and return what `layer` returns.
+  LayerHandle backward_layer{};
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("layer", layer);
+    option("merge_mode", merge_mode);
+    option("backward_layer", backward_layer);
+  }
+};
+
+/// Runs a recurrent layer forward and backward, lines up their steps, and merges them. A masked step of a returned
+/// sequence is zeros. It takes the named tensors of RecurrentLayer; states, given or returned, are the forward layer's
+/// and then the backward layer's.
+class BidirectionalLayer final : public Layer {
+ public:
+  using Options = BidirectionalOptions;
+  explicit BidirectionalLayer(const Options& options);
+
+  [[nodiscard]] const LayerHandle& forward_layer() const { return forward_; }
+  [[nodiscard]] const LayerHandle& backward_layer() const { return backward_; }
+
+  [[nodiscard]] Config config() const override;
+
+ private:
+  void build_many(const Shapes& inputs) override;
+  [[nodiscard]] Tensors call_many(TensorSpan inputs, const CallContext& context) const override;
+  [[nodiscard]] LayerHandle remake() const override;
+
+  /// A layer like `layer` that shares nothing with it.
+  [[nodiscard]] static LayerHandle copy_of(const LayerHandle& layer, std::string_view prefix);
+  [[nodiscard]] std::optional<CellResult> run_fused(const Tensor& x, TensorSpan state,
+                                                    const CallContext& context) const;
+  [[nodiscard]] Tensors merged(const Tensor& forward, const Tensor& backward) const;
+
+  std::optional<MergeMode> merge_mode_;
+  LayerHandle forward_;
+  LayerHandle backward_;
+};
+using Bidirectional = Handle<BidirectionalLayer>;
+
+struct TimeDistributedOptions {
+  LayerHandle layer{};
+  /// Keras 2 passes on a mask that the inner layer makes, and Keras 3 only the input's.
+  MaskRules mask_rules = MaskRules::keras3;
+  std::string name{};
+  bool trainable = true;
+
+  void describe(OptionVisitor& option) {
+    option("layer", layer);
+    detail::describe_mask_rules(option, mask_rules);
+  }
+};
+
+/// Applies one layer to each step: [batch, steps, ...] -> [batch, steps, output...]. The steps join the batch, so the
+/// statistics of a batch normalization are taken over all of them.
+class TimeDistributedLayer final : public detail::Configured<TimeDistributedOptions> {
+ public:
+  explicit TimeDistributedLayer(const Options& options) : Configured("time_distributed", options) {
+    require_option(options.layer.defined(), "layer", "a layer", {});
+    track("layer", options.layer);
+  }
+
+ private:
+  void build(const Shape& input) override { require_min_rank(input, 3); }
+
+  Tensor call(const Tensor& x, const CallContext& context) const override {
+    const Shape leading = x.shape().slice(0, 2);
+    const Tensor mask = mask_of(x);
+    const Tensor steps = flatten(x, 0, 1);
+    const bool passes_mask = mask.defined() && mask.rank() == x.rank() - 1;
+    const Tensor inner = options_.layer(passes_mask ? with_mask(steps, flatten(mask, 0, 1)) : steps, context);
+    const Tensor y = unflatten(inner, 0, leading);
+    if (options_.mask_rules == MaskRules::keras3) return with_mask(y, mask);
+    if (const Tensor made = mask_of(inner); made.defined()) return with_mask(y, unflatten(made, 0, leading));
+    return with_mask(y, mask.defined() && mask.rank() > 2 ? any(flatten(mask, 2, -1), 2) : mask);
+  }
+};
+using TimeDistributed = Handle<TimeDistributedLayer>;
+
+}  // namespace tinyml::layers

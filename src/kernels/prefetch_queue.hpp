@@ -1,0 +1,51 @@
+// Memory that a kernel will need soon, which its products fetch a few lines at a time while they compute.
+#pragma once
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace tinyml::kernels {
+
+class PrefetchQueue {
+ public:
+  /// Forgets what is not fetched yet.
+  void clear() { count_ = current_ = 0; }
+
+  /// `rows` runs of `width` floats, `stride` floats apart. Null is ignored, as is what the queue has no room for.
+  void add(const float* data, std::int64_t rows, std::int64_t width, std::int64_t stride) {
+    if (data == nullptr || rows == 0 || count_ == regions_.size()) return;
+    regions_[count_++] = {data, rows, width, stride, 0};
+  }
+
+  void fetch(std::int64_t lines) {
+    constexpr std::int64_t line_floats = 16;
+    while (current_ < count_ && lines > 0) {
+      Region& region = regions_[current_];
+      std::int64_t done = region.done;
+      for (; done < region.width && lines > 0; done += line_floats, --lines)
+        __builtin_prefetch(region.row + done, 0, 2);
+      region.done = done < region.width ? done : 0;
+      if (done < region.width) return;
+      if (--region.rows == 0) {
+        ++current_;
+      } else {
+        region.row += region.stride;
+      }
+    }
+  }
+
+ private:
+  struct Region {
+    const float* row;
+    std::int64_t rows;
+    std::int64_t width;
+    std::int64_t stride;
+    std::int64_t done;
+  };
+
+  std::array<Region, 12> regions_;
+  std::size_t count_ = 0;
+  std::size_t current_ = 0;
+};
+
+}  // namespace tinyml::kernels
