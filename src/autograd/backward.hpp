@@ -19,5 +19,12 @@ struct TapeEntry {
 /// The gradient of the sum of `target` for each of `sources`; undefined for one that `target` does not depend on.
 /// `entries` are in the order in which they ran.
 [[nodiscard]] Tensors backpropagate(std::span<const TapeEntry> entries, const Tensor& target, TensorSpan sources);
+/// The same for several targets, each with the gradient that it starts from.
+[[nodiscard]] Tensors backpropagate(std::span<const TapeEntry> entries, TensorSpan targets, TensorSpan seeds,
+                                    TensorSpan sources);
+
+/// Zeros that take no memory. A `vjp` gets these for an output that the target does not use.
+[[nodiscard]] Tensor zeros_view(const TensorSpec& spec);
+[[nodiscard]] bool is_zeros_view(const Tensor& tensor);
 
 }  // namespace tinyml::detail

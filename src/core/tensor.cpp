@@ -14,7 +14,10 @@ const TensorView& Tensor::view() const {
   if (data_->symbol != nullptr) {
     throw TraceError("a symbolic tensor, {}, has no values; make a Model from it and call that on data", spec());
   }
-  throw TraceError("a traced tensor, {}, has no values; return it from the function and read the result", spec());
+  throw TraceError(
+      "a traced tensor, {}, has no values; return it from the function and read the result, or branch on it with "
+      "tinyml::cond and loop with tinyml::loop",
+      spec());
 }
 
 Tensor Tensor::contiguous() const {

@@ -7,6 +7,8 @@
 #include "core/float_mode.hpp"
 #include "core/recording.hpp"
 #include "core/variable_data.hpp"
+#include "graph/control/body.hpp"
+#include "graph/control/history.hpp"
 #include "graph/derived_weight.hpp"
 #include "graph/node_records.hpp"
 #include "graph/tiled_region.hpp"
@@ -40,9 +42,7 @@ class PlanRun {
         run_region_recorded(step, *region, records, recording);
         continue;
       }
-      const std::chrono::nanoseconds start = steady_time();
-      run_step(step);
-      Execution work{.start = start, .duration = steady_time() - start};
+      Execution work = time_step([&] { run_step(step); });
       charge_memory(step, work);
       record_slots(step, recording);
       records.charge(step.node, work, !step.prepares);
@@ -234,6 +234,7 @@ class PlanRun {
   }
 
   const Plan& plan_;
+  HistoryScope histories_;
   ArenaLease arena_;
   PooledVector<Slot> slots_;
   PooledVector<TensorView> input_views_;

@@ -1,5 +1,6 @@
 #include "tinyml/graph/function.hpp"
 
+#include "graph/control/control_ops.hpp"
 #include "graph/graph_cache.hpp"
 
 namespace tinyml {
@@ -45,7 +46,7 @@ std::vector<std::shared_ptr<const NodeInfo>> GraphFunction::nodes(std::span<cons
   const std::shared_ptr<const detail::GraphCache::Traced> traced =
       cache().traced(flat_form, flat_body_of(cache()), detail::Signature(inputs.begin(), inputs.end()));
   std::vector<std::shared_ptr<const NodeInfo>> infos;
-  for (const detail::GraphNode& node : traced->graph.nodes) infos.push_back(node.info);
+  detail::list_traced_nodes(traced->graph, infos);
   return infos;
 }
 

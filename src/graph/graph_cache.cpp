@@ -115,7 +115,7 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads:
   Graph graph = compiled->traced->graph;
   graph.outputs = select_outputs(graph.outputs, selection);
   optimize(graph, options_.passes);
-  compiled->plan = make_plan(std::move(graph), options_.passes.epilogues);
+  compiled->plan = make_plan(std::move(graph), options_.passes.batch_tiling);
 
   std::vector<std::shared_ptr<const Compiled>> kept{compiled};  // Ends up with the old list, freed outside the lock.
   const std::lock_guard guard(lock_);

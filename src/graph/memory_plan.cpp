@@ -111,12 +111,13 @@ void lay_out_arena(Plan& plan) {
       holds_space[index] = false;
     };
 
-    for (const Plan::Place& output : step.outputs) {
+    for (std::size_t k = 0; k < step.outputs.size(); ++k) {
+      const Plan::Place& output = step.outputs[k];
       Plan::Buffer& buffer = plan.buffers[output.buffer];
       if (buffer.kind != BufferKind::arena || buffer.spec.size() == 0) continue;
       const auto donor = std::find_if(step.inputs.begin(), step.inputs.end(), [&](const Plan::Place& input) {
         return ends_here(input.buffer) && plan.buffers[input.buffer].spec.bytes() == buffer.spec.bytes() &&
-               step_can_overwrite(step, input.buffer, buffer.spec);
+               output_may_overwrite(step, k, input.buffer);
       });
       if (donor == step.inputs.end()) {
         take(output.buffer);
@@ -138,6 +139,13 @@ void lay_out_arena(Plan& plan) {
 }
 
 }  // namespace
+
+bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer) {
+  for (std::size_t i = 0; i < step.inputs.size() && !step.donors.empty(); ++i) {
+    if (step.inputs[i].buffer == buffer && i != step.donors[output]) return false;
+  }
+  return step_can_overwrite(step, buffer, step.outputs[output].view.spec);
+}
 
 void plan_memory(Plan& plan) {
   update_variables_in_place(plan);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/execute.hpp"
+#include "graph/control/control_steps.hpp"
 #include "ops/batch_splits.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/runtime.hpp"
@@ -24,8 +25,8 @@ struct CopyView {
 /// Turns nodes into steps, and gives each value a place. A view gets no step: it is a place in its input's buffer.
 class StepPlanner {
  public:
-  explicit StepPlanner(Graph& graph) : graph_(graph), uses_(graph), places_(graph.specs.size()) {
-    plan_.workers = Workers(num_threads());
+  StepPlanner(Graph& graph, Workers workers) : graph_(graph), uses_(graph), places_(graph.specs.size()) {
+    plan_.workers = workers;
     plan_.has_step.resize(graph.nodes.size());
   }
 
@@ -126,8 +127,9 @@ class StepPlanner {
     const GraphNode& node = graph_.nodes[index];
     const SpecList specs = graph_.specs_of(node.inputs);
     Plan::Step step{.op = node.op, .tuned = uses_kernel(*node.op, specs), .node = index};
-    const bool has_work =
-        std::any_of(node.outputs.begin(), node.outputs.end(), [&](ValueId v) { return graph_.specs[v].size() != 0; });
+    if (is_control(node)) plan_control(graph_, node, plan_.workers, step);
+    const bool has_work = is_control(node) || std::any_of(node.outputs.begin(), node.outputs.end(),
+                                                          [&](ValueId v) { return graph_.specs[v].size() != 0; });
     if (!has_work) {
       for (const ValueId value : node.outputs) places_[value] = add_buffer({.spec = graph_.specs[value]});
       return;
@@ -136,7 +138,7 @@ class StepPlanner {
     for (const ValueId value : node.inputs)
       step.inputs.push_back(strided ? places_[value] : contiguous(places_[value], index));
     for (const ValueId value : node.outputs) step.outputs.push_back(places_[value] = add_written(graph_.specs[value]));
-    if (const std::int64_t bytes = step.tuned ? node.op->scratch_bytes(specs, plan_.workers) : 0; bytes != 0) {
+    if (const std::int64_t bytes = step.tuned ? step.op->scratch_bytes(specs, plan_.workers) : 0; bytes != 0) {
       step.scratch = add_written({DType::uint8, {bytes}}).buffer;
     }
     add_step(std::move(step));
@@ -172,8 +174,8 @@ class StepPlanner {
 
 }  // namespace
 
-Plan make_plan(Graph graph, bool tiles_batches) {
-  Plan plan = StepPlanner(graph).finish();
+Plan plan_steps(Graph graph, Workers workers, bool tiles_batches) {
+  Plan plan = StepPlanner(graph, workers).finish();
   if (tiles_batches) tile_batches(plan);
   for (Plan::Buffer& buffer : plan.buffers) buffer.last_read_at = no_index;
   const std::size_t end = plan.steps.size();
@@ -188,6 +190,11 @@ Plan make_plan(Graph graph, bool tiles_batches) {
     if (output.buffer != no_index) plan.buffers[output.buffer].last_read_at = end;
   }
   for (const Plan::Assignment& assignment : plan.assignments) plan.buffers[assignment.value.buffer].last_read_at = end;
+  return plan;
+}
+
+Plan make_plan(Graph graph, bool tiles_batches) {
+  Plan plan = plan_steps(std::move(graph), Workers(num_threads()), tiles_batches);
   plan_memory(plan);
   return plan;
 }

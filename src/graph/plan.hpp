@@ -45,6 +45,8 @@ struct Plan {
     std::size_t scratch = no_index;  ///< A buffer.
     std::size_t node = no_index;     ///< The one that profiles charge; none for a tiled region.
     bool prepares = false;           ///< It only readies an input of that node, by copying or packing.
+    /// Unless it is empty: for each output, the one input whose memory it may take, or `no_index`.
+    std::vector<std::size_t> donors{};
   };
 
   struct Assignment {
@@ -67,6 +69,12 @@ struct Plan {
 
 /// Lays out `graph` for the current threads and kernels.
 [[nodiscard]] Plan make_plan(Graph graph, bool tiles_batches = false);
+
+/// The same up to `plan_memory`, for so many workers.
+[[nodiscard]] Plan plan_steps(Graph graph, Workers workers, bool tiles_batches = false);
+
+/// Whether the step may write one of its outputs over `buffer`, which it reads.
+[[nodiscard]] bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer);
 
 /// Joins steps into tiled regions, which reorders them. Each buffer must say whether it is read, and nothing more.
 void tile_batches(Plan& plan);

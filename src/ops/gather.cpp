@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ops/rearrange.hpp"
+#include "ops/recognize.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -281,6 +282,17 @@ struct OneHotOp {
 };
 
 }  // namespace
+
+std::optional<int> detail::gather_axis(const Op& op) {
+  const auto* gather = op.as<GatherOp>();
+  return gather == nullptr || gather->is_embedding ? std::nullopt : std::optional(gather->axis);
+}
+
+std::shared_ptr<const Op> detail::scatter_onto_base(const Op& op) {
+  const auto* scatter = op.as<ScatterAddOp>();
+  if (scatter == nullptr || !scatter->zeros_shape) return nullptr;
+  return OpAdapter<ScatterAddOp>({scatter->axis, std::nullopt}).clone();
+}
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis, const CallSite& site) {
   if (!axis) return take(flatten(x, 0, -1, site.unnamed()), indices, 0, site);

@@ -4,6 +4,7 @@
 
 #include "ops/batch_splits.hpp"
 #include "ops/rearrange.hpp"
+#include "ops/recognize.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -126,6 +127,11 @@ struct SplitOp {
 };
 
 }  // namespace
+
+std::optional<int> detail::concat_axis(const Op& op) {
+  const auto* concat = op.as<ConcatOp>();
+  return concat == nullptr ? std::nullopt : std::optional(concat->axis);
+}
 
 Tensor concatenate(TensorSpan tensors, int axis, const CallSite& site) {
   if (tensors.empty()) throw ValueError("concatenate: expected at least one tensor, got none");

@@ -87,6 +87,8 @@ template <typename Step, typename Initial, typename Sequences>
   using Carry = detail::Traced<Initial>;
   using Entry = detail::Traced<Sequences>;
   using Result = std::tuple_element_t<1, std::invoke_result_t<Step&, const Carry&, const Entry&>>;
+  static_assert(detail::is_stackable<Entry> && detail::is_stackable<Result>,
+                "scan takes and stacks tensors; only its carry may hold a TensorArray");
   Carry carry = initial;
   detail::CarriedVariables<Carry> carried(carry);
   const Entry form = xs;
@@ -105,6 +107,8 @@ template <typename Each, typename Sequences>
 [[nodiscard]] auto map(Each each, const Sequences& xs, const CallSite& site = {}) {
   using Entry = detail::Traced<Sequences>;
   using Result = detail::Traced<decltype(detail::call_with(each, std::declval<const Entry&>()))>;
+  static_assert(detail::is_stackable<Entry> && detail::is_stackable<Result>,
+                "map takes and stacks tensors, not a TensorArray");
   detail::CarriedVariables<> nothing;
   const Entry form = xs;
   std::optional<Result> last;

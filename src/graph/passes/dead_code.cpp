@@ -1,6 +1,7 @@
 // Drops the nodes that no output, assignment or stateful op needs.
 #include <algorithm>
 
+#include "graph/passes/loop_passes.hpp"
 #include "graph/passes/passes.hpp"
 
 namespace tinyml::detail {
@@ -10,6 +11,7 @@ void remove_dead_code(Graph& graph) {
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const bool stateful = node->kind == GraphNode::Kind::op && node->op->traits().stateful;
     if (stateful || std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId v) { return needed[v]; })) {
+      prune_control(graph, *node, needed);
       for (const ValueId input : node->inputs) needed[input] = true;
     } else {
       node->kind = GraphNode::Kind::removed;

@@ -9,11 +9,19 @@ namespace tinyml::detail {
 void optimize(Graph& graph, const Passes& passes);
 
 void remove_dead_code(Graph& graph);
+void fold_constants(Graph& graph);
+/// Makes derived weights of what the graph computes from weights alone.
+void fold_weights(Graph& graph);
+void merge_common_subexpressions(Graph& graph);
 void fold_batch_norms(Graph& graph);
 void merge_pads(Graph& graph);
 void fuse_epilogues(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_elementwise(Graph& graph);
+
+/// Whether the op's type, name and attributes say all that it computes. An op need not list its attributes, so one
+/// that lists none counts only if it is known to have none.
+[[nodiscard]] bool is_fully_described(const GraphNode& node);
 
 /// Moves the ops that can reject a value, and what they need, ahead of all others. Variables can then be updated in
 /// place, since nothing fails after the first update.

@@ -31,6 +31,12 @@ void visit_tensors(T& value, TensorVisitor visit) {
   }
 }
 
+/// Whether `T` holds no TensorArray, so that its tensors may gain or lose an axis.
+template <typename T>
+inline constexpr bool is_stackable = !std::is_same_v<T, TensorArray>;
+template <template <typename...> typename Container, typename... Members>
+inline constexpr bool is_stackable<Container<Members...>> = (is_stackable<Members> && ...);
+
 template <typename T>
 [[nodiscard]] Tensors tensors_in(T value) {
   Tensors flat;

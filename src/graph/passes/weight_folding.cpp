@@ -1,0 +1,70 @@
+// Computes ahead of the run what a graph makes from its weights before they meet its inputs, such as a masked or
+// rescaled kernel. It is computed again whenever one of those weights has been assigned.
+#include <algorithm>
+#include <typeinfo>
+
+#include "graph/derived_weight.hpp"
+#include "graph/passes/passes.hpp"
+#include "graph/passes/products.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// Flags the values that, directly or not, are read together with something that depends on an input.
+std::vector<bool> values_meeting_inputs(const Graph& graph) {
+  std::vector<bool> flags(graph.specs.size(), false);
+  const auto any_flagged = [&](const std::vector<ValueId>& values) {
+    return std::ranges::any_of(values, [&](ValueId v) { return flags[v]; });
+  };
+  for (const GraphNode& node : graph.nodes) {
+    const bool varies = node.kind == GraphNode::Kind::input || any_flagged(node.inputs);
+    for (const ValueId value : node.outputs) flags[value] = varies;
+  }
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!any_flagged(node->outputs)) continue;
+    for (const ValueId value : node->inputs) flags[value] = true;
+  }
+  return flags;
+}
+
+bool is_worth_keeping(const Graph& graph, const GraphNode& node) {
+  // Products and convolutions always run, so that a profile has their times.
+  if (node.inputs.empty() || node.outputs.size() != 1 || node.op->traits().checks_values || !is_fully_described(node) ||
+      node.as<MatMul>() != nullptr || node.as<Convolution>() != nullptr) {
+    return false;
+  }
+  const TensorSpec& first = graph.specs[node.inputs.front()];
+  if (node.op->view({first, contiguous_strides(first.shape), nullptr})) return false;
+  std::int64_t read = 0;
+  for (const ValueId value : node.inputs) read += graph.specs[value].size();
+  return graph.specs[node.outputs.front()].size() <= read;
+}
+
+}  // namespace
+
+void fold_weights(Graph& graph) {
+  // A recipe spells out all its parts, so one for a deep expression would grow without bound.
+  constexpr std::size_t longest_key = 4096;
+  const ValueUses uses(graph);
+  const WeightDeriver deriver(graph, uses);
+  const std::vector<bool> meets_inputs = values_meeting_inputs(graph);
+  for (GraphNode& node : graph.nodes) {
+    if (node.kind != GraphNode::Kind::op || !is_worth_keeping(graph, node)) continue;
+    const ValueId result = node.outputs.front();
+    if (!meets_inputs[result] || uses.escapes[result]) continue;
+    std::vector<WeightRecipe> parts;
+    for (const ValueId value : node.inputs) {
+      std::optional<WeightRecipe> part = deriver.recipe_of(value);
+      if (!part || part->key.size() > longest_key) break;
+      parts.push_back(std::move(*part));
+    }
+    if (parts.size() != node.inputs.size()) continue;
+    const Op& op = *node.op;
+    const std::string label = fmt::format("{}:{}{}", typeid(op).name(), op.name(), op.attributes());
+    const auto compute = [kept = node.op](const Tensors& x) { return apply_op(*kept, x, {}).front(); };
+    node.derived = DerivedWeight::shared(combine_recipes(label, parts, compute));
+    node.kind = GraphNode::Kind::derived;
+  }
+}
+
+}  // namespace tinyml::detail
