@@ -1,5 +1,6 @@
 // The gradient of a convolution for its input: each output pixel times the transposed filter is added onto its patch.
-// That takes no more multiply-adds than the forward pass, whatever the stride and the padding.
+// That takes no more multiply-adds than the forward pass, whatever the stride and the padding. With few filters those
+// sums are too short to pay for their stores, and dy is convolved with the flipped filter instead.
 #include <algorithm>
 
 #include "kernels/conv_patches.hpp"
@@ -13,6 +14,36 @@ namespace {
 
 GemmSizes pointwise_gradient_sizes(const ConvShape& shape) {
   return {shape.batch * shape.output_pixels(), shape.filters, shape.channels};
+}
+
+bool is_better_reversed(const ConvShape& shape) {
+  const ConvShape back = reversed(shape);
+  if (shape.groups != 1 ||
+      std::ranges::any_of(back.axes, [](const ConvAxis& axis) { return axis.stride != 1 || axis.pad_before < 0; }))
+    return false;
+  constexpr std::int64_t work_per_store = 8;
+  const std::int64_t pixel_work =
+      shape.segments() * divide_up(shape.segment_size(), tile_shape().lanes) * (shape.filters + work_per_store);
+  const double scattering = TileShape::nanoseconds(static_cast<double>(shape.batch * shape.output_pixels()) *
+                                                   static_cast<double>(pixel_work));
+  return conv_nanoseconds(back) + static_cast<double>(shape.filter_size()) < scattering;
+}
+
+std::int64_t flipped_filter_bytes(const ConvShape& shape) {
+  return round_up(shape.filter_size(), 16) * std::int64_t{sizeof(float)};
+}
+
+void convolve_reversed(const ConvShape& shape, const float* dy, const float* filter, const float* gate, float* dx,
+                       std::byte* scratch, Workers workers) {
+  float* const flipped = reinterpret_cast<float*>(scratch);
+  float* next = flipped;
+  for (std::int64_t tap = shape.taps(); tap-- > 0;) {
+    for (std::int64_t k = 0; k < shape.filters; ++k) {
+      for (std::int64_t c = 0; c < shape.channels; ++c)
+        *next++ = filter[(tap * shape.channels + c) * shape.filters + k];
+    }
+  }
+  convolve(reversed(shape), dy, flipped, false, dx, {.gate = gate}, scratch + flipped_filter_bytes(shape), workers);
 }
 
 /// Patches overlap, so a shard takes whole images.
@@ -56,12 +87,14 @@ class InputGradient {
   void pack(const float* filter) const {
     const Matrix matrix{widening_.widen_filter(filter, wide_filter_), shape_.filters};
     const std::int64_t segments = shape_.segments();
-    workers_.for_ranges(shape_.groups * segments, 0.2 * static_cast<double>(packed_segment_floats()), [&](IndexRange range) {
-      for (std::int64_t i = range.begin; i < range.end; ++i) {
-        pack_panels(matrix.from(i % segments * shape_.segment_size(), i / segments * shape_.group_filters()).transposed(),
-                    shape_.group_filters(), panels_, {0, panels_.count()}, packed_filter_ + i * packed_segment_floats());
-      }
-    });
+    workers_.for_ranges(
+        shape_.groups * segments, 0.2 * static_cast<double>(packed_segment_floats()), [&](IndexRange range) {
+          for (std::int64_t i = range.begin; i < range.end; ++i) {
+            pack_panels(
+                matrix.from(i % segments * shape_.segment_size(), i / segments * shape_.group_filters()).transposed(),
+                shape_.group_filters(), panels_, {0, panels_.count()}, packed_filter_ + i * packed_segment_floats());
+          }
+        });
   }
 
   /// Orders the pixels so that the rows of one tile do not overlap: a load that straddles a recent store stalls.
@@ -107,17 +140,19 @@ class InputGradient {
       for (std::int64_t i = 0; i < shape_.groups * segments; ++i) {
         const std::int64_t group = i / segments;
         for (std::int64_t panel = 0; panel < panels_.count(); ++panel) {
-          float* const c = target + segment_offsets_[i % segments] + group * shape_.group_channels() + panels_.start(panel);
-          multiply_panel({.rows = std::min(run_pixels, pixels - first),
-                          .columns = panels_.width(panel),
-                          .depth = shape_.group_filters(),
-                          .a = dy + group * shape_.group_filters(),
-                          .a_rows = {dy_offsets_ + first},
-                          .b = packed_filter_ + i * packed_segment_floats() + panels_.start(panel) * shape_.group_filters(),
-                          .b_step = panels_.padded_width(panel),
-                          .c = c,
-                          .c_rows = {patch_offsets_ + first},
-                          .epilogue = {.addend = c}});
+          float* const c =
+              target + segment_offsets_[i % segments] + group * shape_.group_channels() + panels_.start(panel);
+          multiply_panel(
+              {.rows = std::min(run_pixels, pixels - first),
+               .columns = panels_.width(panel),
+               .depth = shape_.group_filters(),
+               .a = dy + group * shape_.group_filters(),
+               .a_rows = {dy_offsets_ + first},
+               .b = packed_filter_ + i * packed_segment_floats() + panels_.start(panel) * shape_.group_filters(),
+               .b_step = panels_.padded_width(panel),
+               .c = c,
+               .c_rows = {patch_offsets_ + first},
+               .epilogue = {.addend = c}});
         }
       }
     }
@@ -141,14 +176,24 @@ class InputGradient {
 }  // namespace
 
 std::int64_t input_gradient_scratch_bytes(const ConvShape& shape, Workers workers) {
-  if (!shape.is_pointwise()) return InputGradient(shape, nullptr, workers).scratch_bytes();
-  return gemm_scratch_floats(pointwise_gradient_sizes(shape), workers) * std::int64_t{sizeof(float)};
+  if (shape.is_pointwise())
+    return gemm_scratch_floats(pointwise_gradient_sizes(shape), workers) * std::int64_t{sizeof(float)};
+  if (is_better_reversed(shape))
+    return flipped_filter_bytes(shape) + convolve_scratch_bytes(reversed(shape), false, workers);
+  return InputGradient(shape, nullptr, workers).scratch_bytes();
 }
 
 void conv_input_gradient(const ConvShape& shape, const float* dy, const float* filter, const float* gate, float* dx,
                          std::byte* scratch, Workers workers) {
+  if (!shape.is_pointwise() && is_better_reversed(shape))
+    return convolve_reversed(shape, dy, filter, gate, dx, scratch, workers);
   if (!shape.is_pointwise()) return InputGradient(shape, scratch, workers).run(dy, filter, gate, dx);
-  gemm({pointwise_gradient_sizes(shape), {dy, shape.filters}, Matrix{filter, shape.filters}.transposed(), false, dx, {.gate = gate}},
+  gemm({pointwise_gradient_sizes(shape),
+        {dy, shape.filters},
+        Matrix{filter, shape.filters}.transposed(),
+        false,
+        dx,
+        {.gate = gate}},
        reinterpret_cast<float*>(scratch), workers);
 }
 

@@ -53,9 +53,10 @@ class GemmShard {
 
   void run(IndexRange chosen) const {
     const std::int64_t depth = product_.sizes.depth;
-    const bool streams = product_.b_is_packed && rows_.size() <= most_rows_unpacked;
-    const std::int64_t block_depth = streams ? depth : divide_up(depth, divide_up(depth, most_block_depth));
-    const std::int64_t most_panels = std::max<std::int64_t>(most_block_floats / (block_depth * panels_.padded_width(0)), 1);
+    if (product_.b_is_packed && rows_.size() <= most_rows_unpacked) return stream(chosen);
+    const std::int64_t block_depth = divide_up(depth, divide_up(depth, most_block_depth));
+    const std::int64_t most_panels =
+        std::max<std::int64_t>(most_block_floats / (block_depth * panels_.padded_width(0)), 1);
     const std::int64_t block_panels = divide_up(chosen.size(), divide_up(chosen.size(), most_panels));
     for (std::int64_t panel = chosen.begin; panel < chosen.end; panel += block_panels) {
       for (std::int64_t k = 0; k < depth; k += block_depth) {
@@ -65,6 +66,26 @@ class GemmShard {
   }
 
  private:
+  /// With so few rows, each panel of a packed b is read once from end to end, and there is nothing to block.
+  void stream(IndexRange chosen) const {
+    const GemmSizes& sizes = product_.sizes;
+    PanelProduct part{.rows = rows_.size(),
+                      .depth = sizes.depth,
+                      .a = product_.a.from(rows_.begin, 0).data,
+                      .a_rows = {.stride = product_.a.row_stride},
+                      .a_step = product_.a.column_stride,
+                      .c_rows = {.stride = sizes.columns}};
+    for (std::int64_t panel = chosen.begin; panel < chosen.end; ++panel) {
+      const std::int64_t offset = rows_.begin * sizes.columns + panels_.start(panel);
+      part.columns = panels_.width(panel);
+      part.b = packed_ahead(panel, 0);
+      part.b_step = panels_.padded_width(panel);
+      part.c = product_.c + offset;
+      part.epilogue = product_.epilogue.from(offset, panels_.start(panel));
+      multiply_panel(part);
+    }
+  }
+
   void run_block(IndexRange block, IndexRange depths) const {
     const GemmSizes& sizes = product_.sizes;
     // The panels from `packed.begin` on are copied to scratch. Of a b that is read in place, only a ragged one is.
@@ -149,14 +170,20 @@ std::int64_t gemm_scratch_floats(const GemmSizes& sizes, Workers workers) {
 void gemm(const Gemm& product, float* scratch, Workers workers) {
   const GemmSizes& sizes = product.sizes;
   if (sizes.depth == 0) {
-    for (std::int64_t i = 0; i < sizes.rows * sizes.columns; ++i) product.c[i] = product.epilogue.apply(0, i, i % sizes.columns);
+    for (std::int64_t i = 0; i < sizes.rows * sizes.columns; ++i)
+      product.c[i] = product.epilogue.apply(0, i, i % sizes.columns);
     return;
   }
   if (sizes.columns == 1 && !product.b_is_packed && product.a.column_stride == 1 && product.b.row_stride == 1) {
     return multiply_by_column(product, workers);
   }
   if (is_better_transposed(product)) {
-    return gemm({{1, sizes.depth, sizes.rows}, product.b.transposed(), product.a.transposed(), false, product.c, product.epilogue},
+    return gemm({{1, sizes.depth, sizes.rows},
+                 product.b.transposed(),
+                 product.a.transposed(),
+                 false,
+                 product.c,
+                 product.epilogue},
                 scratch, workers);
   }
 

@@ -23,11 +23,12 @@ constexpr int most_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4 ? 
 constexpr int full_rows(int vectors) { return vectors == most_vectors ? 6 : 8; }
 
 /// What is done to the sums. All but the last take whole vectors, and spare a short product the tests for the rest.
-enum class Finish : std::uint8_t { store, raise, clamp, add, any };
+enum class Finish : std::uint8_t { store, raise, clamp, add, gate, any };
 
 Finish finish_for(const PanelProduct& product) {
   const Epilogue& epilogue = product.epilogue;
-  if (product.columns % lanes != 0 || epilogue.gate != nullptr) return Finish::any;
+  if (product.columns % lanes != 0) return Finish::any;
+  if (epilogue.gate != nullptr) return epilogue.addend != nullptr || epilogue.clamps() ? Finish::any : Finish::gate;
   if (epilogue.addend != nullptr) return epilogue.clamps() ? Finish::any : Finish::add;
   if (epilogue.high < Epilogue::unbounded) return Finish::clamp;
   return epilogue.clamps() ? Finish::raise : Finish::store;
@@ -167,6 +168,9 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const PanelProduct& product, std::i
       const Floats scale = partial::splat(epilogue.scale);
       store([&, addend = epilogue.addend](Floats sum, std::int64_t at)
                 HWY_ATTR { return hn::MulAdd(sum, scale, partial::load(addend + at)); });
+    } else if (finish == Finish::gate) {
+      store([gate = epilogue.gate](Floats sum, std::int64_t at)
+                HWY_ATTR { return partial::gated(sum, partial::load(gate + at)); });
     } else {
       HWY_ALIGN float sums[Rows * Vectors * lanes];
       tile.store(sums, {.stride = Vectors * lanes}, 0, [](Floats sum, std::int64_t /*at*/) HWY_ATTR { return sum; });

@@ -61,8 +61,8 @@ std::int64_t filter_point_floats(const ConvShape& shape) {
 /// In multiply-adds of vectors.
 double winograd_work(const ConvShape& shape, bool transforms_filter) {
   // What a vector of channels costs to transform, and a vector of the filter to transform or to fetch from afar.
-  constexpr double input_work = 230;
-  constexpr double output_work = 200;
+  constexpr double input_work = 380;
+  constexpr double output_work = 380;
   constexpr double depth_overhead = 5;
   const double filter_work = transforms_filter ? 500 : 150;
   const auto channels = static_cast<double>(shape.channels);
