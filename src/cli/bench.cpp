@@ -1,6 +1,7 @@
 // tinyml bench: the built-in suites, or one model on generated data.
 #include "commands.hpp"
 #include "models.hpp"
+#include "suites/long_sequences.hpp"
 #include "suites/peers.hpp"
 
 namespace tinyml::cli {
@@ -28,6 +29,7 @@ void time_model(bench::State& state, const BenchArguments& arguments) {
 void bench_command(const BenchArguments& arguments) {
   bench::Suite suite;
   if (arguments.run.model.empty()) {
+    add_long_sequences_suite(suite);
     add_peers_suite(suite);
   } else {
     suite.add(arguments.fit ? "model/train" : "model/predict",

@@ -25,7 +25,7 @@ import tf_keras
 from attention_models import attention_axes, grouped_queries, padded_block, padded_scores
 from cases import Array, Model, pipe
 from generate import STEPS, numbered, randomize
-from recurrent_files import write_cudnn, write_keras_1_gates
+from recurrent_files import kept_state, write_cudnn, write_keras_1_gates
 
 BATCH = 5
 EARLIER_STEPS = 2  # Taken before saving, so that the optimizer has state.
@@ -179,6 +179,10 @@ FIXTURES = [
     Fixture("k2_attention_block", tf_keras, "model.h5", padded_block, partial(O2.SGD, 0.05)),
     Fixture("k3_attention_scores", keras, "model.keras", padded_scores),
     Fixture("k2_attention_scores", tf_keras, "model.h5", padded_scores),
+    Fixture("k3_stateful", keras, "model.keras", kept_state),
+    Fixture("k3_stateful_in_h5", keras, "model.h5", kept_state),
+    Fixture("k2_stateful", tf_keras, "model.h5", kept_state),
+    Fixture("k2_stateful_in_keras", tf_keras, "model.keras", kept_state),
     Fixture("k3_unsupported", keras, "refused.keras", unsupported),
     Fixture("k2_lambda", tf_keras, "refused.h5", with_lambda),
 ]

@@ -1,21 +1,33 @@
-"""Files whose recurrent weights have another layout than Keras 3's, for `file_fixtures.py`."""
+"""Files with recurrent weights in each layout, for `file_fixtures.py`."""
 
 from __future__ import annotations
 
 import json
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import h5py
 import numpy as np
 import tf_keras
+from cases import SEQ, Array, Model
+from generate import randomize
 from tf_keras.src.layers.rnn.cudnn_gru import CuDNNGRU
 from tf_keras.src.layers.rnn.cudnn_lstm import CuDNNLSTM
 
-from cases import SEQ, Array, Model
-from generate import randomize
-
 SHAPE = (4, 3)
+
+
+def kept_state(api: ModuleType) -> Model:
+    """Stateful layers, dropout and wrappers, whose variables each format lists in its own way."""
+    layers = api.layers
+    stack = [
+        layers.Bidirectional(layers.LSTM(2, stateful=True, dropout=0.2, **SEQ)),
+        layers.GRU(3, stateful=True, recurrent_dropout=0.2, unroll=True, **SEQ),
+        layers.RNN([layers.GRUCell(2), layers.LSTMCell(2, dropout=0.1)], **SEQ),
+        layers.TimeDistributed(layers.Dense(2)),
+    ]
+    return api.Sequential([api.Input(SHAPE, batch_size=5), *stack])
 
 
 def outputs_of(model: Model, rng: np.random.Generator) -> dict[str, Array]:
@@ -24,7 +36,7 @@ def outputs_of(model: Model, rng: np.random.Generator) -> dict[str, Array]:
 
 
 def write_cudnn(rng: np.random.Generator, folder: Path) -> dict[str, Array]:
-    """The layers run only on a GPU, so the outputs are those of plain ones into which Keras has converted the weights."""
+    """The layers run only on a GPU, so the outputs are those of plain ones, with weights that Keras converted."""
 
     def stack(lstm: Any, gru: Any) -> Model:
         both_ways = tf_keras.layers.Bidirectional(gru(2, **SEQ))

@@ -6,13 +6,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-sys.dont_write_bytecode = True
-
 import numpy as np
-from keras import layers as L
-
 from cases import FIRST, SAME, SEQ, STATE, VOCABULARY, Case, Kit, Layer, Model, Tensor, pipe, probe
 from generate import main
+from keras import layers as L
 
 
 def any_cell(k: Kit) -> Model:
