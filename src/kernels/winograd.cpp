@@ -64,7 +64,8 @@ double winograd_work(const ConvShape& shape, bool transforms_filter) {
   constexpr double input_work = 380;
   constexpr double output_work = 380;
   constexpr double depth_overhead = 5;
-  const double filter_work = transforms_filter ? 500 : 150;
+  const bool fills_caches = winograd_points * filter_point_floats(shape) > std::int64_t{1} << 20;
+  const double filter_work = transforms_filter ? (fills_caches ? 1800 : 500) : 150;
   const auto channels = static_cast<double>(shape.channels);
   const auto channel_vectors = static_cast<double>(divide_up(shape.channels, tile_shape().lanes));
   const auto filter_vectors = static_cast<double>(divide_up(shape.filters, tile_shape().lanes));

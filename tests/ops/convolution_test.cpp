@@ -144,4 +144,10 @@ TEST_CASE("a convolution of one channel with one filter is right at every width"
       {.finite_differences = false});
 }
 
+TEST_CASE("a filter too large for each thread to copy has the right gradient", "[ops]") {
+  check_op(
+      [](const Tensor& x, const Tensor& filter) { return conv2d(x, filter, {.strides = 2, .padding = Padding::same}); },
+      {uniform_data({9, 9, 10, 89}, 1), uniform_data({3, 3, 89, 83}, 2)}, {.finite_differences = false});
+}
+
 }  // namespace tinyml::testing
