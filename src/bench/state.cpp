@@ -55,11 +55,18 @@ void State::measure(FunctionRef<void(std::int64_t)> repeat, const TimeOptions& o
     samples.push_back(elapsed / group);
     total += elapsed;
     calls += group;
-    if (elapsed < least_sample) group *= 2;
+    if (elapsed < least_sample && !options.all_times) group *= 2;
   }
   result_.cpu_time = (process_cpu_time() - cpu_start) / calls;
   result_.iterations = calls;
   result_.mean_time = total / calls;
+  if (options.all_times) {
+    std::vector<Config> seconds;
+    seconds.reserve(samples.size());
+    for (const Seconds sample : samples) seconds.emplace_back(sample.count());
+    set_extra("all_times", std::move(seconds));
+    set_counter("total_time", total.count());
+  }
   result_.median_time = median_of(std::move(samples));
 
   if (options.iter_volume == 0) return;

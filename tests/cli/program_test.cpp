@@ -184,6 +184,13 @@ TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model"
              Contains("peers/dense-tiny/train") && Contains("peers/convolutional-1filters/predict"));
   CHECK_THAT(testing::read_file(file("suite.json")), Contains("\"peers/dense-tiny/latency\"") && Contains("real_time"));
 
+  const std::string loops = succeed("bench --list --benchmarks ^rnn/");
+  CHECK(std::count(loops.begin(), loops.end(), '\n') == 29);
+  CHECK_THAT(succeed("bench --benchmarks minimal/host_graph --json loops.json"),
+             Contains("rnn/minimal/host_graph_32_64_50_256"));
+  CHECK_THAT(testing::read_file(file("loops.json")),
+             Contains("all_times") && Contains("total_time") && Contains("hidden_size"));
+
   const Sequential tagger(Input({.shape = {open_dim}, .dtype = DType::int32}),
                           layers::Embedding({.input_dim = 5, .output_dim = 3}), layers::Softmax());
   tagger.compile({.loss = "sparse_categorical_crossentropy"});

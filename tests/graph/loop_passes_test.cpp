@@ -166,6 +166,13 @@ TEST_CASE("writes and gradients of single entries cost no more as the sequence g
   };
   CHECK(bytes_for(128) <= 2 * bytes_for(64) * 101 / 100);
   check_traced(f, {{uniform_data({5, 16})}});
+
+  const auto eager_bytes_for = [&](std::int64_t length) {
+    TraceRecorder recorder;
+    static_cast<void>(with_gradients(f)({uniform_data({length, 16})}));
+    return bytes_written(recorder.finish());
+  };
+  CHECK(eager_bytes_for(128) <= 2 * eager_bytes_for(64) * 102 / 100);
 }
 
 TEST_CASE("equal nodes are computed once", "[graph]") {

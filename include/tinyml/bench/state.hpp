@@ -26,6 +26,8 @@ struct TimeOptions {
   std::int64_t warmup = 3;       ///< Untimed calls first.
   /// Exactly so many timed calls. With 0, calls go on until the run's least time has passed, and number at least five.
   std::int64_t iterations = 0;
+  /// Times each call alone, and reports the seconds of each as the extra `all_times`, and their sum as `total_time`.
+  bool all_times = false;
 };
 
 /// One record of a run. Times are those of one call.

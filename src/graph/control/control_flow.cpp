@@ -84,6 +84,7 @@ Tensors empty_stacks(Carried& carry, TensorSpan xs, FunctionRef<Tensors(TensorSp
   GraphBuilder discarded;
   const ModesGuard guard(discarded.tracing_modes());
   Tensors entries;
+  entries.reserve(xs.size());
   for (const Tensor& x : xs) entries.push_back(discarded.add_input({x.dtype(), x.shape().slice(1)}));
   carry.save();
   Tensors stacks = step(entries);
@@ -95,6 +96,7 @@ Tensors empty_stacks(Carried& carry, TensorSpan xs, FunctionRef<Tensors(TensorSp
 Tensors scan_eagerly(std::string_view who, TensorSpan xs, std::size_t length, FunctionRef<Tensors(TensorSpan)> step,
                      bool reverse, const CallSite& site) {
   std::vector<Tensors> sequences;
+  sequences.reserve(xs.size());
   for (const Tensor& x : xs) sequences.push_back(unstack(x, 0, site.unnamed()));
   std::vector<Tensors> results;
   const LoopScope names;
@@ -102,6 +104,7 @@ Tensors scan_eagerly(std::string_view who, TensorSpan xs, std::size_t length, Fu
     names.next_iteration();
     const std::size_t position = reverse ? length - 1 - done : done;
     Tensors entries;
+    entries.reserve(sequences.size());
     for (const Tensors& sequence : sequences) entries.push_back(sequence[position]);
     const Tensors ys = step(entries);
     if (done == 0) results.assign(ys.size(), Tensors(length));
@@ -111,6 +114,7 @@ Tensors scan_eagerly(std::string_view who, TensorSpan xs, std::size_t length, Fu
     for (std::size_t k = 0; k < ys.size(); ++k) results[k][position] = ys[k];
   }
   Tensors stacks;
+  stacks.reserve(results.size());
   for (const Tensors& entries : results) stacks.push_back(stack(entries, 0, site.unnamed()));
   return stacks;
 }
@@ -183,6 +187,7 @@ Tensors run_scan(std::string_view who, Carried& carry, TensorSpan xs, FunctionRe
   const auto trace = [&] {
     BodyTrace pass(who, *parent, carry, tensors_of(carry));
     Tensors entries;
+    entries.reserve(xs.size());
     for (const Tensor& x : xs) entries.push_back(pass.add_sequence(x));
     BodyTrace::Result result = pass.finish(step(entries));
     result.parts.reverse = options.reverse;

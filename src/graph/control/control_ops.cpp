@@ -17,6 +17,7 @@ void ControlOp::reference(const KernelCall& /*call*/) { throw StateError("a loop
 
 void renew_input_nodes(Graph& graph) {
   std::vector<GraphNode> nodes;
+  nodes.reserve(graph.inputs.size());
   for (const ValueId value : graph.inputs) nodes.push_back({.kind = GraphNode::Kind::input, .outputs = {value}});
   for (GraphNode& node : graph.nodes) {
     if (node.kind != GraphNode::Kind::input && node.kind != GraphNode::Kind::removed) nodes.push_back(std::move(node));

@@ -27,28 +27,9 @@ std::vector<std::size_t> updated_inputs(const Graph& graph) {
     }
   }
   std::vector<std::size_t> inputs;
+  inputs.reserve(graph.outputs.size());
   for (const ValueId value : graph.outputs) inputs.push_back(origins[value]);
   return inputs;
-}
-
-/// For each output, an operand.
-std::vector<std::size_t> branch_donors(const Branches& branches) {
-  std::vector<std::size_t> donors = branches.sum_of;
-  const auto offer = [&](std::size_t output, std::size_t operand) {
-    if (donors[output] == no_index && std::ranges::count(donors, operand) == 0) donors[output] = operand;
-  };
-  // What one branch passes on unchanged has the first claim.
-  for (const Graph& graph : branches.graphs) {
-    for (std::size_t k = 0; k < donors.size(); ++k) {
-      const auto input = std::ranges::find(graph.inputs, graph.outputs[k]);
-      if (input != graph.inputs.end()) offer(k, static_cast<std::size_t>(input - graph.inputs.begin()));
-    }
-  }
-  for (const Graph& graph : branches.graphs) {
-    const std::vector<std::size_t> updated = updated_inputs(graph);
-    for (std::size_t k = 0; k < donors.size(); ++k) offer(k, updated[k]);
-  }
-  return donors;
 }
 
 /// For each output of the node, one of its inputs.
@@ -80,6 +61,25 @@ struct CondStep : ControlStep {
 };
 
 }  // namespace
+
+std::vector<std::size_t> branch_donors(const Branches& branches) {
+  std::vector<std::size_t> donors = branches.sum_of;
+  const auto offer = [&](std::size_t output, std::size_t operand) {
+    if (donors[output] == no_index && std::ranges::count(donors, operand) == 0) donors[output] = operand;
+  };
+  // What one branch passes on unchanged has the first claim.
+  for (const Graph& graph : branches.graphs) {
+    for (std::size_t k = 0; k < donors.size(); ++k) {
+      const auto input = std::ranges::find(graph.inputs, graph.outputs[k]);
+      if (input != graph.inputs.end()) offer(k, static_cast<std::size_t>(input - graph.inputs.begin()));
+    }
+  }
+  for (const Graph& graph : branches.graphs) {
+    const std::vector<std::size_t> updated = updated_inputs(graph);
+    for (std::size_t k = 0; k < donors.size(); ++k) offer(k, updated[k]);
+  }
+  return donors;
+}
 
 void plan_control(const Graph& graph, const GraphNode& node, Workers workers, Plan::Step& step) {
   step.tuned = true;  // The nodes inside choose for themselves.

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "autograd/backward.hpp"
+#include "graph/control/control_steps.hpp"
 #include "graph/control/loop_editor.hpp"
 #include "graph/control/subtrace.hpp"
 #include "tinyml/core/creation.hpp"
@@ -115,6 +116,7 @@ class BackwardTrace {
  private:
   [[nodiscard]] Tensors tensors_for(const std::vector<ValueId>& values) const {
     Tensors picked;
+    picked.reserve(values.size());
     for (const ValueId value : values) picked.push_back(tensors_[value]);
     return picked;
   }
@@ -217,6 +219,7 @@ class LoopGradient {
       if (is_relevant(inner_input(input))) results_.push_back({input, {}});
     }
     std::vector<ValueId> sources;
+    sources.reserve(results_.size());
     for (const Result& result : results_) sources.push_back(inner_input(result.input));
     const std::vector<ValueId> gradients = trace_.run(sources);
     for (std::size_t i = 0; i < results_.size(); ++i) results_[i].next = gradients[i];
@@ -345,10 +348,15 @@ class CondGradient {
       flag_sources(graph, useful);
       for (std::size_t j = 0; j < relevant.size(); ++j) relevant[j] = relevant[j] || useful[graph.inputs[j]];
     }
+    // The gradient of an operand that is updated is itself an update, which a sum would have to sweep over.
+    std::vector<std::size_t> updated = branch_donors(branches_);
+    for (std::size_t k = 0; k < updated.size(); ++k) {
+      if (!forward_.gradient(k).defined()) updated[k] = no_index;
+    }
     for (std::size_t j = 0; j < relevant.size(); ++j) {
       if (!relevant[j] || !backward_.needs(1 + j)) continue;
       operands_.push_back(j);
-      starts_.push_back(zeros_view(backward_.input(1 + j).spec()));
+      starts_.push_back(std::ranges::count(updated, j) != 0 ? Tensor() : zeros_view(backward_.input(1 + j).spec()));
     }
   }
 
@@ -358,7 +366,8 @@ class CondGradient {
     TracedBranch branch;
     std::vector<ValueId> sources;
     for (std::size_t i = 0; i < operands_.size(); ++i) {
-      branch.operands.push_back({starts_[i], trace.add_seed(sources.emplace_back(graph.inputs[operands_[i]]))});
+      sources.push_back(graph.inputs[operands_[i]]);
+      if (starts_[i].defined()) branch.operands.push_back({starts_[i], trace.add_seed(sources.back())});
     }
     for (std::size_t k = 0; k < graph.outputs.size(); ++k) {
       if (const Tensor seed = forward_.gradient(k); seed.defined())
@@ -401,7 +410,7 @@ class CondGradient {
   ForwardNode forward_;
   Branches branches_;
   std::vector<std::size_t> operands_;  ///< Those that get a gradient.
-  Tensors starts_;                     ///< For each of them, the zeros that its gradient is added to.
+  Tensors starts_;                     ///< For each of them, the zeros that its gradient is added to, if any.
   std::vector<Kept> kept_;
 };
 

@@ -38,6 +38,7 @@ Tensors trace_graph(const Graph& graph, TensorSpan inputs, const CallSite& site)
   for (std::size_t i = 0; i < inputs.size(); ++i) tensors[graph.inputs[i]] = inputs[i];
   const auto tensors_for = [&](const std::vector<ValueId>& values) {
     Tensors picked;
+    picked.reserve(values.size());
     for (const ValueId value : values) picked.push_back(tensors[value]);
     return picked;
   };
@@ -112,7 +113,7 @@ Tensors emit_cond(const Tensor& predicate, std::array<TracedBranch, 2> branches,
       replace_uses(graph, capture.value, graph.inputs[operand_of.at(id_of(capture.outer))]);
     }
   }
-  for (const Tensor& start : sum_of) both.sum_of.push_back(operand_of.at(id_of(start)));
+  for (const Tensor& start : sum_of) both.sum_of.push_back(start.defined() ? operand_of.at(id_of(start)) : no_index);
   GraphNode node;
   close_cond(std::move(both), node);
   return TensorSpan(trace_node(node, inputs, site)).to_vector();

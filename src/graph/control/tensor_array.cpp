@@ -42,6 +42,11 @@ Tensor element_of(const ElementTree* tree, std::size_t position, const TensorSpe
   return tree != nullptr && tree->element.defined() ? tree->element : zeros(spec.shape, spec.dtype);
 }
 
+/// Inside a body, and after a `break_if`, an index is checked only if its line runs.
+bool is_known_now(const Tensor& index) {
+  return index.has_value() && (modes().tracer == nullptr || modes().tracer->folds_constants);
+}
+
 std::int64_t array_position(std::int64_t index, std::int64_t capacity) {
   if (index < -capacity || index >= capacity) {
     throw IndexError("TensorArray: the index {} is outside the capacity of {}", index, capacity);
@@ -105,7 +110,7 @@ TensorArray TensorArray::unstack(const Tensor& x, const CallSite& site) {
 
 TensorArray& TensorArray::write(const Tensor& index, const Tensor& value, const CallSite& site) {
   const Tensor position = detail::single_integer("TensorArray: an index", index, site);
-  if (position.has_value()) return write(position.item<std::int64_t>(), value, site);
+  if (detail::is_known_now(position)) return write(position.item<std::int64_t>(), value, site);
   require_element(value);
   Tensor& stacked = detail::TensorArrayAccess::stacked(*this);
   stacked = apply(detail::ArrayWrite{}, {stacked, position, value}, site);
@@ -126,7 +131,7 @@ TensorArray& TensorArray::write(std::int64_t index, const Tensor& value, const C
 
 Tensor TensorArray::read(const Tensor& index, const CallSite& site) const {
   const Tensor position = detail::single_integer("TensorArray: an index", index, site);
-  if (position.has_value()) return read(position.item<std::int64_t>(), site);
+  if (detail::is_known_now(position)) return read(position.item<std::int64_t>(), site);
   return take(stack(site.unnamed()), position, 0, site);
 }
 
@@ -141,6 +146,7 @@ Tensor TensorArray::stack(const CallSite& site) const {
   if (stacked_.defined()) return stacked_;
   if (elements_ == nullptr) return detail::zeros_view({element_.dtype, concatenate(Shape{capacity_}, element_.shape)});
   Tensors all;
+  all.reserve(static_cast<std::size_t>(capacity_));
   for (std::int64_t position = 0; position < capacity_; ++position) all.push_back(read(position));
   return tinyml::stack(all, 0, site);
 }

@@ -44,6 +44,7 @@ void merge_common_subexpressions(Graph& graph) {
           scalars.try_emplace({node.constant.dtype(), bits}, node.outputs.front()).first->second;
     }
     std::vector<ValueId> key;
+    key.reserve(node.inputs.size());
     for (ValueId& value : node.inputs) key.push_back(counts_as[value = merged_into[value]]);
     if (node.kind != GraphNode::Kind::op || !is_fully_described(node)) continue;
 

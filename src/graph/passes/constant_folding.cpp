@@ -29,6 +29,7 @@ void fold_constants(Graph& graph) {
     if (node.kind == GraphNode::Kind::op && !node.op->traits().stateful && !is_control(node) &&
         std::ranges::all_of(node.inputs, [&](ValueId value) { return constants[value].defined(); })) {
       Tensors inputs;
+      inputs.reserve(node.inputs.size());
       for (const ValueId value : node.inputs) inputs.push_back(constants[value]);
       results = try_to_execute(graph, node, inputs);
     }

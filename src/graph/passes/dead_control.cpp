@@ -54,6 +54,7 @@ void keep_flagged(std::vector<T>& items, const std::vector<bool>& flags) {
 void prune_cond(GraphNode& node, const std::vector<bool>& needed) {
   Branches branches = *node.as<Cond>()->branches;
   std::vector<bool> outputs;
+  outputs.reserve(node.outputs.size());
   for (const ValueId value : node.outputs) outputs.push_back(needed[value]);
   keep_flagged(node.outputs, outputs);
   keep_flagged(branches.sum_of, outputs);

@@ -70,6 +70,7 @@ void insert_packings(Graph& graph, const std::vector<ValueId>& invariants) {
 void pack_loop_weights(Graph& graph) {
   edit_loops(graph, [](LoopEditor& loop) {
     std::vector<ValueId> invariants;
+    invariants.reserve(loop.invariants.size());
     for (const LoopParts::Link& link : loop.invariants) invariants.push_back(link.inner);
     insert_packings(loop.body, invariants);
     hoist_chosen(loop, [](const GraphNode& node, bool /*in_branch*/) { return node.as<PackMatrix>() != nullptr; });

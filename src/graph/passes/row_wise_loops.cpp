@@ -19,6 +19,7 @@ class RowAnalysis {
     for (const LoopParts::Carried& each : loop.carried) require(each.current, true);
     for (auto node = body_.nodes.rbegin(); node != body_.nodes.rend() && possible_; ++node) visit(*node);
     std::vector<bool> by_rows;
+    by_rows.reserve(needs_.size());
     for (const Need need : needs_) by_rows.push_back(need == Need::rows);
     return possible_ ? by_rows : std::vector<bool>();
   }
