@@ -3,6 +3,7 @@
 #include "models.hpp"
 #include "suites/long_sequences.hpp"
 #include "suites/peers.hpp"
+#include "suites/profiler.hpp"
 #include "suites/rnn.hpp"
 
 namespace tinyml::cli {
@@ -32,6 +33,7 @@ void bench_command(const BenchArguments& arguments) {
   if (arguments.run.model.empty()) {
     add_long_sequences_suite(suite);
     add_peers_suite(suite);
+    add_profiler_suite(suite);
     add_rnn_suite(suite);
   } else {
     suite.add(arguments.fit ? "model/train" : "model/predict",

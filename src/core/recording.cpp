@@ -183,18 +183,38 @@ void Recording::add(const Execution& execution) {
   log_entry(LogEntry::execution, 0);
 }
 
+void Recording::add_fixed(std::span<const Execution> executions) {
+  log_entry(LogEntry::fixed, executions.size(), Fingerprint::word(executions.data()));
+}
+
+void Recording::add_measured(std::span<const Execution> executions, const Execution& work) {
+  const auto word = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
+  log_entry(LogEntry::measured, executions.size(), Fingerprint::word(executions.data()), word(work.start.count()),
+            word(work.duration.count()), word(work.enclosed.count()), word(work.requested_bytes),
+            word(work.residual_bytes), word(work.heap_allocations));
+}
+
+void Recording::keep(std::shared_ptr<const void> owner) {
+  for (Recording* each = this; each != nullptr; each = each->outer_) {
+    if (each->log_.owners.empty() || each->log_.owners.back() != owner) each->log_.owners.push_back(owner);
+  }
+}
+
 void Recording::add_arena(std::int64_t bytes) {
   for (Recording* each = this; each != nullptr; each = each->outer_) {
     each->log_.arena_bytes = std::max(each->log_.arena_bytes, bytes);
   }
 }
 
-void Recording::take_slot(const void* address, std::int64_t bytes) {
-  log_entry(LogEntry::take_slot, static_cast<std::uint64_t>(bytes), Fingerprint::word(address));
+void Recording::take_slot(const void* address, std::int64_t bytes, const Execution* writer) {
+  log_entry(LogEntry::take_slot, static_cast<std::uint64_t>(bytes), Fingerprint::word(address),
+            Fingerprint::word(writer));
 }
 
 void Recording::release_slot(const void* address) { log_entry(LogEntry::release_slot, 0, Fingerprint::word(address)); }
-void Recording::claim(const void* address) { log_entry(LogEntry::claim, 0, Fingerprint::word(address)); }
+void Recording::claim(const void* address, const Execution* writer) {
+  log_entry(LogEntry::claim, 0, Fingerprint::word(address), Fingerprint::word(writer));
+}
 
 void Recording::add_allocation(const void* address, std::size_t bytes) noexcept {
   log_entry(LogEntry::allocation, bytes, Fingerprint::word(address));

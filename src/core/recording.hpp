@@ -2,6 +2,7 @@
 #pragma once
 #include <chrono>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "core/hooks.hpp"
@@ -36,11 +37,16 @@ class Recording {
 
   /// A graph's node. The thread is filled in, and so is a start of 0.
   void add(const Execution& execution);
+  /// The same for records that are only pointed to. `keep` their owner first.
+  void add_fixed(std::span<const Execution> executions);
+  /// The first gets the times and the requests of `work`, and the others its start.
+  void add_measured(std::span<const Execution> executions, const Execution& work);
+  void keep(std::shared_ptr<const void> owner);
   void add_arena(std::int64_t bytes);
-  /// What the next op to be added did in its arena, and which other blocks it wrote.
-  void take_slot(const void* address, std::int64_t bytes);
+  /// What a graph does in its arena, and which other blocks it writes. A `writer` may be null, or is measured later.
+  void take_slot(const void* address, std::int64_t bytes, const Execution* writer);
   void release_slot(const void* address);
-  void claim(const void* address);
+  void claim(const void* address, const Execution* writer);
 
   /// For the allocator.
   void add_allocation(const void* address, std::size_t bytes) noexcept;

@@ -2,6 +2,7 @@
 #include "core/run_log.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <string>
@@ -72,7 +73,9 @@ class LogReplay {
     switch (static_cast<Entry>(first & 0xffU)) {
       case Entry::op: return add_op(*log_.sites[argument]);
       case Entry::read: return add_read(*log_.sites[argument]);
-      case Entry::execution: return add_graph_execution();
+      case Entry::execution: return add_graph_execution(next_execution());
+      case Entry::fixed: return add_fixed(argument);
+      case Entry::measured: return add_measured(argument);
       case Entry::op_begin: return begin_op();
       case Entry::op_failed: return fail_op();
       case Entry::allocation: return allocate(word(), bytes);
@@ -157,16 +160,14 @@ class LogReplay {
     trace_.executions.push_back(std::move(execution));
   }
 
-  /// Gives the memory events since the last op to this one.
+  /// Gives an eager op the memory events since it began.
   void charge(const Execution& execution) {
     for (const std::size_t index : pending_) {
       MemoryEvent& event = trace_.memory[index];
       if (event.bytes > 0) event.node = execution.node;
       event.time = execution.start + (event.bytes > 0 ? nanoseconds(0) : execution.duration);
     }
-    for (const std::size_t index : claimed_) trace_.memory[index].node = execution.node;
     pending_.clear();
-    claimed_.clear();
   }
 
   void begin_op() {
@@ -223,19 +224,51 @@ class LogReplay {
     producers_[value] = {&site, node.get()};
   }
 
-  void add_graph_execution() {
+  [[nodiscard]] const Execution& next_execution() {
     if (next_execution_ == log_.executions[block_].size()) {
       ++block_;
       next_execution_ = 0;
     }
-    Execution execution = log_.executions[block_][next_execution_++];
+    return log_.executions[block_][next_execution_++];
+  }
+
+  [[nodiscard]] const Execution* pointed_to() {
+    return std::bit_cast<const Execution*>(static_cast<std::uintptr_t>(word()));
+  }
+
+  void add_fixed(std::size_t count) {
+    const Execution* const first = pointed_to();
+    for (std::size_t i = 0; i < count; ++i) add_graph_execution(first[i]);
+  }
+
+  void add_measured(std::size_t count) {
+    const auto number = [this] { return static_cast<std::int64_t>(word()); };
+    const Execution* const first = pointed_to();
+    Execution own = *first;
+    own.start = nanoseconds(number());
+    own.duration = nanoseconds(number());
+    own.enclosed = nanoseconds(number());
+    own.requested_bytes = own.peak_bytes = number();
+    own.residual_bytes = number();
+    own.heap_allocations = number();
+    add_graph_execution(own);
+    if (const auto written = claimed_.extract(reinterpret_cast<std::uintptr_t>(first))) {
+      for (const std::size_t index : written.mapped()) trace_.memory[index].node = trace_.executions.back().node;
+    }
+    for (std::size_t i = 1; i < count; ++i) {
+      Execution member = first[i];
+      member.start = own.start;
+      add_graph_execution(std::move(member));
+    }
+  }
+
+  void add_graph_execution(Execution execution) {
     if (execution.start == nanoseconds(0)) execution.start = now_;
     if (execution.node->kind == NodeKind::variable) {
       note_variable(execution.node, reinterpret_cast<std::uintptr_t>(execution.node.get()));
     }
     execution.node = placed_graph_node(execution.node);
     execution.fused_into = placed_graph_node(execution.fused_into);
-    if (execution.node->kind == NodeKind::op) charge(execution);
     // The graph's own count covers the blocks that it took for its results.
     if (!regions_.empty()) {
       std::int64_t& own = trace_.executions[regions_.back().execution].heap_allocations;
@@ -292,19 +325,20 @@ class LogReplay {
 
   /// A slot is odd, so that the first in an arena differs from a block at that address. Taking one again frees it.
   void take_slot(std::uint64_t address, std::int64_t bytes) {
-    if (const auto found = live_.find(address | 1U); found != live_.end()) {
-      add_event(address | 1U, -trace_.memory[found->second].bytes, false);
-    }
-    add_event(address | 1U, bytes, true);
+    release_slot(address);
+    add_event(address | 1U, bytes, false);
+    claim(address | 1U);
   }
 
   void release_slot(std::uint64_t address) {
     const auto found = live_.find(address | 1U);
-    if (found != live_.end()) add_event(address | 1U, -trace_.memory[found->second].bytes, true);
+    if (found != live_.end()) add_event(address | 1U, -trace_.memory[found->second].bytes, false);
   }
 
   void claim(std::uint64_t address) {
-    if (const auto found = live_.find(address); found != live_.end()) claimed_.push_back(found->second);
+    const std::uint64_t writer = word();
+    const auto found = live_.find(address);
+    if (writer != 0 && found != live_.end()) claimed_[writer].push_back(found->second);
   }
 
   void count_heap_allocation() {
@@ -341,9 +375,9 @@ class LogReplay {
   std::map<std::pair<const NodeInfo*, std::string>, NodeInfoPointer> placed_nodes_;
   std::unordered_set<std::string> variables_;
 
-  std::unordered_map<std::uint64_t, std::size_t> live_;  ///< The event that took each block.
-  std::vector<std::size_t> pending_;                     ///< Events that wait for their op.
-  std::vector<std::size_t> claimed_;
+  std::unordered_map<std::uint64_t, std::size_t> live_;                  ///< The event that took each block.
+  std::vector<std::size_t> pending_;                                     ///< Events that wait for their op.
+  std::unordered_map<std::uint64_t, std::vector<std::size_t>> claimed_;  ///< Events, by the graph node they wait for.
   std::vector<MemoryEvent> existing_;
   bool in_op_ = false;
   std::int64_t op_heap_allocations_ = 0;

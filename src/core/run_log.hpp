@@ -15,14 +15,16 @@ struct RunLog {
     op,               ///< Site. The ticks at its start and end, then the id of each input and output.
     read,             ///< Site. The variable's serial, the value's id, and its address.
     execution,        ///< The next of `executions`.
+    fixed,            ///< A count. The address of so many Executions.
+    measured,         ///< The same, then the start, duration, enclosed time and three requests of the first.
     op_begin,         ///< The memory entries from here to the next `op` are that op's.
     op_failed,        ///< In place of `op`, if it threw.
     allocation,       ///< Bytes. The address.
     release,          ///< Bytes. The address.
     heap_allocation,  ///< Comes before the allocation that it served.
-    take_slot,        ///< Bytes. The address. It belongs to the next `execution`, as do the next two.
+    take_slot,        ///< Bytes. The address, and that of its writer's Execution.
     release_slot,     ///< The address follows.
-    claim,            ///< The address of an earlier allocation follows.
+    claim,            ///< The address of an earlier allocation, and that of its writer's Execution, follow.
     run_begin,
     run_end,
     loop_begin,
@@ -52,7 +54,8 @@ struct RunLog {
 
   std::vector<Chunk> chunks;
   std::vector<NodeInfoPointer> sites;
-  std::vector<std::vector<Execution>> executions;  ///< Of graphs, in blocks that never grow.
+  std::vector<std::vector<Execution>> executions;   ///< Of graphs, in blocks that never grow.
+  std::vector<std::shared_ptr<const void>> owners;  ///< Of the Executions that it points to.
   Moment begin;
   Moment end;
   std::int64_t arena_bytes = 0;

@@ -38,14 +38,16 @@ class PlanRun {
     NodeRecords records(plan_, recording);
     for (const Plan::Step& step : plan_.steps) {
       records.add_idle_nodes_before(step.node);
-      if (const auto* region = step.op->as<TiledRegion>()) {
-        run_region_recorded(step, *region, records, recording);
-        continue;
+      const auto* const region = step.op->as<TiledRegion>();
+      record_taken(step, region, records, recording);
+      if (region != nullptr) {
+        run_region_recorded(step, *region, records);
+      } else {
+        Execution work = time_step([&] { run_step(step); });
+        charge_memory(step, work);
+        records.charge(step.node, work, !step.prepares);
       }
-      Execution work = time_step([&] { run_step(step); });
-      charge_memory(step, work);
-      record_slots(step, recording);
-      records.charge(step.node, work, !step.prepares);
+      record_released(step, recording);
     }
     records.add_idle_nodes_before(plan_.nodes.size());
   }
@@ -144,8 +146,7 @@ class PlanRun {
   }
 
   /// Each worker times each member, and a member gets the mean over the workers. They are shown one after another.
-  void run_region_recorded(const Plan::Step& step, const TiledRegion& region, NodeRecords& records,
-                           Recording& recording) {
+  void run_region_recorded(const Plan::Step& step, const TiledRegion& region, NodeRecords& records) {
     const std::size_t count = region.members.size();
     PooledVector<std::chrono::nanoseconds> times(count * static_cast<std::size_t>(region.tiling.shards));
     std::chrono::nanoseconds start = steady_time();
@@ -157,7 +158,6 @@ class PlanRun {
     const std::chrono::duration<double> elapsed = steady_time() - start;
     const double scale = elapsed / std::max(std::accumulate(times.begin(), times.end(), std::chrono::nanoseconds()),
                                             std::chrono::nanoseconds(1));
-    record_slots(step, recording);
     for (std::size_t index = 0; index < count; ++index) {
       const TiledRegion::Member& member = region.members[index];
       std::chrono::nanoseconds sum{};
@@ -203,14 +203,41 @@ class PlanRun {
     if (step.scratch != no_index) record.requested_bytes += plan_.buffers[step.scratch].spec.bytes();
   }
 
-  /// Tells the recording which slots of the arena the step took and gave up, and which results it wrote.
-  void record_slots(const Plan::Step& step, Recording& recording) const {
-    const auto at = static_cast<std::size_t>(&step - plan_.steps.data());
-    const auto take = [&](std::size_t index) {
+  /// The node that writes an output of a step, or with `no_index` the one that answers for its scratch.
+  [[nodiscard]] static std::size_t writer_of(const Plan::Step& step, const TiledRegion* region, std::size_t output) {
+    std::size_t node = step.node;
+    if (region != nullptr) {
+      node = region->members.front().node;
+      for (const TiledRegion::Member& member : region->members) {
+        for (const TiledRegion::Operand& written : member.outputs) {
+          if (written.base == TiledRegion::Operand::Base::output && written.index == output) node = member.node;
+        }
+        for (const TiledRegion::Sum& sum : member.sums) {
+          if (sum.region_output == output) node = member.node;
+        }
+      }
+    }
+    return node;
+  }
+
+  /// Tells the recording which slots of the arena the step is about to take, and which results it writes.
+  void record_taken(const Plan::Step& step, const TiledRegion* region, const NodeRecords& records,
+                    Recording& recording) const {
+    const auto take = [&](std::size_t index, std::size_t node) {
+      const Execution* const writer = records.of(node).empty() ? nullptr : records.of(node).data();
       const Plan::Buffer& buffer = plan_.buffers[index];
-      if (buffer.kind != Kind::arena) return recording.claim(address_of(index, 0));
-      recording.take_slot(address_of(index, 0), buffer.spec.bytes());
+      if (buffer.kind != Kind::arena) return recording.claim(address_of(index, 0), writer);
+      recording.take_slot(address_of(index, 0), buffer.spec.bytes(), writer);
     };
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+      if (step.outputs[i].view.size() != 0) take(step.outputs[i].buffer, writer_of(step, region, i));
+    }
+    if (step.scratch != no_index) take(step.scratch, writer_of(step, region, no_index));
+  }
+
+  /// And which it has given up, once its nodes are recorded.
+  void record_released(const Plan::Step& step, Recording& recording) const {
+    const auto at = static_cast<std::size_t>(&step - plan_.steps.data());
     const auto release = [&](std::size_t index) {
       const Plan::Buffer& buffer = plan_.buffers[index];
       const bool ends = buffer.last_read_at == at || buffer.last_read_at == no_index;
@@ -219,13 +246,7 @@ class PlanRun {
       });
       if (buffer.kind == Kind::arena && ends && !overwritten) recording.release_slot(address_of(index, 0));
     };
-    for (const Plan::Place& output : step.outputs) {
-      if (output.view.size() != 0) take(output.buffer);
-    }
-    if (step.scratch != no_index) {
-      take(step.scratch);
-      release(step.scratch);
-    }
+    if (step.scratch != no_index) release(step.scratch);
     for (const std::vector<Plan::Place>* places : {&step.inputs, &step.outputs}) {
       for (const Plan::Place& place : *places) {
         if (place.view.size() != 0) release(place.buffer);

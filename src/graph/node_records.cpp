@@ -1,6 +1,7 @@
 #include "graph/node_records.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tinyml::detail {
 namespace {
@@ -13,13 +14,37 @@ std::int64_t bytes_of_outputs(const NodeInfo& info) {
 
 }  // namespace
 
-void NodeRecords::add_idle_nodes_before(std::size_t node) {
-  for (; node != no_index && next_idle_ < node; ++next_idle_) {
-    const GraphNode& idle = plan_.nodes[next_idle_];
-    if (idle.info == nullptr || plan_.has_step[next_idle_]) continue;
-    Execution record = idle.kind == GraphNode::Kind::op ? Execution() : source_execution(idle.info);
-    add(idle, record);
+RecordTable::RecordTable(const Plan& plan) : idle_before{0}, stepped_before{0} {
+  for (std::size_t index = 0; index < plan.nodes.size(); ++index) {
+    const GraphNode& node = plan.nodes[index];
+    if (node.info != nullptr) {
+      std::vector<Execution>& list = plan.has_step[index] ? stepped : idle;
+      list.push_back(node.kind == GraphNode::Kind::op
+                         ? Execution{.node = node.info, .output_bytes = bytes_of_outputs(*node.info)}
+                         : source_execution(node.info));
+      for (const NodeInfoPointer& member : node.fused) {
+        list.push_back({.node = member, .fused_into = node.info, .output_bytes = bytes_of_outputs(*member)});
+      }
+    }
+    idle_before.push_back(idle.size());
+    stepped_before.push_back(stepped.size());
   }
+}
+
+NodeRecords::NodeRecords(const Plan& plan, Recording& recording) : table_(*plan.records), recording_(recording) {
+  recording.keep(plan.records);
+}
+
+void NodeRecords::add_idle_nodes_before(std::size_t node) {
+  if (node == no_index || table_.idle_before[node] <= next_idle_) return;
+  const std::size_t first = std::exchange(next_idle_, table_.idle_before[node]);
+  recording_.add_fixed({table_.idle.data() + first, next_idle_ - first});
+}
+
+std::span<const Execution> NodeRecords::of(std::size_t node) const {
+  if (node == no_index) return {};
+  const std::size_t first = table_.stepped_before[node];
+  return {table_.stepped.data() + first, table_.stepped_before[node + 1] - first};
 }
 
 void NodeRecords::charge(std::size_t node, Execution work, bool completes) {
@@ -32,21 +57,10 @@ void NodeRecords::charge(std::size_t node, Execution work, bool completes) {
     work.heap_allocations += earlier->second.heap_allocations;
     unfinished_.erase(earlier);
   }
-  work.peak_bytes = work.requested_bytes;
   if (!completes) {
     unfinished_.emplace_back(node, std::move(work));
-  } else if (plan_.nodes[node].info != nullptr) {
-    add(plan_.nodes[node], work);
-  }
-}
-
-void NodeRecords::add(const GraphNode& node, Execution& record) {
-  record.node = node.info;
-  if (node.kind == GraphNode::Kind::op) record.output_bytes = bytes_of_outputs(*node.info);
-  recording_.add(record);
-  for (const NodeInfoPointer& member : node.fused) {
-    recording_.add(
-        {.node = member, .fused_into = node.info, .start = record.start, .output_bytes = bytes_of_outputs(*member)});
+  } else if (!of(node).empty()) {
+    recording_.add_measured(of(node), work);
   }
 }
 

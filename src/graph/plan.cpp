@@ -4,6 +4,7 @@
 
 #include "core/execute.hpp"
 #include "graph/control/control_steps.hpp"
+#include "graph/node_records.hpp"
 #include "ops/batch_splits.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/runtime.hpp"
@@ -45,6 +46,7 @@ class StepPlanner {
       plan_.assignments.push_back({assignment.variable, escaping(contiguous(places_[assignment.value]))});
     }
     plan_.nodes = std::move(graph_.nodes);
+    plan_.records = std::make_shared<const RecordTable>(plan_);
     return std::move(plan_);
   }
 

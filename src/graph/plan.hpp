@@ -7,6 +7,8 @@
 
 namespace tinyml::detail {
 
+struct RecordTable;
+
 struct Plan {
   /// A stretch of memory that one value and its views live in.
   struct Buffer {
@@ -56,6 +58,7 @@ struct Plan {
 
   std::vector<GraphNode> nodes;
   std::vector<bool> has_step;  ///< For each node.
+  std::shared_ptr<const RecordTable> records;
   std::vector<Buffer> buffers;
   std::vector<std::size_t> external;  ///< The buffers outside the arena that a run needs; the first has slot 1.
   std::vector<Step> steps;

@@ -2,6 +2,7 @@
 // state a layout for both.
 #pragma once
 #include <cstdint>
+#include <protozero/buffer_string.hpp>
 #include <protozero/exception.hpp>
 #include <protozero/varint.hpp>
 #include <string>

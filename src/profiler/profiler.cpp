@@ -127,6 +127,7 @@ void Profiler::add_variable(const Variable& variable) {
 std::vector<std::shared_ptr<const NodeInfo>> Profiler::known_nodes() const {
   const Records records(*data_);
   std::vector<std::shared_ptr<const NodeInfo>> nodes;
+  nodes.reserve(records->nodes.size());
   for (const detail::NodeRecord& node : records->nodes) nodes.push_back(records->info_of(node));
   return nodes;
 }

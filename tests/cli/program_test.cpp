@@ -67,7 +67,7 @@ class Workspace : public testing::TempDirectory {
 };
 
 TEST_CASE_METHOD(Workspace, "every command has help, and bad usage exits with 2", "[cli]") {
-  for (const std::string command : {"summary", "predict", "fit", "convert", "bench"}) {
+  for (const std::string command : {"summary", "predict", "fit", "convert", "profile", "bench"}) {
     CHECK_THAT(succeed(command + " --help"), Contains("--threads") && Contains("--kernels"));
   }
   CHECK_THAT(succeed("--version"), Contains(std::string(library_version)));
@@ -174,10 +174,54 @@ TEST_CASE_METHOD(Workspace, "convert and summary read both formats and the zoo",
   CHECK_THAT(succeed("summary zoo:mobilenet_v2_025"), Contains("1,529,768"));
 }
 
+TEST_CASE_METHOD(Workspace, "a saved profile gives the same text in another process", "[cli]") {
+  const std::string view = GENERATE("scope", "graph", "op", "code");
+  const std::string query = view + " --select=params,float_ops,bytes,micros,statistics,throughput -order_by micros";
+  const std::string first = succeed("profile line.keras " + query + " --fit --batch-size 3 --steps 2 --save saved");
+  CHECK(succeed("profile saved " + query) == first);
+  ProfileOptions options{.max_depth = 10, .order_by = ProfileColumn::micros};
+  options.set("select", "params,float_ops,bytes,micros,statistics,throughput");
+  const Profiler saved = Profiler::from_file(file("saved"));
+  for (const View each : {View::scope, View::graph, View::op, View::code}) {
+    if (to_string(each) == view) CHECK(to_string(saved.profile(each, options)) == first);
+  }
+  CHECK(saved.profile().at("sum/MatMul").self.float_ops == 12);
+  CHECK(saved.profile().machine.float_ops_per_second > 1e8);
+}
+
+TEST_CASE_METHOD(Workspace, "profile takes commands from its input, and a bad one changes nothing", "[cli]") {
+  CHECK(succeed("profile bare.keras --save saved --html page.html").empty());
+  CHECK_THAT(testing::read_file(file("page.html")), Contains("sum/MatMul"));
+  write("commands",
+        "set -select params -show_name_regexes 'sum/k{1,2}ernel' -account_displayed_op_only\n"
+        "scope -select tensor_value -account_type_regexes=_checkpoint_variables\n"
+        "set -max_depth 1 -step 99\nscope -max_depth\nflame\nscope -select 'micros\n"
+        "scope\n\nadvise\nhelp");
+  const Outcome outcome = run("profile saved --checkpoint_path=line.keras <commands");
+  CHECK(outcome.status == 0);
+  CHECK_THAT(
+      outcome.out,
+      Contains("node name\n_ProfRoot\n  sum/kernel\n[1 1]\n") &&
+          Contains("node name | # parameters\n_ProfRoot (--/2 params)\n  sum/kernel (2x1, 2/2 params)\n-step ") &&
+          Contains("\nExpensiveOperationChecker:\ntop 1 operation type: ") && Contains("keeps the options"));
+  CHECK_THAT(outcome.err, Contains("no step 99") && Contains("-max_depth needs a value") && Contains("'flame'") &&
+                              Contains("never closed"));
+
+  Profiler notes;
+  notes.annotate("sum/MatMul", {.float_ops = 77});
+  notes.save_annotations(file("notes"));
+  CHECK_THAT(succeed("profile saved op --op_log_path=notes --select float_ops"), Contains("77 float_ops"));
+  fail(2, "profile saved scope --order_by=colour", "colour");
+  fail(2, "profile saved scope --fit", "saved profile");
+  fail(1, "profile saved op --output=timeline:outfile=t", "timeline");
+  write("cut", testing::read_file(file("saved")).substr(0, 60));
+  fail(1, "profile cut scope", "'cut'");
+}
+
 TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model", "[cli]") {
-  const std::string names = succeed("bench --list --benchmarks 'dense|conv'");
+  const std::string names = succeed("bench --list --benchmarks 'peers/.*(dense|conv)'");
   CHECK(std::count(names.begin(), names.end(), '\n') == 14);
-  CHECK(succeed("bench --list --benchmarks mobilenet") ==
+  CHECK(succeed("bench --list --benchmarks peers/mobilenet") ==
         "peers/mobilenet_v2_025/predict\npeers/mobilenet_v2_100/predict\npeers/mobilenet_v2_100/latency\n");
 
   CHECK_THAT(succeed("bench --benchmarks 'dense-tiny|-1filters' --min-time 0 --json suite.json"),

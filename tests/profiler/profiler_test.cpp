@@ -1,51 +1,12 @@
-// The profiler's data model and text: on traces written by hand, and on the small models of tfprof's own tests.
-#include "tinyml/profiler.hpp"
-
-#include <catch2/catch.hpp>
-#include <chrono>
-#include <optional>
+// The profiler's data model and text, on traces written by hand.
 #include <thread>
 
+#include "profiler/profiles.hpp"
 #include "tinyml/core/creation.hpp"
-#include "tinyml/graph/function.hpp"
 #include "tinyml/ops/arithmetic.hpp"
-#include "tinyml/ops/convolution.hpp"
 
-namespace tinyml {
+namespace tinyml::profiler_test {
 namespace {
-
-using Catch::Contains;
-using std::chrono::nanoseconds;
-using Info = std::shared_ptr<const NodeInfo>;
-
-Info op_info(const std::string& name, std::optional<std::int64_t> float_ops = 0) {
-  return std::make_shared<const NodeInfo>(NodeInfo{.name = name, .op_type = "Op", .float_ops = float_ops});
-}
-
-Info variable_info(const std::string& name, const Shape& shape) {
-  return std::make_shared<const NodeInfo>(NodeInfo{.name = name,
-                                                   .op_type = "Variable",
-                                                   .kind = NodeKind::variable,
-                                                   .output_specs = {{.shape = shape}},
-                                                   .trainable = true});
-}
-
-ProfileNode node_in(const ProfileTree& tree, std::string_view name) {
-  const ProfileNode* node = tree.find(name);
-  INFO(name << " in" << to_string(tree));
-  REQUIRE(node != nullptr);
-  return *node;
-}
-
-std::string table_of(const ProfileTree& tree) {
-  const std::string text = fmt::format("{}", tree);
-  REQUIRE(text.starts_with("\nDoc:\n"));
-  return text.substr(text.find("\nProfile:\n") + 10);
-}
-
-Tensor halve(const Tensor& image, const Variable& filter) {
-  return conv2d(image, filter, {.strides = {2, 2}, .padding = Padding::same});
-}
 
 TEST_CASE("the scope view nests names and sums them upwards", "[profiler]") {
   const std::vector nodes{op_info("a/b/c", 5),
@@ -65,9 +26,9 @@ TEST_CASE("the scope view nests names and sums them upwards", "[profiler]") {
         "  a-b (0/0|1/1)\n"
         "  one (0/0|1/1)\n"
         "  open (0/0|1/1)\n");
-  CHECK(node_in(tree, "a").self == ProfileValues{});
-  CHECK(node_in(tree, "a/b").self.float_ops == 11);
-  CHECK(node_in(tree, "a").total.float_ops == 16);
+  CHECK(tree.at("a").self == ProfileValues{});
+  CHECK(tree.at("a/b").self.float_ops == 11);
+  CHECK(tree.at("a").total.float_ops == 16);
   CHECK(tree.root.total.float_ops == 23);
   CHECK(tree.root.total.parameters == 7);
   CHECK(tree.find("_ProfRoot") == &tree.root);
@@ -91,28 +52,28 @@ TEST_CASE("steps are averaged over those in which a node ran, and rounded down",
   CHECK(profiler.steps() == std::vector<std::int64_t>{4, 9});
 
   const ProfileTree mean = profiler.profile();
-  CHECK(node_in(mean, "often").self == ProfileValues{.exec_time = nanoseconds(1501),
-                                                     .cpu_exec_time = nanoseconds(1501),
-                                                     .exec_micros = 2,
-                                                     .cpu_exec_micros = 2,
-                                                     .run_count = 1,
-                                                     .definition_count = 1,
-                                                     .requested_bytes = 13,
-                                                     .peak_bytes = 10,
-                                                     .residual_bytes = 7,
-                                                     .output_bytes = 4,
-                                                     .heap_allocations = 2,
-                                                     .float_ops = 15,
-                                                     .static_float_ops = 10});
-  CHECK(node_in(mean, "once").self.float_ops == 3);
-  CHECK(node_in(mean, "once").self.exec_micros == 1);
-  CHECK(node_in(mean, "once").fused_into == "often");
-  CHECK(node_in(mean, "never").self == ProfileValues{.definition_count = 1, .static_float_ops = 100});
-  CHECK(node_in(mean, "never").devices.empty());
+  CHECK(mean.at("often").self == ProfileValues{.exec_time = nanoseconds(1501),
+                                               .cpu_exec_time = nanoseconds(1501),
+                                               .exec_micros = 2,
+                                               .cpu_exec_micros = 2,
+                                               .run_count = 1,
+                                               .definition_count = 1,
+                                               .requested_bytes = 13,
+                                               .peak_bytes = 10,
+                                               .residual_bytes = 7,
+                                               .output_bytes = 4,
+                                               .heap_allocations = 2,
+                                               .float_ops = 15,
+                                               .static_float_ops = 10});
+  CHECK(mean.at("once").self.float_ops == 3);
+  CHECK(mean.at("once").self.exec_micros == 1);
+  CHECK(mean.at("once").fused_into == "often");
+  CHECK(mean.at("never").self == ProfileValues{.definition_count = 1, .static_float_ops = 100});
+  CHECK(mean.at("never").devices.empty());
   CHECK(mean.arena_bytes == 640);
 
   CHECK(profiler.profile(View::scope, {.step = 9}).arena_bytes == 64);
-  CHECK(node_in(profiler.profile(View::scope, {.step = 4}), "once").self.exec_micros == 0);
+  CHECK(profiler.profile(View::scope, {.step = 4}).at("once").self.exec_micros == 0);
   CHECK(profiler.record().number() == 10);
 }
 
@@ -149,84 +110,6 @@ TEST_CASE("the text has tfprof's layout and units", "[profiler]") {
         "    dense/kernel (cpu:0, Variable|_trainable_variables|cpu:0)\n");
 }
 
-TEST_CASE("the small model has tfprof's numbers before and after a run", "[profiler]") {
-  const Variable first(ones({3, 3, 3, 6}), {.name = "DW"});
-  const Variable second(ones({2, 2, 6, 12}), {.name = "DW2"});
-  const auto small = [&](const Tensor& image) { return halve(halve(image, first), second); };
-  const GraphFunction graph([&](TensorSpan inputs) { return Tensors{small(inputs[0])}; });
-  const Tensor image = zeros({2, 6, 6, 3});
-
-  struct Source {
-    std::vector<Info> all;
-    [[nodiscard]] std::vector<Info> nodes() const { return all; }
-  };
-  Profiler profiler(Source{graph.nodes({&image.spec(), 1})});
-  profiler.add_variable(Variable(scalar(1.0f), {.name = "ScalarW"}));
-  const ProfileTree before = profiler.profile();
-  CHECK(before.root.total.parameters == 451);
-  CHECK(before.root.total.float_ops == 10440);
-
-  const bool eagerly = GENERATE(false, true);
-  CAPTURE(eagerly);
-  {
-    const auto step = profiler.record();
-    const Tensor result = eagerly ? small(image) : graph.run(image)[0];
-  }
-  using enum ProfileColumn;
-  const ProfileTree after = profiler.profile(View::scope, {.select = {params, float_ops, output_bytes}});
-  CHECK_THAT(table_of(after), Contains("  Conv2D (0/0 params, 5.83k/5.83k flops, 432B/432B)\n"
-                                       "  Conv2D_1 (0/0 params, 4.61k/4.61k flops, 384B/384B)\n"
-                                       "  DW (3x3x3x6, 162/162 params, 0/0 flops, 648B/648B)\n"
-                                       "  DW2 (2x2x6x12, 288/288 params, 0/0 flops, 1.15KB/1.15KB)\n"));
-  CHECK_THAT(table_of(after), Contains("  ScalarW (1, 1/1 params, 0/0 flops, 0B/0B)\n"));
-  const ProfileNode convolution = node_in(after, "Conv2D");
-  CHECK(convolution.shapes == std::vector<Shape>{{2, 3, 3, 6}});
-  CHECK(convolution.input_shapes == std::vector<Shape>{{2, 6, 6, 3}, {3, 3, 3, 6}});
-  CHECK(convolution.self.residual_bytes >= 432);
-  CHECK(convolution.self.residual_bytes <= convolution.self.peak_bytes);
-  CHECK(convolution.self.peak_bytes <= convolution.self.requested_bytes);
-  CHECK(before.root.total.run_count == 0);
-}
-
-TEST_CASE("a profile grows with partial runs, and traces of one step merge", "[profiler]") {
-  const Variable first(ones({3, 3, 3, 6}), {.name = "DW"});
-  const Variable second(ones({2, 3, 3, 6}), {.name = "DW2"});
-  const auto splittable = function([&](const Tensor& image) {
-    const Tensor left = halve(image, first);
-    const Tensor right = halve(image, second);
-    return Tensors{left, right, left + right};
-  });
-  Profiler profiler;
-  const auto run = [&](int output, std::int64_t number) {
-    {
-      const auto step = profiler.record(number);
-      const Tensors results = splittable.only({output})(zeros({2, 6, 6, 3}));
-    }
-    const ProfileValues total = profiler.profile().root.total;
-    return std::vector{total.parameters, total.float_ops};
-  };
-  CHECK(profiler.profile().root.children.empty());
-  CHECK(run(0, 1) == std::vector<std::int64_t>{162, 5832});
-  CHECK(profiler.profile().find("DW2") == nullptr);
-  CHECK(run(1, 2) == std::vector<std::int64_t>{270, 9720});
-  CHECK(profiler.profile().find("Add") == nullptr);
-  CHECK(run(2, 3) == std::vector<std::int64_t>{270, 9828});
-  for (const char* name : {"Conv2D", "Conv2D_1", "Add"}) {
-    const ProfileValues self = node_in(profiler.profile(), name).self;
-    CHECK(self.exec_micros > 0);
-    CHECK(self.run_count == 1);
-  }
-  CHECK(node_in(profiler.profile(View::scope, {.step = 2}), "Conv2D").self ==
-        ProfileValues{.definition_count = 1, .static_float_ops = 5832});
-
-  run(2, 1);
-  const ProfileValues merged = node_in(profiler.profile(View::scope, {.step = 1}), "Conv2D").self;
-  CHECK(merged.run_count == 2);
-  CHECK(merged.float_ops == 11664);
-  CHECK(merged.output_bytes == 864);
-  CHECK(node_in(profiler.profile(), "Conv2D").self.output_bytes == 648);
-}
-
 TEST_CASE("profilers nest, copy and are shared between threads", "[profiler]") {
   const Tensor x = ones({4});
   Profiler outer;
@@ -237,7 +120,7 @@ TEST_CASE("profilers nest, copy and are shared between threads", "[profiler]") {
     const Tensor sum = x + x;
     inner.reset();  // A step may outlive its profiler.
   }
-  CHECK(node_in(outer.profile(), "Add").self.float_ops == 4);
+  CHECK(outer.profile().at("Add").self.float_ops == 4);
 
   const Profiler copy = outer;
   const auto record_steps = [&] {
@@ -250,7 +133,7 @@ TEST_CASE("profilers nest, copy and are shared between threads", "[profiler]") {
   record_steps();
   other.join();
   CHECK(outer.steps().size() == 41);
-  CHECK(node_in(outer.profile(), "Add").self.run_count == 1);
+  CHECK(outer.profile().at("Add").self.run_count == 1);
   CHECK(copy.steps().size() == 1);
 }
 
@@ -268,5 +151,146 @@ TEST_CASE("bad steps are errors that change nothing", "[profiler]") {
   CHECK(profiler.profile().root.children.empty());
 }
 
+TEST_CASE("statistics over steps show what a mean hides, exactly and in an aggregate", "[profiler]") {
+  const bool aggregate = GENERATE(false, true);
+  Profiler profiler = aggregate ? Profiler::aggregate() : Profiler();
+  const Info node = op_info("op", 6);
+  // 1 to 99 us in a scrambled order, after a first step of 50 ms.
+  for (int step = 0; step < 100; ++step) {
+    const Execution half{.node = node, .duration = nanoseconds(step == 0 ? 25'000'000 : step * 37 % 100 * 500)};
+    profiler.add_step(step, {.executions = {half}});
+    profiler.add_step(step, {.executions = {half}});
+  }
+  const ProfileTree tree = profiler.profile(View::scope, {.select = {ProfileColumn::statistics}});
+  const TimeStatistics time = tree.at("op").time_statistics;
+  CHECK(tree.step_time == time);
+  CHECK(time.steps == 100);
+  CHECK(time.min == microseconds(1));
+  CHECK(time.max == microseconds(50'000));
+  CHECK(static_cast<double>(time.median.count()) == Approx(50'000).epsilon(aggregate ? 0.02 : 0));
+  CHECK(static_cast<double>(time.p95.count()) == Approx(95'000).epsilon(aggregate ? 0.02 : 0));
+  CHECK(tree.at("op").self.exec_time == nanoseconds((50'000 + 4950) * 10));
+  CHECK(tree.at("op").self.float_ops == 12);
+  CHECK(profiler.profile(View::scope, {.step = 99}).at("op").self.exec_micros == 63);
+  CHECK(profiler.steps().size() == (aggregate ? 1 : 100));
+  CHECK(Profiler::deserialize(profiler.serialize()).profile() == profiler.profile());
+  if (aggregate) {
+    CHECK_ERROR(profiler.profile(View::scope, {.step = 5}), ValueError, "[99]", "aggregate");
+  } else {
+    CHECK_THAT(table_of(tree), Contains("  op (1.00us|50.00us|95.00us|50.00ms)\n"));
+  }
+}
+
+TEST_CASE("achieved rates stand beside the machine's peak", "[profiler]") {
+  const Info product = info_of({.name = "product",
+                                .op_type = "MatMul",
+                                .input_specs = {{.shape = {10, 20}}, {.shape = {20, 10}}},
+                                .output_specs = {{.shape = {10, 10}}},
+                                .float_ops = 4000});
+  Profiler profiler;
+  profiler.add_step(0, {.executions = {{.node = product, .duration = nanoseconds(500)}}});
+  profiler.set_machine({.float_ops_per_second = 32e9, .bytes_per_second = 10e9, .threads = 1});
+  const ProfileTree tree = profiler.profile(View::scope, {.select = {ProfileColumn::throughput}});
+  CHECK(tree.at("product").self.float_ops_per_second() == Approx(8e9));
+  CHECK(tree.at("product").self.float_ops_per_byte() == 2);
+  CHECK_THAT(to_string(tree), Contains("peak is 32.00 GFLOP/s and 10.00 GB/s") &&
+                                  Contains("  product (8.00 GFLOP/s|25% of peak|2.00 flops/B)\n"));
+  CHECK_THROWS_AS(profiler.set_machine({.float_ops_per_second = -1}), ValueError);
+}
+
+TEST_CASE("the op and code views have their own layouts", "[profiler]") {
+  using enum ProfileColumn;
+  const Profiler profiler = sample_profiler();
+  CHECK(
+      table_of(profiler.profile(
+          View::op, {.max_depth = 2, .order_by = float_ops, .select = {occurrence, float_ops, input_shapes, bytes}})) ==
+      "node name | requested bytes | # float_ops | op occurrence (run|defined) | input shapes\n"
+      "Add                              800B (100.00%, 59.35%), 100 float_ops (100.00%, 52.36%),        2|1\n"
+      "input_type: 0:2x5, 1:2x5 (run*2|defined*1) exec_time: 14us\n"
+      "Mul                               500B (40.65%, 37.09%),  90 float_ops (47.64%, 47.12%),        2|2\n"
+      "input_type: 0:2x5 (run*2|defined*2) exec_time: 50us\n");
+  CHECK(table_of(profiler.profile(View::code,
+                                  {.start_name_regexes = {".*:2:main"}, .select = {params, cpu_micros, occurrence}})) ==
+        "node name | cpu execution time | # parameters | op occurrence (run|defined)\n"
+        "_ProfRoot (--/66us, --/10 params, --/6|--/5)\n"
+        "  main.cpp:2:main (20us/30us, 0/0 params, 1/3|1/2)\n"
+        "    b.cpp:20:b (10us/10us, 0/0 params, 2/2|1/1)\n");
+  const ProfileTree types = profiler.profile(View::op);
+  REQUIRE(types.at("Mul").graph_nodes.size() == 2);
+  CHECK(types.at("Mul").graph_nodes[1].name == "b/mul");
+  CHECK(types.at("Add").self.exec_micros == 14);
+  CHECK(types.at("Add").self.accelerator_exec_time == microseconds(4));
+  CHECK(types.at("Add").devices == std::vector<std::string>{"gpu:0"});
+}
+
+TEST_CASE("the graph view counts shared nodes and cycles once, at any depth", "[profiler]") {
+  CHECK(outline_of(sample_profiler().profile(View::graph).root) == "out(b/c/add b/mul(a/mul(a/w)))");
+  const auto link = [](const std::string& name, const std::string& input) {
+    return info_of({.name = name, .op_type = "Op", .inputs = {input}, .float_ops = 1});
+  };
+  const ProfileTree cycle =
+      Profiler(std::vector{link("y", "x"), link("x", "y"), link("self", "self")}).profile(View::graph);
+  CHECK(outline_of(cycle.root) == "self x(y)");
+  CHECK(cycle.root.total.float_ops == 3);
+
+  std::vector<Info> chain;
+  chain.reserve(30'000);
+  for (int i = 0; i < 30'000; ++i) chain.push_back(link(std::to_string(i), std::to_string(i + 1)));
+  const ProfileTree deep = Profiler(chain).profile(View::graph, {.max_depth = 1'000'000});
+  CHECK(deep.at("29990").total.float_ops == 10);
+  CHECK((ProfileTree(deep) == deep));
+}
+
+TEST_CASE("annotations and registered rules give tags, float ops and frames", "[profiler]") {
+  Profiler profiler = sample_profiler();
+  profiler.annotate("b/c/add", {.tags = {"hot"}, .float_ops = 7, .frames = {{"other.cpp", "f", 9}}});
+  const ProfileTree tagged = profiler.profile(View::code, {.account_type_regexes = {"hot"}});
+  CHECK(outline_of(tagged.root) == "other.cpp:9:f");
+  CHECK(tagged.root.total.float_ops == 14);
+  CHECK(tagged.root.total.static_float_ops == 7);
+  CHECK_THROWS_AS(profiler.annotate("out", {.float_ops = -1}), ValueError);
+
+  const auto custom = [](const char* name, const Shape& shape) {
+    return info_of({.name = name, .op_type = "RuledByTest", .output_specs = {{.shape = shape}}});
+  };
+  register_float_ops("RuledByTest", [](const NodeInfo& node) { return 3 * node.output_specs[0].size(); });
+  const ProfileTree ruled = Profiler(std::vector{custom("known", {4}), custom("open", {open_dim})}).profile();
+  CHECK(ruled.at("known").self.float_ops == 12);
+  CHECK_FALSE(ruled.at("known").float_ops_unknown);
+  CHECK(ruled.at("open").float_ops_unknown);
+}
+
+TEST_CASE("a variable's value comes from a checkpoint, or else from the variable", "[profiler]") {
+  const Variable live(tensor({1.5f, 2.0f}), {.name = "live"});
+  const Variable saved(tensor({3, 4}), {.name = "saved"});
+  Profiler profiler;
+  record_step(profiler, [&] { return live + cast(saved, DType::float32); });
+  profiler.attach_checkpoint({{"saved", tensor({7, 8})}});
+  const ProfileOptions values{.account_type_regexes = {"Variable"}, .select = {ProfileColumn::tensor_value}};
+  CHECK(table_of(profiler.profile(View::scope, values)) == "node name\n_ProfRoot\n  live\n[1.5 2]\n  saved\n[7 8]\n");
+  CHECK_FALSE(profiler.profile().at("live").tensor_value.defined());
+  CHECK(outline_of(profiler.profile(View::scope, {.account_type_regexes = {"_checkpoint_variables"}}).root) == "saved");
+}
+
+TEST_CASE("diff compares two trees by name", "[profiler]") {
+  const ProfileTree before =
+      Profiler(std::vector{op_info("a/x", 10), op_info("a/old", 1), op_info("same", 4)}).profile();
+  const ProfileTree after = Profiler(std::vector{op_info("a/x", 15), op_info("new", 2), op_info("same", 4)}).profile();
+  const ProfileDiff changes = diff(before, after);
+  CHECK(changes.find("a")->change.float_ops == 4);
+  CHECK_FALSE(changes.find("new")->before.has_value());
+  CHECK(changes.find("absent") == nullptr);
+  CHECK(to_string(changes) ==
+        "node name | changes (before -> after)\n"
+        "_ProfRoot (float_ops 15 -> 21 +40.0%)\n"
+        "a (float_ops 11 -> 15 +36.4%)\n"
+        "a/old (gone, float_ops 1 -> 0)\n"
+        "a/x (float_ops 10 -> 15 +50.0%)\n"
+        "new (new, float_ops 0 -> 2)\n");
+  const ProfileTree code = sample_profiler().profile(View::code);
+  CHECK(diff(code, code).find("main.cpp:2:main;b.cpp:20:b")->after->float_ops == 100);
+  CHECK_ERROR(diff(before, code), ValueError, "scope", "code");
+}
+
 }  // namespace
-}  // namespace tinyml
+}  // namespace tinyml::profiler_test

@@ -119,6 +119,9 @@ bench::Suite::Benchmark training_step(const MakeModel& make) {
 
 }  // namespace
 
+Model peers_mnist_conv() { return mnist_conv(); }
+Model peers_bidirectional_lstm() { return bidirectional_lstm(); }
+
 void add_peers_suite(bench::Suite& suite) {
   const auto add_both = [&](const std::string& name, const MakeModel& make) {
     suite.add("peers/" + name + "/train", training_step(make));
