@@ -57,6 +57,7 @@ endif()
 tinyml_sources(io_sources io)
 if(TINYML_BUILD_IO AND io_sources)
   find_package(HDF5 REQUIRED COMPONENTS C)
+  find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)  # It is all headers, and has no CMake package.
   # Debian's CMake package for libzip names programs that libzip-dev does not install.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
@@ -69,6 +70,7 @@ if(TINYML_BUILD_IO AND io_sources)
   tinyml_library(tinyml_io ${io_sources})
   add_library(tinyml::io ALIAS tinyml_io)
   set_target_properties(tinyml_io PROPERTIES EXPORT_NAME io)
+  target_include_directories(tinyml_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
   target_link_libraries(tinyml_io PUBLIC tinyml PRIVATE
                         "$<BUILD_INTERFACE:HDF5::HDF5;ZLIB::ZLIB;PkgConfig::libzip>")
 endif()

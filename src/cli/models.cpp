@@ -47,7 +47,8 @@ std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
 Tensors generated_inputs(const Model& model, std::int64_t batch_size, std::int64_t open_size) {
   Tensors inputs;
   for (const TensorSpec& spec : model.input_specs()) {
-    Shape shape = spec.shape.with(0, batch_size);
+    Shape shape = spec.shape;
+    if (!shape.empty() && (shape[0] == open_dim || model.is_batched())) shape[0] = batch_size;
     for (std::int64_t& size : shape) size = size == open_dim ? open_size : size;
     // 0 is the only id that every table has.
     inputs.push_back(is_floating(spec.dtype) ? random::uniform(shape, {.dtype = spec.dtype})

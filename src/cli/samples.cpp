@@ -77,14 +77,31 @@ void require_one_length(const std::vector<SampleFile>& files) {
   }
 }
 
-}  // namespace
-
-Dataset stream_batches(const Model& model, const SampleFiles& files) {
-  const TensorSpecs specs = model.built() ? model.input_specs() : TensorSpecs{};
+TensorSpecs specs_for_files(const Model& model, const SampleFiles& files) {
+  TensorSpecs specs = model.built() ? model.input_specs() : TensorSpecs{};
   if (model.built() && specs.size() != files.inputs.size()) {
     throw UsageError(fmt::format("the model needs {} --input, got {}", specs.size(), files.inputs.size()));
   }
+  return specs;
+}
 
+}  // namespace
+
+Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
+  Tensors inputs;
+  for (const TensorSpec& spec : specs_for_files(model, files)) {
+    io::CsvOptions csv = files.csv;
+    csv.dtype = spec.dtype == DType::float32 ? DType::float32 : DType::float64;
+    const Tensor x = io::read_data(files.inputs[inputs.size()], csv);
+    // A CSV file is always a table, also where it stands for one number or a list.
+    const bool flat = x.rank() == 2 && spec.rank() < 2 && (x.dim(0) == 1 || x.dim(1) == 1);
+    inputs.push_back(flat ? reshape(x, Shape::filled(spec.rank(), -1)) : x);
+  }
+  return inputs;
+}
+
+Dataset stream_batches(const Model& model, const SampleFiles& files) {
+  const TensorSpecs specs = specs_for_files(model, files);
   std::vector<SampleFile> opened;
   Dataset::Parts parts;
   for (std::size_t i = 0; i < files.inputs.size(); ++i) {

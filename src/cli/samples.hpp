@@ -22,4 +22,7 @@ struct SampleFiles {
 /// another number of inputs, and FileError for a file that is empty, shorter than another, or of the wrong shape.
 [[nodiscard]] Dataset stream_batches(const Model& model, const SampleFiles& files);
 
+/// Each input file as one tensor, for a model that is not batched.
+[[nodiscard]] Tensors read_whole_inputs(const Model& model, const SampleFiles& files);
+
 }  // namespace tinyml::cli

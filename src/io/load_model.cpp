@@ -4,6 +4,7 @@
 #include "io/keras/training.hpp"
 #include "io/keras/weight_reader.hpp"
 #include "io/model_formats.hpp"
+#include "io/onnx/onnx.hpp"
 #include "io/safetensors.hpp"
 #include "io/tfjs/layers_model.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -42,6 +43,7 @@ Model read_any_model(const std::filesystem::path& path, bool compile, const kera
   if (format == ModelFormat::safetensors)
     throw FileError("it holds weights but no model; build the model and use load_weights");
   if (format == ModelFormat::tfjs) return tfjs::read_layers_model(tfjs::open_artifacts(path), compile, warn);
+  if (format == ModelFormat::onnx) return detail::onnx::read_model(path);
   return read_keras_model(keras::open_saved_file(path), compile, warn);
 }
 
@@ -52,6 +54,13 @@ void read_any_weights(const keras::LayerTree& model, const std::filesystem::path
     return detail::assign_named_weights(model, detail::open_safetensors(path), options);
   if (format == ModelFormat::tfjs)
     return detail::assign_named_weights(model, tfjs::open_artifacts(path).weights, options);
+  if (format == ModelFormat::onnx) {
+    std::vector<detail::StoredWeight> stored;
+    for (const Variable& weight : detail::onnx::read_model(path).weights()) {
+      stored.push_back({.name = weight.name(), .shape = weight.shape(), .read = [weight] { return weight.value(); }});
+    }
+    return detail::assign_named_weights(model, stored, options);
+  }
   const keras::SavedFile file = keras::open_saved_file(path);
   within_weights(file, [&] { keras::read_placed(file.weights, keras::place_weights(file, model, options)); });
 }

@@ -29,7 +29,9 @@ ModelFormat format_of_file(const std::filesystem::path& path) {
   const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
   const bool utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
   if (utf16 || (first != std::string::npos && start[first] == '{')) return ModelFormat::tfjs;
-  return ModelFormat::keras3;
+  // A protobuf message has no mark, but ONNX's starts with its first field. The name decides only for a damaged file.
+  const bool keras = start.starts_with("PK") || start.starts_with("\x89HDF");
+  return start.starts_with('\x08') || (!keras && has_ending(path, ".onnx")) ? ModelFormat::onnx : ModelFormat::keras3;
 }
 
 ModelFormat format_for_model(const std::filesystem::path& path) {
@@ -37,13 +39,15 @@ ModelFormat format_for_model(const std::filesystem::path& path) {
     throw ValueError("{}: this name is for weights alone; use save_weights", path.string());
   }
   if (has_ending(path, ".keras")) return ModelFormat::keras3;
+  if (has_ending(path, ".onnx")) return ModelFormat::onnx;
   if (has_ending(path, ".h5") || has_ending(path, ".hdf5")) return ModelFormat::keras2;
   std::error_code error;
   if (has_ending(path, ".json") || path.string().ends_with('/') || std::filesystem::is_directory(path, error)) {
     return ModelFormat::tfjs;
   }
-  throw ValueError("{}: the name of a model's file must end in .keras, .h5, .hdf5, or for TensorFlow.js in .json or /",
-                   path.string());
+  throw ValueError(
+      "{}: the name of a model's file must end in .keras, .h5, .hdf5, .onnx, or for TensorFlow.js in .json or /",
+      path.string());
 }
 
 ModelFormat format_for_weights(const std::filesystem::path& path) {

@@ -5,7 +5,7 @@
 
 namespace tinyml::detail {
 
-enum class ModelFormat : std::uint8_t { keras3, keras2, tfjs, safetensors };
+enum class ModelFormat : std::uint8_t { keras3, keras2, tfjs, safetensors, onnx };
 
 /// Any file that is not plainly of another format counts as `keras3`, whose reader tells Keras's formats apart and
 /// says what is wrong with the rest.

@@ -15,9 +15,9 @@ struct LoadModelOptions {
   std::function<void(std::string_view message)> warn{};
 };
 
-/// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, an `.h5` file (Keras 1, 2 or 3), or the
-/// `model.json` of TensorFlow.js or its folder. The content decides the format, not the name. No code in the file is
-/// run.
+/// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, an `.h5` file (Keras 1, 2 or 3), the
+/// `model.json` of TensorFlow.js or its folder, or an ONNX file. The content decides the format, not the name. No code
+/// in the file is run.
 ///
 /// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers, unknown
 /// classes and unknown options that change results are all listed in one FileError.
@@ -30,8 +30,9 @@ struct SaveModelOptions {
   std::function<void(std::string_view message)> warn{};
 };
 
-/// Writes a name that ends in `.keras` as Keras 3 does, one that ends in `.h5` or `.hdf5` as Keras 2 does, and one that
-/// ends in `.json`, or a folder, for TensorFlow.js. The file is replaced at once or not at all.
+/// Writes a name that ends in `.keras` as Keras 3 does, one that ends in `.h5` or `.hdf5` as Keras 2 does, one that
+/// ends in `.json`, or a folder, for TensorFlow.js, and one that ends in `.onnx` as ONNX. The file is replaced at once
+/// or not at all.
 ///
 /// Throws ValueError for any other name, and for behaviour that the format cannot express, naming each such layer.
 /// Throws FileError if the file cannot be written.

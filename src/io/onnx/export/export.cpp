@@ -1,0 +1,68 @@
+#include "io/onnx/export/export.hpp"
+
+#include <algorithm>
+
+#include "io/onnx/export/writer.hpp"
+#include "io/onnx/schema.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+op_graph::Port exported_port(const std::string& name, const TracedValue& value,
+                             std::vector<std::pair<Size, std::string>>& size_names) {
+  op_graph::Port port{name, value.dtype, value.shape()};
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    auto known = std::ranges::find(size_names, value.size(axis), &std::pair<Size, std::string>::first);
+    if (known == size_names.end()) {
+      const bool is_batch = axis == 0 && size_names.empty();
+      known = size_names.insert(known, {value.size(axis), is_batch ? "batch" : fmt::format("{}_size_{}", name, axis)});
+    }
+    port.size_names.push_back(known->second);
+  }
+  return port;
+}
+
+}  // namespace
+
+op_graph::ImportedGraph export_model(const Model& model) {
+  const TracedGraph traced = exporting::trace_for_export(model);
+  ExportedFile file;
+  op_graph::OpGraph graph{.name = model.name()};
+  std::vector<std::pair<Size, std::string>> size_names;
+  Writer writer(traced, file, graph.nodes);
+  for (const ValueId input : traced.inputs) {
+    graph.inputs.push_back(exported_port(file.unique(traced.values[input].name), traced.values[input], size_names));
+    writer.set(input, graph.inputs.back().name);
+  }
+  for (std::size_t i = 0; i < traced.outputs.size(); ++i) {
+    graph.outputs.push_back(
+        exported_port(file.unique(traced.output_names[i]), traced.values[traced.outputs[i]], size_names));
+  }
+  writer.write_nodes();
+  for (std::size_t i = 0; i < traced.outputs.size(); ++i) {
+    const std::string result = writer.name(traced.outputs[i]);
+    graph.nodes.push_back(
+        {file.unique(graph.outputs[i].name + "/Identity"), "Identity", {result}, {graph.outputs[i].name}});
+  }
+  if (!file.problems.empty()) {
+    std::string list;
+    for (const auto& [problem, places] : file.problems) {
+      list += fmt::format("\n  {}, in '{}'{}", problem, places.front(),
+                          places.size() > 1 ? fmt::format(" and {} more", places.size() - 1) : "");
+    }
+    throw ValueError("it needs{}", list);
+  }
+  graph.initializers = std::move(file.initializers);
+  return {std::move(graph), std::string(format_name),
+          Config::object({{"ir_version", 8}, {"opset", written_opset}, {"metadata", Config::object()}})};
+}
+
+std::vector<std::string_view> exported_ops() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, translation] : translations()) {
+    if (!name.starts_with("Onnx")) names.push_back(name);  // Those are steps of other translations.
+  }
+  return names;
+}
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,91 @@
+// The ops that pick, place and order elements by index.
+#include "io/onnx/export/writer.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+std::string indices_at(Writer& w, std::size_t input) {
+  return w.input(input).dtype == DType::int64 ? w.in(input) : w.cast_to(w.in(input), DType::int64);
+}
+Config same_axis(const Writer& w) { return Config::object({{"axis", w.attribute("axis")}}); }
+
+void write_gather(Writer& w) { w.out(w.add("Gather", {w.in(), indices_at(w, 1)}, same_axis(w))); }
+
+/// ONNX does not broadcast the two.
+void write_gather_elements(Writer& w) {
+  const int axis = static_cast<int>(w.attribute("axis").as_integer());
+  TracedValue wanted = w.output();
+  const auto expanded = [&](const std::string& name, const TracedValue& x) {
+    return x.first == wanted.first ? name : w.add("Expand", {name, w.shape_of(wanted)});
+  };
+  const std::string indices = expanded(indices_at(w, 1), w.input(1));
+  wanted.first[axis] = w.input().first[axis];
+  wanted.second[axis] = w.input().second[axis];
+  w.out(w.add("GatherElements", {expanded(w.in(), w.input()), indices}, same_axis(w)));
+}
+
+/// The inputs are the updates, the indices and the base.
+void write_scatter_add(Writer& w) {
+  const int axis = static_cast<int>(w.attribute("axis").as_integer());
+  if (axis != 0 || w.node().inputs.size() < 3) {
+    if (w.node().inputs.size() < 3) throw ValueError("the gradient of a gather");
+    return w.expand([&](TensorSpan x) -> Tensors {
+      Axes from;
+      Axes to;
+      for (int i = 0; i < x[1].rank(); ++i) {
+        from.push_back(axis + i);
+        to.push_back(i);
+      }
+      return {moveaxis(scatter_add(moveaxis(x[2], axis, 0), x[1], moveaxis(x[0], from, to)), 0, axis)};
+    });
+  }
+  w.out(w.add("ScatterND", {w.in(2), w.add("Unsqueeze", {indices_at(w, 1), w.integers({-1})}), w.in(0)},
+              Config::object({{"reduction", "add"}})));
+}
+
+void write_scatter(Writer& w) {
+  w.out(w.add("ScatterND", {w.in(0), w.add("Unsqueeze", {w.in(1), w.integers({-1})}), w.in(2)},
+              Config::object({{"reduction", w.attribute("reduction")}})));
+}
+
+void write_one_hot(Writer& w) {
+  const int axis = static_cast<int>(w.attribute("axis").as_integer());
+  const std::int64_t classes = w.attribute("num_classes").as_integer();
+  w.expand([&](TensorSpan x) -> Tensors {
+    const Tensor ramp = reshape(arange(classes), Shape::filled(x[0].rank() + 1, 1).with(axis, classes));
+    return {cast(expand_dims(x[0], axis) == ramp, w.output().dtype)};
+  });
+}
+
+/// TopK puts the earlier of equal elements first, as both of our ops do.
+void write_sort(Writer& w) {
+  const int axis = static_cast<int>(w.attribute("axis").as_integer());
+  const std::string x = w.input().dtype < DType::int32 ? w.cast_to(w.in(), DType::int32) : w.in();
+  const Config attributes = Config::object({{"axis", axis}, {"largest", w.node().op->name() == "TopKIndices"}});
+  const std::string indices = w.add_many("TopK", {x, w.sizes({w.output().size(axis)})}, 2, attributes).outputs[1];
+  w.out(w.cast_to(indices, DType::int32));
+}
+
+void write_cumsum(Writer& w) {
+  const std::string x = w.input().dtype == w.output().dtype ? w.in() : w.cast_to(w.in(), w.output().dtype);
+  w.out(w.add("CumSum", {x, w.constant(scalar(w.attribute("axis").as_integer()))},
+              Config::object({{"exclusive", w.attribute("exclusive")}, {"reverse", w.attribute("reverse")}})));
+}
+
+}  // namespace
+
+void add_indexing_translations(Translations& table) {
+  table.insert({{"ArgSort", write_sort},
+                {"Cumsum", write_cumsum},
+                {"Embedding", write_gather},
+                {"Gather", write_gather},
+                {"GatherElements", write_gather_elements},
+                {"OneHot", write_one_hot},
+                {"Scatter", write_scatter},
+                {"ScatterAdd", write_scatter_add},
+                {"TopKIndices", write_sort}});
+}
+
+}  // namespace tinyml::detail::onnx

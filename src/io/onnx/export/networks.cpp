@@ -1,0 +1,192 @@
+// Products, convolution, pooling, resizing, normalization and attention.
+#include <algorithm>
+
+#include "io/onnx/export/writer.hpp"
+#include "ops/attention_op.hpp"
+#include "ops/convolution_op.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+/// The attributes that place a window on input 0. Over an open size with a stride, only the runtime knows the pads.
+Config window_attributes(const Writer& w, const Shape& window, const Shape& strides, const Shape& dilations,
+                         Padding padding) {
+  Config attributes = Config::object({{"kernel_shape", window}, {"strides", strides}});
+  if (dilations != Shape::filled(window.rank(), 1)) attributes.set("dilations", dilations);
+  Shape before;
+  Shape after;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    const Size size = w.input().size(axis + 1);
+    if (padding == Padding::same && size.is_open() && strides[axis] > 1)
+      return attributes.set("auto_pad", "SAME_UPPER");
+    const WindowPlacement placed =
+        place_window(w.node().op->name(), size.first, window[axis], strides[axis], dilations[axis], padding);
+    const std::int64_t reach = (placed.outputs - 1) * strides[axis] + (window[axis] - 1) * dilations[axis] + 1;
+    before.push_back(placed.pad_before);
+    after.push_back(std::max<std::int64_t>(reach - size.first - placed.pad_before, 0));
+  }
+  return attributes.set("pads", concatenate(before, after));
+}
+
+/// Input 1, [window..., a, b], as [b, a, window...]; with `swapped`, as [a, b, window...].
+std::string channels_first_filter(Writer& w, bool swapped) {
+  const TracedValue& filter = w.input(1);
+  const int axes = filter.rank() - 2;
+  Axes permutation = swapped ? Axes{axes, axes + 1} : Axes{axes + 1, axes};
+  for (int axis = 0; axis < axes; ++axis) permutation.push_back(axis);
+  return filter.is_fixed_constant() ? w.constant(transpose(filter.constant, permutation), filter.name)
+                                    : w.transposed(w.in(1), permutation);
+}
+
+void write_convolution(Writer& w) {
+  const Convolution& op = *w.node().op->as<Convolution>();
+  const Shape& filter = w.input(1).first;
+  Config attributes = window_attributes(w, filter.slice(0, -2), op.strides, op.dilation, op.padding);
+  attributes.set("group", op.depthwise ? filter.at(-2) : op.groups);
+  w.out(w.add("Conv", {w.in(0, true), channels_first_filter(w, op.depthwise)}, attributes), true);
+}
+
+void write_transposed_convolution(Writer& w) {
+  const Convolution& op = *w.node().op->as<Convolution>();
+  const kernels::ConvShape geometry = op.geometry(w.input(0).first, w.input(1).first);
+  Shape before;
+  Shape after;
+  Shape extra;
+  for (const kernels::ConvAxis& axis : std::span(geometry.axes).last(static_cast<std::size_t>(op.strides.rank()))) {
+    const std::int64_t surplus = axis.reach(axis.output) - axis.pad_before - axis.input;
+    before.push_back(axis.pad_before);
+    after.push_back(std::max<std::int64_t>(surplus, 0));
+    extra.push_back(std::max<std::int64_t>(-surplus, 0));
+  }
+  const Config attributes = Config::object({{"strides", op.strides},
+                                            {"dilations", op.dilation},
+                                            {"group", op.groups},
+                                            {"pads", concatenate(before, after)},
+                                            {"output_padding", extra}});
+  w.out(w.add("ConvTranspose", {w.in(0, true), channels_first_filter(w, false)}, attributes), true);
+}
+
+void write_pool(Writer& w) {
+  const Shape window = w.attribute("pool_size").as_shape();
+  const Padding padding = w.attribute("padding").as_string() == "same" ? Padding::same : Padding::valid;
+  const Config attributes =
+      window_attributes(w, window, w.attribute("strides").as_shape(), Shape::filled(window.rank(), 1), padding);
+  w.out(w.add(w.node().op->name() == "MaxPool" ? "MaxPool" : "AveragePool", {w.in(0, true)}, attributes), true);
+}
+
+/// One axis. Filters that ONNX defines otherwise, or not at all, become a product with their matrix.
+void write_resize(Writer& w) {
+  const int axis = static_cast<int>(w.attribute("axis").as_integer());
+  const int rank = w.input().rank();
+  const Size from = w.input().size(axis);
+  const Size to = w.output().size(axis);
+  const std::string method = w.attribute("interpolation").as_string();
+  const bool whole = to.first % from.first == 0 && to.first / from.first * from.second == to.second;
+  const bool linear = method == "bilinear" && (whole || !w.attribute("antialias").as_bool());
+  if (rank == 4 && (linear || (method == "nearest" && (whole || from.is_open() || to.is_open())))) {
+    // All four axes are listed, since ONNX Runtime mishandles the attribute that names fewer.
+    Names inputs{w.in(0, true), ""};
+    if (whole) {
+      inputs.push_back(w.constant(slice_update(ones({4}), {{axis + 1, axis + 2}}, scalar(to.first / from.first))));
+    } else {
+      inputs.insert(inputs.end(), {"", w.sizes({w.output().size(0), w.output().size(3), w.output().size(1), w.output().size(2)})});
+    }
+    return w.out(w.add("Resize", inputs, Config::object({{"mode", linear ? "linear" : "nearest"}, {"nearest_mode", "round_prefer_ceil"}})), true);
+  }
+  if (from.is_open() || to.is_open()) throw ValueError("a {} resize of an open size", method);
+  const Tensor basis = reshape(eye(from.first, from.first, w.input().dtype),
+                               Shape::filled(rank, 1).with(axis, from.first).with(-1, from.first));
+  const Tensor matrix = transpose(reshape(apply_op(*w.node().op, basis, {})[0], {to.first, from.first}));
+  w.expand([&](TensorSpan x) -> Tensors { return {swapaxes(matmul(swapaxes(x[0], axis, -1), matrix), axis, -1)}; });
+}
+
+void write_batch_norm(Writer& w) {
+  const int axis = static_cast<int>(w.attribute("axis").as_integer());
+  const int rank = w.input().rank();
+  const double epsilon = w.attribute("epsilon").as_real();
+  if (rank > 1 && (axis == 1 || axis == rank - 1)) {
+    const bool moved = axis == rank - 1;
+    return w.out(w.add("BatchNormalization", {w.in(0, moved), w.in(1), w.in(2), w.in(3), w.in(4)},
+                       Config::object({{"epsilon", epsilon}})),
+                 moved);
+  }
+  w.expand([&](TensorSpan x) -> Tensors {
+    const Shape shape = Shape::filled(rank - axis, 1).with(0, x[1].size());
+    return {(x[0] - reshape(x[3], shape)) * reshape(x[1] * rsqrt(x[4] + epsilon), shape) + reshape(x[2], shape)};
+  });
+}
+
+void write_layer_norm(Writer& w) {
+  w.out(
+      w.add("LayerNormalization", {w.in(0), w.in(1), w.in(2)}, Config::object({{"epsilon", w.attribute("epsilon")}})));
+}
+
+void write_rms_norm(Writer& w) {
+  const double epsilon = w.attribute("epsilon").as_real();
+  w.expand([&](TensorSpan x) -> Tensors {
+    return {x[0] * rsqrt(mean(square(x[0]), -1, {.keepdims = true}) + epsilon) * x[1] + x[2]};
+  });
+}
+
+void write_softmax(Writer& w) {
+  const int axes = static_cast<int>(w.attribute("axes").as_integer());
+  const std::string_view type = w.node().op->name();
+  if (axes == 1) return w.out(w.add(type, {w.in()}));
+  w.expand([&](TensorSpan x) -> Tensors {
+    const Tensor rows = flatten(x[0], -axes);
+    return {reshape(type == "Softmax" ? softmax(rows) : log_softmax(rows), x[0].shape())};
+  });
+}
+
+/// 1, 2, ... along the length of a query or a key. They are counted in the graph, since the length may be open.
+Tensor counted_positions(const Tensor& x) {
+  return cumsum(isnan(flatten(slice(x, {{0, 1}, {}, {0, 1}, {0, 1}}))) || true);
+}
+
+/// Of the two statistics, a model reads only whether the second is zero, which says that a query sees no key.
+void write_attention(Writer& w) {
+  const Attention& op = *w.node().op->as<Attention>();
+  if (op.dropout > 0) throw ValueError("attention with dropout during inference");
+  w.expand([&](TensorSpan x) -> Tensors {
+    const std::int64_t group = x[0].dim(2) / x[1].dim(2);
+    const auto for_each_head = [&](const Tensor& shared) { return group == 1 ? shared : repeat(shared, group, 2); };
+    const Tensor scores =
+        matmul(transpose(x[0], {0, 2, 1, 3}), transpose(for_each_head(x[1]), {0, 2, 3, 1})) * op.scale;
+    const Tensor values = transpose(for_each_head(x[2]), {0, 2, 1, 3});
+    Tensor visible = op.masked ? x[3] : Tensor();
+    if (op.causal || op.window) {
+      const Tensor behind = expand_dims(counted_positions(x[0]), 1) - counted_positions(x[1]);
+      const Tensor near = behind >= (op.causal ? 0 : 1 - *op.window) &&
+                          behind < op.window.value_or(std::numeric_limits<std::int32_t>::max());
+      visible = visible.defined() ? visible && near : near;
+    }
+    if (!visible.defined()) return {swapaxes(matmul(softmax(scores), values), 1, 2)};
+    const Tensor weights = where(visible, softmax(where(visible, scores, -1e30)), 0);
+    return {swapaxes(matmul(weights, values), 1, 2), Tensor(), sum(weights, -1)};
+  });
+}
+
+}  // namespace
+
+void add_network_translations(Translations& table) {
+  for (const std::string_view op :
+       {"Conv1D", "Conv2D", "Conv3D", "DepthwiseConv1D", "DepthwiseConv2D", "DepthwiseConv3D"})
+    table[op] = write_convolution;
+  for (const std::string_view op : {"Conv1DBackpropInput", "Conv2DBackpropInput", "Conv3DBackpropInput"})
+    table[op] = write_transposed_convolution;
+  table.insert({{"Attention", write_attention},
+                {"AvgPool", write_pool},
+                {"BatchNorm", write_batch_norm},
+                {"LayerNorm", write_layer_norm},
+                {"LogSoftmax", write_softmax},
+                {"MatMul", [](Writer& w) { w.out(w.add("MatMul", {w.in(0), w.in(1)})); }},
+                {"MatrixDeterminant", [](Writer& w) { w.out(w.add("Det", {w.in()})); }},
+                {"MaxPool", write_pool},
+                {"Resize", write_resize},
+                {"RmsNorm", write_rms_norm},
+                {"Softmax", write_softmax}});
+}
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,239 @@
+#include "io/onnx/export/writer.hpp"
+
+#include <algorithm>
+
+#include "graph/tracing.hpp"
+#include "io/onnx/schema.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::detail::onnx {
+
+std::string ExportedFile::unique(const std::string& wanted) {
+  std::string name = wanted.empty() ? "value" : wanted;
+  for (std::int64_t& count = uses[name]; count++ != 0;) {
+    std::string numbered = fmt::format("{}_{}", name, count - 1);
+    if (uses.emplace(numbered, 1).second) return numbered;
+  }
+  return name;
+}
+
+Shape to_channels_first(int rank) {
+  Shape permutation{0, rank - 1};
+  for (int axis = 1; axis < rank - 1; ++axis) permutation.push_back(axis);
+  return permutation;
+}
+
+const Translations& translations() {
+  static const Translations table = [] {
+    Translations all;
+    for (const auto add : {add_elementwise_translations, add_shape_translations, add_indexing_translations,
+                           add_network_translations, add_recurrent_translations, add_control_translations})
+      add(all);
+    return all;
+  }();
+  return table;
+}
+
+void Writer::write_nodes() {
+  for (const TracedNode& each : graph_.nodes) {
+    node_ = &each;
+    if (outer_ == nullptr || &outer_->nodes_ != &nodes_) label_ = each.name;
+    try {
+      const auto found = translations().find(each.op->name());
+      if (found == translations().end()) throw ValueError("the op {}", each.op->name());
+      found->second(*this);
+    } catch (const Error& error) {
+      file_.problems[std::string(error.message())].push_back(label_);
+      for (const ValueId id : each.outputs) set(id, "missing");
+    }
+  }
+  node_ = nullptr;
+}
+
+Config Writer::attribute(std::string_view key) const {
+  Config given = node_->op->attributes().at(key);
+  if (given != node_->second_op->attributes().at(key))
+    throw ValueError("a {} whose {} depends on an open size", node_->op->name(), key);
+  return given;
+}
+
+bool Writer::prefers_channels_first(int rank) const {
+  return std::ranges::any_of(node_->inputs, [&](ValueId id) {
+    return value(id).rank() == rank && names_.contains({id, true}) && !names_.contains({id, false});
+  });
+}
+
+std::string Writer::broadcast_channels_first(std::size_t index, int rank) {
+  const TracedValue& x = input(index);
+  if (x.rank() == rank || x.rank() == 0) return in(index, x.rank() == rank);
+  if (x.is_fixed_constant()) {
+    const Tensor moved = transpose(reshape(x.constant, concatenate(Shape::filled(rank - x.rank(), 1), x.first)),
+                                   Axes(to_channels_first(rank)));
+    return constant(moved[0], x.name);
+  }
+  Shape leading;
+  while (leading.rank() < rank - x.rank()) leading.push_back(leading.rank());
+  return transposed(add("Unsqueeze", {in(index), integers(leading)}), to_channels_first(rank));
+}
+
+void Writer::expand(const std::function<Tensors(TensorSpan)>& formula) {
+  std::array<Signature, 2> signatures;
+  Tensors known;
+  for (const ValueId id : node_->inputs) {
+    signatures[0].emplace_back(TensorSpec{value(id).dtype, value(id).first});
+    signatures[1].emplace_back(TensorSpec{value(id).dtype, value(id).second});
+    known.push_back(value(id).is_fixed_constant() ? value(id).constant : Tensor());
+  }
+  const TracedGraph inner =
+      exporting::pair_traces(trace_call(formula, signatures[0]).graph, trace_call(formula, signatures[1]).graph, known);
+  Writer part(inner, file_, nodes_, this);
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    if (!known[i].defined()) part.set(inner.inputs[i], in(i));
+  }
+  part.write_nodes();
+  for (std::size_t i = 0; i < inner.outputs.size(); ++i) {
+    if (inner.outputs[i] != no_index) out(part.name(inner.outputs[i]), false, i);
+  }
+}
+
+std::shared_ptr<op_graph::OpGraph> Writer::subgraph(const TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
+                                                    FunctionRef<Names(Writer&)> finish) {
+  std::shared_ptr<op_graph::OpGraph> graph =
+      std::make_shared<op_graph::OpGraph>(op_graph::OpGraph{.name = fresh_name("body")});
+  Writer part(inner, file_, graph->nodes, this);
+  for (const std::string& each : bind(part)) graph->inputs.push_back({each});
+  part.write_nodes();
+  // An output must be computed in the subgraph itself, and only once.
+  for (const std::string& each : finish(part)) graph->outputs.push_back({part.add("Identity", {each})});
+  return graph;
+}
+
+std::string Writer::name(ValueId id, bool channels_first) {
+  const TracedValue& x = value(id);
+  const bool moved = channels_first && x.rank() > 2;
+  if (const auto found = names_.find({id, moved}); found != names_.end()) return found->second;
+  std::string result;
+  if (x.is_fixed_constant()) {
+    const bool own_name = !x.name.ends_with("Placeholder") && x.name.find("Placeholder_") == std::string::npos;
+    result =
+        constant(moved ? transpose(x.constant, Axes(to_channels_first(x.rank()))) : x.constant, own_name ? x.name : "");
+  } else if (moved) {
+    result = transposed(name(id), to_channels_first(x.rank()));
+  } else if (x.constant.defined()) {
+    result = open_constant(x);
+  } else {
+    Shape back;
+    for (int axis = 0; axis < x.rank(); ++axis) back.push_back(channels_first_axis(axis, x.rank()));
+    result = transposed(names_.at({id, true}), back);
+  }
+  return names_[{id, moved}] = result;
+}
+
+void Writer::set(ValueId id, const std::string& result, bool channels_first) {
+  names_[{id, channels_first && value(id).rank() > 2}] = result;
+  computed_.push_back(id);
+}
+
+op_graph::OpNode& Writer::add_many(std::string_view type, Names inputs, std::size_t outputs, Config attributes) {
+  op_graph::OpNode added{label_.ends_with(type) ? file_.unique(label_) : fresh_name(type),
+                         std::string(type),
+                         std::move(inputs),
+                         {},
+                         std::move(attributes)};
+  for (std::size_t i = 0; i < outputs; ++i) added.outputs.push_back(file_.unique(fmt::format("{}:{}", added.name, i)));
+  return nodes_.emplace_back(std::move(added));
+}
+
+std::string Writer::add(std::string_view type, Names inputs, Config attributes) {
+  return add_many(type, std::move(inputs), 1, std::move(attributes)).outputs.front();
+}
+
+std::string Writer::constant(const Tensor& elements, const std::string& wanted) {
+  return file_.initializers
+      .emplace_back(op_graph::Initializer{wanted.empty() ? fresh_name("constant") : file_.unique(wanted), elements})
+      .name;
+}
+
+std::string Writer::integers(const Shape& numbers) {
+  return constant(tensor(Integers(numbers.begin(), numbers.end())));
+}
+std::string Writer::number(double element, DType dtype) { return constant(full({}, element, dtype)); }
+std::string Writer::cast_to(const std::string& x, DType dtype) {
+  return add("Cast", {x}, Config::object({{"to", type_of_dtype(dtype)}}));
+}
+std::string Writer::transposed(const std::string& x, const Shape& permutation) {
+  return add("Transpose", {x}, Config::object({{"perm", permutation}}));
+}
+
+std::string Writer::sizes(const std::vector<Size>& entries) {
+  Integers fixed;
+  Names parts;
+  const auto flush = [&] {
+    if (!fixed.empty() || entries.empty()) parts.push_back(constant(tensor(fixed)));
+    fixed.clear();
+  };
+  for (const Size& entry : entries) {
+    if (entry.is_open()) {
+      flush();
+      parts.push_back(open_size(entry));
+    } else {
+      fixed.push_back(entry.first);
+    }
+  }
+  flush();
+  return parts.size() == 1 ? parts.front() : add("Concat", parts, Config::object({{"axis", 0}}));
+}
+
+std::string Writer::shape_of(const TracedValue& like) {
+  std::vector<Size> entries;
+  for (int axis = 0; axis < like.rank(); ++axis) entries.push_back(like.size(axis));
+  return sizes(entries);
+}
+
+std::string Writer::open_size(const Size& size) {
+  std::vector<ValueId> sources(computed_.rbegin(), computed_.rend());
+  if (node_ != nullptr)
+    std::ranges::stable_partition(sources, [&](ValueId id) { return std::ranges::count(node_->inputs, id) != 0; });
+  const std::optional<exporting::SizeFormula> formula = exporting::formula_for(size, graph_, sources);
+  if (!formula && outer_ != nullptr) return outer_->open_size(size);
+  if (!formula) throw ValueError("a size that follows from the open ones in no simple way");
+  std::string result;
+  for (const auto& [id, axis] : formula->axes) {
+    const bool moved = !names_.contains({id, false});
+    const std::int64_t place = moved ? channels_first_axis(axis, value(id).rank()) : axis;
+    const std::string term = add("Shape", {name(id, moved)}, Config::object({{"start", place}, {"end", place + 1}}));
+    result = result.empty() ? term : add("Mul", {result, term});
+  }
+  if (formula->factor != 1) result = add("Mul", {result, integers({formula->factor})});
+  if (formula->divisor != 1) result = add("Div", {result, integers({formula->divisor})});
+  return formula->offset == 0 ? result : add("Add", {result, integers({formula->offset})});
+}
+
+std::string Writer::index_ramp(const Size& size, int trailing_axes) {
+  const std::string ramp =
+      add("Range", {number(0, DType::int64), add("Squeeze", {sizes({size})}), number(1, DType::int64)});
+  return add("Reshape", {ramp, integers(concatenate(Shape{-1}, Shape::filled(trailing_axes, 1)))});
+}
+
+std::string Writer::open_constant(const TracedValue& like) {
+  using Kind = exporting::ConstantPattern::Kind;
+  const std::optional<exporting::ConstantPattern> pattern = exporting::pattern_of(like);
+  if (!pattern) throw ValueError("a constant {} whose values depend on an open size", like.shape());
+  const auto whole = [&](std::int64_t element) { return constant(scalar(element)); };
+  std::string seed;
+  if (pattern->kind == Kind::repeated) {
+    seed = constant(pattern->seed, like.name);
+  } else if (pattern->kind == Kind::ramp) {
+    const std::string steps =
+        add("Mul", {index_ramp(like.size(pattern->axis), like.rank() - 1 - pattern->axis), whole(pattern->step)});
+    seed = cast_to(add("Add", {steps, whole(pattern->start)}), like.dtype);
+  } else {
+    const std::string above = add(
+        "Greater", {index_ramp(like.size(-1), 0), add("Add", {index_ramp(like.size(-2), 1), whole(pattern->start)})});
+    seed = add("Gather", {constant(pattern->seed), cast_to(above, DType::int64)});
+  }
+  return add("Expand", {seed, shape_of(like)});
+}
+
+}  // namespace tinyml::detail::onnx

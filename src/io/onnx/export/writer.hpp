@@ -1,0 +1,124 @@
+// Turns the nodes of a traced graph into ONNX's. The translations of the ops are in a file for each family.
+#pragma once
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "io/export/traced_graph.hpp"
+#include "io/op_graph/op_graph.hpp"
+
+namespace tinyml::detail::onnx {
+
+using exporting::Size;
+using exporting::TracedGraph;
+using exporting::TracedNode;
+using exporting::TracedValue;
+using op_graph::Integers;
+using op_graph::Names;
+
+/// What all graphs of one file share.
+struct ExportedFile {
+  /// `wanted`, or that with a number after it.
+  [[nodiscard]] std::string unique(const std::string& wanted);
+
+  std::map<std::string, std::int64_t> uses{};
+  std::vector<op_graph::Initializer> initializers{};
+  std::map<std::string, Names> problems{};  ///< With the nodes that have each.
+};
+
+/// A value may be there in two forms: as it was traced, and with its last axis moved to second place, as ONNX's
+/// convolutions want it. Ops that do not care keep the form, so a transpose is written only where it changes.
+class Writer {
+ public:
+  /// `outer` is the writer of the graph that this one is a part or a subgraph of.
+  Writer(const TracedGraph& graph, ExportedFile& file, std::vector<op_graph::OpNode>& nodes, Writer* outer = nullptr)
+      : graph_(graph), file_(file), nodes_(nodes), outer_(outer), label_(outer == nullptr ? "" : outer->label_) {}
+
+  /// What a translation throws is noted in the file's problems.
+  void write_nodes();
+
+  // The node that is being written.
+
+  [[nodiscard]] const TracedNode& node() const { return *node_; }
+  [[nodiscard]] const TracedValue& input(std::size_t index = 0) const { return graph_.values[node_->inputs.at(index)]; }
+  [[nodiscard]] const TracedValue& output(std::size_t index = 0) const {
+    return graph_.values[node_->outputs.at(index)];
+  }
+  /// Throws ValueError if it depends on an open size.
+  [[nodiscard]] Config attribute(std::string_view key) const;
+  [[nodiscard]] std::string in(std::size_t index = 0, bool channels_first = false) {
+    return name(node_->inputs.at(index), channels_first);
+  }
+  void out(const std::string& result, bool channels_first = false, std::size_t index = 0) {
+    set(node_->outputs.at(index), result, channels_first);
+  }
+  /// Whether an input of the output's rank is there with the channels first only.
+  [[nodiscard]] bool prefers_channels_first(int rank) const;
+  /// An input in the form that broadcasts against values of this rank with the channels first.
+  [[nodiscard]] std::string broadcast_channels_first(std::size_t index, int rank);
+
+  /// Writes the node as other ops of ours: those that `formula` calls on its inputs.
+  void expand(const std::function<Tensors(TensorSpan)>& formula);
+  /// Writes a subgraph of the node. `bind` names its inputs, and `finish` gives the names of its outputs.
+  [[nodiscard]] std::shared_ptr<op_graph::OpGraph> subgraph(const TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
+                                                            FunctionRef<Names(Writer&)> finish);
+
+  // Values.
+
+  [[nodiscard]] const TracedValue& value(ValueId id) const { return graph_.values[id]; }
+  [[nodiscard]] std::string name(ValueId id, bool channels_first = false);
+  void set(ValueId id, const std::string& result, bool channels_first = false);
+
+  // ONNX's nodes and constants. Each gives the name of its result.
+
+  [[nodiscard]] std::string add(std::string_view type, Names inputs, Config attributes = Config::object());
+  op_graph::OpNode& add_many(std::string_view type, Names inputs, std::size_t outputs,
+                             Config attributes = Config::object());
+  [[nodiscard]] std::string fresh_name(std::string_view leaf) {
+    return file_.unique(fmt::format("{}/{}", label_, leaf));
+  }
+  [[nodiscard]] std::string constant(const Tensor& elements, const std::string& wanted = {});
+  [[nodiscard]] std::string integers(const Shape& numbers);
+  [[nodiscard]] std::string number(double element, DType dtype);
+  [[nodiscard]] std::string cast_to(const std::string& x, DType dtype);
+  [[nodiscard]] std::string transposed(const std::string& x, const Shape& permutation);
+  /// An int64 vector. Open sizes are computed from the shapes of earlier values; throws ValueError if one cannot be.
+  [[nodiscard]] std::string sizes(const std::vector<Size>& entries);
+  [[nodiscard]] std::string shape_of(const TracedValue& like);
+
+ private:
+  [[nodiscard]] std::string open_size(const Size& size);
+  [[nodiscard]] std::string open_constant(const TracedValue& like);
+  [[nodiscard]] std::string index_ramp(const Size& size, int trailing_axes);
+
+  const TracedGraph& graph_;
+  ExportedFile& file_;
+  std::vector<op_graph::OpNode>& nodes_;
+  Writer* outer_;
+  std::string label_;
+  const TracedNode* node_ = nullptr;
+  std::map<std::pair<ValueId, bool>, std::string> names_;
+  std::vector<ValueId> computed_;  ///< In the order in which they got a name.
+};
+
+/// The permutation that moves the last axis to second place.
+[[nodiscard]] Shape to_channels_first(int rank);
+/// Where an axis is after that.
+[[nodiscard]] inline std::int64_t channels_first_axis(std::int64_t axis, int rank) {
+  return axis == 0 ? 0 : axis == rank - 1 ? 1 : axis + 1;
+}
+
+using Translation = void (*)(Writer& writer);
+using Translations = std::map<std::string_view, Translation>;
+
+/// By the name of our op.
+[[nodiscard]] const Translations& translations();
+void add_elementwise_translations(Translations& table);
+void add_shape_translations(Translations& table);
+void add_indexing_translations(Translations& table);
+void add_network_translations(Translations& table);
+void add_recurrent_translations(Translations& table);
+void add_control_translations(Translations& table);
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,51 @@
+#include "io/onnx/onnx.hpp"
+
+#include "io/onnx/decode.hpp"
+#include "io/onnx/encode.hpp"
+#include "io/onnx/export/export.hpp"
+#include "io/onnx/rules/rules.hpp"
+#include "io/onnx/schema.hpp"
+#include "io/onnx/tensors.hpp"
+#include "tinyml/core/detail/modes.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+/// The message with its scope, which names the node.
+std::string_view placed_message(const Error& error) {
+  const std::string_view text = error.what();
+  return text.substr(text.find(": ") + 2);
+}
+
+op_graph::ImportedGraph decode_file(const std::filesystem::path& path) {
+  const std::string bytes = read_bytes(path);
+  if (bytes.starts_with("version https://git-lfs"))
+    throw FileError("it is a Git LFS pointer; fetch the model with `git lfs pull`");
+  return decode_model(bytes, path);
+}
+
+}  // namespace
+
+Model read_model(const std::filesystem::path& path) try {
+  const EagerScope eager;
+  op_graph::ImportedGraph source = decode_file(path);
+  source.fuse = fuse_patterns;
+  return op_graph::make_imported_model(std::move(source));
+} catch (const Error& error) {
+  throw FileError("{}", placed_message(error));
+}
+
+void write_model(const Model& model, const std::filesystem::path& path) {
+  const EagerScope eager;
+  std::optional<op_graph::ImportedGraph> source = op_graph::imported_graph_of(model);
+  try {
+    if (!source || source->format != format_name) source = export_model(model);
+  } catch (const Error& error) {
+    throw ValueError(
+        "{}: an ONNX file cannot hold this model: {}\nA .keras file holds any model that is made of layers.",
+        path.string(), placed_message(error));
+  }
+  write_graph(*source, path);
+}
+
+}  // namespace tinyml::detail::onnx

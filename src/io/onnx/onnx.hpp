@@ -1,0 +1,16 @@
+// ONNX files, as `load_model` and `save_model` see them.
+#pragma once
+#include <filesystem>
+
+#include "tinyml/model/model.hpp"
+
+namespace tinyml::detail::onnx {
+
+/// Every failure is a FileError that names the node or the tensor.
+[[nodiscard]] Model read_model(const std::filesystem::path& path);
+
+/// A model that came from an ONNX file keeps its nodes, and any other is traced. Throws ValueError, listing the ops
+/// that ONNX cannot express, before anything is written.
+void write_model(const Model& model, const std::filesystem::path& path);
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,203 @@
+// Arithmetic, comparisons and activations. They leave the stored order of the axes as it is.
+#include <cmath>
+
+#include "io/onnx/rules/rules.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+using op_graph::binary;
+using op_graph::unary;
+
+template <Tensor (*Function)(const Tensor&, const NodeCall&)>
+Values mapped(const NodeCall& call) {
+  return call.value().like(Function(call.value().stored(), call));
+}
+
+template <Tensor (*Function)(const Operand&, const Operand&, const CallSite&)>
+Values folded(const NodeCall& call) {
+  return broadcasting(call.inputs, [](const Tensors& x) {
+    Tensor result = x.front();
+    for (std::size_t i = 1; i < x.size(); ++i) result = Function(result, x[i], {});
+    return result;
+  });
+}
+
+Values lower_mean(const NodeCall& call) {
+  const Value total = folded<add>(call).front();
+  return total.like(total.stored() / std::ssize(call.inputs));
+}
+
+/// Integers are divided towards zero.
+Values lower_div(const NodeCall& call) {
+  if (is_floating(call.value().dtype())) return binary<divide>(call);
+  return broadcasting(Values{call.value(0), call.value(1)},
+                      [](const Tensors& x) { return sign(x[0]) * sign(x[1]) * floor_divide(abs(x[0]), abs(x[1])); });
+}
+
+Values lower_mod(const NodeCall& call) {
+  if (!call.flag("fmod")) return binary<mod>(call);
+  return broadcasting(Values{call.value(0), call.value(1)},
+                      [](const Tensors& x) { return sign(x[0]) * mod(abs(x[0]), abs(x[1])); });
+}
+
+Values lower_pow(const NodeCall& call) {
+  const Value& base = call.value();
+  const double exponent = call.value(1).rank() <= base.rank() ? call.known(1).value_or(0) : 0;
+  if (exponent == 2) return base.like(square(base.stored()));
+  if (exponent == 3) return base.like(square(base.stored()) * base.stored());
+  if (exponent == 0.5 && is_floating(base.dtype())) return base.like(sqrt(base.stored()));
+  const Value result = binary<power>(call).front();
+  return result.like(cast(result.stored(), base.dtype()));
+}
+
+Tensor lower_clip(const Tensor& x, const NodeCall& call) {
+  const std::optional<double> low = call.has("min") ? call.real("min") : call.known(1);
+  const std::optional<double> high = call.has("max") ? call.real("max") : call.known(2);
+  if (low == 0 && high == 6) return relu6(x);
+  Tensor y = x;
+  if (low == 0) {
+    y = relu(y);
+  } else if (low || call.has(1)) {
+    y = call.has(1) ? maximum(y, reshape(call.tensor(1), {})) : maximum(y, *low);
+  }
+  if (call.has(2)) return minimum(y, reshape(call.tensor(2), {}));
+  return high ? minimum(y, *high) : y;
+}
+
+Tensor lower_cast(const Tensor& x, const NodeCall& call) {
+  static_cast<void>(call.integer("to"));
+  return cast(x, named_dtype(call, "to"));
+}
+Tensor lower_cast_like(const Tensor& x, const NodeCall& call) { return cast(x, call.value(1).dtype()); }
+Tensor lower_erf(const Tensor& x, const NodeCall& /*call*/) { return cast(erf(x), x.dtype()); }
+Tensor lower_celu(const Tensor& x, const NodeCall& call) { return celu(x, call.real("alpha", 1)); }
+Tensor lower_elu(const Tensor& x, const NodeCall& call) { return elu(x, call.real("alpha", 1)); }
+Tensor lower_leaky_relu(const Tensor& x, const NodeCall& call) { return leaky_relu(x, call.real("alpha", 0.01)); }
+Tensor lower_gelu(const Tensor& x, const NodeCall& call) {
+  return gelu(x, call.choice("approximate", {"none", "tanh"}) == "tanh");
+}
+Tensor lower_selu(const Tensor& x, const NodeCall& call) {
+  return elu(x, call.real("alpha", 1.6732632423543772)) * call.real("gamma", 1.0507009873554805);
+}
+Tensor lower_thresholded_relu(const Tensor& x, const NodeCall& call) { return threshold(x, call.real("alpha", 1), 0); }
+
+Tensor lower_swish(const Tensor& x, const NodeCall& call) {
+  const double alpha = call.real("alpha", 1);
+  return alpha == 1 ? silu(x) : x * sigmoid(x * alpha);
+}
+
+Tensor lower_hard_sigmoid(const Tensor& x, const NodeCall& call) {
+  const double alpha = call.real("alpha", 0.2);
+  const double beta = call.real("beta", 0.5);
+  return std::abs(6 * alpha - 1) < 1e-7 && beta == 0.5 ? hard_sigmoid(x) : clip(x * alpha + beta, 0, 1);
+}
+
+Tensor lower_shrink(const Tensor& x, const NodeCall& call) {
+  const double bias = call.real("bias", 0);
+  const double bound = call.real("lambd", 0.5);
+  return cast(where(x < -bound, x + bias, where(x > bound, x - bias, 0)), x.dtype());
+}
+
+Tensor lower_is_inf(const Tensor& x, const NodeCall& call) {
+  return isinf(x) && where(x > 0, call.flag("detect_positive", true), call.flag("detect_negative", true));
+}
+
+Values lower_prelu(const NodeCall& call) {
+  return broadcasting(Values{call.value(0), call.value(1)},
+                      [](const Tensors& x) { return where(x[0] < 0, x[0] * x[1], x[0]); });
+}
+
+Values lower_where(const NodeCall& call) {
+  return broadcasting(Values{call.value(0), call.value(1), call.value(2)},
+                      [](const Tensors& x) { return where(x[0], x[1], x[2]); });
+}
+
+/// The file says whether it drops, and `fit` does not change that.
+Values lower_dropout(const NodeCall& call) {
+  const Value& x = call.value();
+  const bool drops = call.has(2) && call.integer(2) != 0;
+  if (!drops && !call.wants(1)) return x;
+  const Tensor rate = call.has(1) ? call.tensor(1) : scalar(0.5F);
+  const Tensor kept = drops ? random::uniform(x.stored().shape()) >= rate : ones(x.stored().shape(), DType::boolean);
+  return {drops ? x.like(cast(where(kept, x.stored() / (1 - rate), 0), x.dtype())) : x,
+          x.like(call.node.version < 10 ? cast(kept, x.dtype()) : kept)};
+}
+
+}  // namespace
+
+OpRules elementwise_rules() {
+  static const std::vector<OpRule> rules{
+      {"Abs", unary<abs>},
+      {"Acos", unary<arccos>},
+      {"Acosh", unary<arccosh>},
+      {"Add", binary<add>},
+      {"And", binary<logical_and>},
+      {"Asin", unary<arcsin>},
+      {"Asinh", unary<arcsinh>},
+      {"Atan", unary<arctan>},
+      {"Atanh", unary<arctanh>},
+      {"Cast", mapped<lower_cast>, "to saturate round_mode"},
+      {"CastLike", mapped<lower_cast_like>, "saturate round_mode", ".t"},
+      {"Ceil", unary<ceil>},
+      {"Celu", mapped<lower_celu>, "alpha"},
+      {"Clip", mapped<lower_clip>, "min max", ".ff"},
+      {"Cos", unary<cos>},
+      {"Cosh", unary<cosh>},
+      {"Div", lower_div},
+      {"Dropout", lower_dropout, "ratio seed", ".fv"},
+      {"Elu", mapped<lower_elu>, "alpha"},
+      {"Equal", binary<equal>},
+      {"Erf", mapped<lower_erf>},
+      {"Exp", unary<exp>},
+      {"Floor", unary<floor>},
+      {"Gelu", mapped<lower_gelu>, "approximate"},
+      {"Greater", binary<greater>},
+      {"GreaterOrEqual", binary<greater_equal>},
+      {"HardSigmoid", mapped<lower_hard_sigmoid>, "alpha beta"},
+      {"HardSwish", unary<hard_silu>},
+      {"Identity", [](const NodeCall& call) -> Values { return call.value(); }},
+      {"IsInf", mapped<lower_is_inf>, "detect_negative detect_positive"},
+      {"IsNaN", unary<isnan>},
+      {"LeakyRelu", mapped<lower_leaky_relu>, "alpha"},
+      {"Less", binary<less>},
+      {"LessOrEqual", binary<less_equal>},
+      {"Log", unary<log>},
+      {"Max", folded<maximum>},
+      {"Mean", lower_mean},
+      {"Min", folded<minimum>},
+      {"Mish", unary<mish>},
+      {"Mod", lower_mod, "fmod"},
+      {"Mul", binary<multiply>},
+      {"Neg", unary<negative>},
+      {"Not", unary<logical_not>},
+      {"Or", binary<logical_or>},
+      {"PRelu", lower_prelu},
+      {"Pow", lower_pow, "", ".f"},
+      {"Reciprocal", unary<reciprocal>},
+      {"Relu", unary<relu>},
+      {"Round", unary<round>},
+      {"Selu", mapped<lower_selu>, "alpha gamma"},
+      {"Shrink", mapped<lower_shrink>, "bias lambd"},
+      {"Sigmoid", unary<sigmoid>},
+      {"Sign", unary<sign>},
+      {"Sin", unary<sin>},
+      {"Sinh", unary<sinh>},
+      {"Softplus", unary<softplus>},
+      {"Softsign", unary<softsign>},
+      {"Sqrt", unary<sqrt>},
+      {"Sub", binary<subtract>},
+      {"Sum", folded<add>},
+      {"Swish", mapped<lower_swish>, "alpha"},
+      {"Tan", unary<tan>},
+      {"Tanh", unary<tanh>},
+      {"ThresholdedRelu", mapped<lower_thresholded_relu>, "alpha"},
+      {"Where", lower_where},
+      {"Xor", binary<logical_xor>},
+  };
+  return rules;
+}
+
+}  // namespace tinyml::detail::onnx

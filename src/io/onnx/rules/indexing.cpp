@@ -1,0 +1,257 @@
+// The gathers and scatters, and the ops that select by value.
+#include <algorithm>
+#include <cstring>
+
+#include "io/onnx/rules/rules.hpp"
+#include "tinyml/core/apply.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+/// x [rows, ...], int64 rows [n] that are in range, updates [n, ...] -> x with each update merged into its row.
+struct ScatterRows {
+  enum class Merge : std::uint8_t { replace, multiply, maximum, minimum };
+  static constexpr std::string_view name = "Scatter";
+  Merge merge = Merge::replace;
+
+  [[nodiscard]] Config attributes() const {
+    return Config::object({{"reduction", std::array{"none", "mul", "max", "min"}[static_cast<std::size_t>(merge)]}});
+  }
+  [[nodiscard]] TensorSpec infer(Specs inputs) const { return inputs[0]; }
+  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const {
+    return {merge == Merge::replace ? 0 : inputs[2].size()};
+  }
+  void reference(const KernelCall& call) const {
+    std::memcpy(call.output().pointer, call.input(0).pointer, static_cast<std::size_t>(call.output().spec.bytes()));
+    const std::int64_t width = call.output().size() / call.output().shape()[0];
+    visit_dtype(call.output().dtype(), [&]<typename T>() {
+      using Product = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;  // Which wraps around.
+      for (std::int64_t i = 0; i < call.input(2).size(); ++i) {
+        T& kept = call.output().data<T>()[call.input(1).data<std::int64_t>()[i / width] * width + i % width];
+        const T update = call.input(2).data<T>()[i];
+        const Product product = static_cast<Product>(kept) * static_cast<Product>(update);
+        kept = merge == Merge::replace    ? update
+               : merge == Merge::multiply ? static_cast<T>(product)
+               : merge == Merge::maximum  ? std::max(kept, update)
+                                          : std::min(kept, update);
+      }
+    });
+  }
+  [[nodiscard]] Tensors vjp(const Backward& backward) const {
+    if (merge != Merge::replace) throw ValueError("a scatter with the reduction mul, max or min has no gradient");
+    const Tensor& rows = backward.input(1);
+    return {apply(*this, {backward.gradient(), rows, zeros_like(backward.input(2))}), Tensor(),
+            take(backward.gradient(), rows, 0)};
+  }
+};
+
+Tensor scattered(const NodeCall& call, const Tensor& x, const Tensor& rows, const Tensor& updates) {
+  using Merge = ScatterRows::Merge;
+  const std::string reduction = call.choice("reduction", {"none", "add", "mul", "max", "min"});
+  const Tensor values = reshape(cast(updates, x.dtype()), x.shape().with(0, rows.size()));
+  if (reduction == "add") return scatter_add(x, flatten(rows), values);
+  const Merge merge = reduction == "none"  ? Merge::replace
+                      : reduction == "mul" ? Merge::multiply
+                      : reduction == "max" ? Merge::maximum
+                                           : Merge::minimum;
+  return apply(ScatterRows{merge}, {x, flatten(rows), values});
+}
+
+/// As int64 in [0, size). An index out of range throws, and a negative one counts from the end.
+Tensor checked_indices(const Tensor& indices, std::int64_t size) {
+  return take(arange(size, DType::int64), indices, 0);
+}
+
+/// 0, 1, ... along one axis of `shape`, to be broadcast.
+Tensor ramp_along(const Shape& shape, int axis) {
+  return reshape(arange(shape[axis], DType::int64), Shape::filled(shape.rank(), 1).with(axis, shape[axis]));
+}
+
+Values lower_gather(const NodeCall& call) {
+  const Value& x = call.value();
+  const std::int64_t axis = call.integer("axis", 0);
+  const Tensor indices = call.tensor(1);
+  if (indices.rank() > 1) return take(x.tensor(), indices, normalize_axis("Gather", axis, x.rank()));
+  if (indices.rank() == 1) return x.like(take(x.stored(), indices, x.stored_axis(axis)));
+  const Tensor entry = indices.has_value() ? take(x.stored(), indices.item<std::int64_t>(), x.stored_axis(axis))
+                                           : take(x.stored(), indices, x.stored_axis(axis));
+  return x.like_without(entry, {axis});
+}
+
+int element_axis(const NodeCall& call) {
+  const Shape x = call.value(0).shape();
+  const Shape indices = call.value(1).shape();
+  const int axis = normalize_axis(call.node.type, call.integer("axis", 0), x.rank());
+  if (!std::ranges::equal(indices.rank() == x.rank() ? indices.with(axis, 0) : Shape(), x, std::less_equal())) {
+    throw ShapeError("the indices {} do not fit into {} beside axis {}", indices, x, axis);
+  }
+  return axis;
+}
+
+Values lower_gather_elements(const NodeCall& call) {
+  const int axis = element_axis(call);
+  const Tensor indices = call.tensor(1);
+  Tensor x = call.tensor(0);
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other != axis && indices.dim(other) != x.dim(other)) x = slice(x, other, {0, indices.dim(other)});
+  }
+  return take_along_axis(x, indices, axis);
+}
+
+Values lower_scatter_elements(const NodeCall& call) {
+  const int axis = element_axis(call);
+  const Tensor x = call.tensor(0);
+  const Tensor indices = call.tensor(1);
+  const Strides strides = contiguous_strides(x.shape());
+  Tensor offsets = scalar(std::int64_t{0});
+  for (int other = 0; other < x.rank(); ++other) {
+    if (other != axis) offsets += ramp_along(indices.shape(), other) * strides[other];
+  }
+  return reshape(
+      scattered(call, flatten(x), checked_indices(indices, x.dim(axis)) * strides[axis] + offsets, call.tensor(2)),
+      x.shape());
+}
+
+/// `x` with the axes that index tuples address merged into one, and the row of it that each tuple means.
+std::pair<Tensor, Tensor> addressed_rows(const Tensor& x, const Tensor& tuples, std::int64_t batch_axes) {
+  if (batch_axes < 0 || batch_axes >= tuples.rank() || tuples.dim(-1) > x.rank() - batch_axes) {
+    throw ShapeError("the indices {} do not address {} with {} batch axes", tuples.shape(), x.shape(), batch_axes);
+  }
+  const int addressed = static_cast<int>(batch_axes + tuples.dim(-1));
+  const Shape outer = tuples.shape().slice(0, -1);
+  Tensor rows = zeros(outer, DType::int64);
+  for (int axis = 0; axis < addressed; ++axis) {
+    const Tensor index = axis < batch_axes ? ramp_along(outer, axis) : take(tuples, axis - batch_axes, -1);
+    rows = rows * x.dim(axis) + checked_indices(index, x.dim(axis));
+  }
+  return {reshape(x, concatenate(Shape{x.shape().slice(0, addressed).elements()}, x.shape().slice(addressed))), rows};
+}
+
+Values lower_gather_nd(const NodeCall& call) {
+  const auto [table, rows] = addressed_rows(call.tensor(0), call.tensor(1), call.integer("batch_dims", 0));
+  return take(table, rows, 0);
+}
+
+Values lower_scatter_nd(const NodeCall& call) {
+  const auto [table, rows] = addressed_rows(call.tensor(0), call.tensor(1), 0);
+  return reshape(scattered(call, table, rows, call.tensor(2)), call.value().shape());
+}
+
+Values lower_one_hot(const NodeCall& call) {
+  const std::int64_t depth = call.integer(1);
+  const Tensor ids = cast(call.tensor(0), DType::int64);
+  const int axis = normalize_axis("OneHot", call.integer("axis", -1), ids.rank() + 1);
+  const Tensor hot = one_hot(where(ids < 0, ids + depth, ids), depth, {.axis = axis, .dtype = DType::boolean});
+  return where(hot, call.tensor(2)[1], call.tensor(2)[0]);
+}
+
+Values lower_reverse_sequence(const NodeCall& call) {
+  const Tensor x = call.tensor();
+  const int time = normalize_axis("time_axis", call.integer("time_axis", 0), x.rank());
+  const Tensor steps = ramp_along(x.shape(), time);
+  const Tensor lengths = take(
+      call.tensor(1), ramp_along(x.shape(), normalize_axis("batch_axis", call.integer("batch_axis", 1), x.rank())), 0);
+  return take_along_axis(x, where(steps < lengths, lengths - 1 - steps, steps), time);
+}
+
+Tensor true_positions(const Tensor& x) {
+  const std::vector<bool> truths = x.to_vector<bool>();
+  Integers positions;
+  for (std::size_t i = 0; i < truths.size(); ++i) {
+    if (truths[i]) positions.push_back(static_cast<std::int64_t>(i));
+  }
+  return tensor(positions);
+}
+
+Values lower_non_zero(const NodeCall& call) {
+  const Tensor x = call.value().rank() == 0 ? flatten(call.tensor()) : call.tensor();
+  const Tensor positions = true_positions(x);
+  const Strides strides = contiguous_strides(x.shape());
+  Tensors coordinates;
+  for (int axis = 0; axis < x.rank(); ++axis)
+    coordinates.push_back(floor_divide(positions, strides[axis]) % x.dim(axis));
+  return stack(coordinates);
+}
+
+Values lower_compress(const NodeCall& call) {
+  const Tensor kept = true_positions(call.tensor(1));
+  const Value& x = call.value();
+  return call.has("axis") ? x.like(take(x.stored(), kept, x.stored_axis(call.integer("axis"))))
+                          : Value(take(x.tensor(), kept));
+}
+
+/// The intersection over the union, for boxes of two corners, or of a centre and two sizes.
+double box_overlap(const double* a, const double* b, bool centred) {
+  double shared = 1;
+  double area_a = 1;
+  double area_b = 1;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto span = [&](const double* box) {
+      return centred ? std::pair(box[axis] - box[axis + 2] / 2, box[axis] + box[axis + 2] / 2)
+                     : std::pair(std::min(box[axis], box[axis + 2]), std::max(box[axis], box[axis + 2]));
+    };
+    shared *= std::max(0.0, std::min(span(a).second, span(b).second) - std::max(span(a).first, span(b).first));
+    area_a *= span(a).second - span(a).first;
+    area_b *= span(b).second - span(b).first;
+  }
+  return shared > 0 ? shared / (area_a + area_b - shared) : 0;
+}
+
+Values lower_non_max_suppression(const NodeCall& call) {
+  const Tensor scores = call.tensor(1);
+  if (scores.rank() != 3 || call.value(0).shape() != Shape{scores.dim(0), scores.dim(2), 4}) {
+    throw ShapeError("expected boxes [batch, n, 4] and scores [batch, classes, n], got {} and {}",
+                     call.value(0).shape(), scores.shape());
+  }
+  const std::vector<double> boxes = call.reals(0);
+  const std::vector<double> values = call.reals(1);
+  const std::int64_t most = call.has(2) ? call.integer(2) : 0;
+  const double most_overlap = call.has(3) ? call.reals(3).at(0) : 0;
+  const double lowest = call.has(4) ? call.reals(4).at(0) : -std::numeric_limits<double>::infinity();
+  const bool centred = call.flag("center_point_box");
+  const std::int64_t count = scores.dim(2);
+  Integers selected;
+  for (std::int64_t row = 0; count > 0 && row < scores.dim(0) * scores.dim(1); ++row) {
+    const std::int64_t image = row / scores.dim(1);
+    const double* score = values.data() + row * count;
+    const double* box = boxes.data() + image * count * 4;
+    Integers candidates;
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (score[i] > lowest) candidates.push_back(i);
+    }
+    std::ranges::stable_sort(candidates, [&](std::int64_t a, std::int64_t b) { return score[a] > score[b]; });
+    Integers kept;
+    for (const std::int64_t i : candidates) {
+      if (std::ssize(kept) >= most) break;
+      if (std::ranges::any_of(
+              kept, [&](std::int64_t j) { return box_overlap(box + 4 * i, box + 4 * j, centred) > most_overlap; }))
+        continue;
+      kept.push_back(i);
+      selected.insert(selected.end(), {image, row % scores.dim(1), i});
+    }
+  }
+  return tensor(selected, {std::ssize(selected) / 3, 3});
+}
+
+}  // namespace
+
+OpRules indexing_rules() {
+  static const std::vector<OpRule> rules{
+      {"Compress", lower_compress, "axis", ".v"},
+      {"Gather", lower_gather, "axis"},
+      {"GatherElements", lower_gather_elements, "axis"},
+      {"GatherND", lower_gather_nd, "batch_dims"},
+      {"NonMaxSuppression", lower_non_max_suppression, "center_point_box", "vvvvv"},
+      {"NonZero", lower_non_zero, "", "v"},
+      {"OneHot", lower_one_hot, "axis", "fvf"},
+      {"ReverseSequence", lower_reverse_sequence, "batch_axis time_axis"},
+      {"Scatter", lower_scatter_elements, "axis"},
+      {"ScatterElements", lower_scatter_elements, "axis reduction"},
+      {"ScatterND", lower_scatter_nd, "reduction"},
+  };
+  return rules;
+}
+
+}  // namespace tinyml::detail::onnx

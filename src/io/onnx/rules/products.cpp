@@ -1,0 +1,47 @@
+// Matrix products.
+#include "io/onnx/rules/rules.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+Values lower_matmul(const NodeCall& call) {
+  const Value& a = call.value(0);
+  // Against one matrix, the order of the rows does not matter.
+  if (a.rank() > 2 && call.value(1).rank() == 2 && a.stored_axis(-1) == a.rank() - 1)
+    return a.like(matmul(a.stored(), call.tensor(1)));
+  return matmul(a.tensor(), call.tensor(1));
+}
+
+Values lower_gemm(const NodeCall& call) {
+  const auto matrix = [&](std::size_t input, std::string_view transposes) {
+    return call.value(input).transposed(call.flag(transposes) ? Axes{1, 0} : Axes{0, 1}).tensor();
+  };
+  const auto scaled = [&](const Tensor& x, std::string_view factor) {
+    return call.real(factor, 1) == 1 ? x : cast(x * call.real(factor), x.dtype());
+  };
+  const Tensor product = scaled(matmul(matrix(0, "transA"), matrix(1, "transB")), "alpha");
+  return call.has(2) && call.real("beta", 1) != 0 ? product + scaled(call.tensor(2), "beta") : product;
+}
+
+Values lower_einsum(const NodeCall& call) {
+  Tensors operands;
+  for (const Value& input : call.inputs) operands.push_back(input.tensor());
+  std::string equation = call.text("equation");
+  std::erase(equation, ' ');
+  return cast(einsum(equation, operands), call.value().dtype());
+}
+
+}  // namespace
+
+OpRules product_rules() {
+  static const std::vector<OpRule> rules{
+      {"Det", [](const NodeCall& call) -> Values { return linalg::det(call.tensor()); }},
+      {"Einsum", lower_einsum, "equation"},
+      {"Gemm", lower_gemm, "alpha beta transA transB"},
+      {"MatMul", lower_matmul},
+  };
+  return rules;
+}
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,38 @@
+#include "io/onnx/rules/rules.hpp"
+
+#include <array>
+
+#include "io/onnx/schema.hpp"
+
+namespace tinyml::detail::onnx {
+
+std::span<const RuleFamily> rule_families() {
+  static const std::array<RuleFamily, 12> families{{{"Elementwise", elementwise_rules()},
+                                                    {"Reductions", reduction_rules()},
+                                                    {"Constants and noise", creation_rules()},
+                                                    {"Shapes", shape_rules()},
+                                                    {"Indexing", indexing_rules()},
+                                                    {"Products", product_rules()},
+                                                    {"Convolution and pooling", window_rules()},
+                                                    {"Resampling", resize_rules()},
+                                                    {"Normalization", normalization_rules()},
+                                                    {"Recurrent", recurrent_rules()},
+                                                    {"Control flow", control_rules()},
+                                                    {"Sequences", sequence_rules()}}};
+  return families;
+}
+
+const OpRule* find_rule(std::string_view type) {
+  for (const RuleFamily& family : rule_families()) {
+    for (const OpRule& rule : family.rules) {
+      if (rule.type == type) return &rule;
+    }
+  }
+  return nullptr;
+}
+
+DType named_dtype(const NodeCall& call, std::string_view attribute, DType otherwise) {
+  return dtype_of_type(call.integer(attribute, type_of_dtype(otherwise))).value_or(otherwise);  // Checked on loading.
+}
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,58 @@
+// The ONNX ops that tinyml reads: a table for each family, in a file of its own.
+#pragma once
+#include <span>
+#include <string_view>
+
+#include "io/op_graph/node_call.hpp"
+
+namespace tinyml::detail::onnx {
+
+using op_graph::all_axes;
+using op_graph::broadcasting;
+using op_graph::Integers;
+using op_graph::Names;
+using op_graph::NodeCall;
+using op_graph::OpGraph;
+using op_graph::OpNode;
+using op_graph::OpRule;
+using op_graph::to_axes;
+using op_graph::to_shape;
+using op_graph::Value;
+using op_graph::Values;
+
+using OpRules = std::span<const OpRule>;
+
+[[nodiscard]] OpRules elementwise_rules();
+[[nodiscard]] OpRules reduction_rules();
+[[nodiscard]] OpRules creation_rules();
+[[nodiscard]] OpRules shape_rules();
+[[nodiscard]] OpRules indexing_rules();
+[[nodiscard]] OpRules product_rules();
+[[nodiscard]] OpRules window_rules();
+[[nodiscard]] OpRules resize_rules();
+[[nodiscard]] OpRules normalization_rules();
+[[nodiscard]] OpRules recurrent_rules();
+[[nodiscard]] OpRules control_rules();
+[[nodiscard]] OpRules sequence_rules();
+
+struct RuleFamily {
+  std::string_view title;
+  OpRules rules;
+};
+[[nodiscard]] std::span<const RuleFamily> rule_families();
+
+/// Null for an op that tinyml lacks.
+[[nodiscard]] const OpRule* find_rule(std::string_view type);
+
+/// Replaces what exporters spell out in several nodes, such as attention, by one node for the fused op.
+void fuse_patterns(OpGraph& graph);
+
+/// A list that older opsets have as an attribute, and newer ones as an input. It is empty if it is neither.
+[[nodiscard]] inline Integers listed(const NodeCall& call, std::string_view attribute, std::size_t input) {
+  return call.has(input) ? call.integers(input) : call.integers(attribute);
+}
+
+/// The dtype that an attribute names.
+[[nodiscard]] DType named_dtype(const NodeCall& call, std::string_view attribute, DType otherwise = DType::float32);
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,108 @@
+// The numbers that onnx.proto gives to fields and types, as far as we use them.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tinyml/core/dtype.hpp"
+
+namespace tinyml::detail::onnx {
+
+inline constexpr std::string_view format_name = "ONNX";
+inline constexpr std::int64_t newest_opset = 25;
+
+enum class ModelField : std::uint32_t {
+  ir_version = 1,
+  producer_name = 2,
+  producer_version = 3,
+  graph = 7,
+  opset_import = 8,
+  metadata = 14,
+  functions = 25
+};
+enum class OpsetField : std::uint32_t { domain = 1, version = 2 };
+enum class EntryField : std::uint32_t { key = 1, value = 2 };
+enum class FunctionField : std::uint32_t {
+  name = 1,
+  input = 4,
+  output = 5,
+  node = 7,
+  opset_import = 9,
+  domain = 10,
+  defaults = 11,
+  overload = 13
+};
+enum class GraphField : std::uint32_t {
+  node = 1,
+  name = 2,
+  initializer = 5,
+  input = 11,
+  output = 12,
+  sparse_initializer = 15
+};
+enum class NodeField : std::uint32_t {
+  input = 1,
+  output = 2,
+  name = 3,
+  op_type = 4,
+  attribute = 5,
+  domain = 7,
+  overload = 8
+};
+enum class AttributeField : std::uint32_t {
+  name = 1,
+  real = 2,
+  integer = 3,
+  text = 4,
+  tensor = 5,
+  graph = 6,
+  reals = 7,
+  integers = 8,
+  texts = 9,
+  type = 20,
+  reference = 21
+};
+enum class AttributeType : std::int32_t { real = 1, integer, text, tensor, graph, reals, integers, texts };
+enum class TensorField : std::uint32_t {
+  dims = 1,
+  data_type = 2,
+  float_data = 4,
+  int32_data = 5,
+  int64_data = 7,
+  name = 8,
+  raw_data = 9,
+  double_data = 10,
+  external_data = 13,
+  data_location = 14
+};
+enum class ValueInfoField : std::uint32_t { name = 1, type = 2 };
+enum class TypeField : std::uint32_t { tensor = 1 };
+enum class TensorTypeField : std::uint32_t { element_type = 1, shape = 2 };
+enum class ShapeField : std::uint32_t { dim = 1 };
+enum class DimField : std::uint32_t { value = 1, name = 2 };
+
+inline constexpr std::int64_t float16_type = 10;
+inline constexpr std::int64_t bfloat16_type = 16;
+
+/// The dtype that holds an element type. The two 16-bit floats are computed in float32.
+[[nodiscard]] constexpr std::optional<DType> dtype_of_type(std::int64_t type) {
+  switch (type) {
+    case 1:
+    case float16_type:
+    case bfloat16_type: return DType::float32;
+    case 2: return DType::uint8;
+    case 6: return DType::int32;
+    case 7: return DType::int64;
+    case 9: return DType::boolean;
+    case 11: return DType::float64;
+    default: return std::nullopt;
+  }
+}
+
+[[nodiscard]] constexpr std::int64_t type_of_dtype(DType dtype) {
+  std::int64_t type = 1;
+  while (dtype_of_type(type) != dtype) ++type;
+  return type;
+}
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,112 @@
+#include "io/onnx/tensors.hpp"
+
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include "io/byte_stream.hpp"
+#include "io/onnx/schema.hpp"
+#include "io/stored_array.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "ONNX's elements are copied as they are");
+
+/// The elements of a tensor that its message holds.
+class HeldBytes final : public ByteStream {
+ public:
+  explicit HeldBytes(std::string_view bytes) : ByteStream("its data", std::ssize(bytes), false), bytes_(bytes) {}
+
+ private:
+  std::size_t read_some(std::byte* destination, std::size_t count) override {
+    return bytes_.copy(reinterpret_cast<char*>(destination), count, static_cast<std::size_t>(position()));
+  }
+
+  std::string_view bytes_;
+};
+
+std::unique_ptr<ByteStream> external_bytes(const Message& message, const std::filesystem::path& model_file,
+                                           std::int64_t count) {
+  std::string location;
+  std::int64_t offset = 0;
+  std::int64_t length = count;
+  for (const Message& entry : message.messages(TensorField::external_data)) {
+    const std::string_view key = entry.bytes(EntryField::key);
+    const std::string_view text = entry.bytes(EntryField::value);
+    if (key == "location") location = text;
+    if (key != "offset" && key != "length") continue;
+    std::int64_t& number = key == "offset" ? offset : length;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size() || number < 0) {
+      throw FileError("expected a number of bytes for the {} of its data, got '{}'", key, excerpt(text));
+    }
+  }
+  if (location.empty()) throw FileError("its data is external, but it names no file");
+  if (length != count)
+    throw FileError("its shape needs {} bytes, but it claims {} in '{}'", count, length, excerpt(location));
+  const std::filesystem::path file = file_beside(model_file, location);
+  std::error_code error;
+  if (!std::filesystem::exists(file, error)) throw FileError("the weight file '{}' is missing", excerpt(location));
+  std::unique_ptr<ByteStream> stream = open_joined_files({file}, location);
+  if (stream->max_size() - offset < count) {
+    throw FileError("the weight file '{}' is too short: it has {} bytes, and {} are needed from byte {} on",
+                    excerpt(location), stream->max_size(), count, offset);
+  }
+  stream->seek(offset);
+  return stream;
+}
+
+/// The elements of the typed fields, as `raw_data` would hold them.
+std::string typed_bytes(const Message& message, std::size_t width) {
+  std::string bytes = message.fixed(TensorField::float_data) + message.fixed(TensorField::double_data);
+  for (const TensorField field : {TensorField::int32_data, TensorField::int64_data}) {
+    for (const std::int64_t number : message.integers(field))
+      bytes.append(reinterpret_cast<const char*>(&number), width);
+  }
+  return bytes;
+}
+
+Tensor decode_elements(const Message& message, const std::filesystem::path& model_file) {
+  const std::int64_t type = message.integer(TensorField::data_type);
+  const std::optional<DType> dtype = dtype_of_type(type);
+  if (!dtype) throw FileError("tinyml has no dtype for {}", type_name(type));
+  const std::vector<std::int64_t> dims = message.integers(TensorField::dims);
+  const TensorSpec spec{*dtype, Shape(std::span(dims))};
+  const bool half = type == float16_type || type == bfloat16_type;
+  const std::int64_t count = half ? spec.bytes() / 2 : spec.bytes();
+  const char kind = type == bfloat16_type ? 'B' : to_string(*dtype).front();
+  const ArrayHeader header{{kind, half ? 2 : static_cast<int>(size_of(*dtype))}, spec.shape};
+  if (message.integer(TensorField::data_location) == 1)
+    return read_raw_array(*external_bytes(message, model_file, count), header);
+
+  const std::string typed = typed_bytes(message, static_cast<std::size_t>(header.type.bytes));
+  HeldBytes held(typed.empty() ? message.bytes(TensorField::raw_data) : typed);
+  if (held.max_size() != count) throw FileError("{} needs {} bytes, but it has {}", spec, count, held.max_size());
+  return read_raw_array(held, header);
+}
+
+}  // namespace
+
+std::string type_name(std::int64_t type) {
+  constexpr std::array<std::string_view, 17> names{
+      "undefined", "float",   "uint8",  "int8",   "uint16", "int16",     "int32",      "int64",   "string",
+      "bool",      "float16", "double", "uint32", "uint64", "complex64", "complex128", "bfloat16"};
+  return type >= 0 && type < std::ssize(names) ? std::string(names[static_cast<std::size_t>(type)])
+                                               : fmt::format("type {}", type);
+}
+
+Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file) try {
+  return decode_elements(message, model_file);
+} catch (const Error& error) {
+  throw FileError("tensor '{}': {}", excerpt(message.bytes(TensorField::name)), error.message());
+}
+
+std::string read_bytes(const std::filesystem::path& path) {
+  const std::unique_ptr<ByteStream> stream = open_joined_files({path}, "the file");
+  std::string bytes(static_cast<std::size_t>(stream->max_size()), '\0');
+  stream->read(bytes.data(), bytes.size(), "the model");
+  return bytes;
+}
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,19 @@
+// ONNX's tensors, whose elements are in the message or in a file beside the model.
+#pragma once
+#include <filesystem>
+
+#include "io/onnx/wire.hpp"
+#include "tinyml/core/tensor.hpp"
+
+namespace tinyml::detail::onnx {
+
+/// ONNX's name for an element type, such as "int8".
+[[nodiscard]] std::string type_name(std::int64_t type);
+
+/// Throws FileError, naming the tensor, if its type has no dtype, or if its elements are missing or too few.
+[[nodiscard]] Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file);
+
+/// The whole of a regular file.
+[[nodiscard]] std::string read_bytes(const std::filesystem::path& path);
+
+}  // namespace tinyml::detail::onnx

@@ -1,0 +1,233 @@
+// Writing ONNX files, checked by reading them again. tests/peers/onnx_checks/exports.py has ONNX Runtime read them.
+#include <functional>
+
+#include "io/onnx/decode.hpp"
+#include "io/onnx/tensors.hpp"
+#include "support/matchers.hpp"
+#include "support/temp_directory.hpp"
+#include "tinyml/graph/control_flow.hpp"
+#include "tinyml/graph/loop.hpp"
+#include "tinyml/io.hpp"
+#include "tinyml/ops/attention.hpp"
+#include "tinyml/ops/recurrent.hpp"
+#include "tinyml/tinyml.hpp"
+
+namespace tinyml {
+namespace {
+
+using testing::AllClose;
+using Formula = std::function<Tensors(const Tensor&)>;
+
+class FormulaLayer final : public Layer {
+ public:
+  struct Options {
+    Formula formula{};
+  };
+  explicit FormulaLayer(Options options) : Layer("formula", "formula"), formula_(std::move(options.formula)) {}
+
+ private:
+  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+    return formula_(inputs.front());
+  }
+
+  Formula formula_;
+};
+
+Model formula_model(const Shape& sample, const Formula& formula) {
+  const Tensor x = Input({.shape = sample, .name = "x"});
+  return {x, make<FormulaLayer>({formula}).invoke(x)};
+}
+
+/// Exports with `sample`'s open sizes, and compares at `shape`. With TINYML_KEEP_EXPORTS, the files stay in that
+/// folder.
+void check_export(const std::string& name, const Shape& sample, const Shape& shape, const Formula& formula) {
+  const testing::TempDirectory scratch;
+  const char* kept = std::getenv("TINYML_KEEP_EXPORTS");
+  const std::filesystem::path folder = (kept != nullptr ? kept : scratch.path()) / name;
+  std::filesystem::create_directories(folder);
+  save_model(formula_model(sample, formula), folder / "model.onnx");
+  const Tensor x = random::normal(shape, {.seed = 3});
+  const Tensors expected = formula(x);
+  const GraphFunction::Results outputs = load_model(folder / "model.onnx").predict_all_on_batch(x);
+  REQUIRE(outputs.size() == expected.size());
+  io::write_npy(folder / "input_0.npy", x);
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    CAPTURE(name, i);
+    CHECK_THAT(outputs[i], AllClose(expected[i], 1e-4));
+    io::write_npy(folder / fmt::format("output_{}.npy", i), expected[i]);
+  }
+}
+
+Tensor export_weights(const Shape& shape) { return random::normal(shape, {.stddev = 0.5, .seed = shape.elements()}); }
+
+}  // namespace
+
+TEST_CASE("each conformance case gives Keras's outputs after a trip through ONNX, at another batch size too",
+          "[onnx]") {
+  const testing::TempDirectory scratch;
+  for (const std::filesystem::directory_entry& entry :
+       std::filesystem::directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io/cases")) {
+    const std::filesystem::path& folder = entry.path();
+    const std::string name = folder.filename().string();
+    if (name.starts_with("opt_") || name.starts_with("loss_")) continue;  // They differ only in how they train.
+    CAPTURE(name);
+    const Model original =
+        load_model(folder / (exists(folder / "model.keras") ? "model.keras" : "model.h5"), {.compile = false});
+    CHECK_NOTHROW(save_model(original, scratch.file("model.onnx")));
+    const Model model = load_model(scratch.file("model.onnx"));
+    CHECK(model.input_specs() == original.input_specs());
+    CHECK(model.input_names() == original.input_names());
+    const Tensor rows = tensor({1, 0, 1, 1, 0});
+    Tensors inputs;
+    for (std::size_t i = 0; i < model.input_specs().size(); ++i)
+      inputs.push_back(io::read_npy(folder / fmt::format("input_{}.npy", i))[rows]);
+    const GraphFunction::Results outputs = model.predict_all_on_batch(inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      CHECK_THAT(outputs[i], AllClose(io::read_npy(folder / fmt::format("output_{}.npy", i))[rows], 1e-4));
+  }
+}
+
+TEST_CASE("elementwise ops and reductions are exported", "[onnx]") {
+  check_export("elementwise", {3, 4}, {2, 3, 4}, [](const Tensor& x) -> Tensors {
+    const Tensor whole = cast(x * 9, DType::int32);
+    return {trunc(x * 3),
+            expm1(x),
+            log1p(abs(x)),
+            rsqrt(abs(x)),
+            arctan2(x, flip(x, 1)),
+            divide_no_nan(x, round(x)),
+            x % 0.7,
+            whole % -3,
+            floor_divide(whole, -2),
+            relu(whole),
+            relu6(x * 5),
+            isfinite(log(x)),
+            where(x > 0, x < 1, x != x),
+            (x > 0) < (x < 1),
+            gelu(x),
+            elu(x, 0.3),
+            sigmoid_cross_entropy(abs(x), x),
+            sum(x > 0, 1),
+            any(x > 1, {1, 2}),
+            all(x, 2),
+            prod(x, 1),
+            logsumexp(x),
+            argmax(x, 1),
+            argmin(x, {1, 2}, {.keepdims = true}),
+            softmax(x, {1, 2}),
+            rms_norm(x, export_weights({4})),
+            stop_gradient(x)};
+  });
+}
+
+TEST_CASE("rearrangements and indexing are exported, with two open sizes", "[onnx]") {
+  check_export("indexing", {open_dim, 4}, {2, 5, 4}, [](const Tensor& x) -> Tensors {
+    const std::int64_t steps = x.dim(1);
+    const Tensor ids = argmax(x, -1);
+    return {reshape(x, {x.dim(0), 2, steps, 2}),
+            reshape(flatten(x, 0, 1), x.shape()),
+            slice(x, 1, {1, steps - 1}),
+            slice(x, 1, {.step = -2}),
+            take(x, steps - 2, 1),
+            split(x, {1, 3}, 1)[2],
+            roll(x, -2, 1),
+            repeat(x, 2, 1),
+            tile(x, {1, 2, 1}),
+            tril(x, 1),
+            pad(x, {{0, 0}, {2, 1}, {0, 5}}, {PadMode::symmetric}),
+            pad(x, {{0, 0}, {1, 2}, {0, 0}}, {PadMode::wrap}),
+            broadcast_to(export_weights({4}), x.shape()) + x,
+            concatenate({x, ones({x.dim(0), steps, 1})}, -1),
+            x * expand_dims(arange(steps), 1),
+            matmul(tril(ones({steps, steps})), x),
+            slice_update(x, {{}, {1, 3}}, take(x, 0, 1)[0]),
+            sort(x, 1),
+            top_k(x, 2).values,
+            cumsum(x, 1, {.reverse = true}),
+            one_hot(ids, 4, {.axis = 1}),
+            take_along_axis(x, expand_dims(slice(ids, 1, {0, 1}), 2), 1),
+            scatter_add(x, tensor({0, 3, 0}), slice(x, 2, {0, 3}), 2)};
+  });
+}
+
+TEST_CASE("an image model is exported with open height and width, and transposes only at its ends", "[onnx]") {
+  const Formula formula = [](const Tensor& x) -> Tensors {
+    const Tensor down = relu(conv2d(x, export_weights({3, 3, 3, 4}), {2, Padding::same}) + export_weights({4}));
+    const Tensor pooled = average_pool(max_pool(down, {3, 1, Padding::same}), {2, 2, Padding::same});
+    const Tensor up = conv_transpose(pooled * mean(pooled, {1, 2}, {.keepdims = true}), export_weights({3, 3, 2, 4}),
+                                     {2, Padding::same});
+    return {resize(up, {2 * up.dim(1), 2 * up.dim(2)})};
+  };
+  check_export("images", {open_dim, open_dim, 3}, {2, 9, 6, 3}, formula);
+  check_export("resizing", {4, 6, 1}, {2, 4, 6, 1}, [](const Tensor& x) -> Tensors {
+    return {resize(x, {3, 9}), resize(x, {8, 4}, {Interpolation::nearest}),
+            resize(x, {5, 2}, {Interpolation::bicubic, true})};
+  });
+
+  const testing::TempDirectory folder;
+  const std::string file = folder.file("model.onnx");
+  save_model(formula_model({8, 8, 3}, formula), file);
+  CHECK(std::ranges::count(detail::onnx::decode_model(detail::onnx::read_bytes(file), file).graph.nodes, "Transpose",
+                           &detail::op_graph::OpNode::type) == 2);
+}
+
+TEST_CASE("recurrence under any mask and attention are exported, with an open length", "[onnx]") {
+  check_export("sequences", {open_dim, 4}, {6, 5, 4}, [](const Tensor& x) -> Tensors {
+    const Tensor mask = take(x, 0, 2) > 0.5;
+    Tensors outputs;
+    for (const auto& [cell, columns] :
+         {std::pair(CellKind::simple, 2), std::pair(CellKind::gru_reset_before, 6), std::pair(CellKind::lstm, 8)}) {
+      const Tensors state(cell == CellKind::lstm ? 2 : 1, slice(take(x, 0, 1), 1, {0, 2}));
+      RecurrentDirection side{export_weights({4, columns}), export_weights({2, columns}), export_weights({columns}),
+                              state};
+      std::vector<RecurrentDirection> sides{side, side};
+      sides[1].reverse = true;
+      const RecurrentResult result = recurrent(x, sides,
+                                               {.cell = cell,
+                                                .recurrent_activation = GateActivation::hard_sigmoid,
+                                                .return_sequences = columns != 6,
+                                                .mask = mask,
+                                                .zero_output_for_mask = columns == 2});
+      outputs.insert(outputs.end(), {result.output, result.state.back()});
+    }
+    const Tensor heads = unflatten(x, 2, {2, 2});
+    const Tensor shared = slice(heads, 2, {0, 1});
+    outputs.push_back(
+        dot_product_attention(heads, shared, shared, {.mask = expand_dims(mask, {1, 2}), .is_causal = true}));
+    outputs.push_back(dot_product_attention(heads, heads, heads, {.sliding_window = 2}));
+    return outputs;
+  });
+}
+
+TEST_CASE("branches and loops are exported as If and Loop", "[onnx]") {
+  check_export("control", {open_dim, 3}, {2, 5, 3}, [](const Tensor& x) -> Tensors {
+    const Tensor w = export_weights({3, 3});
+    const auto step = [&](const Tensor& h, const Tensor& entry) {
+      const Tensor next = tanh(matmul(h, w) + entry);
+      return std::pair(next, next * 2);
+    };
+    const auto [last, states] = scan(step, zeros({x.dim(0), 3}), swapaxes(x, 0, 1), {.reverse = true});
+    const Tensor halved =
+        while_loop([](const Tensor& y) { return max(abs(y)) > 0.1; }, [](const Tensor& y) { return y / 2; }, x);
+    Tensor total = zeros({x.dim(0), 3});
+    TensorArray totals(x.dim(1), total.shape());
+    for (const Tensor& t : loop(x.dim(1) - 1, total, totals)) {
+      total += take(x, t, 1);
+      totals.write(t, total);
+    }
+    return {last, states, halved, totals.stack(), cond(sum(x) > 0, [&] { return matmul(x, w); }, [&] { return x; })};
+  });
+}
+
+TEST_CASE("what ONNX cannot express is listed before anything is written", "[onnx]") {
+  const testing::TempDirectory folder;
+  const std::string file = folder.write("model.onnx", "old");
+  const Model model = formula_model({2, 2}, [](const Tensor& x) -> Tensors { return {erfinv(linalg::inv(x))}; });
+  CHECK_ERROR(save_model(model, file), ValueError, "model.onnx", "MatrixInverse, in 'formula/", "Erfinv", ".keras");
+  const Model unrolled =
+      formula_model({open_dim}, [](const Tensor& x) -> Tensors { return {stack(unstack(x, 1), 1)}; });
+  CHECK_ERROR(save_model(unrolled, file), ValueError, "open size");
+  CHECK(testing::read_file(file) == "old");
+}
+
+}  // namespace tinyml

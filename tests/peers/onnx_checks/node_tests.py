@@ -1,0 +1,80 @@
+"""Runs the onnx package's own node tests for every op in docs/supported.md, and counts them.
+
+Which tests apply is decided here, from the files and not from what tinyml makes of them.
+"""
+
+import argparse
+import collections
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+from onnx import GraphProto, TensorProto, numpy_helper
+
+DTYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT32, TensorProto.INT64, TensorProto.UINT8, TensorProto.BOOL}
+
+
+def claimed_ops(manual: Path) -> set[str]:
+    section = manual.read_text().split("## ONNX ops that are read")[1].split("\n## ")[0]
+    rows = [line.split("|")[2] for line in section.splitlines() if line.startswith("|")][2:]
+    return {op.strip() for row in rows for op in row.split(",")}
+
+
+def graphs_in(graph: GraphProto) -> Iterator[GraphProto]:
+    yield graph
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                yield from graphs_in(attribute.g)
+
+
+def element_types(graph: GraphProto) -> set[int]:
+    types = {port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)}  # 0 for what is no tensor.
+    for inner in graphs_in(graph):
+        attributes = [attribute for node in inner.node for attribute in node.attribute]
+        types |= {each.i for each in attributes if each.name == "to"} | {each.t.data_type for each in attributes if each.HasField("t")}
+    return types
+
+
+def draws_at_random(graph: GraphProto, case: Path) -> bool:
+    """The stored outputs of these come from NumPy's generator, which ONNX does not prescribe."""
+    if graph.node[0].op_type == "Dropout" and len(graph.input) == 3:
+        ratio, training = (numpy_helper.to_array(onnx.load_tensor(case / f"test_data_set_0/input_{i}.pb")) for i in (1, 2))
+        return bool(ratio > 0 and training)
+    return any(node.op_type.startswith("Random") for node in graph.node)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tests", help="the tinyml_tests program")
+    program = parser.parse_args().tests
+    claimed = claimed_ops(Path(__file__).parents[3] / "docs/supported.md")
+    groups: dict[str, list[Path]] = collections.defaultdict(list)
+    tested: set[str] = set()
+    cases = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+    for case in cases:
+        graph = onnx.load(case / "model.onnx").graph
+        ops = {node.op_type for inner in graphs_in(graph) for node in inner.node}
+        if not ops <= claimed:
+            groups["use other ops"].append(case)
+        elif not element_types(graph) <= DTYPES:
+            groups["use other types"].append(case)
+        elif draws_at_random(graph, case):
+            groups["store random numbers"].append(case)
+        else:
+            groups["apply"].append(case)
+            tested |= ops
+    print(f"onnx {onnx.__version__} has {len(cases)} node tests:", ", ".join(f"{len(v)} {k}" for k, v in groups.items()))
+    print(f"{len(claimed)} ops are claimed; no test applies to:", *sorted(claimed - tested), flush=True)
+    with tempfile.NamedTemporaryFile("w") as listing:
+        listing.write("".join(f"{case}\n" for case in groups["apply"]))
+        listing.flush()
+        return subprocess.run([program, "[onnx-node-tests]"], env=os.environ | {"TINYML_ONNX_CASES": listing.name}).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
