@@ -79,6 +79,7 @@ TEST_CASE("each conformance case gives Keras's outputs after a trip through ONNX
     CHECK(model.input_names() == original.input_names());
     const Tensor rows = tensor({1, 0, 1, 1, 0});
     Tensors inputs;
+    inputs.reserve(model.input_specs().size());
     for (std::size_t i = 0; i < model.input_specs().size(); ++i)
       inputs.push_back(io::read_npy(folder / fmt::format("input_{}.npy", i))[rows]);
     const GraphFunction::Results outputs = model.predict_all_on_batch(inputs);

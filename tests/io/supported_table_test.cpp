@@ -20,6 +20,7 @@ std::string sorted_list(std::vector<std::string_view> names) {
 std::string layers_section() {
   const std::vector<detail::LayerClass> classes = detail::builtin_layers();
   std::vector<std::string_view> names;
+  names.reserve(classes.size());
   for (const detail::LayerClass& each : classes) names.push_back(each.name);
   return fmt::format("## Layers\n\nThe {} class names that Keras and TensorFlow.js layers files may use:\n\n{}\n",
                      names.size(), sorted_list(names));

@@ -48,6 +48,7 @@ TensorSpec spec_of_port(const Port& port) {
 
 Names names_of_ports(const std::vector<Port>& ports) {
   Names names;
+  names.reserve(ports.size());
   for (const Port& port : ports) names.push_back(port.name);
   return names;
 }
@@ -206,6 +207,7 @@ class ImportedNetwork final : public OpNetwork {
       for (std::size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i]);
     }
     Tensors outputs;
+    outputs.reserve(results.size());
     for (const Tensors& parts : results) outputs.push_back(concatenate(parts));
     return outputs;
   }

@@ -1,7 +1,16 @@
 """The sizes of the models that are written both in PyTorch and in layers."""
 
 # Input channels, output channels, stride.
-RESNET_18 = [(64, 64, 1), (64, 64, 1), (64, 128, 2), (128, 128, 1), (128, 256, 2), (256, 256, 1), (256, 512, 2), (512, 512, 1)]
+RESNET_18 = [
+    (64, 64, 1),
+    (64, 64, 1),
+    (64, 128, 2),
+    (128, 128, 1),
+    (128, 256, 2),
+    (256, 256, 1),
+    (256, 512, 2),
+    (512, 512, 1),
+]
 
 # Input channels, window, expanded channels, output channels, squeeze-and-excite, hard swish, stride.
 MOBILENET_V3_SMALL = [

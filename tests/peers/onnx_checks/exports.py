@@ -27,13 +27,18 @@ def check(tinyml: str, model: Path, exported: Path) -> None:
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(exported, options)
     ports = session.get_inputs()
-    inputs = [np.load(model.parent / f"input_{i}.npy").astype(NUMPY_TYPES.get(p.type, p.type[7:-1])) for i, p in enumerate(ports)]
+    inputs = [
+        np.load(model.parent / f"input_{i}.npy").astype(NUMPY_TYPES.get(p.type, p.type[7:-1]))
+        for i, p in enumerate(ports)
+    ]
     count = len(inputs[0])
     selections: list[Any] = [...]
     if model.suffix != ".onnx" and count > 1:
         selections += [slice(count - 1, None), np.arange(count + 3) % count]
     for rows in selections:
-        for i, actual in enumerate(session.run(None, {port.name: x[rows] for port, x in zip(ports, inputs, strict=True)})):
+        for i, actual in enumerate(
+            session.run(None, {port.name: x[rows] for port, x in zip(ports, inputs, strict=True)})
+        ):
             true = np.load(model.parent / f"output_{i}.npy")[rows]
             if actual.shape != true.shape:
                 raise ValueError(f"output {i} has the shape {actual.shape}, expected {true.shape}")

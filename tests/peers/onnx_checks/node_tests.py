@@ -15,7 +15,14 @@ from pathlib import Path
 import onnx
 from onnx import GraphProto, TensorProto, numpy_helper
 
-DTYPES = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT32, TensorProto.INT64, TensorProto.UINT8, TensorProto.BOOL}
+DTYPES = {
+    TensorProto.FLOAT,
+    TensorProto.DOUBLE,
+    TensorProto.INT32,
+    TensorProto.INT64,
+    TensorProto.UINT8,
+    TensorProto.BOOL,
+}
 
 
 def claimed_ops(manual: Path) -> set[str]:
@@ -36,14 +43,18 @@ def element_types(graph: GraphProto) -> set[int]:
     types = {port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)}  # 0 for what is no tensor.
     for inner in graphs_in(graph):
         attributes = [attribute for node in inner.node for attribute in node.attribute]
-        types |= {each.i for each in attributes if each.name == "to"} | {each.t.data_type for each in attributes if each.HasField("t")}
+        types |= {each.i for each in attributes if each.name == "to"} | {
+            each.t.data_type for each in attributes if each.HasField("t")
+        }
     return types
 
 
 def draws_at_random(graph: GraphProto, case: Path) -> bool:
     """The stored outputs of these come from NumPy's generator, which ONNX does not prescribe."""
     if graph.node[0].op_type == "Dropout" and len(graph.input) == 3:
-        ratio, training = (numpy_helper.to_array(onnx.load_tensor(case / f"test_data_set_0/input_{i}.pb")) for i in (1, 2))
+        ratio, training = (
+            numpy_helper.to_array(onnx.load_tensor(case / f"test_data_set_0/input_{i}.pb")) for i in (1, 2)
+        )
         return bool(ratio > 0 and training)
     return any(node.op_type.startswith("Random") for node in graph.node)
 
@@ -68,12 +79,16 @@ def main() -> int:
         else:
             groups["apply"].append(case)
             tested |= ops
-    print(f"onnx {onnx.__version__} has {len(cases)} node tests:", ", ".join(f"{len(v)} {k}" for k, v in groups.items()))
+    print(
+        f"onnx {onnx.__version__} has {len(cases)} node tests:", ", ".join(f"{len(v)} {k}" for k, v in groups.items())
+    )
     print(f"{len(claimed)} ops are claimed; no test applies to:", *sorted(claimed - tested), flush=True)
     with tempfile.NamedTemporaryFile("w") as listing:
         listing.write("".join(f"{case}\n" for case in groups["apply"]))
         listing.flush()
-        return subprocess.run([program, "[onnx-node-tests]"], env=os.environ | {"TINYML_ONNX_CASES": listing.name}).returncode
+        return subprocess.run(
+            [program, "[onnx-node-tests]"], env=os.environ | {"TINYML_ONNX_CASES": listing.name}
+        ).returncode
 
 
 if __name__ == "__main__":

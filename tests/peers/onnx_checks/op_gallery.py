@@ -42,6 +42,10 @@ class Gallery:
         self.outputs += names if shown else []
         return names[0]
 
+    def each(self, ops: str, *operands: Any, prefix: str = "", **attributes: Any) -> None:
+        for op in ops.split():
+            self(prefix + op, *operands, **attributes)
+
     def save(self, folder: Path) -> None:
         x = weights(1, 3, 4, 4)
         inputs = [helper.make_tensor_value_info("input", TensorProto.FLOAT, x.shape)]
@@ -74,14 +78,11 @@ def add_old_forms(g: Gallery) -> None:
 
 def add_elementwise(g: Gallery) -> None:
     unit = g("Sigmoid", "x")
-    for op in "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity".split():
-        g(op, "x")
-    for op in "LeakyRelu Mish Neg Relu Round Selu Shrink Sign Sin Sinh Softplus Softsign Tanh ThresholdedRelu".split():
-        g(op, "x")
-    for op in "Acos Asin Atanh Log Reciprocal Sqrt Tan".split():
-        g(op, unit)
-    for op in "Add Sub Mul Div Pow PRelu Max Min Sum Mean Equal Less LessOrEqual GreaterOrEqual".split():
-        g(op, unit if op == "Pow" else "x", weights(4, 1, 1))
+    g.each("Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity", "x")
+    g.each("LeakyRelu Mish Neg Relu Round Selu Shrink Sign Sin Sinh Softplus Softsign Tanh ThresholdedRelu", "x")
+    g.each("Acos Asin Atanh Log Reciprocal Sqrt Tan", unit)
+    g.each("Add Sub Mul Div PRelu Max Min Sum Mean Equal Less LessOrEqual GreaterOrEqual", "x", weights(4, 1, 1))
+    g("Pow", unit, weights(4, 1, 1))
     g("Add", weights(3, 4), "x")
     positive = g("Greater", "x", 0.0)
     for op in ("And", "Or", "Xor"):
@@ -96,8 +97,7 @@ def add_elementwise(g: Gallery) -> None:
 
 
 def add_rearrangements(g: Gallery) -> None:
-    for op in "L1 L2 LogSumExp Max Mean Min Prod Sum SumSquare".split():
-        g(f"Reduce{op}", "x", [2], keepdims=0)
+    g.each("L1 L2 LogSumExp Max Mean Min Prod Sum SumSquare", "x", [2], prefix="Reduce", keepdims=0)
     g("ArgMax", "x", axis=1, keepdims=0)
     g("ArgMin", g("Round", "x"), axis=-1, select_last_index=1)
     g("CumSum", "x", 1, reverse=1, exclusive=1)
@@ -135,7 +135,8 @@ def add_networks(g: Gallery) -> None:
     g("Conv", "x", weights(2, 4, 2, 3), weights(2), pads=[1, 0, 0, 2], strides=[2, 1])
     g("Conv", "x", weights(4, 1, 2, 2), group=4, auto_pad="SAME_LOWER")
     g("Conv", "x", weights(6, 2, 2, 2), group=2, dilations=[1, 2])
-    g("ConvTranspose", "x", weights(4, 1, 3, 3), weights(2), group=2, strides=[2, 2], pads=[1, 0, 1, 2], output_padding=[1, 0])
+    placement: dict[str, Any] = {"strides": [2, 2], "pads": [1, 0, 1, 2], "output_padding": [1, 0]}
+    g("ConvTranspose", "x", weights(4, 1, 3, 3), weights(2), group=2, **placement)
     g("MaxPool", "x", kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1)
     g("MaxPool", "x", kernel_shape=[2, 2], dilations=[1, 2], pads=[1, 0, 0, 1], results=2)
     for counted in (0, 1):
@@ -173,7 +174,7 @@ def add_networks(g: Gallery) -> None:
 
     body = [helper.make_node("Add", ["total", "entry"], ["next"]), helper.make_node("Neg", ["next"], ["stacked"])]
     graph = helper.make_graph(body, "body", ports("total", "entry"), ports("next", "stacked"))
-    directions = {"scan_input_axes": [1], "scan_input_directions": [1], "scan_output_axes": [-1]}
+    directions: dict[str, Any] = {"scan_input_axes": [1], "scan_input_directions": [1], "scan_output_axes": [-1]}
     g("Scan", weights(4, 4), steps, body=graph, num_scan_inputs=1, results=2, **directions)
 
 

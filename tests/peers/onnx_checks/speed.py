@@ -76,12 +76,18 @@ def main() -> int:
     print("| model | batch | layers, ms | dynamo export, ms | TorchScript export, ms |\n|---|---|---|---|---|")
     worst = 0.0
     for name in ("resnet_18", "mobilenet_v3", "encoder"):
-        models = [args.folder / each for each in (f"{name}.keras", f"{name}_dynamo/model.onnx", f"{name}_script/model.onnx")]
+        models = [
+            args.folder / each for each in (f"{name}.keras", f"{name}_dynamo/model.onnx", f"{name}_script/model.onnx")
+        ]
         for batch in (1, 8):
             rounds = [[milliseconds(args, model, batch) for model in models] for _ in range(args.rounds)]
             own, *imported = map(min, zip(*rounds, strict=True))
             worst = max(worst, max(imported) / own)
-            print(f"| {name} | {batch} | {own:.2f} |", *(f"{each:.2f} ({each / own:.2f}×) |" for each in imported), flush=True)
+            print(
+                f"| {name} | {batch} | {own:.2f} |",
+                *(f"{each:.2f} ({each / own:.2f}×) |" for each in imported),
+                flush=True,
+            )
     return int(worst > 1.1)
 
 

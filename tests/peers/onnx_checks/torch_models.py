@@ -52,7 +52,9 @@ def resnet_18() -> nn.Module:
     return nn.Sequential(*stem, *blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(512, 1000))
 
 
-def inverted_block(inputs: int, size: int, wide: int, outputs: int, excites: bool, hard: bool, stride: int) -> nn.Module:
+def inverted_block(
+    inputs: int, size: int, wide: int, outputs: int, excites: bool, hard: bool, stride: int
+) -> nn.Module:
     activation = nn.Hardswish if hard else nn.ReLU
     parts = [] if wide == inputs else [conv_norm(inputs, wide, 1), activation()]
     parts += [conv_norm(wide, wide, size, stride, wide), activation()]
@@ -143,10 +145,20 @@ def write_small(root: Path) -> None:
 
     down = [nn.Conv2d(3, 4, 3, padding=1, padding_mode="reflect"), nn.GroupNorm(2, 4), nn.PReLU(4)]
     shuffle = Composed(lambda _, x: x.view(x.size(0), 2, 2, x.size(2), -1).transpose(1, 2).flatten(1, 2))
-    pool = [nn.AvgPool2d(3, 2, 1, ceil_mode=True, count_include_pad=False), shuffle, nn.ConvTranspose2d(4, 4, 3, 2, 1, 1, groups=2)]
-    up = [nn.Upsample(scale_factor=2, mode="bilinear", align_corners=True), nn.PixelShuffle(2), nn.Upsample(scale_factor=2)]
+    pool = [
+        nn.AvgPool2d(3, 2, 1, ceil_mode=True, count_include_pad=False),
+        shuffle,
+        nn.ConvTranspose2d(4, 4, 3, 2, 1, 1, groups=2),
+    ]
+    up = [
+        nn.Upsample(scale_factor=2, mode="bilinear", align_corners=True),
+        nn.PixelShuffle(2),
+        nn.Upsample(scale_factor=2),
+    ]
     sizes = open_axes("batch", "", "height", "width")
-    export(root / "resampler", nn.Sequential(*down, *pool, *up), images, torch.randn(1, 3, 4, 5), opset_version=13, **sizes)
+    export(
+        root / "resampler", nn.Sequential(*down, *pool, *up), images, torch.randn(1, 3, 4, 5), opset_version=13, **sizes
+    )
 
     tokens = torch.randn(3, 5, 8)
     export(root / "encoder", encoder(1, 8, 2, 16), tokens[:2], tokens, dynamic_shapes=({0: "batch"},))

@@ -91,9 +91,13 @@ void write_resize(Writer& w) {
     if (whole) {
       inputs.push_back(w.constant(slice_update(ones({4}), {{axis + 1, axis + 2}}, scalar(to.first / from.first))));
     } else {
-      inputs.insert(inputs.end(), {"", w.sizes({w.output().size(0), w.output().size(3), w.output().size(1), w.output().size(2)})});
+      inputs.insert(inputs.end(),
+                    {"", w.sizes({w.output().size(0), w.output().size(3), w.output().size(1), w.output().size(2)})});
     }
-    return w.out(w.add("Resize", inputs, Config::object({{"mode", linear ? "linear" : "nearest"}, {"nearest_mode", "round_prefer_ceil"}})), true);
+    return w.out(
+        w.add("Resize", inputs,
+              Config::object({{"mode", linear ? "linear" : "nearest"}, {"nearest_mode", "round_prefer_ceil"}})),
+        true);
   }
   if (from.is_open() || to.is_open()) throw ValueError("a {} resize of an open size", method);
   const Tensor basis = reshape(eye(from.first, from.first, w.input().dtype),

@@ -19,6 +19,7 @@ void write_identity(Writer& w) {
 /// The last open size is left to be inferred, which is right however it came about.
 void write_reshape(Writer& w) {
   std::vector<Size> sizes;
+  sizes.reserve(static_cast<std::size_t>(w.output().rank()));
   for (int axis = 0; axis < w.output().rank(); ++axis) sizes.push_back(w.output().size(axis));
   const auto last_open = std::ranges::find_if(sizes.rbegin(), sizes.rend(), &Size::is_open);
   const bool empty = w.output().first.elements() == 0;
@@ -80,6 +81,7 @@ void write_slice_update(Writer& w) {
 void write_reverse(Writer& w) {
   const Axes axes(w.attribute("axes").as_shape());
   std::vector<Slice> slices;
+  slices.reserve(static_cast<std::size_t>(w.input().rank()));
   for (int axis = 0; axis < w.input().rank(); ++axis)
     slices.push_back({.step = axes.empty() || axes.contains(axis) ? -1 : 1});
   w.expand([&](TensorSpan x) -> Tensors { return {slice(x[0], slices)}; });
@@ -97,6 +99,7 @@ void write_concat(Writer& w) {
   const bool moved = w.prefers_channels_first(rank);
   const std::int64_t axis = w.attribute("axis").as_integer();
   Names parts;
+  parts.reserve(w.node().inputs.size());
   for (std::size_t i = 0; i < w.node().inputs.size(); ++i) parts.push_back(w.in(i, moved));
   w.out(w.add("Concat", parts, Config::object({{"axis", moved ? channels_first_axis(axis, rank) : axis}})), moved);
 }
@@ -110,6 +113,7 @@ void write_split(Writer& w) {
     attributes.set("num_outputs", count);
   } else {
     std::vector<Size> sizes;
+    sizes.reserve(count);
     for (std::size_t i = 0; i < count; ++i) sizes.push_back(w.output(i).size(axis));
     inputs.push_back(w.sizes(sizes));
   }
@@ -160,6 +164,7 @@ void write_tile(Writer& w) {
   const Shape first = w.node().op->attributes().at("repeats").as_shape();
   const Shape second = w.node().second_op->attributes().at("repeats").as_shape();
   std::vector<Size> repeats;
+  repeats.reserve(static_cast<std::size_t>(first.rank()));
   for (int axis = 0; axis < first.rank(); ++axis) repeats.push_back({first[axis], second[axis]});
   w.out(w.add("Tile", {w.in(), w.sizes(repeats)}));
 }

@@ -187,6 +187,7 @@ std::string Writer::sizes(const std::vector<Size>& entries) {
 
 std::string Writer::shape_of(const TracedValue& like) {
   std::vector<Size> entries;
+  entries.reserve(static_cast<std::size_t>(like.rank()));
   for (int axis = 0; axis < like.rank(); ++axis) entries.push_back(like.size(axis));
   return sizes(entries);
 }
@@ -219,6 +220,13 @@ std::string Writer::index_ramp(const Size& size, int trailing_axes) {
 std::string Writer::open_constant(const TracedValue& like) {
   using Kind = exporting::ConstantPattern::Kind;
   const std::optional<exporting::ConstantPattern> pattern = exporting::pattern_of(like);
+  if (!pattern && like.first.elements() == 1 && like.first == like.second) {
+    // It may be a size itself, as the count of a loop is.
+    const Size size{like.constant.item<std::int64_t>(), like.second_constant.item<std::int64_t>()};
+    if (like.constant.item<double>() == static_cast<double>(size.first) && like.second_constant.item<double>() == static_cast<double>(size.second)) {
+      return cast_to(add("Reshape", {sizes({size}), integers(like.first)}), like.dtype);
+    }
+  }
   if (!pattern) throw ValueError("a constant {} whose values depend on an open size", like.shape());
   const auto whole = [&](std::int64_t element) { return constant(scalar(element)); };
   std::string seed;

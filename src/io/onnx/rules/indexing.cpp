@@ -170,6 +170,7 @@ Values lower_non_zero(const NodeCall& call) {
   const Tensor positions = true_positions(x);
   const Strides strides = contiguous_strides(x.shape());
   Tensors coordinates;
+  coordinates.reserve(static_cast<std::size_t>(x.rank()));
   for (int axis = 0; axis < x.rank(); ++axis)
     coordinates.push_back(floor_divide(positions, strides[axis]) % x.dim(axis));
   return stack(coordinates);

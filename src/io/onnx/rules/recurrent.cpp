@@ -98,6 +98,7 @@ class RecurrentNode {
 
   [[nodiscard]] Values run() const {
     std::vector<RecurrentDirection> sides;
+    sides.reserve(static_cast<std::size_t>(directions()));
     for (std::int64_t d = 0; d < directions(); ++d) sides.push_back(operands(d));
     const std::optional<RecurrentOptions> options = fused_options();
     const RecurrentResult result = options ? recurrent(x_, sides, *options) : stepwise(sides);
