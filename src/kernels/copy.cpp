@@ -64,7 +64,17 @@ void transpose_in_tiles(const float* from, std::int64_t from_stride, float* to, 
 /// to[column][row] = from[row][column]. It only moves bits, so it serves int32 too.
 void transpose_matrix(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride, std::int64_t rows,
                       std::int64_t columns) {
-  transpose_in_tiles<hn::MaxLanes(hn::ScalableTag<float>())>(from, from_stride, to, to_stride, rows, columns);
+  const hn::ScalableTag<float> d;
+  const std::int64_t lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  std::int64_t done = 0;
+  // Three rows are the planes of a colour image, which no square tile fits.
+  for (; rows == 3 && to_stride == 3 && done + lanes <= columns; done += lanes) {
+    const float* first = from + done;
+    hn::StoreInterleaved3(hn::LoadU(d, first), hn::LoadU(d, first + from_stride), hn::LoadU(d, first + 2 * from_stride),
+                          d, to + 3 * done);
+  }
+  transpose_in_tiles<hn::MaxLanes(hn::ScalableTag<float>())>(from + done, from_stride, to + done * to_stride, to_stride,
+                                                             rows, columns - done);
 }
 
 }  // namespace tinyml::kernels::HWY_NAMESPACE
@@ -149,7 +159,7 @@ void copy_strided(std::int64_t element_bytes, const Shape& shape, const void* so
   const CopyWalk walk(shape, {source_strides, destination_strides});
   if (element_bytes == 1) return copy_rows<std::uint8_t>(walk, source, destination, workers);
   if (element_bytes == 8) return copy_rows<std::uint64_t>(walk, source, destination, workers);
-  if (walk.row_stride(1) == 1 && walk.row_stride(0) != 0 && walk.row_stride(0) != 1 && walk.row_length() >= 4) {
+  if (walk.row_stride(1) == 1 && walk.row_stride(0) != 0 && walk.row_stride(0) != 1 && walk.row_length() >= 3) {
     for (int axis = walk.shape.rank() - 2; axis >= 0; --axis) {
       if (walk.strides[0][axis] != 1 || walk.shape[axis] < 4) continue;
       return copy_transposing(walk, axis, static_cast<const float*>(source), static_cast<float*>(destination), workers);

@@ -223,7 +223,8 @@ std::string Writer::open_constant(const TracedValue& like) {
   if (!pattern && like.first.elements() == 1 && like.first == like.second) {
     // It may be a size itself, as the count of a loop is.
     const Size size{like.constant.item<std::int64_t>(), like.second_constant.item<std::int64_t>()};
-    if (like.constant.item<double>() == static_cast<double>(size.first) && like.second_constant.item<double>() == static_cast<double>(size.second)) {
+    if (like.constant.item<double>() == static_cast<double>(size.first) &&
+        like.second_constant.item<double>() == static_cast<double>(size.second)) {
       return cast_to(add("Reshape", {sizes({size}), integers(like.first)}), like.dtype);
     }
   }
