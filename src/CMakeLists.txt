@@ -57,7 +57,6 @@ endif()
 tinyml_sources(io_sources io)
 if(TINYML_BUILD_IO AND io_sources)
   find_package(HDF5 REQUIRED COMPONENTS C)
-  find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)  # It is all headers, and has no CMake package.
   # Debian's CMake package for libzip names programs that libzip-dev does not install.
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)

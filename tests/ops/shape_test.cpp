@@ -62,7 +62,8 @@ TEST_CASE("axes move as in NumPy", "[ops][shape]") {
 TEST_CASE("a transposing copy is right around every tile size", "[ops][shape]") {
   const RuntimeGuard guard;
   set_num_threads(3);
-  const Shape shape = GENERATE(Shape{1, 3, 9}, Shape{2, 4, 5}, Shape{2, 9, 8}, Shape{1, 16, 17}, Shape{3, 131, 70});
+  const Shape shape =
+      GENERATE(Shape{1, 3, 9}, Shape{2, 3, 150}, Shape{2, 4, 5}, Shape{2, 9, 8}, Shape{1, 16, 17}, Shape{3, 131, 70});
   std::vector<std::int32_t> expected;
   for (std::int64_t b = 0; b < shape[0]; ++b) {
     for (std::int64_t c = 0; c < shape[2]; ++c) {
