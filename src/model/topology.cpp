@@ -29,6 +29,7 @@ class TopologyBuilder {
               [](const SymbolicNode* a, const SymbolicNode* b) { return a->serial < b->serial; });
     for (const SymbolicNode* call : calls) add_call(*call);
     for (const SymbolicOperand& result : results) topology_.outputs.push_back(source_of(result));
+    separate_op_names();
     order_operations();
     return std::move(topology_);
   }
@@ -118,6 +119,19 @@ class TopologyBuilder {
     }
     places_.emplace(&call, topology_.nodes.size());
     topology_.nodes.push_back(std::move(node));
+  }
+
+  /// An op's automatic name may be one that a file gave to another node.
+  void separate_op_names() {
+    std::unordered_set<std::string> taken;
+    for (const Topology::Node& node : topology_.nodes) {
+      if (!node.op) taken.insert(node.name);
+    }
+    for (Topology::Node& node : topology_.nodes) {
+      const std::string stem = node.name;
+      for (int repeat = 1; node.op && !taken.insert(node.name).second; ++repeat)
+        node.name = fmt::format("{}_{}", stem, repeat);
+    }
   }
 
   void order_operations() {

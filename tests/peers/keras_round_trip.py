@@ -81,6 +81,8 @@ class Trip:
         if self.targets:
             self.fit(file, trained, 3)
         warnings = self.run("convert", trained if self.targets else file, saved)
+        if "other rules for the masks" in warnings:
+            raise Refused(warnings)
         api = keras if suffix == ".keras" else tf_keras
         api.backend.clear_session()
         model = api.models.load_model(saved)

@@ -52,15 +52,18 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
   if (is_reference(first) || references_in(first).empty())
     return is_op ? element(first) : Config::list({element(first)});
   std::vector<Config> elements;
-  for (const Config& each : first.as_list()) elements.push_back(element(each));
+  for (const Config& each : first.as_list()) {
+    const bool holds_tensors = !is_reference(each) && !references_in(each).empty();
+    elements.push_back(holds_tensors ? as_lists(each, nested, kwargs) : element(each));
+  }
   return elements;
 }
 
 class Describer {
  public:
   Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
-      : dialect_(dialect), problems_(problems), warn_(warn) {
-    warn_of_mask_rules(model, dialect, warn);
+      : dialect_(dialect), problems_(problems), warn_(warn), is_masked_(makes_masks(model)) {
+    if (is_masked_) warn_of_mask_rules(model, dialect, warn);
     std::set<const Layer*> seen;
     for_each_layer(tree_of(model), [&](const LayerTree& node) {
       if (!seen.insert(&*node.layer).second) shared_ids_.emplace(&*node.layer, shared_ids_.size() + 1);
@@ -184,6 +187,7 @@ class Describer {
             [&] { outputs = structure_of(operands(graph, graph.outputs, false), options.output_keys); });
     if (!problems_.empty()) return {Config::object(), {model}};
 
+    if (dialect_.major >= 3 && is_masked_) avoid_mask_op_names(entries, outputs);
     std::vector<Config> sorted;
     std::vector<LayerTree> children;
     for (const std::size_t index : keras_layer_order(entries, outputs)) {
@@ -216,6 +220,7 @@ class Describer {
   Dialect dialect_;
   Problems& problems_;
   const Warn& warn_;
+  bool is_masked_;
   std::map<const Layer*, std::size_t> shared_ids_;  // Of the layers that several models hold.
 };
 

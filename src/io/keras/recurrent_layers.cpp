@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "tinyml/layers/conv_lstm.hpp"
 #include "tinyml/layers/embedding.hpp"
@@ -117,18 +118,47 @@ void describe_mask_rules(Config& entry, const Dialect& dialect) {
     set_extra(entry, "config", Config::object({{"mask_rules", keras2 ? "keras2" : "keras3"}}));
 }
 
+bool makes_masks(const LayerHandle& layer) {
+  std::vector<LayerHandle> all = layer->nested_layers();
+  all.push_back(layer);
+  return std::any_of(all.begin(), all.end(), [](const LayerHandle& each) {
+    return each.is<layers::Masking>() ||
+           (each.is<layers::Embedding>() && each.as<layers::Embedding>()->options().mask_zero);
+  });
+}
+
+void avoid_mask_op_names(std::vector<Config>& entries, const Config& outputs) {
+  std::set<std::string> names;
+  for (const Config& entry : entries) {
+    names.insert(text_of(entry, "name"));
+    for (const Config& node : entry.at("inbound_nodes").as_list()) {
+      if (node.at("kwargs").find("mask") != nullptr) return;
+    }
+  }
+  std::map<std::string, std::string> renamed;
+  for (const std::string& name : names) {
+    const std::size_t digits = name.find_last_not_of("_0123456789") + 1;
+    if (name.substr(0, digits) == "concatenate" && !names.contains(name + "_layer"))
+      renamed.emplace(name, name + "_layer");
+  }
+  for (const Config& output : references_in(outputs)) renamed.erase(Reference::from_config(output).layer);
+  for (Config& entry : entries) {
+    if (const auto own = renamed.find(text_of(entry, "name")); own != renamed.end()) {
+      mutable_at(entry.set("name", own->second), "config").set("name", own->second);
+    }
+    entry.set("inbound_nodes", rewritten(entry.at("inbound_nodes"), [&](Config& value) {
+                if (!is_reference(value)) return false;
+                Config& source = mutable_at(mutable_at(value, "config"), "keras_history").as_list().front();
+                if (const auto found = renamed.find(source.as_string()); found != renamed.end()) source = found->second;
+                return true;
+              }));
+  }
+}
+
 void warn_of_mask_rules(const LayerHandle& model, const Dialect& dialect, const Warn& warn) {
-  const std::vector<LayerHandle> all = model->nested_layers();
-  const auto makes_mask = [](const LayerHandle& layer) {
-    return layer.is<layers::Masking>() ||
-           (layer.is<layers::Embedding>() && layer.as<layers::Embedding>()->options().mask_zero);
-  };
-  if (std::none_of(all.begin(), all.end(), makes_mask)) return;
-  for (const LayerHandle& layer : all) {
+  for (const LayerHandle& layer : model->nested_layers()) {
     if (!is_among(layer->class_name(), classes_with_mask_rules)) continue;
-    if (layer.is<layers::TimeDistributed>() && layer->build_shapes().at(0).rank() == 3 &&
-        !makes_mask(layer->sublayers().at(0).layer))
-      continue;
+    if (layer.is<layers::TimeDistributed>() && layer->build_shapes().at(0).rank() == 3 && !makes_masks(layer)) continue;
     if ((value_of(layer->config(), "mask_rules") == "keras2") == (dialect.major < 3)) continue;
     warn(fmt::format("Keras {} has other rules for the masks that reach layer '{}'", dialect.major, layer->name()));
   }
@@ -142,10 +172,6 @@ void describe_recurrent_call(Config& entry, const LayerHandle& layer, const Dial
   std::vector<Config> inputs = references_in(node.at("args"));
   for (const Config& state : references_in(take_key(kwargs, "initial_state"))) inputs.push_back(state);
   if (inputs.size() == 1) return;
-  if (dialect.major < 3) {
-    node.set("args", Config::list({Config(inputs)}));
-    return;
-  }
   std::span<const Config> flat = std::span<const Config>(inputs).subspan(1);
   std::vector<Config> nested;
   for (const LayerHandle& each :
@@ -154,8 +180,12 @@ void describe_recurrent_call(Config& entry, const LayerHandle& layer, const Dial
       nest_states(stepping->cell(), stepping->cell()->build_shapes().at(0), flat, nested);
     }
   }
-  kwargs.set("initial_state", nested);
-  node.set("args", Config::list({inputs.front()}));
+  if (dialect.major < 3) {
+    nested.insert(nested.begin(), inputs.front());
+  } else {
+    kwargs.set("initial_state", nested);
+  }
+  node.set("args", Config::list({dialect.major < 3 ? Config(nested) : inputs.front()}));
 }
 
 Placement place_converted_cells(const Hdf5File& file, const WeightGroup& group,
