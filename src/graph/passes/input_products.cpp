@@ -1,6 +1,5 @@
 // The product of a sequence's entry and a weight needs no earlier step, so one product before the loop can do it for
-// all. That pays when a step has too few rows to fill the kernel's tiles; with more, the round trip through memory
-// costs more than it saves.
+// all. That pays when a step has too few rows to fill the kernel's tiles, and it costs a round trip through memory.
 #include <algorithm>
 
 #include "graph/passes/loop_passes.hpp"
