@@ -34,9 +34,11 @@ Reports check_expensive_operations(const Profiler& profiler) {
   Reports reports;
   if (profiler.steps().empty()) return reports;
   const ProfileTree types =
-      profiler.profile(View::op, {.max_depth = 3, .min_micros = 1, .order_by = ProfileColumn::micros});
-  detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t rank) {
-    if (rank == 0) return;
+      profiler.profile(View::op, {.order_by = ProfileColumn::micros});
+  detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t depth) {
+    // Variables and fused ops take no time, though each is rounded up to a microsecond.
+    if (depth == 0 || reports.size() == 3 || group.self.exec_time.count() <= group.self.definition_count) return;
+    const std::size_t rank = reports.size() + 1;
     reports.push_back(fmt::format("top {} operation type: {}, {} ({:.2f}%)", rank, detail::printable(group.name),
                                   times_text(group.self),
                                   detail::percent_of(group.self.exec_micros, types.root.total.exec_micros)));

@@ -89,7 +89,7 @@ function drawRoofline() {
     const slope = (Math.atan2(y1 - y0, x1 - x0) * 180) / Math.PI;
     plot.append(svg("path", { class: "roof", d: `M${x0} ${y0}L${x1} ${y1}H${x(across.most)}` }),
       svg("text", { class: "strong", x: x(across.most), y: y1 - 7, "text-anchor": "end" }, `peak ${format.rate(1e9 * peak)}`),
-      svg("text", { class: "strong", y: -7, "text-anchor": "middle", transform: `translate(${(x0 + x1) / 2} ${(y0 + y1) / 2}) rotate(${slope})` },
+      svg("text", { class: "strong", x: 10, y: -7, transform: `translate(${x0} ${y0}) rotate(${slope})` },
         `memory ${format.bytes(1e9 * bandwidth)}/s`));
   }
   plot.append(...dots.map(({ node, intensity, rate }) => svg("circle", {

@@ -129,7 +129,7 @@ class BarChart {
       pen.beginPath();
       pen.roundRect(x, yOf(bar.row), size, BAR_HEIGHT - 2, 3);
       pen.fill();
-      if (size < 34) continue;
+      if (size < 46) continue;
       let label = `${bar.label}  ${this.unit(bar.length)}`;
       if (pen.measureText(label).width > size - 10) label = bar.label.slice(0, 200);
       while (label.length > 2 && pen.measureText(label).width > size - 10) label = `${label.slice(0, -2)}…`;
