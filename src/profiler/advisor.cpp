@@ -33,8 +33,7 @@ void report_hot_paths(const ProfileNode& frame, std::size_t depth, std::string& 
 Reports check_expensive_operations(const Profiler& profiler) {
   Reports reports;
   if (profiler.steps().empty()) return reports;
-  const ProfileTree types =
-      profiler.profile(View::op, {.order_by = ProfileColumn::micros});
+  const ProfileTree types = profiler.profile(View::op, {.order_by = ProfileColumn::micros});
   detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t depth) {
     // Variables and fused ops take no time, though each is rounded up to a microsecond.
     if (depth == 0 || reports.size() == 3 || group.self.exec_time.count() <= group.self.definition_count) return;
