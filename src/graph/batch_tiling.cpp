@@ -81,7 +81,7 @@ class BatchTiler {
 
   [[nodiscard]] std::int64_t shard_rows() const { return (batch_ + plan_.workers.count() - 1) / plan_.workers.count(); }
   [[nodiscard]] bool is_cuttable(const TensorView& view, int axis) const {
-    return axis < view.spec.rank() && view.size() > 0 && view.shape()[axis] % batch_ == 0;
+    return axis >= 0 && axis < view.spec.rank() && view.size() > 0 && view.shape()[axis] % batch_ == 0;
   }
 
   [[nodiscard]] bool can_split(const SplitStep& member) const {
@@ -90,6 +90,8 @@ class BatchTiler {
       const int axis = member.axis_of_input(i);
       if (axis == BatchSplit::whole) continue;
       if (!is_cuttable(member.step.inputs[i].view, axis)) return false;
+      // A part of any later axis has gaps.
+      if (axis != 0 && !member.step.op->traits().strided_inputs) return false;
       cuts_the_batch = cuts_the_batch || values_[member.step.inputs[i].buffer].from_batch;
     }
     for (std::size_t i = 0; i < member.step.outputs.size(); ++i) {

@@ -183,6 +183,7 @@ HWY_FLATTEN void transform_output_gradient_loop(const float* dy, const ImageWind
 HWY_FLATTEN void transform_output_loop(const float* points, std::int64_t point_stride, const ImageWindow& window,
                                        float* y, const Epilogue& stages) {
   const Epilogue epilogue = stages;
+  const Floats scale = partial::splat(epilogue.scale);
   const Floats low = partial::splat(epilogue.low);
   const Floats high = partial::splat(epilogue.high);
   std::int64_t pixels[winograd_outputs * winograd_outputs];
@@ -196,7 +197,7 @@ HWY_FLATTEN void transform_output_loop(const float* points, std::int64_t point_s
                                         const std::int64_t at = pixels[i] + c;
                                         sum = hn::Add(sum, bias);
                                         if (epilogue.addend != nullptr)
-                                          sum = hn::Add(sum, some.load(epilogue.addend + at));
+                                          sum = hn::MulAdd(sum, scale, some.load(epilogue.addend + at));
                                         sum = partial::clamp(sum, low, high);
                                         if (epilogue.gate != nullptr)
                                           sum = partial::gated(sum, some.load(epilogue.gate + at));

@@ -4,6 +4,7 @@
 
 #include "support/check_op.hpp"
 #include "tinyml/autograd/tape.hpp"
+#include "tinyml/core/apply.hpp"
 #include "tinyml/graph/graph_function.hpp"
 #include "tinyml/ops.hpp"
 
@@ -49,6 +50,19 @@ Tensors random_network(const Tensor& images, unsigned seed) {
   return results;
 }
 
+/// Offers to take its input by columns, yet counts on rows without gaps.
+struct LastRow {
+  static constexpr std::string_view name = "LastRow";
+
+  static TensorSpec infer(Specs inputs) { return {DType::float32, {inputs[0].shape[1]}}; }
+  static BatchSplits batch_splits(Specs /*inputs*/) { return {{.input_axes = {1}}}; }
+  static void reference(const KernelCall& call) { run(call); }
+  static void run(const KernelCall& call) {
+    const std::int64_t columns = call.output().size();
+    std::copy_n(call.input().data<float>() + call.input().size() - columns, columns, call.output().data<float>());
+  }
+};
+
 }  // namespace
 
 TEST_CASE("random networks and their gradients are the same with all passes and with none", "[graph]") {
@@ -89,6 +103,37 @@ TEST_CASE("a tiled graph holds one tile of its inner values, and each op keeps i
     if (execution.duration.count() > 0) timed.push_back(execution.node->name);
   }
   CHECK(timed == std::vector<std::string>{"widen", "narrow"});
+}
+
+TEST_CASE("padding, pooling, dropout and a loss give the same in tiles", "[graph]") {
+  const RuntimeGuard guard;
+  set_num_threads(GENERATE(2, 3));
+  const auto body = [](TensorSpan in) {
+    GradientTape tape;
+    const Tensors weights{in[2], in[3]};
+    for (const Tensor& weight : weights) tape.watch(weight);
+    const Tensor padded = pad(in[0], {{0, 0}, {1, 1}, {2, 1}, {0, 0}}, {PadMode::reflect});
+    const Tensor pooled = max_pool(relu(conv2d(padded, in[2])));
+    const Tensor scaled = batch_norm(pooled, in[4], in[4], in[4], in[4]);
+    const Tensors halves = split(dropout(scaled, {.rate = 0.3, .seed = 1}), 2, -1);
+    const Tensor losses = softmax_cross_entropy(in[1], matmul(flatten(halves[0] - halves[1], 1), in[3]));
+    Tensors results = tape.gradient(mean(losses), weights);
+    results.push_back(losses);
+    return results;
+  };
+  const Tensors inputs{uniform_data({47, 16, 16, 2}, 1), uniform_data({47, 3}, 2, 0, 1), uniform_data({3, 3, 2, 8}, 3),
+                       uniform_data({256, 3}, 4, -0.05, 0.05), uniform_data({8}, 5, 0.5, 1)};
+  const Tensors expected = body(inputs);
+  const GraphFunction::Results actual = GraphFunction(body).run(inputs);
+  for (std::size_t i = 0; i < expected.size(); ++i) CHECK_THAT(actual[i], AllClose(expected[i], 1e-4));
+}
+
+TEST_CASE("an op that takes no strides never gets a tile with gaps", "[graph]") {
+  const RuntimeGuard guard;
+  set_num_threads(2);
+  const Tensor x = uniform_data({512, 512});
+  const GraphFunction compiled([](TensorSpan in) { return Tensors{-apply(LastRow{}, in[0])}; });
+  CHECK_THAT(compiled.run(x).front(), AllClose(-take(x, -1, 0), 0));
 }
 
 }  // namespace tinyml::testing

@@ -90,4 +90,15 @@ TEST_CASE("gradient descent runs inside the product that makes the gradient", "[
   }
 }
 
+TEST_CASE("gradient descent on a convolution's result keeps its rate, on each of the kernel's paths", "[graph]") {
+  const auto [window, channels] = GENERATE(table<std::int64_t, std::int64_t>({{1, 32}, {3, 2}, {3, 32}}));
+  const Tensors inputs{uniform_data({3, 16, 16, channels}, 1),
+                       uniform_data({window, window, channels, channels}, 2, -0.1, 0.1),
+                       uniform_data({3, 16, 16, channels}, 3), scalar(0.25f)};
+  const auto step = [](TensorSpan x) {
+    return Tensors{sgd_update(x[2], conv2d(x[0], x[1], {.padding = Padding::same}), x[3])};
+  };
+  CHECK(kernels_of(step, inputs) == OpTypes{"Conv2D"});
+}
+
 }  // namespace tinyml::testing

@@ -58,6 +58,15 @@ TEST_CASE("uniform numbers have the same bits on every kernel and thread count",
   }
 }
 
+TEST_CASE("each kind of draw passes the op check", "[ops][random]") {
+  const auto draws = [](const Tensor& x) {
+    return Tensors{random::uniform(x.shape(), {.seed = 1}), random::truncated_normal(x.shape(), {.seed = 2}),
+                   random::integers(x.shape(), -3, 9, {.seed = 3}), random::bernoulli(x.shape(), {.seed = 4}),
+                   random::permutation(x.size(), {.seed = 5})};
+  };
+  check_op(draws, {zeros({3, 17})}, {.gradient = false});
+}
+
 TEST_CASE("real draws follow their distributions", "[ops][random]") {
   const DType dtype = GENERATE(DType::float32, DType::float64);
   const Shape shape{100, 200};
