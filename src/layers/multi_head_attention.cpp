@@ -125,8 +125,8 @@ void ProjectedAttention::build_many(const Shapes& inputs) {
     const bool is_output = name == "attention_output";
     const std::string summed = is_output ? "ab" : "a";
     const std::string made = std::string("cdefghij").substr(0, static_cast<std::size_t>(to.rank()));
-    // This layer penalizes the output itself. Keras 3's MultiHeadAttention alone does not count it twice.
-    const bool penalized = !is_output || key_heads_ || heads_.always_attends;
+    // This layer penalizes its output itself. Keras 3 also penalizes the projections, and for groups the output again.
+    const bool penalized = !heads_.always_attends && (!is_output || key_heads_);
     const EinsumDense dense({.equation = fmt::format("...{0},{0}{1}->...{1}", summed, made),
                              .output_shape = to,
                              .activation = name == "gate" ? tinyml::Activation::sigmoid : tinyml::Activation::linear,

@@ -110,7 +110,10 @@ void GraphNetwork::connect(Tensors inputs, Tensors outputs) {
 const Topology* GraphNetwork::topology() const {
   if (!built()) return nullptr;
   const std::lock_guard guard(topology_mutex_);
-  if (!topology_) topology_ = make_topology(name(), inputs_, outputs_);
+  if (!topology_) {
+    topology_ = make_topology(name(), inputs_, outputs_);
+    consumed_masks_ = find_consumed_masks(*topology_);
+  }
   return &*topology_;
 }
 
@@ -145,10 +148,20 @@ Tensors GraphNetwork::call_many(TensorSpan inputs, const CallContext& /*context*
     if (dtype != inputs[i].dtype()) fitted[i] = cast(fitted[i], dtype);
     fitted[i] = with_mask(fitted[i], mask_of(inputs[i]));
   }
-  const auto call = [](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
-    return node.op ? call_node_op(node, operands) : node.layer.invoke(operands, options, node.location);
+  const auto as_read_by = [&](std::size_t reader, Tensors values) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (consumed_masks_.contains({reader, i})) values[i] = with_mask(values[i], {});
+    }
+    return values;
   };
-  return walk_topology(graph, fitted, call, [](const Variable& variable) { return variable.value(); });
+  const auto call = [&](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
+    if (node.op) return call_node_op(node, operands);
+    if (consumed_masks_.empty()) return node.layer.invoke(operands, options, node.location);
+    const auto reader = static_cast<std::size_t>(&node - graph.nodes.data());
+    return node.layer.invoke(as_read_by(reader, operands.to_vector()), options, node.location);
+  };
+  return as_read_by(graph.nodes.size(),
+                    walk_topology(graph, fitted, call, [](const Variable& variable) { return variable.value(); }));
 }
 
 TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOptions& /*options*/) {

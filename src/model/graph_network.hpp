@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/consumed_masks.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail {
@@ -38,6 +39,7 @@ class GraphNetwork : public Network {
   // Made on first use, so that adding to a Sequential does not walk the whole graph each time.
   mutable std::mutex topology_mutex_;
   mutable std::optional<Topology> topology_;
+  mutable ConsumedMasks consumed_masks_;
 };
 
 class FunctionalNetwork final : public GraphNetwork {

@@ -53,8 +53,12 @@ struct MultiHeadAttentionOptions {
   std::string name{};
   bool trainable = true;
   /// A query that sees no key takes the mean of the values. In Keras 3 it takes zeros instead if there is dropout or
-  /// the scores are returned; this option gives Keras 2's rule.
+  /// the scores are returned; this option gives Keras 2's rule, and like Keras 2 it keeps `activity_regularizer` off
+  /// the projections.
   bool always_attends = false;
+  /// In a functional model, layers that run after this one find no mask on its inputs. Keras 3 behaves so, and this is
+  /// set for its files.
+  bool consumes_masks = false;
 
   void describe(OptionVisitor& option) {
     option("num_heads", num_heads);
@@ -64,6 +68,7 @@ struct MultiHeadAttentionOptions {
     option("attention_axes", attention_axes);
     detail::describe_projected_attention(*this, option);
     option("always_attends", always_attends);
+    option("consumes_masks", consumes_masks);
   }
 };
 

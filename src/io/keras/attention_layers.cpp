@@ -1,6 +1,13 @@
 #include "io/keras/attention_layers.hpp"
 
+#include <algorithm>
 #include <array>
+
+#include "io/keras/layer_tree.hpp"
+#include "tinyml/layers/embedding.hpp"
+#include "tinyml/layers/multi_head_attention.hpp"
+#include "tinyml/layers/registry.hpp"
+#include "tinyml/model/model.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -28,6 +35,7 @@ void describe_projected_attention(Config& entry, const Layer& layer, const Diale
   const bool keras2 = dialect.major < 3;
   if (keras2 && layer.class_name() != "MultiHeadAttention") throw ValueError("Keras 2 has no such layer");
   const bool always_attends = take_key(config, "always_attends") == true;
+  config.erase("consumes_masks");
   // Releases of Keras 3 from before these options read the file if it does not name them.
   if (config.at("use_gate") == false) config.erase("use_gate");
   if (config.at("sliding_window").is_null()) config.erase("sliding_window");
@@ -42,9 +50,7 @@ void describe_projected_attention(Config& entry, const Layer& layer, const Diale
                  shapes.empty() ? Config() : OptionCodec<Shape>::write(shapes[std::min(i, shapes.size() - 1)]));
     }
   }
-  if (layer.class_name() == "GroupQueryAttention") {
-    entry.set("class_name", "GroupedQueryAttention");
-  } else if (always_attends != keras2) {
+  if (layer.class_name() == "MultiHeadAttention" && always_attends != keras2) {
     set_extra(entry, "config", Config::object({{"always_attends", always_attends}}));
   }
 }
@@ -57,7 +63,7 @@ void upgrade_attention(Config& entry, const Dialect& dialect) {
   if (!is_among(kind, projected_attention)) return;
   Config& config = mutable_at(entry, "config");
   erase_keys(config, {"query_shape", "key_shape", "value_shape"});
-  if (dialect.major < 3 && kind == "MultiHeadAttention") config.set("always_attends", true);
+  if (kind == "MultiHeadAttention") config.set(dialect.major < 3 ? "always_attends" : "consumes_masks", true);
   if (entry.find("inbound_nodes") == nullptr) return;
   for (Config& node : mutable_at(entry, "inbound_nodes").as_list()) gather_attention_inputs(node);
 }
@@ -87,6 +93,31 @@ void describe_attention_call(Config& entry, const Layer& layer, const Dialect& d
     for (; inputs.size() > 1; inputs.pop_back()) kwargs.set(attention_inputs[inputs.size() - 1], inputs.back());
   }
   node.set("args", inputs);
+}
+
+bool may_make_masks(const LayerHandle& model) {
+  return std::ranges::any_of(model->nested_layers(), [](const LayerHandle& layer) {
+    if (layer.is<layers::Embedding>()) return layer.as<layers::Embedding>()->options().mask_zero;
+    if (layer.is<Model>() || !is_layer_registered(layer->class_name())) return false;
+    return layer->class_name() == "Masking" || is_users_layer(layer);
+  });
+}
+
+bool needs_copy_to_keep_mask(const Topology& graph, const Topology::Node& node, const Topology::Source& input,
+                             const Dialect& dialect) {
+  if (!node.layer.is<layers::MultiHeadAttention>()) return false;
+  const bool consumes = node.layer.as<layers::MultiHeadAttention>()->options().consumes_masks;
+  if (consumes == (dialect.major >= 3)) return false;
+  const auto reads = [&](const std::vector<Topology::Source>& sources) {
+    return std::ranges::any_of(
+        sources, [&](const Topology::Source& each) { return each.node == input.node && each.output == input.output; });
+  };
+  const bool shared = reads(graph.outputs) || std::ranges::any_of(graph.nodes, [&](const Topology::Node& other) {
+                        return &other != &node && reads(other.inputs);
+                      });
+  if (shared && consumes)
+    throw ValueError("it takes the mask off an input that another layer reads, as only Keras 3 does");
+  return shared;
 }
 
 bool is_attention_argument(std::string_view kind, std::string_view key) {

@@ -7,6 +7,7 @@
 #include "io/keras/describe.hpp"
 #include "io/keras/op_arguments.hpp"
 #include "io/keras/recurrent_layers.hpp"
+#include "tinyml/layers/rescaling.hpp"
 #include "tinyml/model/sequential.hpp"
 
 namespace tinyml::detail::keras {
@@ -62,7 +63,7 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
 class Describer {
  public:
   Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
-      : dialect_(dialect), problems_(problems), warn_(warn), is_masked_(makes_masks(model)) {
+      : dialect_(dialect), problems_(problems), warn_(warn), is_masked_(makes_masks(model)), may_have_masks_(may_make_masks(model)) {
     if (is_masked_) warn_of_mask_rules(model, dialect, warn);
     std::set<const Layer*> seen;
     for_each_layer(tree_of(model), [&](const LayerTree& node) {
@@ -138,7 +139,8 @@ class Describer {
     return values;
   }
 
-  void add_call(const Topology& graph, const Topology::Node& node, Config& entry) const {
+  void add_call(const Topology& graph, const Topology::Node& node, const std::vector<Config>& inputs,
+                Config& entry) const {
     Config kwargs = node.arguments.is_null() ? Config::object() : node.arguments;
     for (const Topology::Argument& argument : node.tensors)
       kwargs.set(argument.name, structure_of(operands(graph, argument.values, false), {}));
@@ -148,10 +150,28 @@ class Describer {
       set_extra(entry, "keeps_training_flag", true);
       warn_(fmt::format("layer '{}' is called with training = false, which Keras 3 overrides in fit", node.name));
     }
-    const Config args = Config::list({structure_of(operands(graph, node.inputs, false), {})});
+    const Config args = Config::list({structure_of(inputs, {})});
     mutable_at(entry, "inbound_nodes").as_list().push_back(Config::object({{"args", args}, {"kwargs", kwargs}}));
     describe_attention_call(entry, *node.layer, dialect_);
     describe_recurrent_call(entry, node.layer, dialect_);
+  }
+
+  /// A node's inputs. Where Keras 3 would lose the mask of one, the node gets a copy, made by a layer added to
+  /// `entries`.
+  std::vector<Config> guarded_inputs(const Topology& graph, const Topology::Node& node, std::vector<Config>& entries,
+                                     std::map<std::size_t, LayerTree>& trees) {
+    std::vector<Config> inputs = operands(graph, node.inputs, false);
+    for (std::size_t i = 0; may_have_masks_ && i < inputs.size(); ++i) {
+      if (!needs_copy_to_keep_mask(graph, node, node.inputs[i], dialect_)) continue;
+      const layers::Rescaling copy({.name = fmt::format("{}_{}_keeps_mask_{}", node.name, node.call_index, i)});
+      copy->set_dtype(node.layer->dtype());
+      Description each = describe(copy);
+      const Config call = Config::object({{"args", Config::list({inputs[i]})}, {"kwargs", Config::object()}});
+      trees.emplace(entries.size(), std::move(each.tree));
+      entries.push_back(std::move(each.entry.set("name", copy->name()).set("inbound_nodes", Config::list({call}))));
+      inputs[i] = reference_with_spec({copy->name(), 0, 0}, spec_of(graph, node.inputs[i]));
+    }
+    return inputs;
   }
 
   Description describe_graph(const Model& model) {
@@ -176,7 +196,10 @@ class Describer {
         entries.push_back(std::move(each.entry.set("name", node.name).set("inbound_nodes", Config::list())));
       }
       if (!node.inputs.empty())
-        attempt(node.name, node.layer->class_name(), [&] { add_call(graph, node, entries[place->second]); });
+        attempt(node.name, node.layer->class_name(), [&] {
+          const std::vector<Config> inputs = guarded_inputs(graph, node, entries, trees);
+          add_call(graph, node, inputs, entries[place->second]);
+        });
     }
     std::vector<Topology::Source> input_sources;
     for (std::size_t i = 0; i < graph.input_count; ++i) input_sources.push_back({.node = i});
@@ -221,6 +244,7 @@ class Describer {
   Problems& problems_;
   const Warn& warn_;
   bool is_masked_;
+  bool may_have_masks_;  // Also by a layer of the user's.
   std::map<const Layer*, std::size_t> shared_ids_;  // Of the layers that several models hold.
 };
 

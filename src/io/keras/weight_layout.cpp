@@ -16,6 +16,7 @@ namespace {
 // As Keras has it: "LeakyReLU" gives "leaky_re_lu", and "Conv2DTranspose" gives "conv2d_transpose".
 std::string class_in_snake_case(std::string_view kind) {
   kind = kind.substr(kind.rfind('>') + 1);
+  if (kind == "GroupQueryAttention") kind = "GroupedQueryAttention";  // The name of its class in Python.
   const auto is_lower = [&](std::size_t at) { return at < kind.size() && kind[at] >= 'a' && kind[at] <= 'z'; };
   std::string result;
   for (std::size_t at = 0; at < kind.size(); ++at) {
