@@ -1,18 +1,71 @@
 // Selecting and running benchmarks.
 #include "tinyml/bench/suite.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <optional>
+#include <filesystem>
 #include <regex>
 #include <utility>
 
-#include "bench/report.hpp"
+#include "bench/formats.hpp"
+#include "tinyml/bench/report.hpp"
+#include "tinyml/core/allocator.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::bench {
+namespace {
+
+constexpr Seconds quick_min_time{0.02};
+
+class ReportFile {
+ public:
+  /// Throws now if the file cannot be written.
+  ReportFile(std::string path, std::string (*format)(std::span<const Result>))
+      : path_(std::move(path)), format_(format) {
+    if (path_.empty()) return;
+    std::error_code error;
+    is_stream_ = std::filesystem::is_other(path_, error);
+    if (!is_stream_) const AtomicFile trial(path_);
+  }
+
+  /// A pipe or a terminal cannot be rewritten, so it gets only the last report.
+  void update(std::span<const Result> results, bool last) const {
+    if (path_.empty() || (is_stream_ && !last)) return;
+    AtomicFile file(path_);
+    file.write(format_(results));
+    file.commit();
+  }
+
+ private:
+  std::string path_;
+  std::string (*format_)(std::span<const Result>);
+  bool is_stream_ = false;
+};
+
+void show(std::FILE* stream, const std::string& text) {
+  fmt::print(stream, "{}", text);
+  std::fflush(stream);
+}
+
+std::vector<Result> run_benchmark(const std::string& name, const Suite::Benchmark& benchmark,
+                                  const Settings& settings) {
+  // So that no benchmark's memory depends on those before it.
+  release_cached_memory();
+  reset_peak_memory();
+  try {
+    State state(name, settings);
+    benchmark(state);
+    return state.results();
+  } catch (const std::exception& error) {
+    return {{.name = name, .error = *error.what() != '\0' ? error.what() : "an exception with no message"}};
+  }
+}
+
+}  // namespace
 
 Suite& Suite::add(std::string name, Benchmark benchmark) {
   if (name.empty() || !benchmark) throw ValueError("a benchmark needs a name and a function, got the name '{}'", name);
@@ -20,6 +73,23 @@ Suite& Suite::add(std::string name, Benchmark benchmark) {
     throw ValueError("the suite already has a benchmark named '{}'", name);
   }
   entries_.push_back({std::move(name), std::move(benchmark)});
+  return *this;
+}
+
+Suite& Suite::sweep(const std::string& name, const std::vector<Parameter>& parameters, const Benchmark& benchmark) {
+  std::vector<Config> points{Config::object()};
+  for (const Parameter& parameter : parameters) {
+    if (parameter.values.empty())
+      throw ValueError("the parameter '{}' of the sweep '{}' has no values", parameter.name, name);
+    for (const Config& point : std::exchange(points, {})) {
+      for (const std::int64_t value : parameter.values) points.emplace_back(point).set(parameter.name, value);
+    }
+  }
+  for (const Config& point : points) {
+    std::string whole = name;
+    for (const auto& [key, value] : point.as_object()) whole += fmt::format("/{}:{}", key, value);
+    add(whole, benchmark).entries_.back().arguments = point;
+  }
   return *this;
 }
 
@@ -42,28 +112,31 @@ std::vector<Result> Suite::run(const RunOptions& options) const {
     throw ValueError("min_time must be finite and 0 or more, got {}", options.min_time.count());
   }
   const std::vector<std::string> selected = names(options.benchmarks);
-  std::optional<AtomicFile> report;
-  if (!options.json.empty()) report.emplace(options.json);
+  const ReportFile json(options.json, to_json);
+  const ReportFile html(options.html, to_html);
 
-  const auto show = [&](const std::string& text) {
-    fmt::print("{}", text);
-    std::fflush(stdout);
-  };
-  std::size_t width = std::string_view("benchmark").size();
-  for (const std::string& name : selected) width = std::max(width, name.size());
-  if (options.print) show(table_header(width));
+  constexpr std::size_t room_for_parts = 12;
+  std::size_t width = 0;
+  for (const std::string& name : selected) width = std::max(width, name.size() + room_for_parts);
+  if (options.print) show(stdout, table_header(width));
+  const bool shows_progress = options.print && isatty(STDERR_FILENO) != 0;
+  const Seconds min_time = options.quick ? std::min(options.min_time, quick_min_time) : options.min_time;
 
   std::vector<Result> results;
+  std::size_t started = 0;
   for (const Entry& entry : entries_) {
-    if (std::find(selected.begin(), selected.end(), entry.name) == selected.end()) continue;
-    State state(entry.name, options.min_time);
-    entry.benchmark(state);
-    results.push_back(state.result());
-    if (options.print) show(table_row(results.back(), width));
-  }
-  if (report) {
-    report->write(to_json(results));
-    report->commit();
+    if (started == selected.size() || entry.name != selected[started]) continue;
+    ++started;
+    if (shows_progress) show(stderr, fmt::format("[{}/{}] {}", started, selected.size(), entry.name));
+    std::vector<Result> records =
+        run_benchmark(entry.name, entry.benchmark, {min_time, options.quick, options.profile, entry.arguments});
+    if (shows_progress) show(stderr, "\r\033[K");
+    for (Result& record : records) {
+      if (options.print) show(stdout, table_row(record, width));
+      results.push_back(std::move(record));
+    }
+    json.update(results, started == selected.size());
+    html.update(results, started == selected.size());
   }
   return results;
 }

@@ -1,10 +1,11 @@
 // The command line of a user's benchmark program. It is parsed here so that the library needs no CLI11.
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <exception>
 
-#include "tinyml/bench/suite.hpp"
+#include "tinyml/bench.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/runtime.hpp"
 
@@ -16,6 +17,11 @@ constexpr std::string_view flags_help =
   --list                     Print their names instead of running them
   --min-time SECONDS         The least time to spend on each (default: 0.5)
   --json FILE                Write the results as Google Benchmark's JSON
+  --html FILE                Write them as a page with charts
+  --quick                    Only check that they run, with little data and few iterations
+  --profile                  Profile one further call of each
+  --compare OLD NEW          Compare two JSON reports instead, and fail on a slow-down
+  --threshold SHARE          The slow-down that --compare allows (default: 0.1)
   --threads N                Threads to use (default: all that the process may)
   --kernels tuned|reference  The fast kernels, or the plain reference (default: tuned)
   --help                     Print this help
@@ -25,6 +31,8 @@ struct Flags {
   RunOptions run{.print = true};
   bool list = false;
   bool help = false;
+  std::vector<std::string> compared{};
+  CompareOptions compare{};
 };
 
 template <typename Number>
@@ -56,6 +64,18 @@ Flags parse_flags(int argc, const char* const* argv) {
       flags.run.benchmarks = value();
     } else if (flag == "--json") {
       flags.run.json = value();
+    } else if (flag == "--html") {
+      flags.run.html = value();
+    } else if (argument == "--quick") {
+      flags.run.quick = true;
+    } else if (argument == "--profile") {
+      flags.run.profile = true;
+    } else if (flag == "--compare") {
+      flags.compared = {std::string(value())};
+      if (++i == argc) throw ValueError("--compare needs two files");
+      flags.compared.emplace_back(argv[i]);
+    } else if (flag == "--threshold") {
+      flags.compare.threshold = parse_flag_number<double>(flag, value(), "a share, 0 or more");
     } else if (flag == "--min-time") {
       flags.run.min_time = Seconds(parse_flag_number<double>(flag, value(), "a number of seconds, 0 or more"));
     } else if (flag == "--threads") {
@@ -82,14 +102,23 @@ int Suite::main(int argc, const char* const* argv) const {
       fmt::print("Usage: {} [FLAGS]\n{}", program, flags_help);
       return 0;
     }
+    if (!flags.compared.empty()) {
+      status_on_error = 1;
+      const Comparison comparison = compare(read_json(flags.compared[0]), read_json(flags.compared[1]), flags.compare);
+      fmt::print("{}", to_string(comparison));
+      return comparison.passed() ? 0 : 1;
+    }
     const std::vector<std::string> selected = names(flags.run.benchmarks);
     status_on_error = 1;
     if (flags.list) {
       for (const std::string& name : selected) fmt::print("{}\n", name);
-    } else {
-      run(flags.run);
+      return 0;
     }
-    return 0;
+    const std::vector<Result> results = run(flags.run);
+    const auto failures =
+        std::count_if(results.begin(), results.end(), [](const Result& each) { return each.failed(); });
+    if (failures > 0) fmt::print(stderr, "{}: {} of {} benchmarks failed\n", program, failures, selected.size());
+    return failures > 0 ? 1 : 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}: {}\n", program, error.what());
     return status_on_error;

@@ -1,16 +1,20 @@
 // tinyml bench: the built-in suites, or one model on generated data.
+#include <algorithm>
+
 #include "commands.hpp"
 #include "models.hpp"
 #include "suites/long_sequences.hpp"
 #include "suites/peers.hpp"
 #include "suites/profiler.hpp"
 #include "suites/rnn.hpp"
+#include "suites/suites.hpp"
+#include "tinyml/bench.hpp"
 
 namespace tinyml::cli {
 namespace {
 
 void time_model(bench::State& state, const BenchArguments& arguments) {
-  const Model model = open_model(arguments.run.model, arguments.fit);
+  const Model model = open_model(arguments.run.model, arguments.fit, arguments.run.weights);
   if (arguments.fit && !model.compiled()) model.compile({.optimizer = "sgd", .loss = "mse"});
   model.set_run_eagerly(arguments.run.eager);
   const std::int64_t batch_size = batch_size_for(model, arguments.run);
@@ -26,12 +30,31 @@ void time_model(bench::State& state, const BenchArguments& arguments) {
   }
 }
 
+void compare_reports(const BenchArguments& arguments) {
+  const bench::Comparison comparison = bench::compare(bench::read_json(arguments.compared[0]),
+                                                      bench::read_json(arguments.compared[1]), arguments.compare);
+  fmt::print("{}", to_string(comparison));
+  if (!comparison.passed())
+    throw StateError("a benchmark failed, or is slower by more than {:g}%", 100 * arguments.compare.threshold);
+}
+
 }  // namespace
 
 void bench_command(const BenchArguments& arguments) {
+  if (!arguments.compared.empty()) return compare_reports(arguments);
+  TfjsExport exported;
+  bool runs_alone = false;
   bench::Suite suite;
   if (arguments.run.model.empty()) {
     add_long_sequences_suite(suite);
+    add_layers_suite(suite, exported);
+    add_examples_suite(suite);
+    add_cpu_suite(suite);
+    add_optimizers_suite(suite);
+    add_memory_suite(suite, runs_alone);
+    add_micro_suite(suite);
+    add_components_suite(suite);
+    add_saved_model_suite(suite);
     add_peers_suite(suite);
     add_profiler_suite(suite);
     add_rnn_suite(suite);
@@ -48,9 +71,15 @@ void bench_command(const BenchArguments& arguments) {
   }
   if (arguments.list) {
     for (const std::string& name : selected) fmt::print("{}\n", name);
-  } else {
-    suite.run(arguments.options);
+    return;
   }
+  runs_alone = selected.size() == 1;
+  exported = TfjsExport(arguments.data_root, arguments.commit_hashes);
+  const std::vector<bench::Result> results = suite.run(arguments.options);
+  const auto first = std::ranges::find_if(results, &bench::Result::failed);
+  if (first == results.end()) return;
+  throw StateError("{} of {} benchmarks failed; {}: {}", std::ranges::count_if(results, &bench::Result::failed),
+                   selected.size(), first->name, first->error);
 }
 
 }  // namespace tinyml::cli

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tinyml/bench/compare.hpp"
 #include "tinyml/bench/suite.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/io/csv.hpp"
@@ -22,6 +23,7 @@ struct RunArguments {
   std::string model{};
   std::optional<std::int64_t> batch_size{};
   bool eager = false;
+  std::string weights{};  ///< A file whose weights replace the model's.
 };
 
 struct PredictArguments {
@@ -47,6 +49,7 @@ struct FitArguments {
 struct ConvertArguments {
   std::string model{};
   std::string output{};
+  std::string weights{};
   bool no_compile = false;
 };
 
@@ -56,6 +59,10 @@ struct BenchArguments {
   RunArguments run{};  ///< With a model, that is timed instead of the suites.
   bool fit = false;
   std::int64_t open_size = 64;
+  std::vector<std::string> compared{};  ///< With two reports, they are compared instead.
+  bench::CompareOptions compare{};
+  std::string data_root{};
+  Config commit_hashes = Config::object();
 };
 
 void summary_command(const std::string& model);

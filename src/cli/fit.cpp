@@ -29,11 +29,11 @@ Model open_for_training(const FitArguments& arguments) {
   const CompileOptions named = options_from_flags(arguments);
   Model model;
   try {
-    model = open_model(arguments.run.model, true);
+    model = open_model(arguments.run.model, true, arguments.run.weights);
   } catch (const FileError&) {
     // The flags may replace what could not be read, such as a loss that was written in Python.
     if (!names_optimizer || !names_loss) throw;
-    model = open_model(arguments.run.model, false);
+    model = open_model(arguments.run.model, false, arguments.run.weights);
   }
   if (!model.compiled() && !names_loss) {
     throw UsageError(fmt::format("'{}' holds no loss; name one with --loss", arguments.run.model));

@@ -42,7 +42,12 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
   return command.add_option(flag, values, help)->allow_extra_args(false);
 }
 
+void add_weights_flag(CLI::App& command, std::string& weights) {
+  command.add_option("--weights", weights, "A file of weights to load into the model, such as one from the zoo");
+}
+
 void add_run_flags(CLI::App& command, RunArguments& run) {
+  add_weights_flag(command, run.weights);
   command
       .add_option_function<std::int64_t>(
           "--batch-size", [&](std::int64_t size) { run.batch_size = size; },
@@ -100,6 +105,7 @@ void add_convert(CLI::App& app, ConvertArguments& arguments) {
   CLI::App& command = add_command(app, "convert", "Write a model in another format");
   command.add_option("MODEL", arguments.model, model_help)->required();
   command.add_option("OUT", arguments.output, "The model file to write; its ending chooses the format")->required();
+  add_weights_flag(command, arguments.weights);
   command.add_flag("--no-compile", arguments.no_compile, "Leave out the loss, the metrics and the optimizer");
   command.callback([&] { convert_command(arguments); });
 }
@@ -115,13 +121,33 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   command.add_flag("--list", arguments.list, "Print their names instead of running them");
   command.add_option_function<double>("--min-time", set_min_time, "The least seconds to spend on each (default: 0.5)");
   command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
+  command.add_option("--html", arguments.options.html, "Write them as a page with charts");
+  command.add_flag("--quick", arguments.options.quick, "Only check that they run, with little data and few iterations");
+  command.add_flag("--profile", arguments.options.profile, "Profile one further call of each");
+  CLI::Option* compared =
+      command
+          .add_option("--compare", arguments.compared, "Compare two JSON reports, old and new, and fail on a slow-down")
+          ->expected(2);
+  command.add_option("--threshold", arguments.compare.threshold, "The slow-down that --compare allows (default: 0.1)")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->needs(compared);
+  command.add_option("--data_root", arguments.data_root,
+                     "A folder for suite layers' TensorFlow.js models and benchmarks.json");
+  for (const std::string package : {"converter", "core", "data", "layers"}) {
+    const auto keep = [&arguments, package](const std::string& hash) {
+      arguments.commit_hashes.set("tfjs-" + package, hash);
+    };
+    command.add_option_function<std::string>("--hash_" + package, keep,
+                                             "The commit of tfjs-" + package + ", to note in benchmarks.json");
+  }
   CLI::Option* model = command.add_option("--model", arguments.run.model, model_help);
   add_run_flags(command, arguments.run);
   command.add_flag("--fit", arguments.fit, "Time a training step instead of a prediction");
   command
       .add_option("--open-size", arguments.open_size, "The size of input axes that the model leaves open (default: 64)")
       ->check(positive_count());
-  for (const char* flag : {"--batch-size", "--eager", "--fit", "--open-size"}) command.get_option(flag)->needs(model);
+  for (const char* flag : {"--batch-size", "--eager", "--fit", "--open-size", "--weights"})
+    command.get_option(flag)->needs(model);
   command.callback([&] { bench_command(arguments); });
 }
 

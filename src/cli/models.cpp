@@ -15,7 +15,14 @@ void print_warning(std::string_view message) { fmt::print(stderr, "tinyml: warni
 
 }  // namespace
 
-Model open_model(const std::string& name, bool compile) {
+Model open_model(const std::string& name, bool compile, const std::string& weights) {
+  if (!weights.empty()) {
+    const SkipInitializers skip;
+    Model model = open_model(name, compile);
+    load_weights(model, weights);
+    return model;
+  }
+  zoo::register_layers();
   constexpr std::string_view zoo_prefix = "zoo:";
   if (name.starts_with(zoo_prefix)) return zoo::make(name.substr(zoo_prefix.size()));
   return load_model(name, {.compile = compile, .warn = print_warning});
@@ -69,14 +76,17 @@ Tensors generated_targets(const Model& model, const Tensors& inputs) {
   return targets;
 }
 
-void summary_command(const std::string& model) { open_model(model, false).print_summary(); }
+void summary_command(const std::string& model) {
+  const SkipInitializers skip;
+  open_model(model, false).print_summary();
+}
 
 void convert_command(const ConvertArguments& arguments) {
   if (arguments.output.ends_with(".safetensors") || arguments.output.ends_with(".weights.h5")) {
-    return save_weights(open_model(arguments.model, false), arguments.output);
+    return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }
   require_savable(arguments.output);
-  store_model(open_model(arguments.model, !arguments.no_compile), arguments.output);
+  store_model(open_model(arguments.model, !arguments.no_compile, arguments.weights), arguments.output);
 }
 
 }  // namespace tinyml::cli

@@ -10,7 +10,7 @@
 namespace tinyml::cli {
 
 void predict_command(const PredictArguments& arguments) {
-  const Model model = open_model(arguments.run.model, false);
+  const Model model = open_model(arguments.run.model, false, arguments.run.weights);
   model.set_run_eagerly(arguments.run.eager);
   const SampleFiles files{
       .inputs = arguments.inputs, .batch_size = batch_size_for(model, arguments.run), .csv = arguments.csv};

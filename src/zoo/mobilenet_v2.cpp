@@ -3,14 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "tinyml/layers/activation_layers.hpp"
-#include "tinyml/layers/batch_normalization.hpp"
-#include "tinyml/layers/convolution.hpp"
-#include "tinyml/layers/dense.hpp"
-#include "tinyml/layers/depthwise_convolution.hpp"
-#include "tinyml/layers/merging.hpp"
-#include "tinyml/layers/spatial_reshaping.hpp"
-#include "tinyml/zoo.hpp"
+#include "zoo/parts.hpp"
 
 namespace tinyml::zoo {
 namespace {
@@ -54,11 +47,7 @@ Tensor inverted_residual(const Tensor& input, std::int64_t expansion, std::int64
     x = convolved(x, expansion * input.dim(-1), 1, 1, Padding::same, prefix + "expand");
     x = capped(normalized(x, prefix + "expand_BN"), prefix + "expand_relu");
   }
-  if (stride > 1) {
-    // What "same" padding would add; an open size counts as even.
-    const auto ends = [&](int axis) { return PadWidth{x.dim(axis) % 2 == 1 ? 1 : 0, 1}; };
-    x = layers::ZeroPadding2D({.padding = {ends(1), ends(2)}, .name = prefix + "pad"})(x);
-  }
+  if (stride > 1) x = parts::padded_for_stride(x, 3, prefix + "pad");
   x = layers::DepthwiseConv2D({.kernel_size = 3,
                                .strides = stride,
                                .padding = stride > 1 ? Padding::valid : Padding::same,
@@ -75,11 +64,10 @@ Model MobileNetV2(const MobileNetV2Options& options) {
   const double alpha = options.alpha;
   const bool usable_alpha = alpha > 0 && alpha <= 100;
   if (!usable_alpha) throw ValueError("MobileNetV2: alpha must be above 0 and at most 100, got {}", alpha);
-  if (options.input_shape.rank() != 3) {
-    throw ValueError("MobileNetV2: input_shape must be [height, width, channels], got {}", options.input_shape);
-  }
+  const ApplicationOptions common{options.input_shape, options.include_top,           options.pooling,
+                                  options.classes,     options.classifier_activation, options.name};
 
-  const Tensor image = Input({.shape = options.input_shape});
+  const Tensor image = parts::image_input("MobileNetV2", common, 224);
   Tensor x = convolved(image, round_channels(32 * alpha), 3, 2, Padding::same, "Conv1");
   x = capped(normalized(x, "bn_Conv1"), "Conv1_relu");
 
@@ -94,20 +82,10 @@ Model MobileNetV2(const MobileNetV2Options& options) {
 
   x = convolved(x, round_channels(1280 * std::max(alpha, 1.0)), 1, 1, Padding::valid, "Conv_1");
   x = capped(normalized(x, "Conv_1_bn"), "out_relu");
-  if (options.include_top || options.pooling == layers::PoolingKind::average) {
-    x = layers::GlobalAveragePooling2D()(x);
-  } else if (options.pooling == layers::PoolingKind::max) {
-    x = layers::GlobalMaxPooling2D()(x);
-  }
-  if (options.include_top) {
-    x = layers::Dense({.units = options.classes, .activation = options.classifier_activation, .name = "predictions"})(
-        x);
-  }
-
   const std::int64_t rows = options.input_shape[0];
   const std::string usual_name =
       fmt::format("mobilenetv2_{:.2f}_{}", alpha, rows == open_dim ? "None" : std::to_string(rows));
-  return {image, x, {.name = options.name.empty() ? usual_name : options.name}};
+  return parts::with_top(image, x, common, {.model_name = usual_name, .names_pooling = false});
 }
 
 }  // namespace tinyml::zoo

@@ -7,7 +7,9 @@
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/bench.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/core/runtime.hpp"
+#include "tinyml/ops/arithmetic.hpp"
 
 namespace tinyml::bench {
 namespace {
@@ -36,15 +38,15 @@ int run_main(const Suite& suite, const Names& flags) {
 TEST_CASE("the harness counts exactly the calls that it times", "[bench]") {
   std::int64_t calls = 0;
   SECTION("a fixed number") {
-    State state("fixed", Seconds(1000));
+    State state("fixed", {Seconds(1000)});
     state.time([&] { ++calls; }, {.warmup = 2, .iterations = 1001});
     CHECK(state.result().iterations == 1001);
     CHECK(calls == 1003);
   }
   SECTION("until the least time has passed") {
-    State state("timed", Seconds(0.002));
+    State state("timed", {Seconds(0.002)});
     state.time([&] { return ++calls; }, {.iter_volume = 64, .iter_unit = "rows"});
-    const Result& result = state.result();
+    const Result result = state.result();
     CHECK(result.iterations == calls - 3);
     CHECK(result.mean_time.count() * static_cast<double>(result.iterations) >= 0.00199);
     REQUIRE(result.counters.size() == 1);
@@ -52,7 +54,7 @@ TEST_CASE("the harness counts exactly the calls that it times", "[bench]") {
     CHECK(result.extras == Config::object({{"iter_volume", 64}, {"iter_unit", "rows"}}));
   }
   SECTION("five slow calls at least, in seconds for each") {
-    State state("slow", Seconds(0));
+    State state("slow", {Seconds(0)});
     state.time([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
     CHECK(state.result().iterations == 5);
     CHECK(state.result().median_time >= Seconds(0.001));
@@ -62,7 +64,7 @@ TEST_CASE("the harness counts exactly the calls that it times", "[bench]") {
 }
 
 TEST_CASE("a misused benchmark state names the benchmark", "[bench]") {
-  State state("mine", Seconds(0));
+  State state("mine", {Seconds(0)});
   CHECK_ERROR(state.result(), StateError, "mine", "never");
   CHECK_ERROR(state.time([] {}, {.warmup = -1}), ValueError, "mine", "-1");
   CHECK_ERROR(state.set_counter("real_time", 1), ValueError, "real_time");
@@ -95,18 +97,53 @@ TEST_CASE("the report is Google Benchmark's JSON", "[bench]") {
   std::erase(json, ' ');
   CHECK_THAT(json, Contains(R"("tinyml_format_version":1)") && Contains(R"("name":"a\"b\"")") &&
                        Contains(R"("iterations":7,"real_time":250000000)") && Contains(R"("cpu_time":125000000)") &&
-                       Contains(R"("time_unit":"ns","wall_time":0.5)") && Contains("\"hits\":1.5},\n{") &&
-                       Catch::EndsWith("\"hits\":1.5}\n]\n}\n"));
+                       Contains(R"("time_unit":"ns","wall_time":0.5)") && Contains("\"hits\":1.5,\"times\":[]},\n{") &&
+                       Catch::EndsWith("\"times\":[]}\n]\n}\n"));
 }
 
-TEST_CASE("a failed run leaves the old report and no other file", "[bench]") {
+TEST_CASE("a set-up runs before each call, and a sweep covers each combination", "[bench]") {
+  std::string order;
+  Suite suite;
+  suite.sweep("grid", {{"rows", {1, 2}}, {"depth", {30, 40}}}, [&](State& state) {
+    order += fmt::format(" {}", state.argument("rows") + state.argument("depth"));
+    state.part("half").time([&] { order += 'w'; }, {.warmup = 1, .iterations = 2, .setup = [&] { order += 's'; }});
+  });
+  const std::vector<Result> results = suite.run({.benchmarks = "rows:2", .quick = true});
+  CHECK(order == " 32swswsw 42swswsw");
+  REQUIRE(results.size() == 2);
+  CHECK(results[1].name == "grid/rows:2/depth:40/half");
+  CHECK(results[1].times.size() == 2);
+  CHECK(results[1].extras == Config::object({{"rows", 2}, {"depth", 40}, {"quick", true}}));
+}
+
+TEST_CASE("a record has the benchmark's peak memory, and on request its profile", "[bench]") {
+  Suite suite;
+  for (const std::int64_t size : {1000000, 10}) {
+    suite.add(std::to_string(size),
+              [=](State& state) { state.time([&] { return -ones({size}); }, {.iterations = 1}); });
+  }
+  const std::vector<Result> results = suite.run({.profile = true});
+  CHECK(results.at(0).peak_bytes - results.at(1).peak_bytes > 3900000);
+  CHECK_THAT(results[0].profile, Contains("Neg"));
+}
+
+TEST_CASE("a failure stops no other benchmark, and the report grows as they end", "[bench]") {
   const testing::TempDirectory folder;
   const std::string report = folder.write("report.json", "old");
   Suite failing;
   failing.add("broken", [](State&) { throw ValueError("no data"); });
+  failing.add("next", [&](State& state) {
+    state.set_counter("earlier", static_cast<double>(read_json(report).size()));
+    state.add_time(Seconds(1), Seconds(1));
+  });
   CHECK(run_main(failing, {"--json", report}) == 1);
-  CHECK(testing::read_file(report) == "old");
+  const std::vector<Result> results = read_json(report);
+  CHECK(results.at(0).counter("earlier") == 1);
+  CHECK_THAT(results.at(1).error, Contains("no data"));
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+  CHECK(run_main(failing, {"--compare", report, report}) == 1);
+  CHECK(run_main(failing, {"--benchmarks=next", "--json", report}) == 0);
+  CHECK(run_main(failing, {"--compare", report, report}) == 0);
 
   Names started;
   CHECK_ERROR(suite_of({"a"}, started).run({.json = folder.file("absent/report.json")}), FileError, "absent");

@@ -4,12 +4,15 @@
 #include <catch2/catch.hpp>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
+#include "tinyml/bench/report.hpp"
 #include "tinyml/core/version.hpp"
 #include "tinyml/io.hpp"
 #include "tinyml/tinyml.hpp"
+#include "tinyml/zoo.hpp"
 
 namespace tinyml {
 namespace {
@@ -219,13 +222,26 @@ TEST_CASE_METHOD(Workspace, "profile takes commands from its input, and a bad on
 }
 
 TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model", "[cli]") {
-  const std::string names = succeed("bench --list --benchmarks 'peers/.*(dense|conv)'");
-  CHECK(std::count(names.begin(), names.end(), '\n') == 14);
-  CHECK(succeed("bench --list --benchmarks peers/mobilenet") ==
+  for (const auto& [suite, count] : std::map<std::string, int>{{"layers", 26},
+                                                               {"rnn", 29},
+                                                               {"examples", 27},
+                                                               {"cpu", 15},
+                                                               {"optimizers", 2},
+                                                               {"memory", 1},
+                                                               {"micro", 22},
+                                                               {"components", 26},
+                                                               {"saved-model", 8},
+                                                               {"peers", 25}}) {
+    const std::string names = succeed("bench --list --benchmarks ^" + suite + "/");
+    CHECK(std::count(names.begin(), names.end(), '\n') == count);
+  }
+  CHECK(succeed("bench --list --benchmarks ^peers/mobilenet") ==
         "peers/mobilenet_v2_025/predict\npeers/mobilenet_v2_100/predict\npeers/mobilenet_v2_100/latency\n");
 
-  CHECK_THAT(succeed("bench --benchmarks 'dense-tiny|-1filters' --min-time 0 --json suite.json"),
+  CHECK_THAT(succeed("bench --benchmarks '^peers/.*(dense-tiny|-1filters)' --min-time 0 --json suite.json"),
              Contains("peers/dense-tiny/train") && Contains("peers/convolutional-1filters/predict"));
+  CHECK_THAT(succeed("bench --compare suite.json suite.json"), Contains("0 slower"));
+  fail(1, "bench --compare suite.json absent.json", "absent.json");
   CHECK_THAT(testing::read_file(file("suite.json")), Contains("\"peers/dense-tiny/latency\"") && Contains("real_time"));
 
   const std::string loops = succeed("bench --list --benchmarks ^rnn/");
@@ -243,6 +259,65 @@ TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model"
   for (const std::string model : {"bare.keras", "tagger.keras"}) {
     CHECK_THAT(succeed("bench --fit --batch-size 3 --min-time 0 --model " + model), Contains("model/train"));
   }
+}
+
+TEST_CASE_METHOD(Workspace, "the suites' models have their parameter counts", "[cli]") {
+  succeed("bench --quick --benchmarks '^layers/(dense|conv|rnn)|^micro/|^components/.*/call' --json counts.json");
+  std::map<std::string, std::int64_t> expected{{"layers/dense-tiny/fit", 20401},
+                                               {"layers/dense-large/fit_dataset", 4906001},
+                                               {"layers/rnn-SimpleRNN/predict", 820},
+                                               {"layers/rnn-GRU/predict", 2520},
+                                               {"layers/rnn-LSTM/predict", 3280},
+                                               {"components/subclassed/call", 110410},
+                                               {"components/functional/call", 110410},
+                                               {"components/sequential/call", 110410},
+                                               {"micro/layer/advanced_activations_prelu", 1},
+                                               {"micro/layer/core_dense", 2},
+                                               {"micro/layer/convolutional_conv3d", 2},
+                                               {"micro/layer/normalization_layer_normalization", 2},
+                                               {"micro/layer/batch_norm_fused_inf", 4},
+                                               {"micro/layer/batch_norm_nonfused_train", 4}};
+  for (const auto& [filters, count] : std::map<int, int>{{1, 19870},
+                                                         {2, 38340},
+                                                         {4, 75334},
+                                                         {8, 149538},
+                                                         {16, 298810},
+                                                         {24, 449234},
+                                                         {26, 487020},
+                                                         {28, 524878},
+                                                         {30, 562808},
+                                                         {32, 600810}}) {
+    expected[fmt::format("layers/convolutional-{}filters/predict", filters)] = count;
+  }
+  std::map<std::string, std::int64_t> found;
+  for (const bench::Result& result : bench::read_json(file("counts.json"))) {
+    if (expected.contains(result.name)) found[result.name] = result.extras.at("parameter_count").as_integer();
+  }
+  CHECK(found == expected);
+}
+
+TEST_CASE_METHOD(Workspace, "--data_root replaces a model's own folder, and follows no link", "[cli]") {
+  std::filesystem::create_directories(file("root"));
+  std::filesystem::create_directories(file("outside/kept"));
+  std::filesystem::create_directory_symlink(file("outside"), file("root/dense-tiny"));
+  succeed("bench --quick --benchmarks ^layers/dense-tiny$ --data_root root --hash_core abc");
+  CHECK(std::filesystem::exists(file("outside/kept")));
+  CHECK_FALSE(std::filesystem::exists(file("outside/model.json")));
+  CHECK_THAT(testing::read_file(file("root/benchmarks.json")), Contains(R"("tfjs-core":"abc")") &&
+                                                                   Contains("fitDataset") && Contains("LayersModel") &&
+                                                                   Contains("timesMs"));
+  CHECK_THAT(load_model(file("root/dense-tiny")).predict(io::read_npy(file("root/dense-tiny/input_0.npy"))),
+             testing::AllClose(io::read_npy(file("root/dense-tiny/output_0.npy"))));
+  fail(1, "bench --benchmarks ^layers/dense-tiny --data_root root/benchmarks.json/inside", "inside");
+}
+
+TEST_CASE_METHOD(Workspace, "a zoo model with layers of its own is saved, and takes its weights back", "[cli]") {
+  succeed("convert zoo:antirectifier first.keras");
+  succeed("convert zoo:antirectifier second.keras --weights first.keras");
+  zoo::register_layers();
+  CHECK_THAT(load_model(file("second.keras")).get_weights().at(2),
+             testing::AllClose(load_model(file("first.keras")).get_weights().at(2), 0));
+  fail(1, "convert zoo:mnist_conv third.keras --weights first.keras", "first.keras");
 }
 
 }  // namespace

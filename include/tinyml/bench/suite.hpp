@@ -1,7 +1,7 @@
 // Suite: named benchmarks, with the flags and reports of `tinyml bench`.
 #pragma once
+#include <cstdint>
 #include <functional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +14,18 @@ struct RunOptions {
   /// Runs each benchmark whose name contains a match of this ECMAScript expression; "all" selects everything.
   std::string benchmarks = ".";
   Seconds min_time{0.5};  ///< The least time spent in the timed calls of each.
-  std::string json{};     ///< A file for the report of `to_json`. It is replaced whole, or not at all.
-  bool print = false;     ///< Prints a row to standard output as each one ends.
+  /// A file for the report of `to_json`. It is replaced after each benchmark, so an interrupted run keeps its results.
+  std::string json{};
+  bool print = false;  ///< Prints a row to standard output as each one ends, and on a terminal the one that is running.
+  std::string html{};  ///< The same as `json`, for the report of `to_html`.
+  bool quick = false;  ///< Only checks that the benchmarks run: `State::quick` is true, and `min_time` is cut to 20 ms.
+  bool profile = false;  ///< Profiles one further call of each.
+};
+
+/// The values of one parameter of a sweep.
+struct Parameter {
+  std::string name{};
+  std::vector<std::int64_t> values{};
 };
 
 class Suite {
@@ -25,29 +35,29 @@ class Suite {
   /// `benchmark` is called only if it is selected, so build models and data inside it.
   /// Throws ValueError if the name is empty or taken.
   Suite& add(std::string name, Benchmark benchmark);
+  /// Adds one for each combination of values, named like "matmul/rows:8/depth:64". `State::argument` gives them.
+  Suite& sweep(const std::string& name, const std::vector<Parameter>& parameters, const Benchmark& benchmark);
 
   /// The selected names, in the order in which they were added. Throws ValueError for a malformed pattern, and for
   /// one that selects nothing.
   [[nodiscard]] std::vector<std::string> names(std::string_view pattern = ".") const;
 
-  /// Throws as `names` does, FileError before anything runs if the report cannot be written, and whatever a
-  /// benchmark throws.
+  /// A benchmark that throws gives a record that has `failed`, and the rest still run. Before anything runs, it throws
+  /// as `names` does, and FileError if a report cannot be written.
   std::vector<Result> run(const RunOptions& options = {}) const;
 
-  /// A whole `main`, with --benchmarks, --list, --min-time, --json, --threads, --kernels and --help. Returns 0; or
-  /// prints one message to standard error, and returns 2 for bad usage and 1 for any other failure.
+  /// A whole `main`, with the flags of `tinyml bench`. Returns 0; 2 for bad usage; and 1 if a benchmark fails, a
+  /// comparison does not pass, or a file cannot be used.
   [[nodiscard]] int main(int argc, const char* const* argv) const;
 
  private:
   struct Entry {
     std::string name;
     Benchmark benchmark;
+    Config arguments = Config::object();
   };
 
   std::vector<Entry> entries_;
 };
-
-/// Google Benchmark's JSON, in which `real_time` is the median of one call. `context` describes this machine.
-[[nodiscard]] std::string to_json(std::span<const Result> results);
 
 }  // namespace tinyml::bench

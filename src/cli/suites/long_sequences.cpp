@@ -17,9 +17,9 @@ void add_long_sequences_suite(bench::Suite& suite) {
       const Tensor x = random::uniform({batch_size, steps, features});
       const Tensor y = random::uniform({batch_size, 1});
       reset_peak_memory();
-      state.time([&] { return model.train_on_batch(x, y); },
-                 {.iter_volume = batch_size * steps, .iter_unit = "steps", .warmup = 1});
-      state.set_counter("peak_bytes", static_cast<double>(memory_stats().peak_bytes));
+      state.time(
+          [&] { return model.train_on_batch(x, y); },
+          {.iter_volume = batch_size * steps, .iter_unit = "steps", .warmup = 1, .iterations = state.quick() ? 1 : 0});
     });
   }
 }

@@ -58,8 +58,10 @@ void add_dynamic(bench::Suite& suite, std::string_view variant, const Shape& siz
                            random::uniform({batch, steps, rnn_features}), 0.0f);
     const DynamicRnn rnn = make(cell);
     describe_rnn(state, variant, sizes);
-    state.time([&] { return rnn(x, lengths); },
-               {.iter_volume = batch, .iter_unit = "examples", .iterations = rnn_executions(), .all_times = true});
+    state.time([&] { return rnn(x, lengths); }, {.iter_volume = batch,
+                                                 .iter_unit = "examples",
+                                                 .iterations = state.quick() ? 3 : rnn_executions(),
+                                                 .all_times = true});
   });
 }
 
@@ -76,7 +78,8 @@ void add_minimal(bench::Suite& suite, std::string_view variant,
     describe_rnn(state, variant, sizes);
     state.set_extra("input_size", rnn_features);
     state.set_extra("hidden_size", rnn_units);
-    state.time([&] { return rnn().to_vector<float>(); }, {.iterations = rnn_executions(), .all_times = true});
+    state.time([&] { return rnn().to_vector<float>(); },
+               {.iterations = state.quick() ? 3 : rnn_executions(), .all_times = true});
   });
 }
 

@@ -63,7 +63,11 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
 class Describer {
  public:
   Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
-      : dialect_(dialect), problems_(problems), warn_(warn), is_masked_(makes_masks(model)), may_have_masks_(may_make_masks(model)) {
+      : dialect_(dialect),
+        problems_(problems),
+        warn_(warn),
+        is_masked_(makes_masks(model)),
+        may_have_masks_(may_make_masks(model)) {
     if (is_masked_) warn_of_mask_rules(model, dialect, warn);
     std::set<const Layer*> seen;
     for_each_layer(tree_of(model), [&](const LayerTree& node) {
@@ -244,7 +248,7 @@ class Describer {
   Problems& problems_;
   const Warn& warn_;
   bool is_masked_;
-  bool may_have_masks_;  // Also by a layer of the user's.
+  bool may_have_masks_;                             // Also by a layer of the user's.
   std::map<const Layer*, std::size_t> shared_ids_;  // Of the layers that several models hold.
 };
 

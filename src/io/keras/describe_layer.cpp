@@ -108,6 +108,10 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
   const bool keras2 = dialect.major < 3;
   Config entry = serialize_layer(*layer);
   describe_mask_rules(entry, dialect);
+  if (layer->activity_regularizer() && value_of(entry.at("config"), "always_attends") == !keras2) {
+    warn(fmt::format("Keras {} {} the activity of the projections in attention", dialect.major,
+                     keras2 ? "does not penalize" : "also penalizes"));
+  }
   describe_attention(entry, *layer, dialect);
   // Each version has its own rule for these two, which only training shows.
   if (text_of(entry, "class_name") == "BatchNormalization") {

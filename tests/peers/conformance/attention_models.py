@@ -10,7 +10,9 @@ from cases import Model, Tensor
 def padded(api: ModuleType, x: Tensor) -> Tensor:
     """Masks the steps whose first feature is negative."""
     layers = api.layers
-    first = layers.Reshape((-1, 1))(layers.Cropping2D(((0, 0), (0, x.shape[-1] - 1)))(layers.Reshape((*x.shape[1:], 1))(x)))
+    first = layers.Reshape((-1, 1))(
+        layers.Cropping2D(((0, 0), (0, x.shape[-1] - 1)))(layers.Reshape((*x.shape[1:], 1))(x))
+    )
     return layers.Masking()(layers.Multiply()([x, layers.ReLU()(first)]))
 
 
@@ -18,7 +20,9 @@ def grouped_queries(api: ModuleType) -> Model:
     layers = api.layers
     query, value = api.Input((6, 4)), api.Input((7, 4))
     x = layers.GroupQueryAttention(3, 4, 2, use_gate=True)(query, value, use_causal_mask=True)
-    x = layers.MultiHeadAttention(2, 3, sliding_window=2, use_gate=True)(query=x, value=value, key=layers.Dense(2)(value))
+    x = layers.MultiHeadAttention(2, 3, sliding_window=2, use_gate=True)(
+        query=x, value=value, key=layers.Dense(2)(value)
+    )
     x, scores = layers.GroupQueryAttention(2, 2, 1, sliding_window=3)(x, x, return_attention_scores=True)
     return api.Model([query, value], [x, layers.Flatten()(scores)])
 

@@ -1,0 +1,114 @@
+#include "tinyml/bench/compare.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "bench/formats.hpp"
+#include "tinyml/core/error.hpp"
+
+namespace tinyml::bench {
+namespace {
+
+using Verdict = Change::Verdict;
+
+double log_time(Seconds time) { return std::log(std::max(time.count(), 1e-12)); }
+
+/// Half the 95% interval of the median's logarithm. Neighbouring timings share whatever disturbs the machine, so the
+/// independent samples are the medians of up to ten stretches of the run.
+double median_uncertainty(const Result& result) {
+  constexpr std::array<double, 9> student_t{12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
+  const std::ptrdiff_t size = std::ssize(result.times);
+  const std::ptrdiff_t stretches = std::min(size, std::ssize(student_t) + 1);
+  if (stretches < 2) return 0;
+  std::vector<double> medians;
+  double mean = 0;
+  for (std::ptrdiff_t i = 0; i < stretches; ++i) {
+    const Result stretch{
+        .times = {result.times.begin() + size * i / stretches, result.times.begin() + size * (i + 1) / stretches}};
+    mean += medians.emplace_back(log_time(stretch.quantile(0.5))) / static_cast<double>(stretches);
+  }
+  double variance = 0;
+  for (const double median : medians)
+    variance += (median - mean) * (median - mean) / static_cast<double>(stretches - 1);
+  return student_t[medians.size() - 2] * std::sqrt(variance / static_cast<double>(stretches));
+}
+
+Change change_between(const Result& before, const Result& after, double threshold) {
+  const double ratio = std::exp(log_time(after.median_time) - log_time(before.median_time));
+  const double factor = std::exp(std::hypot(median_uncertainty(before), median_uncertainty(after)));
+  Change change{after.name, Verdict::same,  before.median_time, after.median_time,
+                ratio,      ratio / factor, ratio * factor};
+  if (change.low > 1 + threshold) change.verdict = Verdict::slower;
+  if (change.high < 1 / (1 + threshold)) change.verdict = Verdict::faster;
+  return change;
+}
+
+const Result* find_result(std::span<const Result> run, const std::string& name) {
+  const auto found = std::find_if(run.begin(), run.end(), [&](const Result& each) { return each.name == name; });
+  return found == run.end() ? nullptr : &*found;
+}
+
+std::ptrdiff_t count_verdicts(const Comparison& comparison, Verdict verdict) {
+  return std::count_if(comparison.changes.begin(), comparison.changes.end(),
+                       [&](const Change& each) { return each.verdict == verdict; });
+}
+
+}  // namespace
+
+bool Comparison::passed() const {
+  return count_verdicts(*this, Verdict::slower) + count_verdicts(*this, Verdict::failed) == 0;
+}
+
+Comparison compare(std::span<const Result> old_run, std::span<const Result> new_run, const CompareOptions& options) {
+  if (!(options.threshold >= 0))
+    throw ValueError("compare: expected a threshold of 0 or more, got {}", options.threshold);
+  Comparison comparison;
+  bool overlap = false;
+  for (const Result& after : new_run) {
+    const Result* before = find_result(old_run, after.name);
+    overlap = overlap || before != nullptr || after.failed();
+    if (after.failed() || before == nullptr || before->failed()) {
+      comparison.changes.push_back({.name = after.name,
+                                    .verdict = after.failed() ? Verdict::failed : Verdict::added,
+                                    .new_time = after.median_time});
+    } else {
+      comparison.changes.push_back(change_between(*before, after, options.threshold));
+    }
+  }
+  if (!overlap)
+    throw ValueError("compare: the runs have no benchmark in common; they have {} and {}", old_run.size(),
+                     new_run.size());
+  for (const Result& before : old_run) {
+    if (find_result(new_run, before.name) == nullptr)
+      comparison.changes.push_back({before.name, Verdict::removed, before.median_time});
+  }
+  return comparison;
+}
+
+std::string to_string(const Comparison& comparison) {
+  constexpr std::array<std::string_view, 6> verdicts{
+      "", "  faster", "  SLOWER", "  FAILED", "  only in the new run", "  only in the old run"};
+  std::size_t width = std::string_view("benchmark").size();
+  for (const Change& change : comparison.changes) width = std::max(width, change.name.size());
+  std::string text =
+      fmt::format("{:<{}} {:>12} {:>12} {:>8}  95% interval\n", "benchmark", width, "old", "new", "new/old");
+  const auto time_text = [](Seconds time) { return time > Seconds::zero() ? seconds_text(time) : std::string(); };
+  double log_sum = 0;
+  int compared = 0;
+  for (const Change& change : comparison.changes) {
+    text +=
+        fmt::format("{:<{}} {:>12} {:>12}", change.name, width, time_text(change.old_time), time_text(change.new_time));
+    if (change.verdict <= Verdict::slower) {
+      text += fmt::format(" {:>8.3f}  {:.3f} to {:.3f}", change.ratio, change.low, change.high);
+      log_sum += std::log(change.ratio);
+      ++compared;
+    }
+    text += fmt::format("{}\n", verdicts[static_cast<std::size_t>(change.verdict)]);
+  }
+  return text + fmt::format("{} compared, with a geometric mean of {:.3f}: {} faster, {} slower, {} failed\n", compared,
+                            std::exp(log_sum / std::max(compared, 1)), count_verdicts(comparison, Verdict::faster),
+                            count_verdicts(comparison, Verdict::slower), count_verdicts(comparison, Verdict::failed));
+}
+
+}  // namespace tinyml::bench
