@@ -8,7 +8,8 @@ namespace tinyml::kernels {
 namespace {
 
 // A block of b is packed once and stays in the level-2 cache while bands of a's rows pass over it.
-constexpr std::int64_t most_block_depth = 256;
+constexpr std::int64_t usual_block_depth = 256;
+constexpr std::int64_t most_block_depth = 384;  // Up to here, one pass is better than two short ones.
 constexpr std::int64_t most_block_floats = 64 * std::int64_t{1024};
 constexpr std::int64_t band_rows = 6 * tile_row_multiple;
 /// With no more rows than one tile, each element of b is read once, and packing it would only add work.
@@ -54,7 +55,8 @@ class GemmShard {
   void run(IndexRange chosen) const {
     const std::int64_t depth = product_.sizes.depth;
     if (product_.b_is_packed && rows_.size() <= most_rows_unpacked) return stream(chosen);
-    const std::int64_t block_depth = divide_up(depth, divide_up(depth, most_block_depth));
+    const std::int64_t block_depth =
+        depth <= most_block_depth ? depth : divide_up(depth, divide_up(depth, usual_block_depth));
     const std::int64_t most_panels =
         std::max<std::int64_t>(most_block_floats / (block_depth * panels_.padded_width(0)), 1);
     const std::int64_t block_panels = divide_up(chosen.size(), divide_up(chosen.size(), most_panels));
