@@ -31,7 +31,8 @@ tl::Tensor chirp(const tl::Tensor& x) { return tl::sin(6 * x * x); }
 
 int main() {
   tl::set_seed(1);
-  const tl::Sequential model(tl::Input({.shape = {1}}), tl::make<Waves>({.units = 32}), tl::layers::Dense({.units = 1}));
+  const tl::Sequential model(tl::Input({.shape = {1}}), tl::make<Waves>({.units = 32}),
+                             tl::layers::Dense({.units = 1}));
   const tl::optimizers::Adam optimizer({.learning_rate = 0.01});
   const tl::Variables weights = model.trainable_weights();
 

@@ -11,7 +11,8 @@ constexpr std::int64_t classes = 6;
 // Noisy stripes [count, 12, 12, 1] and their directions. The file's network knows four directions, and these have six.
 std::pair<tl::Tensor, tl::Tensor> draw_stripes(std::int64_t count) {
   const tl::Tensor labels = tl::random::integers({count}, 0, classes);
-  const tl::Tensor angle = tl::reshape(tl::cast(labels, tl::DType::float32), {count, 1, 1, 1}) * std::numbers::pi / classes;
+  const tl::Tensor angle =
+      tl::reshape(tl::cast(labels, tl::DType::float32), {count, 1, 1, 1}) * std::numbers::pi / classes;
   const tl::Tensor rows = tl::reshape(tl::arange(0, 12), {12, 1, 1});
   const tl::Tensor columns = tl::reshape(tl::arange(0, 12), {12, 1});
   const tl::Tensor phase = tl::random::uniform(angle.shape(), {.maxval = 2 * std::numbers::pi});

@@ -30,6 +30,18 @@
 
 #include "tinyml/core/creation.hpp"
 
+#if defined(__clang__) && __clang_major__ >= 19 && XTENSOR_VERSION_MAJOR == 0 && XTENSOR_VERSION_MINOR < 26
+// To these compilers, two of xtensor's own specializations fit its shapes and strides equally well.
+template <typename X>
+struct xt::rebind_container<X, xt::svector<std::size_t>> {
+  using type = svector<X>;
+};
+template <typename X>
+struct xt::rebind_container<X, xt::svector<std::ptrdiff_t>> {
+  using type = svector<X>;
+};
+#endif
+
 namespace tinyml {
 
 namespace detail {

@@ -51,8 +51,8 @@ class ForwardConv {
         for (std::int64_t group = 0; group < shape_.groups; ++group) {
           const std::int64_t column = group * shape_.group_filters();
           const std::int64_t offset = chunk.first_pixel * shape_.filters + column;
-          multiply(source + group * shape_.group_channels(), chunk.pixels, packed_filter + group * packed_group_floats(),
-                   y + offset, epilogue.from(offset, column));
+          multiply(source + group * shape_.group_channels(), chunk.pixels,
+                   packed_filter + group * packed_group_floats(), y + offset, epilogue.from(offset, column));
         }
       });
     });
@@ -68,7 +68,8 @@ class ForwardConv {
 
   [[nodiscard]] std::int64_t packed_group_floats() const { return shape_.patch_size() * panels_.padded_columns(); }
 
-  void multiply(const float* source, std::int64_t pixels, const float* filter, float* y, const Epilogue& epilogue) const {
+  void multiply(const float* source, std::int64_t pixels, const float* filter, float* y,
+                const Epilogue& epilogue) const {
     constexpr std::int64_t most_panel_floats = 48 * std::int64_t{1024};
     const std::int64_t segments = shape_.segments();
     const std::int64_t depth = shape_.segment_size();
@@ -117,8 +118,8 @@ class ForwardConv {
 PackedFilterLayout packed_filter_layout(const ConvShape& shape) {
   const Widening widening(shape, Widening::Lanes::filters);
   const ConvShape& wide = widening.shape();
-  return {wide.groups * wide.patch_size() * Panels(wide.group_filters(), tile_shape()).padded_columns(), widening.pixels(),
-          widening.filter_floats()};
+  return {wide.groups * wide.patch_size() * Panels(wide.group_filters(), tile_shape()).padded_columns(),
+          widening.pixels(), widening.filter_floats()};
 }
 
 void pack_filter(const ConvShape& shape, const float* filter, float* packed, float* scratch, Workers workers) {

@@ -55,7 +55,8 @@ void Widening::for_copies(const Visitor& visit) const {
     for (std::int64_t pixel = 0; pixel < pixels_; ++pixel) {
       const std::int64_t first_wide_row = segment * wide_.segment_size() + pixel * shift;
       for (std::int64_t i = 0; i < segment_size; ++i) {
-        visit((segment * segment_size + i) * original_.filters, (first_wide_row + i) * wide_.filters + pixel * original_.filters);
+        visit((segment * segment_size + i) * original_.filters,
+              (first_wide_row + i) * wide_.filters + pixel * original_.filters);
       }
     }
   }
@@ -64,13 +65,15 @@ void Widening::for_copies(const Visitor& visit) const {
 const float* Widening::widen_filter(const float* filter, float* scratch) const {
   if (pixels_ == 1) return filter;
   std::fill_n(scratch, wide_.filter_size(), 0.0f);
-  for_copies([&](std::int64_t real, std::int64_t wide) { std::copy_n(filter + real, original_.filters, scratch + wide); });
+  for_copies(
+      [&](std::int64_t real, std::int64_t wide) { std::copy_n(filter + real, original_.filters, scratch + wide); });
   return scratch;
 }
 
 void Widening::add_narrowed(const float* wide_gradient, float* gradient) const {
   if (pixels_ == 1) return add_row(wide_gradient, gradient, original_.filter_size());
-  for_copies([&](std::int64_t real, std::int64_t wide) { add_row(wide_gradient + wide, gradient + real, original_.filters); });
+  for_copies(
+      [&](std::int64_t real, std::int64_t wide) { add_row(wide_gradient + wide, gradient + real, original_.filters); });
 }
 
 }  // namespace tinyml::kernels

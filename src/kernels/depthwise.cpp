@@ -54,7 +54,9 @@ class DepthwiseWalk {
   }
 
  private:
-  [[nodiscard]] std::int64_t rows_per_shard() const { return round_up(shape_.axes[0].window * shape_.axes[1].window, 8); }
+  [[nodiscard]] std::int64_t rows_per_shard() const {
+    return round_up(shape_.axes[0].window * shape_.axes[1].window, 8);
+  }
   [[nodiscard]] std::int64_t partial_floats() const { return round_up(shape_.filter_size(), 16); }
 
   const ConvShape& shape_;
@@ -75,8 +77,9 @@ void convolve_depthwise(const ConvShape& shape, const float* x, const float* fil
   const DepthwiseWalk walk(shape, scratch, workers);
   const int shards = walk.shards(walk.lines());
   workers.run(shards, [&](int shard) {
-    walk.for_lines(shard_range(walk.lines(), shard, shards), shard,
-                   [&](const DepthwiseLine& line, std::int64_t at) { depthwise_line(line, x, filter, y + at, epilogue); });
+    walk.for_lines(shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
+      depthwise_line(line, x, filter, y + at, epilogue);
+    });
   });
 }
 
@@ -89,8 +92,9 @@ void depthwise_input_gradient(const ConvShape& shape, const float* dy, const flo
     const IndexRange images = shard_range(shape.batch, shard, shards);
     for (std::int64_t image = images.begin; image < images.end; ++image) {
       std::fill_n(dx + image * image_floats, image_floats, 0.0f);
-      walk.for_lines({image * walk.image_lines(), (image + 1) * walk.image_lines()}, shard,
-                     [&](const DepthwiseLine& line, std::int64_t at) { depthwise_line_to_input(line, dy + at, filter, dx); });
+      walk.for_lines(
+          {image * walk.image_lines(), (image + 1) * walk.image_lines()}, shard,
+          [&](const DepthwiseLine& line, std::int64_t at) { depthwise_line_to_input(line, dy + at, filter, dx); });
     }
   });
 }
@@ -102,8 +106,9 @@ void depthwise_filter_gradient(const ConvShape& shape, const float* x, const flo
   workers.run(shards, [&](int shard) {
     float* const sums = shard == 0 ? dfilter : walk.partial_sums(shard);
     std::fill_n(sums, shape.filter_size(), 0.0f);
-    walk.for_lines(shard_range(walk.lines(), shard, shards), shard,
-                   [&](const DepthwiseLine& line, std::int64_t at) { depthwise_line_to_filter(line, x, dy + at, sums); });
+    walk.for_lines(shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
+      depthwise_line_to_filter(line, x, dy + at, sums);
+    });
   });
   for (int shard = 1; shard < shards; ++shard) add_row(walk.partial_sums(shard), dfilter, shape.filter_size());
 }

@@ -20,7 +20,8 @@ struct DepthwiseLine {
   std::span<const WindowRow> rows{};
 };
 
-void depthwise_line(const DepthwiseLine& line, const float* x, const float* filter, float* y_line, const Epilogue& epilogue);
+void depthwise_line(const DepthwiseLine& line, const float* x, const float* filter, float* y_line,
+                    const Epilogue& epilogue);
 /// These two add to their results.
 void depthwise_line_to_input(const DepthwiseLine& line, const float* dy_line, const float* filter, float* dx);
 void depthwise_line_to_filter(const DepthwiseLine& line, const float* x, const float* dy_line, float* dfilter);

@@ -12,7 +12,7 @@ struct Epilogue {
   const float* bias = nullptr;    ///< One for each column.
   const float* addend = nullptr;  ///< Laid out as the result, and may be the result's own memory.
   const float* gate = nullptr;    ///< Laid out as the result.
-  float scale = 1;  ///< Anything else needs an addend and no bias.
+  float scale = 1;                ///< Anything else needs an addend and no bias.
   float low = -unbounded;
   float high = unbounded;
 

@@ -42,7 +42,8 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* source, std::int64_t st
 }
 
 /// Four rows of one vector of columns, from a matrix whose columns have no gaps.
-HWY_INLINE void transpose_four_rows(const float* source, std::int64_t column_stride, float* packed, std::int64_t width) {
+HWY_INLINE void transpose_four_rows(const float* source, std::int64_t column_stride, float* packed,
+                                    std::int64_t width) {
   const partial::FloatTag tag;
   const Floats c0 = load_quads(tag, source, 4 * column_stride);
   const Floats c1 = load_quads(tag, source + column_stride, 4 * column_stride);
@@ -84,7 +85,9 @@ void gather_panel(const Matrix& matrix, std::int64_t rows, std::int64_t width, f
 }  // namespace
 
 void pack_panels_loop(const Matrix& matrix, std::int64_t rows, const Panels& panels, IndexRange chosen, float* packed) {
-  const auto panel_start = [&](std::int64_t panel) { return packed + (panels.start(panel) - panels.start(chosen.begin)) * rows; };
+  const auto panel_start = [&](std::int64_t panel) {
+    return packed + (panels.start(panel) - panels.start(chosen.begin)) * rows;
+  };
   if (matrix.column_stride != 1) {
     for (std::int64_t p = chosen.begin; p < chosen.end; ++p) {
       gather_panel(matrix.from(0, panels.start(p)), rows, panels.width(p), panel_start(p));

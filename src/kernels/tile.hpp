@@ -8,8 +8,12 @@
 
 namespace tinyml::kernels {
 
-[[nodiscard]] constexpr std::int64_t divide_up(std::int64_t count, std::int64_t unit) { return (count + unit - 1) / unit; }
-[[nodiscard]] constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) { return divide_up(count, unit) * unit; }
+[[nodiscard]] constexpr std::int64_t divide_up(std::int64_t count, std::int64_t unit) {
+  return (count + unit - 1) / unit;
+}
+[[nodiscard]] constexpr std::int64_t round_up(std::int64_t count, std::int64_t unit) {
+  return divide_up(count, unit) * unit;
+}
 
 /// Every tile height divides this, so rows are best cut at its multiples.
 inline constexpr std::int64_t tile_row_multiple = 24;
@@ -44,7 +48,9 @@ class Panels {
   }
   /// In whole vectors.
   [[nodiscard]] std::int64_t padded_width(std::int64_t panel) const { return start(panel + 1) - start(panel); }
-  [[nodiscard]] std::int64_t width(std::int64_t panel) const { return std::min(start(panel + 1), columns_) - start(panel); }
+  [[nodiscard]] std::int64_t width(std::int64_t panel) const {
+    return std::min(start(panel + 1), columns_) - start(panel);
+  }
 
  private:
   std::int64_t columns_;

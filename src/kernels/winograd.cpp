@@ -39,9 +39,11 @@ class WinogradTiles {
                         left - width.pad_before, height.input, width.input, shape_.channels},
             ImageWindow{image * shape_.output_pixels() * shape_.filters, top, left, height.output, width.output,
                         shape_.filters});
-      if ((left += winograd_outputs) < width.output) continue;
+      left += winograd_outputs;
+      if (left < width.output) continue;
       left = 0;
-      if ((top += winograd_outputs) < height.output) continue;
+      top += winograd_outputs;
+      if (top < height.output) continue;
       top = 0;
       ++image;
     }

@@ -135,7 +135,7 @@ std::optional<CellResult> BuiltinCell::run_both_ways(BuiltinCell& other, const T
   const bool drops_inputs = context.training && (settings_.dropout > 0 || theirs.dropout > 0);
   if (!options || !alike || drops_inputs || activity_regularizer() || other.activity_regularizer()) return std::nullopt;
   const Shape input = step_shape(x.shape());
-  const auto middle = state.begin() + state.size() / 2;
+  const auto middle = state.begin() + std::ssize(state) / 2;
   RecurrentResult result = recurrent(x,
                                      {direction(input, Tensors(state.begin(), middle), false, context),
                                       other.direction(input, Tensors(middle, state.end()), true, context)},

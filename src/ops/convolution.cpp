@@ -9,10 +9,12 @@ namespace tinyml {
 namespace {
 
 template <typename Options>
-detail::Convolution convolution_for(std::string_view who, const Tensor& x, const Tensor& filter, const Options& options) {
+detail::Convolution convolution_for(std::string_view who, const Tensor& x, const Tensor& filter,
+                                    const Options& options) {
   const int spatial = x.rank() - 2;
   if (spatial < 1 || spatial > 3 || filter.rank() != x.rank()) {
-    throw ShapeError("{}: expected an input and a filter of the same rank, from 3 to 5, got {} and {}", who, x.shape(), filter.shape());
+    throw ShapeError("{}: expected an input and a filter of the same rank, from 3 to 5, got {} and {}", who, x.shape(),
+                     filter.shape());
   }
   if (options.padding == Padding::causal && spatial != 1) {
     throw ValueError("{}: causal padding needs one spatial axis, but the input is {}", who, x.shape());
@@ -27,9 +29,10 @@ Tensor apply_convolution(const detail::Convolution& op, const Tensor& x, const T
   return apply(op, {Operand(x).as(dtype, site.unnamed()), Operand(filter).as(dtype, site.unnamed())}, site);
 }
 
-const Tensor& with_spatial_axes(int count, const Tensor& x) {
+Tensor with_spatial_axes(int count, const Tensor& x) {
   if (x.rank() != count + 2) {
-    throw ShapeError("conv{}d: expected an input of rank {}, [batch, spatial..., channels], got {}", count, count + 2, x.shape());
+    throw ShapeError("conv{}d: expected an input of rank {}, [batch, spatial..., channels], got {}", count, count + 2,
+                     x.shape());
   }
   return x;
 }
@@ -54,21 +57,25 @@ Tensor conv3d(const Tensor& x, const Tensor& filter, const ConvOptions& options,
   return conv(with_spatial_axes(3, x), filter, options, site);
 }
 
-Tensor depthwise_conv(const Tensor& x, const Tensor& filter, const DepthwiseConvOptions& options, const CallSite& site) {
+Tensor depthwise_conv(const Tensor& x, const Tensor& filter, const DepthwiseConvOptions& options,
+                      const CallSite& site) {
   detail::Convolution op = convolution_for("depthwise_conv", x, filter, options);
   op.depthwise = true;
   if (x.dim(-1) != filter.dim(-2) && x.dim(-1) != open_dim) {
-    throw ShapeError("depthwise_conv: the filter {} takes {} channels, but the input {} has {}", filter.shape(), filter.dim(-2),
-                     x.shape(), x.dim(-1));
+    throw ShapeError("depthwise_conv: the filter {} takes {} channels, but the input {} has {}", filter.shape(),
+                     filter.dim(-2), x.shape(), x.dim(-1));
   }
   if (filter.dim(-1) == 1) return apply_convolution(op, x, filter, site);
   // With each channel repeated, there is one filter to a channel again, and the channels fill the vector lanes.
   const CallSite inner = site.unnamed();
-  return apply_convolution(op, repeat(x, filter.dim(-1), -1, inner), expand_dims(flatten(filter, -2, -1, inner), -1, inner), site);
+  return apply_convolution(op, repeat(x, filter.dim(-1), -1, inner),
+                           expand_dims(flatten(filter, -2, -1, inner), -1, inner), site);
 }
 
-Tensor conv_transpose(const Tensor& x, const Tensor& filter, const ConvTransposeOptions& options, const CallSite& site) {
-  if (options.padding == Padding::causal) throw ValueError("conv_transpose: expected valid or same padding, got causal");
+Tensor conv_transpose(const Tensor& x, const Tensor& filter, const ConvTransposeOptions& options,
+                      const CallSite& site) {
+  if (options.padding == Padding::causal)
+    throw ValueError("conv_transpose: expected valid or same padding, got causal");
   detail::Convolution op = convolution_for("conv_transpose", x, filter, options);
   op.result = detail::Convolution::Result::input_gradient;
   const Sizes& extra = options.output_padding;
@@ -78,8 +85,8 @@ Tensor conv_transpose(const Tensor& x, const Tensor& filter, const ConvTranspose
     fits = op.output_padding[axis] >= 0 && op.output_padding[axis] < op.strides[axis];
   }
   if (!fits) {
-    throw ValueError("conv_transpose: expected an output_padding from 0 to below each of the strides {}, got {}", op.strides,
-                     Axes(extra));
+    throw ValueError("conv_transpose: expected an output_padding from 0 to below each of the strides {}, got {}",
+                     op.strides, Axes(extra));
   }
   return apply_convolution(op, x, filter, site);
 }

@@ -11,7 +11,8 @@ std::int64_t pixel_under_tap(const kernels::ConvShape& shape, std::int64_t outpu
   std::int64_t pixel = 0;
   std::int64_t step = 1;
   for (auto axis = shape.axes.rbegin(); axis != shape.axes.rend(); ++axis) {
-    const std::int64_t position = output % axis->output * axis->stride + tap % axis->window * axis->dilation - axis->pad_before;
+    const std::int64_t position =
+        output % axis->output * axis->stride + tap % axis->window * axis->dilation - axis->pad_before;
     if (position < 0 || position >= axis->input) return -1;
     pixel += position * step;
     step *= axis->input;
@@ -45,7 +46,9 @@ struct GroupColumns {
   std::int64_t rows;
   const kernels::ConvShape& shape;
 
-  [[nodiscard]] double& at(std::int64_t i) const { return first[i / shape.group_filters() * shape.filters + i % shape.group_filters()]; }
+  [[nodiscard]] double& at(std::int64_t i) const {
+    return first[i / shape.group_filters() * shape.filters + i % shape.group_filters()];
+  }
   [[nodiscard]] ReferenceMatrix read() const {
     ReferenceMatrix matrix = zero_matrix(rows, shape.group_filters());
     for (std::int64_t i = 0; i < rows * shape.group_filters(); ++i) matrix.data()[i] = at(i);
@@ -65,15 +68,18 @@ void Convolution::reference(const KernelCall& call) const {
   ReferenceMatrix computed = zero_matrix(1, call.output().size());
   double* const x = result == Result::input_gradient ? computed.data() : first.data();
   double* const filter = result == Result::filter_gradient ? computed.data() : second.data();
-  double* const y = result == Result::output ? computed.data() : result == Result::input_gradient ? first.data() : second.data();
+  double* const y = result == Result::output           ? computed.data()
+                    : result == Result::input_gradient ? first.data()
+                                                       : second.data();
 
   const bool has_terms = first.size() != 0 && second.size() != 0;
   for (std::int64_t i = 0; has_terms && i < shape.batch * shape.groups; ++i) {
     const std::int64_t group = i % shape.groups;
     double* const image = x + i / shape.groups * shape.input_pixels() * shape.channels;
     const GroupColumns weights{filter + group * shape.group_filters(), shape.patch_size(), shape};
-    const GroupColumns outputs{y + i / shape.groups * shape.output_pixels() * shape.filters + group * shape.group_filters(),
-                               shape.output_pixels(), shape};
+    const GroupColumns outputs{
+        y + i / shape.groups * shape.output_pixels() * shape.filters + group * shape.group_filters(),
+        shape.output_pixels(), shape};
     if (result == Result::input_gradient) {
       const ReferenceMatrix patches = reference_product(outputs.read(), weights.read(), Transposed::second);
       for_patch_elements(shape, group, [&](std::int64_t from, std::int64_t to) { image[to] += patches.data()[from]; });

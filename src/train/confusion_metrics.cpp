@@ -223,7 +223,7 @@ void detail::ThresholdMetric::accumulate(const Tensor& y_true, const Tensor& y_p
   if (const std::optional<std::int64_t> id = options().class_id) {
     const std::int64_t classes = count_classes(name(), pair.y_pred);
     if (*id < 0 || *id >= classes) throw IndexError("{}: class_id must be in [0, {}), got {}", name(), classes, *id);
-    const Slice one{*id, *id + 1};
+    const Slice one{id, *id + 1};
     if (weights.defined() && weights.shape() == pair.y_pred.shape()) weights = slice(weights, -1, one);
     pair = {slice(pair.y_true, -1, one), slice(pair.y_pred, -1, one)};
   }

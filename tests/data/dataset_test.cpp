@@ -34,7 +34,8 @@ Dataset uncounted(const Dataset& dataset) {
 }  // namespace
 
 TEST_CASE("transformations pick the right elements and know their count", "[data]") {
-  const Dataset seven = GENERATE(Dataset::range(7), Dataset::from_tensor_slices(arange(7)), uncounted(Dataset::range(7)));
+  const Dataset seven =
+      GENERATE(Dataset::range(7), Dataset::from_tensor_slices(arange(7)), uncounted(Dataset::range(7)));
   CHECK(inputs_of(seven.take(3)) == Numbers{0, 1, 2});
   CHECK(inputs_of(seven.take(99).skip(5)) == Numbers{5, 6});
   CHECK(inputs_of(seven.skip(9)).empty());

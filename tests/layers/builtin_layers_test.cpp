@@ -29,9 +29,11 @@ TEST_CASE("the spatial layers pass the layer check at each rank", "[layers]") {
   const auto check = [&](std::string_view pattern, std::initializer_list<Config::Entry> options, const Shape& output) {
     std::string class_name(pattern);
     class_name[class_name.find('#')] = static_cast<char>('0' + rank);
-    check_layer(configured(class_name, options), {{spatial_shape(rank, 4, 2)}, output, {spatial_shape(rank - 1, 4, 2)}});
+    check_layer(configured(class_name, options),
+                {{spatial_shape(rank, 4, 2)}, output, {spatial_shape(rank - 1, 4, 2)}});
   };
-  check("Conv#D", {{"filters", 4}, {"kernel_size", 2}, {"groups", 2}, {"activation", "relu"}}, spatial_shape(rank, 3, 4));
+  check("Conv#D", {{"filters", 4}, {"kernel_size", 2}, {"groups", 2}, {"activation", "relu"}},
+        spatial_shape(rank, 3, 4));
   check("Conv#DTranspose", {{"filters", 1}, {"kernel_size", 2}, {"strides", 2}}, spatial_shape(rank, 8, 1));
   if (rank < 3) {
     check("DepthwiseConv#D", {{"kernel_size", 3}, {"depth_multiplier", 3}}, spatial_shape(rank, 2, 6));
@@ -40,7 +42,8 @@ TEST_CASE("the spatial layers pass the layer check at each rank", "[layers]") {
   for (const std::string kind : {"Max", "Average"}) {
     check(kind + "Pooling#D", {}, spatial_shape(rank, 2, 2));
     check("Global" + kind + "Pooling#D", {}, {any_size, 2});
-    check("Adaptive" + kind + "Pooling#D", {{"output_size", rank == 1 ? 3 : 2}}, spatial_shape(rank, rank == 1 ? 3 : 2, 2));
+    check("Adaptive" + kind + "Pooling#D", {{"output_size", rank == 1 ? 3 : 2}},
+          spatial_shape(rank, rank == 1 ? 3 : 2, 2));
   }
   check("ZeroPadding#D", {}, spatial_shape(rank, 6, 2));
   check("Cropping#D", {{"cropping", 1}}, spatial_shape(rank, 2, 2));
@@ -57,7 +60,8 @@ TEST_CASE("spatial layers take open sizes and channels first", "[layers]") {
               {{{any_size, 2, 2, 3}}, {any_size, 6, 5, 1}});
   check_layer(layers::MaxPooling2D({.pool_size = {1, 3}, .data_format = first}),
               {{{any_size, 2, any_size, 6}}, {any_size, 2, any_size, 2}});
-  check_layer(layers::ZeroPadding2D({.padding = {{1, 2}, {0, 3}}}), {{{any_size, 2, any_size, 1}}, {any_size, 5, any_size, 1}});
+  check_layer(layers::ZeroPadding2D({.padding = {{1, 2}, {0, 3}}}),
+              {{{any_size, 2, any_size, 1}}, {any_size, 5, any_size, 1}});
   check_layer(layers::ZeroPadding1D({.padding = {1, 2}}), {{{any_size, 2, 1}}, {any_size, 5, 1}});
   check_layer(layers::Cropping2D({.cropping = {1, 4}, .data_format = first}),
               {{{any_size, 1, 5, any_size}}, {any_size, 1, 3, any_size}, {{2, 1, 2, 9}}});
@@ -111,14 +115,17 @@ TEST_CASE("the layers that change the shape pass the layer check", "[layers]") {
   check_layer(layers::EinsumDense({.equation = "abc,cde->abde", .output_shape = {any_size, 2, 3}, .bias_axes = "d"}),
               {{{any_size, any_size, 4}}, {any_size, any_size, 2, 3}, {{2, 3, 5}}});
   for (const char* class_name : {"Resizing", "CenterCrop", "RandomCrop"}) {
-    check_layer(configured(class_name, {{"height", 3}, {"width", 5}}), {{{any_size, any_size, any_size, 2}}, {any_size, 3, 5, 2}, {{2, 2}}});
+    check_layer(configured(class_name, {{"height", 3}, {"width", 5}}),
+                {{{any_size, any_size, any_size, 2}}, {any_size, 3, 5, 2}, {{2, 2}}});
   }
 
   for (const char* class_name : {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum"}) {
     check_layer(configured(class_name), {{{any_size, 2, any_size}, {any_size, 9}}, {any_size, 2, 9}, {{3, 2}, {3, 4}}});
   }
-  check_layer(layers::Concatenate(), {{{any_size, any_size, 2}, {any_size, 9, 3}}, {any_size, 9, 5}, {{3, 2, 2}, {3, 4, 2}}});
-  check_layer(layers::Dot({.axes = {1, 2}}), {{{any_size, any_size, 2}, {any_size, 4, 9}}, {any_size, 2, 4}, {{3, 2, 2}, {3, 4, 5}}});
+  check_layer(layers::Concatenate(),
+              {{{any_size, any_size, 2}, {any_size, 9, 3}}, {any_size, 9, 5}, {{3, 2, 2}, {3, 4, 2}}});
+  check_layer(layers::Dot({.axes = {1, 2}}),
+              {{{any_size, any_size, 2}, {any_size, 4, 9}}, {any_size, 2, 4}, {{3, 2, 2}, {3, 4, 5}}});
   check_layer(layers::Dot({.normalize = true}), {{{any_size, 4}, {any_size, 4}}, {any_size, 1}, {{3, 4}}});
 }
 

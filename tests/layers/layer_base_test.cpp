@@ -196,16 +196,35 @@ TEST_CASE("masks pass through the layers that support them, and logits stay behi
 
 TEST_CASE("each activation name gives its function", "[layers]") {
   // At -1.5 and 0.75, from the definitions.
-  const auto [name, low, high] = GENERATE(table<std::string, double, double>(
-      {{"linear", -1.5, 0.75}, {"celu", -0.776870, 0.75}, {"elu", -0.776870, 0.75}, {"exponential", 0.223130, 2.117000},
-       {"gelu", -0.100211, 0.580029}, {"hard_shrink", -1.5, 0.75}, {"hard_sigmoid", 0.25, 0.625},
-       {"hard_sigmoid_keras2", 0.2, 0.65}, {"hard_swish", -0.375, 0.46875}, {"hard_tanh", -1, 0.75},
-       {"leaky_relu", -0.3, 0.75}, {"log_sigmoid", -1.701413, -0.386871}, {"log_softmax", -2.350207, -0.100207},
-       {"mish", -0.298100, 0.610018}, {"relu", 0, 0.75}, {"relu6", 0, 0.75}, {"selu", -1.365814, 0.788026},
-       {"sigmoid", 0.182426, 0.679179}, {"swish", -0.273638, 0.509384}, {"soft_shrink", -1, 0.25},
-       {"softmax", 0.095349, 0.904651}, {"softplus", 0.201413, 1.136871}, {"softsign", -0.6, 0.428571},
-       {"sparse_plus", 0, 0.765625}, {"sparse_sigmoid", 0, 0.875}, {"sparsemax", 0, 1}, {"squareplus", 0.5, 1.443000},
-       {"tanh", -0.905148, 0.635149}, {"tanh_shrink", -0.594852, 0.114851}}));
+  const auto [name, low, high] = GENERATE(table<std::string, double, double>({{"linear", -1.5, 0.75},
+                                                                              {"celu", -0.776870, 0.75},
+                                                                              {"elu", -0.776870, 0.75},
+                                                                              {"exponential", 0.223130, 2.117000},
+                                                                              {"gelu", -0.100211, 0.580029},
+                                                                              {"hard_shrink", -1.5, 0.75},
+                                                                              {"hard_sigmoid", 0.25, 0.625},
+                                                                              {"hard_sigmoid_keras2", 0.2, 0.65},
+                                                                              {"hard_swish", -0.375, 0.46875},
+                                                                              {"hard_tanh", -1, 0.75},
+                                                                              {"leaky_relu", -0.3, 0.75},
+                                                                              {"log_sigmoid", -1.701413, -0.386871},
+                                                                              {"log_softmax", -2.350207, -0.100207},
+                                                                              {"mish", -0.298100, 0.610018},
+                                                                              {"relu", 0, 0.75},
+                                                                              {"relu6", 0, 0.75},
+                                                                              {"selu", -1.365814, 0.788026},
+                                                                              {"sigmoid", 0.182426, 0.679179},
+                                                                              {"swish", -0.273638, 0.509384},
+                                                                              {"soft_shrink", -1, 0.25},
+                                                                              {"softmax", 0.095349, 0.904651},
+                                                                              {"softplus", 0.201413, 1.136871},
+                                                                              {"softsign", -0.6, 0.428571},
+                                                                              {"sparse_plus", 0, 0.765625},
+                                                                              {"sparse_sigmoid", 0, 0.875},
+                                                                              {"sparsemax", 0, 1},
+                                                                              {"squareplus", 0.5, 1.443000},
+                                                                              {"tanh", -0.905148, 0.635149},
+                                                                              {"tanh_shrink", -0.594852, 0.114851}}));
   INFO(name);
   const layers::Activation layer({parse_activation(name)});
   CHECK_THAT(layer(tensor({-1.5f, 0.75f}, {1, 2})), AllClose({1, 2}, {low, high}));
@@ -269,8 +288,13 @@ TEST_CASE("a layer can be the activation of another, in a config too", "[layers]
 }
 
 TEST_CASE("one error lists all that a config has wrong", "[layers]") {
-  const Config config = Config::object({{"name", "d"}, {"units", "many"}, {"activation", "wobble"}, {"lora_rank", 4},
-                                        {"kernel_initializer", "mine"}, {"dtype", "float16"}, {"unset", Config()}});
+  const Config config = Config::object({{"name", "d"},
+                                        {"units", "many"},
+                                        {"activation", "wobble"},
+                                        {"lora_rank", 4},
+                                        {"kernel_initializer", "mine"},
+                                        {"dtype", "float16"},
+                                        {"unset", Config()}});
   CHECK_ERROR(layer_from_config("Dense", config), ValueError, "Dense 'd'", "'units'", "wobble",
               "unknown option 'lora_rank'", "register_initializer", "float16");
   CHECK_THROWS_WITH(layer_from_config("Dense", config), !Catch::Contains("unset"));
@@ -293,9 +317,13 @@ TEST_CASE("a user's layer is saved and loaded once it is registered", "[layers]"
 
 TEST_CASE("variance-scaling initializers have the spread that their fans ask for", "[layers]") {
   // The shape has fan_in = 3 * 20 and fan_out = 3 * 60.
-  const auto [name, variance, bound] = GENERATE(table<std::string, double, double>(
-      {{"glorot_uniform", 1.0 / 120, 1.7321}, {"glorot_normal", 1.0 / 120, 2.2737}, {"he_uniform", 2.0 / 60, 1.7321},
-       {"he_normal", 2.0 / 60, 2.2737}, {"lecun_uniform", 1.0 / 60, 1.7321}, {"lecun_normal", 1.0 / 60, 2.2737}}));
+  const auto [name, variance, bound] =
+      GENERATE(table<std::string, double, double>({{"glorot_uniform", 1.0 / 120, 1.7321},
+                                                   {"glorot_normal", 1.0 / 120, 2.2737},
+                                                   {"he_uniform", 2.0 / 60, 1.7321},
+                                                   {"he_normal", 2.0 / 60, 2.2737},
+                                                   {"lecun_uniform", 1.0 / 60, 1.7321},
+                                                   {"lecun_normal", 1.0 / 60, 2.2737}}));
   INFO(name);
   set_seed(1);
   const Tensor weights = Initializer(Config(name))({3, 20, 60});

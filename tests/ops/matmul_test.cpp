@@ -23,10 +23,24 @@ TEST_CASE("matmul gives the product worked out by hand", "[ops][matmul]") {
 }
 
 TEST_CASE("matmul is right around every tile edge", "[ops][matmul]") {
-  const auto [rows, depth, columns] = GENERATE(table<std::int64_t, std::int64_t, std::int64_t>(
-      {{1, 1, 1},   {1, 37, 1},  {19, 33, 1}, {1, 9, 70},  {2, 5, 15},   {3, 4, 16},   {4, 3, 17},   {5, 1, 31},
-       {6, 7, 33},  {7, 8, 48},  {8, 2, 49},  {9, 16, 64}, {13, 17, 65}, {14, 5, 130}, {25, 259, 7}, {150, 3, 9},
-       {3, 520, 20}, {17, 260, 270}}));
+  const auto [rows, depth, columns] = GENERATE(table<std::int64_t, std::int64_t, std::int64_t>({{1, 1, 1},
+                                                                                                {1, 37, 1},
+                                                                                                {19, 33, 1},
+                                                                                                {1, 9, 70},
+                                                                                                {2, 5, 15},
+                                                                                                {3, 4, 16},
+                                                                                                {4, 3, 17},
+                                                                                                {5, 1, 31},
+                                                                                                {6, 7, 33},
+                                                                                                {7, 8, 48},
+                                                                                                {8, 2, 49},
+                                                                                                {9, 16, 64},
+                                                                                                {13, 17, 65},
+                                                                                                {14, 5, 130},
+                                                                                                {25, 259, 7},
+                                                                                                {150, 3, 9},
+                                                                                                {3, 520, 20},
+                                                                                                {17, 260, 270}}));
   CAPTURE(rows, depth, columns);
   check_op(matmul, {uniform_data({rows, depth}, 1), uniform_data({depth, columns}, 2)},
            {.second_order = rows * columns < 100, .finite_differences = depth < 200});

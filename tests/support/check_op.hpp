@@ -45,7 +45,8 @@ class OpUnderTest {
  public:
   template <typename Callable>
     requires(!std::is_same_v<Callable, OpUnderTest>)
-  OpUnderTest(Callable callable) : call_([callable](const Tensors& inputs) { return invoke<1>(callable, inputs); }) {}
+  OpUnderTest(Callable callable)
+      : call_([callable = std::move(callable)](const Tensors& inputs) { return invoke<1>(callable, inputs); }) {}
 
   [[nodiscard]] Tensors operator()(const Tensors& inputs) const { return call_(inputs); }
 

@@ -91,7 +91,7 @@ template <typename Step, typename Initial, typename Sequences>
                 "scan takes and stacks tensors; only its carry may hold a TensorArray");
   Carry carry = initial;
   detail::CarriedVariables<Carry> carried(carry);
-  const Entry form = xs;
+  const Entry& form = xs;
   std::optional<Result> last;
   const auto advance = [&](TensorSpan entries) {
     auto [next, y] = step(std::as_const(carry), detail::with_tensors(form, entries));

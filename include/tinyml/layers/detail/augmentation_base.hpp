@@ -63,7 +63,8 @@ class Augmentation : public Configured<LayerOptions> {
   Tensor call(const Tensor& x, const CallContext& context) const override {
     require_images(x.shape());
     if (!context.training) return cast(x, this->dtype());
-    return with_image_batch(x, this->options_.data_format, this->dtype(), [this](const Tensor& images) { return augment(images); });
+    return with_image_batch(x, this->options_.data_format, this->dtype(),
+                            [this](const Tensor& images) { return augment(images); });
   }
 
   [[nodiscard]] Tensor uniform(const Shape& shape, double low, double high) const {

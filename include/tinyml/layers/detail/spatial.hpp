@@ -37,7 +37,8 @@ struct SpatialAxes {
 /// Throws ShapeError unless the shape is that of one image or of a batch of them.
 void require_images(const Shape& shape);
 /// `SpatialAxes::with_channels_last` for such an input.
-[[nodiscard]] Tensor with_image_batch(const Tensor& x, DataFormat format, DType dtype, FunctionRef<Tensor(const Tensor&)> transform);
+[[nodiscard]] Tensor with_image_batch(const Tensor& x, DataFormat format, DType dtype,
+                                      FunctionRef<Tensor(const Tensor&)> transform);
 
 /// The largest part from the middle of channels-last images that has the proportions of `height` and `width`.
 [[nodiscard]] Tensor crop_to_proportions(const Tensor& images, std::int64_t height, std::int64_t width);
