@@ -51,6 +51,7 @@ struct ConvertArguments {
   std::string output{};
   std::string weights{};
   bool no_compile = false;
+  bool graph = false;
 };
 
 struct BenchArguments {

@@ -107,6 +107,7 @@ void add_convert(CLI::App& app, ConvertArguments& arguments) {
   command.add_option("OUT", arguments.output, "The model file to write; its ending chooses the format")->required();
   add_weights_flag(command, arguments.weights);
   command.add_flag("--no-compile", arguments.no_compile, "Leave out the loss, the metrics and the optimizer");
+  command.add_flag("--graph", arguments.graph, "For TensorFlow.js: write a graph model instead of a layers model");
   command.callback([&] { convert_command(arguments); });
 }
 

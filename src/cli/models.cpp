@@ -39,7 +39,9 @@ void require_savable(const std::string& path) {
   const AtomicFile trial(path);
 }
 
-void store_model(const Model& model, const std::string& path) { save_model(model, path, {.warn = print_warning}); }
+void store_model(const Model& model, const std::string& path, bool as_graph) {
+  save_model(model, path, {.warn = print_warning, .as_graph = as_graph});
+}
 
 std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
   if (run.batch_size) return *run.batch_size;
@@ -86,7 +88,8 @@ void convert_command(const ConvertArguments& arguments) {
     return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }
   require_savable(arguments.output);
-  store_model(open_model(arguments.model, !arguments.no_compile, arguments.weights), arguments.output);
+  store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights), arguments.output,
+              arguments.graph);
 }
 
 }  // namespace tinyml::cli

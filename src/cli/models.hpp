@@ -16,7 +16,7 @@ namespace tinyml::cli {
 void require_savable(const std::string& path);
 
 /// Saves it, with any warnings on standard error.
-void store_model(const Model& model, const std::string& path);
+void store_model(const Model& model, const std::string& path, bool as_graph = false);
 
 /// The one that was asked for, or else the one that the model fixes, or else 32.
 [[nodiscard]] std::int64_t batch_size_for(const Model& model, const RunArguments& run);

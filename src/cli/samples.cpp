@@ -63,17 +63,22 @@ void give_shape(SampleFile& file, const Shape& wanted) {
   });
 }
 
-/// A CSV file's length is known only once it is read, and then `zip` checks it.
+/// A CSV file has to be read for it.
+std::int64_t count_samples(const Dataset& samples) {
+  if (samples.cardinality() != Dataset::unknown) return samples.cardinality();
+  std::int64_t count = 0;
+  Example example;
+  for (const Dataset::Pass pass = samples.pass(0); pass.next(example);) ++count;
+  return count;
+}
+
 void require_one_length(const std::vector<SampleFile>& files) {
-  const SampleFile* counted = nullptr;
-  for (const SampleFile& file : files) {
-    const std::int64_t count = file.samples.cardinality();
-    if (count == Dataset::unknown) continue;
-    if (counted != nullptr && count != counted->samples.cardinality()) {
-      throw FileError("'{}' has {} samples, but '{}' has {}", file.path, count, counted->path,
-                      counted->samples.cardinality());
-    }
-    counted = &file;
+  if (files.size() < 2) return;
+  const std::int64_t expected = count_samples(files.front().samples);
+  for (const SampleFile& file : std::span(files).subspan(1)) {
+    const std::int64_t count = count_samples(file.samples);
+    if (count != expected)
+      throw FileError("'{}' has {} samples, but '{}' has {}", file.path, count, files.front().path, expected);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "io/model_formats.hpp"
 #include "io/onnx/onnx.hpp"
 #include "io/safetensors.hpp"
+#include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/layers/recurrent.hpp"
@@ -42,7 +43,10 @@ Model read_any_model(const std::filesystem::path& path, bool compile, const kera
   const ModelFormat format = detail::format_of_file(path);
   if (format == ModelFormat::safetensors)
     throw FileError("it holds weights but no model; build the model and use load_weights");
-  if (format == ModelFormat::tfjs) return tfjs::read_layers_model(tfjs::open_artifacts(path), compile, warn);
+  if (format == ModelFormat::tfjs) {
+    const tfjs::Artifacts artifacts = tfjs::open_artifacts(path);
+    return artifacts.is_graph() ? tfjs::read_graph_model(artifacts) : tfjs::read_layers_model(artifacts, compile, warn);
+  }
   if (format == ModelFormat::onnx) return detail::onnx::read_model(path);
   return read_keras_model(keras::open_saved_file(path), compile, warn);
 }

@@ -52,29 +52,46 @@ class WeightFinder {
     }
   }
 
-  // The weight that has the most of the path's names, and then the fewest others.
-  std::optional<std::size_t> take(const WeightPath& path) {
-    const keras::LayerTree* listed = listed_layer(path);
-    const std::string required = as_steps(listed != nullptr ? listed->layer->name() : path.leaf());
-    const std::vector<std::string> endings = endings_of(path, listed);
-    std::optional<std::size_t> best;
-    std::pair<int, std::ptrdiff_t> best_score;
-    for (const std::size_t index : by_step_[required.substr(1, required.find('/', 1) - 1)]) {
-      const std::string& steps = steps_[index];
-      const auto ends_it = [&](const std::string& ending) { return steps.ends_with(ending); };
-      if (taken_[index] || steps.find(required) == std::string::npos ||
-          std::none_of(endings.begin(), endings.end(), ends_it))
-        continue;
-      const std::pair score(names_found(path, steps), -std::count(steps.begin(), steps.end(), '/'));
-      if (!best || score > best_score) std::tie(best, best_score) = std::pair(index, score);
+  // For each path, the index of its weight. The closest pairs are made first: "dense/kernel" is the weight of the
+  // layer of that name, rather than of a "dense" in a nested model.
+  std::vector<std::optional<std::size_t>> match(const std::vector<WeightPath>& paths) {
+    std::vector<Candidate> candidates;
+    for (std::size_t i = 0; i < paths.size(); ++i) add_candidates(paths[i], i, candidates);
+    std::sort(candidates.begin(), candidates.end());
+    std::vector<std::optional<std::size_t>> found(paths.size());
+    for (const Candidate& each : candidates) {
+      if (found[each.path] || taken_[each.weight]) continue;
+      found[each.path] = each.weight;
+      taken_[each.weight] = true;
     }
-    if (best) taken_[*best] = true;
-    return best;
+    return found;
   }
 
   [[nodiscard]] bool taken(std::size_t index) const { return taken_[index]; }
 
  private:
+  struct Candidate {
+    std::ptrdiff_t distance = 0;  // The steps that only one of the two names has.
+    std::size_t path = 0;
+    std::size_t weight = 0;
+
+    friend auto operator<=>(const Candidate&, const Candidate&) = default;
+  };
+
+  void add_candidates(const WeightPath& path, std::size_t path_index, std::vector<Candidate>& candidates) {
+    const keras::LayerTree* listed = listed_layer(path);
+    const std::string required = as_steps(listed != nullptr ? listed->layer->name() : path.leaf());
+    const std::vector<std::string> endings = endings_of(path, listed);
+    for (const std::size_t index : by_step_[required.substr(1, required.find('/', 1) - 1)]) {
+      const std::string& steps = steps_[index];
+      const auto ends_it = [&](const std::string& ending) { return steps.ends_with(ending); };
+      if (steps.find(required) == std::string::npos || std::none_of(endings.begin(), endings.end(), ends_it)) continue;
+      const std::ptrdiff_t distance =
+          std::count(steps.begin(), steps.end(), '/') + std::ssize(path.layers) - 2 * names_found(path, steps);
+      candidates.push_back({distance, path_index, index});
+    }
+  }
+
   static std::vector<std::string> endings_of(const WeightPath& path, const keras::LayerTree* listed) {
     std::vector<std::string> endings{as_steps(path.leaf())};
     if (listed == nullptr) return endings;
@@ -88,8 +105,8 @@ class WeightFinder {
     return endings;
   }
 
-  static int names_found(const WeightPath& path, const std::string& steps) {
-    int count = 0;
+  static std::ptrdiff_t names_found(const WeightPath& path, const std::string& steps) {
+    std::ptrdiff_t count = 0;
     for (const keras::LayerTree* node : path.layers) {
       // The two layers of a Bidirectional get their names anew each time that it is made.
       const bool directed = keras::is_among(node->attribute, "forward_layer backward_layer");
@@ -133,8 +150,10 @@ void assign_named_weights(const keras::LayerTree& model, const std::vector<Store
   keras::Problems problems;
   std::vector<std::pair<Variable, const StoredWeight*>> placed;
   const bool partial = options.by_name || options.skip_mismatch;
-  for (const WeightPath& path : paths) {
-    const std::optional<std::size_t> found = finder.take(path);
+  const std::vector<std::optional<std::size_t>> matches = finder.match(paths);
+  for (std::size_t at = 0; at < paths.size(); ++at) {
+    const WeightPath& path = paths[at];
+    const std::optional<std::size_t>& found = matches[at];
     if (!found) {
       if (!partial) problems.add(fmt::format("entry '{}' is missing", path.name()));
     } else if (const StoredWeight& weight = stored[*found]; weight.shape == path.variable.shape()) {

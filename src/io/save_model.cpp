@@ -10,6 +10,7 @@
 #include "io/model_formats.hpp"
 #include "io/onnx/onnx.hpp"
 #include "io/op_graph/imported_model.hpp"
+#include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -119,6 +120,10 @@ void write_named_weights(const keras::LayerTree& model, const std::filesystem::p
 
 void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
   const ModelFormat format = detail::format_for_model(path);
+  if (options.as_graph && (format == ModelFormat::keras3 || format == ModelFormat::keras2)) {
+    throw ValueError("{}: Keras's files hold layers; a graph model of TensorFlow.js needs a name that ends in .json",
+                     path.string());
+  }
   require_built_to_save(model);
   if (format == ModelFormat::onnx) return detail::onnx::write_model(model, path);
   std::set<std::string> told;
@@ -126,9 +131,11 @@ void save_model(const Model& model, const std::filesystem::path& path, const Sav
     if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
   };
   const bool with_training = options.include_optimizer && model.compiled();
+  if (format == ModelFormat::tfjs && (options.as_graph || !model.has_topology()))
+    return detail::tfjs::write_graph_model(model, path);
   if (format == ModelFormat::tfjs) return detail::tfjs::write_layers_model(model, path, with_training, warn);
   if (detail::op_graph::imported_graph_of(model)) {
-    throw ValueError("{}: a Keras file holds layers, and '{}' is an imported graph of ops; save it as .onnx",
+    throw ValueError("{}: a Keras file holds layers, and '{}' is an imported graph of ops; save it as .onnx or .json",
                      path.string(), model.name());
   }
   write_keras_model(model, path, {format == ModelFormat::keras3 ? 3 : 2}, with_training, warn);

@@ -147,7 +147,7 @@ void HuberOptions::describe(OptionVisitor& option) {
 
 void CosineSimilarityOptions::describe(OptionVisitor& option) {
   describe_loss(option, *this);
-  option("axis", axis);
+  detail::describe_if_unusual(option, "axis", axis, -1);
 }
 
 void CrossentropyOptions::describe(OptionVisitor& option) { describe_crossentropy(option, *this); }

@@ -193,7 +193,7 @@ void AUCOptions::describe(OptionVisitor& option) {
   option("num_thresholds", num_thresholds);
   option("curve", curve);
   option("summation_method", summation_method);
-  detail::describe_numbers(option, "thresholds", thresholds, false);
+  if (option.reading() || !thresholds.empty()) detail::describe_numbers(option, "thresholds", thresholds, false);
   option("multi_label", multi_label);
   detail::describe_numbers(option, "label_weights", label_weights, false);
   option("from_logits", from_logits);

@@ -40,7 +40,9 @@ void check_written_as_keras(const Config& ours, const Config& keras) {
     CAPTURE(key, to_string(value));
     const Config* expected = keras.at("config").find(key);
     REQUIRE(expected != nullptr);
-    CHECK(value == *expected);
+    // Keras takes a plain list where it writes a tensor.
+    CHECK(value == (expected->find("class_name") != nullptr && value.is_list() ? expected->at("config").at("value")
+                                                                               : *expected));
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include "io/onnx/export/export.hpp"
 #include "io/onnx/rules/rules.hpp"
+#include "io/tfjs/graph_model.hpp"
+#include "io/tfjs/layers_model.hpp"
 #include "layers/joined.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/atomic_file.hpp"
@@ -24,6 +26,16 @@ std::string layers_section() {
   for (const detail::LayerClass& each : classes) names.push_back(each.name);
   return fmt::format("## Layers\n\nThe {} class names that Keras and TensorFlow.js layers files may use:\n\n{}\n",
                      names.size(), sorted_list(names));
+}
+
+std::string tfjs_sections() {
+  const std::vector<detail::LayerClass> classes = detail::builtin_layers();
+  std::vector<std::string_view> layers;
+  for (const detail::LayerClass& each : classes) {
+    if (detail::tfjs::has_layer_class(each.name)) layers.push_back(each.name);
+  }
+  return fmt::format("## Layers that are written for TensorFlow.js\n\n[Model files](files.md#tensorflowjs) has the limits.\n\n{}\n\n"
+      "## Ops of TensorFlow.js graph models that are read\n\n{}\n\n", sorted_list(layers), detail::joined(detail::tfjs::readable_graph_ops()));
 }
 
 std::string onnx_sections() {
@@ -49,7 +61,7 @@ TEST_CASE("the manual's table of supported layers and ops is that of the code", 
   const std::string text = fmt::format(
       "# Supported layers and ops\n\nThis page is generated from the code, by `TINYML_UPDATE_DOCS=1 ctest --test-dir "
       "build/release -R supported_table`.\n\n{}\n{}",
-      layers_section(), onnx_sections());
+      layers_section(), tfjs_sections() + onnx_sections());
   if (std::getenv("TINYML_UPDATE_DOCS") != nullptr) {
     AtomicFile file(path);
     file.write(text);

@@ -18,7 +18,9 @@ namespace tinyml::training_test {
 
 using testing::AllClose;
 
-Tensor column(const std::vector<float>& values) { return tensor(values, {static_cast<std::int64_t>(values.size()), 1}); }
+Tensor column(const std::vector<float>& values) {
+  return tensor(values, {static_cast<std::int64_t>(values.size()), 1});
+}
 OptimizerHandle sgd(double rate) { return optimizers::SGD({.learning_rate = rate}); }
 
 /// y = w x, from w = 1.
@@ -166,9 +168,15 @@ TEST_CASE("fit validates on the last samples, weighs batches by size, and calls 
   const Sequential model = line_model(0);
   const Tensor x = column({1, 1, 4, 10});
   Journal journal;
-  const History history = model.fit(x, x * 0, {.batch_size = 2, .epochs = 3, .verbose = 0, .callbacks = {journal},
-                                               .validation_split = 0.25, .shuffle = false, .initial_epoch = 1,
-                                               .validation_freq = 3});
+  const History history = model.fit(x, x * 0,
+                                    {.batch_size = 2,
+                                     .epochs = 3,
+                                     .verbose = 0,
+                                     .callbacks = {journal},
+                                     .validation_split = 0.25,
+                                     .shuffle = false,
+                                     .initial_epoch = 1,
+                                     .validation_freq = 3});
   CHECK(journal.text == "train e1( b0 b1 ) e2( b0 b1 v0 ) end");
   CHECK(journal.losses == std::vector<double>{1, 6, 1, 6});
   CHECK(history.epochs() == std::vector<std::int64_t>{1, 2});
@@ -177,8 +185,13 @@ TEST_CASE("fit validates on the last samples, weighs batches by size, and calls 
 
   Journal stopping;
   stopping.stop_after = 1;
-  model.fit(x, x, {.batch_size = 1, .epochs = 5, .verbose = 0, .callbacks = {stopping}, .validation_data = {x, x},
-                   .validation_steps = 2});
+  model.fit(x, x,
+            {.batch_size = 1,
+             .epochs = 5,
+             .verbose = 0,
+             .callbacks = {stopping},
+             .validation_data = {x, x},
+             .validation_steps = 2});
   CHECK(stopping.text == "train e0( b0 v0 v1 ) end");
 }
 
@@ -186,7 +199,8 @@ TEST_CASE("with steps_per_epoch, an epoch goes on where the last one ended", "[m
   const Sequential model = line_model(0);
   const Tensor x = column({1, 2, 3});
   const Dataset known = Dataset::from_tensor_slices(x, x * 0).batch(1);
-  const Dataset batches = GENERATE_COPY(known, known.repeat(), known.filter([](const Example&) { return true; }));
+  const std::vector<Dataset> kinds{known, known.repeat(), known.filter([](const Example&) { return true; })};
+  const Dataset& batches = kinds[GENERATE(0U, 1U, 2U)];
   CHECK(model.fit(batches, {.epochs = 3, .verbose = 0, .steps_per_epoch = 2}).at("loss") ==
         std::vector<double>{2.5, 5, 6.5});
   CHECK(model.fit(batches, {.epochs = 3, .verbose = 0, .initial_epoch = 2, .steps_per_epoch = 2}).at("loss") ==

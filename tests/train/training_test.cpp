@@ -16,7 +16,9 @@ class CubedError final : public Loss {
   [[nodiscard]] std::string_view class_name() const override { return "CubedError"; }
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override { return mean(power(abs(y_pred - y_true), 3), -1); }
+  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+    return mean(power(abs(y_pred - y_true), 3), -1);
+  }
 };
 
 class LargestError final : public Metric {
@@ -73,13 +75,14 @@ TEST_CASE("masked steps count in neither losses nor metrics", "[train]") {
 
 TEST_CASE("cross-entropies use the logits behind a saturated activation, and otherwise clip", "[train]") {
   const Tensor logits = tensor({0.0f, 50.0f}, {1, 2});
-  const Tensor bare = softmax(logits);
-  const Tensor annotated = detail::annotate(bare, {.logits = logits, .squashing = detail::Squashing::softmax});
+  const Tensor annotated = softmax(logits);
+  const Tensor bare = annotated * 1;  // Any op in between hides the logits.
   const Tensor first = tensor({1.0f, 0.0f}, {1, 2});
   CHECK(losses::CategoricalCrossentropy()(first, annotated).item<float>() == Approx(50));
   CHECK(losses::CategoricalCrossentropy()(first, bare).item<float>() == Approx(-std::log(1e-7)));
   CHECK(losses::SparseCategoricalCrossentropy()(zeros({1, 1}), annotated).item<float>() == Approx(50));
-  CHECK(losses::SparseCategoricalCrossentropy({.from_logits = true, .axis = 0})(zeros({1}), transpose(logits)).item<float>() == Approx(50));
+  CHECK(losses::SparseCategoricalCrossentropy({.from_logits = true, .axis = 0})(zeros({1}), transpose(logits))
+            .item<float>() == Approx(50));
 
   const Tensor logit = full({1, 1}, 40);
   const Tensor certain = detail::annotate(sigmoid(logit), {.logits = logit, .squashing = detail::Squashing::sigmoid});
@@ -155,7 +158,8 @@ TEST_CASE("a user's loss is a class or a lambda, and a class can be saved", "[tr
   CHECK(measured(CubedError(), zeros({2, 1}), tensor({1.0f, 3.0f}, {2, 1})) == Approx(14));
 
   losses::register_class("CubedError", [](const Config& /*options*/) { return CubedError(); });
-  CHECK(losses::deserialize(losses::serialize(CubedError()))(zeros({1, 1}), full({1, 1}, 2)).item<float>() == Approx(8));
+  CHECK(losses::deserialize(losses::serialize(CubedError()))(zeros({1, 1}), full({1, 1}, 2)).item<float>() ==
+        Approx(8));
 }
 
 TEST_CASE("a compiled step follows the learning rate without a new trace", "[train]") {
@@ -197,7 +201,8 @@ TEST_CASE("an optimizer checks all gradients before it changes anything", "[trai
 TEST_CASE("weight decay spares the excluded variables, in either float type", "[train]") {
   const DType dtype = GENERATE(DType::float32, DType::float64);
   const optimizers::AdamW optimizer({.learning_rate = 0.5, .weight_decay = 1});
-  const Variables weights{Variable(ones({}, dtype), {.name = "bias_net/kernel"}), Variable(ones({}, dtype), {.name = "net/bias"}), Variable(ones({}, dtype))};
+  const Variables weights{Variable(ones({}, dtype), {.name = "bias_net/kernel"}),
+                          Variable(ones({}, dtype), {.name = "net/bias"}), Variable(ones({}, dtype))};
   optimizer.exclude_names_from_weight_decay({"bias"});
   optimizer.exclude_from_weight_decay({weights[2]});
   optimizer.apply(Tensors(3, zeros({}, dtype)), weights);

@@ -28,6 +28,9 @@ struct SaveModelOptions {
   bool include_optimizer = true;
   /// Is told of each detail of training that tinyml will restore from the file and Keras will not.
   std::function<void(std::string_view message)> warn{};
+  /// For TensorFlow.js: write the traced inference graph instead of the layers. A model that is a class of its own or
+  /// an imported graph is always written so.
+  bool as_graph = false;
 };
 
 /// Writes a name that ends in `.keras` as Keras 3 does, one that ends in `.h5` or `.hdf5` as Keras 2 does, one that

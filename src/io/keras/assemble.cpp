@@ -137,6 +137,15 @@ void freeze_model_alone(const LayerHandle& model) {
   for (const auto& [layer, trainable] : flags) layer->set_trainable(trainable);
 }
 
+// The same for each appearance of one layer in a file.
+std::string description_of(const Config& entry) {
+  if (is_model_entry(entry)) return label_of(entry);
+  return label_of(entry) + to_string(rewritten(entry.at("config"), [](Config& value) {
+           if (value.is_object()) value.erase("shared_object_id");
+           return false;
+         }));
+}
+
 class Assembler {
  public:
   Assembler(const Dialect& dialect, Problems& problems) : dialect_(dialect), problems_(problems) {}
@@ -144,9 +153,14 @@ class Assembler {
   LayerTree make(const Config& entry) {
     const Config& id = value_of(entry, "shared_object_id");
     if (const auto found = shared_.find(to_string(id)); found != shared_.end()) return found->second;
-    LayerTree tree = is_model_entry(entry) ? make_model(entry) : make_layer(entry);
+    // If a layer first appears in a nested model, Keras marks only its later appearances.
+    const std::string description = description_of(entry);
+    const auto earlier = id.is_null() ? unmarked_.end() : unmarked_.find(description);
+    LayerTree tree = earlier != unmarked_.end() ? earlier->second
+                     : is_model_entry(entry)    ? make_model(entry)
+                                                : make_layer(entry);
     tree.kind = text_of(entry, "saved_class");
-    if (!id.is_null()) shared_.emplace(to_string(id), tree);
+    (id.is_null() ? unmarked_ : shared_).emplace(id.is_null() ? description : to_string(id), tree);
     return tree;
   }
 
@@ -225,7 +239,8 @@ class Assembler {
 
   Dialect dialect_;
   Problems& problems_;
-  std::map<std::string, LayerTree> shared_;
+  std::map<std::string, LayerTree> shared_;    // By id.
+  std::map<std::string, LayerTree> unmarked_;  // By description.
 };
 
 // A layer makes its sublayers when it is built.

@@ -94,8 +94,13 @@ struct OpOption {
 
 class OpWriter {
  public:
-  OpWriter(const Topology::Node& node, const std::vector<Config>& operands, const TensorSpecs& specs, const Dialect& dialect)
-      : node_(node), attributes_(node.op->attributes()), operands_(operands), specs_(specs), keras2_(dialect.major < 3) {
+  OpWriter(const Topology::Node& node, const std::vector<Config>& operands, const TensorSpecs& specs,
+           const Dialect& dialect)
+      : node_(node),
+        attributes_(node.op->attributes()),
+        operands_(operands),
+        specs_(specs),
+        keras2_(dialect.major < 3) {
     for (std::size_t i = 0; i < operands_.size() && !keras2_; ++i) {
       if (!operands_[i].is_list()) continue;
       const Config array = Config::object({{"value", operands_[i]}, {"dtype", specs_[i].dtype}});
@@ -115,8 +120,8 @@ class OpWriter {
   [[nodiscard]] const Config& attribute(std::string_view key) const { return attributes_.at(key); }
   [[nodiscard]] int rank() const { return specs_[0].rank(); }
 
-  bool emit(std::string_view keras, std::string_view tensorflow, const Config& first, const std::vector<OpOption>& options = {},
-            std::string_view suffix = {}) {
+  bool emit(std::string_view keras, std::string_view tensorflow, const Config& first,
+            const std::vector<OpOption>& options = {}, std::string_view suffix = {}) {
     if (keras2_ && tensorflow.empty()) throw ValueError("Keras 2 has no op layer for it");
     const std::string name = node_.name + std::string(suffix);
     Config config = Config::object({{"name", name}});
@@ -134,7 +139,8 @@ class OpWriter {
     Config entry;
     if (keras2_) {
       config.set("trainable", true).set("dtype", "float32").set("function", tensorflow);
-      entry = Config::object({{"class_name", tensorflow.ends_with("getitem") ? "SlicingOpLambda" : "TFOpLambda"}, {"config", config}});
+      entry = Config::object(
+          {{"class_name", tensorflow.ends_with("getitem") ? "SlicingOpLambda" : "TFOpLambda"}, {"config", config}});
     } else {
       const std::string_view kind = keras.substr(keras.find('.') + 1);
       entry = object_config(fmt::format("keras.src.ops.{}", keras.substr(0, keras.find('.'))), kind, config);
@@ -156,12 +162,15 @@ class OpWriter {
   }
 
   // Null stands for all.
-  [[nodiscard]] Config axes_or_all() const { return attribute("axes").as_list().empty() ? Config() : attribute("axes"); }
+  [[nodiscard]] Config axes_or_all() const {
+    return attribute("axes").as_list().empty() ? Config() : attribute("axes");
+  }
 
   bool write_arithmetic() {
     for (const OpNames& op : plain_ops) {
       if (!is(op.ours)) continue;
-      return operands_.size() == 1 ? emit_on_input(op.keras, op.tensorflow, {}) : emit_on_input(op.keras, op.tensorflow, {{"", "y", operands_[1]}});
+      return operands_.size() == 1 ? emit_on_input(op.keras, op.tensorflow, {})
+                                   : emit_on_input(op.keras, op.tensorflow, {{"", "y", operands_[1]}});
     }
     if (is("Atan2")) return emit_on_input("numpy.Arctan2", "math.atan2", {{"", "x", operands_[1]}});
     if (is("MatMul BatchMatMul")) return emit_on_input("numpy.Matmul", "linalg.matmul", {{"", "b", operands_[1]}});
@@ -173,24 +182,32 @@ class OpWriter {
   }
 
   bool write_activation() {
-    if (is("LeakyRelu")) return emit_on_input("nn.LeakyRelu", "nn.leaky_relu", {{"negative_slope", "alpha", operands_[1].as_real()}});
+    if (is("LeakyRelu"))
+      return emit_on_input("nn.LeakyRelu", "nn.leaky_relu", {{"negative_slope", "alpha", operands_[1].as_real()}});
     if (is("Gelu")) return emit_on_input("nn.Gelu", "nn.gelu", {{"approximate", "approximate", false}});
-    if (is("Elu")) return emit_on_input("nn.Elu", operands_[1] == 1 ? "nn.elu" : "", {{"alpha", "", operands_[1].as_real()}});
-    if (is("Softmax")) return emit_on_input("nn.Softmax", "nn.softmax", {{"axis", "axis", only_axis()}});
-    return is("LogSoftmax") && emit_on_input("nn.LogSoftmax", "nn.log_softmax", {{"axis", "axis", only_axis()}});
+    if (is("Elu"))
+      return emit_on_input("nn.Elu", operands_[1] == 1 ? "nn.elu" : "", {{"alpha", "", operands_[1].as_real()}});
+    if (!is("Softmax LogSoftmax")) return false;
+    if (attribute("axes") != 1) throw ValueError("Keras has it for one axis only");
+    if (is("Softmax")) return emit_on_input("nn.Softmax", "nn.softmax", {{"axis", "axis", -1}});
+    return emit_on_input("nn.LogSoftmax", "nn.log_softmax", {{"axis", "axis", -1}});
   }
 
   bool write_reduction() {
     for (const OpNames& op : reduction_ops) {
-      if (is(op.ours)) return emit_on_input(op.keras, op.tensorflow, {{"axis", "axis", axes_or_all()}, {"keepdims", "keepdims", attribute("keepdims")}});
+      if (is(op.ours))
+        return emit_on_input(op.keras, op.tensorflow,
+                             {{"axis", "axis", axes_or_all()}, {"keepdims", "keepdims", attribute("keepdims")}});
     }
     if (is("Cumsum") && attribute("exclusive") == false && attribute("reverse") == false) {
       return emit_on_input("numpy.Cumsum", "math.cumsum", {{"axis", "axis", attribute("axis")}});
     }
     if (!is("ArgMax ArgMin")) return false;
-    if (!keras2_) return emit_on_input(is("ArgMax") ? "numpy.Argmax" : "numpy.Argmin", "", {{"axis", "", only_axis()}, {"keepdims", "", attribute("keepdims")}});
-    return attribute("keepdims") == false &&
-           emit_on_input("", is("ArgMax") ? "math.argmax" : "math.argmin", {{"", "axis", only_axis()}, {"", "output_type", "int32"}});
+    if (!keras2_)
+      return emit_on_input(is("ArgMax") ? "numpy.Argmax" : "numpy.Argmin", "",
+                           {{"axis", "", only_axis()}, {"keepdims", "", attribute("keepdims")}});
+    return attribute("keepdims") == false && emit_on_input("", is("ArgMax") ? "math.argmax" : "math.argmin",
+                                                           {{"", "axis", only_axis()}, {"", "output_type", "int32"}});
   }
 
   [[nodiscard]] Config python_slice(const Config& range = {}) const {
@@ -207,7 +224,8 @@ class OpWriter {
     if (is("Squeeze")) return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", attribute("axes")}});
     if (is("Transpose")) {
       const Config& order = attribute("permutation");
-      return emit_on_input("numpy.Transpose", "transpose", {{"axes", "perm", order.as_list().empty() ? Config() : order}});
+      return emit_on_input("numpy.Transpose", "transpose",
+                           {{"axes", "perm", order.as_list().empty() ? Config() : order}});
     }
     if (is("BroadcastTo") && node_.outputs[0].shape.is_concrete()) {
       return emit_on_input("numpy.BroadcastTo", "broadcast_to", {{"shape", "shape", node_.outputs[0].shape}});
@@ -216,13 +234,17 @@ class OpWriter {
     // These are all Python's indexing.
     const int axes = is("ExpandDims") ? node_.outputs[0].rank() : rank();
     std::vector<Config> key(static_cast<std::size_t>(axes), python_slice());
-    const auto at = [&](const Config& axis) -> Config& { return key[static_cast<std::size_t>(normalize_axis("axis", axis.as_integer(), axes))]; };
+    const auto at = [&](const Config& axis) -> Config& {
+      return key[static_cast<std::size_t>(normalize_axis("axis", axis.as_integer(), axes))];
+    };
     if (is("StridedSlice")) {
-      for (std::size_t i = 0; i < attribute("slices").as_list().size(); ++i) key[i] = python_slice(attribute("slices").as_list()[i]);
+      for (std::size_t i = 0; i < attribute("slices").as_list().size(); ++i)
+        key[i] = python_slice(attribute("slices").as_list()[i]);
     } else if (is("SliceEntry")) {
       at(attribute("axis")) = attribute("index");
     } else {
-      const Config entry = is("Reverse") ? python_slice(Config::object({{"start", {}}, {"stop", {}}, {"step", -1}})) : Config();
+      const Config entry =
+          is("Reverse") ? python_slice(Config::object({{"start", {}}, {"stop", {}}, {"step", -1}})) : Config();
       if (attribute("axes").as_list().empty() && is("Reverse")) std::fill(key.begin(), key.end(), entry);
       for (const Config& axis : attribute("axes").as_list()) at(axis) = entry;
     }
@@ -234,7 +256,8 @@ class OpWriter {
     Config cuts = attribute("indices").as_list().empty() ? Config(node_.outputs.size()) : attribute("indices");
     if (keras2_ && cuts.is_list()) {
       cuts = Config::list();
-      for (const TensorSpec& part : node_.outputs) cuts.as_list().emplace_back(part.shape.at(static_cast<int>(axis.value.as_integer())));
+      for (const TensorSpec& part : node_.outputs)
+        cuts.as_list().emplace_back(part.shape.at(static_cast<int>(axis.value.as_integer())));
     }
     return emit_on_input("numpy.Split", "split", {{"indices_or_sections", "num_or_size_splits", cuts}, axis});
   }
@@ -259,14 +282,20 @@ class OpWriter {
     const auto axis = [&] { return OpOption{"axis", "axis", attribute("axis")}; };
     if (is("Concat")) return emit("numpy.Concatenate", "concat", operands_, {axis()});
     if (is("Tile")) return emit_on_input("numpy.Tile", "tile", {{"repeats", "multiples", attribute("repeats")}});
-    if (is("Repeat")) return emit_on_input("numpy.Repeat", "repeat", {{"repeats", "repeats", attribute("repeats")}, axis()});
+    if (is("Repeat"))
+      return emit_on_input("numpy.Repeat", "repeat", {{"repeats", "repeats", attribute("repeats")}, axis()});
     if (is("Roll") && attribute("axes").as_list().size() == 1) {
-      return emit_on_input("numpy.Roll", "roll", {{"shift", "shift", attribute("shift")}, {"axis", "axis", only_axis()}});
+      return emit_on_input("numpy.Roll", "roll",
+                           {{"shift", "shift", attribute("shift")}, {"axis", "axis", only_axis()}});
     }
-    if (is("Tril Triu")) return emit_on_input(is("Tril") ? "numpy.Tril" : "numpy.Triu", "", {{"k", "", attribute("k")}});
+    if (is("Tril Triu"))
+      return emit_on_input(is("Tril") ? "numpy.Tril" : "numpy.Triu", "", {{"k", "", attribute("k")}});
     if (is("Gather Embedding")) return emit_on_input("numpy.Take", "gather", {{"", "indices", operands_[1]}, axis()});
     if (is("GatherElements")) return emit_on_input("numpy.TakeAlongAxis", "", {{"", "", operands_[1]}, axis()});
-    return is("OneHot") && emit_on_input("nn.OneHot", "one_hot", {{"num_classes", "depth", attribute("num_classes")}, axis(), {"dtype", "dtype", attribute("dtype")}});
+    return is("OneHot") &&
+           emit_on_input(
+               "nn.OneHot", "one_hot",
+               {{"num_classes", "depth", attribute("num_classes")}, axis(), {"dtype", "dtype", attribute("dtype")}});
   }
 
   const Topology::Node& node_;
@@ -279,8 +308,8 @@ class OpWriter {
 
 }  // namespace
 
-std::vector<Config> describe_op(const Topology::Node& node, const std::vector<Config>& operands, const TensorSpecs& specs,
-                                const Dialect& dialect) {
+std::vector<Config> describe_op(const Topology::Node& node, const std::vector<Config>& operands,
+                                const TensorSpecs& specs, const Dialect& dialect) {
   return OpWriter(node, operands, specs, dialect).write();
 }
 

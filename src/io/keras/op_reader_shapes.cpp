@@ -26,7 +26,8 @@ Subscript subscript_of(const Config& value) {
   if (text_of(value, "class_name") == "__ellipsis__") return {Subscript::Kind::ellipsis};
   if (value.find("tensor") != nullptr) throw ValueError("indexing by a tensor is not supported");
   const Config& range = value.find("config") != nullptr ? value.at("config") : value;
-  return {Subscript::Kind::range, {bound_of(range.at("start")), bound_of(range.at("stop")), bound_of(range.at("step")).value_or(1)}};
+  return {Subscript::Kind::range,
+          {bound_of(range.at("start")), bound_of(range.at("stop")), bound_of(range.at("step")).value_or(1)}};
 }
 
 Tensor subscripted(const Tensor& x, const std::vector<Subscript>& subscripts, const CallSite& site) {
@@ -124,14 +125,16 @@ Tensor read_reshape(OpArguments& arguments) {
 
 Tensor read_pad(OpArguments& arguments) {
   const Tensor x = arguments.x();
-  const Config saved = arguments.value({1, "pad_width paddings"});
+  // Keras 3 keeps the widths among the op's options, so there the constant is its second argument.
+  const Config option = arguments.value({-1, "pad_width"});
+  const Config saved = option.is_null() ? arguments.value({1, "paddings"}) : option;
   const bool nested = saved.is_list() && !saved.as_list().empty() && saved.as_list().front().is_list();
   std::vector<PadWidth> widths;
   for (const Config& each : nested ? saved.as_list() : std::vector<Config>{saved}) {
     const Shape sides = each.is_list() ? each.as_shape() : Shape{each.as_integer()};
     widths.push_back({sides.front(), sides.back()});
   }
-  PadOptions options{.constant_values = arguments.real({2, "constant_values"}, 0)};
+  PadOptions options{.constant_values = arguments.real({option.is_null() ? 2 : 1, "constant_values"}, 0)};
   const Config mode = arguments.value({-1, "mode"});
   // A graph node holds the mode in base64.
   if (mode.is_null() || is_among(mode.as_string(), "constant CONSTANT")) {

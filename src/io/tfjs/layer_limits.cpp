@@ -66,26 +66,43 @@ bool is_all(const Config& value, const Config& wanted) {
                      [&](const Config& each) { return each == wanted; });
 }
 
-void adapt_weight_functions(Config& config) {
+// TensorFlow.js applies a constraint when it loads the weights, and has few regularizers. What it cannot take is kept
+// where only tinyml looks.
+void adapt_weight_functions(Config& entry, const keras::Warn& warn) {
+  Config& config = mutable_at(entry, "config");
   const Config original = config;
-  for (const auto& [key, value] : original.as_object()) {
-    const std::string kind = text_of(value, "class_name");
-    const Config& options = value_of(value, "config");
+  Config hidden = keras::extra_of(entry, "config");
+  for (const Config::Entry& option : original.as_object()) {
+    const std::string& key = option.key;
+    const std::string kind = text_of(option.value, "class_name");
+    const Config& options = value_of(option.value, "config");
     if (kind.empty()) continue;
-    // The weights come from the file.
-    if (key.ends_with("_initializer") &&
-        (!is_among(kind, tfjs_initializers) || text_of(options, "distribution") == "untruncated_normal"))
-      config.erase(key);
-    if (key.ends_with("_constraint") && !is_among(kind, "MaxNorm UnitNorm NonNeg MinMaxNorm"))
-      throw ValueError("TensorFlow.js has no constraint {}", kind);
-    if (!key.ends_with("_regularizer")) continue;
-    if (!is_among(kind, "L1 L2 L1L2")) throw ValueError("TensorFlow.js has no regularizer {}", kind);
-    const auto factor = [&](std::string_view name) {
-      return value_of(value, "config").find(name) != nullptr ? value_of(value, "config").at(name) : Config(0.0);
-    };
-    config.set(key, Config::object({{"class_name", "L1L2"},
-                                    {"config", Config::object({{"l1", factor("l1")}, {"l2", factor("l2")}})}}));
+    if (key.ends_with("_initializer")) {
+      // The weights come from the file.
+      if (!is_among(kind, tfjs_initializers) || text_of(options, "distribution") == "untruncated_normal")
+        config.erase(key);
+    } else if (key.ends_with("_regularizer") && key != "activity_regularizer" && is_among(kind, "L1 L2 L1L2")) {
+      const auto factor = [&](std::string_view name) {
+        return options.find(name) != nullptr ? options.at(name) : Config(0.0);
+      };
+      config.set(key, Config::object({{"class_name", "L1L2"},
+                                      {"config", Config::object({{"l1", factor("l1")}, {"l2", factor("l2")}})}}));
+    } else if (key.ends_with("_regularizer") || key.ends_with("_constraint")) {
+      hidden.set(key, keras::take_key(config, key));
+      warn(fmt::format("TensorFlow.js will train {} without its {}", keras::label_of(entry), key));
+    }
   }
+  if (!hidden.is_null()) keras::set_extra(entry, "config", hidden);
+}
+
+// TensorFlow.js loses track of a size that is to be inferred.
+void adapt_reshape(Config& config, const Shape& input) {
+  Shape target = config.at("target_shape").as_shape();
+  std::int64_t* open = std::find(target.begin(), target.end(), open_dim);
+  if (open == target.end() || input.empty() || !input.slice(1).is_concrete()) return;
+  *open = 1;
+  *open = input.slice(1).elements() / std::max<std::int64_t>(target.elements(), 1);
+  config.set("target_shape", target);
 }
 
 void require_tfjs_options(const std::string& kind, const Config& config) {
@@ -148,13 +165,14 @@ Config as_flat_list(const Config& ends) {
 
 class LayerAdapter {
  public:
-  LayerAdapter(const keras::LayerTree& model, keras::Problems& problems) : problems_(problems) {
+  LayerAdapter(const keras::LayerTree& model, keras::Problems& problems, const keras::Warn& warn)
+      : problems_(problems), warn_(warn) {
     keras::for_each_layer(model, [&](const keras::LayerTree& node) {
       if (node.kind == "Masking" || (node.kind == "Embedding" && node.layer->config().at("mask_zero") == true))
         has_masks_ = true;
       if (&node == &model || node.layer->build_shapes().empty()) return;
-      int& rank = ranks_[node.layer->name()];
-      rank = std::max(rank, node.layer->build_shapes().front().rank());
+      // Nested models may each have a layer of one name.
+      inputs_[node.layer->name()].push_back(node.layer->build_shapes().front());
     });
   }
 
@@ -170,7 +188,8 @@ class LayerAdapter {
   void adapt_or_throw(Config& entry) {
     const std::string kind = text_of(entry, "class_name");
     Config& config = mutable_at(entry, "config");
-    const int rank = ranks_[text_of(config, "name")];
+    int rank = 0;
+    for (const Shape& input : inputs_[text_of(config, "name")]) rank = std::max(rank, input.rank());
     if (keras::is_model_entry(entry)) {
       for (Config& layer : mutable_at(config, "layers").as_list()) adapt(layer);
       for (const std::string_view key : {"input_layers", "output_layers"}) {
@@ -178,15 +197,16 @@ class LayerAdapter {
       }
     } else if (is_among(kind, tfjs_layer_classes)) {
       adapt_options(kind, config, rank);
+      adapt_weight_functions(entry, warn_);
     } else {
       throw ValueError("TensorFlow.js has no such layer");
     }
-    require_tfjs_name(text_of(config, "name"));
+    require_tfjs_name(text_of(entry.at("config"), "name"));
     if (entry.find("shared_object_id") != nullptr)
       throw ValueError("in TensorFlow.js, two models cannot share a layer");
     // Only a sequence can still have its mask.
     const bool zeroes_masked =
-        kind == "Bidirectional" && value_of(config.at("layer").at("config"), "return_sequences") == true;
+        kind == "Bidirectional" && value_of(entry.at("config").at("layer").at("config"), "return_sequences") == true;
     if (has_masks_ && rank >= 3 && (zeroes_masked || is_among(kind, tfjs_without_masks)))
       throw ValueError("TensorFlow.js treats a mask otherwise there");
     if (Config* nodes = entry.find("inbound_nodes")) {
@@ -198,27 +218,33 @@ class LayerAdapter {
     require_tfjs_options(kind, config);
     if (rank > (kind == "Dot" ? 3 : 4) && is_among(kind, "Dot BatchNormalization LayerNormalization"))
       throw ValueError("TensorFlow.js lacks it for {} axes", rank);
-    if (const Config& axis = value_of(config, "axis");
-        kind == "Softmax" && !is_all(axis, -1) && !is_all(axis, rank - 1)) {
-      throw ValueError("TensorFlow.js has it for the last axis only");
-    }
+    const Config& axis = value_of(config, "axis");
+    const bool last_axis = is_all(axis, -1) || is_all(axis, rank - 1);
+    const bool several_axes = axis.is_list() && axis.as_list().size() > 1;
+    if (!last_axis && (kind == "BatchNormalization" || (kind == "Softmax" && !several_axes)))
+      throw ValueError("TensorFlow.js lacks the option axis = {}", axis);
+    if (const Shapes& inputs = inputs_[text_of(config, "name")]; kind == "Reshape" && inputs.size() == 1)
+      adapt_reshape(config, inputs.front());
     if (kind == "InputLayer" && is_among(text_of(config, "dtype"), "int64 uint8")) config.set("dtype", "int32");
     if (kind == "Bidirectional") adapt_bidirectional(config);
-    adapt_weight_functions(config);
+
     for (const std::string_view key : {"layer", "cell"}) {
       if (Config* inner = config.find(key)) adapt(*inner);
     }
   }
 
   keras::Problems& problems_;
+  const keras::Warn& warn_;
   bool has_masks_ = false;
-  std::map<std::string, int> ranks_;  // Of each layer's first input.
+  std::map<std::string, Shapes> inputs_;  // By name, the shape of each layer's first input.
 };
 
 }  // namespace
 
-void adapt_to_tfjs(Config& entry, const keras::LayerTree& model, keras::Problems& problems) {
-  LayerAdapter(model, problems).adapt(entry);
+void adapt_to_tfjs(Config& entry, const keras::LayerTree& model, keras::Problems& problems, const keras::Warn& warn) {
+  LayerAdapter(model, problems, warn).adapt(entry);
 }
+
+bool has_layer_class(std::string_view class_name) { return is_among(class_name, tfjs_layer_classes); }
 
 }  // namespace tinyml::detail::tfjs

@@ -13,10 +13,16 @@ namespace {
 using keras::text_of;
 using keras::value_of;
 
-// TensorFlow.js writes null for a dtype that was never chosen.
-Config with_keras_spelling(const Config& model) {
+// TensorFlow.js writes null for an option that was never set. Only for `merge_mode` is null a choice.
+Config without_unset_options(const Config& model) {
   return keras::rewritten(model, [](Config& value) {
-    if (const Config* dtype = value.find("dtype"); dtype != nullptr && dtype->is_null()) value.erase("dtype");
+    Config* config = value.find("config");
+    if (config == nullptr || !config->is_object()) return false;
+    std::vector<std::string> unset;
+    for (const auto& [key, option] : config->as_object()) {
+      if (option.is_null() && key != "merge_mode") unset.push_back(key);
+    }
+    for (const std::string& key : unset) config->erase(key);
     return false;
   });
 }
@@ -33,7 +39,12 @@ void read_tfjs_optimizer_state(const std::vector<StoredWeight>& stored, const ke
               (optimizer.slot_names().size() == 1 && 2 * variables.size() - 1 == stored.size());
   for (std::size_t i = 0; fits && i < variables.size(); ++i) fits = variables[i].shape() == stored[i].shape;
   if (!fits) return warn("the optimizer starts afresh: its saved variables do not fit the weights that are trainable");
-  for (std::size_t i = 0; i < variables.size(); ++i) variables[i].assign(cast(stored[i].read(), variables[i].dtype()));
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    // Its momentum sums the gradients, and Keras's the steps.
+    const bool sums_gradients = i > 0 && optimizer.class_name() == "SGD";
+    const Tensor value = stored[i].read();
+    variables[i].assign(cast(sums_gradients ? value * -optimizer.learning_rate() : value, variables[i].dtype()));
+  }
 }
 
 // TensorFlow.js names a weight after the layer that its model lists, and the direction within a Bidirectional.
@@ -60,8 +71,9 @@ std::string tfjs_weight_name(const WeightPath& path) {
 Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::Warn& warn) {
   const Config& topology = artifacts.json.at("modelTopology");
   const std::string version = text_of(topology, "keras_version");
-  keras::SavedConfigs saved{
-      .model = with_keras_spelling(topology.find("model_config") != nullptr ? topology.at("model_config") : topology),
+  const Config& config = topology.find("model_config") != nullptr ? topology.at("model_config") : topology;
+ keras::SavedConfigs saved{
+      .model = version.starts_with("tfjs") ? without_unset_options(config) : config,
       .dialect = {version.starts_with("3.")   ? 3
                   : version.starts_with("1.") ? 1
                                               : 2},
@@ -84,7 +96,7 @@ void write_layers_model(const Model& model, const std::filesystem::path& path, b
   const keras::Dialect dialect{2};
   keras::Problems problems;
   keras::Description description = keras::describe_model(model, dialect, problems, warn);
-  if (problems.empty()) adapt_to_tfjs(description.entry, description.tree, problems);
+  if (problems.empty()) adapt_to_tfjs(description.entry, description.tree, problems, warn);
   NamedTensors weights;
   std::set<std::string> names;
   for (const WeightPath& weight : problems.empty() ? weight_paths(description.tree) : std::vector<WeightPath>()) {

@@ -12,7 +12,9 @@ void write_layers_model(const Model& model, const std::filesystem::path& path, b
                         const keras::Warn& warn);
 
 /// Changes a model's entry, in the form of Keras 2, to what TensorFlow.js reads, and adds the rest to `problems`.
-void adapt_to_tfjs(Config& entry, const keras::LayerTree& model, keras::Problems& problems);
+void adapt_to_tfjs(Config& entry, const keras::LayerTree& model, keras::Problems& problems, const keras::Warn& warn);
+/// Whether TensorFlow.js has a layer of this name.
+[[nodiscard]] bool has_layer_class(std::string_view class_name);
 
 /// The "trainingConfig" that TensorFlow.js writes, as the "training_config" of Keras 2.
 [[nodiscard]] Config training_from_tfjs(const Config& saved);

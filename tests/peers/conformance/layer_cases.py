@@ -45,7 +45,8 @@ CONVOLUTION = [
     fan("channels_first_conv1d", [3, ODD], train=False, make=lambda: [
         L.Conv1D(2, 3, padding="causal", activation="softmax", **FIRST), L.Conv1DTranspose(2, 3, 2, **FIRST),
         L.DepthwiseConv1D(3, depth_multiplier=2, **FIRST), L.SeparableConv1D(2, 3, **FIRST)]),
-    fan("channels_first_conv2d", [2, 5, 4], train=False, make=lambda: [
+    # Keras adds the bias along the last axis if that is as long as the channels, so here it never is.
+    fan("channels_first_conv2d", [2, 5, 6], train=False, make=lambda: [
         L.Conv2DTranspose(1, 3, 2, **FIRST), L.DepthwiseConv2D(3, **FIRST), L.SeparableConv2D(3, 2, **SAME, **FIRST)]),
 ]
 

@@ -1,0 +1,63 @@
+// Collects the nodes and weights of a GraphDef while a traced graph is written.
+#pragma once
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "io/export/traced_graph.hpp"
+#include "io/tfjs/artifacts.hpp"
+
+namespace tinyml::detail::tfjs {
+
+/// The name of a node's output, as another node's input has it.
+using Wire = std::string;
+
+class GraphBuilder {
+ public:
+  explicit GraphBuilder(const exporting::TracedGraph& graph) : graph_(graph) {}
+
+  /// The nodes that follow are named after this.
+  void set_scope(std::string_view name) { scope_ = name; }
+  /// `attributes` are plain values, as `write_attribute` takes them.
+  Wire add(std::string_view op, const std::vector<Wire>& inputs, const Config& attributes = Config::object());
+  Wire placeholder(const exporting::TracedValue& input);
+  Wire constant(const Tensor& value, std::string_view name = {});
+  Wire number(double value);
+  Wire integer(std::int64_t value);
+  Wire integers(const Shape& values);
+
+  /// A traced value. A constant is written when it is first asked for.
+  Wire wire(ValueId value);
+  void bind(ValueId value, Wire wire) { wires_[value] = std::move(wire); }
+
+  /// A size, computed from those of the values that are written already if it is open.
+  Wire size(const exporting::Size& size);
+  Wire sizes(const std::vector<exporting::Size>& sizes);
+  Wire shape_of(const exporting::TracedValue& value);
+  /// `x` with the shape of `value`.
+  Wire reshaped(const Wire& x, const exporting::TracedValue& value);
+
+  std::vector<Config> nodes{};
+  NamedTensors weights{};
+
+ private:
+  Wire add_named(std::string_view name, std::string_view op, const std::vector<Wire>& inputs, Config attributes);
+  Wire open_constant(const exporting::TracedValue& value);
+
+  const exporting::TracedGraph& graph_;
+  std::string scope_;
+  std::set<std::string> names_;
+  std::map<std::string, int> name_counts_;
+  std::map<ValueId, Wire> wires_;
+};
+
+/// Writes a convolution, a pool or a product, and any bias, batch normalization and activation after it that
+/// TensorFlow.js can fuse. Returns how many nodes that was from `first` on: none if it is another kind of op.
+[[nodiscard]] std::size_t write_network_op(GraphBuilder& builder, const exporting::TracedGraph& graph,
+                                           std::size_t first, const std::vector<int>& readers);
+
+/// Writes any other op. Throws ValueError if TensorFlow.js lacks it.
+void write_plain_op(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node);
+
+}  // namespace tinyml::detail::tfjs

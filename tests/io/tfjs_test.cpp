@@ -1,0 +1,189 @@
+// TensorFlow.js's models. tests/peers/tfjs checks what we write against TensorFlow.js itself.
+#include <catch2/catch.hpp>
+
+#include "support/data.hpp"
+#include "support/matchers.hpp"
+#include "support/temp_directory.hpp"
+#include "tinyml/io/arrays.hpp"
+#include "tinyml/io/model_files.hpp"
+#include "tinyml/layers/dense.hpp"
+#include "tinyml/model/sequential.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::testing {
+namespace {
+
+using namespace std::string_literals;
+namespace fs = std::filesystem;
+
+fs::path tfjs_test_path(std::string_view name) { return fs::path(TINYML_SOURCE_DIR) / "tests/io" / name; }
+
+Tensors tfjs_arrays(const fs::path& folder, std::string_view stem) {
+  Tensors arrays;
+  const auto next = [&] { return folder / fmt::format("{}_{}.npy", stem, arrays.size()); };
+  while (fs::exists(next())) arrays.push_back(io::read_npy(next()));
+  return arrays;
+}
+
+void check_tfjs_outputs(const Model& model, const fs::path& folder, std::string_view stem = "output") {
+  const Tensors expected = tfjs_arrays(folder, stem);
+  const Tensors actual = model.predict_all(tfjs_arrays(folder, "input"));
+  REQUIRE(actual.size() == expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    CAPTURE(i);
+    CHECK_THAT(actual[i], AllClose(expected[i], 1e-4));
+  }
+}
+
+Model case_model(const std::string& name) {
+  return load_model(tfjs_test_path("cases") / name / (name.starts_with("k2_") ? "model.h5" : "model.keras"));
+}
+
+// A layers model of one Dense layer from 2 to 1, with these entries in its manifest.
+std::string write_dense_json(const TempDirectory& folder, std::string_view paths, std::string_view weights) {
+  return folder.write(
+      "model.json",
+      fmt::format(
+          R"({{"modelTopology": {{"keras_version": "3.4.1", "model_config": {{"class_name": "Sequential", "config": {{"name": "net", "layers": [
+      {{"class_name": "InputLayer", "config": {{"name": "x", "batch_shape": [null, 2]}}}},
+      {{"class_name": "Dense", "config": {{"name": "dense", "trainable": true, "units": 1, "use_bias": false}}}}]}}}}}},
+      "weightsManifest": [{{"paths": [{}], "weights": [{}]}}]}})",
+          paths, weights));
+}
+
+TEST_CASE("models that TensorFlow.js saved, and TensorFlow's graphs, give their outputs", "[tfjs]") {
+  const fs::path folder =
+      tfjs_test_path("tfjs") / GENERATE("saved_vision", "saved_text", "graph_vision", "graph_text", "graph_audio");
+  INFO(folder.string());
+  const Model model = load_model(folder);
+  check_tfjs_outputs(model, folder);
+  const TempDirectory scratch;
+  save_model(model, scratch.path());
+  check_tfjs_outputs(load_model(scratch.file("model.json")), folder);
+  model.set_run_eagerly(true);
+  check_tfjs_outputs(model, folder);
+}
+
+TEST_CASE("training goes on with the optimizer that TensorFlow.js saved", "[tfjs]") {
+  const fs::path folder = tfjs_test_path("tfjs") / GENERATE("saved_adam", "saved_momentum", "saved_rmsprop");
+  INFO(folder.string());
+  const Model model = load_model(folder, {.warn = [](std::string_view message) { FAIL(message); }});
+  model.train_on_batch(tfjs_arrays(folder, "input"), tfjs_arrays(folder, "target"));
+  check_tfjs_outputs(model, folder, "trained_output");
+}
+
+TEST_CASE("a layers model keeps its numbers, its loss and its optimizer", "[tfjs]") {
+  const std::string name = GENERATE("k2_nested_models", "k2_separable_transpose", "depthwise_conv2d", "regularizers",
+                                    "constraints", "reshape_permute_flatten", "opt_adam", "bidirectional_concat",
+                                    "lstm_state", "time_distributed", "embedding");
+  INFO(name);
+  const Model model = case_model(name);
+  const TempDirectory folder;
+  save_model(model, folder.file("web/model.json"));
+  const Model loaded = load_model(folder.file("web"));
+  check_tfjs_outputs(loaded, tfjs_test_path("cases") / name);
+  loaded.fit(tfjs_arrays(tfjs_test_path("cases") / name, "input"),
+             tfjs_arrays(tfjs_test_path("cases") / name, "target"), {.epochs = 3, .verbose = 0, .shuffle = false});
+  check_tfjs_outputs(loaded, tfjs_test_path("cases") / name, "trained_output");
+}
+
+TEST_CASE("a graph model keeps its numbers and its open batch size", "[tfjs]") {
+  const std::string name = GENERATE(
+      "activation_smooth", "activation_sparsemax", "batch_norm_rank4", "conv1d_causal_dilated", "conv1d_transpose",
+      "conv2d_groups", "conv2d_channels_first", "conv2d_transpose_same", "conv3d_valid", "depthwise_conv2d_multiplier",
+      "einsum_dense", "embedding", "group_norm", "layer_norm_axes", "max_pooling1d", "multi_input_output", "pad_crop2d",
+      "repeat_vector", "multi_head_causal", "multi_head_mask_input", "upsampling2d_bilinear");
+  INFO(name);
+  const TempDirectory folder;
+  save_model(case_model(name), folder.path(), {.as_graph = true});
+  const Model loaded = load_model(folder.path());
+  CHECK(loaded.input_specs().front().shape.front() == open_dim);
+  check_tfjs_outputs(loaded, tfjs_test_path("cases") / name);
+}
+
+TEST_CASE("a graph model can be fine-tuned", "[tfjs]") {
+  const Model layered = Sequential(Input({.shape = {4}}), layers::Dense({.units = 3, .activation = Activation::relu}),
+                                   layers::Dense({.units = 2}));
+  const TempDirectory folder;
+  save_model(layered, folder.path(), {.as_graph = true});
+  const Model graph = load_model(folder.path());
+  const Tensor x = normal_data({5, 4});
+  for (const Model& model : {layered, graph}) {
+    model.compile({.optimizer = "sgd", .loss = "mse"});
+    model.fit(x, normal_data({5, 2}, 2), {.epochs = 3, .verbose = 0, .shuffle = false});
+  }
+  CHECK_THAT(graph.predict(x), AllClose(layered.predict(x)));
+}
+
+TEST_CASE("weights may be quantized, cut anywhere, and named with prefixes", "[tfjs]") {
+  const auto [name, quantization, bytes] = GENERATE(table<std::string, std::string, std::string>(
+      {{"dense/kernel", R"({"dtype": "uint8", "scale": 0.5, "min": -2})", "\x07\x00"s},
+       {"net/dense/kernel", R"({"dtype": "uint16", "scale": 0.0009765625, "min": -2})", "\x00\x0E\x00\x00"s},
+       {"_layer_checkpoint_dependencies/dense/vars/0", R"({"dtype": "float16"})", "\x00\x3E\x00\xC0"s}}));
+  const TempDirectory folder;
+  folder.write("a", bytes.substr(0, 1));
+  folder.write("b", bytes.substr(1));
+  const std::string file = write_dense_json(
+      folder, R"("a", "./b")",
+      fmt::format(R"({{"name": "{}", "shape": [2, 1], "dtype": "float32", "quantization": {}}})", name, quantization));
+  CHECK_THAT(load_model(file).get_weights().at(0), AllClose({2, 1}, {1.5, -2}, 0));
+}
+
+TEST_CASE("large weights are cut into shards of 4 MiB, and a missing or short one is named", "[tfjs]") {
+  const Model model = Sequential(Input({.shape = {1500}}), layers::Dense({.units = 1500}));
+  const TempDirectory folder;
+  save_model(model, folder.path());
+  CHECK(fs::file_size(folder.file("group1-shard2of3.bin")) == 4 << 20);
+  CHECK(all(load_model(folder.path()).get_weights()[0] == model.get_weights()[0]).item<bool>());
+  fs::resize_file(folder.file("group1-shard2of3.bin"), 1000);
+  CHECK_ERROR(load_model(folder.path()), FileError, "group1-shard2of3.bin", "cut off");
+  fs::remove(folder.file("group1-shard3of3.bin"));
+  CHECK_ERROR(load_model(folder.path()), FileError, "group1-shard3of3.bin");
+
+  save_model(case_model("dense_rank2"), folder.path());
+  CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 2);
+}
+
+TEST_CASE("a manifest that does not fit, or leads out of the folder, is refused", "[tfjs]") {
+  const TempDirectory folder;
+  const TempDirectory other;
+  folder.write("a", std::string(8, '\0'));
+  const std::string outside = other.write("a", std::string(8, '\0'));
+  fs::create_symlink(outside, folder.file("link"));
+  const auto load = [&](const std::string& path, std::string_view name, std::string_view shape) {
+    return load_model(
+        write_dense_json(folder, to_string(Config(path)),
+                         fmt::format(R"({{"name": "{}", "shape": {}, "dtype": "float32"}})", name, shape)));
+  };
+  for (const std::string& path : {outside, fs::relative(outside, folder.path()).string(), "link"s}) {
+    CHECK_ERROR(load(path, "dense/kernel", "[2, 1]"), FileError, "leads out");
+  }
+  CHECK_ERROR(load("a", "other/kernel", "[2, 1]"), FileError, "'dense/kernel' is missing",
+              "'other/kernel' belongs to no layer");
+  CHECK_ERROR(load("a", "dense/kernel", "[1, 2]"), FileError, "dense/kernel", "[1, 2]", "[2, 1]");
+  CHECK_ERROR(load_model(folder.write("model.json", "{}")), FileError, "modelTopology");
+}
+
+TEST_CASE("one error lists each op of a graph that we lack", "[tfjs]") {
+  const TempDirectory folder;
+  folder.write("model.json",
+               R"({"modelTopology": {"node": [{"name": "a", "op": "Bincount"}, {"name": "b", "op": "StringSplit"}]}})");
+  CHECK_ERROR(load_model(folder.path()), FileError, "Bincount", "'a'", "StringSplit");
+}
+
+TEST_CASE("what a layers model cannot hold is refused before anything is written", "[tfjs]") {
+  const TempDirectory folder;
+  CHECK_ERROR(save_model(case_model("conv1d_causal_dilated"), folder.file("web/")), ValueError, "Conv1D", "causal",
+              "graph model");
+  CHECK_ERROR(save_model(case_model("group_norm"), folder.file("web/")), ValueError, "GroupNormalization",
+              "no such layer");
+  CHECK_ERROR(save_model(case_model("group_norm"), folder.file("m.keras"), {.as_graph = true}), ValueError, ".json");
+  CHECK_ERROR(save_model(case_model("gru_reset_after"), folder.file("web/")), ValueError, "GRU", "reset_after",
+              ".keras");
+  CHECK_ERROR(save_model(case_model("lstm"), folder.file("web/"), {.as_graph = true}), ValueError, "LSTM",
+              "layers model");
+  CHECK(fs::is_empty(folder.path()));
+}
+
+}  // namespace
+}  // namespace tinyml::testing
