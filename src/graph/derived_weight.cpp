@@ -8,9 +8,9 @@
 namespace tinyml::detail {
 
 WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightRecipe>& parts,
-                             std::function<Tensor(const Tensors&)> combine) {
+                             std::function<Tensor(TensorSpan)> combine) {
   WeightRecipe result{.key = label + '(', .variables = {}, .compute = [parts, combine = std::move(combine)] {
-                        Tensors values;
+                        PooledVector<Tensor> values;
                         for (const WeightRecipe& part : parts) values.push_back(part.compute());
                         return combine(values);
                       }};
@@ -83,7 +83,7 @@ std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
     if (!layout) return std::nullopt;
     const std::string label =
         fmt::format("view{}{}+{}", graph_.specs[(*view)->outputs.front()], Axes(layout->strides), layout->offset);
-    recipe = combine_recipes(label, {recipe}, [op = (*view)->op](const Tensors& x) { return apply_op(*op, x, {})[0]; });
+    recipe = combine_recipes(label, {recipe}, [op = (*view)->op](TensorSpan x) { return apply_op(*op, x, {})[0]; });
   }
   return recipe;
 }

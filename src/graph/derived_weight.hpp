@@ -21,7 +21,7 @@ struct WeightRecipe {
 
 /// The recipe that applies `combine`, whose behaviour `label` identifies, to the results of `parts`.
 [[nodiscard]] WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightRecipe>& parts,
-                                           std::function<Tensor(const Tensors&)> combine);
+                                           std::function<Tensor(TensorSpan)> combine);
 
 /// The result of a recipe, computed again whenever one of its variables has been assigned.
 class DerivedWeight {

@@ -62,14 +62,14 @@ class BatchNormFolder {
     // The parts are gamma, beta, the mean, the variance, and perhaps the bias.
     const WeightRecipe scale =
         combine_recipes(fmt::format("scale{}", op->epsilon), {parts[0], parts[3]},
-                        [epsilon = op->epsilon](const Tensors& x) { return x[0] / sqrt(x[1] + epsilon); });
+                        [epsilon = op->epsilon](TensorSpan x) { return x[0] / sqrt(x[1] + epsilon); });
     parts[0] = scale;
     const WeightRecipe shift = combine_recipes(
-        "shift", parts, [](const Tensors& x) { return x[1] + x[0] * (x.size() > 4 ? x[4] - x[2] : -x[2]); });
+        "shift", parts, [](TensorSpan x) { return x[1] + x[0] * (x.size() > 4 ? x[4] - x[2] : -x[2]); });
     const bool depthwise = product.as<Convolution>() != nullptr && product.as<Convolution>()->depthwise;
     const WeightRecipe scaled =
         combine_recipes(depthwise ? "scaled_rows" : "scaled", {*weights, scale},
-                        [depthwise](const Tensors& x) { return x[0] * (depthwise ? expand_dims(x[1], -1) : x[1]); });
+                        [depthwise](TensorSpan x) { return x[0] * (depthwise ? expand_dims(x[1], -1) : x[1]); });
 
     product.inputs[1] = deriver_.add(scaled, TensorSpec(graph_.specs[product.inputs[1]]), {product.inputs[1]});
     norm->inputs = {sums, deriver_.add(shift, TensorSpec(graph_.specs[sources.front()]), sources)};

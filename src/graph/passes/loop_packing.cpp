@@ -84,7 +84,7 @@ void derive_loop_weights(Graph& graph) {
     const std::optional<WeightRecipe> recipe =
         node.as<PackMatrix>() == nullptr ? std::nullopt : deriver.recipe_of(node.inputs.front());
     if (!recipe) continue;
-    const auto pack = [](const Tensors& x) { return apply(PackMatrix{}, x.front()); };
+    const auto pack = [](TensorSpan x) { return apply(PackMatrix{}, x.front()); };
     node = {.kind = GraphNode::Kind::derived,
             .inputs = node.inputs,
             .outputs = node.outputs,

@@ -61,7 +61,7 @@ void fold_weights(Graph& graph) {
     if (parts.size() != node.inputs.size()) continue;
     const Op& op = *node.op;
     const std::string label = fmt::format("{}:{}{}", typeid(op).name(), op.name(), op.attributes());
-    const auto compute = [kept = node.op](const Tensors& x) { return apply_op(*kept, x, {}).front(); };
+    const auto compute = [kept = node.op](TensorSpan x) { return apply_op(*kept, x, {}).front(); };
     node.derived = DerivedWeight::shared(combine_recipes(label, parts, compute));
     node.kind = GraphNode::Kind::derived;
   }

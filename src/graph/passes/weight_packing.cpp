@@ -74,14 +74,13 @@ std::optional<PackWeights> packing_for(const Graph& graph, const GraphNode& prod
 }
 
 WeightRecipe packed_recipe(const WeightRecipe& weights, const PackWeights& packing) {
-  return combine_recipes(fmt::format("{}@{}", packing.label, instruction_set()), {weights},
-                         [packing](const Tensors& x) {
-                           const Tensor packed = allocate_tensor(packing.infer({}));
-                           std::vector<float> scratch(static_cast<std::size_t>(packing.scratch_floats));
-                           packing.write(x.front().contiguous().view().data<float>(),
-                                         static_cast<float*>(writable(packed)), scratch.data(), Workers(num_threads()));
-                           return packed;
-                         });
+  return combine_recipes(fmt::format("{}@{}", packing.label, instruction_set()), {weights}, [packing](TensorSpan x) {
+    const Tensor packed = allocate_tensor(packing.infer({}));
+    const Tensor scratch = allocate_tensor({DType::float32, {packing.scratch_floats}});
+    packing.write(x.front().contiguous().view().data<float>(), static_cast<float*>(writable(packed)),
+                  static_cast<float*>(writable(scratch)), Workers(num_threads()));
+    return packed;
+  });
 }
 
 }  // namespace
