@@ -192,7 +192,7 @@ SavedFile open_saved_file(const std::filesystem::path& path) {
   if (start.empty()) throw FileError("the file is empty");
   if (start.starts_with("version https://git-lfs"))
     throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
-  throw FileError("this is neither a .keras archive nor an HDF5 file");
+  throw FileError("this is not a .keras, HDF5, ONNX or TensorFlow.js file");
 }
 
 }  // namespace tinyml::detail::keras

@@ -261,8 +261,11 @@ class PlainWriter {
   Wire gathered_by_sample() {
     const int along = axis();
     const Shape indices = input(1).shape();
-    if (indices.slice(0, along) != input().shape().slice(0, along) || indices.slice(along + 1) != Shape::filled(rank() - along - 1, 1)) return {};
-    const Wire rows = builder_.reshaped(x(1), {.first = input(1).first.slice(0, along + 1), .second = input(1).second.slice(0, along + 1)});
+    if (indices.slice(0, along) != input().shape().slice(0, along) ||
+        indices.slice(along + 1) != Shape::filled(rank() - along - 1, 1))
+      return {};
+    const Wire rows = builder_.reshaped(
+        x(1), {.first = input(1).first.slice(0, along + 1), .second = input(1).second.slice(0, along + 1)});
     return op("GatherV2", {x(), rows, builder_.integer(along)}, {{"batch_dims", along}});
   }
 

@@ -72,12 +72,11 @@ Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::W
   const Config& topology = artifacts.json.at("modelTopology");
   const std::string version = text_of(topology, "keras_version");
   const Config& config = topology.find("model_config") != nullptr ? topology.at("model_config") : topology;
- keras::SavedConfigs saved{
-      .model = version.starts_with("tfjs") ? without_unset_options(config) : config,
-      .dialect = {version.starts_with("3.")   ? 3
-                  : version.starts_with("1.") ? 1
-                                              : 2},
-      .place = "entry 'modelTopology'"};
+  keras::SavedConfigs saved{.model = version.starts_with("tfjs") ? without_unset_options(config) : config,
+                            .dialect = {version.starts_with("3.")   ? 3
+                                        : version.starts_with("1.") ? 1
+                                                                    : 2},
+                            .place = "entry 'modelTopology'"};
   if (compile) {
     saved.training = value_of(topology, "training_config");
     if (const Config& own = value_of(artifacts.json, "trainingConfig"); saved.training.is_null() && !own.is_null()) {

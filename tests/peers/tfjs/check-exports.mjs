@@ -13,7 +13,7 @@ const [program, cases = path.join(root, 'tests', 'io', 'cases'), only = '.'] = p
 // The reasons for which tinyml may refuse a model. Any other refusal is a failure.
 const allowedRefusals = {
   layers: /TensorFlow\.js (has no|lacks|treats a mask)|Keras 2 (has|lacks)/,
-  graph: /\((Recurrent\w*|LSTM\w*|GRU\w*|SimpleRNN\w*|While|Conv3DBackpropInput)\)|ops themselves depend/,
+  graph: /\((Recurrent\w*|LSTM\w*|GRU\w*|SimpleRNN\w*|Loop|Conv3DBackpropInput)\)|ops themselves depend/,
 };
 
 function run(...args) {
