@@ -88,8 +88,8 @@ void convert_command(const ConvertArguments& arguments) {
     return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }
   require_savable(arguments.output);
-  store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights), arguments.output,
-              arguments.graph);
+  store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights),
+              arguments.output, arguments.graph);
 }
 
 }  // namespace tinyml::cli

@@ -34,8 +34,10 @@ std::string tfjs_sections() {
   for (const detail::LayerClass& each : classes) {
     if (detail::tfjs::has_layer_class(each.name)) layers.push_back(each.name);
   }
-  return fmt::format("## Layers that are written for TensorFlow.js\n\n[Model files](files.md#tensorflowjs) has the limits.\n\n{}\n\n"
-      "## Ops of TensorFlow.js graph models that are read\n\n{}\n\n", sorted_list(layers), detail::joined(detail::tfjs::readable_graph_ops()));
+  return fmt::format(
+      "## Layers that are written for TensorFlow.js\n\n[Model files](files.md#tensorflowjs) has the limits.\n\n{}\n\n"
+      "## Ops of TensorFlow.js graph models that are read\n\n{}\n\n",
+      sorted_list(layers), detail::joined(detail::tfjs::readable_graph_ops()));
 }
 
 std::string onnx_sections() {
