@@ -265,7 +265,7 @@ TEST_CASE("what a format cannot express is refused, naming each layer", "[model_
   };
   CHECK_ERROR(reopened(with(Activation::hard_sigmoid), "m.h5"), ValueError, "'one'", "'two'", "hard_sigmoid");
   CHECK_ERROR(reopened(with(Activation::hard_sigmoid_keras2), "m.keras"), ValueError, "'one'", "'two'", "hard_sigmoid");
-  CHECK_ERROR(reopened(small_model(), "m.onnx"), ValueError, "m.onnx", ".keras");
+  CHECK_ERROR(reopened(small_model(), "m.ckpt"), ValueError, "m.ckpt", ".keras");
 
   const Tensor x = Input({.shape = {4}});
   const Model sampling(x, layers::Dropout({.rate = 0.5, .name = "always"})(x, {.training = true}));
