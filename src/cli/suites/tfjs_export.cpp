@@ -41,8 +41,7 @@ void TfjsExport::write_model(const std::string& name, const Model& model, bool a
   const std::filesystem::path folder = std::filesystem::path(root_) / name;
   std::filesystem::remove_all(folder);  // It removes a link itself, and never what the link points to.
   std::filesystem::create_directory(folder);
-  if (as_graph) throw ValueError("{}: tinyml cannot write graph models for TensorFlow.js", name);
-  save_model(model, folder / "model.json");
+  save_model(model, folder / "model.json", {.as_graph = as_graph});
   Tensors rows;
   for (const Tensor& input : inputs) rows.push_back(slice(input, 0, {0, 2}));
   write_numbered(folder, "input", rows);
