@@ -17,7 +17,8 @@ constexpr double conformance_bound = 1e-4;
 std::vector<std::filesystem::path> conformance_models() {
   std::vector<std::filesystem::path> models;
   for (const char* set : {"cases", "files"}) {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io" / set)) {
+    for (const auto& entry :
+         std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io" / set)) {
       if (entry.path().stem() == "model") models.push_back(entry.path());
     }
   }
@@ -59,7 +60,8 @@ void check_case(const std::filesystem::path& file, const std::filesystem::path& 
   const Tensors inputs = case_arrays(file, "input");
   std::vector<double> losses;
   for (const int steps : {1, 2}) {
-    const History history = model.fit(inputs, targets, {.batch_size = inputs[0].dim(0), .epochs = steps, .verbose = 0, .shuffle = false});
+    const History history =
+        model.fit(inputs, targets, {.batch_size = inputs[0].dim(0), .epochs = steps, .verbose = 0, .shuffle = false});
     losses.insert(losses.end(), history.at("loss").begin(), history.at("loss").end());
     save_model(model, saved);
     model = open(saved);
@@ -70,7 +72,8 @@ void check_case(const std::filesystem::path& file, const std::filesystem::path& 
 
 // These two are in the format that we write for the other version of Keras, whose hard_sigmoid differs.
 std::filesystem::path in_own_format(const std::filesystem::path& file, const TempDirectory& folder) {
-  if (file.parent_path().filename() != "k3_nested_in_h5" && file.parent_path().filename() != "k2_nested_in_keras") return file;
+  if (file.parent_path().filename() != "k3_nested_in_h5" && file.parent_path().filename() != "k2_nested_in_keras")
+    return file;
   const std::string other = folder.file(file.extension() == ".h5" ? "model.keras" : "model.h5");
   save_model(load_model(file), other);
   return other;

@@ -35,7 +35,8 @@ History run_epochs(const CallbackHandle& callback, RunContext& context, const st
   return history;
 }
 
-std::size_t epochs_run(const CallbackHandle& callback, const std::vector<double>& values, std::string_view name = "val_loss") {
+std::size_t epochs_run(const CallbackHandle& callback, const std::vector<double>& values,
+                       std::string_view name = "val_loss") {
   RunContext context = made_up_context();
   context.metrics = {{"hits", Direction::max}};
   return run_epochs(callback, context, values, name).epochs().size();
@@ -72,7 +73,9 @@ TEST_CASE("EarlyStopping follows its options", "[train]") {
 
 TEST_CASE("ReduceLROnPlateau waits, cools down and keeps to its floor", "[train]") {
   RunContext context = made_up_context();
-  const History history = run_epochs(callbacks::ReduceLROnPlateau({.factor = 0.5, .patience = 1, .cooldown = 2, .min_lr = 0.1875}), context, std::vector<double>(9, 1));
+  const History history =
+      run_epochs(callbacks::ReduceLROnPlateau({.factor = 0.5, .patience = 1, .cooldown = 2, .min_lr = 0.1875}), context,
+                 std::vector<double>(9, 1));
   CHECK(history.at("learning_rate") == std::vector{1.0, 1.0, 0.5, 0.5, 0.25, 0.25, 0.1875, 0.1875, 0.1875});
   CHECK_ERROR(callbacks::ReduceLROnPlateau({.factor = 1}), ValueError, "factor");
 }
@@ -109,15 +112,17 @@ TEST_CASE("callbacks go on from their saved state", "[train]") {
 TEST_CASE("LearningRateScheduler, TerminateOnNaN and LambdaCallback", "[train]") {
   RunContext context = made_up_context();
   const auto halve_later = [](std::int64_t epoch, double rate) { return epoch == 0 ? rate : rate / 2; };
-  CHECK(run_epochs(callbacks::LearningRateScheduler(halve_later), context, {1, 1, 1}).at("learning_rate") == std::vector{1.0, 0.5, 0.25});
+  CHECK(run_epochs(callbacks::LearningRateScheduler(halve_later), context, {1, 1, 1}).at("learning_rate") ==
+        std::vector{1.0, 0.5, 0.25});
 
   callbacks::TerminateOnNaN guard;
   CHECK(epochs_run(guard, {1, HUGE_VAL, 1}, "loss") == 2);
   CHECK(guard.triggered());
 
   const History history = run_epochs(
-      callbacks::LambdaCallback({.on_epoch_end = [](std::int64_t /*epoch*/, Logs& logs) { logs.set("twice", 2 * logs.at("val_loss")); },
-                                 .stop_if = [](std::int64_t /*epoch*/, const Logs& logs) { return logs.at("twice") < 5; }}),
+      callbacks::LambdaCallback(
+          {.on_epoch_end = [](std::int64_t /*epoch*/, Logs& logs) { logs.set("twice", 2 * logs.at("val_loss")); },
+           .stop_if = [](std::int64_t /*epoch*/, const Logs& logs) { return logs.at("twice") < 5; }}),
       context, {3, 2, 1});
   CHECK(history.at("twice") == std::vector{6.0, 4.0});
 }

@@ -358,7 +358,8 @@ void Hdf5File::write(const std::string& dataset, const Tensor& value) {
   H5Pset_obj_track_times(layout, false);
   const hid_t type = native_type(values.dtype());
   const Hdf5Id made(H5Dcreate2(id_, dataset.c_str(), type, space, link_creation(), layout, H5P_DEFAULT), dataset);
-  if (values.size() > 0) hdf5_check(H5Dwrite(made, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.view().pointer), dataset);
+  if (values.size() > 0)
+    hdf5_check(H5Dwrite(made, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.view().pointer), dataset);
 }
 
 }  // namespace tinyml::detail

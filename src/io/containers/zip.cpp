@@ -61,8 +61,9 @@ void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entr
     if (!done) throw FileError("cannot write ({})", zip_strerror(archive.get()));
   };
   for (const ZipEntry& entry : entries) {
-    zip_source_t* source = entry.file.empty() ? zip_source_buffer(archive.get(), entry.text.data(), entry.text.size(), 0)
-                                              : zip_source_file(archive.get(), entry.file.c_str(), 0, 0);
+    zip_source_t* source = entry.file.empty()
+                               ? zip_source_buffer(archive.get(), entry.text.data(), entry.text.size(), 0)
+                               : zip_source_file(archive.get(), entry.file.c_str(), 0, 0);
     require(source != nullptr);
     const zip_int64_t index = zip_file_add(archive.get(), entry.name.c_str(), source, ZIP_FL_ENC_UTF_8);
     if (index < 0) zip_source_free(source);

@@ -42,7 +42,9 @@ LayerTree tree_of(const LayerHandle& layer) {
   return tree;
 }
 
-bool is_users_layer(const LayerHandle& layer) { return !text_of(serialize_layer(*layer), "module").starts_with("keras"); }
+bool is_users_layer(const LayerHandle& layer) {
+  return !text_of(serialize_layer(*layer), "module").starts_with("keras");
+}
 
 void for_each_layer(const LayerTree& tree, FunctionRef<void(const LayerTree&)> visit) {
   visit(tree);
@@ -60,8 +62,9 @@ Variables trainable_in_order(const LayerTree& tree) {
 }
 
 Variables state_in_order(const LayerTree& tree) {
-  return gather_variables(
-      tree, [](const LayerHandle& layer) { return is_graph_of_layers(layer) ? Variables() : layer->state_variables(); });
+  return gather_variables(tree, [](const LayerHandle& layer) {
+    return is_graph_of_layers(layer) ? Variables() : layer->state_variables();
+  });
 }
 
 }  // namespace tinyml::detail::keras

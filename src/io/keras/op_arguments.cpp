@@ -66,7 +66,10 @@ Config numbers_of(const Tensor& values) {
 }
 
 OpArguments::OpArguments(std::string name, std::vector<Config> positional, Config named, Tensors tensors)
-    : name_(std::move(name)), positional_(std::move(positional)), named_(std::move(named)), tensors_(std::move(tensors)) {
+    : name_(std::move(name)),
+      positional_(std::move(positional)),
+      named_(std::move(named)),
+      tensors_(std::move(tensors)) {
   named_.erase("name");
 }
 
@@ -159,7 +162,8 @@ void OpArguments::replace_first(const Tensor& values) {
 
 void OpArguments::require_all_read() const {
   for (const auto& [key, saved] : named_.as_object()) {
-    if (!saved.is_null() && saved != Config(false)) throw ValueError("the argument {} = {} is not supported", key, saved);
+    if (!saved.is_null() && saved != Config(false))
+      throw ValueError("the argument {} = {} is not supported", key, saved);
   }
 }
 

@@ -62,10 +62,12 @@ class OpTable {
   void binary(std::string_view names, Tensor (*op)(const Operand&, const Operand&, const CallSite&)) {
     several(names, [op](Args a) { return Tensors{op(a.x(), a.tensor(second_operand), a.site())}; });
   }
-  void with_number(std::string_view names, Tensor (*op)(const Tensor&, double, const CallSite&), Parameter number, double otherwise) {
+  void with_number(std::string_view names, Tensor (*op)(const Tensor&, double, const CallSite&), Parameter number,
+                   double otherwise) {
     several(names, [=](Args a) { return Tensors{op(a.x(), a.real(number, otherwise), a.site())}; });
   }
-  void reduction(std::string_view names, Tensor (*op)(const Tensor&, const Axes&, const ReduceOptions&, const CallSite&)) {
+  void reduction(std::string_view names,
+                 Tensor (*op)(const Tensor&, const Axes&, const ReduceOptions&, const CallSite&)) {
     several(names, [op](Args a) {
       (void)a.value({-1, "output_type"});
       return Tensors{op(a.x(), a.axes(axis_parameter), {.keepdims = a.flag({-1, "keepdims keep_dims"})}, a.site())};
@@ -154,9 +156,8 @@ void OpTable::add_arithmetic() {
   one("clip clipbyvalue", [](Args a) {
     return clip(a.x(), a.tensor({1, "x_min clip_value_min"}), a.tensor({2, "x_max clip_value_max"}), a.site());
   });
-  one("where wherev2 selectv2", [](Args a) {
-    return where(a.tensor({0, "condition"}), a.tensor({1, "x1 x"}), a.tensor({2, "x2 y"}), a.site());
-  });
+  one("where wherev2 selectv2",
+      [](Args a) { return where(a.tensor({0, "condition"}), a.tensor({1, "x1 x"}), a.tensor({2, "x2 y"}), a.site()); });
   one("cast converttotensor", [](Args a) {
     const Tensor x = a.x();
     (void)a.value({-1, "dtype_hint"});
@@ -217,7 +218,8 @@ void OpTable::add_activations() {
   with_number("softshrink", soft_shrink, {1, "threshold"}, 0.5);
   one("relu", [](Args a) {
     const Config most = a.value({-1, "max_value"});
-    const ReluOptions options{a.real({-1, "negative_slope"}, 0), most.is_null() ? std::nullopt : std::optional(most.as_real()),
+    const ReluOptions options{a.real({-1, "negative_slope"}, 0),
+                              most.is_null() ? std::nullopt : std::optional(most.as_real()),
                               a.real({-1, "threshold"}, 0)};
     return relu(a.x(), options, a.site());
   });
@@ -227,7 +229,8 @@ void OpTable::add_activations() {
     return beta == 1 ? silu(x, a.site()) : multiply(x, sigmoid(x * beta), a.site());
   });
   one("gelu", [](Args a) { return gelu(a.x(), a.flag({1, "approximate"}), a.site()); });
-  one("threshold", [](Args a) { return threshold(a.x(), a.real({1, "threshold"}, 0), a.real({2, "default_value"}, 0), a.site()); });
+  one("threshold",
+      [](Args a) { return threshold(a.x(), a.real({1, "threshold"}, 0), a.real({2, "default_value"}, 0), a.site()); });
   one("glu", [](Args a) { return glu(a.x(), a.axis(axis_parameter).value_or(-1), a.site()); });
   one("sparsemax", [](Args a) { return sparsemax(a.x(), a.axis(axis_parameter).value_or(-1), a.site()); });
   one("sigmoid", [](Args a) { return squashed(a, Activation::sigmoid, a.x()); });
@@ -291,12 +294,16 @@ void OpTable::add_shapes() {
     (void)a.value({-1, "num"});
     return unstack(a.x(), a.axis({-1, "axis"}).value_or(0));
   });
-  one("concatenate concat concatv2", [](Args a) { return concatenate(a.tensors(list_parameter), a.axis(axis_parameter).value_or(0), a.site()); });
-  one("stack pack", [](Args a) { return stack(a.tensors(list_parameter), a.axis(axis_parameter).value_or(0), a.site()); });
+  one("concatenate concat concatv2",
+      [](Args a) { return concatenate(a.tensors(list_parameter), a.axis(axis_parameter).value_or(0), a.site()); });
+  one("stack pack",
+      [](Args a) { return stack(a.tensors(list_parameter), a.axis(axis_parameter).value_or(0), a.site()); });
   one("expanddims", [](Args a) { return expand_dims(a.x(), a.axes(axis_parameter), a.site()); });
   one("squeeze", [](Args a) { return squeeze(a.x(), a.axes({1, "axis squeeze_dims"}), a.site()); });
   one("transpose", [](Args a) { return transpose(a.x(), a.axes({1, "axes perm"}), a.site()); });
-  one("swapaxes", [](Args a) { return swapaxes(a.x(), a.axis({1, "axis1"}).value_or(0), a.axis({2, "axis2"}).value_or(0), a.site()); });
+  one("swapaxes", [](Args a) {
+    return swapaxes(a.x(), a.axis({1, "axis1"}).value_or(0), a.axis({2, "axis2"}).value_or(0), a.site());
+  });
   one("moveaxis", [](Args a) { return moveaxis(a.x(), a.axes({1, "source"}), a.axes({2, "destination"}), a.site()); });
   one("flip reverse reversev2", [](Args a) { return flip(a.x(), a.axes(axis_parameter), a.site()); });
   one("broadcastto", [](Args a) { return broadcast_to(a.x(), a.axes({1, "shape"}), a.site()); });
@@ -314,7 +321,8 @@ void OpTable::add_shapes() {
     return take_along_axis(a.x(), a.indices({1, "indices"}), a.axis({2, "axis"}).value_or(-1), a.site());
   });
   one("onehot", [](Args a) {
-    if (a.real({2, "on_value"}, 1) != 1 || a.real({3, "off_value"}, 0) != 0) throw ValueError("only 1 and 0 are supported");
+    if (a.real({2, "on_value"}, 1) != 1 || a.real({3, "off_value"}, 0) != 0)
+      throw ValueError("only 1 and 0 are supported");
     const OneHotOptions options{a.axis({-1, "axis"}).value_or(-1), a.dtype({-1, "dtype"}, DType::float32)};
     return one_hot(a.indices({0, "x indices"}), a.integer({1, "num_classes depth"}, 0), options, a.site());
   });
@@ -335,7 +343,8 @@ Config shape_arithmetic(const std::string& name, const OpArguments& original) {
     return sizes;
   }
   const Config first = a.value(OpArguments::first);
-  const bool has_open = first.is_list() && std::find(first.as_list().begin(), first.as_list().end(), open_size) != first.as_list().end();
+  const bool has_open =
+      first.is_list() && std::find(first.as_list().begin(), first.as_list().end(), open_size) != first.as_list().end();
   if (!has_open) return {};
   if (is_among(name, "stack pack")) return first;
   if (!is_among(name, "getitem stridedslice")) return {};
@@ -343,7 +352,8 @@ Config shape_arithmetic(const std::string& name, const OpArguments& original) {
   a.replace_first(arange(static_cast<std::int64_t>(first.as_list().size())));
   const Tensor positions = (*op_table().find(name))(a).front();
   std::vector<Config> picked;
-  for (const std::int64_t at : positions.to_vector<std::int64_t>()) picked.push_back(first.as_list()[static_cast<std::size_t>(at)]);
+  for (const std::int64_t at : positions.to_vector<std::int64_t>())
+    picked.push_back(first.as_list()[static_cast<std::size_t>(at)]);
   return positions.rank() == 0 ? picked.front() : Config(picked);
 }
 

@@ -6,7 +6,8 @@
 namespace tinyml::detail::keras {
 
 void Problems::add(std::string problem) {
-  if (std::find(problems_.begin(), problems_.end(), problem) == problems_.end()) problems_.push_back(std::move(problem));
+  if (std::find(problems_.begin(), problems_.end(), problem) == problems_.end())
+    problems_.push_back(std::move(problem));
 }
 
 std::string Problems::list() const {
@@ -132,7 +133,8 @@ bool is_among(std::string_view word, std::string_view words) {
 bool is_model_entry(const Config& entry) { return is_among(text_of(entry, "class_name"), "Sequential Functional"); }
 
 std::string label_of(const Config& entry) {
-  const std::string name = entry.find("name") != nullptr ? text_of(entry, "name") : text_of(value_of(entry, "config"), "name");
+  const std::string name =
+      entry.find("name") != nullptr ? text_of(entry, "name") : text_of(value_of(entry, "config"), "name");
   return fmt::format("layer '{}' ({})", name, text_of(entry, "class_name"));
 }
 

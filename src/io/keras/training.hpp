@@ -15,7 +15,8 @@ namespace tinyml::detail::keras {
 void read_optimizer_state(const SavedFile& file, const LayerTree& model, const Warn& warn);
 
 /// The "compile_config" of Keras 3 or the "training_config" of Keras 2.
-[[nodiscard]] Config describe_training(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn);
+[[nodiscard]] Config describe_training(const Model& model, const Dialect& dialect, Problems& problems,
+                                       const Warn& warn);
 
 /// Adds the optimizer's variables in the order that the dialect expects.
 void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const Dialect& dialect);

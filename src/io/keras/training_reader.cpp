@@ -46,7 +46,8 @@ std::vector<Config> by_output(const Config& value, const std::vector<OutputName>
   Config rest = value;
   std::vector<Config> values;
   values.reserve(outputs.size());
-  for (const OutputName& output : outputs) values.push_back(take_key(rest, rest.find(output.key) != nullptr ? output.key : output.layer));
+  for (const OutputName& output : outputs)
+    values.push_back(take_key(rest, rest.find(output.key) != nullptr ? output.key : output.layer));
   if (!rest.as_object().empty()) throw ValueError("the model has no output '{}'", rest.as_object().front().key);
   return values;
 }
@@ -70,7 +71,8 @@ class TrainingReader {
       for (const Config& each : by_output(saved.at("loss_weights"), outputs_)) {
         options.loss_weights.push_back(each.is_null() ? 1 : OptionCodec<double>::read(each));
       }
-      if (options.loss_weights.size() == 1) options.loss_weights.resize(std::max<std::size_t>(outputs_.size(), 1), options.loss_weights[0]);
+      if (options.loss_weights.size() == 1)
+        options.loss_weights.resize(std::max<std::size_t>(outputs_.size(), 1), options.loss_weights[0]);
     });
     attempt("the metrics", [&] {
       read_metrics(value_of(saved, "metrics"), options.metrics, options.output_metrics);
@@ -104,7 +106,8 @@ class TrainingReader {
     for (Config each : value.is_list() ? value.as_list() : std::vector<Config>{value}) {
       // Keras 2 saves the name that the metric has in the logs.
       const std::string name = text_of(value_of(each, "config"), "name");
-      if (dialect_.major < 3 && name.starts_with(output + "_")) mutable_at(each, "config").set("name", name.substr(output.size() + 1));
+      if (dialect_.major < 3 && name.starts_with(output + "_"))
+        mutable_at(each, "config").set("name", name.substr(output.size() + 1));
       if (!each.is_null()) attempt("a metric", [&] { result.push_back(metrics::deserialize(each)); });
     }
     return result;
@@ -145,11 +148,13 @@ std::vector<Variables> possible_orders(const SavedFile& file, const Optimizer& o
     const Variables current = optimizer.variables(weights);
     Variables shared_first = current;
     const auto slots = static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size());
-    std::rotate(shared_first.end() - std::ssize(shared) - slots, shared_first.end() - std::ssize(shared), shared_first.end());
+    std::rotate(shared_first.end() - std::ssize(shared) - slots, shared_first.end() - std::ssize(shared),
+                shared_first.end());
     return {current, shared_first, chained({current, unused})};
   }
   const Config& saved = value_of(file.training, file.by_class ? "optimizer" : "optimizer_config");
-  if (value_of(value_of(saved, "config"), "is_legacy_optimizer") == false) return {keras2_optimizer_order(optimizer, weights)};
+  if (value_of(value_of(saved, "config"), "is_legacy_optimizer") == false)
+    return {keras2_optimizer_order(optimizer, weights)};
   const Variables slots = legacy_optimizer_slots(optimizer, weights);
   return {chained({count, shared, slots}), chained({count, slots}), slots, chained({count, slots, unused})};
 }
@@ -157,7 +162,8 @@ std::vector<Variables> possible_orders(const SavedFile& file, const Optimizer& o
 std::vector<std::string> optimizer_datasets(const SavedFile& file) {
   const std::string group = file.by_class ? "optimizer/vars" : "optimizer_weights";
   if (!file.weights.contains(group)) return {};
-  std::vector<std::string> names = file.by_class ? file.weights.children(group) : read_name_list(file.weights, group, "weight_names");
+  std::vector<std::string> names =
+      file.by_class ? file.weights.children(group) : read_name_list(file.weights, group, "weight_names");
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = joined(group, file.by_class ? std::to_string(i) : names[i]);
   return names;
 }
@@ -177,7 +183,8 @@ void read_optimizer_state(const SavedFile& file, const LayerTree& model, const W
   shapes.reserve(datasets.size());
   for (const std::string& dataset : datasets) shapes.push_back(file.weights.shape(dataset));
   // One that has made no slots needs none yet, and its config has its rate.
-  if (std::all_of(shapes.begin(), shapes.end(), [](const Shape& shape) { return shape.empty(); }) && shapes.size() <= 2) {
+  if (std::all_of(shapes.begin(), shapes.end(), [](const Shape& shape) { return shape.empty(); }) &&
+      shapes.size() <= 2) {
     if (!datasets.empty()) read_placed(file.weights, {{optimizer.iterations(), datasets.front()}});
     return;
   }
@@ -192,15 +199,18 @@ void read_optimizer_state(const SavedFile& file, const LayerTree& model, const W
     }
     if (fits) return read_placed(file.weights, placement);
   }
-  warn(fmt::format("the optimizer starts afresh: its {} saved variables do not fit the weights that are trainable", datasets.size()));
+  warn(fmt::format("the optimizer starts afresh: its {} saved variables do not fit the weights that are trainable",
+                   datasets.size()));
 }
 
 Variables keras2_optimizer_order(const Optimizer& optimizer, const Variables& weights) {
-  if (optimizer.class_name() == "SGD" && optimizer.slot_names().empty()) return chained({{optimizer.iterations()}, Variables(weights.size())});
+  if (optimizer.class_name() == "SGD" && optimizer.slot_names().empty())
+    return chained({{optimizer.iterations()}, Variables(weights.size())});
   // Those of Keras 3 without the rate and the shared state.
   const Variables all = optimizer.variables(weights);
   const auto end = all.end() - std::ssize(optimizer.shared_state());
-  return chained({{optimizer.iterations()}, Variables(end - static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size()), end)});
+  return chained({{optimizer.iterations()},
+                  Variables(end - static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size()), end)});
 }
 
 Variables legacy_optimizer_slots(const Optimizer& optimizer, const Variables& weights) {

@@ -10,7 +10,8 @@ namespace {
 // Whether it has formulas that only the optimizers from before Keras 2.11 have.
 bool is_legacy_optimizer(const Optimizer& optimizer) {
   const Config config = optimizer.config();
-  return config.find("decay") != nullptr || config.find("schedule_decay") != nullptr || config.find("epsilon_outside_root") != nullptr;
+  return config.find("decay") != nullptr || config.find("schedule_decay") != nullptr ||
+         config.find("epsilon_outside_root") != nullptr;
 }
 
 Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
@@ -18,7 +19,8 @@ Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
   Config config = entry.at("config");
   if (const Config decay = take_key(config, "decay"); !decay.is_null() && decay != 0) {
     if (!config.at("learning_rate").is_number()) throw ValueError("Keras 3 cannot decay a rate that is a schedule");
-    const Config schedule = Config::object({{"initial_learning_rate", config.at("learning_rate")}, {"decay_steps", 1}, {"decay_rate", decay}});
+    const Config schedule = Config::object(
+        {{"initial_learning_rate", config.at("learning_rate")}, {"decay_steps", 1}, {"decay_rate", decay}});
     config.set("learning_rate", object_config("keras.optimizers.schedules", "InverseTimeDecay", schedule));
   }
   Config extra;
@@ -60,10 +62,12 @@ Config keras2_object(const Config& saved) {
   Config* config = entry.find("config");
   if (config == nullptr || !config->is_object()) return entry;
   const std::string kind = text_of(entry, "class_name");
-  if (text_of(*config, "reduction") == "mean_with_sample_weight") throw ValueError("Keras 2 has no reduction 'mean_with_sample_weight'");
+  if (text_of(*config, "reduction") == "mean_with_sample_weight")
+    throw ValueError("Keras 2 has no reduction 'mean_with_sample_weight'");
   if (config->find("reduction") != nullptr) config->erase("dtype");
   if (kind == "SparseCategoricalCrossentropy" && config->find("reduction") != nullptr) {
-    if (const Config axis = take_key(*config, "axis"); !axis.is_null() && axis != -1) throw ValueError("in Keras 2, the classes are on the last axis");
+    if (const Config axis = take_key(*config, "axis"); !axis.is_null() && axis != -1)
+      throw ValueError("in Keras 2, the classes are on the last axis");
   }
   if (value_of(*config, "from_sorted_ids") == false) config->erase("from_sorted_ids");
   return entry;
@@ -101,20 +105,28 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
       Metrics all = for_all;
       if (output < for_each.size()) all.insert(all.end(), for_each[output].begin(), for_each[output].end());
       std::vector<Config> saved;
-      for (const MetricHandle& metric : all) saved.push_back(attempt("a metric", [&] { return in_dialect(metrics::serialize(*metric)); }));
+      for (const MetricHandle& metric : all)
+        saved.push_back(attempt("a metric", [&] { return in_dialect(metrics::serialize(*metric)); }));
       return Config(saved);
     });
   };
 
   Config config = Config::object();
-  config.set(dialect.major < 3 ? "optimizer_config" : "optimizer", attempt("the optimizer", [&] {
-    return dialect.major < 3 ? keras2_optimizer(model.optimizer()) : keras3_optimizer(model.optimizer(), warn);
-  }));
+  config.set(dialect.major < 3 ? "optimizer_config" : "optimizer",
+             attempt(
+                 "the optimizer",
+                 [&] {
+                   return dialect.major < 3 ? keras2_optimizer(model.optimizer())
+                                            : keras3_optimizer(model.optimizer(), warn);
+                 }));
   config.set("loss", options.loss.empty() ? Config() : per_output([&](std::size_t output) {
-    const LossHandle& loss = options.loss[options.loss.size() == 1 ? 0 : output];
-    return loss.defined() ? attempt("the loss", [&] { return in_dialect(losses::serialize(*loss)); }) : Config();
-  }));
-  config.set("loss_weights", options.loss_weights.empty() ? Config() : per_output([&](std::size_t output) { return Config(options.loss_weights.at(output)); }));
+               const LossHandle& loss = options.loss[options.loss.size() == 1 ? 0 : output];
+               return loss.defined() ? attempt("the loss", [&] { return in_dialect(losses::serialize(*loss)); })
+                                     : Config();
+             }));
+  config.set("loss_weights", options.loss_weights.empty() ? Config() : per_output([&](std::size_t output) {
+               return Config(options.loss_weights.at(output));
+             }));
   config.set("metrics", metrics_of(options.metrics, options.output_metrics));
   config.set("weighted_metrics", metrics_of(options.weighted_metrics, options.output_weighted_metrics));
   return config;
@@ -141,7 +153,8 @@ void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const D
     // Keras 2's SGD has a momentum for each weight even if it never uses it.
     const bool unused = !variables[i].defined();
     names.push_back(fmt::format("{}:{}", unused ? "unused" : variables[i].name(), i));
-    const Tensor value = unused ? broadcast_to(zeros({}, weights[i - 1].dtype()), weights[i - 1].shape()) : variables[i].value();
+    const Tensor value =
+        unused ? broadcast_to(zeros({}, weights[i - 1].dtype()), weights[i - 1].shape()) : variables[i].value();
     contents.datasets.emplace_back(joined("optimizer_weights", names.back()), value);
   }
   add_name_list(contents, "optimizer_weights", "weight_names", names);

@@ -23,7 +23,8 @@ Config with_references(const Config& value, const LayerNames& layers) {
 // Before Keras 3, a call is its first argument, in which each tensor carries all the other arguments by name.
 Config upgrade_node(const Config& node, const LayerNames& layers, bool keeps_structure) {
   if (node.find("args") != nullptr) {
-    return Config::object({{"args", node.at("args")}, {"kwargs", node.find("kwargs") ? node.at("kwargs") : Config::object()}});
+    return Config::object(
+        {{"args", node.at("args")}, {"kwargs", node.find("kwargs") ? node.at("kwargs") : Config::object()}});
   }
   Config kwargs = Config::object();
   Config first = rewritten(node, [&](Config& inner) {
@@ -79,8 +80,9 @@ bool upgrade_op(Config& entry, const Dialect& dialect) {
   } else {
     // An .h5 file of Keras 3 gives no module, and there the op Add differs from the layer only in its options.
     const std::string module = text_of(entry, "module");
-    const bool is_op = module.empty() ? config.find("trainable") == nullptr && is_known_op(kind)
-                                      : module.starts_with("keras.src.ops") || module.starts_with("keras.src.activations");
+    const bool is_op = module.empty()
+                           ? config.find("trainable") == nullptr && is_known_op(kind)
+                           : module.starts_with("keras.src.ops") || module.starts_with("keras.src.activations");
     if (dialect.major < 3 || !is_op) return false;
     entry.set("op", kind);
     mutable_at(entry, "config").erase("name");
@@ -133,21 +135,23 @@ void upgrade_functional(Config& config, const Dialect& dialect, Problems& proble
   LayerNames names;
   for (Config& entry : entries) {
     if (entry.find("name") == nullptr) entry.set("name", Config(entry.at("config").at("name")));
-    if (!names.insert(entry.at("name").as_string()).second) throw ValueError("two layers are named {}", entry.at("name"));
+    if (!names.insert(entry.at("name").as_string()).second)
+      throw ValueError("two layers are named {}", entry.at("name"));
   }
   for (Config& entry : entries) {
     within(label_of(entry), [&] {
       const bool keeps_structure = is_among(text_of(entry, "class_name"), "TFOpLambda SlicingOpLambda");
-      for (Config& node : mutable_at(entry, "inbound_nodes").as_list()) node = upgrade_node(node, names, keeps_structure);
+      for (Config& node : mutable_at(entry, "inbound_nodes").as_list())
+        node = upgrade_node(node, names, keeps_structure);
       if (!upgrade_op(entry, dialect)) upgrade_entry(entry, dialect, problems);
     });
   }
   for (const std::string_view key : {"input_layers", "output_layers"}) {
     config.set(key, rewritten(config.at(key), [](Config& value) {
-      if (!is_reference_list(value)) return false;
-      value = Reference::from_list(value).config();
-      return true;
-    }));
+                 if (!is_reference_list(value)) return false;
+                 value = Reference::from_list(value).config();
+                 return true;
+               }));
   }
   renumber_calls(config, dialect);
 }
@@ -168,8 +172,9 @@ void upgrade_sequential(Config& entry, const Dialect& dialect, Problems& problem
   std::vector<Config>& entries = mutable_at(config, "layers").as_list();
   if (!entries.empty() && text_of(entries.front(), "class_name") != "InputLayer") {
     Config input = implied_input(entries.front());
-    const Config& built = config.find("build_input_shape") != nullptr ? config.at("build_input_shape")
-                                                                      : value_of(value_of(entry, "build_config"), "input_shape");
+    const Config& built = config.find("build_input_shape") != nullptr
+                              ? config.at("build_input_shape")
+                              : value_of(value_of(entry, "build_config"), "input_shape");
     // A nested model is built by its call, which may be on other shapes than the last one.
     if (input.is_null() && built.is_list() && entry.find("inbound_nodes") == nullptr) input.set("batch_shape", built);
     if (!input.is_null()) {
@@ -188,7 +193,8 @@ void upgrade_entry(Config& entry, const Dialect& dialect, Problems& problems) {
   if (entry.find("name") == nullptr) entry.set("name", text_of(config, "name"));
   if (kind == "Sequential") {
     upgrade_sequential(entry, dialect, problems);
-  } else if (is_among(kind, "Functional Model Container Network") && entry.at("config").find("input_layers") != nullptr) {
+  } else if (is_among(kind, "Functional Model Container Network") &&
+             entry.at("config").find("input_layers") != nullptr) {
     entry.set("class_name", "Functional");
     upgrade_functional(mutable_at(entry, "config"), dialect, problems);
   } else {

@@ -7,6 +7,7 @@
 namespace tinyml::detail::keras {
 
 /// Throws FileError, naming the entry, if the file has other layers, counts or shapes than the model.
-[[nodiscard]] Placement place_weights(const SavedFile& file, const LayerTree& model, const LoadWeightsOptions& options = {});
+[[nodiscard]] Placement place_weights(const SavedFile& file, const LayerTree& model,
+                                      const LoadWeightsOptions& options = {});
 
 }  // namespace tinyml::detail::keras
