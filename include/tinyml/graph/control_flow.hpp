@@ -110,7 +110,7 @@ template <typename Each, typename Sequences>
   static_assert(detail::is_stackable<Entry> && detail::is_stackable<Result>,
                 "map takes and stacks tensors, not a TensorArray");
   detail::CarriedVariables<> nothing;
-  const Entry form = xs;
+  const Entry& form = xs;
   std::optional<Result> last;
   const auto advance = [&](TensorSpan entries) {
     return detail::tensors_in(last.emplace(detail::call_with(each, detail::with_tensors(form, entries))));

@@ -26,7 +26,7 @@ class PerOutput : public std::vector<T> {
  public:
   PerOutput() = default;
   template <std::convertible_to<T> Value>
-  PerOutput(Value value) : std::vector<T>{T(std::move(value))} {}
+  PerOutput(Value value) : std::vector<T>{T(std::move(value))} {}  // NOLINT(performance-unnecessary-value-param)
   PerOutput(std::initializer_list<T> values) : std::vector<T>(values) {}
   PerOutput(std::vector<T> values) : std::vector<T>(std::move(values)) {}
 };

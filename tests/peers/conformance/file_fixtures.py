@@ -21,7 +21,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 import tf_keras
-
 from attention_models import attention_axes, grouped_queries, padded_block, padded_scores
 from cases import Array, Model, pipe
 from generate import STEPS, numbered, randomize
@@ -255,7 +254,12 @@ def write_keras_1(rng: np.random.Generator, folder: Path) -> dict[str, Array]:
         }
         for kind, name, config, sources in graph
     ]
-    config = {"name": "model_1", "layers": layers, "input_layers": [["image", 0, 0]], "output_layers": [["merge", 0, 0]]}
+    config = {
+        "name": "model_1",
+        "layers": layers,
+        "input_layers": [["image", 0, 0]],
+        "output_layers": [["merge", 0, 0]],
+    }
     with h5py.File(folder / "model.h5", "w") as file:
         file.attrs["keras_version"] = np.bytes_("1.2.2")
         file.attrs["model_config"] = np.bytes_(json.dumps({"class_name": "Model", "config": config}))

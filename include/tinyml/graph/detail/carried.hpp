@@ -35,7 +35,8 @@ void visit_tensors(T& value, TensorVisitor visit) {
 template <typename T>
 inline constexpr bool is_stackable = !std::is_same_v<T, TensorArray>;
 template <template <typename...> typename Container, typename... Members>
-inline constexpr bool is_stackable<Container<Members...>> = (is_stackable<Members> && ...);
+inline constexpr bool is_stackable<Container<Members...>> =
+    std::conjunction_v<std::bool_constant<is_stackable<Members>>...>;
 
 template <typename T>
 [[nodiscard]] Tensors tensors_in(T value) {
