@@ -156,7 +156,7 @@ def schedule_cases():
 
 
 def optimizer_cases():
-    O, legacy = keras.optimizers, tf_keras.optimizers.legacy
+    optimizers, legacy = keras.optimizers, tf_keras.optimizers.legacy
     for optimizer in [
         optimizers.SGD(0.1),
         optimizers.SGD(0.1, 0.8),
