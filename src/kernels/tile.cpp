@@ -172,7 +172,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const PanelProduct& product, std::i
       store([gate = epilogue.gate](Floats sum, std::int64_t at)
                 HWY_ATTR { return partial::gated(sum, partial::load(gate + at)); });
     } else {
-      HWY_ALIGN float sums[Rows * Vectors * lanes];
+      HWY_ALIGN float sums[lanes * Rows * Vectors];
       tile.store(sums, {.stride = Vectors * lanes}, 0, [](Floats sum, std::int64_t /*at*/) HWY_ATTR { return sum; });
       finish_rows<Vectors>(sums, product, {row, row + Rows});
     }
