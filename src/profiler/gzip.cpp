@@ -16,6 +16,7 @@ constexpr int gzip_window_bits = 16 + MAX_WBITS;
 template <typename Step>
 std::optional<std::string> pump_zlib(z_stream& stream, std::string_view input, const Step& step) {
   constexpr std::size_t piece = std::size_t{1} << 16U;
+  std::string buffer(piece, '\0');
   std::string output;
   for (int status = Z_OK; status != Z_STREAM_END;) {
     if (stream.avail_in == 0) {
@@ -23,11 +24,10 @@ std::optional<std::string> pump_zlib(z_stream& stream, std::string_view input, c
       stream.avail_in = static_cast<uInt>(std::min(input.size(), piece));
       input.remove_prefix(stream.avail_in);
     }
-    output.resize(output.size() + piece);
-    stream.next_out = reinterpret_cast<Bytef*>(output.data() + output.size() - piece);
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
     stream.avail_out = piece;
     status = step(input.empty());
-    output.resize(output.size() - stream.avail_out);
+    output.append(buffer, 0, piece - stream.avail_out);
     if (status != Z_OK && status != Z_STREAM_END) return std::nullopt;
   }
   if (stream.avail_in != 0 || !input.empty()) return std::nullopt;

@@ -211,8 +211,10 @@ class OpWriter {
   }
 
   [[nodiscard]] Config python_slice(const Config& range = {}) const {
-    const Config bounds = range.is_null() ? Config::object({{"start", {}}, {"stop", {}}, {"step", {}}}) : range;
-    return keras2_ ? bounds : Config::object({{"class_name", "__slice__"}, {"config", bounds}});
+    Config bounds = range;
+    if (range.is_null()) bounds = Config::object({{"start", {}}, {"stop", {}}, {"step", {}}});
+    if (keras2_) return bounds;
+    return Config::object({{"class_name", "__slice__"}, {"config", bounds}});
   }
 
   bool write_view() {
@@ -223,9 +225,9 @@ class OpWriter {
     }
     if (is("Squeeze")) return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", attribute("axes")}});
     if (is("Transpose")) {
-      const Config& order = attribute("permutation");
-      return emit_on_input("numpy.Transpose", "transpose",
-                           {{"axes", "perm", order.as_list().empty() ? Config() : order}});
+      Config order = attribute("permutation");
+      if (order.as_list().empty()) order = Config();
+      return emit_on_input("numpy.Transpose", "transpose", {{"axes", "perm", order}});
     }
     if (is("BroadcastTo") && node_.outputs[0].shape.is_concrete()) {
       return emit_on_input("numpy.BroadcastTo", "broadcast_to", {{"shape", "shape", node_.outputs[0].shape}});
@@ -243,8 +245,8 @@ class OpWriter {
     } else if (is("SliceEntry")) {
       at(attribute("axis")) = attribute("index");
     } else {
-      const Config entry =
-          is("Reverse") ? python_slice(Config::object({{"start", {}}, {"stop", {}}, {"step", -1}})) : Config();
+      Config entry;
+      if (is("Reverse")) entry = python_slice(Config::object({{"start", {}}, {"stop", {}}, {"step", -1}}));
       if (attribute("axes").as_list().empty() && is("Reverse")) std::fill(key.begin(), key.end(), entry);
       for (const Config& axis : attribute("axes").as_list()) at(axis) = entry;
     }

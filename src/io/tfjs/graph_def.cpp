@@ -25,7 +25,10 @@ std::string from_base64(std::string_view text) {
     const std::size_t digit = base64_digits.find(c);
     if (digit == std::string_view::npos) throw ValueError("expected base64, got '{}'", text.substr(0, 60));
     pending = pending << 6U | static_cast<unsigned>(digit);
-    if ((bits += 6) >= 8) bytes += static_cast<char>(pending >> (bits -= 8));
+    bits += 6;
+    if (bits < 8) continue;
+    bits -= 8;
+    bytes += static_cast<char>(pending >> bits);
   }
   return bytes;
 }

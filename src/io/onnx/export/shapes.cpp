@@ -129,8 +129,9 @@ Tensor padded_by_parts(Tensor x, const Shape& before, const Shape& after, PadMod
       continue;
     }
     const Tensor ring = mode == PadMode::wrap ? x : flip(x, axis);
-    Tensors parts{x};
-    if (before[axis] > 0) parts.insert(parts.begin(), slice(ring, axis, {.start = -before[axis]}));
+    Tensors parts;
+    if (before[axis] > 0) parts.push_back(slice(ring, axis, {.start = -before[axis]}));
+    parts.push_back(x);
     if (after[axis] > 0) parts.push_back(slice(ring, axis, {0, after[axis]}));
     if (parts.size() > 1) x = concatenate(parts, axis);
   }
