@@ -77,7 +77,7 @@ TEST_CASE("each conformance case gives Keras's outputs after a trip through ONNX
     const Model model = load_model(scratch.file("model.onnx"));
     CHECK(model.input_specs() == original.input_specs());
     CHECK(model.input_names() == original.input_names());
-    const Tensor rows = tensor({1, 0, 1, 1, 0});
+    const Tensor rows = tensor({-1, 0, -1, -1, 0});
     Tensors inputs;
     inputs.reserve(model.input_specs().size());
     for (std::size_t i = 0; i < model.input_specs().size(); ++i)
