@@ -85,7 +85,8 @@ void LayerHandle::throw_other_class() const {
 }
 
 Layer::Layer(std::string_view kind, std::string_view name, bool trainable) : state_(std::make_unique<LayerState>()) {
-  state_->name = name.empty() ? detail::automatic_name(kind.empty() ? "layer" : kind) : std::string(name);
+  if (name.empty()) state_->automatic_kind = kind.empty() ? "layer" : kind;
+  state_->name = name.empty() ? detail::automatic_name(state_->automatic_kind) : std::string(name);
   state_->trainable = trainable;
 }
 

@@ -29,6 +29,7 @@ struct InputRule {
 
 struct LayerState {
   std::string name;
+  std::string automatic_kind;  ///< What `name` was made from; empty if the user gave it.
   DType dtype = DType::float32;
   bool trainable = true;
   bool autocast = true;

@@ -1,6 +1,8 @@
 #include "tinyml/model/sequential.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <utility>
 
 #include "layers/layer_state.hpp"
@@ -109,8 +111,29 @@ class detail::LayerStack final : public GraphNetwork {
   std::vector<Tensors> stages_;  // Once built: the inputs, then the outputs of each layer.
 };
 
+namespace {
+
+/// A compiler may evaluate a constructor's arguments from right to left, and so number the layers from the last.
+void number_from_first(const std::vector<LayerHandle>& layers) {
+  std::map<std::string, std::vector<std::string*>> names_by_kind;
+  for (const LayerHandle& layer : layers) {
+    detail::LayerState& state = detail::LayerAccess::state(*layer);
+    if (!state.automatic_kind.empty() && !layer->built()) names_by_kind[state.automatic_kind].push_back(&state.name);
+  }
+  const auto is_later = [](const std::string* a, const std::string* b) {
+    return a->size() != b->size() ? a->size() > b->size() : *a > *b;
+  };
+  for (const auto& [kind, names] : names_by_kind) {
+    if (std::ranges::adjacent_find(names, std::not_fn(is_later)) != names.end()) continue;
+    for (std::size_t i = 0; i < names.size() / 2; ++i) names[i]->swap(*names[names.size() - 1 - i]);
+  }
+}
+
+}  // namespace
+
 Sequential::Sequential(const SequentialOptions& options)
     : Model(std::make_shared<detail::LayerStack>(options.name, options.trainable)) {
+  number_from_first(options.layers);
   if (options.input.defined()) add(options.input);
   for (const LayerHandle& layer : options.layers) add(layer);
 }

@@ -35,6 +35,15 @@ class Residual final : public Network {
   layers::Dense inner_ = track("inner", scaling("inner", 2));
 };
 
+TEST_CASE("a Sequential's layers are numbered from the first, and given names stay", "[model]") {
+  reset_layer_names();
+  const Sequential model(Input({.shape = {2}}), layers::Dense({.units = 1}), layers::Flatten(),
+                         layers::Dense({.units = 2}), layers::Dense({.units = 3}));
+  CHECK(layer_names(model) == Names{"dense", "flatten", "dense_1", "dense_2"});
+  CHECK(model.weights().front().name().ends_with("dense/kernel"));
+  CHECK(layer_names(Sequential(scaling("dense_1"), scaling("dense"))) == Names{"dense_1", "dense"});
+}
+
 TEST_CASE("a Sequential builds each layer as it is added, and can lose the last", "[model]") {
   const Sequential model;
   model.add(Input({.shape = {1}}));
