@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "models.hpp"
 #include "suites/long_sequences.hpp"
+#include "suites/model_timing.hpp"
 #include "suites/peers.hpp"
 #include "suites/profiler.hpp"
 #include "suites/rnn.hpp"
@@ -13,20 +14,22 @@
 namespace tinyml::cli {
 namespace {
 
-void time_model(bench::State& state, const BenchArguments& arguments) {
+void time_model(bench::State& state, const BenchArguments& arguments, const ModelMeasures& measures) {
+  const ModelTiming timing(state, measures);
   const Model model = open_model(arguments.run.model, arguments.fit, arguments.run.weights);
   if (arguments.fit && !model.compiled()) model.compile({.optimizer = "sgd", .loss = "mse"});
   model.set_run_eagerly(arguments.run.eager);
   const std::int64_t batch_size = batch_size_for(model, arguments.run);
   const Tensors inputs = generated_inputs(model, batch_size, arguments.open_size);
 
-  const bench::TimeOptions options{.iter_volume = batch_size, .iter_unit = "examples"};
+  Config shapes = Config::list();
+  for (const Tensor& input : inputs) shapes.as_list().emplace_back(input.shape());
   state.set_extra("model", arguments.run.model);
+  state.set_extra("input_shapes", shapes);
   if (arguments.fit) {
-    const Tensors targets = generated_targets(model, inputs);
-    state.time([&] { return model.train_on_batch(inputs, targets); }, options);
+    timing.training_step(model, inputs, generated_targets(model, inputs), batch_size);
   } else {
-    state.time([&] { return model.predict_all_on_batch(inputs); }, options);
+    timing.forward_pass(model, inputs, batch_size);
   }
 }
 
@@ -42,8 +45,13 @@ void compare_reports(const BenchArguments& arguments) {
 
 void bench_command(const BenchArguments& arguments) {
   if (!arguments.compared.empty()) return compare_reports(arguments);
+  if (arguments.fit_arrays && !arguments.run.model.empty() && !arguments.fit)
+    throw UsageError("--fit-arrays with --model needs --fit");
   TfjsExport exported;
   bool runs_alone = false;
+  ModelMeasures measures{.float_ops = arguments.options.profile,
+                         .fit_arrays = arguments.fit_arrays,
+                         .fit_time = arguments.options.quick ? bench::Seconds::zero() : arguments.options.min_time};
   bench::Suite suite;
   if (arguments.run.model.empty()) {
     add_long_sequences_suite(suite);
@@ -55,12 +63,12 @@ void bench_command(const BenchArguments& arguments) {
     add_micro_suite(suite);
     add_components_suite(suite);
     add_saved_model_suite(suite);
-    add_peers_suite(suite);
+    add_peers_suite(suite, measures);
     add_profiler_suite(suite);
     add_rnn_suite(suite);
   } else {
     suite.add(arguments.fit ? "model/train" : "model/predict",
-              [&](bench::State& state) { time_model(state, arguments); });
+              [&](bench::State& state) { time_model(state, arguments, measures); });
   }
 
   std::vector<std::string> selected;
@@ -74,6 +82,7 @@ void bench_command(const BenchArguments& arguments) {
     return;
   }
   runs_alone = selected.size() == 1;
+  measures.resident_memory = runs_alone;
   exported = TfjsExport(arguments.data_root, arguments.commit_hashes);
   const std::vector<bench::Result> results = suite.run(arguments.options);
   const auto first = std::ranges::find_if(results, &bench::Result::failed);

@@ -64,6 +64,7 @@ struct BenchArguments {
   bench::CompareOptions compare{};
   std::string data_root{};
   Config commit_hashes = Config::object();
+  bool fit_arrays = false;
 };
 
 void summary_command(const std::string& model);

@@ -32,6 +32,10 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
   };
   command.add_option_function<std::string>("--kernels", use_kernels, "The fast kernels (default), or the plain ones")
       ->check(CLI::IsMember({"tuned", "reference"}));
+  command
+      .add_option_function<std::string>("--instruction-set", set_instruction_set,
+                                        "The vector instructions that the kernels use (default: the best)")
+      ->check(CLI::IsMember(instruction_sets()));
   command.add_option_function<std::int64_t>("--seed", set_seed, "Makes new weights, shuffles and dropout repeatable");
   return command;
 }
@@ -125,6 +129,7 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   command.add_option("--html", arguments.options.html, "Write them as a page with charts");
   command.add_flag("--quick", arguments.options.quick, "Only check that they run, with little data and few iterations");
   command.add_flag("--profile", arguments.options.profile, "Profile one further call of each");
+  command.add_flag("--fit-arrays", arguments.fit_arrays, "Also time fit on arrays, for --fit and for suite peers");
   CLI::Option* compared =
       command
           .add_option("--compare", arguments.compared, "Compare two JSON reports, old and new, and fail on a slow-down")

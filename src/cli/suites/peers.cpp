@@ -97,24 +97,19 @@ Tensor uniform_batch(const TensorSpec& spec, std::int64_t batch_size) {
   return random::uniform(spec.shape.with(0, batch_size));
 }
 
-bench::Suite::Benchmark forward_pass(const MakeModel& make, std::int64_t batch_size) {
-  return [=](bench::State& state) {
-    set_seed(0);
-    const Model model = make();
-    const Tensor x = uniform_batch(model.input_specs()[0], batch_size);
-    state.time([&] { return model.predict_on_batch(x); }, {.iter_volume = batch_size, .iter_unit = "examples"});
-  };
+void time_forward_pass(const ModelTiming& timing, const MakeModel& make, std::int64_t batch_size) {
+  set_seed(0);
+  const Model model = make();
+  timing.forward_pass(model, {uniform_batch(model.input_specs()[0], batch_size)}, batch_size);
 }
 
-bench::Suite::Benchmark training_step(const MakeModel& make) {
-  return [=](bench::State& state) {
-    set_seed(0);
-    const Model model = make();
-    const Tensor x = uniform_batch(model.input_specs()[0], peers_batch_size);
-    Tensor y = uniform_batch(model.output_specs()[0], peers_batch_size);
-    if (y.dim(1) > 1) y = y / sum(y, 1, {.keepdims = true});
-    state.time([&] { return model.train_on_batch(x, y); }, {.iter_volume = peers_batch_size, .iter_unit = "examples"});
-  };
+void time_training_step(const ModelTiming& timing, const MakeModel& make) {
+  set_seed(0);
+  const Model model = make();
+  const Tensor x = uniform_batch(model.input_specs()[0], peers_batch_size);
+  Tensor y = uniform_batch(model.output_specs()[0], peers_batch_size);
+  if (y.dim(1) > 1) y = y / sum(y, 1, {.keepdims = true});
+  timing.training_step(model, {x}, {y}, peers_batch_size);
 }
 
 }  // namespace
@@ -122,7 +117,15 @@ bench::Suite::Benchmark training_step(const MakeModel& make) {
 Model peers_mnist_conv() { return mnist_conv(); }
 Model peers_bidirectional_lstm() { return bidirectional_lstm(); }
 
-void add_peers_suite(bench::Suite& suite) {
+void add_peers_suite(bench::Suite& suite, const ModelMeasures& measures) {
+  const auto forward_pass = [&measures](const MakeModel& make, std::int64_t batch_size) {
+    return [&measures, make, batch_size](bench::State& state) {
+      time_forward_pass(ModelTiming(state, measures), make, batch_size);
+    };
+  };
+  const auto training_step = [&measures](const MakeModel& make) {
+    return [&measures, make](bench::State& state) { time_training_step(ModelTiming(state, measures), make); };
+  };
   const auto add_both = [&](const std::string& name, const MakeModel& make) {
     suite.add("peers/" + name + "/train", training_step(make));
     suite.add("peers/" + name + "/predict", forward_pass(make, peers_batch_size));
