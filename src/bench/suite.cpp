@@ -62,6 +62,8 @@ std::vector<Result> run_benchmark(const std::string& name, const Suite::Benchmar
     return state.results();
   } catch (const std::exception& error) {
     return {{.name = name, .error = *error.what() != '\0' ? error.what() : "an exception with no message"}};
+  } catch (...) {
+    return {{.name = name, .error = "an exception that is no std::exception"}};
   }
 }
 

@@ -98,6 +98,19 @@ TEST_CASE("PyTorch's exports give ONNX Runtime's outputs, at other sizes than th
   CHECK_THAT(model.predict(onnx_input(name)), AllClose(onnx_output(name), 1e-4));
 }
 
+TEST_CASE("graphs in the manner of tf2onnx give ONNX Runtime's outputs, and can be fine-tuned", "[onnx]") {
+  const std::string name = GENERATE("tf_lstm", "tf_loop", "tf_attention");
+  CAPTURE(name);
+  const Model model = onnx_file(name);
+  const Tensor x = onnx_input(name);
+  CHECK_THAT(model.predict(x), AllClose(onnx_output(name), 1e-4));
+  CHECK(model.is_batched());
+  CHECK_FALSE(model.nodes(2).empty());
+  model.compile({.optimizer = "sgd", .loss = "mse"});
+  const History history = model.fit(x, zeros_like(onnx_output(name)), {.epochs = 2, .verbose = 0});
+  CHECK(history.at("loss")[1] < history.at("loss")[0]);
+}
+
 TEST_CASE("each ONNX op gives ONNX Runtime's outputs on a tensor that is stored channels-last", "[onnx]") {
   const std::filesystem::path folder = onnx_files.parent_path() / "onnx_ops" / GENERATE("opset_9", "opset_21");
   const std::map<std::string, Tensor> values = io::read_npz(folder / "values.npz");

@@ -1,8 +1,7 @@
 // Writing ONNX files, checked by reading them again. tests/peers/onnx_checks/exports.py has ONNX Runtime read them.
-#include <functional>
-
 #include "io/onnx/decode.hpp"
 #include "io/onnx/tensors.hpp"
+#include "support/formula_model.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/graph/control_flow.hpp"
@@ -16,27 +15,8 @@ namespace tinyml {
 namespace {
 
 using testing::AllClose;
-using Formula = std::function<Tensors(const Tensor&)>;
-
-class FormulaLayer final : public Layer {
- public:
-  struct Options {
-    Formula formula{};
-  };
-  explicit FormulaLayer(Options options) : Layer("formula", "formula"), formula_(std::move(options.formula)) {}
-
- private:
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
-    return formula_(inputs.front());
-  }
-
-  Formula formula_;
-};
-
-Model formula_model(const Shape& sample, const Formula& formula) {
-  const Tensor x = Input({.shape = sample, .name = "x"});
-  return {x, make<FormulaLayer>({formula}).invoke(x)};
-}
+using testing::Formula;
+using testing::formula_model;
 
 /// Exports with `sample`'s open sizes, and compares at `shape`. With TINYML_KEEP_EXPORTS, the files stay in that
 /// folder.

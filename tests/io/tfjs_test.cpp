@@ -2,13 +2,17 @@
 #include <catch2/catch.hpp>
 
 #include "support/data.hpp"
+#include "support/formula_model.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
+#include "tinyml/graph/control_flow.hpp"
 #include "tinyml/io/arrays.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/layers/dense.hpp"
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/ops.hpp"
+#include "tinyml/ops/attention.hpp"
+#include "tinyml/train/optimizers.hpp"
 
 namespace tinyml::testing {
 namespace {
@@ -51,6 +55,21 @@ std::string write_dense_json(const TempDirectory& folder, std::string_view paths
           paths, weights));
 }
 
+// Exports with `sample`'s open sizes, and compares at `shape`. With TINYML_KEEP_EXPORTS, the files stay in that folder.
+void check_graph_export(const std::string& name, const Shape& sample, const Shape& shape, const Formula& formula) {
+  const TempDirectory scratch;
+  const char* kept = std::getenv("TINYML_KEEP_EXPORTS");
+  const fs::path folder = (kept != nullptr ? kept : scratch.path()) / name;
+  INFO(name);
+  save_model(formula_model(sample, formula), folder / "model.json", {.as_graph = true});
+  const Tensor x = normal_data(shape);
+  io::write_npy(folder / "input_0.npy", x);
+  const Tensors expected = formula(x);
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    io::write_npy(folder / fmt::format("output_{}.npy", i), expected[i]);
+  check_tfjs_outputs(load_model(folder), folder);
+}
+
 TEST_CASE("models that TensorFlow.js saved, and TensorFlow's graphs, give their outputs", "[tfjs]") {
   const fs::path folder =
       tfjs_test_path("tfjs") / GENERATE("saved_vision", "saved_text", "graph_vision", "graph_text", "graph_audio");
@@ -75,7 +94,7 @@ TEST_CASE("training goes on with the optimizer that TensorFlow.js saved", "[tfjs
 TEST_CASE("a layers model keeps its numbers, its loss and its optimizer", "[tfjs]") {
   const std::string name = GENERATE("k2_nested_models", "k2_separable_transpose", "depthwise_conv2d", "regularizers",
                                     "constraints", "reshape_permute_flatten", "opt_adam", "bidirectional_concat",
-                                    "lstm_state", "time_distributed", "embedding");
+                                    "lstm_state", "time_distributed", "embedding", "mask_embedding_lstm");
   INFO(name);
   const Model model = case_model(name);
   const TempDirectory folder;
@@ -88,17 +107,74 @@ TEST_CASE("a layers model keeps its numbers, its loss and its optimizer", "[tfjs
 }
 
 TEST_CASE("a graph model keeps its numbers and its open batch size", "[tfjs]") {
-  const std::string name = GENERATE(
-      "activation_smooth", "activation_sparsemax", "batch_norm_rank4", "conv1d_causal_dilated", "conv1d_transpose",
-      "conv2d_groups", "conv2d_channels_first", "conv2d_transpose_same", "conv3d_valid", "depthwise_conv2d_multiplier",
-      "einsum_dense", "embedding", "group_norm", "layer_norm_axes", "max_pooling1d", "multi_input_output", "pad_crop2d",
-      "repeat_vector", "multi_head_causal", "multi_head_mask_input", "upsampling2d_bilinear");
+  const std::string name =
+      GENERATE("activation_smooth", "activation_sparsemax", "batch_norm_rank4", "conv1d_causal_dilated",
+               "conv1d_transpose", "conv2d_groups", "conv2d_channels_first", "conv2d_transpose_same", "conv3d_valid",
+               "conv3d_transpose", "depthwise_conv2d_multiplier", "einsum_dense", "embedding", "group_norm",
+               "layer_norm_axes", "max_pooling1d", "multi_input_output", "pad_crop2d", "repeat_vector",
+               "multi_head_causal", "multi_head_mask_input", "upsampling2d_bilinear");
   INFO(name);
   const TempDirectory folder;
   save_model(case_model(name), folder.path(), {.as_graph = true});
   const Model loaded = load_model(folder.path());
   CHECK(loaded.input_specs().front().shape.front() == open_dim);
   check_tfjs_outputs(loaded, tfjs_test_path("cases") / name);
+}
+
+TEST_CASE("ops that TensorFlow.js lacks are written as those that it has", "[tfjs]") {
+  check_graph_export("indexing", {5, 4}, {2, 5, 4}, [](const Tensor& x) -> Tensors {
+    const Tensor ids = argmax(x, 1, {.keepdims = true}) - 2;
+    return {roll(x, -2, {1, 2}),
+            take(x, tensor({-1, 0}), 2),
+            take_along_axis(x, ids, 1),
+            take_along_axis(x, argmin(x, 2, {.keepdims = true}) - 4, 2),
+            pad(x, {{0, 0}, {2, 1}, {0, 5}}, {PadMode::wrap}),
+            pad(x, {{0, 0}, {0, 2}, {1, 0}}, {PadMode::edge}),
+            slice_update(x, {{}, {1, 4, 2}, {.step = -1}}, slice(x, 1, {0, 1}) * 2),
+            scatter_add(x, tensor({0, -1, 0}), slice(x, 1, {0, 3}), 1),
+            sort(x, 1),
+            sigmoid_cross_entropy(abs(x), x)};
+  });
+  check_graph_export("branches", {3}, {2, 3}, [](const Tensor& x) -> Tensors {
+    const auto branch = [&](const Tensor& truth) {
+      return cond(truth, [&] { return matmul(x, normal_data({3, 3}, 2)); }, [&] { return x; });
+    };
+    return {branch(sum(x) > 0), branch(sum(x) <= 0)};
+  });
+  check_graph_export("sequences", {open_dim, 8}, {2, 5, 8}, [](const Tensor& x) -> Tensors {
+    const Tensor heads = unflatten(x, 2, {4, 2});
+    const Tensor shared = slice(heads, 2, {1, 3});
+    return {dot_product_attention(heads, shared, shared, {.is_causal = true, .sliding_window = 3}),
+            dot_product_attention(heads, heads, heads, {.sliding_window = 2}), tril(x, 1), triu(x)};
+  });
+  check_graph_export("volumes", {2, 3, 2, 2}, {2, 2, 3, 2, 2}, [](const Tensor& x) -> Tensors {
+    const Tensor filter = normal_data({3, 2, 1, 3, 2}, 2);
+    return {conv_transpose(x, filter, {2, Padding::same}), conv_transpose(x, filter, {{1, 3, 2}}),
+            conv_transpose(x, filter, {.dilation_rate = 2}),
+            depthwise_conv(x, normal_data({2, 2, 2, 2, 1}, 3), {1, Padding::same})};
+  });
+}
+
+TEST_CASE("training goes on with the optimizer's state that a layers model keeps", "[tfjs]") {
+  const Tensor x = normal_data({5, 4});
+  const Tensor y = normal_data({5, 2}, 2);
+  for (const OptimizerHandle& optimizer : std::vector<OptimizerHandle>{
+           "adam", "adagrad", "adadelta", "rmsprop", optimizers::SGD({.momentum = 0.5}),
+           optimizers::RMSprop({.centered = true}), optimizers::RMSprop({.momentum = 0.5, .centered = true})}) {
+    INFO(to_string(optimizer->config()));
+    const Model model = Sequential(Input({.shape = {4}}), layers::Dense({.units = 2}));
+    model.compile({.optimizer = optimizer, .loss = "mse"});
+    model.fit(x, y, {.epochs = 3, .verbose = 0});
+    const TempDirectory folder;
+    const auto warn = [](std::string_view message) { FAIL(message); };
+    save_model(model, folder.path(), {.warn = warn});
+    const Model loaded = load_model(folder.path(), {.warn = warn});
+    CHECK(loaded.optimizer().iterations().value().item<std::int64_t>() == 3);
+    for (const Model& each : {model, loaded}) each.train_on_batch(x, y);
+    CHECK_THAT(loaded.get_weights()[0], AllClose(model.get_weights()[0], 1e-6));
+    save_model(model, folder.path(), {.include_optimizer = false});
+    CHECK(fs::file_size(folder.file("group1-shard1of1.bin")) == 10 * sizeof(float));
+  }
 }
 
 TEST_CASE("a graph model can be fine-tuned", "[tfjs]") {
@@ -182,6 +258,8 @@ TEST_CASE("what a layers model cannot hold is refused before anything is written
               ".keras");
   CHECK_ERROR(save_model(case_model("lstm"), folder.file("web/"), {.as_graph = true}), ValueError, "LSTM",
               "layers model");
+  CHECK_ERROR(save_model(load_model(tfjs_test_path("onnx_files/recurrent/model.onnx")), folder.file("web/")),
+              ValueError, "LSTM", "layers model cannot either", ".onnx");
   CHECK(fs::is_empty(folder.path()));
 }
 

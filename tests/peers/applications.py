@@ -3,7 +3,7 @@
 
 Each application gets random weights in Keras. tinyml must list the same layers in the same order, load the file of
 those weights, and give the same log-probabilities within 1e-4 * (1 + |Keras's|). With --time, both also save and load
-the model, and tinyml must be twice as fast at each.
+the model, and tinyml must be twice as fast at each, and add under 10% to its peak memory in saving VGG19.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ from keras.src.applications.inception_resnet_v2 import CustomScaleLayer
 
 BOUND = 1e-4
 LEAST_SPEED_UP = 2
+MOST_MEMORY_GROWTH = 1.1
 APPLICATIONS = [
     "DenseNet201", "EfficientNetB7", "InceptionResNetV2", "MobileNetV2", "NASNetLarge", "ResNet50", "ResNet152V2",
     "VGG19", "Xception",
@@ -77,7 +78,8 @@ def check_numbers(program: str, name: str, model: Any, scratch: Path) -> list[st
 def check_speed(program: str, name: str, model: Any, scratch: Path) -> list[str]:
     report, file = scratch / "report.json", scratch / "model.keras"
     run(program, "bench", f"--benchmarks=^saved-model/{name}$", f"--json={report}")
-    ours = [record["real_time"] / 1e9 for record in json.loads(report.read_text())["benchmarks"]]
+    records = json.loads(report.read_text())["benchmarks"]
+    ours = [record["real_time"] / 1e9 for record in records]
     start = time.perf_counter()
     model.save(file)
     saved = time.perf_counter()
@@ -87,6 +89,10 @@ def check_speed(program: str, name: str, model: Any, scratch: Path) -> list[str]
         print(f"{name}: {task} {mine:.3f} s, Keras {theirs:.3f} s, speed-up {theirs / mine:.1f}")
         if theirs < LEAST_SPEED_UP * mine:
             problems.append(f"too slow to {task}")
+    before, peak = (records[0]["extras"][key] for key in ("resident_mib_before", "peak_resident_mib"))
+    print(f"{name}: {before:.0f} MiB are resident before saving, and at most {peak:.0f} MiB until it is done")
+    if name == "VGG19" and peak > MOST_MEMORY_GROWTH * before:
+        problems.append("saving takes too much memory")
     return problems
 
 

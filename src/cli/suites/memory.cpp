@@ -85,6 +85,10 @@ void measure_in_fresh_process(bench::State& state) {
   if (state.quick()) arguments.emplace_back("--quick");
   run_self(std::move(arguments));
   state.adopt(bench::read_json(report).at(0));
+  state.profile([&] {
+    bench::State again("memory/lstm", {.quick = state.quick()});
+    measure_lstm_memory(again);
+  });
 }
 
 }  // namespace

@@ -1,9 +1,11 @@
 // Suite `saved-model`: writing and reading large models.
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "common.hpp"
 #include "suites.hpp"
+#include "tinyml/core/allocator.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/zoo.hpp"
 
@@ -21,6 +23,13 @@ void require_same_weights(const Model& original, const Model& loaded) {
     throw StateError("the weights of '{}' changed in the file", original.name());
 }
 
+// The peak of building a model, or of an earlier benchmark, would hide that of saving.
+void restart_resident_peak() {
+  release_cached_memory();
+  reset_peak_memory();
+  std::ofstream("/proc/self/clear_refs") << 5;
+}
+
 void time_saving_and_loading(bench::State& state, const char* application) {
   set_seed(0);
   const Model model = zoo::make(application);
@@ -28,6 +37,7 @@ void time_saving_and_loading(bench::State& state, const char* application) {
   const std::filesystem::path file = folder.file("model.keras");
   const bench::TimeOptions options{.warmup = state.quick() ? 0 : 1, .iterations = state.quick() ? 1 : 3};
 
+  restart_resident_peak();
   const double resident_before = resident_memory().mebibytes;
   state.part("save").time([&] { save_model(model, file); }, options);
   state.part("save").set_extra("resident_mib_before", resident_before);

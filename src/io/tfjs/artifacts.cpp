@@ -142,7 +142,8 @@ Artifacts open_artifacts(const std::filesystem::path& path) {
   return artifacts;
 }
 
-void write_artifacts(const std::filesystem::path& path, Config json, const NamedTensors& weights) {
+void write_artifacts(const std::filesystem::path& path, Config json, const NamedTensors& weights,
+                     const NamedTensors& optimizer_weights) {
   std::error_code error;
   const bool names_folder = !path.has_filename() || std::filesystem::is_directory(path, error);
   const std::filesystem::path json_path = names_folder ? path / "model.json" : path;
@@ -150,10 +151,13 @@ void write_artifacts(const std::filesystem::path& path, Config json, const Named
   std::filesystem::create_directories(folder, error);
   if (error) throw FileError("cannot make the folder '{}': {}", folder.string(), error.message());
 
+  NamedTensors all = weights;
+  all.insert(all.end(), optimizer_weights.begin(), optimizer_weights.end());
   std::vector<Config> entries;
   std::int64_t total = 0;
-  for (const auto& [name, value] : weights) {
+  for (const auto& [name, value] : all) {
     entries.push_back(Config::object({{"name", name}, {"shape", value.shape()}, {"dtype", value.dtype()}}));
+    if (entries.size() > weights.size()) entries.back().set("group", "optimizer");
     total += value.spec().bytes();
   }
   // Two models in one folder must not share their shards.
@@ -169,7 +173,7 @@ void write_artifacts(const std::filesystem::path& path, Config json, const Named
     files.emplace_back((folder / name).string());
   }
   std::int64_t written = 0;
-  for (const auto& [name, value] : weights) {
+  for (const auto& [name, value] : all) {
     const Tensor values = value.contiguous();
     for (std::string_view rest = bytes_of(values); !rest.empty();) {
       const std::string_view piece = rest.substr(0, static_cast<std::size_t>(shard_bytes - written % shard_bytes));

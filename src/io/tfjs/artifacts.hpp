@@ -26,6 +26,7 @@ using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// Writes `json` with a manifest of `weights`, which are float32, int32 or bool, and their shards. `path` is the JSON
 /// file or its folder, which is made if need be. No file is replaced before all are written.
-void write_artifacts(const std::filesystem::path& path, Config json, const NamedTensors& weights);
+void write_artifacts(const std::filesystem::path& path, Config json, const NamedTensors& weights,
+                     const NamedTensors& optimizer_weights = {});
 
 }  // namespace tinyml::detail::tfjs

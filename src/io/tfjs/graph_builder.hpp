@@ -7,6 +7,7 @@
 
 #include "io/export/traced_graph.hpp"
 #include "io/tfjs/artifacts.hpp"
+#include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::tfjs {
 
@@ -59,5 +60,11 @@ class GraphBuilder {
 
 /// Writes any other op. Throws ValueError if TensorFlow.js lacks it.
 void write_plain_op(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node);
+
+/// Replaces the node at `at`, whose op TensorFlow.js lacks, with nodes that compute the same. False if it knows none.
+[[nodiscard]] bool substitute_node(exporting::TracedGraph& graph, std::size_t at);
+
+/// Those of a StridedSlice or a StridedSliceUpdate.
+[[nodiscard]] std::vector<Slice> slices_of(const Op& op);
 
 }  // namespace tinyml::detail::tfjs

@@ -24,8 +24,8 @@ std::vector<int> count_readers(const exporting::TracedGraph& graph) {
   return readers;
 }
 
-void write_graph_nodes(GraphBuilder& builder, const exporting::TracedGraph& graph, keras::Problems& problems) {
-  const std::vector<int> readers = count_readers(graph);
+void write_graph_nodes(GraphBuilder& builder, exporting::TracedGraph& graph, keras::Problems& problems) {
+  std::vector<int> readers = count_readers(graph);
   std::set<std::string> told;
   for (std::size_t at = 0; at < graph.nodes.size();) {
     const exporting::TracedNode& node = graph.nodes[at];
@@ -35,6 +35,10 @@ void write_graph_nodes(GraphBuilder& builder, const exporting::TracedGraph& grap
       count = write_network_op(builder, graph, at, readers);
       if (count == 0) write_plain_op(builder, graph, node);
     } catch (const ValueError& error) {
+      if (substitute_node(graph, at)) {
+        readers = count_readers(graph);
+        continue;
+      }
       // An unrolled or repeated layer has the same op many times.
       const std::string reason = fmt::format("({}): {}", node.op->name(), error.message());
       if (told.insert(node.name.substr(0, node.name.find('/')) + reason).second)
@@ -69,10 +73,11 @@ void write_graph_model(const Model& model, const std::filesystem::path& path) {
     problems.add(std::string(error.message()));
   }
   if (!problems.empty()) {
-    throw ValueError(
-        "{}: a TensorFlow.js graph model cannot hold this model:{}\nA layers model can hold recurrent layers, and a "
-        ".keras file any layer.",
-        path.string(), problems.list());
+    throw ValueError("{}: a TensorFlow.js graph model cannot hold this model:{}\n{}", path.string(), problems.list(),
+                     model.has_topology()
+                         ? "A layers model can hold recurrent layers, an .onnx file loops, and a .keras file any layer."
+                         : "A layers model cannot either, since it is no graph of layers. An .onnx file can hold loops "
+                           "and recurrent ops.");
   }
   constexpr int graph_def_version = 1087;  // TensorFlow.js needs one, but only reports it.
   const Config topology = Config::object({{"node", std::move(builder.nodes)},

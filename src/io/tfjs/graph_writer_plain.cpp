@@ -20,17 +20,6 @@ constexpr std::string_view same_in_tfjs =
     "Pow "
     "SquaredDifference Maximum Minimum Atan2 Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr";
 
-std::vector<Slice> slices_of(const Op& strided_slice) {
-  const auto bound = [](const Config& value) {
-    return value.is_null() ? std::nullopt : std::optional(value.as_integer());
-  };
-  const Config options = strided_slice.attributes();
-  std::vector<Slice> slices;
-  for (const Config& range : options.at("slices").as_list())
-    slices.push_back({bound(range.at("start")), bound(range.at("stop")), range.at("step").as_integer()});
-  return slices;
-}
-
 class PlainWriter {
  public:
   PlainWriter(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node)
@@ -181,30 +170,42 @@ class PlainWriter {
     }
   }
 
+  // [rows, columns], each the number of its row less that of its column.
+  Wire distances(const exporting::Size& rows, const exporting::Size& columns) {
+    const auto counted = [&](const exporting::Size& size, const Shape& shape) {
+      const Wire range =
+          op("Range", {builder_.integer(0), builder_.size(size), builder_.integer(1)}, {{"Tidx", "DT_INT32"}});
+      return op("Reshape", {range, builder_.integers(shape)});
+    };
+    return op("Sub", {counted(rows, {-1, 1}), counted(columns, {1, -1})});
+  }
+
   // The inputs are [batch, steps, heads, size]. The last output tells whether a query sees any key.
   void attention(const Attention& fused) {
-    if (fused.dropout > 0 || fused.window || input(0).first[2] != input(1).first[2])
-      throw ValueError("TensorFlow.js has no dropout, windows or shared heads for it");
+    if (fused.dropout > 0) throw ValueError("TensorFlow.js has no dropout for it");
     const auto heads_first = [&](const Wire& values) {
       return op("Transpose", {values, builder_.integers({0, 2, 1, 3})});
     };
-    const auto steps = [&](std::size_t index, const Shape& shape) {
-      const Wire range = op("Range", {builder_.integer(0), builder_.size(input(index).size(1)), builder_.integer(1)},
-                            {{"Tidx", "DT_INT32"}});
-      return op("Reshape", {range, builder_.integers(shape)});
+    const auto for_each_head = [&](std::size_t index) {
+      const std::int64_t heads = input(index).first[2];
+      if (heads == input(0).first[2]) return heads_first(x(index));
+      const Wire shared = builder_.constant(repeat(arange(heads), input(0).first[2] / heads));
+      return heads_first(op("GatherV2", {x(index), shared, builder_.integer(2)}));
     };
-    const Wire scores = op("Mul", {op("BatchMatMulV2", {heads_first(x(0)), heads_first(x(1))}, {{"adj_y", true}}),
+    const Wire scores = op("Mul", {op("BatchMatMulV2", {heads_first(x(0)), for_each_head(1)}, {{"adj_y", true}}),
                                    builder_.number(fused.scale)});
     Wire visible = fused.masked ? x(3) : Wire();
-    if (fused.causal) {
-      const Wire earlier = op("GreaterEqual", {steps(0, {-1, 1}), steps(1, {1, -1})});
-      visible = visible.empty() ? earlier : op("LogicalAnd", {visible, earlier});
+    if (fused.causal || fused.window) {
+      const Wire behind = distances(input(0).size(1), input(1).size(1));
+      Wire near = op("GreaterEqual", {behind, builder_.integer(fused.causal ? 0 : 1 - fused.window.value_or(1))});
+      if (fused.window) near = op("LogicalAnd", {near, op("Less", {behind, builder_.integer(*fused.window)})});
+      visible = visible.empty() ? near : op("LogicalAnd", {visible, near});
     }
     const auto where_visible = [&](const Wire& values, double otherwise) {
       return visible.empty() ? values : op("SelectV2", {visible, values, builder_.number(otherwise)});
     };
     const Wire weights = where_visible(op("Softmax", {where_visible(scores, -1e30)}), 0);
-    builder_.bind(node_.outputs[0], heads_first(op("BatchMatMulV2", {weights, heads_first(x(2))})));
+    builder_.bind(node_.outputs[0], heads_first(op("BatchMatMulV2", {weights, for_each_head(2)})));
     if (fused.masked) builder_.bind(node_.outputs[2], op("Sum", {weights, builder_.integers({3})}));
   }
 
@@ -257,22 +258,28 @@ class PlainWriter {
     return op("Transpose", {op("BatchMatMulV2", {op("Transpose", {x(), swap}), builder_.constant(matrix)}), swap});
   }
 
+  // TensorFlow.js has no indices that count from the end.
+  Wire indices() {
+    if (is("Embedding") || (input(1).is_fixed_constant() && all(input(1).constant >= 0).item<bool>())) return x(1);
+    return op("FloorMod", {x(1), builder_.size(input().size(axis()))});
+  }
+
   // TensorFlow.js can vary the indices along the axes before this one, but not along those after it.
   Wire gathered_by_sample() {
     const int along = axis();
-    const Shape indices = input(1).shape();
-    if (indices.slice(0, along) != input().shape().slice(0, along) ||
-        indices.slice(along + 1) != Shape::filled(rank() - along - 1, 1))
+    const Shape picked = input(1).shape();
+    if (picked.slice(0, along) != input().shape().slice(0, along) ||
+        picked.slice(along + 1) != Shape::filled(rank() - along - 1, 1))
       return {};
     const Wire rows = builder_.reshaped(
-        x(1), {.first = input(1).first.slice(0, along + 1), .second = input(1).second.slice(0, along + 1)});
+        indices(), {.first = input(1).first.slice(0, along + 1), .second = input(1).second.slice(0, along + 1)});
     return op("GatherV2", {x(), rows, builder_.integer(along)}, {{"batch_dims", along}});
   }
 
   Wire copy() {
     if (is("Pad MirrorPad")) return padded();
     if (is("Resize")) return resized();
-    if (is("Gather Embedding")) return op("GatherV2", {x(), x(1), builder_.integer(axis())});
+    if (is("Gather Embedding")) return op("GatherV2", {x(), indices(), builder_.integer(axis())});
     if (is("GatherElements")) return gathered_by_sample();
     if (is("Concat")) {
       std::vector<Wire> inputs = operands();
@@ -296,9 +303,11 @@ class PlainWriter {
       const Wire hot = op("Equal", {op("ExpandDims", {x(), builder_.integer(place)}), builder_.constant(classes)});
       return op("Cast", {hot}, {{"DstT", write_data_type(output().dtype)}});
     }
-    if (is("Tril Triu") && input().shape().slice(-2).is_concrete()) {
-      const Tensor kept = apply_op(*node_.op, ones(input().first.slice(-2), DType::boolean), {}).front();
-      return op("SelectV2", {builder_.constant(kept), x(), builder_.constant(zeros({}, input().dtype))});
+    if (is("Tril Triu")) {
+      const Wire kept =
+          op(is("Tril") ? "GreaterEqual" : "LessEqual",
+             {distances(input().size(-2), input().size(-1)), builder_.integer(-options_.at("k").as_integer())});
+      return op("SelectV2", {kept, x(), builder_.constant(zeros({}, input().dtype))});
     }
     return {};
   }
@@ -310,6 +319,17 @@ class PlainWriter {
 };
 
 }  // namespace
+
+std::vector<Slice> slices_of(const Op& op) {
+  const auto bound = [](const Config& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.as_integer());
+  };
+  const Config options = op.attributes();
+  std::vector<Slice> slices;
+  for (const Config& range : options.at("slices").as_list())
+    slices.push_back({bound(range.at("start")), bound(range.at("stop")), range.at("step").as_integer()});
+  return slices;
+}
 
 void write_plain_op(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node) {
   PlainWriter(builder, graph, node).write();

@@ -2,6 +2,7 @@
 // result is refused here.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "io/tfjs/layers_model.hpp"
 
@@ -163,6 +164,69 @@ Config as_flat_list(const Config& ends) {
   return list;
 }
 
+// Keras 3 spells out an embedding's mask as `ids != 0`, and passes it as an argument. TensorFlow.js has neither, but
+// hands the same mask from layer to layer by itself.
+class ImplicitMasks {
+ public:
+  explicit ImplicitMasks(std::vector<Config>& layers) : layers_(layers) {}
+
+  void restore(const Config& outputs) {
+    std::set<std::string> unread;
+    for (Config& entry : layers_) {
+      Config* input = only_input(&entry);
+      if (input == nullptr || !is_among(text_of(entry, "class_name"), "SimpleRNN GRU LSTM Bidirectional")) continue;
+      Config& kwargs = input->as_list().back();
+      const Config mask = value_of(kwargs, "mask");
+      if (!keras::is_reference_list(mask) || !carries(*input, mask)) continue;
+      unread.insert(mask.as_list().front().as_string());
+      kwargs.erase("mask");
+    }
+    for (const std::string& name : unread) {
+      const auto mentions = [&](const Config& references) {
+        return to_string(references).find(to_string(Config(name))) != std::string::npos;
+      };
+      const auto reads = [&](const Config& entry) { return mentions(value_of(entry, "inbound_nodes")); };
+      if (!mentions(outputs) && std::ranges::none_of(layers_, reads))
+        std::erase_if(layers_, [&](const Config& entry) { return text_of(entry, "name") == name; });
+    }
+  }
+
+ private:
+  Config* producer(const Config& reference) {
+    const auto named = [&](const Config& entry) { return value_of(entry, "name") == reference.as_list().front(); };
+    const auto found = std::ranges::find_if(layers_, named);
+    return found == layers_.end() ? nullptr : &*found;
+  }
+
+  // The reference, with the call's arguments, if the layer is called once and on one tensor.
+  static Config* only_input(Config* entry) {
+    Config* nodes = entry != nullptr ? entry->find("inbound_nodes") : nullptr;
+    if (nodes == nullptr || nodes->as_list().size() != 1) return nullptr;
+    Config& node = nodes->as_list().front();
+    if (text_of(*entry, "class_name") == "TFOpLambda") return &node;
+    return node.as_list().size() == 1 ? &node.as_list().front() : nullptr;
+  }
+
+  bool carries(const Config& input, const Config& mask) {
+    Config* source = producer(input);
+    const Config* before = only_input(source);
+    if (before == nullptr || input.as_list().at(2) != 0) return false;
+    const std::string kind = text_of(*source, "class_name");
+    if (kind != "Embedding") {
+      return is_among(kind, "SimpleRNN GRU LSTM Dense Activation Dropout SpatialDropout1D") &&
+             value_of(before->as_list().back(), "mask").is_null() && carries(*before, mask);
+    }
+    Config* op = producer(mask);
+    const Config* compared = only_input(op);
+    return compared != nullptr && source->at("config").at("mask_zero") == true &&
+           text_of(op->at("config"), "function") == "math.not_equal" &&
+           value_of(compared->as_list().back(), "y") == 0 &&
+           std::equal(before->as_list().begin(), before->as_list().end() - 1, compared->as_list().begin());
+  }
+
+  std::vector<Config>& layers_;
+};
+
 class LayerAdapter {
  public:
   LayerAdapter(const keras::LayerTree& model, keras::Problems& problems, const keras::Warn& warn)
@@ -191,6 +255,7 @@ class LayerAdapter {
     int rank = 0;
     for (const Shape& input : inputs_[text_of(config, "name")]) rank = std::max(rank, input.rank());
     if (keras::is_model_entry(entry)) {
+      ImplicitMasks(mutable_at(config, "layers").as_list()).restore(value_of(config, "output_layers"));
       for (Config& layer : mutable_at(config, "layers").as_list()) adapt(layer);
       for (const std::string_view key : {"input_layers", "output_layers"}) {
         if (Config* ends = config.find(key)) *ends = as_flat_list(*ends);

@@ -1,10 +1,13 @@
 // Reads and writes layers models, through the reader and the writer of Keras's configs.
 #include "io/tfjs/layers_model.hpp"
 
+#include <algorithm>
+#include <map>
 #include <set>
 
 #include "io/keras/describe.hpp"
 #include "io/keras/training.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
 namespace tinyml::detail::tfjs {
@@ -27,24 +30,64 @@ Config without_unset_options(const Config& model) {
   });
 }
 
-// It keeps the count of steps, and then one kind of slot after another for the trainable weights.
+// A slot that TensorFlow.js keeps for a weight.
+struct TfjsSlot {
+  std::string name;
+  Variable weight;
+  Variable slot;      // Undefined for RMSprop's momentum, which it has even where that is 0.
+  double factor = 1;  // Ours over its: its momentum sums the gradients, and Keras's the steps.
+};
+
+// After the count of steps, it has one kind of slot after another for the trainable weights.
+std::vector<TfjsSlot> tfjs_slots(const keras::LayerTree& model) {
+  const Optimizer& optimizer = model.layer.as<Model>().optimizer();
+  const Variables weights = keras::trainable_in_order(model);
+  optimizer.build(weights);
+  std::vector<std::string> names = optimizer.slot_names();
+  const bool lacks_momentum = optimizer.class_name() == "RMSprop" && std::ranges::count(names, "momentum") == 0;
+  if (lacks_momentum) names.insert(names.begin() + 1, "momentum");
+  std::vector<TfjsSlot> slots;
+  for (const std::string& name : names) {
+    for (const Variable& weight : weights) {
+      slots.push_back({name, weight, lacks_momentum && name == "momentum" ? Variable() : optimizer.slot(weight, name),
+                       optimizer.class_name() == "SGD" ? -optimizer.learning_rate() : 1});
+    }
+  }
+  return slots;
+}
+
 void read_tfjs_optimizer_state(const std::vector<StoredWeight>& stored, const keras::LayerTree& model,
                                const keras::Warn& warn) {
   if (stored.empty()) return;
-  const Optimizer& optimizer = model.layer.as<Model>().optimizer();
-  Variables variables = keras::legacy_optimizer_slots(optimizer, keras::trainable_in_order(model));
-  variables.insert(variables.begin(), optimizer.iterations());
-  // Its RMSprop has a momentum even where that is 0. It comes last, unless the optimizer is centered.
-  bool fits = variables.size() == stored.size() ||
-              (optimizer.slot_names().size() == 1 && 2 * variables.size() - 1 == stored.size());
-  for (std::size_t i = 0; fits && i < variables.size(); ++i) fits = variables[i].shape() == stored[i].shape;
-  if (!fits) return warn("the optimizer starts afresh: its saved variables do not fit the weights that are trainable");
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    // Its momentum sums the gradients, and Keras's the steps.
-    const bool sums_gradients = i > 0 && optimizer.class_name() == "SGD";
-    const Tensor value = stored[i].read();
-    variables[i].assign(cast(sums_gradients ? value * -optimizer.learning_rate() : value, variables[i].dtype()));
+  const std::vector<TfjsSlot> slots = tfjs_slots(model);
+  const auto fits = [](const TfjsSlot& ours, const StoredWeight& theirs) {
+    return ours.weight.shape() == theirs.shape;
+  };
+  if (!stored.front().shape.empty() || !std::ranges::equal(slots, std::span(stored).subspan(1), fits))
+    return warn("the optimizer starts afresh: its saved variables do not fit the weights that are trainable");
+  const Variable& steps = model.layer.as<Model>().optimizer().iterations();
+  steps.assign(cast(stored.front().read(), steps.dtype()));
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const Variable& slot = slots[i].slot;
+    if (slot.defined()) slot.assign(cast(stored[i + 1].read() * slots[i].factor, slot.dtype()));
   }
+}
+
+// `names` has TensorFlow.js's name for each weight.
+NamedTensors tfjs_optimizer_state(const keras::LayerTree& model, const std::map<const void*, std::string>& names,
+                                  const keras::Warn& warn) {
+  const Optimizer& optimizer = model.layer.as<Model>().optimizer();
+  if (optimizer.iterations().value().item<std::int64_t>() == 0) return {};
+  if (optimizer.class_name() == "Adamax") {
+    warn("the optimizer will start afresh: TensorFlow.js cannot restore the state of Adamax");
+    return {};
+  }
+  NamedTensors state{{"iter", cast(optimizer.iterations().value(), DType::int32)}};
+  for (const auto& [name, weight, slot, factor] : tfjs_slots(model)) {
+    state.emplace_back(fmt::format("{}/{}", names.at(weight.id()), name),
+                       slot.defined() && factor != 0 ? slot.value() / factor : zeros(weight.shape()));
+  }
+  return state;
 }
 
 // TensorFlow.js names a weight after the layer that its model lists, and the direction within a Bidirectional.
@@ -98,8 +141,10 @@ void write_layers_model(const Model& model, const std::filesystem::path& path, b
   if (problems.empty()) adapt_to_tfjs(description.entry, description.tree, problems, warn);
   NamedTensors weights;
   std::set<std::string> names;
+  std::map<const void*, std::string> name_of;
   for (const WeightPath& weight : problems.empty() ? weight_paths(description.tree) : std::vector<WeightPath>()) {
     const std::string& name = weights.emplace_back(tfjs_weight_name(weight), weight.variable.value()).first;
+    name_of.emplace(weight.variable.id(), name);
     if (!names.insert(name).second)
       problems.add(fmt::format("layer '{}': another layer with weights has its name", name.substr(0, name.rfind('/'))));
   }
@@ -116,9 +161,12 @@ void write_layers_model(const Model& model, const std::filesystem::path& path, b
   try {
     if (with_training) json.set("trainingConfig", training_for_tfjs(model));
   } catch (const ValueError& error) {
-    warn(fmt::format("TensorFlow.js will load the model uncompiled: {}", error.message()));
+    warn(fmt::format("TensorFlow.js will load the model uncompiled, and the optimizer's state is left out: {}",
+                     error.message()));
   }
-  write_artifacts(path, std::move(json), weights);
+  const NamedTensors state =
+      json.find("trainingConfig") != nullptr ? tfjs_optimizer_state(description.tree, name_of, warn) : NamedTensors();
+  write_artifacts(path, std::move(json), weights, state);
 }
 
 }  // namespace tinyml::detail::tfjs

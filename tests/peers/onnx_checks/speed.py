@@ -6,6 +6,8 @@ It fails if an imported model takes more than 1.1 times as long.
 
 import argparse
 import json
+import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -68,24 +70,28 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tinyml", help="the tinyml program")
     parser.add_argument("folder", type=Path, help="what `torch_models.py full` wrote")
-    parser.add_argument("--seconds", type=float, default=1, help="the length of one timing")
-    parser.add_argument("--rounds", type=int, default=3, help="the models take turns, and the best of each counts")
+    parser.add_argument("--seconds", type=float, default=0.15, help="the length of one timing")
+    parser.add_argument("--rounds", type=int, default=9, help="the models take turns, and the median ratio counts")
+    parser.add_argument("--only", default=".", help="a regular expression on the models' names")
     args = parser.parse_args()
     if not (args.folder / "encoder.keras").exists():
         write_layer_models(args.folder)
-    print("| model | batch | layers, ms | dynamo export, ms | TorchScript export, ms |\n|---|---|---|---|---|")
+    print("| model | batch | layers, ms | dynamo export | TorchScript export |\n|---|---|---|---|---|")
     worst = 0.0
     for name in ("resnet_18", "mobilenet_v3", "encoder"):
+        if not re.search(args.only, name):
+            continue
         models = [
             args.folder / each for each in (f"{name}.keras", f"{name}_dynamo/model.onnx", f"{name}_script/model.onnx")
         ]
         for batch in (1, 8):
             rounds = [[milliseconds(args, model, batch) for model in models] for _ in range(args.rounds)]
-            own, *imported = map(min, zip(*rounds, strict=True))
-            worst = max(worst, max(imported) / own)
+            own = statistics.median(times[0] for times in rounds)
+            ratios = [statistics.median(times[i] / times[0] for times in rounds) for i in (1, 2)]
+            worst = max(worst, *ratios)
             print(
                 f"| {name} | {batch} | {own:.2f} |",
-                *(f"{each:.2f} ({each / own:.2f}×) |" for each in imported),
+                *(f"{each:.2f}× |" for each in ratios),
                 flush=True,
             )
     return int(worst > 1.1)

@@ -12,8 +12,8 @@ const [program, cases = path.join(root, 'tests', 'io', 'cases'), only = '.'] = p
 
 // The reasons for which tinyml may refuse a model. Any other refusal is a failure.
 const allowedRefusals = {
-  layers: /TensorFlow\.js (has no|lacks|treats a mask)|Keras 2 (has|lacks)/,
-  graph: /\((Recurrent\w*|LSTM\w*|GRU\w*|SimpleRNN\w*|Loop|Conv3DBackpropInput)\)|ops themselves depend/,
+  layers: /TensorFlow\.js (has no|lacks|treats a mask)|Keras 2 (has|lacks)|as only Keras 3 does/,
+  graph: /\((Recurrent\w*|LSTM\w*|GRU\w*|SimpleRNN\w*|Loop)\)|ops themselves depend/,
 };
 
 function run(...args) {
@@ -21,15 +21,30 @@ function run(...args) {
   if (result.status !== 0) throw new Error(result.stderr?.trim() ?? result.error);
 }
 
+function checkOutputs(theirs, inputs, expectedFolder) {
+  const x = inputs.map(readNpy).map(({ values, shape }, i) => tf.tensor(values, shape).cast(theirs.inputs[i].dtype));
+  const outputs = [theirs.predict(x.length === 1 ? x[0] : x)].flat();
+  const expected = numbered(expectedFolder, 'output').map(readNpy);
+  if (outputs.length !== expected.length) throw new Error(`${outputs.length} outputs, expected ${expected.length}`);
+  outputs.forEach((y, i) => compare(`output ${i}`, { shape: y.shape, values: y.dataSync() }, expected[i]));
+}
+
+/** Its optimizers find a weight's slots by position, so they must be in the order of its trainable weights. */
+async function checkSlots(theirs) {
+  const [steps, ...slots] = await theirs.optimizer.getWeights();
+  if (steps.tensor.dataSync()[0] === 0) throw new Error('the optimizer has not taken its steps');
+  slots.forEach(({ name }, i) => {
+    const weight = theirs.trainableWeights[i % theirs.trainableWeights.length].originalName;
+    if (!name.startsWith(`${weight}/`)) throw new Error(`the optimizer has ${name} for ${weight}`);
+  });
+}
+
 async function check(kind, model, inputs, scratch) {
   const saved = path.join(scratch, kind);
   run('convert', model, path.join(saved, 'model.json'), ...(kind === 'graph' ? ['--graph'] : []));
   const theirs = await (kind === 'graph' ? tf.loadGraphModel : tf.loadLayersModel)(folderSource(saved));
-  const x = inputs.map(readNpy).map(({ values, shape }, i) => tf.tensor(values, shape).cast(theirs.inputs[i].dtype));
-  const outputs = [theirs.predict(x.length === 1 ? x[0] : x)].flat();
-  const expected = numbered(path.join(scratch, 'ours'), 'output').map(readNpy);
-  if (outputs.length !== expected.length) throw new Error(`${outputs.length} outputs, expected ${expected.length}`);
-  outputs.forEach((y, i) => compare(`output ${i}`, { shape: y.shape, values: y.dataSync() }, expected[i]));
+  checkOutputs(theirs, inputs, path.join(scratch, 'ours'));
+  if (fs.readFileSync(path.join(saved, 'model.json'), 'utf8').includes('"group":"optimizer"')) await checkSlots(theirs);
 }
 
 const counts = { layers: { passed: 0, refused: 0, failed: 0 }, graph: { passed: 0, refused: 0, failed: 0 } };
@@ -46,7 +61,8 @@ async function checkBoth(name, prepare) {
       counts[kind].passed++;
     } catch (error) {
       const reasons = error.message.split('\n').filter((line) => line.startsWith('  '));
-      const refused = error.message.includes('cannot hold this model') && reasons.every((line) => allowedRefusals[kind].test(line));
+      const refused = error.message.includes('cannot hold this model') && reasons.length > 0 &&
+        reasons.every((line) => allowedRefusals[kind].test(line));
       counts[kind][refused ? 'refused' : 'failed']++;
       console.log(`${name}, ${kind}: ${refused ? `refused:${reasons[0]}` : `FAILED: ${error.message}`}`);
     }
@@ -56,10 +72,22 @@ async function checkBoth(name, prepare) {
   fs.rmSync(scratch, { recursive: true });
 }
 
+/** A graph model that tinyml's tests wrote, with its outputs beside it. */
+async function checkKept(name, folder) {
+  try {
+    checkOutputs(await tf.loadGraphModel(folderSource(folder)), numbered(folder, 'input'), folder);
+    counts.graph.passed++;
+  } catch (error) {
+    counts.graph.failed++;
+    console.log(`${name}, graph: FAILED: ${error.message}`);
+  }
+}
+
 for (const name of fs.readdirSync(cases, { withFileTypes: true }).filter((e) => e.isDirectory()).map((e) => e.name)) {
   const folder = path.join(cases, name);
   const file = fs.readdirSync(folder).find((each) => each.startsWith('model.'));
-  if (file) await checkBoth(name, () => ({ model: path.join(folder, file), inputs: numbered(folder, 'input') }));
+  if (file === 'model.json') await checkKept(name, folder);
+  else if (file) await checkBoth(name, () => ({ model: path.join(folder, file), inputs: numbered(folder, 'input') }));
 }
 
 // With its first weights, its outputs hardly depend on the input; a few steps give the batch norms real statistics.
@@ -72,7 +100,34 @@ await checkBoth('MobileNetV2', (scratch) => {
   return { model, inputs: [images] };
 });
 
+// After some steps in tinyml, the next one is the same in both.
+for (const optimizer of ['adam', 'rmsprop', 'adagrad', 'adadelta', 'momentum']) {
+  if (!new RegExp(only).test(`resumed_${optimizer}`)) continue;
+  const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'tinyml-tfjs-'));
+  const start = path.join(root, 'tests', 'io', 'tfjs', 'saved_momentum');
+  const [input, target] = ['input_0.npy', 'target_0.npy'].map((name) => path.join(start, name));
+  const fit = (from, to, ...flags) => run('fit', from, `--input=${input}`, `--target=${target}`, `--save=${scratch}/${to}/`, ...flags);
+  try {
+    fit(start, 'before', '--epochs=3', ...(optimizer === 'momentum' ? [] : [`--optimizer=${optimizer}`]));
+    fit(`${scratch}/before`, 'after');
+    const [before, after] = [await tf.loadLayersModel(folderSource(`${scratch}/before`)), await tf.loadLayersModel(folderSource(`${scratch}/after`))];
+    await checkSlots(before);
+    const first = before.getWeights()[0].clone();
+    await before.trainOnBatch(...[input, target].map(readNpy).map(({ values, shape }) => tf.tensor(values, shape)));
+    const [theirs, ours] = [before, after].map((model) => model.getWeights()[0].sub(first));
+    const error = theirs.sub(ours).norm().div(ours.norm()).dataSync()[0];
+    if (!(error < 0.01)) throw new Error(`the step differs by ${error.toPrecision(2)} of its length`);
+    console.log(`resumed_${optimizer}: the steps agree`);
+  } catch (error) {
+    process.exitCode = 1;
+    console.log(`resumed_${optimizer}: FAILED: ${error.message}`);
+  }
+  tf.disposeVariables();
+  fs.rmSync(scratch, { recursive: true });
+}
+
 for (const [kind, { passed, refused, failed }] of Object.entries(counts)) {
   console.log(`${kind} models: ${passed} passed, ${refused} refused, ${failed} failed`);
-  if (failed > 0 || passed + refused === 0) process.exitCode = 1;
+  if (failed > 0) process.exitCode = 1;
 }
+if (only === '.' && counts.graph.passed === 0) process.exitCode = 1;
