@@ -8,6 +8,7 @@
 #include <map>
 
 #include "core/processors.hpp"
+#include "graph/convolution_chain.hpp"
 #include "graph/tiled_region.hpp"
 
 namespace tinyml::detail {
@@ -223,9 +224,7 @@ class BatchTiler {
   std::size_t stateful_stage_ = 0;
 };
 
-}  // namespace
-
-void tile_batches(Plan& plan) {
+void tile_by_rows(Plan& plan) {
   const auto is_batch = [](const Plan::Buffer& buffer) {
     return buffer.kind == Plan::Buffer::Kind::input && buffer.spec.rank() > 0;
   };
@@ -238,6 +237,19 @@ void tile_batches(Plan& plan) {
   const std::int64_t rounded = (batch + threads - 1) / threads * threads;
   if (batch > 1 && static_cast<double>(batch) >= least_busy * static_cast<double>(rounded))
     BatchTiler(plan, batch).run();
+}
+
+}  // namespace
+
+void tile_batches(Plan& plan) {
+  chain_convolutions(plan);
+  tile_by_rows(plan);
+  // Only a region can tell the times of a chain's stages, so one that is in none gets its own, with a single tile.
+  for (Plan::Step& step : plan.steps) {
+    if (step.op->as<ConvolutionChain>() == nullptr) continue;
+    step = make_tiled_step(plan, {{step, {}}}, {.member_workers = plan.workers},
+                           [](std::size_t /*buffer*/) { return true; });
+  }
 }
 
 }  // namespace tinyml::detail

@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "graph/convolution_chain.hpp"
 #include "graph/tiled_region.hpp"
 
 namespace tinyml::detail {
@@ -34,7 +35,7 @@ class TileLayout {
     for (const std::int64_t rows : tile_rows_) {
       SpecList specs;
       for (const Operand& input : added.inputs) specs.push_back(spec_for(input, rows));
-      scratch = std::max(scratch, step.op->scratch_bytes(specs, Workers()));
+      scratch = std::max(scratch, step.op->scratch_bytes(specs, region_.tiling.member_workers));
     }
     if (scratch > 0) step.scratch = add_tile_buffer({DType::uint8, {scratch}});
     tile_.steps.push_back(std::move(step));
@@ -49,6 +50,7 @@ class TileLayout {
       region_.most_inputs = std::max(region_.most_inputs, tile_.steps[index].inputs.size());
       most_outputs = std::max(most_outputs, tile_.steps[index].outputs.size());
     }
+    list_inner_stages();
     region_.views_offset = reserve(
         static_cast<std::int64_t>(region_.most_inputs * sizeof(TensorView) + most_outputs * sizeof(OutputView)));
     for (const Plan::Place& output : outer_.outputs) region_.outputs.push_back(output.view.spec);
@@ -146,6 +148,23 @@ class TileLayout {
       bytes += total_bytes;
     }
     member.tile_bytes = bytes * region_.tiling.shards;
+  }
+
+  /// Each convolution of a chain keeps its own time and memory in a profile.
+  void list_inner_stages() {
+    std::vector<TiledRegion::Member> members;
+    for (TiledRegion::Member& member : region_.members) {
+      const auto* const chain = member.op->as<ConvolutionChain>();
+      for (std::size_t i = 0; chain != nullptr && i + 1 < chain->stages.size(); ++i) {
+        const std::int64_t bytes =
+            chain->kernel.output_bytes(i) * region_.tiling.shards * region_.tiling.member_workers.count();
+        members.push_back(
+            {.op = chain->stages[i].op, .node = chain->stages[i].node, .is_inner_stage = true, .tile_bytes = bytes});
+        member.tile_bytes -= bytes;
+      }
+      members.push_back(std::move(member));
+    }
+    region_.members = std::move(members);
   }
 
   Plan& plan_;

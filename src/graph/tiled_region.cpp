@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <new>
+#include <numeric>
 
+#include "graph/convolution_chain.hpp"
 #include "kernels/row_sweeps.hpp"
 
 namespace tinyml::detail {
@@ -21,7 +23,15 @@ class RegionShard {
       std::chrono::steady_clock::time_point last;
       if (times != nullptr) last = std::chrono::steady_clock::now();
       for (std::size_t index = 0; index < region_.members.size(); ++index) {
-        run_member(region_.members[index], rows, first);
+        const TiledRegion::Member& member = region_.members[index];
+        if (member.is_inner_stage) continue;
+        const KernelCall call = call_for(member, rows, first);
+        if (times == nullptr) {
+          member.op->run(call);
+        } else {
+          run_with_inner_times(*member.op, call, times + index);
+        }
+        if (!first) add_terms(member, call);
         if (times == nullptr) continue;
         const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
         times[index] += now - std::exchange(last, now);
@@ -45,7 +55,17 @@ class RegionShard {
     return static_cast<std::byte*>(const_cast<void*>(base)) + operand.offset + row * operand.row_stride;
   }
 
-  void run_member(const TiledRegion::Member& member, IndexRange rows, bool first) const {
+  /// Moves the time of a chain's inner stages from its own entry to theirs, which come just before it.
+  static void run_with_inner_times(const Op& op, const KernelCall& call, std::chrono::nanoseconds* own) {
+    const auto* const chain = op.as<ConvolutionChain>();
+    if (chain == nullptr) return op.run(call);
+    const std::span<std::chrono::nanoseconds> inner(own - (chain->stages.size() - 1), own);
+    *own += std::accumulate(inner.begin(), inner.end(), std::chrono::nanoseconds());
+    chain->run_timed(call, inner);
+    *own -= std::accumulate(inner.begin(), inner.end(), std::chrono::nanoseconds());
+  }
+
+  [[nodiscard]] KernelCall call_for(const TiledRegion::Member& member, IndexRange rows, bool first) const {
     auto* const inputs = reinterpret_cast<TensorView*>(memory_ + region_.views_offset);
     auto* const outputs = reinterpret_cast<OutputView*>(inputs + region_.most_inputs);
     for (std::size_t i = 0; i < member.inputs.size(); ++i) {
@@ -61,10 +81,15 @@ class RegionShard {
     if (first) {
       for (const TiledRegion::Sum& sum : member.sums) outputs[sum.member_output].pointer = total_of(sum);
     }
-    member.op->run({{inputs, member.inputs.size()}, {outputs, member.outputs.size()}, memory_ + member.scratch_offset});
-    if (first) return;
+    return {{inputs, member.inputs.size()},
+            {outputs, member.outputs.size()},
+            memory_ + member.scratch_offset,
+            region_.tiling.member_workers};
+  }
+
+  void add_terms(const TiledRegion::Member& member, const KernelCall& call) const {
     for (const TiledRegion::Sum& sum : member.sums) {
-      const OutputView& term = outputs[sum.member_output];
+      const OutputView& term = call.output(sum.member_output);
       kernels::add_row(term.data<float>(), total_of(sum), term.size());
     }
   }

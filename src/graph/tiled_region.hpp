@@ -27,6 +27,7 @@ struct Tiling {
   std::int64_t batch = 1;
   std::int64_t most_rows = 1;  ///< In a tile.
   int shards = 1;
+  Workers member_workers{};  ///< More than one only if there is one shard.
 
   void for_tiles(int shard, FunctionRef<void(IndexRange rows)> visit) const;
 };
@@ -60,6 +61,7 @@ struct TiledRegion {
     std::int64_t scratch_offset = 0;
     std::size_t node = no_index;  ///< As in `Plan::Step`, and so is `prepares`.
     bool prepares = false;
+    bool is_inner_stage = false;    ///< Of the next chain of convolutions, which runs it and tells its time.
     std::int64_t tile_bytes = 0;    ///< What it takes of the shards' memory, all together.
     std::int64_t output_bytes = 0;  ///< What it takes of the region's outputs.
   };

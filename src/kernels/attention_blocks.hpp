@@ -25,6 +25,7 @@ namespace tinyml::kernels::HWY_NAMESPACE::attention_blocks {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using simd::Bits;
+using simd::exp2_of_negative;
 using simd::Floats;
 using simd::lanes;
 using simd::load;
@@ -100,9 +101,9 @@ HWY_NOINLINE std::int64_t multiply_tiles(const BlockProduct& given, std::int64_t
       for (int r = 0; r < Rows; ++r) {
         const Floats left = splat(a[r][at]);
 #pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+        for (int v = 0; v < Vectors; ++v) partial::add_product(sums[r][v], left, right[v]);
       }
-      at += product.a_step;
+      at = partial::opaque(at + product.a_step);
       b += product.b_pitch;
     } while (b != b_end);
 
@@ -198,22 +199,6 @@ HWY_INLINE void copy_unpadded(const float* from, std::int64_t count, float facto
 HWY_INLINE void scale_column(const Block& block, std::int64_t column, Floats factor) {
   for (std::int64_t j = 0; j < block.rows; ++j)
     store(hn::Mul(load(block.row(j) + column), factor), block.row(j) + column);
-}
-
-/// 2^x for x <= 0, within 2e-7 relatively. It is exactly 0 from -127 down, and keeps NaN.
-HWY_INLINE Floats exp2_of_negative(Floats x) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
-  x = hn::Max(splat(-127), x);
-#else
-  x = simd::at_least(x, -127);
-#endif
-  // Adding this rounds to a whole number, and leaves that number with the exponent's bias in the low bits.
-  constexpr float rounder = 12582912.0f + 127;
-  const Floats shifted = hn::Add(x, splat(rounder));
-  const Floats fraction = hn::Sub(x, hn::Sub(shifted, splat(rounder)));
-  const Floats power = hn::BitCast(simd::FloatTag(), hn::ShiftLeft<23>(hn::BitCast(simd::BitsTag(), shifted)));
-  return hn::Mul(
-      power, simd::polynomial(fraction, 0.00132647461f, 0.0096715204f, 0.0555073377f, 0.24022242f, 0.693146978f, 1.0f));
 }
 
 HWY_INLINE Floats column_peak(const Block& block, std::int64_t column, Floats peak) {

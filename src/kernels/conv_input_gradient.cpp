@@ -46,6 +46,11 @@ void convolve_reversed(const ConvShape& shape, const float* dy, const float* fil
   convolve(reversed(shape), dy, flipped, false, dx, {.gate = gate}, scratch + flipped_filter_bytes(shape), workers);
 }
 
+bool is_tiled_by_windows(const ConvAxis& axis) {
+  return axis.window == axis.stride && axis.dilation == 1 && axis.pad_before == 0 &&
+         axis.output * axis.stride == axis.input;
+}
+
 /// Patches overlap, so a shard takes whole images.
 class InputGradient {
  public:
@@ -56,6 +61,7 @@ class InputGradient {
         panels_(shape_.segment_size(), tile_shape()),
         workers_(workers),
         shards_(workers.shards_for(conv_nanoseconds(shape_), shape_.batch)),
+        writes_once_(std::ranges::all_of(shape_.axes, is_tiled_by_windows)),
         cursor_(scratch),
         dy_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
         patch_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
@@ -120,7 +126,7 @@ class InputGradient {
     const std::int64_t image_floats = shape_.input_pixels() * shape_.channels;
     const std::int64_t first = chunk.image * image_floats;
     const std::int64_t count = chunk.images * image_floats;
-    std::fill_n(dx + first, count, 0.0f);
+    if (!writes_once_) std::fill_n(dx + first, count, 0.0f);
     if (!shape_.is_padded()) {
       scatter(dy, chunk.pixels, dx + first);
       if (gate != nullptr) copy_gated(dx + first, gate + first, dx + first, count);
@@ -152,7 +158,7 @@ class InputGradient {
                .b_step = panels_.padded_width(panel),
                .c = c,
                .c_rows = {patch_offsets_ + first},
-               .epilogue = {.addend = c}});
+               .epilogue = {.addend = writes_once_ ? nullptr : c}});
         }
       }
     }
@@ -164,6 +170,7 @@ class InputGradient {
   Panels panels_;
   Workers workers_;
   int shards_;
+  bool writes_once_;  ///< Each element of the result, so that there is nothing to add to.
   ScratchCursor cursor_;
   std::int64_t* dy_offsets_;
   std::int64_t* patch_offsets_;

@@ -1,10 +1,22 @@
 // The geometry of a convolution over channels-last images.
 #pragma once
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
 
+#include "tinyml/core/workers.hpp"
+
 namespace tinyml::kernels {
+
+/// The i in [0, count) for which start + i * step is in [0, limit).
+[[nodiscard]] inline IndexRange steps_inside(std::int64_t start, std::int64_t step, std::int64_t count,
+                                             std::int64_t limit) {
+  const std::int64_t begin = start >= 0 ? 0 : std::min((step - 1 - start) / step, count);
+  const std::int64_t end =
+      start + (count - 1) * step < limit ? count : (std::max<std::int64_t>(limit - start, 0) + step - 1) / step;
+  return {begin, std::max(begin, end)};
+}
 
 struct ConvAxis {
   std::int64_t input = 1;

@@ -23,13 +23,12 @@ double work_per_line(const ConvShape& shape, Widening::Lanes lanes, std::int64_t
   const bool filters_in_lanes = lanes == Widening::Lanes::filters;
   const std::int64_t vectors = divide_up(filters_in_lanes ? shape.filters : shape.segment_size(), lane_count);
   const std::int64_t depth = (filters_in_lanes ? shape.patch_size() : shape.filters) + work_per_store;
-  // A tile that is one vector wide waits for its loads.
-  return static_cast<double>(shape.axes[2].output * depth) * std::max(static_cast<double>(vectors), 1.3);
+  return static_cast<double>(shape.axes[2].output * depth) * TileShape::work_across(vectors);
 }
 
 }  // namespace
 
-Widening::Widening(const ConvShape& original, Lanes lanes) : original_(original), wide_(original) {
+Widening::Widening(const ConvShape& original, Lanes lanes) : original_(original), wide_(original), lanes_(lanes) {
   if (!original.has_row_segments() || original.is_pointwise()) return;
   const std::int64_t lane_count = tile_shape().lanes;
   constexpr double worthwhile = 0.9;
@@ -43,6 +42,11 @@ Widening::Widening(const ConvShape& original, Lanes lanes) : original_(original)
       wide_ = candidate;
     }
   }
+}
+
+double Widening::work() const {
+  const std::int64_t lines = wide_.batch * wide_.axes[0].output * wide_.axes[1].output;
+  return static_cast<double>(lines) * work_per_line(wide_, lanes_, tile_shape().lanes);
 }
 
 std::int64_t Widening::filter_floats() const { return pixels_ == 1 ? 0 : round_up(wide_.filter_size(), 16); }

@@ -19,6 +19,8 @@ class Widening {
 
   [[nodiscard]] std::int64_t pixels() const { return pixels_; }
   [[nodiscard]] const ConvShape& shape() const { return wide_; }
+  /// Of the whole convolution, in multiply-adds of vectors.
+  [[nodiscard]] double work() const;
   /// The scratch for a wide filter, in whole cache lines; none for one pixel.
   [[nodiscard]] std::int64_t filter_floats() const;
 
@@ -34,6 +36,7 @@ class Widening {
 
   ConvShape original_;
   ConvShape wide_;
+  Lanes lanes_;
   std::int64_t pixels_ = 1;
 };
 

@@ -88,10 +88,24 @@ namespace {
 
 using CopyWalk = detail::StridedWalk<2>;
 
+/// A few channels of a pixel take less time to copy than `memcpy` takes to start.
+inline void copy_bytes(const std::byte* from, std::size_t count, std::byte* to) {
+  constexpr std::size_t piece = 16;
+  if (count < piece || count > 12 * piece) {
+    std::memcpy(to, from, count);
+    return;
+  }
+  for (std::size_t done = 0; done < count; done += piece) {
+    const std::size_t at = std::min(done, count - piece);
+    std::memcpy(to + at, from + at, piece);
+  }
+}
+
 template <typename Bits>
-void copy_row(const Bits* from, std::int64_t from_stride, Bits* to, std::int64_t to_stride, std::int64_t count) {
+inline void copy_row(const Bits* from, std::int64_t from_stride, Bits* to, std::int64_t to_stride, std::int64_t count) {
   if (from_stride == 1 && to_stride == 1) {
-    std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Bits));
+    copy_bytes(reinterpret_cast<const std::byte*>(from), static_cast<std::size_t>(count) * sizeof(Bits),
+               reinterpret_cast<std::byte*>(to));
   } else if (from_stride == 0 && to_stride == 1) {
     Bits value;
     std::memcpy(&value, from, sizeof(Bits));

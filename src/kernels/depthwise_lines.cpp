@@ -1,6 +1,7 @@
 #include "kernels/depthwise_lines.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "kernels/targets.hpp"
 #include "kernels/tile.hpp"
@@ -20,100 +21,145 @@ namespace hn = hwy::HWY_NAMESPACE;
 using partial::Floats;
 using partial::lanes;
 
-/// The i in [0, count) for which start + i * step is in [0, limit).
-HWY_INLINE IndexRange steps_inside(std::int64_t start, std::int64_t step, std::int64_t count, std::int64_t limit) {
-  const std::int64_t begin = start >= 0 ? 0 : std::min(divide_up(-start, step), count);
-  const std::int64_t end =
-      start + (count - 1) * step < limit ? count : divide_up(std::max<std::int64_t>(limit - start, 0), step);
-  return {begin, std::max(begin, end)};
-}
-
 /// The outputs for which a tap is not padding.
 HWY_INLINE IndexRange outputs_of_tap(const ConvAxis& width, std::int64_t tap) {
   return steps_inside(tap * width.dilation - width.pad_before, width.stride, width.output, width.input);
 }
 
+/// One vector of channels, for neighbouring outputs.
+template <int Pixels>
+struct PixelSums {
+  Floats pixels[Pixels];
+
+  /// Calls `visit(index)` with constants, without which the sums would not stay in registers.
+  template <int Pixel = 0, typename Visitor>
+  static HWY_INLINE void for_pixels(const Visitor& visit) {
+    visit(std::integral_constant<int, Pixel>());
+    if constexpr (Pixel + 1 < Pixels) for_pixels<Pixel + 1>(visit);
+  }
+
+  template <typename Lanes>
+  HWY_INLINE PixelSums(const Epilogue& epilogue, std::int64_t channel, const Lanes& some) {
+    const Floats bias = epilogue.bias != nullptr ? some.load(epilogue.bias + channel) : partial::splat(0);
+    for_pixels([&](auto p) HWY_ATTR { pixels[p] = bias; });
+  }
+
+  /// Adds one row of the window. Each input is loaded once, for all the outputs that share it.
+  template <int Stride, int Input = 0, int Window, typename Lanes>
+  HWY_INLINE void slide(const Floats (&weights)[Window], const float* x, std::int64_t at, std::int64_t step,
+                        IndexRange present, const Lanes& some) {
+    constexpr int inputs = (Pixels - 1) * Stride + Window;
+    if ((Input >= Window / 2 || Input >= present.begin) && (Input < inputs - Window / 2 || Input < present.end))
+      add_taps<Stride, Input>(weights, some.load(x + at));
+    if constexpr (Input + 1 < inputs)
+      slide<Stride, Input + 1>(weights, x, partial::opaque(at + step), step, present, some);
+  }
+
+  template <int Stride, int Input, int Tap = Input % Stride, int Window>
+  HWY_INLINE void add_taps(const Floats (&weights)[Window], Floats value) {
+    if constexpr (Tap < Window && Tap <= Input) {
+      if constexpr ((Input - Tap) / Stride < Pixels)
+        partial::add_product(pixels[(Input - Tap) / Stride], value, weights[Tap]);
+      add_taps<Stride, Input, Tap + Stride>(weights, value);
+    }
+  }
+
+  template <typename Lanes>
+  HWY_INLINE void store(const Epilogue& epilogue, float* y, std::int64_t step, const Lanes& some) const {
+    const Floats low = partial::splat(epilogue.low);
+    const Floats high = partial::splat(epilogue.high);
+    std::int64_t at = 0;
+    for_pixels([&](auto p) HWY_ATTR {
+      some.store(partial::clamp(pixels[p], low, high), y + at);
+      at = partial::opaque(at + step);
+    });
+  }
+};
+
+/// Its loops work on a copy, since for all that the compiler knows, a store of a vector may change the original.
 struct ForwardLine {
-  const DepthwiseLine& line;
+  DepthwiseLine line;
   const float* x;
   const float* filter;
   float* y;
-  const Epilogue& epilogue;
+  Epilogue epilogue;
 
-  /// The given taps, for `Pixels` outputs from `first`. With a `Stride`, the window is three undilated taps, and each
-  /// input is loaded once for all the outputs that share it.
-  template <int Pixels, int Stride>
-  HWY_NOINLINE void run(std::int64_t first, IndexRange taps) const {
-    const std::int64_t channels = line.channels;
-    const std::int64_t pixel_step = line.width.stride * channels;
-    const std::int64_t tap_step = line.width.dilation * channels;
-    const std::int64_t start = first * pixel_step - line.width.pad_before * channels;
-    const std::span<const WindowRow> rows = line.rows;
-    const float* const input = x;
-    const float* const weights = filter;
-    const float* const bias = epilogue.bias;
-    float* const output = y + first * channels;
-    const Floats low = partial::splat(epilogue.low);
-    const Floats high = partial::splat(epilogue.high);
-
-    partial::for_vectors(channels, [&](std::int64_t channel, const auto& some) HWY_ATTR {
-      Floats sums[Pixels];
-      sums[0] = bias != nullptr ? some.load(bias + channel) : partial::splat(0);
-#pragma GCC unroll 8
-      for (int p = 1; p < Pixels; ++p) sums[p] = sums[0];
-      for (const WindowRow& row : rows) {
-        const std::int64_t at = row.input + start + channel;
-        const float* const row_weights = weights + row.filter + channel;
-        if constexpr (Stride == 0) {
-          for (std::int64_t tap = taps.begin; tap < taps.end; ++tap) {
-            const Floats weight = some.load(row_weights + tap * channels);
-#pragma GCC unroll 8
-            for (int p = 0; p < Pixels; ++p) {
-              sums[p] = hn::MulAdd(some.load(input + (at + tap * tap_step + p * pixel_step)), weight, sums[p]);
-            }
-          }
-        } else {
-          const Floats weight[3] = {some.load(row_weights), some.load(row_weights + channels),
-                                    some.load(row_weights + 2 * channels)};
-#pragma GCC unroll 20
-          for (int i = 0; i < (Pixels - 1) * Stride + 3; ++i) {
-            const Floats value = some.load(input + at + i * channels);
-#pragma GCC unroll 3
-            for (int tap = 0; tap < 3; ++tap) {
-              if (i >= tap && (i - tap) % Stride == 0 && (i - tap) / Stride < Pixels) {
-                sums[(i - tap) / Stride] = hn::MulAdd(value, weight[tap], sums[(i - tap) / Stride]);
-              }
-            }
-          }
+  /// The given taps, for `Pixels` outputs from `first`.
+  template <int Pixels>
+  HWY_NOINLINE HWY_FLATTEN void run(std::int64_t first, IndexRange taps) const {
+    const ForwardLine own = *this;
+    const std::int64_t pixel_step = own.line.width.stride * own.line.channels;
+    const std::int64_t tap_step = own.line.width.dilation * own.line.channels;
+    const std::int64_t start = first * pixel_step - own.line.width.pad_before * own.line.channels;
+    partial::for_vectors(own.line.channels, [=](std::int64_t channel, const auto& some) HWY_ATTR {
+      PixelSums<Pixels> sums(own.epilogue, channel, some);
+      for (const WindowRow& row : own.line.rows) {
+        for (std::int64_t tap = taps.begin; tap < taps.end; ++tap) {
+          const Floats weight = some.load(own.filter + row.filter + tap * own.line.channels + channel);
+          const std::int64_t at = row.input + start + tap * tap_step + channel;
+          PixelSums<Pixels>::for_pixels([&](auto p) HWY_ATTR {
+            partial::add_product(sums.pixels[p], some.load(own.x + (at + p * pixel_step)), weight);
+          });
         }
       }
-#pragma GCC unroll 8
-      for (int p = 0; p < Pixels; ++p) some.store(partial::clamp(sums[p], low, high), output + p * channels + channel);
+      sums.store(own.epilogue, own.y + first * own.line.channels + channel, own.line.channels, some);
     });
+  }
+
+  /// The whole line, for an undilated window with at most half of itself as padding. The last tile overlaps the one
+  /// before it.
+  template <int Pixels, int Window, int Stride>
+  HWY_NOINLINE HWY_FLATTEN void run_sliding() const {
+    const ForwardLine own = *this;
+    const std::int64_t channels = own.line.channels;
+    for (std::int64_t next = 0; next < own.line.width.output; next += Pixels) {
+      const std::int64_t first = std::min(next, own.line.width.output - Pixels);
+      const std::int64_t left = first * Stride - own.line.width.pad_before;
+      const IndexRange present{-left, own.line.width.input - left};
+      partial::for_vectors(channels, [=](std::int64_t channel, const auto& some) HWY_ATTR {
+        PixelSums<Pixels> sums(own.epilogue, channel, some);
+        for (const WindowRow& row : own.line.rows) {
+          Floats weights[Window];
+#pragma GCC unroll 8
+          for (int tap = 0; tap < Window; ++tap)
+            weights[tap] = some.load(own.filter + row.filter + tap * channels + channel);
+          sums.template slide<Stride>(weights, own.x, row.input + left * channels + channel, channels, present, some);
+        }
+        sums.store(own.epilogue, own.y + first * channels + channel, channels, some);
+      });
+    }
+  }
+
+  /// False if the line does not suit `run_sliding`.
+  template <int Window>
+  [[nodiscard]] bool slide() const {
+    const ConvAxis& width = line.width;
+    const std::int64_t pad_after = width.reach(width.output) - width.pad_before - width.input;
+    if (width.window != Window || width.dilation != 1 || width.stride > 2 || width.output < 4 ||
+        std::max(width.pad_before, pad_after) > Window / 2) {
+      return false;
+    }
+    // A tile costs about two pixels more than it has.
+    const bool wide = width.output >= 7 && divide_up(width.output, 7) * (7 + 2) <= divide_up(width.output, 4) * (4 + 2);
+    if (width.stride == 1) {
+      wide ? run_sliding<7, Window, 1>() : run_sliding<4, Window, 1>();
+    } else {
+      wide ? run_sliding<7, Window, 2>() : run_sliding<4, Window, 2>();
+    }
+    return true;
   }
 
   /// Outputs that read no padding, at least `Pixels` of them. The last tile overlaps the one before it.
   template <int Pixels>
   void run_interior(IndexRange outputs) const {
-    const ConvAxis& width = line.width;
-    const std::int64_t shared_stride = width.window == 3 && width.dilation == 1 ? width.stride : 0;
-    for (std::int64_t next = outputs.begin; next < outputs.end; next += Pixels) {
-      const std::int64_t first = std::min(next, outputs.end - Pixels);
-      if (shared_stride == 1) {
-        run<Pixels, 1>(first, {});
-      } else if (shared_stride == 2) {
-        run<Pixels, 2>(first, {});
-      } else {
-        run<Pixels, 0>(first, {0, width.window});
-      }
-    }
+    for (std::int64_t next = outputs.begin; next < outputs.end; next += Pixels)
+      run<Pixels>(std::min(next, outputs.end - Pixels), {0, line.width.window});
   }
 
   void run_singly(IndexRange outputs) const {
     const ConvAxis& width = line.width;
     for (std::int64_t pixel = outputs.begin; pixel < outputs.end; ++pixel) {
-      run<1, 0>(pixel,
-                steps_inside(pixel * width.stride - width.pad_before, width.dilation, width.window, width.input));
+      run<1>(pixel, steps_inside(pixel * width.stride - width.pad_before, width.dilation, width.window, width.input));
     }
   }
 };
@@ -123,6 +169,7 @@ struct ForwardLine {
 void depthwise_line_loop(const DepthwiseLine& line, const float* x, const float* filter, float* y_line,
                          const Epilogue& epilogue) {
   const ForwardLine forward{line, x, filter, y_line, epilogue};
+  if (forward.slide<3>() || forward.slide<5>()) return;
   const IndexRange interior{outputs_of_tap(line.width, 0).begin, outputs_of_tap(line.width, line.width.window - 1).end};
   constexpr int tile = 6;
   constexpr int small_tile = 3;

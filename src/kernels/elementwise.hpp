@@ -51,6 +51,7 @@ void run_scalar(ElementFunction function, std::span<const TensorView> inputs, co
     case erf:
     case erfinv:
     case gelu:
+    case gelu_grad:
     case softplus:
     case sigmoid_cross_entropy: return 1;
     default: return has_vector_form(function) ? 0.05 : 15;

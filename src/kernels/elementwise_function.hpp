@@ -66,6 +66,7 @@ enum class ElementFunction : std::uint8_t {
   relu6_grad,             ///< (dy, y): dy where 0 < y < 6, and 0 elsewhere.
   sigmoid_grad,           ///< (dy, y): dy * y * (1 - y).
   tanh_grad,              ///< (dy, y): dy * (1 - y^2).
+  gelu_grad,              ///< (dy, x): dy times the slope of gelu at x.
   equal,
   not_equal,
   less,

@@ -75,6 +75,7 @@ HWY_INLINE Floats binary(Floats a, Floats b) {
   if constexpr (Function == F::relu6_grad) return hn::IfThenElseZero(hn::And(hn::Gt(b, zero), hn::Lt(b, splat(6))), a);
   if constexpr (Function == F::sigmoid_grad) return hn::Mul(hn::Mul(a, b), hn::Sub(splat(1), b));
   if constexpr (Function == F::tanh_grad) return hn::Mul(a, hn::NegMulAdd(b, b, splat(1)));
+  if constexpr (Function == F::gelu_grad) return hn::Mul(a, gelu_slope(b));
   if constexpr (Function == F::equal) return truth(hn::Eq(a, b));
   if constexpr (Function == F::not_equal) return falsity(hn::Eq(a, b));  // Ne is false for NaN on some targets.
   if constexpr (Function == F::less) return truth(hn::Lt(a, b));

@@ -10,10 +10,13 @@ namespace {
 // A block of b is packed once and stays in the level-2 cache while bands of a's rows pass over it.
 constexpr std::int64_t usual_block_depth = 256;
 constexpr std::int64_t most_block_depth = 384;  // Up to here, one pass is better than two short ones.
-constexpr std::int64_t most_block_floats = 64 * std::int64_t{1024};
-constexpr std::int64_t band_rows = 6 * tile_row_multiple;
+constexpr std::int64_t most_block_floats = 48 * std::int64_t{1024};
+constexpr std::int64_t band_rows = 3 * tile_row_multiple;
 /// With no more rows than one tile, each element of b is read once, and packing it would only add work.
 constexpr std::int64_t most_rows_unpacked = 8;
+
+/// What is larger than this comes from beyond the level-2 cache, and is fetched ahead.
+constexpr std::int64_t most_near_floats = 128 * std::int64_t{1024};
 
 std::int64_t block_floats(const GemmSizes& sizes) {
   constexpr std::int64_t widest_vector = 16;
@@ -60,14 +63,24 @@ class GemmShard {
     const std::int64_t most_panels =
         std::max<std::int64_t>(most_block_floats / (block_depth * panels_.padded_width(0)), 1);
     const std::int64_t block_panels = divide_up(chosen.size(), divide_up(chosen.size(), most_panels));
-    for (std::int64_t panel = chosen.begin; panel < chosen.end; panel += block_panels) {
-      for (std::int64_t k = 0; k < depth; k += block_depth) {
-        run_block({panel, std::min(panel + block_panels, chosen.end)}, {k, std::min(k + block_depth, depth)});
-      }
+    const auto block_at = [&](std::int64_t panel, std::int64_t k) {
+      return Block{{std::min(panel, chosen.end), std::min(panel + block_panels, chosen.end)},
+                   {k, std::min(k + block_depth, depth)}};
+    };
+    for (Block block = block_at(chosen.begin, 0); block.panels.size() > 0;) {
+      const Block next =
+          block.depths.end < depth ? block_at(block.panels.begin, block.depths.end) : block_at(block.panels.end, 0);
+      run_block(block.panels, block.depths, next);
+      block = next;
     }
   }
 
  private:
+  struct Block {
+    IndexRange panels;
+    IndexRange depths;
+  };
+
   /// With so few rows, each panel of a packed b is read once from end to end, and there is nothing to block.
   void stream(IndexRange chosen) const {
     const GemmSizes& sizes = product_.sizes;
@@ -88,7 +101,7 @@ class GemmShard {
     }
   }
 
-  void run_block(IndexRange block, IndexRange depths) const {
+  void run_block(IndexRange block, IndexRange depths, const Block& next) const {
     const GemmSizes& sizes = product_.sizes;
     // The panels from `packed.begin` on are copied to scratch. Of a b that is read in place, only a ragged one is.
     IndexRange packed = block;
@@ -99,25 +112,40 @@ class GemmShard {
     if (packed.size() > 0) pack_panels(product_.b.from(depths.begin, 0), depths.size(), panels_, packed, scratch_);
 
     const Epilogue epilogue = product_.epilogue.for_pass(depths.begin == 0, depths.end == sizes.depth, product_.c);
-    for (std::int64_t row = rows_.begin; row < rows_.end; row += band_rows) {
+    const auto bands = static_cast<int>(divide_up(rows_.size(), band_rows));
+    PrefetchQueue ahead;
+    for (int index = 0; index < bands; ++index) {
+      const IndexRange band = band_at(index, bands);
+      const Matrix a = product_.a.from(band.begin, depths.begin);
+      ahead.clear();
+      const std::int64_t lines = queue_next_b(next, index, bands, ahead) +
+                                 (index + 1 < bands ? queue_addend(band_at(index + 1, bands), block, ahead)
+                                                    : queue_addend(band_at(0, bands), next.panels, ahead));
+      // A tile has about four rows, and a core waits on 16 lines or so at most.
+      const std::int64_t tile_lines =
+          std::min<std::int64_t>(divide_up(4 * lines, band.size() * block.size()), depths.size() / 8);
       for (std::int64_t panel = block.begin; panel < block.end; ++panel) {
         const std::int64_t column = panels_.start(panel);
-        const std::int64_t offset = row * sizes.columns + column;
-        PanelProduct part{.rows = std::min(band_rows, rows_.end - row),
+        const std::int64_t offset = band.begin * sizes.columns + column;
+        PanelProduct part{.rows = band.size(),
                           .columns = panels_.width(panel),
                           .depth = depths.size(),
-                          .a = product_.a.from(row, depths.begin).data,
-                          .a_rows = {.stride = product_.a.row_stride},
-                          .a_step = product_.a.column_stride,
+                          .a = a.data,
+                          .a_rows = {.stride = a.row_stride},
+                          .a_step = a.column_stride,
                           .b_step = panels_.padded_width(panel),
                           .c = product_.c + offset,
                           .c_rows = {.stride = sizes.columns},
-                          .epilogue = epilogue.from(offset, column)};
+                          .epilogue = epilogue.from(offset, column),
+                          .ahead = tile_lines > 0 ? &ahead : nullptr,
+                          .ahead_lines = tile_lines};
         if (panel >= packed.begin) {
           part.b = scratch_ + (column - panels_.start(packed.begin)) * depths.size();
         } else if (product_.b_is_packed) {
           part.b = packed_ahead(panel, depths.begin);
-          if (row == rows_.begin) part.prefetch = next_packed_ahead(panel, block, depths);
+          if (index == 0)
+            part.prefetch = panel + 1 < block.end ? packed_ahead(panel + 1, depths.begin)
+                                                  : packed_ahead(next.panels.begin, next.depths.begin);
         } else {
           part.b = product_.b.from(depths.begin, column).data;
           part.b_step = product_.b.row_stride;
@@ -131,9 +159,38 @@ class GemmShard {
     return product_.b.data + panels_.start(panel) * product_.sizes.depth + k * panels_.padded_width(panel);
   }
 
-  [[nodiscard]] const float* next_packed_ahead(std::int64_t panel, IndexRange block, IndexRange depths) const {
-    if (panel + 1 < block.end) return packed_ahead(panel + 1, depths.begin);
-    return depths.end < product_.sizes.depth ? packed_ahead(block.begin, depths.end) : packed_ahead(block.end, 0);
+  /// Bands are nearly equal, and are whole tiles but for the last.
+  [[nodiscard]] IndexRange band_at(int index, int bands) const {
+    const IndexRange band = shard_range(rows_.size(), index, bands, tile_row_multiple);
+    return {rows_.begin + band.begin, rows_.begin + band.end};
+  }
+
+  [[nodiscard]] std::int64_t width_of(IndexRange chosen) const {
+    return std::min(panels_.start(chosen.end), product_.sizes.columns) - panels_.start(chosen.begin);
+  }
+
+  /// Queues one band's share of the block that is packed next. These two return the number of cache lines.
+  std::int64_t queue_next_b(const Block& next, int index, int bands, PrefetchQueue& ahead) const {
+    const GemmSizes& sizes = product_.sizes;
+    if (product_.b_is_packed || next.panels.size() == 0 || sizes.depth * sizes.columns <= most_near_floats) return 0;
+    const bool by_rows = product_.b.column_stride == 1;
+    const Matrix start = product_.b.from(next.depths.begin, panels_.start(next.panels.begin));
+    const Matrix runs = by_rows ? start : start.transposed();
+    if (runs.column_stride != 1) return 0;
+    const IndexRange share = shard_range(by_rows ? next.depths.size() : width_of(next.panels), index, bands);
+    return ahead.add(runs.from(share.begin, 0).data, share.size(), by_rows ? width_of(next.panels) : next.depths.size(),
+                     runs.row_stride);
+  }
+
+  /// Where the rows of a block lie far apart, the processor does not guess the next.
+  std::int64_t queue_addend(IndexRange band, IndexRange chosen, PrefetchQueue& ahead) const {
+    const GemmSizes& sizes = product_.sizes;
+    const float* const addend = product_.epilogue.addend;
+    if (addend == nullptr || chosen.size() == 0 || chosen.size() == panels_.count() ||
+        rows_.size() * sizes.columns <= most_near_floats)
+      return 0;
+    return ahead.add(addend + band.begin * sizes.columns + panels_.start(chosen.begin), band.size(), width_of(chosen),
+                     sizes.columns);
   }
 
   const Gemm& product_;

@@ -1,4 +1,4 @@
-// Loads and stores of the first lanes of a vector, which touch no other memory, and a clamp that keeps NaN.
+// Float vectors: loads and stores of their first lanes, which touch no other memory, and the arithmetic of products.
 // Include it after <hwy/highway.h>; it is compiled once for each instruction set.
 #if defined(TINYML_KERNELS_PARTIAL_VECTORS) == defined(HWY_TARGET_TOGGLE)
 #ifdef TINYML_KERNELS_PARTIAL_VECTORS
@@ -25,6 +25,30 @@ inline constexpr auto lanes = static_cast<std::int64_t>(hn::MaxLanes(FloatTag())
 HWY_INLINE Floats splat(float value) { return hn::Set(FloatTag(), value); }
 HWY_INLINE Floats load(const float* source) { return hn::LoadU(FloatTag(), source); }
 HWY_INLINE void store(Floats values, float* destination) { hn::StoreU(values, FloatTag(), destination); }
+
+HWY_INLINE Floats times(float factor, Floats x) { return hn::Mul(splat(factor), x); }
+HWY_INLINE Floats plus(Floats sum, float factor, Floats x) { return hn::MulAdd(splat(factor), x, sum); }
+HWY_INLINE Floats minus(Floats sum, float factor, Floats x) { return hn::NegMulAdd(splat(factor), x, sum); }
+
+/// Hides where an index or a pointer comes from. The compiler then keeps it in one register, where it would otherwise
+/// count up a copy for each address that is made from it.
+template <typename T>
+HWY_INLINE T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+/// sum += a * b.
+HWY_INLINE void add_product(Floats& sum, Floats a, Floats b) {
+#if HWY_TARGET == HWY_AVX2
+  // Given the choice, GCC overwrites a factor in an unrolled loop, and then spills to undo the shuffle of registers.
+  auto raw = sum.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+  sum.raw = raw;
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
 
 #if HWY_TARGET != HWY_SCALAR
 /// Stores `count` lanes, fewer than all, in pieces of a half, a quarter and so on.

@@ -12,13 +12,14 @@ class PrefetchQueue {
   void clear() { count_ = current_ = 0; }
 
   /// `rows` runs of `width` floats, `stride` floats apart. Null is ignored, as is what the queue has no room for.
-  void add(const float* data, std::int64_t rows, std::int64_t width, std::int64_t stride) {
-    if (data == nullptr || rows == 0 || count_ == regions_.size()) return;
+  /// Returns how many lines that is.
+  std::int64_t add(const float* data, std::int64_t rows, std::int64_t width, std::int64_t stride) {
+    if (data == nullptr || rows == 0 || count_ == regions_.size()) return 0;
     regions_[count_++] = {data, rows, width, stride, 0};
+    return rows * ((width + line_floats - 1) / line_floats);
   }
 
   void fetch(std::int64_t lines) {
-    constexpr std::int64_t line_floats = 16;
     while (current_ < count_ && lines > 0) {
       Region& region = regions_[current_];
       std::int64_t done = region.done;
@@ -35,6 +36,8 @@ class PrefetchQueue {
   }
 
  private:
+  static constexpr std::int64_t line_floats = 16;
+
   struct Region {
     const float* row;
     std::int64_t rows;

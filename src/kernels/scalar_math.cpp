@@ -151,6 +151,10 @@ double evaluate(ElementFunction function, double a, double b, double c) {
     case relu6_grad: return b > 0 && b < 6 ? a : 0;
     case sigmoid_grad: return a * b * (1 - b);
     case tanh_grad: return a * (1 - b * b);
+    case gelu_grad: {
+      const double z = b / std::numbers::sqrt2;
+      return a * (0.5 * std::erfc(-z) + z * std::exp(-z * z) * std::numbers::inv_sqrtpi);
+    }
     default: return evaluate_choice(function, a, b, c);
   }
 }

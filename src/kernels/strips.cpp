@@ -13,7 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using partial::Floats;
 using partial::lanes;
 
@@ -61,7 +60,7 @@ HWY_NOINLINE void multiply_tiles(const StripProduct& product, std::int64_t strip
         for (int r = 0; r < Height; ++r) {
           const Floats element = partial::splat(a[r * a_stride]);
 #pragma GCC unroll 8
-          for (int v = 0; v < Width; ++v) sums[r][v] = hn::MulAdd(element, columns[v], sums[r][v]);
+          for (int v = 0; v < Width; ++v) partial::add_product(sums[r][v], element, columns[v]);
         }
       } else {
         Floats elements[Height];
@@ -71,7 +70,7 @@ HWY_NOINLINE void multiply_tiles(const StripProduct& product, std::int64_t strip
         for (int v = 0; v < Width; ++v) {
           const Floats column = partial::load(b + v * b_stride);
 #pragma GCC unroll 8
-          for (int r = 0; r < Height; ++r) sums[r][v] = hn::MulAdd(elements[r], column, sums[r][v]);
+          for (int r = 0; r < Height; ++r) partial::add_product(sums[r][v], elements[r], column);
         }
       }
     }

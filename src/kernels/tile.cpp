@@ -17,10 +17,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 using partial::Floats;
 using partial::lanes;
 
-// With 16 registers a tile is at most 6 rows x 2 vectors, and with 32 it is 6 x 4 or 8 x 3: the sums, one row of b and
-// one element of a. The portable target takes the larger shapes, so that every processor tests them.
-constexpr int most_vectors = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4 ? 2 : 4;
-constexpr int full_rows(int vectors) { return vectors == most_vectors ? 6 : 8; }
+// With 16 registers a tile is at most 4 rows x 3 vectors or 6 x 2, and with 32 it is 6 x 4 or 8 x 3: the sums, one row
+// of b and one element of a. SSE4 needs one more for its products. The portable target takes the larger shapes, so that
+// every processor tests them.
+constexpr int most_vectors = HWY_TARGET == HWY_SSE4 ? 2 : (HWY_TARGET == HWY_AVX2 ? 3 : 4);
+constexpr int full_rows(int vectors) {
+  if (HWY_TARGET == HWY_AVX2 && vectors > 1) return 12 / vectors;
+  return vectors == most_vectors ? 6 : 8;
+}
 
 /// What is done to the sums. All but the last take whole vectors, and spare a short product the tests for the rest.
 enum class Finish : std::uint8_t { store, raise, clamp, add, gate, any };
@@ -38,33 +42,33 @@ template <int Rows, int Vectors>
 struct Tile {
   Floats sums[Rows][Vectors];
 
-  HWY_INLINE void add_products(const float* const (&a)[Rows], std::int64_t at, const float* b) {
+  HWY_INLINE void add_products(const float* const (&a)[Rows], std::int64_t at, int ahead, const float* b) {
     Floats weights[Vectors];
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) weights[v] = partial::load(b + v * lanes);
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
-      const Floats element = partial::splat(a[r][at]);
+      const Floats element = partial::splat((a[r] + at)[ahead]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(element, weights[v], sums[r][v]);
+      for (int v = 0; v < Vectors; ++v) partial::add_product(sums[r][v], element, weights[v]);
     }
   }
 
   /// Stores `change(sum, offset in c)` for each sum, row by row.
   template <typename Change>
   HWY_INLINE void store(float* c, const Offsets& rows, std::int64_t row, const Change& change) const {
-    const std::int64_t* const table = rows.table;
-    const std::int64_t stride = rows.stride;
     const auto store_row = [&](int r, std::int64_t at) HWY_ATTR {
 #pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) partial::store(change(sums[r][v], at + v * lanes), c + at + v * lanes);
     };
-    if (table != nullptr) {
+    if (const std::int64_t* const table = rows.table; table != nullptr) {
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) store_row(r, table[row + r]);
     } else {
+      const std::int64_t stride = partial::opaque(rows.stride);
+      std::int64_t at = row * stride;
 #pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) store_row(r, (row + r) * stride);
+      for (int r = 0; r < Rows; ++r, at = partial::opaque(at + stride)) store_row(r, at);
     }
   }
 };
@@ -104,6 +108,8 @@ HWY_INLINE void load_bias(const PanelProduct& product, float* bias) {
   }
 }
 
+HWY_NOINLINE void fetch_ahead(const PanelProduct& product) { product.ahead->fetch(product.ahead_lines); }
+
 /// The rows [first, end), which are a whole number of tiles.
 template <int Rows, int Vectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const PanelProduct& product, std::int64_t first, std::int64_t end) {
@@ -113,44 +119,49 @@ HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const PanelProduct& product, std::i
   load_bias<Vectors>(product, bias);
   const std::int64_t a_step = product.a_step;
   const std::int64_t b_step = product.b_step;
+  // Where both operands lie without gaps, a full tile takes four steps at a time, at constant offsets.
+  constexpr std::int64_t width = Vectors * lanes;
+  const bool unrolls = Rows == full_rows(Vectors) && a_step == 1 && b_step == width;
+  const std::int64_t unrolled_depth = unrolls ? product.depth / 4 * 4 : 0;
+  const std::int64_t other_depth = product.depth - unrolled_depth;
   // An integer, since it may run past the end of its array.
-  auto prefetch = reinterpret_cast<std::uintptr_t>(product.prefetch);
+  auto prefetch = reinterpret_cast<std::uintptr_t>(product.prefetch != nullptr ? product.prefetch : product.b);
+  const std::uintptr_t prefetch_stride = product.prefetch != nullptr ? 4 * prefetch_step : 0;
 
-  for (std::int64_t row = first; row < end; row += Rows) {
+  for (std::int64_t row = first; row < end; row = partial::opaque(row + Rows)) {
+    if (Rows == full_rows(Vectors) && product.ahead != nullptr) fetch_ahead(product);
     const float* a[Rows];
     if (const std::int64_t* const table = product.a_rows.table; table != nullptr) {
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) a[r] = product.a + table[row + r];
     } else {
+      a[0] = product.a + row * product.a_rows.stride;
 #pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) a[r] = product.a + (row + r) * product.a_rows.stride;
+      for (int r = 1; r < Rows; ++r) a[r] = partial::opaque(a[r - 1] + product.a_rows.stride);
     }
     Tile<Rows, Vectors> tile;
+    const float* const start = partial::opaque(+bias);  // Loading it again is cheaper than a spill.
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) tile.sums[r][v] = partial::load(bias + v * lanes);
+      for (int v = 0; v < Vectors; ++v) tile.sums[r][v] = partial::load(start + v * lanes);
     }
 
     const float* b = product.b;
     std::int64_t segment = 0;
     do {
       std::int64_t at = product.a_segments[segment];
-      std::int64_t remaining = product.depth;
-      if (Vectors == most_vectors && Rows == full_rows(Vectors) && prefetch != 0) {
-        do {
-          tile.add_products(a, at, b);
-          __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-          prefetch += prefetch_step;
-          at += a_step;
-          b += b_step;
-        } while (--remaining != 0);
-      } else {
-        do {
-          tile.add_products(a, at, b);
-          at += a_step;
-          b += b_step;
-        } while (--remaining != 0);
+      for (const std::int64_t stop = at + unrolled_depth; at != stop; at = partial::opaque(at + 4)) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; ++k) tile.add_products(a, at, k, b + k * width);
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+        prefetch += prefetch_stride;
+        b += 4 * width;
+      }
+      for (std::int64_t left = other_depth; left != 0; --left) {
+        tile.add_products(a, at, 0, b);
+        at = partial::opaque(at + a_step);
+        b += b_step;
       }
     } while (++segment < product.segments);
 
@@ -218,20 +229,26 @@ void multiply_rows(const PanelProduct& product) {
   if constexpr (Vectors > 1) {
     if (product.columns <= (Vectors - 1) * lanes) return multiply_rows<Vectors - 1>(product);
   }
-  // Tiles of fewer than four rows wait for their multiply-adds, so a short rest shares the rows of the last full tile.
+  // Tiles of fewer than eight sums wait for their multiply-adds, so a short rest shares the rows of the last full tile.
   constexpr int rows = full_rows(Vectors);
   std::int64_t rest = product.rows % rows;
-  if (rest > 0 && rest < 4 && product.rows > rows) rest += rows;
+  if (rest > 0 && rest < std::min(rows - 1, 4) && product.rows > rows) rest += rows;
   std::int64_t row = product.rows - rest;
   if (row > 0) multiply_tiles<rows, Vectors>(product, 0, row);
   while (row < product.rows) {
     const std::int64_t left = product.rows - row;
-    const std::int64_t height = left == 5 || left > 8 ? 5 : std::min<std::int64_t>(left == 6 ? 3 : left, 4);
-    if (height == 5) multiply_tiles<5, Vectors>(product, row, row + height);
-    if (height == 4) multiply_tiles<4, Vectors>(product, row, row + height);
+    std::int64_t height = std::min<std::int64_t>(left, 3);
+    if constexpr (rows > 4) {
+      height = left == 5 || left > 8 ? 5 : std::min<std::int64_t>(left == 6 ? 3 : left, 4);
+      if (height == 5) multiply_tiles<5, Vectors>(product, row, row + height);
+      if (height == 4) multiply_tiles<4, Vectors>(product, row, row + height);
+      if (height == 2) height = 1;
+    } else if (height == 2) {
+      multiply_tiles<2, Vectors>(product, row, row + height);
+    }
     if (height == 3) multiply_tiles<3, Vectors>(product, row, row + height);
-    if (height < 3) multiply_row<Vectors>(product, row);
-    row += height < 3 ? 1 : height;
+    if (height == 1) multiply_row<Vectors>(product, row);
+    row += height;
   }
 }
 

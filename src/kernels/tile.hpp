@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/epilogue.hpp"
+#include "kernels/prefetch_queue.hpp"
 #include "tinyml/core/workers.hpp"
 
 namespace tinyml::kernels {
@@ -25,6 +26,8 @@ struct TileShape {
 
   /// About how long one core takes for this many multiply-adds of whole vectors.
   [[nodiscard]] static double nanoseconds(double vector_multiply_adds) { return 0.22 * vector_multiply_adds; }
+  /// What a row of so many vectors costs, in vectors: a tile that is only one wide waits for its loads.
+  [[nodiscard]] static double work_across(std::int64_t vectors) { return std::max(static_cast<double>(vectors), 1.3); }
 };
 [[nodiscard]] TileShape tile_shape();
 
@@ -88,6 +91,9 @@ struct PanelProduct {
   Epilogue epilogue{};
   /// Memory that a later call will need: `prefetch_step` bytes of it are fetched for each tile and each k.
   const void* prefetch = nullptr;
+  /// The same for memory with gaps: `ahead_lines` cache lines of it are fetched for each tile.
+  PrefetchQueue* ahead = nullptr;
+  std::int64_t ahead_lines = 0;
 };
 inline constexpr std::int64_t prefetch_step = 16;
 

@@ -103,6 +103,22 @@ HWY_INLINE Floats exp(Floats x) {
   return hn::IfThenZeroElse(underflows, hn::Mul(half_scaled, second_factor));
 }
 
+/// 2^x for x <= 0, within 2e-7 relatively. It is exactly 0 from -127 down, and keeps NaN.
+HWY_INLINE Floats exp2_of_negative(Floats x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  x = hn::Max(splat(-127), x);
+#else
+  x = at_least(x, -127);
+#endif
+  // Adding this rounds to a whole number, and leaves that number with the exponent's bias in the low bits.
+  constexpr float rounder = 12582912.0f + 127;
+  const Floats shifted = hn::Add(x, splat(rounder));
+  const Floats fraction = hn::Sub(x, hn::Sub(shifted, splat(rounder)));
+  const Floats power = hn::BitCast(FloatTag(), hn::ShiftLeft<23>(hn::BitCast(BitsTag(), shifted)));
+  return hn::Mul(power,
+                 polynomial(fraction, 0.00132647461f, 0.0096715204f, 0.0555073377f, 0.24022242f, 0.693146978f, 1.0f));
+}
+
 HWY_INLINE Floats expm1(Floats x) {
   return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.3466f)), expm1_near_zero(x), hn::Sub(exp(x), splat(1)));
 }
@@ -146,13 +162,17 @@ HWY_INLINE Floats sigmoid(Floats x) { return hn::Div(splat(1), hn::Add(splat(1),
 
 HWY_INLINE Floats softplus(Floats x) { return hn::Add(relu(x), log1p(exp(hn::Neg(hn::Abs(x))))); }
 
+inline constexpr float log2_e = 1.44269504f;
+
 /// 1 - erf(z) for z >= 0, within (1 + z^2) * 6e-7 relatively.
 HWY_INLINE Floats erfc_of_positive(Floats z) {
   const Floats t = hn::Div(splat(2), hn::Add(z, splat(2)));
-  const Floats correction =
-      polynomial(hn::Sub(t, splat(0.5f)), 0.0742737129f, -0.238361374f, 0.0834205225f, 0.278604299f, -0.155694947f,
-                 -0.375081927f, 0.189316481f, 1.34528589f, -0.671793878f);
-  return hn::Mul(t, exp(hn::NegMulAdd(z, z, correction)));
+  // In two halves, since one long chain would leave the processor waiting.
+  const Floats u = hn::Sub(t, splat(0.5f));
+  const Floats upper = polynomial(u, 0.0742737129f, -0.238361374f, 0.0834205225f, 0.278604299f, -0.155694947f);
+  const Floats lower = hn::NegMulAdd(z, z, polynomial(u, -0.375081927f, 0.189316481f, 1.34528589f, -0.671793878f));
+  const Floats square = hn::Mul(u, u);
+  return hn::Mul(t, exp2_of_negative(hn::Mul(hn::MulAdd(upper, hn::Mul(square, square), lower), splat(log2_e))));
 }
 
 HWY_INLINE Floats erf(Floats x) {
@@ -162,10 +182,18 @@ HWY_INLINE Floats erf(Floats x) {
   return hn::CopySignToAbs(hn::IfThenElse(hn::Lt(size, splat(1)), small, hn::Sub(splat(1), erfc_of_positive(size))), x);
 }
 
-/// Within (1 + x^2) * 6e-7 relatively.
-HWY_INLINE Floats gelu(Floats x) {
+/// The share of a standard normal distribution that is below x, within (1 + x^2) * 6e-7 relatively.
+HWY_INLINE Floats normal_share(Floats x) {
   const Floats tail = hn::Mul(splat(0.5f), erfc_of_positive(hn::Mul(hn::Abs(x), splat(0.707106781f))));
-  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)));
+  return hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail));
+}
+
+HWY_INLINE Floats gelu(Floats x) { return hn::Mul(x, normal_share(x)); }
+
+/// Within 1e-6 absolutely.
+HWY_INLINE Floats gelu_slope(Floats x) {
+  const Floats bell = exp2_of_negative(hn::Mul(hn::Mul(x, splat(-log2_e / 2)), x));
+  return hn::MulAdd(hn::Mul(x, splat(0.398942280f)), bell, normal_share(x));
 }
 
 HWY_INLINE Floats erfinv(Floats x) {

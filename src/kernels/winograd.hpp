@@ -1,28 +1,74 @@
-// 3x3 convolution by Winograd's F(4x4, 3x3), which takes a quarter of the multiply-adds. It rounds about three times as
-// much as a plain sum, and an input that is not finite spoils its whole 4x4 tile.
+// Convolution by Winograd's methods, which take a fraction of the multiply-adds. They round a few times as much as a
+// plain sum, and an input that is not finite spoils its whole tile of outputs.
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "kernels/conv_shape.hpp"
 #include "kernels/epilogue.hpp"
+#include "kernels/pack.hpp"
 #include "tinyml/core/workers.hpp"
 
 namespace tinyml::kernels {
 
-/// Whether it applies to the shape and saves time. With `transforms_filter`, that is done on every call and counts.
-[[nodiscard]] bool winograd_is_faster(const ConvShape& shape, bool transforms_filter);
+struct WinogradMethod {
+  std::string_view name;
+  /// In multiply-adds of vectors; none if it does not apply. With `transforms_filter`, that is done on every call.
+  std::optional<double> (*work)(const ConvShape& shape, bool transforms_filter);
 
-[[nodiscard]] std::int64_t winograd_filter_floats(const ConvShape& shape);
-/// With `flipped`, the shape is `reversed` and the filter is that of the original.
-void winograd_filter(const ConvShape& shape, const float* filter, bool flipped, float* transformed, Workers workers);
+  std::int64_t (*filter_floats)(const ConvShape& shape);
+  /// With `flipped`, the shape is `reversed` and the filter is that of the original.
+  void (*transform_filter)(const ConvShape& shape, const float* filter, bool flipped, float* transformed,
+                           Workers workers);
 
-[[nodiscard]] std::int64_t winograd_scratch_bytes(const ConvShape& shape, Workers workers);
-void winograd_convolve(const ConvShape& shape, const float* x, const float* transformed, float* y,
-                       const Epilogue& epilogue, std::byte* scratch, Workers workers);
+  std::int64_t (*scratch_bytes)(const ConvShape& shape, Workers workers);
+  void (*convolve)(const ConvShape& shape, const float* x, const float* transformed, float* y, const Epilogue& epilogue,
+                   std::byte* scratch, Workers workers);
 
-[[nodiscard]] std::int64_t winograd_filter_gradient_scratch_bytes(const ConvShape& shape, Workers workers);
-void winograd_filter_gradient(const ConvShape& shape, const float* x, const float* dy, float* dfilter,
-                              std::byte* scratch, Workers workers);
+  std::int64_t (*filter_gradient_scratch_bytes)(const ConvShape& shape, Workers workers);
+  void (*filter_gradient)(const ConvShape& shape, const float* x, const float* dy, float* dfilter, std::byte* scratch,
+                          Workers workers);
+};
+
+/// F(4x4, 3x3), for 3x3 windows. It saves the most, but only many channels pay for its transforms.
+extern const WinogradMethod winograd_squares;
+/// F(9 - r, r) along the width alone, for windows that are r = 3 to 7 wide, with any height and dilation.
+extern const WinogradMethod winograd_rows;
+
+/// The faster of the two, or null if a direct convolution is about as fast.
+[[nodiscard]] const WinogradMethod* fastest_winograd(const ConvShape& shape, bool transforms_filter);
+
+// What the methods share.
+
+/// An odd number of cache lines, so that the points of a tile do not compete for one set of the cache.
+[[nodiscard]] constexpr std::int64_t staggered(std::int64_t floats) { return (divide_up(floats, 16) | 1) * 16; }
+
+/// One tap of the filter, as channels by filters.
+[[nodiscard]] inline Matrix filter_tap(const ConvShape& shape, const float* filter, bool flipped, std::int64_t tap) {
+  const float* const weights = filter + (flipped ? shape.taps() - 1 - tap : tap) * shape.channels * shape.filters;
+  return flipped ? Matrix{weights, shape.channels}.transposed() : Matrix{weights, shape.filters};
+}
+
+/// From two classes that are made from a shape, scratch memory and workers, and have `scratch_bytes` and `run`.
+template <typename Forward, typename FilterGradient>
+[[nodiscard]] constexpr WinogradMethod make_winograd_method(
+    std::string_view name, decltype(WinogradMethod::work) work, decltype(WinogradMethod::filter_floats) filter_floats,
+    decltype(WinogradMethod::transform_filter) transform_filter) {
+  return {
+      name,
+      work,
+      filter_floats,
+      transform_filter,
+      [](const ConvShape& shape, Workers workers) { return Forward(shape, nullptr, workers).scratch_bytes(); },
+      [](const ConvShape& shape, const float* x, const float* transformed, float* y, const Epilogue& epilogue,
+         std::byte* scratch,
+         Workers workers) { Forward(shape, scratch, workers).run(x, transformed, y, epilogue, workers); },
+      [](const ConvShape& shape, Workers workers) { return FilterGradient(shape, nullptr, workers).scratch_bytes(); },
+      [](const ConvShape& shape, const float* x, const float* dy, float* dfilter, std::byte* scratch, Workers workers) {
+        FilterGradient(shape, scratch, workers).run(x, dy, dfilter, workers);
+      }};
+}
 
 }  // namespace tinyml::kernels

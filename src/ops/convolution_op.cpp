@@ -37,33 +37,28 @@ Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
   return output;
 }
 
-bool has_no_terms(const kernels::ConvShape& shape) {
-  return shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0;
+using ConvKind = Convolution::Method::Kind;
+
+std::int64_t winograd_filter_bytes(const Convolution::Method& method) {
+  return kernels::round_up(method.winograd->filter_floats(method.shape), 16) * size_of(DType::float32);
 }
 
-/// For the kernels that compute an input's gradient as a convolution.
-kernels::ConvShape computed_shape(const Convolution& op, const kernels::ConvShape& shape) {
-  return op.result == Convolution::Result::input_gradient ? kernels::reversed(shape) : shape;
-}
-
-std::int64_t winograd_filter_bytes(const kernels::ConvShape& shape) {
-  return kernels::winograd_filter_floats(shape) * size_of(DType::float32);
-}
-
-void run_winograd(const Convolution& op, const kernels::ConvShape& shape, const KernelCall& call) {
+void run_winograd(const Convolution& op, const Convolution::Method& method, const KernelCall& call) {
+  const kernels::WinogradMethod& winograd = *method.winograd;
   const float* const first = call.input(0).data<float>();
   const float* second = call.input(1).data<float>();
   float* const out = call.output().data<float>();
   std::byte* scratch = call.scratch;
   if (op.result == Convolution::Result::filter_gradient)
-    return kernels::winograd_filter_gradient(shape, first, second, out, scratch, call.workers);
-  if (!op.fusion.winograd) {
-    float* const transformed = reinterpret_cast<float*>(std::exchange(scratch, scratch + winograd_filter_bytes(shape)));
-    kernels::winograd_filter(shape, second, op.result == Convolution::Result::input_gradient, transformed,
-                             call.workers);
+    return winograd.filter_gradient(method.shape, first, second, out, scratch, call.workers);
+  if (op.fusion.winograd == nullptr) {
+    float* const transformed =
+        reinterpret_cast<float*>(std::exchange(scratch, scratch + winograd_filter_bytes(method)));
+    winograd.transform_filter(method.shape, second, op.result == Convolution::Result::input_gradient, transformed,
+                              call.workers);
     second = transformed;
   }
-  kernels::winograd_convolve(shape, first, second, out, op.fusion.bind(call), scratch, call.workers);
+  winograd.convolve(method.shape, first, second, out, op.fusion.bind(call), scratch, call.workers);
 }
 
 }  // namespace
@@ -119,12 +114,16 @@ kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second
   return shape;
 }
 
-std::optional<kernels::ConvShape> Convolution::winograd_shape(const kernels::ConvShape& shape,
-                                                              bool transforms_filter) const {
-  if (fusion.packed_shape && !fusion.winograd) return std::nullopt;
-  const kernels::ConvShape computed = computed_shape(*this, shape);
-  return fusion.winograd || kernels::winograd_is_faster(computed, transforms_filter) ? std::optional(computed)
-                                                                                     : std::nullopt;
+Convolution::Method Convolution::method(const kernels::ConvShape& shape, bool transforms_filter) const {
+  if (shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0)
+    return {ConvKind::no_terms, shape};
+  if (shape.is_depthwise()) return {ConvKind::depthwise, shape};
+  const kernels::ConvShape computed = result == Result::input_gradient ? kernels::reversed(shape) : shape;
+  if (kernels::is_plane_convolution(shape)) return {ConvKind::plane, computed};
+  const bool reversible = result != Result::input_gradient || shape.axes[1].stride == 1;
+  const kernels::WinogradMethod* const winograd =
+      fusion.packed_shape || !reversible ? fusion.winograd : kernels::fastest_winograd(computed, transforms_filter);
+  return winograd != nullptr ? Method{ConvKind::winograd, computed, winograd} : Method{ConvKind::direct, shape};
 }
 
 TensorSpec Convolution::infer(Specs inputs) const {
@@ -175,13 +174,17 @@ Tensors Convolution::vjp(const Backward& backward) const {
 }
 
 std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
-  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
-  if (has_no_terms(shape)) return 0;
-  if (shape.is_depthwise()) return kernels::depthwise_scratch_bytes(shape, workers);
-  if (kernels::is_plane_convolution(shape)) return kernels::plane_scratch_bytes(computed_shape(*this, shape), workers);
-  if (const std::optional<kernels::ConvShape> tiled = winograd_shape(shape)) {
-    if (result == Result::filter_gradient) return kernels::winograd_filter_gradient_scratch_bytes(*tiled, workers);
-    return kernels::winograd_scratch_bytes(*tiled, workers) + (fusion.winograd ? 0 : winograd_filter_bytes(*tiled));
+  const Method chosen = method(geometry(inputs[0].shape, inputs[1].shape));
+  const kernels::ConvShape& shape = chosen.shape;
+  switch (chosen.kind) {
+    case ConvKind::no_terms: return 0;
+    case ConvKind::depthwise: return kernels::depthwise_scratch_bytes(shape, workers);
+    case ConvKind::plane: return kernels::plane_scratch_bytes(shape, workers);
+    case ConvKind::winograd:
+      if (result == Result::filter_gradient) return chosen.winograd->filter_gradient_scratch_bytes(shape, workers);
+      return chosen.winograd->scratch_bytes(shape, workers) +
+             (fusion.winograd != nullptr ? 0 : winograd_filter_bytes(chosen));
+    case ConvKind::direct: break;
   }
   if (result == Result::output) return kernels::convolve_scratch_bytes(shape, fusion.packed_shape.has_value(), workers);
   return result == Result::input_gradient ? kernels::input_gradient_scratch_bytes(shape, workers)
@@ -194,33 +197,36 @@ BatchSplits Convolution::batch_splits(Specs /*inputs*/) const {
 }
 
 void Convolution::run(const KernelCall& call) const {
-  const kernels::ConvShape shape = geometry(call.input(0).shape(), call.input(1).shape());
+  const Method chosen = method(geometry(call.input(0).shape(), call.input(1).shape()));
+  const kernels::ConvShape& shape = chosen.shape;
   const float* const first = call.input(0).data<float>();
   const float* const second = call.input(1).data<float>();
   float* const out = call.output().data<float>();
   const kernels::Epilogue epilogue = fusion.bind(call);
-  if (has_no_terms(shape)) {
-    for (std::int64_t i = 0; i < call.output().size(); ++i)
-      out[i] = epilogue.apply(0, i, i % call.output().shape().back());
-  } else if (kernels::is_plane_convolution(shape)) {
-    if (result == Result::filter_gradient)
-      return kernels::plane_filter_gradient(shape, first, second, out, call.scratch, call.workers);
-    kernels::convolve_plane(computed_shape(*this, shape), first, second, result == Result::input_gradient, out,
-                            epilogue, call.scratch, call.workers);
-  } else if (const std::optional<kernels::ConvShape> tiled = winograd_shape(shape)) {
-    run_winograd(*this, *tiled, call);
-  } else if (result == Result::output) {
-    if (shape.is_depthwise())
-      return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
-    kernels::convolve(shape, first, second, fusion.packed_shape.has_value(), out, epilogue, call.scratch, call.workers);
-  } else if (result == Result::input_gradient) {
-    if (shape.is_depthwise())
-      return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
-    kernels::conv_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
-  } else {
-    if (shape.is_depthwise())
+  switch (chosen.kind) {
+    case ConvKind::no_terms:
+      for (std::int64_t i = 0; i < call.output().size(); ++i)
+        out[i] = epilogue.apply(0, i, i % call.output().shape().back());
+      return;
+    case ConvKind::depthwise:
+      if (result == Result::output)
+        return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
+      if (result == Result::input_gradient)
+        return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
       return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
-    kernels::conv_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    case ConvKind::plane:
+      if (result == Result::filter_gradient)
+        return kernels::plane_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+      return kernels::convolve_plane(shape, first, second, result == Result::input_gradient, out, epilogue,
+                                     call.scratch, call.workers);
+    case ConvKind::winograd: return run_winograd(*this, chosen, call);
+    case ConvKind::direct:
+      if (result == Result::output)
+        return kernels::convolve(shape, first, second, fusion.packed_shape.has_value(), out, epilogue, call.scratch,
+                                 call.workers);
+      if (result == Result::input_gradient)
+        return kernels::conv_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
+      return kernels::conv_filter_gradient(shape, first, second, out, call.scratch, call.workers);
   }
 }
 

@@ -18,6 +18,15 @@ struct Convolution {
     filter_gradient,  ///< (x, dy) -> dfilter.
   };
 
+  /// The kernel that computes the op.
+  struct Method {
+    enum class Kind : std::uint8_t { no_terms, depthwise, plane, winograd, direct };
+
+    Kind kind;
+    kernels::ConvShape shape;  ///< It is `reversed` where the kernel computes an input's gradient as a convolution.
+    const kernels::WinogradMethod* winograd = nullptr;
+  };
+
   Result result = Result::output;
   Shape strides{};  ///< One for each spatial axis.
   Shape dilation{};
@@ -44,9 +53,8 @@ struct Convolution {
 
   /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.
   [[nodiscard]] kernels::ConvShape geometry(const Shape& first, const Shape& second) const;
-  /// The convolution that Winograd's method computes for this op, if it is the faster way.
-  [[nodiscard]] std::optional<kernels::ConvShape> winograd_shape(const kernels::ConvShape& shape,
-                                                                 bool transforms_filter = true) const;
+  /// With `transforms_filter`, the filter is not laid out ahead, and that work counts.
+  [[nodiscard]] Method method(const kernels::ConvShape& shape, bool transforms_filter = true) const;
 };
 
 }  // namespace tinyml::detail

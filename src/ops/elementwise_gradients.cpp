@@ -46,10 +46,7 @@ Tensor unary_gradient(Elementwise::Function function, const Tensor& x, const Ten
       const Tensor gate = elementwise(F::sigmoid, x);
       return dy * (gate + y * (1 - gate));
     }
-    case F::gelu: {
-      const Tensor z = x * (1 / std::numbers::sqrt2);
-      return dy * ((erf(z) + 1) * 0.5 + z * exp(-square(z)) * std::numbers::inv_sqrtpi);
-    }
+    case F::gelu: return elementwise(F::gelu_grad, {dy, x});
     default: return {};
   }
 }
@@ -76,6 +73,7 @@ Tensor first_gradient(Elementwise::Function function, const Tensor& a, const Ten
     case F::relu_grad:
     case F::relu6_grad:
     case F::sigmoid_grad:
+    case F::gelu_grad:
     case F::tanh_grad: return elementwise(function, {dy, b});
     default: return {};
   }
@@ -101,6 +99,8 @@ Tensor second_gradient(Elementwise::Function function, const Tensor& a, const Te
     case F::sigmoid_cross_entropy: return dy * (elementwise(F::sigmoid, b) - a);
     case F::sigmoid_grad: return dy * a * (1 - b * 2);
     case F::tanh_grad: return dy * a * (b * -2);
+    case F::gelu_grad:
+      return dy * a * exp(square(b) * -0.5) * (2 - square(b)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
     default: return {};
   }
 }

@@ -99,6 +99,7 @@ constexpr std::array<Primitive, kernels::element_function_count> make_primitives
       {F::relu6_grad, "Relu6Grad"},
       {F::sigmoid_grad, "SigmoidGrad"},
       {F::tanh_grad, "TanhGrad"},
+      {F::gelu_grad, "GeluGrad"},
       {F::equal, "Equal", anything, truths},
       {F::not_equal, "NotEqual", anything, truths},
       {F::less, "Less", anything, truths},

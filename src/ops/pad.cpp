@@ -16,7 +16,10 @@ namespace {
 /// The entry of the input that entry `index` of the output's `axis` shows, or -1 for none. The axis has `size` there.
 using EntryMap = FunctionRef<std::int64_t(int axis, std::int64_t index, std::int64_t size)>;
 
-std::int64_t wrap_index(std::int64_t index, std::int64_t size) { return (index % size + size) % size; }
+std::int64_t wrap_index(std::int64_t index, std::int64_t size) {
+  if (index >= -size && index < size) return index < 0 ? index + size : index;
+  return (index % size + size) % size;
+}
 
 std::int64_t multiply_sizes(std::string_view who, std::int64_t size, std::int64_t times) {
   std::int64_t product = 0;
@@ -39,8 +42,9 @@ void remap_reference(const KernelCall& call, EntryMap map, double fill = 0) {
   detail::fetch_positions(call.input(), positions, call.output(), fill);
 }
 
-/// For a contiguous input, and a map that leaves no entry out.
-void remap_tuned(const KernelCall& call, EntryMap map) {
+/// For a contiguous input, and a map that leaves no entry out. If given, `whole_at` has for each axis where the output
+/// shows all its entries in order.
+void remap_tuned(const KernelCall& call, EntryMap map, const Shape& whole_at = {}) {
   const Shape& from = call.input().shape();
   const Shape& to = call.output().shape();
   // Trailing axes that map to themselves move as one block. A map that keeps the size is a rotation.
@@ -59,10 +63,11 @@ void remap_tuned(const KernelCall& call, EntryMap map) {
         offset += map(axis, rest % to[axis], from[axis]) * strides[axis];
         rest /= to[axis];
       }
-      for (std::int64_t i = 0; i < rows.size; ++i) {
+      for (std::int64_t i = 0, count = 1; i < rows.size; i += count) {
+        count = !whole_at.empty() && i == whole_at[last] ? from[last] : 1;
         std::memcpy(detail::element_at(call.output().pointer, dtype, (row * rows.size + i) * rows.inner),
                     detail::element_at(call.input().pointer, dtype, offset + map(last, i, from[last]) * rows.inner),
-                    static_cast<std::size_t>(rows.inner * size_of(dtype)));
+                    static_cast<std::size_t>(count * rows.inner * size_of(dtype)));
       }
     }
   });
@@ -123,7 +128,7 @@ struct PadOp {
   void reference(const KernelCall& call) const { remap_reference(call, *this, options.constant_values); }
   bool has_kernel(Specs /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
-    if (!is_constant()) return remap_tuned(call, *this);
+    if (!is_constant()) return remap_tuned(call, *this, before);
     const TensorView& x = call.input();
     const OutputView& y = call.output();
     std::int64_t bits = 0;

@@ -6,6 +6,10 @@
 #include "kernels/epilogue.hpp"
 #include "tinyml/core/op.hpp"
 
+namespace tinyml::kernels {
+struct WinogradMethod;
+}
+
 namespace tinyml::detail {
 
 /// The stages come in the order of the members, and each that is on adds one input after the op's own two. Passes run
@@ -20,7 +24,7 @@ struct ProductFusion {
 
   /// Input 1 is packed, and this is the shape that it had.
   std::optional<Shape> packed_shape{};
-  bool winograd = false;  ///< The packed filter is transformed for Winograd's method.
+  const kernels::WinogradMethod* winograd = nullptr;  ///< The method that the packed filter is transformed for, if any.
 
   [[nodiscard]] bool has_stages() const { return bias || addend || gate || clamps(); }
   [[nodiscard]] bool clamps() const { return kernels::Epilogue{.low = low, .high = high}.clamps(); }

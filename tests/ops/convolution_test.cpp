@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "kernels/convolution.hpp"
+#include "kernels/winograd.hpp"
 #include "support/check_op.hpp"
 
 namespace tinyml::testing {
@@ -88,6 +90,10 @@ TEST_CASE("depthwise_conv is right around vector and tile edges", "[ops][conv]")
        {{1, 5, 16, 16}, {3, 3, 16, 1}, {.strides = 2, .padding = Padding::same}},
        {{2, 3, 7, 33}, {3, 3, 33, 1}, {.padding = Padding::same}},
        {{2, 5, 9, 3}, {3, 3, 3, 1}, {.strides = 2}},
+       {{1, 4, 13, 9}, {5, 5, 9, 1}, {.padding = Padding::same}},
+       {{1, 3, 27, 8}, {3, 5, 8, 1}, {.strides = 2, .padding = Padding::same}},
+       {{1, 3, 9, 5}, {5, 5, 5, 1}, {.strides = 2, .padding = Padding::same}},
+       {{2, 11, 8}, {3, 8, 1}, {.padding = Padding::causal}},
        {{1, 6, 16, 3}, {2, 4, 3, 3}, {.dilation_rate = 2}},
        {{2, 2, 2, 5}, {5, 5, 5, 1}, {.padding = Padding::same}},
        {{3, 9, 1}, {2, 1, 1}, {.padding = Padding::causal}},
@@ -132,6 +138,79 @@ TEST_CASE("a wide 3x3 convolution, which goes by Winograd's method, is right at 
       [padding = padding](const Tensor& x, const Tensor& filter) { return conv2d(x, filter, {.padding = padding}); },
       {uniform_data({3, 18, 15, channels}, 1), uniform_data({3, 3, channels, filters}, 2)},
       {.finite_differences = false});
+}
+
+TEST_CASE("each of Winograd's methods gives the direct sums, for any window and at any edge", "[ops]") {
+  using namespace kernels;
+  const RuntimeGuard guard;
+  const auto seed = static_cast<unsigned>(GENERATE(range(0, 24)));
+  std::mt19937 engine(seed);
+  const auto draw = [&](std::int64_t low, std::int64_t high) {
+    return low + static_cast<std::int64_t>(engine() % static_cast<std::uint64_t>(high - low + 1));
+  };
+  const auto axis = [&](std::int64_t window, std::int64_t stride, std::int64_t dilation, std::int64_t most_outputs) {
+    ConvAxis made{.output = draw(1, most_outputs), .window = window, .stride = stride, .dilation = dilation};
+    made.pad_before = draw(0, made.reach(1) - 1);
+    made.input = std::max<std::int64_t>(made.reach(made.output) - made.pad_before - draw(0, made.reach(1) - 1), 1);
+    return made;
+  };
+  // Every sixth filter is large enough for the threads to divide it.
+  const bool square = seed % 3 == 0;
+  const std::int64_t least = seed % 6 == 1 ? 150 : 1;
+  const std::int64_t side = least > 1 ? 6 : 40;
+  const ConvShape shape{
+      .batch = draw(1, 3),
+      .channels = draw(least, least + 20),
+      .filters = draw(least, least + 40),
+      .axes = {ConvAxis{},
+               square ? axis(3, 1, 1, side) : axis(draw(1, 3), draw(1, 2), draw(1, 2), seed % 4 == 2 ? 1 : side),
+               square ? axis(3, 1, 1, side) : axis(draw(3, 7), 1, draw(1, 3), side)}};
+  const Workers workers(static_cast<int>(draw(1, 3)));
+  const std::int64_t outputs = shape.batch * shape.output_pixels() * shape.filters;
+  const auto data = [&](std::int64_t count) { return uniform_data({count}, engine()).to_vector<float>(); };
+  const std::vector<float> x = data(shape.batch * shape.input_pixels() * shape.channels);
+  const std::vector<float> filter = data(shape.filter_size()), bias = data(shape.filters), dy = data(outputs);
+  const Epilogue epilogue = seed % 2 == 0 ? Epilogue{.bias = bias.data(), .low = 0}
+                                          : Epilogue{.addend = dy.data(), .gate = dy.data(), .high = 2};
+  const auto result_of = [](std::int64_t count, std::int64_t scratch_bytes, const auto& compute) {
+    std::vector<float> result(static_cast<std::size_t>(count));
+    std::vector<float> scratch(static_cast<std::size_t>(scratch_bytes) / sizeof(float));
+    compute(result.data(), reinterpret_cast<std::byte*>(scratch.data()));
+    return tensor(result);
+  };
+
+  for (const std::string& name : instruction_sets()) {
+    set_instruction_set(name);
+    CAPTURE(seed, name);
+    const Tensor y =
+        result_of(outputs, convolve_scratch_bytes(shape, false, workers), [&](float* out, std::byte* scratch) {
+          convolve(shape, x.data(), filter.data(), false, out, epilogue, scratch, workers);
+        });
+    const Tensor dfilter = result_of(shape.filter_size(), filter_gradient_scratch_bytes(shape, workers),
+                                     [&](float* out, std::byte* scratch) {
+                                       conv_filter_gradient(shape, x.data(), dy.data(), out, scratch, workers);
+                                     });
+    const WinogradMethod& method = square && seed % 2 == 0 ? winograd_squares : winograd_rows;
+    std::vector<float> transformed(static_cast<std::size_t>(method.filter_floats(shape)));
+    method.transform_filter(shape, filter.data(), false, transformed.data(), workers);
+    const Tensor fast_y = result_of(outputs, method.scratch_bytes(shape, workers), [&](float* out, std::byte* scratch) {
+      method.convolve(shape, x.data(), transformed.data(), out, epilogue, scratch, workers);
+    });
+    const Tensor fast_dfilter = result_of(shape.filter_size(), method.filter_gradient_scratch_bytes(shape, workers),
+                                          [&](float* out, std::byte* scratch) {
+                                            method.filter_gradient(shape, x.data(), dy.data(), out, scratch, workers);
+                                          });
+    // The sums are of terms of about 1/3.
+    CHECK(describe_mismatch(fast_y, y, 1e-5, std::sqrt(shape.patch_size())) == "");
+    CHECK(describe_mismatch(fast_dfilter, dfilter, 1e-5, std::sqrt(outputs / shape.filters)) == "");
+  }
+}
+
+TEST_CASE("convolutions that go by Winograd's method along the width have the right gradients", "[ops]") {
+  constexpr CheckOptions kernels_only{.finite_differences = false};
+  check_conv({2, 150, 33}, {5, 33, 40}, {.padding = Padding::causal, .dilation_rate = 4}, kernels_only);
+  check_conv({2, 9, 22, 24}, {3, 5, 24, 24}, {.strides = {2, 1}, .padding = Padding::same}, kernels_only);
+  check_conv({2, 7, 20, 24}, {2, 7, 24, 32}, {.dilation_rate = {2, 1}}, kernels_only);
 }
 
 TEST_CASE("a convolution of one channel with one filter is right at every width", "[ops]") {

@@ -5,7 +5,6 @@
 
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
-#include "kernels/conv_plane.hpp"
 #include "ops/elementwise_op.hpp"
 #include "ops/pooling_ops.hpp"
 #include "ops/update_ops.hpp"
@@ -24,9 +23,10 @@ EpilogueAbilities abilities_of(const Graph& graph, const GraphNode& product) {
   const auto* conv = product.as<Convolution>();
   if (conv == nullptr) return {};
   const bool forward = conv->result == Convolution::Result::output;
-  const kernels::ConvShape shape = geometry_of(graph, product);
-  const bool dense = !shape.is_depthwise();
-  return {forward, forward && dense && !kernels::is_plane_convolution(shape),
+  using Kind = Convolution::Method::Kind;
+  const Kind kind = conv->method(geometry_of(graph, product)).kind;
+  const bool dense = kind != Kind::depthwise;
+  return {forward, forward && dense && kind != Kind::plane,
           dense && conv->result != Convolution::Result::filter_gradient};
 }
 

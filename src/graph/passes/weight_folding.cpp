@@ -29,8 +29,8 @@ std::vector<bool> values_meeting_inputs(const Graph& graph) {
 
 bool is_worth_keeping(const Graph& graph, const GraphNode& node) {
   // Products and convolutions always run, so that a profile has their times.
-  if (node.inputs.empty() || node.outputs.size() != 1 || node.op->traits().checks_values || !is_fully_described(node) ||
-      node.as<MatMul>() != nullptr || node.as<Convolution>() != nullptr) {
+  if (node.inputs.empty() || node.outputs.size() != 1 || !is_fully_described(node) || node.as<MatMul>() != nullptr ||
+      node.as<Convolution>() != nullptr) {
     return false;
   }
   const TensorSpec& first = graph.specs[node.inputs.front()];
@@ -38,6 +38,18 @@ bool is_worth_keeping(const Graph& graph, const GraphNode& node) {
   std::int64_t read = 0;
   for (const ValueId value : node.inputs) read += graph.specs[value].size();
   return graph.specs[node.outputs.front()].size() <= read;
+}
+
+/// For an op that can reject a value, as a lookup in a table does an index. If it may, it stays in the graph, where its
+/// error names the layer.
+bool always_accepts(const std::vector<WeightRecipe>& parts, DerivedWeight& result) {
+  const auto is_fixed = [](const WeightRecipe& part) { return part.variables.empty(); };
+  if (parts.size() < 2 || !std::all_of(parts.begin() + 1, parts.end(), is_fixed)) return false;
+  try {
+    return result.current().defined();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -62,7 +74,9 @@ void fold_weights(Graph& graph) {
     const Op& op = *node.op;
     const std::string label = fmt::format("{}:{}{}", typeid(op).name(), op.name(), op.attributes());
     const auto compute = [kept = node.op](TensorSpan x) { return apply_op(*kept, x, {}).front(); };
-    node.derived = DerivedWeight::shared(combine_recipes(label, parts, compute));
+    std::shared_ptr<DerivedWeight> derived = DerivedWeight::shared(combine_recipes(label, parts, compute));
+    if (op.traits().checks_values && !always_accepts(parts, *derived)) continue;
+    node.derived = std::move(derived);
     node.kind = GraphNode::Kind::derived;
   }
 }

@@ -4,7 +4,6 @@
 #include "graph/derived_weight.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
-#include "kernels/conv_plane.hpp"
 #include "kernels/convolution.hpp"
 #include "kernels/pack.hpp"
 #include "kernels/winograd.hpp"
@@ -20,7 +19,7 @@ struct PackWeights {
   std::int64_t floats = 0;
   std::function<void(const float* weights, float* packed, float* scratch, Workers workers)> write;
   std::int64_t scratch_floats = 0;
-  bool winograd = false;
+  const kernels::WinogradMethod* winograd = nullptr;
 
   [[nodiscard]] TensorSpec infer(Specs /*inputs*/) const { return {DType::float32, {floats}}; }
   [[nodiscard]] std::int64_t scratch_bytes(Specs /*inputs*/, Workers /*workers*/) const {
@@ -45,19 +44,18 @@ std::optional<PackWeights> matrix_packing(const Shape& shape) {
 }
 
 std::optional<PackWeights> filter_packing(const Convolution& conv, const kernels::ConvShape& shape, bool ahead) {
-  if (conv.result == Convolution::Result::filter_gradient || shape.is_depthwise() ||
-      kernels::is_plane_convolution(shape) || shape.input_pixels() * shape.output_pixels() == 0) {
-    return std::nullopt;
-  }
+  if (conv.result == Convolution::Result::filter_gradient) return std::nullopt;
   const bool flipped = conv.result == Convolution::Result::input_gradient;
-  if (const std::optional<kernels::ConvShape> tiled = conv.winograd_shape(shape, !ahead)) {
-    const auto write = [tiled, flipped](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
-      kernels::winograd_filter(*tiled, weights, flipped, packed, workers);
+  const Convolution::Method method = conv.method(shape, !ahead);
+  if (method.winograd != nullptr) {
+    const auto write = [method, flipped](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
+      method.winograd->transform_filter(method.shape, weights, flipped, packed, workers);
     };
-    return PackWeights{flipped ? "winograd_flipped" : "winograd", kernels::winograd_filter_floats(*tiled), write, 0,
-                       true};
+    return PackWeights{fmt::format("winograd_{}{}", method.winograd->name, flipped ? "_flipped" : ""),
+                       method.winograd->filter_floats(method.shape), write, 0, method.winograd};
   }
-  if (flipped || (shape.is_pointwise() && !ahead)) return std::nullopt;
+  if (method.kind != Convolution::Method::Kind::direct || flipped || (shape.is_pointwise() && !ahead))
+    return std::nullopt;
   const kernels::PackedFilterLayout layout = kernels::packed_filter_layout(shape);
   const auto write = [shape](const float* weights, float* packed, float* scratch, Workers workers) {
     kernels::pack_filter(shape, weights, packed, scratch, workers);

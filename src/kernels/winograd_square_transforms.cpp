@@ -1,9 +1,9 @@
-#include "kernels/winograd_transforms.hpp"
+#include "kernels/winograd_square_transforms.hpp"
 
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/winograd_transforms.cpp"
+#define HWY_TARGET_INCLUDE "kernels/winograd_square_transforms.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -16,6 +16,9 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using partial::Floats;
 using partial::lanes;
+using partial::minus;
+using partial::plus;
+using partial::times;
 
 // The polynomials are evaluated at 0, ±a, ±b and infinity. Points near each other's reciprocals round a few times less
 // than the textbook's 1 and 2.
@@ -26,10 +29,6 @@ constexpr float bb = b * b;
 constexpr float weight_0 = 1 / (aa * bb);
 constexpr float weight_a = 1 / (2 * aa * (aa - bb));
 constexpr float weight_b = 1 / (2 * bb * (bb - aa));
-
-HWY_INLINE Floats times(float factor, Floats x) { return hn::Mul(partial::splat(factor), x); }
-HWY_INLINE Floats plus(Floats sum, float factor, Floats x) { return hn::MulAdd(partial::splat(factor), x, sum); }
-HWY_INLINE Floats minus(Floats sum, float factor, Floats x) { return hn::NegMulAdd(partial::splat(factor), x, sum); }
 
 // Each of these is a transform along one axis, from `in(i)` to `out(i, value)`.
 
