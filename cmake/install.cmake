@@ -4,7 +4,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tinyml)
 
 install(DIRECTORY include/tinyml TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-foreach(library IN ITEMS tinyml tinyml_io)
+foreach(library IN ITEMS tinyml tinyml_io tinyml_c)
   if(TARGET ${library})
     install(TARGETS ${library} EXPORT ${library}-targets)
     install(EXPORT ${library}-targets NAMESPACE tinyml:: DESTINATION ${package_dir})

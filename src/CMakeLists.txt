@@ -74,6 +74,22 @@ if(TINYML_BUILD_IO AND io_sources)
                         "$<BUILD_INTERFACE:HDF5::HDF5;ZLIB::ZLIB;PkgConfig::libzip>")
 endif()
 
+if(TARGET tinyml::io)
+  # The C interface is a shared library that holds both static ones, for hosts in other languages to load.
+  tinyml_sources(c_sources c)
+  add_library(tinyml_c SHARED ${c_sources})
+  add_library(tinyml::c ALIAS tinyml_c)
+  set(c_exports ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
+  set_target_properties(tinyml_c PROPERTIES EXPORT_NAME c SOVERSION 1 LINK_DEPENDS ${c_exports}
+                                            INSTALL_RPATH_USE_LINK_PATH ON)
+  target_include_directories(tinyml_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+                                      PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(tinyml_c PRIVATE tinyml::io)
+  target_link_options(tinyml_c PRIVATE "LINKER:--version-script=${c_exports}")
+  tinyml_configure(tinyml_c)
+endif()
+
 tinyml_sources(cli_sources cli)
 if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   find_package(CLI11 REQUIRED)

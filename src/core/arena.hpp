@@ -8,16 +8,17 @@ namespace tinyml::detail {
 /// overlaps another, rather than one for each graph.
 class ArenaLease {
  public:
-  explicit ArenaLease(std::size_t bytes);
+  /// `table_bytes` more follow, for the run's bookkeeping. They do not count as live.
+  ArenaLease(std::size_t bytes, std::size_t table_bytes);
   ArenaLease(const ArenaLease&) = delete;
   ArenaLease& operator=(const ArenaLease&) = delete;
   ~ArenaLease();
 
   [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::byte* tables() const { return data_ + bytes_; }
 
  private:
   std::byte* data_ = nullptr;
-  std::size_t capacity_ = 0;
   std::size_t bytes_ = 0;
 };
 

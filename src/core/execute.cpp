@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/float_mode.hpp"
+#include "core/fork.hpp"
 #include "core/tensor_data.hpp"
 #include "tinyml/core/runtime.hpp"
 
@@ -51,6 +52,7 @@ TensorList execute(const Op& op, TensorSpan inputs, Specs input_specs, Specs out
     const FlushDenormals flush;
     op.run({input_views, output_views, scratch.data(), workers});
   } else {
+    const ForkGuard fork_guard;  // References lock BLAS.
     op.reference({.inputs = input_views, .outputs = output_views});
   }
   return outputs;

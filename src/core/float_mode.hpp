@@ -4,10 +4,11 @@
 
 namespace tinyml::detail {
 
-/// Flushes denormals on this thread while it lives, then restores the caller's mode.
+/// While it lives, this thread flushes denormals, rounds to nearest and traps nothing, whatever the host has chosen.
+/// Then it restores the caller's mode.
 class FlushDenormals {
  public:
-  FlushDenormals() : saved_(read()) { write(saved_ | flush_bits); }
+  FlushDenormals() : saved_(read()) { write(kernel_mode(saved_)); }
   FlushDenormals(const FlushDenormals&) = delete;
   FlushDenormals& operator=(const FlushDenormals&) = delete;
   ~FlushDenormals() { write(saved_); }
@@ -15,12 +16,13 @@ class FlushDenormals {
  private:
 #if defined(__x86_64__)
   using Mode = std::uint32_t;
-  static constexpr Mode flush_bits = 0x8040;  // Flush-to-zero and denormals-are-zero in MXCSR.
+  /// In MXCSR: flush-to-zero, denormals-are-zero, and every exception masked. Clearing a raised flag would be slow.
+  static Mode kernel_mode(Mode saved) { return (saved & 0x3FU) | 0x9FC0U; }
   static Mode read() { return __builtin_ia32_stmxcsr(); }
   static void write(Mode mode) { __builtin_ia32_ldmxcsr(mode); }
 #elif defined(__aarch64__)
   using Mode = std::uint64_t;
-  static constexpr Mode flush_bits = 1U << 24U;  // FZ in FPCR.
+  static Mode kernel_mode(Mode /*saved*/) { return 1U << 24U; }  // Only FZ in FPCR.
   static Mode read() {
     Mode mode = 0;
     asm volatile("mrs %0, fpcr" : "=r"(mode));
@@ -29,7 +31,7 @@ class FlushDenormals {
   static void write(Mode mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
 #else
   using Mode = int;
-  static constexpr Mode flush_bits = 0;
+  static Mode kernel_mode(Mode saved) { return saved; }
   static Mode read() { return 0; }
   static void write(Mode /*mode*/) {}
 #endif

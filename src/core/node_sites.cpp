@@ -5,6 +5,7 @@
 
 #include "core/fingerprint.hpp"
 #include "core/node_namer.hpp"
+#include "core/per_thread.hpp"
 #include "core/scope_stack.hpp"
 #include "core/variable_data.hpp"
 
@@ -51,10 +52,7 @@ class SiteTable {
   std::size_t used_ = 0;
 };
 
-SiteTable& site_table() {
-  thread_local SiteTable table;
-  return table;
-}
+SiteTable& site_table() { return per_thread<SiteTable>(); }
 
 std::uint64_t fingerprint_by_attributes(const Op& op, Specs inputs, Specs outputs) {
   const std::string text = std::string(op.name()) + to_string(op.attributes());

@@ -5,42 +5,60 @@
 
 #include <algorithm>
 #include <fstream>
+#include <locale>
 #include <string>
 #include <thread>
 
 #include "core/thread_pool.hpp"
+#include "tinyml/core/function_ref.hpp"
 
 namespace tinyml::detail {
 namespace {
 
 /// A quota in processors, rounded up. No quota reads as "max" or -1.
 int quota_processors(std::istream& quota_text, std::istream& period_text) {
+  quota_text.imbue(std::locale::classic());
+  period_text.imbue(std::locale::classic());
   std::int64_t quota = 0;
   std::int64_t period = 0;
   if (!(quota_text >> quota) || !(period_text >> period) || quota <= 0 || period <= 0) return max_threads;
   return static_cast<int>(std::min<std::int64_t>((quota - 1) / period + 1, max_threads));
 }
 
-int cgroup_processors() {
-  std::ifstream version_1_quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-  std::ifstream version_1_period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
-  int limit = quota_processors(version_1_quota, version_1_period);
-
-  // In version 2, the limit is the least among the process's group and those above it.
-  std::string group;
-  std::ifstream memberships("/proc/self/cgroup");
-  for (std::string line; std::getline(memberships, line);) {
-    if (line.starts_with("0::/")) group = line.substr(3);
-  }
-  while (true) {
-    std::ifstream file("/sys/fs/cgroup" + group + "/cpu.max");
-    limit = std::min(limit, quota_processors(file, file));
-    if (group.empty()) return limit;
-    group.resize(group.rfind('/'));
-  }
+/// The least that `limit_in` gives for the folders of a group and of those above it.
+int least_limit(const std::string& hierarchy, std::string group, FunctionRef<int(const std::string&)> limit_in) {
+  int limit = limit_in(hierarchy);
+  for (; group.starts_with('/'); group.resize(group.rfind('/'))) limit = std::min(limit, limit_in(hierarchy + group));
+  return limit;
 }
 
 }  // namespace
+
+int cgroup_processors(const std::string& root) {
+  std::string version_1_group;
+  std::string version_2_group;
+  std::ifstream memberships(root + "/proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    // "4:cpu,cpuacct:/group" in version 1, and "0::/group" in version 2.
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) continue;
+    const std::string controllers = ',' + line.substr(first + 1, second - first - 1) + ',';
+    if (controllers == ",,") version_2_group = line.substr(second + 1);
+    if (controllers.find(",cpu,") != std::string::npos) version_1_group = line.substr(second + 1);
+  }
+  const auto version_1_limit = [](const std::string& folder) {
+    std::ifstream quota(folder + "/cpu.cfs_quota_us");
+    std::ifstream period(folder + "/cpu.cfs_period_us");
+    return quota_processors(quota, period);
+  };
+  const auto version_2_limit = [](const std::string& folder) {
+    std::ifstream both(folder + "/cpu.max");
+    return quota_processors(both, both);
+  };
+  return std::min(least_limit(root + "/sys/fs/cgroup/cpu", version_1_group, version_1_limit),
+                  least_limit(root + "/sys/fs/cgroup", version_2_group, version_2_limit));
+}
 
 int available_processors() {
   int count = static_cast<int>(std::thread::hardware_concurrency());
@@ -48,7 +66,7 @@ int available_processors() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
-  return std::clamp(count, 1, cgroup_processors());
+  return std::clamp(count, 1, cgroup_processors(""));
 }
 
 #ifdef __linux__

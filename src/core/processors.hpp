@@ -1,11 +1,14 @@
 // Facts about the processors that the process runs on.
 #pragma once
 #include <cstdint>
+#include <string>
 
 namespace tinyml::detail {
 
 /// Those that the process may use, by its affinity mask and its cgroup's quota.
 [[nodiscard]] int available_processors();
+/// Those that the quota allows, by the files of `proc` and `sys` under `root`; `max_threads` if there is none.
+[[nodiscard]] int cgroup_processors(const std::string& root);
 
 /// The one that the calling thread is on, or -1 if the system does not say.
 [[nodiscard]] int current_processor();

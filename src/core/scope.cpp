@@ -66,6 +66,11 @@ std::vector<SourceFrame> ScopeStack::frames(const SourceLocation& location) {
   return frames;
 }
 
+std::string_view ScopeStack::innermost_name() {
+  if (innermost_scope == nullptr) return {};
+  return {innermost_scope->name_.data(), innermost_scope->name_.size()};
+}
+
 std::uint64_t ScopeStack::fingerprint() {
   Fingerprint hash;
   for (const NameScope* scope = innermost_scope; scope != nullptr; scope = scope->parent_) {

@@ -16,7 +16,9 @@ struct ScopeStack {
   /// The call path of an op made at `location` now, outermost first.
   [[nodiscard]] static std::vector<SourceFrame> frames(const SourceLocation& location);
   [[nodiscard]] static std::string path_of(const NameScope* scope);
-  /// A hash of all that the three above depend on.
+  /// Empty if no scope is open.
+  [[nodiscard]] static std::string_view innermost_name();
+  /// A hash of all that those above depend on.
   [[nodiscard]] static std::uint64_t fingerprint();
 };
 

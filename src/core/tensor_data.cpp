@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "core/blocks.hpp"
+#include "core/scope_stack.hpp"
 #include "core/strided.hpp"
 
 namespace tinyml::detail {
@@ -36,10 +38,16 @@ bool TensorAccess::is_sole_owner(const Tensor& tensor) {
 Tensor allocate_tensor(const TensorSpec& spec) {
   std::shared_ptr<Block> block =
       std::allocate_shared<Block>(PoolAllocator<Block>{}, static_cast<std::size_t>(spec.bytes()));
+  if (block->bytes() >= least_labelled_bytes) label_block(*block, spec, ScopeStack::innermost_name());
   std::shared_ptr<TensorData> data = new_tensor_data();
   data->view = {spec, contiguous_strides(spec.shape), block->data()};
   data->storage = std::move(block);
   return TensorAccess::wrap(std::move(data));
+}
+
+void label_tensor(const Tensor& tensor, std::string_view name) {
+  const TensorData& data = TensorAccess::data(tensor);
+  label_block(*static_cast<const Block*>(data.storage.get()), data.view.spec, name);
 }
 
 Tensor make_view(const Tensor& owner, const TensorView& view) {

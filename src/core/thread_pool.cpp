@@ -1,6 +1,6 @@
 #include "core/thread_pool.hpp"
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,20 +9,24 @@
 #include <exception>
 #include <memory>
 #include <mutex>
-#include <system_error>
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "core/float_mode.hpp"
+#include "core/fork.hpp"
 #include "core/processors.hpp"
 #include "core/spin_lock.hpp"
+#include "tinyml/core/host.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
 
 namespace tinyml {
 namespace detail {
 namespace {
+
+constinit thread_local bool in_shard = false;
 
 /// The shards first, first + step, ... below `end`.
 struct ShardSet {
@@ -32,19 +36,22 @@ struct ShardSet {
   int end = 0;
 
   [[nodiscard]] std::exception_ptr run() const noexcept {
+    const bool outer = std::exchange(in_shard, true);
+    std::exception_ptr error;
     try {
       for (int shard = first; shard < end; shard += step) (*task)(shard);
     } catch (...) {
-      return std::current_exception();
+      error = std::current_exception();
     }
-    return nullptr;
+    in_shard = outer;
+    return error;
   }
 };
 
 /// One thread and its mailbox. A shard goes to the same thread each time, which keeps its data in that core's cache.
 class alignas(64) PoolThread {
  public:
-  PoolThread() : thread_([this] { serve(); }) {}
+  PoolThread() : thread_([this] { serve(); }) { pthread_setname_np(thread_.native_handle(), "tinyml"); }
   PoolThread(const PoolThread&) = delete;
   PoolThread& operator=(const PoolThread&) = delete;
   ~PoolThread() {
@@ -135,32 +142,14 @@ class alignas(64) PoolThread {
   std::thread thread_;
 };
 
-/// Held while the pool has work. It stays held once the pool is destroyed, so that later work runs inline.
-constinit SpinLock pool_busy;
+}  // namespace
 
+/// One caller at a time may use it.
 class ThreadPool {
  public:
-  ThreadPool() = default;
-  ThreadPool(const ThreadPool&) = delete;
-  ThreadPool& operator=(const ThreadPool&) = delete;
-  ~ThreadPool() {
-    if (pool_busy.try_lock()) {
-      stop();
-    } else {
-      abandon();
-    }
-  }
-
-  static ThreadPool& instance() {
-    static ThreadPool pool;
-    return pool;
-  }
-
-  void stop() {
-    // A child of `fork` has the threads' records but not the threads.
-    if (process_ != getpid()) abandon();
-    threads_.clear();
-  }
+  void stop() { threads_.clear(); }
+  /// Drops the threads' records without reading them, as they may be half written.
+  void abandon() { new (&threads_) Threads(); }
 
   void run(int shards, const FunctionRef<void(int)>& task) {
     const int helpers = start_threads(std::min(shards, num_threads()) - 1);
@@ -174,45 +163,110 @@ class ThreadPool {
   }
 
  private:
-  void abandon() {
-    for (std::unique_ptr<PoolThread>& thread : threads_) [[maybe_unused]]
-      const PoolThread* kept = thread.release();
-  }
+  using Threads = std::vector<std::unique_ptr<PoolThread>>;
 
   /// Returns how many of the wanted threads there are. If the system refuses one, the others do its share.
   int start_threads(int wanted) {
     while (static_cast<int>(threads_.size()) < wanted) {
-      if (threads_.empty()) process_ = getpid();
       try {
         threads_.push_back(std::make_unique<PoolThread>());
-      } catch (const std::system_error&) {
+      } catch (const std::exception&) {
         return static_cast<int>(threads_.size());
       }
     }
     return wanted;
   }
 
-  std::vector<std::unique_ptr<PoolThread>> threads_;
-  pid_t process_ = 0;
+  Threads threads_;
 };
 
+namespace {
+
+/// Held while the shared pool has work. It stays held once that is destroyed, so that later work runs inline.
+constinit SpinLock pool_busy;
+constinit std::atomic<ThreadPool*> living_pool = nullptr;
+constinit std::atomic<HostExecutor*> host_executor = nullptr;
+constinit thread_local PrivatePool* own_pool = nullptr;
+
+struct SharedPool {
+  SharedPool() {
+    watch_forks();
+    living_pool = &threads;
+  }
+  SharedPool(const SharedPool&) = delete;
+  SharedPool& operator=(const SharedPool&) = delete;
+  ~SharedPool() {
+    living_pool = nullptr;
+    if (!pool_busy.try_lock()) threads.abandon();
+  }
+
+  static ThreadPool& instance() {
+    static SharedPool pool;
+    return pool.threads;
+  }
+
+  ThreadPool threads;
+};
+
+void run_on_host(HostExecutor& executor, int shards, const FunctionRef<void(int)>& task) {
+  std::atomic<bool> failed = false;
+  std::exception_ptr first_error;
+  executor.run(shards, [&](int shard) {
+    const FlushDenormals flush;
+    const std::exception_ptr error = ShardSet{&task, shard, 1, shard + 1}.run();
+    if (error != nullptr && !failed.exchange(true)) first_error = error;
+  });
+  if (first_error != nullptr) std::rethrow_exception(first_error);
+}
+
+/// Returns false if the caller must do all the work itself.
+bool share_out(int shards, const FunctionRef<void(int)>& task) {
+  if (in_shard) return false;
+  if (HostExecutor* const executor = host_executor.load(std::memory_order_acquire)) {
+    run_on_host(*executor, shards, task);
+    return true;
+  }
+  if (own_pool != nullptr) {
+    own_pool->pool().run(shards, task);
+    return true;
+  }
+  if (!pool_busy.try_lock()) return false;
+  const std::lock_guard guard(pool_busy, std::adopt_lock);
+  SharedPool::instance().run(shards, task);
+  return true;
+}
+
 }  // namespace
+
+PrivatePool::PrivatePool(int threads) : threads_(threads), pool_(std::make_unique<ThreadPool>()) {}
+PrivatePool::~PrivatePool() = default;
+const PrivatePool* PrivatePool::current() { return own_pool; }
+PrivatePool::Use::Use(PrivatePool& pool) : outer_(std::exchange(own_pool, &pool)) {}
+PrivatePool::Use::~Use() { own_pool = outer_; }
 
 void stop_pool_threads() {
   if (!pool_busy.try_lock()) return;
   const std::lock_guard guard(pool_busy, std::adopt_lock);
-  ThreadPool::instance().stop();
+  if (ThreadPool* const pool = living_pool) pool->stop();
+}
+
+void forget_pool_threads() {
+  if (ThreadPool* const pool = living_pool) {
+    pool->abandon();
+    pool_busy.unlock();
+  }
 }
 
 }  // namespace detail
 
+void set_executor(HostExecutor* executor) {
+  detail::host_executor = executor;
+  if (executor != nullptr) detail::stop_pool_threads();
+}
+
 void Workers::run(int shards, FunctionRef<void(int)> task) const {
-  if (shards > 1 && count_ > 1 && detail::pool_busy.try_lock()) {
-    const std::lock_guard guard(detail::pool_busy, std::adopt_lock);
-    detail::ThreadPool::instance().run(shards, task);
-  } else {
-    for (int shard = 0; shard < shards; ++shard) task(shard);
-  }
+  if (shards > 1 && count_ > 1 && detail::share_out(shards, task)) return;
+  for (int shard = 0; shard < shards; ++shard) task(shard);
 }
 
 }  // namespace tinyml

@@ -1,5 +1,6 @@
 // The process's one thread pool, which `Workers::run` uses.
 #pragma once
+#include <memory>
 
 namespace tinyml::detail {
 
@@ -7,5 +8,40 @@ inline constexpr int max_threads = 1024;
 
 /// Ends the pool's threads. The next parallel work starts as many as it needs.
 void stop_pool_threads();
+/// For the child of a `fork`, which has their records but not the threads.
+void forget_pool_threads();
+
+class ThreadPool;
+
+/// A pool of its own for one thread at a time, such as a replica's. It starts its `threads - 1` helpers on first use.
+class PrivatePool {
+ public:
+  /// While it lives, on this thread, `num_threads()` is the pool's count and `Workers::run` uses the pool in place of
+  /// the shared one. A host's executor still comes first.
+  class Use {
+   public:
+    explicit Use(PrivatePool& pool);
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use();
+
+   private:
+    PrivatePool* outer_;
+  };
+
+  explicit PrivatePool(int threads);
+  PrivatePool(const PrivatePool&) = delete;
+  PrivatePool& operator=(const PrivatePool&) = delete;
+  ~PrivatePool();
+
+  /// The one that this thread uses, or null.
+  [[nodiscard]] static const PrivatePool* current();
+  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] ThreadPool& pool() const { return *pool_; }
+
+ private:
+  int threads_;
+  std::unique_ptr<ThreadPool> pool_;
+};
 
 }  // namespace tinyml::detail

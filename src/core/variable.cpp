@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "core/fork.hpp"
 #include "core/hooks.hpp"
+#include "core/per_thread.hpp"
 #include "core/recording.hpp"
 #include "core/scope_stack.hpp"
 #include "core/variable_data.hpp"
@@ -15,10 +17,7 @@ struct RecentReads {
   std::size_t count = 0;
 };
 
-RecentReads& recent_reads() {
-  thread_local RecentReads reads;
-  return reads;
-}
+RecentReads& recent_reads() { return detail::per_thread<RecentReads>(); }
 
 }  // namespace
 
@@ -38,6 +37,7 @@ Variable::Variable(const Tensor& initial, const VariableOptions& options, Source
   }
   data_ = std::make_shared<detail::VariableData>(initial);
   data_->name = NameScope::path(options.name);
+  detail::label_tensor(data_->load(), data_->name);
   data_->leaf_name = options.name;
   data_->owner = options.owner;
   data_->frames = detail::ScopeStack::frames(location);
@@ -56,6 +56,7 @@ void Variable::set_trainable(bool trainable) const {
 Tensor Variable::value() const {
   const detail::VariableData& data = detail::VariableAccess::data(*this);
   const detail::Modes& modes = detail::modes();
+  const detail::ForkGuard fork_guard;
   Tensor value = modes.tracer != nullptr ? modes.tracer->read(*this) : data.load();
   if (modes.tracer == nullptr) {
     RecentReads& reads = recent_reads();

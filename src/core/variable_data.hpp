@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/blocks.hpp"
 #include "core/spin_lock.hpp"
 #include "core/tensor_data.hpp"
 #include "tinyml/core/record.hpp"
@@ -31,6 +32,7 @@ class VariableData {
   }
   /// Takes a row-major tensor that no tape has seen.
   void store(Tensor value) {
+    label_tensor(value, name);
     const std::lock_guard guard(lock_);
     std::swap(value_, value);
     mark_assigned();

@@ -1,9 +1,11 @@
 #include "graph/executor.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 
 #include "core/arena.hpp"
+#include "core/error_scope.hpp"
 #include "core/float_mode.hpp"
 #include "core/recording.hpp"
 #include "core/variable_data.hpp"
@@ -16,21 +18,66 @@
 namespace tinyml::detail {
 namespace {
 
+/// Where one buffer outside the arena is during a run.
+struct RunSlot {
+  std::byte* address = nullptr;
+  Tensor owner;
+  bool sole_owner = false;  ///< Of a variable's memory, when the run began.
+  bool in_place = false;    ///< A result in a variable's memory.
+  bool from_heap = false;
+  bool unclaimed = false;  ///< The owner is a new result that nothing returns yet.
+};
+
+/// A run's arena, and behind it the slots and the views of one step, so that one lease serves for all.
+class RunMemory {
+ public:
+  explicit RunMemory(const Plan& plan)
+      : slot_count_(plan.external.size() + 1),
+        arena_(static_cast<std::size_t>(plan.arena_bytes), slot_count_ * sizeof(RunSlot) +
+                                                               plan.most_inputs * sizeof(TensorView) +
+                                                               plan.most_outputs * sizeof(OutputView)),
+        slots_(reinterpret_cast<RunSlot*>(arena_.tables())),
+        input_views_(reinterpret_cast<TensorView*>(slots_ + slot_count_)),
+        output_views_(reinterpret_cast<OutputView*>(input_views_ + plan.most_inputs)) {
+    std::uninitialized_default_construct_n(slots_, slot_count_);
+    slots_[0].address = arena_.data();
+  }
+  RunMemory(const RunMemory&) = delete;
+  RunMemory& operator=(const RunMemory&) = delete;
+  ~RunMemory() { std::destroy_n(slots_, slot_count_); }
+
+  [[nodiscard]] RunSlot* slots() const { return slots_; }
+  /// These two are uninitialized.
+  [[nodiscard]] TensorView* input_views() const { return input_views_; }
+  [[nodiscard]] OutputView* output_views() const { return output_views_; }
+
+ private:
+  std::size_t slot_count_;
+  ArenaLease arena_;
+  RunSlot* slots_;
+  TensorView* input_views_;
+  OutputView* output_views_;
+};
+
 /// The state of one run.
 class PlanRun {
  public:
-  PlanRun(const Plan& plan, TensorSpan inputs)
-      : plan_(plan),
-        arena_(static_cast<std::size_t>(plan.arena_bytes)),
-        slots_(plan.external.size() + 1),
-        input_views_(plan.most_inputs),
-        output_views_(plan.most_outputs) {
-    slots_.front().address = arena_.data();
+  /// It makes all results here, so that nothing can fail between the first update in place and the last assignment.
+  PlanRun(const Plan& plan, TensorSpan inputs) : plan_(plan), memory_(plan), slots_(memory_.slots()) {
     for (const std::size_t index : plan.external) bind(plan.buffers[index], inputs);
+    results_.reserve(plan.outputs.size() + plan.assignments.size());
+    for (const Plan::Place& output : plan.outputs)
+      results_.push_back(output.buffer == no_index ? Tensor() : at(output));
+    for (const Plan::Assignment& assignment : plan.assignments) results_.push_back(new_value(assignment));
   }
 
   void run() {
-    for (const Plan::Step& step : plan_.steps) run_step(step);
+    const auto end = plan_.steps.end();
+    for (auto step = plan_.steps.begin(); step != end;) {
+      for (; step != end && !step->tuned; ++step) run_reference(*step);
+      const FlushDenormals flush;  // One change of mode serves a row of kernels.
+      for (; step != end && step->tuned; ++step) run_kernel(*step);
+    }
   }
 
   void run_recorded(Recording& recording) {
@@ -43,7 +90,11 @@ class PlanRun {
       if (region != nullptr) {
         run_region_recorded(step, *region, records);
       } else {
-        Execution work = time_step([&] { run_step(step); });
+        Execution work = time_step([&] {
+          if (!step.tuned) return run_reference(step);
+          const FlushDenormals flush;
+          run_kernel(step);
+        });
         charge_memory(step, work);
         records.charge(step.node, work, !step.prepares);
       }
@@ -52,40 +103,27 @@ class PlanRun {
     records.add_idle_nodes_before(plan_.nodes.size());
   }
 
-  /// Collects the outputs, then assigns the variables.
-  [[nodiscard]] TensorList finish() {
-    TensorList results;
-    results.reserve(plan_.outputs.size() + plan_.assignments.size());
-    for (const Plan::Place& output : plan_.outputs)
-      results.push_back(output.buffer == no_index ? Tensor() : at(output));
-    for (const Plan::Assignment& assignment : plan_.assignments) {
-      results.push_back(was_updated_in_place(assignment) ? Tensor() : owned_alias(at(assignment.value)));
-    }
+  /// Assigns the variables, and returns the outputs.
+  [[nodiscard]] TensorList finish() && {
+    if (plan_.assignments.empty()) return std::move(results_);
+    const ForkGuard fork_guard;
     for (std::size_t i = 0; i < plan_.assignments.size(); ++i) {
       VariableData& variable = VariableAccess::data(plan_.assignments[i].variable);
-      if (Tensor& value = results[plan_.outputs.size() + i]; value.defined()) {
+      if (Tensor& value = results_[plan_.outputs.size() + i]; value.defined()) {
         variable.store(std::move(value));
       } else {
         variable.mark_assigned();
       }
     }
-    results.resize(plan_.outputs.size());
-    return results;
+    results_.resize(plan_.outputs.size());
+    return std::move(results_);
   }
 
  private:
   using Kind = Plan::Buffer::Kind;
 
-  struct Slot {
-    std::byte* address = nullptr;
-    Tensor owner;
-    bool sole_owner = false;  ///< Of a variable's memory, when the run began.
-    bool in_place = false;    ///< A result in a variable's memory.
-    bool from_heap = false;
-  };
-
   void bind(const Plan::Buffer& buffer, TensorSpan inputs) {
-    Slot& slot = slots_[buffer.slot];
+    RunSlot& slot = slots_[buffer.slot];
     if (buffer.kind == Kind::input) {
       slot.owner = inputs[buffer.input].contiguous();
     } else if (buffer.kind == Kind::constant) {
@@ -101,8 +139,9 @@ class PlanRun {
       const std::int64_t allocations_before = thread_heap_allocations();
       slot.owner = allocate_tensor(buffer.spec);
       slot.from_heap = thread_heap_allocations() != allocations_before;
+      slot.unclaimed = true;
     }
-    slot.address = static_cast<std::byte*>(writable(slot.owner));
+    slot.address = static_cast<std::byte*>(const_cast<void*>(TensorAccess::data(slot.owner).view.pointer));
   }
 
   [[nodiscard]] std::byte* address_of(std::size_t index, std::int64_t byte_offset) const {
@@ -110,7 +149,18 @@ class PlanRun {
     return slots_[buffer.slot].address + buffer.arena_offset + byte_offset;
   }
 
-  [[nodiscard]] Tensor at(const Plan::Place& place) const {
+  /// The tensor that owns the place's buffer, if it is new and the place is all of it; otherwise an undefined one.
+  [[nodiscard]] Tensor claim(const Plan::Place& place) {
+    RunSlot& slot = slots_[plan_.buffers[place.buffer].slot];
+    if (!slot.unclaimed || place.byte_offset != 0) return {};
+    const TensorView& whole = TensorAccess::data(slot.owner).view;
+    if (place.view.spec != whole.spec || place.view.strides != whole.strides) return {};
+    slot.unclaimed = false;
+    return slot.owner;
+  }
+
+  [[nodiscard]] Tensor at(const Plan::Place& place) {
+    if (Tensor whole = claim(place); whole.defined()) return whole;
     TensorView view = place.view;
     view.pointer = address_of(place.buffer, place.byte_offset);
     return make_view(slots_[plan_.buffers[place.buffer].slot].owner, view);
@@ -122,27 +172,39 @@ class PlanRun {
            plan_.nodes[plan_.buffers[buffer.overwrites].node].variable.id() == assignment.variable.id();
   }
 
-  [[nodiscard]] KernelCall call_for(const Plan::Step& step) {
-    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
-      input_views_[i] = step.inputs[i].view;
-      input_views_[i].pointer = address_of(step.inputs[i].buffer, step.inputs[i].byte_offset);
+  /// Undefined for an update in place.
+  [[nodiscard]] Tensor new_value(const Plan::Assignment& assignment) {
+    if (was_updated_in_place(assignment)) return {};
+    if (Tensor whole = claim(assignment.value); whole.defined()) return whole;
+    return owned_alias(at(assignment.value));
+  }
+
+  [[nodiscard]] KernelCall call_for(const Plan::Step& step) const {
+    TensorView* input = memory_.input_views();
+    for (const Plan::Place& place : step.inputs) {
+      std::construct_at(input++, place.view)->pointer = address_of(place.buffer, place.byte_offset);
     }
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-      output_views_[i] = {step.outputs[i].view.spec, address_of(step.outputs[i].buffer, 0)};
-    }
-    return {.inputs = {input_views_.data(), step.inputs.size()},
-            .outputs = {output_views_.data(), step.outputs.size()},
+    OutputView* output = memory_.output_views();
+    for (const Plan::Place& place : step.outputs)
+      new (output++) OutputView{place.view.spec, address_of(place.buffer, 0)};
+    return {.inputs = {memory_.input_views(), input},
+            .outputs = {memory_.output_views(), output},
             .scratch = step.scratch == no_index ? nullptr : address_of(step.scratch, 0),
             .workers = step.tuned ? plan_.workers : Workers()};
   }
 
-  void run_step(const Plan::Step& step) {
+  /// The caller sets the floating-point mode.
+  void run_kernel(const Plan::Step& step) const {
     const KernelCall call = call_for(step);
-    if (!step.tuned || step.op->traits().checks_values) {
-      run_naming_errors(step, call);
-    } else {
-      run_kernel(step, call);
-    }
+    if (!step.op->traits().checks_values) return step.op->run(call);
+    const ErrorScope scope(plan_.nodes[step.node].info.get());
+    step.op->run(call);
+  }
+
+  void run_reference(const Plan::Step& step) const {
+    const ErrorScope scope(plan_.nodes[step.node].info.get());
+    const ForkGuard fork_guard;  // References lock BLAS.
+    step.op->reference(call_for(step));
   }
 
   /// Each worker times each member, and a member gets the mean over the workers. They are shown one after another.
@@ -171,24 +233,6 @@ class PlanRun {
                       .residual_bytes = member.output_bytes},
                      !member.prepares);
       start += duration;
-    }
-  }
-
-  static void run_kernel(const Plan::Step& step, const KernelCall& call) {
-    const FlushDenormals flush;
-    step.op->run(call);
-  }
-
-  /// Under the scope that the op was traced in, so that an error names the layer as it does in eager code.
-  void run_naming_errors(const Plan::Step& step, const KernelCall& call) const {
-    const NodeInfoPointer& info = plan_.nodes[step.node].info;
-    const std::string_view name = info == nullptr ? std::string_view() : info->name;
-    const std::size_t slash = name.rfind('/');
-    const NameScope scope(name.substr(0, slash == std::string_view::npos ? 0 : slash), {.absolute = true});
-    if (step.tuned) {
-      run_kernel(step, call);
-    } else {
-      step.op->reference(call);
     }
   }
 
@@ -256,22 +300,27 @@ class PlanRun {
 
   const Plan& plan_;
   HistoryScope histories_;
-  ArenaLease arena_;
-  PooledVector<Slot> slots_;
-  PooledVector<TensorView> input_views_;
-  PooledVector<OutputView> output_views_;
+  RunMemory memory_;
+  RunSlot* slots_;
+  TensorList results_;  ///< The outputs, then the value of each assignment.
 };
 
 }  // namespace
 
 TensorList run_plan(const Plan& plan, TensorSpan inputs) {
+  ForkGuard preparing;
+  return run_plan(plan, inputs, preparing);
+}
+
+TensorList run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing) {
   PlanRun run(plan, inputs);
+  preparing.release();
   if (Recording* const recording = modes().recording) {
     run.run_recorded(*recording);
   } else {
     run.run();
   }
-  return run.finish();
+  return std::move(run).finish();
 }
 
 }  // namespace tinyml::detail

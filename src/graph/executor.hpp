@@ -1,10 +1,13 @@
 // Runs a plan.
 #pragma once
+#include "core/fork.hpp"
 #include "graph/plan.hpp"
 
 namespace tinyml::detail {
 
 /// `inputs` have the signature that was traced. Any number of threads may run one plan.
 [[nodiscard]] TensorList run_plan(const Plan& plan, TensorSpan inputs);
+/// The same. It releases `preparing` once it has the weights, so that a `fork` need not wait for the kernels.
+[[nodiscard]] TensorList run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing);
 
 }  // namespace tinyml::detail

@@ -59,10 +59,12 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
     const Tensors results = select_outputs(body(inputs, lengths), selection);
     return {{results.begin(), results.end()}, std::move(lengths)};
   }
+  ForkGuard preparing;
   std::shared_ptr<const Compiled> compiled = find(form, inputs, selection);
   if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
   const std::shared_ptr<void> observed = observe_run(compiled.get());
-  return {run_plan(compiled->plan, inputs), compiled->traced->result_lengths};
+  Lengths lengths = compiled->traced->result_lengths;
+  return {run_plan(compiled->plan, inputs, preparing), std::move(lengths)};
 }
 
 std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Form& form, TensorSpan inputs,
@@ -76,7 +78,7 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Fo
            has_signature(*entry->traced, inputs);
   });
   if (found == entries_.end()) return nullptr;
-  std::rotate(entries_.begin(), found, found + 1);
+  if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
   return entries_.front();
 }
 

@@ -24,7 +24,7 @@ struct NameCounts {
 };
 
 NameCounts& name_counts() {
-  static NameCounts counts;
+  static NameCounts& counts = *new NameCounts();  // Never destroyed, since a static destructor may make layers.
   return counts;
 }
 

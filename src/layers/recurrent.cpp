@@ -1,5 +1,8 @@
 #include "tinyml/layers/recurrent.hpp"
 
+#include <optional>
+
+#include "graph/streaming.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/sequence_call.hpp"
 #include "tinyml/layers/conv_lstm.hpp"
@@ -53,10 +56,19 @@ void RecurrentLayer::build_many(const Shapes& inputs) {
 Tensors RecurrentLayer::call_many(TensorSpan inputs, const CallContext& context) const {
   detail::SequenceCall call(inputs, context, dtype());
   if (call.state.empty()) call.state.assign(states_.begin(), states_.end());
+  std::optional<detail::KeptState> kept;
+  if (detail::Stream::is_traced_here()) {
+    if (sequence_.go_backwards) throw ValueError("cannot stream a recurrence that goes backwards");
+    if (states_.empty()) {
+      kept.emplace(call.state.empty() ? cell_->initial_state(detail::step_shape(call.x.shape())) : call.state);
+      call.state = kept->current();
+    }
+  }
   const SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences,
                           sequence_.zero_output_for_mask};
   const CellResult result = cell_->run_sequence(call.x, call.state, walk, context);
   for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(result.state[i]);
+  if (kept) kept->keep(result.state);
 
   Tensors outputs{result.output};
   // As in Keras, the mask is not reversed with the steps.

@@ -16,7 +16,8 @@ namespace {
 using LayerClassTable = detail::ClassTable<detail::LayerClass>;
 
 LayerClassTable& layer_classes() {
-  static LayerClassTable table([] {
+  // Never destroyed, since a static destructor may make layers.
+  static LayerClassTable& table = *new LayerClassTable([] {
     std::vector<LayerClassTable::Entry> entries;
     for (const detail::LayerClass& builtin : detail::builtin_layers()) entries.push_back({builtin.name, builtin, true});
     return entries;

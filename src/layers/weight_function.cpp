@@ -15,7 +15,8 @@ WeightClassTable::Entry builtin_entry(const char* name) {
 }
 
 WeightClassTable& weight_classes(WeightRole role) {
-  static WeightClassTable initializer_table({
+  // Never destroyed, since a static destructor may make layers.
+  static WeightClassTable& initializer_table = *new WeightClassTable({
       builtin_entry<Initializer, initializers::Constant>("Constant"),
       builtin_entry<Initializer, initializers::GlorotNormal>("GlorotNormal"),
       builtin_entry<Initializer, initializers::GlorotUniform>("GlorotUniform"),
@@ -41,14 +42,14 @@ WeightClassTable& weight_classes(WeightRole role) {
       builtin_entry<Initializer, initializers::STFT>("STFTInitializer"),
       builtin_entry<Initializer, initializers::Zeros>("Zero"),
   });
-  static WeightClassTable regularizer_table({
+  static WeightClassTable& regularizer_table = *new WeightClassTable({
       builtin_entry<Regularizer, regularizers::L1>("L1"),
       builtin_entry<Regularizer, regularizers::L1L2>("L1L2"),
       builtin_entry<Regularizer, regularizers::L2>("L2"),
       builtin_entry<Regularizer, regularizers::OrthogonalRegularizer>("OrthogonalRegularizer"),
       builtin_entry<Regularizer, regularizers::L1L2>("l1_l2"),
   });
-  static WeightClassTable constraint_table({
+  static WeightClassTable& constraint_table = *new WeightClassTable({
       builtin_entry<Constraint, constraints::MaxNorm>("MaxNorm"),
       builtin_entry<Constraint, constraints::MinMaxNorm>("MinMaxNorm"),
       builtin_entry<Constraint, constraints::NonNeg>("NonNeg"),

@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 
 # From the bottom up. A folder may include its own row and those below.
-set(rows "core" "kernels" "ops,autograd" "graph" "profiler" "layers" "model,train,data" "io,distribute" "bench,zoo" "cli")
+set(rows "core" "kernels" "ops,autograd" "graph" "profiler" "layers" "model,train,data" "io,distribute" "bench,zoo,c" "cli")
 set(height 0)
 foreach(row IN LISTS rows)
   string(REPLACE "," ";" folders ${row})
@@ -15,6 +15,7 @@ endforeach()
 # A header such as tinyml/ops.hpp is in the row of its folder. These have none.
 set(height_xtensor ${height_ops})
 set(height_testing ${height_profiler})
+set(height_c_api ${height_c})
 set(height_tinyml ${height_model})
 
 # "include/tinyml/ops/math.hpp", "tinyml/ops.hpp" and "ops/reference.hpp" all give "ops".

@@ -1,0 +1,23 @@
+// What the rest of the library can ask of the allocator, beside memory.
+#pragma once
+#include <cstddef>
+#include <string_view>
+
+#include "tinyml/core/tensor.hpp"
+
+namespace tinyml::detail {
+
+/// A MemoryError lists no smaller block.
+inline constexpr std::size_t least_labelled_bytes = 4096;
+
+/// Says what the block holds, for the message of a MemoryError. The name may be empty.
+void label_block(const Block& block, const TensorSpec& spec, std::string_view name) noexcept;
+
+/// The same for the block of a tensor that is not borrowed.
+void label_tensor(const Tensor& tensor, std::string_view name);
+
+/// Keeps all other threads out of the allocator, across a `fork`.
+void lock_blocks();
+void unlock_blocks();
+
+}  // namespace tinyml::detail
