@@ -4,7 +4,7 @@ set(TINYML_TEST_FILTER "." CACHE STRING "Build only the test files whose path un
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER test_sources INCLUDE REGEX "${TINYML_TEST_FILTER}")
 if(NOT TARGET tinyml::io)
-  list(FILTER test_sources EXCLUDE REGEX "^io/")
+  list(FILTER test_sources EXCLUDE REGEX "^(io|fuzz|depth)/")
 endif()
 if(NOT TARGET tinyml_cli)
   list(FILTER test_sources EXCLUDE REGEX "^cli/")
@@ -23,6 +23,14 @@ tinyml_group_by_folder(tinyml_tests 8)
 set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 if(test_sources MATCHES "(^|;)cli/")
   add_dependencies(tinyml_tests tinyml_cli)
+endif()
+
+if(TARGET tinyml::io)
+  target_include_directories(tinyml_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  add_executable(tinyml_depth_benchmark EXCLUDE_FROM_ALL depth/depth_benchmark.cpp support/temp_directory.cpp)
+  target_include_directories(tinyml_depth_benchmark PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(tinyml_depth_benchmark PRIVATE tinyml::io)
+  tinyml_configure(tinyml_depth_benchmark)
 endif()
 
 # One test for each file, so that they run side by side: tests/ops/math_test.cpp is "ops/math".

@@ -1,5 +1,6 @@
 // Everything in tinyml::io: model files, data files, and the callbacks that write files.
 #pragma once
+#include "tinyml/core/limits.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/io/data_files.hpp"
 #include "tinyml/io/logging.hpp"

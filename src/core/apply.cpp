@@ -2,6 +2,7 @@
 
 #include "core/execute.hpp"
 #include "core/hooks.hpp"
+#include "core/load_budget.hpp"
 #include "core/node_namer.hpp"
 #include "core/recording.hpp"
 #include "core/tensor_data.hpp"
@@ -21,6 +22,7 @@ TensorList apply_op(const Op& op, TensorSpan inputs, const CallSite& site) {
   }
   const SpecList output_specs = op.infer(input_specs);
   for (const TensorSpec& spec : output_specs) static_cast<void>(spec.bytes());  // Refuses impossible sizes.
+  LoadBudget::spend_on_op(op, input_specs, output_specs, all_have_values);
 
   const Modes& current = modes();
   NodeInfoPointer info;

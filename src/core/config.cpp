@@ -2,11 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
+#include "core/config_entries.hpp"
+#include "core/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml {
+namespace {
+
+// A file with very many keys in one object could otherwise keep a reader searching for hours.
+void charge_key_search(std::size_t keys) {
+  constexpr std::size_t few = 256;
+  if (keys > few) detail::LoadBudget::spend(static_cast<std::int64_t>(keys));
+}
+
+}  // namespace
 
 Config::Config() = default;
 Config::Config(Kind kind, std::int64_t integer, double real) : kind_(kind), integer_(integer), real_(real) {}
@@ -101,6 +113,7 @@ const std::vector<Config::Entry>& Config::as_object() const {
 }
 
 const Config* Config::find(std::string_view key) const {
+  charge_key_search(entries_.size());
   for (const Entry& entry : entries_) {
     if (entry.key == key) return &entry.value;
   }
@@ -128,6 +141,7 @@ Config& Config::set(std::string_view key, Config value) {
 }
 
 bool Config::erase(std::string_view key) {
+  charge_key_search(entries_.size());
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const Entry& each) { return each.key == key; });
   if (found == entries_.end()) return false;
   entries_.erase(found);
@@ -142,6 +156,22 @@ bool operator==(const Config& a, const Config& b) {
   };
   return a.integer_ == b.integer_ && a.real_ == b.real_ && a.string_ == b.string_ && a.list_ == b.list_ &&
          a.entries_.size() == b.entries_.size() && std::all_of(a.entries_.begin(), a.entries_.end(), also_in_b);
+}
+
+Config detail::object_of(std::vector<Config::Entry> entries) {
+  Config object = Config::object();
+  std::vector<Config::Entry>& kept = mutable_entries(object);
+  kept.reserve(entries.size());  // So the keys stay where `places` sees them.
+  std::map<std::string_view, Config*> places;
+  for (Config::Entry& entry : entries) {
+    if (const auto earlier = places.find(entry.key); earlier != places.end()) {
+      *earlier->second = std::move(entry.value);
+    } else {
+      Config::Entry& added = kept.emplace_back(std::move(entry));
+      places.emplace(added.key, &added.value);
+    }
+  }
+  return object;
 }
 
 }  // namespace tinyml

@@ -3,15 +3,40 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <clocale>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
+#include "core/config_entries.hpp"
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
 namespace {
 
-constexpr std::size_t deepest_json = 200;
+// The parser reads numbers with strtod, after putting in the first byte of the locale's decimal point. That fails where
+// the point has several bytes.
+class PlainLocaleScope {
+ public:
+  PlainLocaleScope() : plain_(newlocale(LC_ALL_MASK, "C", nullptr)), outer_(uselocale(plain_)) {}
+  PlainLocaleScope(const PlainLocaleScope&) = delete;
+  PlainLocaleScope& operator=(const PlainLocaleScope&) = delete;
+  ~PlainLocaleScope() {
+    uselocale(outer_);
+    if (plain_ != nullptr) freelocale(plain_);
+  }
+
+ private:
+  locale_t plain_;
+  locale_t outer_;
+};
+
+void require_json_within(Limit limit, std::size_t count, std::string_view what) {
+  if (std::cmp_greater(count, value_of_limit(limit))) throw ValueError("{}", past_limit_text(limit, what));
+}
 
 struct NonFiniteWord {
   std::string_view word;
@@ -55,7 +80,13 @@ class ConfigBuilder {
   bool number_unsigned(std::uint64_t value) {
     return std::in_range<std::int64_t>(value) ? add(value) : add(static_cast<double>(value));
   }
-  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool number_float(double value, std::string text) {
+    // The parser asks `localeconv` for the point, whose answer a thread in another locale can overwrite.
+    if (const std::size_t point = text.find_first_not_of("0123456789+-eE"); point != std::string::npos)
+      text[point] = '.';
+    std::from_chars(text.data(), text.data() + text.size(), value);
+    return add(value);
+  }
   bool string(std::string& value) {
     for (const NonFiniteWord& each : non_finite_words) {
       if (value.starts_with('\0') && std::string_view(value).substr(1) == each.word) return add(each.value);
@@ -63,16 +94,16 @@ class ConfigBuilder {
     return add(std::move(value));
   }
   bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
-  bool start_object(std::size_t /*size*/) { return open(Config::object()); }
-  bool start_array(std::size_t /*size*/) { return open(Config::list()); }
+  bool start_object(std::size_t /*size*/) { return open(true); }
+  bool start_array(std::size_t /*size*/) { return open(false); }
   bool key(std::string& name) {
-    open_.back().key = std::move(name);
+    open_.back().entries.push_back({std::move(name), {}});
     return true;
   }
   bool end_object() {
-    Config value = std::move(open_.back().value);
+    Container done = std::move(open_.back());
     open_.pop_back();
-    return add(std::move(value));
+    return add(done.is_object ? object_of(std::move(done.entries)) : Config(std::move(done.values)));
   }
   bool end_array() { return end_object(); }
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const nlohmann::json::exception& error) {
@@ -82,29 +113,40 @@ class ConfigBuilder {
   }
 
  private:
-  bool open(Config container) {
-    if (open_.size() == deepest_json) throw ValueError("the JSON is nested more than {} deep", deepest_json);
-    open_.push_back({"", std::move(container)});
+  struct Container {
+    bool is_object = false;
+    std::vector<Config> values{};
+    std::vector<Config::Entry> entries{};  // The last waits for its value.
+  };
+
+  bool open(bool is_object) {
+    require_json_within(&FileLimits::json_depth, open_.size() + 1, "the depth to which the JSON is nested");
+    open_.push_back({is_object});
     return true;
   }
   bool add(Config value) {
+    require_json_within(&FileLimits::entries, ++count_, "the number of values in the JSON");
+    LoadBudget::spend(sizeof(Config));
     if (open_.empty()) {
       result_ = std::move(value);
-    } else if (Config::Entry& parent = open_.back(); parent.value.is_list()) {
-      parent.value.as_list().push_back(std::move(value));
+    } else if (Container& parent = open_.back(); parent.is_object) {
+      parent.entries.back().value = std::move(value);
     } else {
-      parent.value.set(parent.key, std::move(value));
+      parent.values.push_back(std::move(value));
     }
     return true;
   }
 
-  std::vector<Config::Entry> open_;  // Each unfinished container, with the key that its next value takes.
+  std::vector<Container> open_;
+  std::size_t count_ = 0;
   Config result_;
 };
 
 }  // namespace
 
 Config parse_json(std::string_view text) {
+  require_json_within(&FileLimits::text_bytes, text.size(), "the size of the JSON");
+  const PlainLocaleScope plain;
   ConfigBuilder builder;
   const std::string strict = quote_non_finite(text);
   if (!nlohmann::json::sax_parse(strict.data(), strict.data() + strict.size(), &builder)) {

@@ -7,7 +7,7 @@
 namespace tinyml::detail {
 
 /// Also takes NaN, Infinity and -Infinity. Throws ValueError, giving the place, for any other departure from JSON, and
-/// for nesting too deep to walk safely.
+/// past one of the `FileLimits`.
 [[nodiscard]] Config parse_json(std::string_view text);
 
 }  // namespace tinyml::detail

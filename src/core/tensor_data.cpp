@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/blocks.hpp"
+#include "core/load_budget.hpp"
 #include "core/scope_stack.hpp"
 #include "core/strided.hpp"
 
@@ -36,6 +37,7 @@ bool TensorAccess::is_sole_owner(const Tensor& tensor) {
 }
 
 Tensor allocate_tensor(const TensorSpec& spec) {
+  LoadBudget::spend(spec.bytes());
   std::shared_ptr<Block> block =
       std::allocate_shared<Block>(PoolAllocator<Block>{}, static_cast<std::size_t>(spec.bytes()));
   if (block->bytes() >= least_labelled_bytes) label_block(*block, spec, ScopeStack::innermost_name());

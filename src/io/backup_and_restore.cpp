@@ -1,6 +1,7 @@
 // The BackupAndRestore callback. Its file is HDF5: "variables/i", "callbacks/c/i", and JSON in the attribute "backup".
 #include "core/json.hpp"
 #include "io/keras/weight_layout.hpp"
+#include "io/limited_read.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/model/model.hpp"
 
@@ -28,7 +29,7 @@ void BackupAndRestore::on_train_begin() {
     const std::string name = entry.path().filename().string();
     if (name.starts_with(".tinyml-") && name.ends_with(".tmp")) std::filesystem::remove(entry, error);
   }
-  if (std::filesystem::exists(file(), error)) detail::keras::within(file().string(), [&] { restore(); });
+  if (std::filesystem::exists(file(), error)) detail::read_within_limits(file(), [&] { restore(); });
 }
 
 void BackupAndRestore::restore() {

@@ -1,5 +1,6 @@
 // Plain and gzipped files as ByteStreams. They use ordinary reads: mapped pages would count as the process's memory.
 #include "io/byte_stream.hpp"
+#include "core/load_budget.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -131,6 +132,10 @@ std::int64_t ByteStream::finish() {
   return compressed_ ? discard(std::numeric_limits<std::int64_t>::max()) : max_size_ - position_;
 }
 
+void ByteStream::require_within(Limit limit, std::int64_t count, std::string_view what) const {
+  if (count > value_of_limit(limit)) fail("{}", past_limit_text(limit, what));
+}
+
 std::int64_t ByteStream::discard(std::int64_t count) {
   std::array<std::byte, 1U << 14U> unused;
   const std::int64_t start = position_;
@@ -154,6 +159,10 @@ std::unique_ptr<ByteStream> open_byte_stream(const std::filesystem::path& path) 
   if (::pread(descriptor, magic.data(), magic.size(), 0) == 2 && magic[0] == 0x1F && magic[1] == 0x8B) {
     return std::make_unique<GzipStream>(path.string(), descriptor, status.st_size);
   }
+  if (status.st_size == 1 && magic[0] == 0x1F) {
+    ::close(descriptor);
+    throw FileError("{}: the file is truncated: it ends within its gzip header", path.string());
+  }
   return std::make_unique<PlainStream>(path.string(), descriptor, status.st_size);
 }
 
@@ -163,9 +172,17 @@ std::unique_ptr<ByteStream> open_joined_files(const std::vector<std::filesystem:
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(path, error);
     if (error) throw FileError("cannot open '{}': {}", path.filename().string(), error.message());
+    credit_file(path);
     starts.push_back(starts.back() + static_cast<std::int64_t>(size));
   }
   return std::make_unique<JoinedStream>(std::move(name), paths, std::move(starts));
+}
+
+void credit_file(const std::filesystem::path& path) {
+  // By its number, since one file can go by many names.
+  if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
+    LoadBudget::credit(fmt::format("{}:{}", status.st_dev, status.st_ino), status.st_size);
+  }
 }
 
 std::filesystem::path file_beside(const std::filesystem::path& model, const std::string& name) {
@@ -179,7 +196,7 @@ std::filesystem::path file_beside(const std::filesystem::path& model, const std:
       is_within_folder(target, std::filesystem::weakly_canonical(folder, error)) ||
       target.parent_path() == std::filesystem::weakly_canonical(folder / model.filename(), error).parent_path();
   if (plain.empty() || plain.is_absolute() || *plain.begin() == ".." || name.find("://") != std::string::npos ||
-      !inside) {
+      name.find('\0') != std::string::npos || !inside) {
     throw FileError("the path '{}' leads out of the model's folder", excerpt(name));
   }
   return path;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/limit_checks.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
@@ -35,6 +36,9 @@ class ByteStream {
   /// The size, or for a compressed stream a bound on it. What a header claims is checked against it before allocating.
   [[nodiscard]] std::int64_t max_size() const { return max_size_; }
   [[nodiscard]] bool compressed() const { return compressed_; }
+
+  /// Fails if `count` is past the limit; `what` is as for `past_limit_text`.
+  void require_within(Limit limit, std::int64_t count, std::string_view what) const;
 
   template <typename... Arguments>
   [[noreturn]] void fail(fmt::format_string<Arguments...> text, Arguments&&... arguments) const {
@@ -64,6 +68,9 @@ class ByteStream {
 /// The bytes of regular files, one after another and as they are. `name` starts the errors of reading.
 [[nodiscard]] std::unique_ptr<ByteStream> open_joined_files(const std::vector<std::filesystem::path>& paths,
                                                             std::string name);
+
+/// Lets the load that is under way spend in proportion to this file. `open_joined_files` does so itself.
+void credit_file(const std::filesystem::path& path);
 
 /// The file that `model` refers to by a relative name. Throws FileError if the name, or a link, leads out of its
 /// folder.

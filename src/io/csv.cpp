@@ -135,6 +135,7 @@ class CsvTable {
     }
   }
 
+  [[nodiscard]] const detail::ByteStream& stream() const { return records_.stream(); }
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] const std::vector<std::size_t>& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<std::size_t>& targets() const { return targets_; }
@@ -304,6 +305,10 @@ Tensor read_csv(const std::filesystem::path& path, const CsvOptions& options) {
   std::vector<std::byte> bytes;
   std::size_t rows = 0;
   for (; table.next_row(); ++rows) {
+    if (table.stream().compressed()) {
+      table.stream().require_within(&FileLimits::array_bytes, static_cast<std::int64_t>(bytes.size() + row_bytes),
+                                    "the size in bytes that it unpacks to");
+    }
     bytes.resize(bytes.size() + row_bytes);
     table.convert(table.inputs(), bytes.data() + rows * row_bytes);
   }

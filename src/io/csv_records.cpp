@@ -7,9 +7,6 @@
 namespace tinyml::detail {
 namespace {
 
-// A quote that is never closed, or a file that is not text, must not be read into memory whole.
-constexpr std::size_t longest_csv_text = std::size_t{1} << 26U;
-
 void append_csv_utf8(std::string& text, char32_t code) {
   if (code < 0x80) {
     text += static_cast<char>(code);
@@ -75,8 +72,9 @@ bool CsvRecords::next_line() {
     }
     std::size_t end = position_;
     while (end < buffer_.size() && buffer_[end] != '\n' && buffer_[end] != '\r') ++end;
+    if (line_.size() + end - position_ > most_text_bytes_)
+      stream_->fail("line {}: {}", lines_read_ + 1, past_limit_text(&FileLimits::text_bytes, "its length"));
     line_.append(buffer_, position_, end - position_);
-    if (line_.size() > longest_csv_text) stream_->fail("line {} is longer than 64 MiB", lines_read_ + 1);
     ended = end < buffer_.size();
     after_carriage_return_ = ended && buffer_[end] == '\r';
     position_ = ended ? end + 1 : end;
@@ -97,8 +95,11 @@ std::size_t CsvRecords::read_quoted(std::size_t position, std::string& field) {
     const std::size_t quote = line_.find('"', position);
     field.append(line_, position, quote - position);
     if (quote == std::string::npos) {
-      if (field.size() > longest_csv_text || !next_line())
-        stream_->fail("line {}: a quote is never closed", record_line_);
+      if ((record_bytes_ += line_.size() + 1) > most_text_bytes_) {
+        stream_->fail("line {}: a quote is never closed, or {}", record_line_,
+                      past_limit_text(&FileLimits::text_bytes, "the length of its row"));
+      }
+      if (!next_line()) stream_->fail("line {}: a quote is never closed", record_line_);
       field += '\n';
       position = 0;
     } else if (line_[quote + 1] == '"') {
@@ -112,9 +113,11 @@ std::size_t CsvRecords::read_quoted(std::size_t position, std::string& field) {
 
 void CsvRecords::split(char delimiter) {
   record_line_ = lines_read_;
-  field_count_ = 0;
+  field_count_ = record_bytes_ = 0;
   const std::string_view blanks = delimiter == '\t' ? " " : " \t";
   for (std::size_t position = 0; position <= line_.size(); ++position) {
+    if (field_count_ == most_fields_)
+      stream_->fail("line {}: {}", record_line_, past_limit_text(&FileLimits::entries, "the number of its fields"));
     if (field_count_ == fields_.size()) fields_.emplace_back();
     std::string& field = fields_[field_count_++];
     field.clear();

@@ -36,6 +36,9 @@ class CsvRecords {
   std::size_t read_quoted(std::size_t position, std::string& field);
 
   std::unique_ptr<ByteStream> stream_;
+  // A quote that is never closed, or a file that is not text, must not be read into memory whole.
+  std::size_t most_text_bytes_ = static_cast<std::size_t>(value_of_limit(&FileLimits::text_bytes));
+  std::size_t most_fields_ = static_cast<std::size_t>(value_of_limit(&FileLimits::entries));
   Encoding encoding_ = Encoding::utf8;
   char32_t high_surrogate_ = 0;
   std::string buffer_;
@@ -44,6 +47,7 @@ class CsvRecords {
   std::string line_;
   std::int64_t lines_read_ = 0;
   std::int64_t record_line_ = 0;
+  std::size_t record_bytes_ = 0;  // Of its lines before the last.
   std::vector<std::string> fields_;
   std::size_t field_count_ = 0;
 };

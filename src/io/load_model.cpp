@@ -3,6 +3,7 @@
 #include "io/keras/own_state.hpp"
 #include "io/keras/training.hpp"
 #include "io/keras/weight_reader.hpp"
+#include "io/limited_read.hpp"
 #include "io/model_formats.hpp"
 #include "io/onnx/onnx.hpp"
 #include "io/safetensors.hpp"
@@ -76,14 +77,23 @@ Model load_model(const std::filesystem::path& path, const LoadModelOptions& opti
     if (options.warn) options.warn(fmt::format("{}: {}", path.string(), text));
   };
   Model model;
-  keras::within(path.string(), [&] { model = read_any_model(path, options.compile, warn); });
+  detail::read_within_limits(path, [&] { model = read_any_model(path, options.compile, warn); });
   reset_states(model);  // As in Keras, where a file does not hold them.
   return model;
 }
 
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
   if (!model.built()) throw StateError("load_weights: model '{}' has no weights yet; build it first", model.name());
-  keras::within(path.string(), [&] { read_any_weights(keras::tree_of(model), path, options); });
+  const keras::LayerTree tree = keras::tree_of(model);
+  // Shapes are checked ahead, but damage to an entry shows only when it is read.
+  const Variables weights = model.weights();
+  const Tensors before(weights.begin(), weights.end());
+  try {
+    detail::read_within_limits(path, [&] { read_any_weights(tree, path, options); });
+  } catch (...) {
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i].assign(before[i]);
+    throw;
+  }
 }
 
 }  // namespace tinyml

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/model_formats.hpp"
+#include "tinyml/core/host.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/io/model_files.hpp"
 
@@ -72,7 +73,7 @@ void ModelCheckpoint::save(const Logs& logs) {
     save_model(model(), path);
   }
   if (value != nullptr) best_ = *value;
-  if (options_.verbose > 0) fmt::print("Epoch {}: saved the model to {}\n", epoch_ + 1, path.string());
+  if (options_.verbose > 0) write_log(fmt::format("Epoch {}: saved the model to {}", epoch_ + 1, path.string()));
 }
 
 CallbackState ModelCheckpoint::save_state() const {

@@ -2,6 +2,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/stored_array.hpp"
 #include "tinyml/io/arrays.hpp"
@@ -48,6 +49,8 @@ class NpzArchive {
     }
     archive_.reset(opened, zip_discard);
     const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(opened, 0));
+    if (std::cmp_greater(count, value_of_limit(&FileLimits::entries)))
+      throw FileError("{}: {}", path_, past_limit_text(&FileLimits::entries, "the number of its entries"));
     for (zip_uint64_t index = 0; index < count; ++index) {
       const char* entry = zip_get_name(opened, index, 0);
       const std::string_view name = entry == nullptr ? "" : entry;
@@ -100,8 +103,11 @@ namespace tinyml::io {
 std::map<std::string, Tensor> read_npz(const std::filesystem::path& path) {
   const detail::NpzArchive archive(path);
   std::map<std::string, Tensor> result;
+  std::int64_t held_bytes = 0;  // Entries may overlap, so even stored ones can add up to more than the file.
   for (const auto& [name, index] : archive.arrays()) {
-    result.emplace(name, detail::read_stored_array(*archive.open(name), detail::read_npy_header));
+    const Tensor array = detail::read_stored_array(*archive.open(name), detail::read_npy_header, held_bytes);
+    held_bytes += array.spec().bytes();
+    result.emplace(name, array);
   }
   return result;
 }

@@ -5,8 +5,10 @@
 #include <array>
 #include <bit>
 
+#include "core/config_entries.hpp"
 #include "core/json.hpp"
 #include "io/keras/saved_form.hpp"
+#include "io/limited_read.hpp"
 #include "io/stored_array.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/safetensors.hpp"
@@ -68,6 +70,7 @@ std::vector<detail::StoredWeight> detail::open_safetensors(const std::filesystem
     throw FileError("this is no safetensors file");
   }
   if (length > stream->max_size() - stream->position()) throw FileError("the file is cut off within its header");
+  require_within(&FileLimits::text_bytes, length, "the size of its header");
   std::string text(static_cast<std::size_t>(length), '\0');
   stream->read(text.data(), text.size(), "the header");
   const Config header = parse_json(text);
@@ -82,7 +85,7 @@ std::vector<detail::StoredWeight> detail::open_safetensors(const std::filesystem
 
 std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
   std::map<std::string, Tensor> tensors;
-  detail::keras::within(path.string(), [&] {
+  detail::read_within_limits(path, [&] {
     for (const detail::StoredWeight& weight : detail::open_safetensors(path))
       tensors.emplace(weight.name, weight.read());
   });
@@ -94,7 +97,7 @@ void io::write_safetensors(const std::filesystem::path& path, const std::map<std
   std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
   std::stable_sort(ordered.begin(), ordered.end(),
                    [](const auto& a, const auto& b) { return size_of(a.second.dtype()) > size_of(b.second.dtype()); });
-  Config header = Config::object();
+  std::vector<Config::Entry> header;
   std::int64_t end = 0;
   for (const auto& [name, value] : ordered) {
     if (name == safetensors_metadata) throw ValueError("{}: safetensors reserves the name '{}'", path.string(), name);
@@ -102,10 +105,10 @@ void io::write_safetensors(const std::filesystem::path& path, const std::map<std
     const auto* type = std::find_if(safetensors_types.begin(), safetensors_types.end(),
                                     [&](const SafetensorsType& each) { return each.type.dtype() == dtype; });
     const std::int64_t start = std::exchange(end, end + value.spec().bytes());
-    header.set(name,
-               Config::object({{"dtype", type->name}, {"shape", value.shape()}, {"data_offsets", Shape{start, end}}}));
+    header.push_back(
+        {name, Config::object({{"dtype", type->name}, {"shape", value.shape()}, {"data_offsets", Shape{start, end}}})});
   }
-  std::string text = to_string(header);
+  std::string text = to_string(detail::object_of(std::move(header)));
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});
   AtomicFile file(path.string());

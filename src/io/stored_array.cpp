@@ -78,6 +78,13 @@ ArrayHeader read_checked_header(ByteStream& stream, ArrayHeaderReader read_heade
   return header;
 }
 
+void require_unpackable(const ByteStream& stream, const Shape& shape, const StoredType& type, std::int64_t held = 0) {
+  if (!stream.compressed()) return;
+  const std::int64_t bytes = shape.elements() * size_of(type.dtype());
+  stream.require_within(&FileLimits::array_bytes, bytes + std::min(held, INT64_MAX - bytes),
+                        fmt::format("the size in bytes that it unpacks to, with the shape {},", shape));
+}
+
 void check_end(ByteStream& stream, const ArrayHeader& header) {
   const std::int64_t left = stream.finish();
   if (left > 0 && header.ends_file) stream.fail("it has {} more bytes than the shape {} needs", left, header.shape);
@@ -166,8 +173,9 @@ Tensor read_raw_array(ByteStream& stream, const ArrayHeader& header) {
   return header.column_major && result.rank() > 1 ? from_column_major(result) : result;
 }
 
-Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header) {
+Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header, std::int64_t held_bytes) {
   const ArrayHeader header = read_checked_header(stream, read_header);
+  require_unpackable(stream, header.shape, header.type, held_bytes);
   Tensor result = read_raw_array(stream, header);
   check_end(stream, header);
   return result;
@@ -181,6 +189,7 @@ Dataset stream_stored_array(const std::function<std::unique_ptr<ByteStream>()>& 
     std::shared_ptr<ByteStream> stream = open();
     const ArrayHeader header = read_checked_header(*stream, read_header);
     if (header.shape != shape) stream->fail("its shape has changed from {} to {}", shape, header.shape);
+    require_unpackable(*stream, shape.slice(1), header.type);
     return StoredRowReader(std::move(stream), header);
   };
   return Dataset::from_generator(start, first.shape[0]);

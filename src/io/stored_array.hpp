@@ -34,7 +34,8 @@ using ArrayHeaderReader = ArrayHeader (*)(ByteStream& stream);
 /// The elements at the stream's position, which the caller knows to be there.
 [[nodiscard]] Tensor read_raw_array(ByteStream& stream, const ArrayHeader& header);
 
-[[nodiscard]] Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header);
+/// `held_bytes` were unpacked from the same file before, and count towards the limit.
+[[nodiscard]] Tensor read_stored_array(ByteStream& stream, ArrayHeaderReader read_header, std::int64_t held_bytes = 0);
 /// `open` is called now, to check the header, and again for each pass.
 [[nodiscard]] Dataset stream_stored_array(const std::function<std::unique_ptr<ByteStream>()>& open,
                                           ArrayHeaderReader read_header);

@@ -263,7 +263,7 @@ Variable Layer::add_weight(const Variable& weight, const WeightOptions& options)
   weight.set_trainable(entry.options.trainable && trainable());
   std::vector<LayerWeight>& own = state_->weights;
   const auto first_fixed =
-      std::find_if(own.begin(), own.end(), [](const LayerWeight& w) { return !w.options.trainable; });
+      std::partition_point(own.begin(), own.end(), [](const LayerWeight& w) { return w.options.trainable; });
   const auto place = entry.options.trainable ? first_fixed : own.end();
   own.insert(place, std::move(entry));
   return weight;

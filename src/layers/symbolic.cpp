@@ -44,7 +44,9 @@ Tensors symbolic_outputs(const std::shared_ptr<SymbolicNode>& node) {
 void remember_call(const std::shared_ptr<SymbolicNode>& node) {
   detail::LayerState& state = detail::LayerAccess::state(*node->layer);
   const std::lock_guard guard(state.first_call);
-  std::erase_if(state.symbolic_calls, [](const std::weak_ptr<SymbolicNode>& call) { return call.expired(); });
+  // Only when the list would grow, so that many calls of one layer take linear time.
+  if (state.symbolic_calls.size() == state.symbolic_calls.capacity())
+    std::erase_if(state.symbolic_calls, [](const std::weak_ptr<SymbolicNode>& call) { return call.expired(); });
   state.symbolic_calls.push_back(node);
 }
 

@@ -5,10 +5,12 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/load_budget.hpp"
 #include "core/tensor_data.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/symbolic.hpp"
+#include "model/unique_names.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -50,6 +52,7 @@ Tensors walk_topology(const Topology& topology, TensorSpan inputs, NodeCall call
 
   for (const Tensor& input : inputs) values.push_back({input});
   for (const Topology::Node& node : std::span(topology.nodes).subspan(topology.input_count)) {
+    LoadBudget::spend_steps();
     CallOptions options{.training = node.training, .arguments = node.arguments};
     for (const Topology::Argument& argument : node.tensors)
       options.tensors.push_back({argument.name, gather(argument.values)});
@@ -123,14 +126,8 @@ std::vector<std::string> GraphNetwork::output_names() const {
   const Topology* graph = topology();
   if (graph == nullptr || !options_.output_keys.empty()) return options_.output_keys;
   std::vector<std::string> names;
-  for (const Topology::Source& output : graph->outputs) {
-    const std::string& producer = graph->nodes[*output.node].name;
-    std::string name = producer;
-    for (int repeat = 1; std::find(names.begin(), names.end(), name) != names.end(); ++repeat) {
-      name = fmt::format("{}_{}", producer, repeat);
-    }
-    names.push_back(std::move(name));
-  }
+  UniqueNames unique;
+  for (const Topology::Source& output : graph->outputs) names.push_back(unique.take(graph->nodes[*output.node].name));
   return names;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
 #include "layers/layer_state.hpp"
@@ -38,14 +39,17 @@ class detail::LayerStack final : public GraphNetwork {
     require_changeable();
     if (&*layer == this) throw ValueError("{}: a model cannot be inside itself", name());
     const bool known = holds(layer);
-    const auto same_name = [&](const LayerHandle& other) { return other->name() == layer->name(); };
-    if (!known && std::any_of(stack_.begin(), stack_.end(), same_name)) {
+    const auto namesake = by_name_.find(layer->name());
+    if (!known && namesake != by_name_.end() && uses_.contains(namesake->second) &&
+        namesake->second->name() == layer->name()) {
       throw ValueError("{}: two of its layers are named '{}'", name(), layer->name());
     }
     if (dtype() != DType::float32 && !layer->built()) layer->set_dtype(dtype());
     if (built()) stages_.push_back(wire(layer, stages_.back()));
     if (!known) track_in_list("layers", layer);
     stack_.push_back(layer);
+    ++uses_[&*layer];
+    by_name_[layer->name()] = &*layer;
     changed();
   }
 
@@ -54,6 +58,7 @@ class detail::LayerStack final : public GraphNetwork {
     require_changeable();
     LayerHandle layer = std::move(stack_.back());
     stack_.pop_back();
+    if (--uses_.at(&*layer) == 0) uses_.erase(&*layer);
     if (built()) stages_.pop_back();
     if (!holds(layer)) LayerAccess::state(*this).sublayers.pop_back();
     changed();
@@ -61,9 +66,7 @@ class detail::LayerStack final : public GraphNetwork {
   }
 
  private:
-  [[nodiscard]] bool holds(const LayerHandle& layer) const {
-    return std::find(stack_.begin(), stack_.end(), layer) != stack_.end();
-  }
+  [[nodiscard]] bool holds(const LayerHandle& layer) const { return uses_.contains(&*layer); }
 
   static Tensors wire(const LayerHandle& layer, TensorSpan inputs) {
     return layer.invoke(inputs, {}, LayerAccess::state(*layer).location);
@@ -108,6 +111,9 @@ class detail::LayerStack final : public GraphNetwork {
   }
 
   std::vector<LayerHandle> stack_;
+  std::unordered_map<const Layer*, std::size_t> uses_;
+  // By the name that each had when it was added; it may have been renamed or removed since.
+  std::unordered_map<std::string, const Layer*> by_name_;
   std::vector<Tensors> stages_;  // Once built: the inputs, then the outputs of each layer.
 };
 

@@ -7,6 +7,7 @@
 
 #include "layers/symbolic.hpp"
 #include "model/graph_network.hpp"
+#include "model/unique_names.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -123,14 +124,12 @@ class TopologyBuilder {
 
   /// An op's automatic name may be one that a file gave to another node.
   void separate_op_names() {
-    std::unordered_set<std::string> taken;
+    UniqueNames names;
     for (const Topology::Node& node : topology_.nodes) {
-      if (!node.op) taken.insert(node.name);
+      if (!node.op) names.reserve(node.name);
     }
     for (Topology::Node& node : topology_.nodes) {
-      const std::string stem = node.name;
-      for (int repeat = 1; node.op && !taken.insert(node.name).second; ++repeat)
-        node.name = fmt::format("{}_{}", stem, repeat);
+      if (node.op) node.name = names.take(node.name);
     }
   }
 

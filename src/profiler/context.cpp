@@ -12,6 +12,7 @@
 
 #include "core/run_hook.hpp"
 #include "profiler/query.hpp"
+#include "tinyml/core/host.hpp"
 
 namespace tinyml {
 namespace detail {
@@ -62,8 +63,9 @@ class ContextState {
     step.dumped = dump_next.exchange(false) || dump_steps_.contains(step.number);
     if (step.traced) ++traced_;
     if (options_.debug) {
-      fmt::print(stderr, "ProfileContext: step {} is {}traced{}\n", step.number, step.traced ? "" : "not ",
-                 step.dumped ? ", and is dumped" : "");
+      const std::string line = fmt::format("ProfileContext: step {} is {}traced{}", step.number,
+                                           step.traced ? "" : "not ", step.dumped ? ", and is dumped" : "");
+      log_sink() != nullptr ? write_log(line) : fmt::print(stderr, "{}\n", line);
     }
     return step;
   }
@@ -189,7 +191,7 @@ struct OpenContexts {
 };
 
 OpenContexts& open_contexts() {
-  static OpenContexts contexts;
+  static OpenContexts& contexts = *new OpenContexts();  // Static destructors may still use it.
   return contexts;
 }
 

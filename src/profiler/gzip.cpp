@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
@@ -51,7 +52,12 @@ std::optional<std::string> gzip_expand(std::string_view bytes) {
   z_stream stream{};
   if (inflateInit2(&stream, gzip_window_bits) != Z_OK) throw MemoryError("zlib could not start");
   const std::unique_ptr<z_stream, int (*)(z_stream*)> guard(&stream, inflateEnd);
-  return pump_zlib(stream, bytes, [&](bool /*last*/) { return inflate(&stream, Z_NO_FLUSH); });
+  return pump_zlib(stream, bytes, [&](bool /*last*/) {
+    const uInt room = stream.avail_out;
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    LoadBudget::spend(room - stream.avail_out);
+    return status;
+  });
 }
 
 }  // namespace tinyml::detail

@@ -8,6 +8,9 @@
 #include <system_error>
 #include <type_traits>
 
+#include "core/config_entries.hpp"
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "profiler/archive.hpp"
 #include "profiler/gzip.hpp"
 #include "profiler/output/write_output.hpp"
@@ -74,12 +77,14 @@ class FileLayout {
   template <typename T>
   void transfer(std::vector<T>& list) {
     const std::size_t size = archive_.count(list.size());
+    if (Archive::reads) LoadBudget::spend(static_cast<std::int64_t>(size), sizeof(T));
     for (std::size_t at = 0; at < size; ++at) transfer(Archive::reads ? list.emplace_back() : list[at]);
   }
 
   template <typename Key, typename Value>
   void transfer(std::map<Key, Value>& entries) {
     const std::size_t size = archive_.count(entries.size());
+    if (Archive::reads) LoadBudget::spend(static_cast<std::int64_t>(size), sizeof(Key) + sizeof(Value));
     auto next = entries.begin();
     for (std::size_t at = 0; at < size; ++at) {
       Key key = Archive::reads ? Key() : (next++)->first;
@@ -108,7 +113,8 @@ class FileLayout {
 
   void transfer(Config& config) {
     using Kind = Config::Kind;
-    require(++config_depth_ < 100, "the depth of an attribute");
+    ++config_depth_;
+    if (Archive::reads) require_within(&FileLimits::json_depth, config_depth_, "the depth of an attribute");
     Kind kind = config.kind();
     transfer(kind);
     require(kind <= Kind::object, "the kind of an attribute");
@@ -121,10 +127,7 @@ class FileLayout {
     if (kind == Kind::object) {
       std::vector<Config::Entry> entries = reads ? std::vector<Config::Entry>() : config.as_object();
       transfer(entries);
-      if constexpr (reads) {
-        config = Config::object();
-        for (Config::Entry& entry : entries) config.set(entry.key, std::move(entry.value));
-      }
+      if constexpr (reads) config = object_of(std::move(entries));
     }
     --config_depth_;
   }
@@ -134,7 +137,10 @@ class FileLayout {
   void transfer(NodeAnnotation& annotation) { (*this)(annotation.tags, annotation.float_ops, annotation.frames); }
 
   void transfer(NodeRecord& node) {
-    if constexpr (Archive::reads) node.info = std::make_shared<NodeInfo>();
+    if constexpr (Archive::reads) {
+      LoadBudget::spend(sizeof(NodeInfo));
+      node.info = std::make_shared<NodeInfo>();
+    }
     auto& info = const_cast<NodeInfo&>(*node.info);
     (*this)(info.name, info.op_type, info.kind, info.inputs, info.input_specs, info.output_specs, info.attributes,
             info.frames, info.float_ops, info.trainable, node.gpus);
@@ -224,14 +230,18 @@ Content unpack_file(std::string_view heading, std::string_view bytes, std::strin
     throw FileError("{} has format version {}, and this tinyml reads up to {}", source, version,
                     profile_format_version);
   }
-  const std::optional<std::string> archive = gzip_expand(bytes.substr(line_end + 1));
-  if (!archive) throw FileError("{} is cut off or damaged: its checksum does not hold", source);
+  const LoadBudget budget;
+  LoadBudget::credit("", std::ssize(bytes));
   try {
+    const std::optional<std::string> archive = gzip_expand(bytes.substr(line_end + 1));
+    if (!archive) throw FileError("it is cut off or damaged: its checksum does not hold");
     ArchiveReader reader(*archive);
     Content content;
     FileLayout<ArchiveReader>{reader}(content);
     if (!reader.at_end()) throw ValueError("there is more after its end");
     return content;
+  } catch (const FileError& error) {
+    throw FileError("{}: {}", source, error.message());
   } catch (const Error& error) {
     throw FileError("{} is damaged: {}", source, error.message());
   }

@@ -21,7 +21,7 @@ struct FloatOpsRules {
 };
 
 FloatOpsRules& float_ops_rules() {
-  static FloatOpsRules rules;
+  static FloatOpsRules& rules = *new FloatOpsRules();  // Static destructors may still use it.
   return rules;
 }
 

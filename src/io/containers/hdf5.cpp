@@ -13,6 +13,8 @@
 #include <system_error>
 #include <utility>
 
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {
@@ -88,25 +90,53 @@ hid_t opened_file(hid_t id) {
   return id;
 }
 
+struct OpenHdf5 {
+  hid_t id;
+  std::unordered_set<std::string>& checked;
+};
+
 // Checks each step of the path, since the library would follow a link to another file.
-bool has_entry(hid_t file, const std::string& entry) {
+bool has_entry(const OpenHdf5& file, const std::string& entry) {
+  require_within(&FileLimits::json_depth, std::ranges::count(entry, '/'), "the depth to which an entry is nested");
+  LoadBudget::spend(std::ssize(entry) + 256);  // A file can list one group, or a cycle of them, any number of times.
   for (std::size_t end = 0; end < entry.size();) {
     end = std::min(entry.find('/', end + 1), entry.size());
     const std::string prefix = entry.substr(0, end);
-    if (hdf5_check(H5Lexists(file, prefix.c_str(), H5P_DEFAULT), entry) == 0) return false;
+    if (file.checked.contains(prefix)) continue;
+    if (hdf5_check(H5Lexists(file.id, prefix.c_str(), H5P_DEFAULT), entry) == 0) return false;
     H5L_info_t link{};
-    hdf5_check(H5Lget_info(file, prefix.c_str(), &link, H5P_DEFAULT), entry);
+    hdf5_check(H5Lget_info(file.id, prefix.c_str(), &link, H5P_DEFAULT), entry);
     if (link.type != H5L_TYPE_HARD) throw FileError("entry '{}' is a link, and links are not followed", prefix);
+    LoadBudget::spend(std::ssize(prefix));
+    file.checked.insert(prefix);
   }
   return true;
 }
 
-Hdf5Id open_entry(hid_t file, const std::string& entry) {
+Hdf5Id open_entry(const OpenHdf5& file, const std::string& entry) {
   if (!has_entry(file, entry)) throw FileError("entry '{}' is missing", entry);
-  return {H5Oopen(file, entry.empty() ? "/" : entry.c_str(), H5P_DEFAULT), entry};
+  return {H5Oopen(file.id, entry.empty() ? "/" : entry.c_str(), H5P_DEFAULT), entry};
 }
 
-Hdf5Id open_dataset(hid_t file, const std::string& entry) {
+// The library looks for a plug-in for any filter that it lacks, and its other filters trust their parameters.
+bool is_plain_filter(H5Z_filter_t filter) {
+  unsigned abilities = 0;
+  return (filter == H5Z_FILTER_DEFLATE || filter == H5Z_FILTER_SHUFFLE || filter == H5Z_FILTER_FLETCHER32) &&
+         H5Zget_filter_info(filter, &abilities) >= 0;
+}
+
+// The library allocates a whole chunk, which may be far larger than the array.
+void spend_on_chunk(hid_t dataset, hid_t layout, const std::string& entry) {
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank = hdf5_check(H5Pget_chunk(layout, H5S_MAX_RANK, sizes.data()), entry);
+  std::int64_t elements = 1;
+  for (const hsize_t size : std::span(sizes).first(static_cast<std::size_t>(std::min(rank, H5S_MAX_RANK)))) {
+    elements = saturating_product(elements, static_cast<std::int64_t>(std::min<hsize_t>(size, INT64_MAX)));
+  }
+  LoadBudget::spend(elements, static_cast<std::int64_t>(H5Tget_size(Hdf5Id(H5Dget_type(dataset), entry))));
+}
+
+Hdf5Id open_dataset(const OpenHdf5& file, const std::string& entry) {
   Hdf5Id dataset = open_entry(file, entry);
   if (H5Iget_type(dataset) != H5I_DATASET) throw FileError("entry '{}' is not an array", entry);
   const Hdf5Id layout(H5Dget_create_plist(dataset), entry);
@@ -118,10 +148,13 @@ Hdf5Id open_dataset(hid_t file, const std::string& entry) {
     std::size_t count = 0;
     const H5Z_filter_t filter =
         H5Pget_filter2(layout, static_cast<unsigned>(i), &flags, &count, nullptr, 0, nullptr, nullptr);
-    if (filter < 0 || filter > H5Z_FILTER_SCALEOFFSET) {
-      throw FileError("entry '{}' is compressed with filter {}, which is not part of HDF5", entry, filter);
+    if (!is_plain_filter(filter)) {
+      throw FileError(
+          "entry '{}' needs filter {}; only gzip, shuffle and Fletcher-32 are read, and no plug-in is loaded", entry,
+          filter);
     }
   }
+  if (H5Pget_layout(layout) == H5D_CHUNKED) spend_on_chunk(dataset, layout, entry);
   return dataset;
 }
 
@@ -174,6 +207,10 @@ std::vector<std::string> attribute_texts(hid_t attribute, const std::string& ent
   const std::size_t width = H5Tget_size(type);
   if (H5Tget_class(type) != H5T_STRING) throw FileError("entry '{}' is not text", entry);
   if (count > H5Aget_storage_size(attribute)) throw FileError("entry '{}' is damaged", entry);
+  const std::int64_t bytes = saturating_product(static_cast<std::int64_t>(count), static_cast<std::int64_t>(width));
+  require_within(&FileLimits::text_bytes, bytes, fmt::format("the size of entry '{}'", entry));
+  LoadBudget::spend(bytes);
+  LoadBudget::spend(static_cast<std::int64_t>(count), sizeof(std::string));
   std::vector<std::string> result;
   if (H5Tis_variable_str(type) > 0) {
     std::vector<char*> pointers(count);
@@ -182,6 +219,7 @@ std::vector<std::string> attribute_texts(hid_t attribute, const std::string& ent
       result.emplace_back(pointer != nullptr ? pointer : "");
       H5free_memory(pointer);
     }
+    for (const std::string& text : result) LoadBudget::spend(std::ssize(text));
     return result;
   }
   std::string buffer(count * width, '\0');
@@ -223,6 +261,17 @@ void require_room(const std::filesystem::path& path, std::int64_t bytes) {
   if (error != 0) throw FileError("cannot write: {}", std::generic_category().message(error));
 }
 
+// Creating the file gave back the room that was found. This keeps it, past the file's end, where the system can.
+void hold_room([[maybe_unused]] const std::filesystem::path& path, [[maybe_unused]] std::int64_t bytes) {
+#ifdef __linux__
+  const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (file < 0) return;
+  const bool full = fallocate(file, FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 && (errno == ENOSPC || errno == EDQUOT);
+  ::close(file);
+  if (full) throw FileError("cannot write: {}", std::generic_category().message(ENOSPC));
+#endif
+}
+
 }  // namespace
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
@@ -245,10 +294,14 @@ Hdf5File Hdf5File::open_bytes(std::string_view bytes) {
 Hdf5File Hdf5File::create(const std::filesystem::path& path, std::int64_t room) {
   require_room(path, room);
   const Hdf5Session session;
-  return Hdf5File(hdf5_check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access()), ""));
+  Hdf5File file(hdf5_check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access()), ""));
+  hold_room(path, room);
+  file.created_ = path;
+  return file;
 }
 
-Hdf5File::Hdf5File(Hdf5File&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
+Hdf5File::Hdf5File(Hdf5File&& other) noexcept
+    : id_(std::exchange(other.id_, -1)), created_(std::move(other.created_)), checked_(std::move(other.checked_)) {}
 
 Hdf5File::~Hdf5File() {
   if (id_ < 0) return;
@@ -259,32 +312,38 @@ Hdf5File::~Hdf5File() {
 void Hdf5File::close() {
   const Hdf5Session session;
   hdf5_check(H5Fclose(std::exchange(id_, -1)), "");
+  // Setting the size that it has gives back the room that it did not need.
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(created_, error);
+  if (!error) std::filesystem::resize_file(created_, size, error);
 }
 
 bool Hdf5File::contains(const std::string& entry) const {
   const Hdf5Session session;
-  return has_entry(id_, entry);
+  return has_entry({id_, checked_}, entry);
 }
 
 bool Hdf5File::is_group(const std::string& entry) const {
   const Hdf5Session session;
-  return has_entry(id_, entry) && H5Iget_type(open_entry(id_, entry)) == H5I_GROUP;
+  return has_entry({id_, checked_}, entry) && H5Iget_type(open_entry({id_, checked_}, entry)) == H5I_GROUP;
 }
 
 std::vector<std::string> Hdf5File::children(const std::string& group) const {
   const Hdf5Session session;
   std::vector<std::string> names;
   const auto add = [](hid_t, const char* name, const H5L_info_t*, void* data) -> herr_t {
-    static_cast<std::vector<std::string>*>(data)->emplace_back(name);
-    return 0;
+    std::vector<std::string>& found = *static_cast<std::vector<std::string>*>(data);
+    found.emplace_back(name);
+    return std::ssize(found) > value_of_limit(&FileLimits::entries) ? 1 : 0;
   };
-  hdf5_check(H5Literate(open_entry(id_, group), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names), group);
+  hdf5_check(H5Literate(open_entry({id_, checked_}, group), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names), group);
+  require_within(&FileLimits::entries, names.size(), fmt::format("the number of entries in '{}'", group));
   return names;
 }
 
 std::optional<std::vector<std::string>> Hdf5File::texts(const std::string& group, const std::string& name) const {
   const Hdf5Session session;
-  const Hdf5Id object = open_entry(id_, group);
+  const Hdf5Id object = open_entry({id_, checked_}, group);
   const std::string entry = group.empty() ? name : group + "/" + name;
   if (hdf5_check(H5Aexists(object, name.c_str()), entry) == 0) return std::nullopt;
   return attribute_texts(Hdf5Id(H5Aopen(object, name.c_str(), H5P_DEFAULT), entry), entry);
@@ -299,16 +358,17 @@ std::optional<std::string> Hdf5File::text(const std::string& group, const std::s
 
 Shape Hdf5File::shape(const std::string& dataset) const {
   const Hdf5Session session;
-  return dataset_shape(open_dataset(id_, dataset), dataset);
+  return dataset_shape(open_dataset({id_, checked_}, dataset), dataset);
 }
 
 Tensor Hdf5File::read(const std::string& dataset, DType dtype) const {
   const Hdf5Session session;
-  const Hdf5Id source = open_dataset(id_, dataset);
+  const Hdf5Id source = open_dataset({id_, checked_}, dataset);
   const Hdf5Id type(H5Dget_type(source), dataset);
-  TensorBuilder result(dataset_shape(source, dataset), dtype);
-  if (result.bytes().empty()) return std::move(result).build();
+  const Shape shape = dataset_shape(source, dataset);
+  if (shape.elements() == 0) return zeros(shape, dtype);
   if (H5Dget_storage_size(source) == 0) throw FileError("entry '{}' was never written", dataset);
+  TensorBuilder result(shape, dtype);
   if (H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == 2 && dtype == DType::float32) {
     // NumPy has no bfloat16, so Keras stores it as pairs of bytes.
     const std::span<float> values = result.values<float>();
@@ -328,7 +388,7 @@ Tensor Hdf5File::read(const std::string& dataset, DType dtype) const {
 
 void Hdf5File::add_group(const std::string& group) {
   const Hdf5Session session;
-  if (has_entry(id_, group)) return;
+  if (has_entry({id_, checked_}, group)) return;
   const Hdf5Id made(H5Gcreate2(id_, group.c_str(), link_creation(), H5P_DEFAULT, H5P_DEFAULT), group);
 }
 
@@ -336,7 +396,7 @@ void Hdf5File::set_text(const std::string& group, const std::string& name, const
   const Hdf5Session session;
   add_group(group);
   const char* pointer = value.c_str();
-  write_attribute(open_entry(id_, group), name, Hdf5Id(H5Screate(H5S_SCALAR), name), &pointer);
+  write_attribute(open_entry({id_, checked_}, group), name, Hdf5Id(H5Screate(H5S_SCALAR), name), &pointer);
 }
 
 void Hdf5File::set_texts(const std::string& group, const std::string& name, std::span<const std::string> values) {
@@ -345,7 +405,7 @@ void Hdf5File::set_texts(const std::string& group, const std::string& name, std:
   std::vector<const char*> pointers;
   for (const std::string& value : values) pointers.push_back(value.c_str());
   const hsize_t count = values.size();
-  write_attribute(open_entry(id_, group), name, Hdf5Id(H5Screate_simple(1, &count, nullptr), name),
+  write_attribute(open_entry({id_, checked_}, group), name, Hdf5Id(H5Screate_simple(1, &count, nullptr), name),
                   count == 0 ? nullptr : pointers.data());
 }
 

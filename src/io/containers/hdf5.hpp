@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "tinyml/core/tensor.hpp"
@@ -54,6 +55,8 @@ class Hdf5File {
   explicit Hdf5File(std::int64_t id) : id_(id) {}
 
   std::int64_t id_;
+  std::filesystem::path created_;                    // Empty unless it is being written.
+  mutable std::unordered_set<std::string> checked_;  // Paths that are there, and lead through no link.
 };
 
 }  // namespace tinyml::detail

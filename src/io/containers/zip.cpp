@@ -3,6 +3,10 @@
 
 #include <zip.h>
 
+#include <algorithm>
+
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
@@ -24,7 +28,9 @@ ZipArchive open_archive(const std::filesystem::path& path, int flags, std::strin
 }  // namespace
 
 ZipReader::ZipReader(const std::filesystem::path& path)
-    : archive_(open_archive(path, ZIP_RDONLY, "the zip archive is cut off or damaged, and has no list of entries")) {}
+    : archive_(open_archive(path, ZIP_RDONLY, "the zip archive is cut off or damaged, and has no list of entries")) {
+  require_within(&FileLimits::entries, zip_get_num_entries(archive_.get(), 0), "the number of its entries");
+}
 
 std::vector<std::string> ZipReader::entries() const {
   std::vector<std::string> names;
@@ -42,6 +48,11 @@ std::uint64_t ZipReader::size(const std::string& entry) const {
 
 void ZipReader::read(const std::string& entry, FunctionRef<void(std::string_view)> take) const {
   std::uint64_t left = size(entry);
+  try {
+    LoadBudget::spend(static_cast<std::int64_t>(std::min<std::uint64_t>(left, INT64_MAX)));
+  } catch (const FileError& error) {
+    throw FileError("entry '{}' unzips to {} bytes: {}", entry, left, error.message());
+  }
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen(archive_.get(), entry.c_str(), 0), zip_fclose);
   if (!file) throw FileError("entry '{}' cannot be read ({})", entry, zip_strerror(archive_.get()));
   std::string buffer(std::size_t{1} << 18, '\0');

@@ -3,7 +3,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <set>
 
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "io/keras/attention_layers.hpp"
 #include "io/keras/op_reader.hpp"
 #include "io/keras/recurrent_layers.hpp"
@@ -15,24 +19,48 @@ namespace {
 
 using InputLayerHandle = Handle<layers::InputLayer>;
 
+Tensor declared_input(const LayerHandle& layer) {
+  const InputLayerHandle input = layer.as<InputLayerHandle>();
+  require_declarable(input->name(), input->spec());
+  return input_of(input);
+}
+
 // The calls of one functional model.
 class Wiring {
  public:
-  // `layers` has an undefined handle for each op.
-  Wiring(const std::vector<Config>& entries, const std::vector<LayerHandle>& layers, const Dialect& dialect)
+  // `layers` has an undefined handle for each op. `order`, unless null, lists an entry for each call in turn.
+  Wiring(const std::vector<Config>& entries, const std::vector<LayerHandle>& layers, const Config& order,
+         const Dialect& dialect)
       : dialect_(dialect) {
     for (std::size_t i = 0; i < entries.size(); ++i) {
       Calls& calls = results_[text_of(entries[i], "name")];
       if (layers[i].defined() && layers[i].is<InputLayerHandle>()) {
-        calls.push_back({{.tensor = input_of(layers[i].as<InputLayerHandle>())}});
+        calls.push_back({{.tensor = declared_input(layers[i])}});
       }
     }
-    // A layer that is called twice may need, the second time, a layer that is listed after it.
-    for (bool progress = true; progress;) {
-      progress = false;
-      for (std::size_t i = 0; i < entries.size(); ++i) {
-        within(label_of(entries[i]), [&] { progress = make_ready_calls(entries[i], layers[i]) || progress; });
+    for (const Config& each : order.is_null() ? std::vector<Config>() : order.as_list()) {
+      // It only chooses among valid orders, so a file whose layers were edited since is still read.
+      const auto at = static_cast<std::size_t>(each.as_integer());
+      if (at < entries.size()) within(label_of(entries[at]), [&] { make_ready_calls(entries[at], layers[at], 1); });
+    }
+    // A layer that is called twice may need, the second time, a layer that is listed after it. So the list is gone
+    // through in rounds, each of which visits only the entries whose wait may be over.
+    std::set<std::pair<std::size_t, std::size_t>> visits;  // A round and an entry.
+    for (std::size_t i = 0; i < entries.size(); ++i) visits.emplace(0, i);
+    std::map<std::pair<std::string, std::size_t>, std::vector<std::size_t>> waiting;  // By the call that they need.
+    while (!visits.empty()) {
+      const auto [round, index] = visits.extract(visits.begin()).value();
+      const Config& entry = entries[index];
+      const std::string name = text_of(entry, "name");
+      std::size_t call = results_.at(name).size();
+      std::optional<Reference> needed;
+      within(label_of(entry), [&, at = index] { needed = make_ready_calls(entry, layers[at]); });
+      for (; call < results_.at(name).size(); ++call) {
+        const auto woken = waiting.extract({name, call});
+        if (woken.empty()) continue;
+        for (const std::size_t other : woken.mapped()) visits.emplace(other > index ? round : round + 1, other);
       }
+      if (needed) waiting[{needed->layer, static_cast<std::size_t>(needed->node)}].push_back(index);
     }
   }
 
@@ -65,17 +93,21 @@ class Wiring {
     return &outputs[static_cast<std::size_t>(place.tensor)];
   }
 
-  bool make_ready_calls(const Config& entry, const LayerHandle& layer) {
+  // Returns the call that the entry has to wait for, if any.
+  std::optional<Reference> make_ready_calls(const Config& entry, const LayerHandle& layer,
+                                            std::size_t most = SIZE_MAX) {
     const std::vector<Config>& nodes = entry.at("inbound_nodes").as_list();
     Calls& calls = results_.at(text_of(entry, "name"));
-    const std::size_t before = calls.size();
-    while (calls.size() < nodes.size()) {
+    for (; calls.size() < nodes.size() && most > 0; --most) {
       const Config& node = nodes[calls.size()];
       const std::vector<Config> needed = references_in(node);
-      if (std::any_of(needed.begin(), needed.end(), [&](const Config& each) { return find(each) == nullptr; })) break;
+      LoadBudget::spend_steps(std::ssize(needed));
+      for (const Config& each : needed) {
+        if (find(each) == nullptr) return Reference::from_config(each);
+      }
       calls.push_back(layer.defined() ? call_layer(entry, layer, node) : call_saved_op(entry, node));
     }
-    return calls.size() > before;
+    return std::nullopt;
   }
 
   [[nodiscard]] std::vector<Wired> call_layer(const Config& entry, const LayerHandle& layer, const Config& node) const {
@@ -101,6 +133,7 @@ class Wiring {
     const Config call = rewritten(node, [&](Config& value) {
       if (!is_reference(value)) return false;
       const Wired& found = *find(value);
+      LoadBudget::spend(std::ssize(to_string(found.numbers)), sizeof(Config));
       value = found.tensor.defined() ? Config::object({{"tensor", operands.size()}}) : found.numbers;
       if (found.tensor.defined()) operands.push_back(found.tensor);
       return true;
@@ -144,6 +177,15 @@ std::string description_of(const Config& entry) {
            if (value.is_object()) value.erase("shared_object_id");
            return false;
          }));
+}
+
+// A shared model stands for all its layers wherever it appears, so a flat file can describe a deep or a huge tree.
+void require_tree_within_limits(const LayerTree& tree, std::int64_t depth, std::int64_t& count) {
+  require_within(&FileLimits::nodes, ++count, "the number of its layers");
+  LoadBudget::spend(sizeof(LayerTree));
+  if (tree.children.empty()) return;
+  require_within(&FileLimits::graph_depth, depth + 1, "the depth to which its models are nested");
+  for (const LayerTree& child : tree.children) require_tree_within_limits(child, depth + 1, count);
 }
 
 class Assembler {
@@ -203,7 +245,10 @@ class Assembler {
     const bool functional = text_of(entry, "class_name") == "Functional";
     LayerTree tree;
     std::vector<LayerHandle> layers;
+    std::int64_t count = 0;
+    require_within(&FileLimits::nodes, config.at("layers").as_list().size(), "the number of its layers");
     for (const Config& each : config.at("layers").as_list()) {
+      LoadBudget::spend_steps();
       if (each.find("op") != nullptr) {
         const std::string op = text_of(each, "op");
         if (!is_known_op(op)) problems_.add(fmt::format("{}: the op '{}' is not supported", label_of(each), op));
@@ -211,16 +256,18 @@ class Assembler {
         continue;
       }
       layers.push_back(tree.children.emplace_back(make(each)).layer);
+      require_tree_within_limits(tree.children.back(), 1, count);
       if (functional) check_calls(each, layers.back());
     }
     if (!problems_.empty()) return tree;
-    tree.layer = functional ? wire(config, layers) : stack(config, layers);
+    tree.layer = functional ? wire(entry, layers) : stack(config, layers);
     if (value_of(config, "trainable") == false) freeze_model_alone(tree.layer);
     return tree;
   }
 
-  [[nodiscard]] Model wire(const Config& config, const std::vector<LayerHandle>& layers) const {
-    const Wiring wiring(config.at("layers").as_list(), layers, dialect_);
+  [[nodiscard]] Model wire(const Config& entry, const std::vector<LayerHandle>& layers) const {
+    const Config& config = entry.at("config");
+    const Wiring wiring(config.at("layers").as_list(), layers, extra_of(entry, "call_order"), dialect_);
     const Config& inputs = config.at("input_layers");
     const Config& outputs = config.at("output_layers");
     return {wiring.tensors(inputs),
@@ -231,7 +278,7 @@ class Assembler {
   [[nodiscard]] static Model stack(const Config& config, const std::vector<LayerHandle>& layers) {
     SequentialOptions options{.layers = layers, .name = text_of(config, "name")};
     if (!layers.empty() && layers.front().is<InputLayerHandle>()) {
-      options.input = input_of(layers.front().as<InputLayerHandle>());
+      options.input = declared_input(layers.front());
       options.layers.erase(options.layers.begin());
     }
     return Sequential(options);
@@ -259,6 +306,7 @@ void build_from_saved_shapes(const Config& entry, const LayerHandle& model) {
     const bool typed = dtypes.is_list() && specs.size() < dtypes.as_list().size();
     specs.push_back(
         {typed ? parse_dtype(dtypes.as_list()[specs.size()].as_string()) : DType::float32, shape.as_shape()});
+    require_declarable(model->name(), specs.back());
   }
   (void)model->output_specs(specs);
 }

@@ -183,26 +183,32 @@ class Describer {
     std::vector<Config> entries;
     std::map<std::size_t, LayerTree> trees;  // By entry; ops have none.
     std::map<const Layer*, std::size_t> entry_of;
+    std::vector<std::size_t> calls;  // The entry of each, in the order in which they run.
     for (const Topology::Node& node : graph.nodes) {
       if (node.op) {
         attempt(node.name, node.op->name(), [&] {
           TensorSpecs specs;
           for (const Topology::Source& source : node.inputs) specs.push_back(spec_of(graph, source));
-          for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_))
+          for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_)) {
+            calls.push_back(entries.size());
             entries.push_back(std::move(each));
+          }
         });
         continue;
       }
-      const auto [place, added] = entry_of.emplace(&*node.layer, entries.size());
-      if (added) {
+      const std::size_t entry_index = entry_of.emplace(&*node.layer, entries.size()).first->second;
+      if (entry_index == entries.size()) {
         Description each = describe(node.layer);
         trees.emplace(entries.size(), std::move(each.tree));
         entries.push_back(std::move(each.entry.set("name", node.name).set("inbound_nodes", Config::list())));
       }
       if (!node.inputs.empty())
         attempt(node.name, node.layer->class_name(), [&] {
+          std::size_t copy = entries.size();
           const std::vector<Config> inputs = guarded_inputs(graph, node, entries, trees);
-          add_call(graph, node, inputs, entries[place->second]);
+          while (copy < entries.size()) calls.push_back(copy++);
+          calls.push_back(entry_index);
+          add_call(graph, node, inputs, entries[entry_index]);
         });
     }
     std::vector<Topology::Source> input_sources;
@@ -217,11 +223,17 @@ class Describer {
     if (dialect_.major >= 3 && is_masked_) avoid_mask_op_names(entries, outputs);
     std::vector<Config> sorted;
     std::vector<LayerTree> children;
+    std::vector<std::size_t> places(entries.size());
     for (const std::size_t index : keras_layer_order(entries, outputs)) {
+      places[index] = sorted.size();
       sorted.push_back(std::move(entries[index]));
       if (trees.contains(index)) children.push_back(std::move(trees.at(index)));
     }
     Description result = model_entry(model, "Functional", std::move(children));
+    // Gradients are summed in the order of the calls, so training resumes with the same bits only if that is kept.
+    for (std::size_t& call : calls) call = places[call];
+    if (!std::ranges::is_sorted(calls))
+      set_extra(result.entry, "call_order", std::vector<Config>(calls.begin(), calls.end()));
     finish_graph(mutable_at(result.entry, "config"), std::move(sorted), inputs, outputs);
     return result;
   }

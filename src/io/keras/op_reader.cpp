@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 
+#include "io/byte_stream.hpp"
 #include "io/keras/saved_form.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/creation.hpp"
@@ -289,10 +290,11 @@ void OpTable::add_shapes() {
   one("reshape", read_reshape);
   one("pad padv2 mirrorpad", read_pad);
   several("split splitv", read_split);
-  several("splitevenly", [](Args a) { return split(a.x(), a.integer({-1, "num_split"}, 0), a.axis({1}).value_or(0)); });
+  several("splitevenly",
+          [](Args a) { return split_evenly(a.x(), a.integer({-1, "num_split"}, 0), a.axis({1}).value_or(0)); });
   several("unstack unpack", [](Args a) {
     (void)a.value({-1, "num"});
-    return unstack(a.x(), a.axis({-1, "axis"}).value_or(0));
+    return split_into_entries(a.x(), a.axis({-1, "axis"}).value_or(0));
   });
   one("concatenate concat concatv2",
       [](Args a) { return concatenate(a.tensors(list_parameter), a.axis(axis_parameter).value_or(0), a.site()); });
@@ -346,6 +348,8 @@ Config shape_arithmetic(const std::string& name, const OpArguments& original) {
   const bool has_open =
       first.is_list() && std::find(first.as_list().begin(), first.as_list().end(), open_size) != first.as_list().end();
   if (!has_open) return {};
+  if (std::ranges::any_of(first.as_list(), &Config::is_list))
+    throw ValueError("expected a flat list of sizes, got {}", excerpt(to_string(first)));
   if (is_among(name, "stack pack")) return first;
   if (!is_among(name, "getitem stridedslice")) return {};
   // The op picks among the positions, and those among the sizes.

@@ -21,4 +21,8 @@ namespace tinyml::detail::keras {
 [[nodiscard]] Tensor read_pad(OpArguments& arguments);
 [[nodiscard]] Tensors read_split(OpArguments& arguments);
 
+/// `split` and `unstack`, for a number of parts that a file decides.
+[[nodiscard]] Tensors split_evenly(const Tensor& x, std::int64_t parts, int axis);
+[[nodiscard]] Tensors split_into_entries(const Tensor& x, int axis);
+
 }  // namespace tinyml::detail::keras

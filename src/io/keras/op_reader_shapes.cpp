@@ -1,6 +1,7 @@
 // Reads the saved ops that index, reshape, pad and split.
 #include <algorithm>
 
+#include "core/load_budget.hpp"
 #include "io/keras/op_reader.hpp"
 #include "io/keras/saved_form.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -30,6 +31,12 @@ Subscript subscript_of(const Config& value) {
           {bound_of(range.at("start")), bound_of(range.at("stop")), bound_of(range.at("step")).value_or(1)}};
 }
 
+// It stops at the ends of the range, which lie past any axis.
+std::int64_t bounded_sum(std::int64_t a, std::int64_t b) {
+  std::int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? (b > 0 ? INT64_MAX : INT64_MIN) : sum;
+}
+
 Tensor subscripted(const Tensor& x, const std::vector<Subscript>& subscripts, const CallSite& site) {
   const auto takes_axis = [](const Subscript& each) { return each.kind <= Subscript::Kind::index; };
   const auto taken = static_cast<int>(std::count_if(subscripts.begin(), subscripts.end(), takes_axis));
@@ -46,7 +53,7 @@ Tensor subscripted(const Tensor& x, const std::vector<Subscript>& subscripts, co
     } else if (each.kind == Subscript::Kind::index) {
       const std::int64_t index = *each.range.start;
       dropped.push_back(next_axis());
-      slices.push_back({index, index == -1 ? std::nullopt : std::optional(index + 1)});
+      slices.push_back({index, index == -1 ? std::nullopt : std::optional(bounded_sum(index, 1))});
     } else {
       slices.push_back(each.range);
     }
@@ -101,7 +108,7 @@ Tensor read_slice(OpArguments& arguments) {
   const Axes size = arguments.axes({2, "size shape"});
   std::vector<Slice> slices;
   for (int i = 0; i < begin.rank(); ++i) {
-    slices.push_back({begin[i], size.at(i) < 0 ? std::nullopt : std::optional(begin[i] + size[i])});
+    slices.push_back({begin[i], size.at(i) < 0 ? std::nullopt : std::optional(bounded_sum(begin[i], size[i]))});
   }
   return slice(x, slices, arguments.site());
 }
@@ -149,21 +156,31 @@ Tensor read_pad(OpArguments& arguments) {
   return pad(x, widths, options, arguments.site());
 }
 
+Tensors split_evenly(const Tensor& x, std::int64_t parts, int axis) {
+  LoadBudget::spend_steps(parts);
+  return split(x, parts, axis);
+}
+
+Tensors split_into_entries(const Tensor& x, int axis) {
+  LoadBudget::spend_steps(x.dim(axis));
+  return unstack(x, axis);
+}
+
 Tensors read_split(OpArguments& arguments) {
   const Tensor x = arguments.x();
   const int axis = arguments.axis({2, "axis"}).value_or(0);
   const std::int64_t parts = arguments.integer({-1, "num num_split"}, 0);
   const Config indices = arguments.value({-1, "indices_or_sections"});
   const Config cuts = indices.is_null() ? arguments.value({1, "num_or_size_splits"}) : indices;
-  if (!cuts.is_list()) return split(x, cuts.is_null() ? parts : cuts.as_integer(), axis);
+  if (!cuts.is_list()) return split_evenly(x, cuts.is_null() ? parts : cuts.as_integer(), axis);
   std::vector<std::int64_t> ends;
   for (const Config& each : cuts.as_list()) ends.push_back(each.as_integer());
   if (indices.is_null() && !ends.empty()) {
     // TensorFlow gives sizes, one of which may be -1 for the rest.
     std::int64_t rest = x.dim(axis);
-    for (const std::int64_t size : ends) rest -= std::max<std::int64_t>(size, 0);
+    for (const std::int64_t size : ends) rest = bounded_sum(rest, -std::max<std::int64_t>(size, 0));
     std::int64_t end = 0;
-    for (std::int64_t& size : ends) size = end += size < 0 ? rest : size;
+    for (std::int64_t& size : ends) size = end = bounded_sum(end, size < 0 ? rest : size);
     ends.pop_back();
   }
   return split(x, ends, axis);

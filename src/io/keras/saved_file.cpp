@@ -8,15 +8,16 @@
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
+#include <utility>
 
 #include "core/json.hpp"
+#include "io/byte_stream.hpp"
 #include "io/containers/zip.hpp"
 #include "io/keras/weight_layout.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
 
-constexpr std::uint64_t largest_config_bytes = std::uint64_t{256} << 20;
 // Larger weights are read from a temporary file, so that they are not in memory twice.
 constexpr std::uint64_t largest_image_bytes = std::uint64_t{8} << 20;
 
@@ -85,7 +86,13 @@ Hdf5File open_within(std::string_view entry, FunctionRef<Hdf5File()> open) {
 Hdf5File open_archived_weights(const ZipReader& archive, const std::string& entry) {
   if (archive.size(entry) > largest_image_bytes) {
     ScratchFile scratch;
-    if (scratch.sound()) archive.read(entry, [&](std::string_view piece) { scratch.append(piece); });
+    bool started = false;
+    const auto append = [&](std::string_view piece) {
+      if (!std::exchange(started, true) && !is_hdf5_signature(piece))
+        throw FileError("{}: not HDF5 data", entry_place(entry));
+      scratch.append(piece);
+    };
+    if (scratch.sound()) archive.read(entry, append);
     if (scratch.sound()) return open_within(entry, [&] { return Hdf5File::open(scratch.path()); });
   }
   const std::string bytes = whole_entry(archive, entry);
@@ -117,13 +124,12 @@ SavedFile open_keras_archive(const std::filesystem::path& path) {
   const auto has = [&](std::string_view entry) {
     return std::find(names.begin(), names.end(), joined(folder, entry)) != names.end();
   };
-  for (const std::string& name : names) {
-    if (!has(config_entry) && name.ends_with(fmt::format("/{}", config_entry)))
-      folder = name.substr(0, name.rfind('/'));
-  }
+  const auto inner = std::ranges::find_if(
+      names, [ending = fmt::format("/{}", config_entry)](const std::string& name) { return name.ends_with(ending); });
+  if (!has(config_entry) && inner != names.end()) folder = inner->substr(0, inner->rfind('/'));
   const auto json = [&](std::string_view entry) {
     const std::string name = joined(folder, entry);
-    if (archive.size(name) > largest_config_bytes) throw FileError("entry '{}' is too large for a config", name);
+    require_within(&FileLimits::text_bytes, archive.size(name), "the size of " + entry_place(name));
     return parse_entry(name, whole_entry(archive, name));
   };
   Config model = json(config_entry);
@@ -141,10 +147,20 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
   for (const std::string_view entry : {config_entry, weights_entry}) {
     if (!has(entry)) throw FileError("this folder is no unzipped .keras file: entry '{}' is missing", entry);
   }
-  const auto json = [&](std::string_view entry) {
-    return parse_entry(entry, start_of_file(path / entry, largest_config_bytes));
+  const auto member = [&](std::string_view entry) {
+    std::filesystem::path file = file_beside(path / config_entry, std::string(entry));
+    if (std::error_code error; !std::filesystem::is_regular_file(file, error))
+      throw FileError("{} is not a regular file", entry_place(entry));
+    credit_file(file);
+    return file;
   };
-  return from_parts(open_within(weights_entry, [&] { return Hdf5File::open(path / weights_entry); }),
+  const auto json = [&](std::string_view entry) {
+    std::error_code error;
+    const std::uint64_t size = std::filesystem::file_size(member(entry), error);
+    require_within(&FileLimits::text_bytes, size, "the size of " + entry_place(entry));
+    return parse_entry(entry, start_of_file(path / entry, size));
+  };
+  return from_parts(open_within(weights_entry, [&] { return Hdf5File::open(member(weights_entry)); }),
                     has(metadata_entry) ? json(metadata_entry) : Config(), json(config_entry));
 }
 

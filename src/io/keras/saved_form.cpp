@@ -2,12 +2,14 @@
 #include "io/keras/saved_form.hpp"
 
 #include <algorithm>
+#include <map>
+
+#include "core/config_entries.hpp"
 
 namespace tinyml::detail::keras {
 
 void Problems::add(std::string problem) {
-  if (std::find(problems_.begin(), problems_.end(), problem) == problems_.end())
-    problems_.push_back(std::move(problem));
+  if (known_.insert(problem).second) problems_.push_back(std::move(problem));
 }
 
 std::string Problems::list() const {
@@ -45,10 +47,9 @@ std::vector<Config> references_in(const Config& value) {
   if (value.is_list()) {
     for (const Config& inner : value.as_list()) add(inner);
   } else if (value.is_object()) {
-    std::vector<std::string_view> keys;
-    for (const Config::Entry& entry : value.as_object()) keys.emplace_back(entry.key);
-    std::sort(keys.begin(), keys.end());
-    for (const std::string_view key : keys) add(value.at(key));
+    std::map<std::string_view, const Config*> sorted;
+    for (const Config::Entry& entry : value.as_object()) sorted.emplace(entry.key, &entry.value);
+    for (const auto& [key, inner] : sorted) add(*inner);
   }
   return found;
 }
@@ -60,7 +61,7 @@ void rewrite_in_place(Config& value, FunctionRef<bool(Config&)> replace) {
   if (value.is_list()) {
     for (Config& inner : value.as_list()) rewrite_in_place(inner, replace);
   } else if (value.is_object()) {
-    for (const Config::Entry& entry : value.as_object()) rewrite_in_place(*value.find(entry.key), replace);
+    for (Config::Entry& entry : mutable_entries(value)) rewrite_in_place(entry.value, replace);
   }
 }
 

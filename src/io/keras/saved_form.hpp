@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,7 @@ class Problems {
 
  private:
   std::vector<std::string> problems_;
+  std::set<std::string> known_;
 };
 
 /// Output `tensor` of call `node` of a layer.

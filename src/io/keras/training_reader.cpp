@@ -1,8 +1,10 @@
 // Reads the loss, the metrics and the optimizer of a saved model.
 #include <algorithm>
 
+#include "core/load_budget.hpp"
 #include "io/keras/training.hpp"
 #include "io/keras/upgrade.hpp"
+#include "model/unique_names.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -20,14 +22,11 @@ std::vector<OutputName> saved_output_names(const Config& entry) {
   }
   const Config& outputs = value_of(config, "output_layers");
   std::vector<OutputName> names;
+  UniqueNames layers;  // Keras 2 numbers the outputs that come from one layer.
   for (const Config& reference : references_in(outputs)) {
-    OutputName name{.layer = Reference::from_config(reference).layer};
-    // Keras 2 numbers the outputs that come from one layer.
-    const auto taken = [&](const OutputName& other) { return other.layer == name.layer; };
-    for (int copy = 1; std::any_of(names.begin(), names.end(), taken); ++copy) {
-      name.layer = fmt::format("{}_{}", Reference::from_config(reference).layer, copy);
-    }
+    OutputName name{.layer = layers.take(Reference::from_config(reference).layer)};
     if (outputs.is_object()) {
+      LoadBudget::spend(std::ssize(outputs.as_object()), sizeof(Config));
       for (const auto& [key, value] : outputs.as_object()) {
         if (value == reference) name.key = key;
       }

@@ -114,30 +114,29 @@ class WeightPlacer {
   }
 
   // Every group of variables but the optimizer's and the metrics'.
-  void find_numbered_groups(const std::string& path, int depth, std::vector<SavedGroup>& groups) const {
-    if (depth > 100) throw FileError("entry '{}' is nested too deeply", path);
+  void find_numbered_groups(const std::string& path, std::vector<SavedGroup>& groups) const {
     for (const std::string& name : file_.children(path)) {
       const std::string child = joined(path, name);
       if (name == "vars") {
         groups.emplace_back(numbered_group(child)).layer_name = file_.text(child, "name").value_or("");
       } else if (file_.is_group(child) && name != "optimizer") {
-        find_numbered_groups(child, depth + 1, groups);
+        find_numbered_groups(child, groups);
       }
     }
   }
 
   void place_by_name(const std::vector<WeightGroup>& groups, const std::vector<SavedGroup>& saved) {
+    std::map<std::string_view, const SavedGroup*> by_name;
+    for (const SavedGroup& each : saved) by_name.emplace(each.layer_name, &each);
     for (const WeightGroup& group : groups) {
-      const auto found = std::find_if(saved.begin(), saved.end(),
-                                      [&](const SavedGroup& each) { return each.layer_name == group.layer->name(); });
-      if (found != saved.end()) place(group, *found);
+      if (const auto found = by_name.find(group.layer->name()); found != by_name.end()) place(group, *found->second);
     }
   }
 
   void place_by_class(const std::vector<WeightGroup>& groups) {
     if (options_.by_name) {
       std::vector<SavedGroup> saved;
-      find_numbered_groups("", 0, saved);
+      find_numbered_groups("", saved);
       if (std::all_of(saved.begin(), saved.end(), [](const SavedGroup& each) { return each.layer_name.empty(); })) {
         throw FileError("the file does not record the names of its layers");
       }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "io/byte_stream.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
@@ -11,9 +13,6 @@
 
 namespace tinyml::detail::onnx {
 namespace {
-
-constexpr int deepest_nesting = 48;
-constexpr std::int64_t most_nodes = 2'000'000;  // Functions that call each other can multiply a small file.
 
 bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -25,6 +24,7 @@ std::int64_t default_opset(const std::vector<Message>& imports, std::int64_t oth
 }
 
 std::vector<Config> reals_in(const std::string& bytes) {
+  LoadBudget::spend(std::ssize(bytes) / 4, sizeof(Config));
   std::vector<Config> reals;
   for (std::size_t at = 0; at + sizeof(float) <= bytes.size(); at += sizeof(float)) {
     float real = 0;
@@ -42,7 +42,9 @@ struct Inlining {
 
   [[nodiscard]] std::string rename(const std::string& name) const {
     const auto found = values.find(name);
-    return found != values.end() ? found->second : name.empty() ? name : prefix + name;
+    std::string renamed = found != values.end() ? found->second : name.empty() ? name : prefix + name;
+    LoadBudget::spend(std::ssize(renamed));
+    return renamed;
   }
 };
 
@@ -61,7 +63,7 @@ class ModelDecoder {
   [[nodiscard]] std::int64_t opset() const { return opset_; }
 
   OpGraph graph(const Message& message, const Inlining& place = {}, int depth = 0) {
-    if (depth > deepest_nesting) throw FileError("its graphs are nested more than {} deep", deepest_nesting);
+    require_within(&FileLimits::graph_depth, depth, "the depth to which its graphs are nested");
     OpGraph result{.name = message.text(GraphField::name)};
     std::set<std::string> initialized;
     for (const Message& initializer : message.messages(GraphField::initializer)) {
@@ -167,6 +169,7 @@ class ModelDecoder {
     if (is(AttributeType::reals, AttributeField::reals)) value = reals_in(message.fixed(AttributeField::reals));
     if (is(AttributeType::integers, AttributeField::integers)) {
       const Integers integers = message.integers(AttributeField::integers);
+      LoadBudget::spend(std::ssize(integers), sizeof(Config));
       value = std::vector<Config>(integers.begin(), integers.end());
     }
     if (is(AttributeType::texts, AttributeField::texts)) {
@@ -177,7 +180,10 @@ class ModelDecoder {
   }
 
   void add_node(OpGraph& into, const Message& message, const Inlining& place, int depth) {
-    if (++node_count_ > most_nodes) throw FileError("it has more than {} nodes", most_nodes);
+    // Functions that call each other can multiply a small file.
+    require_within(&FileLimits::nodes, ++node_count_, "the number of its nodes");
+    LoadBudget::spend_steps();
+    LoadBudget::spend(std::ssize(place.prefix));
     const std::string domain = message.text(NodeField::domain);
     const std::string name = message.text(NodeField::name);
     OpNode node{
@@ -203,8 +209,8 @@ class ModelDecoder {
 
   void add_call(OpGraph& into, const OpNode& call, const Message& function, std::map<std::string, Message> attributes,
                 int depth) {
-    if (depth > deepest_nesting)
-      throw FileError("the function '{}' is nested more than {} deep", excerpt(call.type), deepest_nesting);
+    require_within(&FileLimits::graph_depth, depth,
+                   fmt::format("the depth to which the function '{}' is nested", excerpt(call.type)));
     Inlining place{.prefix = std::string(op_graph::scope_name(call)), .attributes = std::move(attributes)};
     if (!prefixes_.insert(place.prefix).second) place.prefix += fmt::format("_{}", node_count_);
     place.prefix += '/';

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <protozero/pbf_builder.hpp>
+#include <utility>
 
+#include "io/file_set.hpp"
 #include "io/onnx/schema.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/version.hpp"
@@ -82,7 +84,7 @@ void add_plain_attribute(Builder<NodeField>& node, const std::string& name, cons
 
 class GraphEncoder {
  public:
-  /// With `data`, large tensors go there; `location` is its name.
+  /// With a `location`, large tensors are in the file of that name, and are written to `data` unless it is null.
   GraphEncoder(AtomicFile* data, std::string location) : data_(data), location_(std::move(location)) {}
 
   void add_graph(Builder<GraphField> builder, const OpGraph& graph) {
@@ -118,7 +120,7 @@ class GraphEncoder {
     for (const std::int64_t size : value.shape()) builder.add_int64(TensorField::dims, size);
     builder.add_int64(TensorField::data_type, type_of_dtype(value.dtype()));
     builder.add_string(TensorField::name, name);
-    if (data_ == nullptr || bytes.size() < page_bytes)
+    if (location_.empty() || bytes.size() < page_bytes)
       return builder.add_bytes(TensorField::raw_data, bytes.data(), bytes.size());
 
     add_entry(builder, TensorField::external_data, "location", location_);
@@ -126,8 +128,10 @@ class GraphEncoder {
     add_entry(builder, TensorField::external_data, "length", std::to_string(bytes.size()));
     builder.add_enum(TensorField::data_location, 1);
     const std::string gap((page_bytes - bytes.size() % page_bytes) % page_bytes, '\0');  // So that readers can map it.
-    data_->write(bytes);
-    data_->write(gap);
+    if (data_ != nullptr) {
+      data_->write(bytes);
+      data_->write(gap);
+    }
     written_ += bytes.size() + gap.size();
   }
 
@@ -146,29 +150,31 @@ std::int64_t tensor_bytes_in(const OpGraph& graph) {
   return bytes;
 }
 
-}  // namespace
-
-void write_graph(const op_graph::ImportedGraph& source, const std::filesystem::path& path, std::int64_t inline_bytes) {
-  AtomicFile file(path.string());
-  std::optional<AtomicFile> data;
-  if (tensor_bytes_in(source.graph) > inline_bytes) data.emplace(path.string() + ".data");
-
+std::string encoded_model(const op_graph::ImportedGraph& source, GraphEncoder encoder) {
   std::string bytes;
   Builder<ModelField> model(bytes);
   // Before version 4, each initializer also had to be an input.
   model.add_int64(ModelField::ir_version, std::max<std::int64_t>(source.header.at("ir_version").as_integer(), 4));
   model.add_string(ModelField::producer_name, "tinyml");
   model.add_string(ModelField::producer_version, std::string(library_version));
-  GraphEncoder(data ? &*data : nullptr, path.filename().string() + ".data")
-      .add_graph({model, ModelField::graph}, source.graph);
+  encoder.add_graph({model, ModelField::graph}, source.graph);
   Builder<OpsetField>(model, ModelField::opset_import)
       .add_int64(OpsetField::version, source.header.at("opset").as_integer());
   for (const auto& [key, value] : source.header.at("metadata").as_object())
     add_entry(model, ModelField::metadata, key, value.as_string());
+  return bytes;
+}
 
-  file.write(bytes);
-  if (data) data->commit();
-  file.commit();
+}  // namespace
+
+void write_graph(const op_graph::ImportedGraph& source, const std::filesystem::path& path, std::int64_t inline_bytes) {
+  std::vector<std::string> parts;
+  if (tensor_bytes_in(source.graph) > inline_bytes) parts.push_back(path.filename().string() + ".data");
+  FileSet files(path, parts);
+  AtomicFile* unwritten = parts.empty() ? nullptr : &files.part(0);
+  files.commit([&](const std::vector<std::string>& names) {
+    return encoded_model(source, {std::exchange(unwritten, nullptr), names.empty() ? "" : names.front()});
+  });
 }
 
 }  // namespace tinyml::detail::onnx

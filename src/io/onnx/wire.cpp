@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
+#include "core/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail::onnx {
@@ -28,6 +29,7 @@ Message::Message(std::string_view bytes) try {
       reader.skip();
       field.bytes = bytes.substr(bytes.size() - left, left - reader.length());
     }
+    LoadBudget::spend(sizeof(Field));
     fields_.push_back(field);
   }
 } catch (const protozero::exception& error) {
@@ -43,6 +45,12 @@ std::string_view Message::bytes(Number number) const {
   return last == fields_.rend() ? std::string_view() : last->bytes;
 }
 
+std::string Message::text(Number number) const {
+  const std::string_view found = bytes(number);
+  LoadBudget::spend(std::ssize(found));  // A function's body is read again for each call of it.
+  return std::string(found);
+}
+
 std::int64_t Message::integer(Number number) const {
   const auto last = std::ranges::find(fields_.rbegin(), fields_.rend(), number.value, &Field::number);
   return last == fields_.rend() ? 0 : last->varint;
@@ -51,7 +59,9 @@ std::int64_t Message::integer(Number number) const {
 std::vector<std::string> Message::texts(Number number) const {
   std::vector<std::string> all;
   for (const Field& field : fields_) {
-    if (field.number == number.value) all.emplace_back(field.bytes);
+    if (field.number != number.value) continue;
+    LoadBudget::spend(std::ssize(field.bytes));
+    all.emplace_back(field.bytes);
   }
   return all;
 }
@@ -68,6 +78,7 @@ std::vector<std::int64_t> Message::integers(Number number) const try {
   std::vector<std::int64_t> all;
   for (const Field& field : fields_) {
     if (field.number != number.value) continue;
+    LoadBudget::spend(std::ssize(field.bytes), sizeof(std::int64_t));
     if (field.is_varint) all.push_back(field.varint);
     const char* const end = field.bytes.data() + field.bytes.size();
     for (const char* next = field.bytes.data(); next != end;)
@@ -81,7 +92,9 @@ std::vector<std::int64_t> Message::integers(Number number) const try {
 std::string Message::fixed(Number number) const {
   std::string all;
   for (const Field& field : fields_) {
-    if (field.number == number.value) all += field.bytes;
+    if (field.number != number.value) continue;
+    LoadBudget::spend(std::ssize(field.bytes));
+    all += field.bytes;
   }
   return all;
 }

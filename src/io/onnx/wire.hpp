@@ -22,7 +22,7 @@ class Message {
   [[nodiscard]] bool has(Number number) const;
   /// These give the last occurrence, and zero or nothing if there is none.
   [[nodiscard]] std::string_view bytes(Number number) const;
-  [[nodiscard]] std::string text(Number number) const { return std::string(bytes(number)); }
+  [[nodiscard]] std::string text(Number number) const;
   [[nodiscard]] Message message(Number number) const { return Message(bytes(number)); }
   [[nodiscard]] std::int64_t integer(Number number) const;
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <mutex>
 
+#include "core/limit_checks.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
@@ -63,7 +64,7 @@ class ImportedNetwork final : public OpNetwork {
     graph_ = source_.graph;
     if (source_.fuse != nullptr) source_.fuse(graph_);
     for (const Port& input : graph_.inputs) {
-      inputs_.push_back(spec_of_port(input));
+      require_declarable(input.name, inputs_.emplace_back(spec_of_port(input)));
       needs_values_ = needs_values_ || needed.contains(input.name);
     }
     for (const Port& output : graph_.outputs) outputs_.push_back(spec_of_port(output));

@@ -1,4 +1,5 @@
 #include "io/op_graph/interpreter.hpp"
+#include "core/load_budget.hpp"
 
 #include <stdexcept>
 
@@ -19,6 +20,7 @@ const Value& Scope::find(const std::string& name) const {
 
 Values Scope::run(const OpNode& node) const {
   const NameScope scope(scope_name(node));
+  LoadBudget::spend(std::ssize(node.inputs) + std::ssize(node.outputs), sizeof(Value));
   Values inputs;
   for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? Value() : find(name));
   Values outputs;
@@ -40,6 +42,9 @@ Values Scope::run(const OpGraph& graph, const Values& arguments) {
   if (arguments.size() != graph.inputs.size()) {
     throw ValueError("the graph '{}' takes {} inputs, got {}", graph.name, graph.inputs.size(), arguments.size());
   }
+  LoadBudget::spend_steps(1 + std::ssize(graph.nodes));
+  LoadBudget::spend(std::ssize(graph.inputs) + std::ssize(graph.initializers) + std::ssize(graph.outputs),
+                    sizeof(Value));
   for (std::size_t i = 0; i < arguments.size(); ++i) bind(graph.inputs[i].name, arguments[i]);
   for (const Initializer& initializer : graph.initializers) values_.try_emplace(initializer.name, initializer.value);
 

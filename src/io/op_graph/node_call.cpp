@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/load_budget.hpp"
 #include "io/byte_stream.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "layers/joined.hpp"
@@ -15,6 +16,13 @@ const Config& attribute_of(const OpNode& node, std::string_view attribute) {
   return *found;
 }
 
+template <typename T>
+std::vector<T> elements_as(const Tensor& x) {
+  // `view` throws if there is no value, and then no room is made for a size that is only declared.
+  LoadBudget::spend(x.view().size(), sizeof(T));
+  return x.to_vector<T>();
+}
+
 }  // namespace
 
 bool OpRule::knows(std::string_view attribute) const {
@@ -25,6 +33,9 @@ const Value& NodeCall::value(std::size_t input) const {
   if (!has(input)) throw ValueError("{} needs input {}, which is missing", node.type, input);
   return inputs[input];
 }
+
+Integers NodeCall::integers(std::size_t input) const { return elements_as<std::int64_t>(tensor(input)); }
+std::vector<double> NodeCall::reals(std::size_t input) const { return elements_as<double>(tensor(input)); }
 
 std::optional<double> NodeCall::known(std::size_t input) const {
   if (!has(input)) return std::nullopt;

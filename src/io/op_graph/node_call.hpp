@@ -49,8 +49,8 @@ class NodeCall {
 
   // The elements of an input whose role is `value`. They throw TraceError if those depend on the graph's inputs.
 
-  [[nodiscard]] Integers integers(std::size_t input) const { return tensor(input).to_vector<std::int64_t>(); }
-  [[nodiscard]] std::vector<double> reals(std::size_t input) const { return tensor(input).to_vector<double>(); }
+  [[nodiscard]] Integers integers(std::size_t input) const;
+  [[nodiscard]] std::vector<double> reals(std::size_t input) const;
   [[nodiscard]] std::int64_t integer(std::size_t input) const { return tensor(input).item<std::int64_t>(); }
   /// The one element of an input, if it is there and known now.
   [[nodiscard]] std::optional<double> known(std::size_t input) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/load_budget.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::op_graph {
@@ -67,6 +68,8 @@ Value::Value(Tensor tensor) : stored_(std::move(tensor)), order_(all_axes(stored
 Value Value::from_channels_last(const Tensor& stored) { return {stored, channels_last_order(stored.rank())}; }
 
 Value Value::sequence(std::vector<Value> items) {
+  if (std::ranges::any_of(items, &Value::is_sequence)) throw TypeError("a sequence cannot hold another sequence");
+  LoadBudget::spend(std::ssize(items), sizeof(Value));
   Value value;
   value.items_ = std::make_shared<const std::vector<Value>>(std::move(items));
   return value;

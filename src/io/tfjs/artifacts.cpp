@@ -3,14 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 #include <set>
 
 #include "core/json.hpp"
 #include "io/csv_records.hpp"
+#include "io/file_set.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/stored_array.hpp"
-#include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/version.hpp"
 
@@ -21,12 +20,11 @@ using keras::text_of;
 using keras::value_of;
 
 constexpr std::int64_t shard_bytes = 4 << 20;
-constexpr std::int64_t largest_json_bytes = 256 << 20;
 
 // An editor may have saved it with a byte order mark, or as UTF-16.
 Config read_model_json(const std::filesystem::path& path) {
   std::unique_ptr<ByteStream> stream = open_joined_files({path}, "the JSON");
-  if (stream->max_size() > largest_json_bytes) throw FileError("the file is too large for a model.json");
+  require_within(&FileLimits::text_bytes, stream->max_size(), "the size of the JSON");
   CsvRecords lines(std::move(stream));
   std::string text;
   while (lines.next_line()) text.append(lines.line()).push_back('\n');
@@ -163,31 +161,26 @@ void write_artifacts(const std::filesystem::path& path, Config json, const Named
   // Two models in one folder must not share their shards.
   const std::string prefix = (json_path.stem() == "model" ? "" : json_path.stem().string() + ".") + "group1-shard";
   const std::int64_t count = std::max<std::int64_t>((total + shard_bytes - 1) / shard_bytes, 1);
-  std::vector<Config> names;
-  std::set<std::string> current;
-  std::deque<AtomicFile> files;
-  for (std::int64_t i = 1; i <= count; ++i) {
-    const std::string name = fmt::format("{}{}of{}.bin", prefix, i, count);
-    names.emplace_back(name);
-    current.insert(name);
-    files.emplace_back((folder / name).string());
-  }
+  std::vector<std::string> names;
+  for (std::int64_t i = 1; i <= count; ++i) names.push_back(fmt::format("{}{}of{}.bin", prefix, i, count));
+  FileSet files(json_path, names);
   std::int64_t written = 0;
   for (const auto& [name, value] : all) {
     const Tensor values = value.contiguous();
     for (std::string_view rest = bytes_of(values); !rest.empty();) {
       const std::string_view piece = rest.substr(0, static_cast<std::size_t>(shard_bytes - written % shard_bytes));
-      files[static_cast<std::size_t>(written / shard_bytes)].write(piece);
+      files.part(static_cast<std::size_t>(written / shard_bytes)).write(piece);
       written += std::ssize(piece);
       rest.remove_prefix(piece.size());
     }
   }
   json.set("generatedBy", fmt::format("tinyml {}", library_version)).set("convertedBy", {});
-  json.set("weightsManifest",
-           Config::list({Config::object({{"paths", std::move(names)}, {"weights", std::move(entries)}})}));
-  files.emplace_back(json_path.string()).write(to_string(json));
-  for (AtomicFile& file : files) file.commit();
-  remove_stale_shards(folder, prefix, current);
+  files.commit([&](const std::vector<std::string>& shards) {
+    const std::vector<Config> paths(shards.begin(), shards.end());
+    return to_string(
+        json.set("weightsManifest", Config::list({Config::object({{"paths", paths}, {"weights", entries}})})));
+  });
+  remove_stale_shards(folder, prefix, {names.begin(), names.end()});
 }
 
 }  // namespace tinyml::detail::tfjs

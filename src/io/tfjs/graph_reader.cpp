@@ -3,6 +3,8 @@
 #include <charconv>
 #include <map>
 
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/op_graph/imported_model.hpp"
 #include "io/tfjs/graph_def.hpp"
@@ -33,7 +35,9 @@ class GraphReader {
  public:
   explicit GraphReader(const Artifacts& artifacts) {
     for (const StoredWeight& weight : artifacts.weights) weights_.emplace(weight.name, &weight);
-    for (const Config& node : artifacts.json.at("modelTopology").at("node").as_list()) {
+    const std::vector<Config>& nodes = artifacts.json.at("modelTopology").at("node").as_list();
+    require_within(&FileLimits::nodes, nodes.size(), "the number of its nodes");
+    for (const Config& node : nodes) {
       keras::within(fmt::format("node '{}'", keras::text_of(node, "name")), [&] { add_node(node); });
     }
     if (!unsupported_.empty()) {
@@ -46,6 +50,7 @@ class GraphReader {
     choose_inputs(value_of(signature, "inputs"));
     choose_outputs(value_of(signature, "outputs"));
     for (OpNode& node : graph_.nodes) {
+      LoadBudget::spend(static_cast<std::int64_t>(outputs_read_[node.name]), std::ssize(node.name) + 64);
       for (std::size_t i = 0; i < std::max<std::size_t>(outputs_read_[node.name], 1); ++i) {
         node.outputs.push_back(i == 0 ? node.name : fmt::format("{}:{}", node.name, i));
       }

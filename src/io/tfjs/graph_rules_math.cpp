@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/load_budget.hpp"
 #include "io/tfjs/graph_def.hpp"
 #include "io/tfjs/graph_rules.hpp"
 #include "tinyml/autograd/grad.hpp"
@@ -64,6 +65,7 @@ Values tf_rfft(const NodeCall& call) {
   if (length < 1 || length > longest) throw ValueError("the length must be from 1 to {}, got {}", longest, length);
   const Tensor x = slice(call.tensor(), -1, {0, length});
   const std::int64_t bins = length / 2 + 1;
+  LoadBudget::spend(x.dim(-1) * bins, 2 * sizeof(float));
   std::vector<float> real;
   std::vector<float> imaginary;
   for (std::int64_t at = 0; at < x.dim(-1) * bins; ++at) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/load_budget.hpp"
 #include "io/tfjs/graph_rules.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
@@ -142,6 +143,7 @@ Tensor resize_from_corner(const Tensor& x, int axis, std::int64_t size, bool ali
   const std::int64_t last = x.dim(axis) - 1;
   const std::int64_t shared = align_corners && size > 1 ? 1 : 0;
   const float scale = static_cast<float>(x.dim(axis) - shared) / static_cast<float>(size - shared);
+  LoadBudget::spend(size, 2 * sizeof(std::int64_t) + sizeof(float));
   std::vector<std::int64_t> below;
   std::vector<std::int64_t> above;
   std::vector<float> shares;

@@ -290,7 +290,24 @@ def write_outside(_: np.random.Generator, folder: Path) -> dict[str, Array]:
         file["linked"] = h5py.ExternalLink("other.h5", "/")
         file.create_dataset("stored", (2,), "float32", external=[("other.bin", 0, 8)])
         file["bfloat16"] = (np.array([1, -2.5], "float32").view("uint32") >> 16).astype("uint16").view("V2")
+    write_storage(folder / "storage.h5")
     return {}
+
+
+def write_storage(path: Path) -> None:
+    """Ways to store an array that need another file, a plug-in or much memory; and gzip, which needs none."""
+    values = np.array([1, 2], "float32")
+    with h5py.File(path, "w") as file:
+        layout = h5py.VirtualLayout((2,), "float32")
+        layout[:] = h5py.VirtualSource("links.h5", "stored", (2,))
+        file.create_virtual_dataset("virtual", layout)
+        file["soft"] = h5py.SoftLink("/gzip")
+        file.create_dataset("plug_in", data=values, compression="lzf")
+        file.create_dataset("gzip", data=values, compression="gzip", shuffle=True, fletcher32=True)
+        file.create_dataset("large_chunk", data=values, maxshape=(None,), chunks=(1 << 20,), compression="gzip")
+        file.create_dataset("unwritten", (1 << 40,), "float32")
+        loop = file.create_group("layers")
+        loop["a"] = loop["b"] = loop
 
 
 def deflate(source: Path, target: Path) -> None:

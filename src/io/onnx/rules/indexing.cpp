@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/load_budget.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
@@ -157,6 +158,7 @@ Values lower_reverse_sequence(const NodeCall& call) {
 }
 
 Tensor true_positions(const Tensor& x) {
+  LoadBudget::spend(x.view().size(), sizeof(std::int64_t));
   const std::vector<bool> truths = x.to_vector<bool>();
   Integers positions;
   for (std::size_t i = 0; i < truths.size(); ++i) {
@@ -226,6 +228,7 @@ Values lower_non_max_suppression(const NodeCall& call) {
     Integers kept;
     for (const std::int64_t i : candidates) {
       if (std::ssize(kept) >= most) break;
+      LoadBudget::spend(std::ssize(kept));
       if (std::ranges::any_of(
               kept, [&](std::int64_t j) { return box_overlap(box + 4 * i, box + 4 * j, centred) > most_overlap; }))
         continue;

@@ -2,12 +2,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/limit_checks.hpp"
+#include "core/load_budget.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
 namespace {
+
+constexpr std::int64_t bytes_per_tap = 32;  // An index and a weight, in lists that grow.
 
 struct ResizedAxis {
   int axis = 0;
@@ -130,6 +134,7 @@ class Resampler {
     const std::string rounding = !old_ ? rounding_ : axis.scale < 1 ? "ceil" : "floor";
     const std::int64_t repeats = axis.outputs / std::max<std::int64_t>(axis.inputs, 1);
     bool is_repeat = axis.outputs == repeats * axis.inputs;
+    LoadBudget::spend(axis.outputs, bytes_per_tap);
     Integers indices;
     for (std::int64_t i = 0; i < axis.outputs; ++i) {
       // Rounding to float32 keeps a position that should be whole, or a half, from falling just short.
@@ -154,6 +159,7 @@ class Resampler {
     const double stretch = call_.flag("antialias") && axis.outputs > 0 ? std::min(axis.scale, 1.0) : 1;
     const std::int64_t reach = static_cast<std::int64_t>(std::ceil((cubic ? 2 : 1) / stretch));
     const bool only_inside = call_.flag("exclude_outside");
+    LoadBudget::spend(saturating_product(axis.outputs, 2 * reach), bytes_per_tap);
     Integers indices;
     std::vector<double> weights;
     for (std::int64_t i = 0; i < axis.outputs; ++i) {

@@ -1,0 +1,12 @@
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT TARGET tinyml::io)
+  message(FATAL_ERROR "TINYML_FUZZ needs clang, for libFuzzer, and TINYML_BUILD_IO")
+endif()
+
+add_executable(tinyml_fuzz fuzzer.cpp ../support/temp_directory.cpp)
+target_include_directories(tinyml_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(tinyml_fuzz SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+target_compile_definitions(tinyml_fuzz PRIVATE TINYML_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(tinyml_fuzz PRIVATE tinyml::io)
+tinyml_configure(tinyml_fuzz)
+target_link_options(tinyml_fuzz PRIVATE -fsanitize=fuzzer)
+set_target_properties(tinyml_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
