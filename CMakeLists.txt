@@ -9,6 +9,7 @@ string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" tinyml_version "${tinyml_version}"
 project(tinyml VERSION ${tinyml_version} LANGUAGES C CXX)  # Finding HDF5 needs C.
 
 option(TINYML_BUILD_IO "Build tinyml::io, which reads and writes model and data files" ON)
+option(TINYML_BUILD_MPI "Build tinyml::mpi, for training across processes, if MPI is found" ${PROJECT_IS_TOP_LEVEL})
 option(TINYML_BUILD_CLI "Build the tinyml program (needs TINYML_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})
 option(TINYML_BUILD_EXAMPLES "Build the examples (needs TINYML_BUILD_IO)" ${PROJECT_IS_TOP_LEVEL})
 option(TINYML_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

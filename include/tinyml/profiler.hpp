@@ -5,4 +5,5 @@
 #include "tinyml/profiler/options.hpp"
 #include "tinyml/profiler/profile_tree.hpp"
 #include "tinyml/profiler/profiler.hpp"
+#include "tinyml/profiler/ranks.hpp"
 #include "tinyml/profiler/region.hpp"

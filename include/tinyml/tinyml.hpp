@@ -1,4 +1,5 @@
-// All of tinyml but the parts that have headers of their own: `io.hpp`, `bench.hpp`, `zoo.hpp` and `xtensor.hpp`.
+// All of tinyml but the parts that have headers of their own: `io.hpp`, `distribute.hpp`, `bench.hpp`, `zoo.hpp` and
+// `xtensor.hpp`.
 #pragma once
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/autograd/tape.hpp"

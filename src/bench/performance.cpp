@@ -1,6 +1,7 @@
 #include "tinyml/bench/performance.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 
 namespace tinyml::bench {
@@ -22,16 +23,12 @@ class FitClock final : public Callback {
   Seconds epoch_start_{};
 };
 
-std::string checked_strategy(const PerformanceOptions& options) {
-  std::string name = options.distribution_strategy;
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  if (name != "off" && name != "one_device") {
-    throw ValueError("measure_performance: expected the strategy off or one_device, got '{}'",
-                     options.distribution_strategy);
-  }
-  if (options.num_devices > 1)
-    throw ValueError("measure_performance: the strategy {} takes one device, got {}", name, options.num_devices);
-  return name;
+Strategy strategy_to_measure(const PerformanceOptions& options) {
+  return Strategy(StrategyOptions{
+      .name = options.distribution_strategy,
+      .num_devices = static_cast<int>(std::min<std::int64_t>(options.num_devices, std::numeric_limits<int>::max())),
+      .all_reduce_alg = options.all_reduce_alg,
+      .num_packs = options.num_packs});
 }
 
 void check_performance_options(bool has_model, TensorSpan x, TensorSpan y, const PerformanceOptions& options) {
@@ -59,9 +56,10 @@ void check_performance_options(bool has_model, TensorSpan x, TensorSpan y, const
 void measure_performance(State& state, const std::function<Model()>& make_model, TensorSpan x, TensorSpan y,
                          const PerformanceOptions& options) {
   check_performance_options(static_cast<bool>(make_model), x, y, options);
-  state.set_extra("distribution_strategy", checked_strategy(options));
+  const Strategy strategy = strategy_to_measure(options);
+  state.set_extra("distribution_strategy", strategy.name());
   state.set_extra("num_gpus", 0);
-  state.set_extra("num_replicas", 1);
+  state.set_extra("num_replicas", strategy.num_replicas());
 
   Seconds building{};
   Seconds compiling{};
@@ -72,7 +70,8 @@ void measure_performance(State& state, const std::function<Model()>& make_model,
     const Stopwatch whole;
     const Model model = make_model();
     const Seconds built = whole.elapsed();
-    model.compile({.optimizer = options.optimizer(), .loss = options.loss, .metrics = options.metrics});
+    model.compile(
+        {.optimizer = options.optimizer(), .loss = options.loss, .metrics = options.metrics, .strategy = strategy});
     building += built;
     compiling += whole.elapsed() - built;
     const FitOptions one_epoch{.batch_size = options.batch_size, .verbose = 0};

@@ -24,6 +24,9 @@ struct RunArguments {
   std::optional<std::int64_t> batch_size{};
   bool eager = false;
   std::string weights{};  ///< A file whose weights replace the model's.
+  std::string strategy = "off";
+  int num_devices = 0;
+  bool seeded = false;
 };
 
 struct PredictArguments {
@@ -43,6 +46,8 @@ struct FitArguments {
   std::string optimizer{};
   std::vector<std::string> losses{};
   std::string history{};
+  std::string backup{};
+  std::string profile{};
   io::CsvOptions csv{};
 };
 

@@ -6,7 +6,10 @@
 #include "commands.hpp"
 #include "models.hpp"
 #include "samples.hpp"
+#include "strategy.hpp"
 #include "tinyml/core/atomic_file.hpp"
+#include "tinyml/io/checkpoints.hpp"
+#include "tinyml/train/profile_steps.hpp"
 
 namespace tinyml::cli {
 namespace {
@@ -60,25 +63,41 @@ std::string history_json(const History& history) {
   return to_string(json) + '\n';
 }
 
-}  // namespace
-
-void fit_command(const FitArguments& arguments) {
-  require_savable(arguments.save);
-  if (!arguments.history.empty()) const AtomicFile trial(arguments.history);
+void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
+  if (strategy.is_chief()) require_savable(arguments.save);
+  if (strategy.is_chief() && !arguments.history.empty()) const AtomicFile trial(arguments.history);
   const Model model = open_for_training(arguments);
+  model.set_strategy(strategy);
   const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
                                                  .targets = arguments.targets,
                                                  .batch_size = batch_size_for(model, arguments.run),
                                                  .shuffle = !arguments.no_shuffle,
                                                  .csv = arguments.csv});
 
-  const History history = model.fit(batches, {.epochs = arguments.epochs, .verbose = isatty(STDOUT_FILENO) ? 1 : 2});
+  // A launcher may give a rank a terminal, though the job's output goes to a file.
+  FitOptions options{.epochs = arguments.epochs, .verbose = isatty(STDOUT_FILENO) && strategy.num_ranks() == 1 ? 1 : 2};
+  if (!arguments.profile.empty()) {
+    options.callbacks.emplace_back(callbacks::ProfileSteps({.steps = {2, 3, 4, 5, 6}, .filepath = arguments.profile}));
+  }
+  // The backup must outlast `fit`, until the model is saved.
+  callbacks::BackupAndRestoreOptions backup{.backup_dir = arguments.backup, .delete_checkpoint = false};
+  if (!arguments.backup.empty()) options.callbacks.emplace_back(callbacks::BackupAndRestore(backup));
+  const History history = model.fit(batches, options);
+  if (!strategy.is_chief()) return;
   store_model(model, arguments.save);
   if (!arguments.history.empty()) {
     AtomicFile file(arguments.history);
     file.write(history_json(history));
     file.commit();
   }
+  backup.delete_checkpoint = true;
+  if (!arguments.backup.empty()) callbacks::BackupAndRestore(backup).on_train_end({});
+}
+
+}  // namespace
+
+void fit_command(const FitArguments& arguments) {
+  run_with_strategy(arguments.run, [&](const Strategy& strategy) { fit_and_save(arguments, strategy); });
 }
 
 }  // namespace tinyml::cli

@@ -8,6 +8,8 @@
 
 #include "commands.hpp"
 #include "profile.hpp"
+#include "strategy.hpp"
+#include "tinyml/core/host.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/version.hpp"
 #include "tinyml/ops/random.hpp"
@@ -25,7 +27,11 @@ CLI::Validator positive_count() {
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& description) {
   CLI::App& command = *app.add_subcommand(name, description);
-  command.add_option_function<int>("--threads", set_num_threads, "Threads to use (default: all that the process may)")
+  const auto use_threads = [](int count) {
+    set_num_threads(count);
+    if (count == 1) stop_blas_threads();
+  };
+  command.add_option_function<int>("--threads", use_threads, "Threads to use (default: all that the process may)")
       ->check(CLI::Range(0, 1024));
   const auto use_kernels = [](const std::string& kind) {
     set_kernels(kind == "tuned" ? Kernels::tuned : Kernels::reference);
@@ -60,6 +66,13 @@ void add_run_flags(CLI::App& command, RunArguments& run) {
   command.add_flag("--eager", run.eager, "Run op by op, without graphs");
 }
 
+void add_strategy_flags(CLI::App& command, RunArguments& run) {
+  command.add_option("--strategy", run.strategy,
+                     "off (default), one_device, mirrored, or multi_worker_mirrored for the ranks of mpirun");
+  command.add_option("--num-devices", run.num_devices, "The replicas of the strategy mirrored (default: 1)");
+  command.get_option("--seed")->each([&](const std::string& /*seed*/) { run.seeded = true; });
+}
+
 void add_csv_flags(CLI::App& command, io::CsvOptions& csv) {
   command
       .add_option_function<std::string>(
@@ -85,6 +98,7 @@ void add_predict(CLI::App& app, PredictArguments& arguments) {
   add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
   command.add_option("--output", arguments.output, "The folder for output_0.npy, output_1.npy, ...")->required();
   add_run_flags(command, arguments.run);
+  add_strategy_flags(command, arguments.run);
   add_csv_flags(command, arguments.csv);
   command.callback([&] { predict_command(arguments); });
 }
@@ -101,6 +115,9 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
   command.add_option("--optimizer", arguments.optimizer, "A Keras name, such as adam (default: the saved one)");
   add_list(command, "--loss", arguments.losses, "A Keras name, such as mse; once, or for each output (default: saved)");
   command.add_option("--history", arguments.history, "A JSON file for each epoch's loss and metrics");
+  command.add_option("--backup", arguments.backup, "A folder for a backup after each epoch, which a new run resumes");
+  command.add_option("--profile", arguments.profile, "A file for the profile of steps 2 to 6, on all ranks");
+  add_strategy_flags(command, arguments.run);
   add_csv_flags(command, arguments.csv);
   command.callback([&] { fit_command(arguments); });
 }
@@ -198,6 +215,7 @@ std::vector<std::string> program_arguments(int argc, char** argv) {
 }
 
 int report_failure(std::string_view message, int status) {
+  let_rank_0_report();
   fmt::print(stderr, "tinyml: {}\n", message);
   return status;
 }

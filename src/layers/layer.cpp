@@ -111,6 +111,7 @@ void Layer::set_name(std::string_view name) {
   if (name.empty()) throw ValueError("{}: a layer's name may not be empty", state_->name);
   if (built()) throw StateError("{}: cannot be renamed '{}', as it is built already", state_->name, name);
   state_->name = name;
+  state_->automatic_kind.clear();
 }
 
 void Layer::set_dtype(DType dtype) {

@@ -1,8 +1,10 @@
 // The options of the normalization layers, and batch renormalization.
 #include "tinyml/layers/normalization.hpp"
 
+#include <algorithm>
 #include <cmath>
 
+#include "layers/replica.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/layers/batch_normalization.hpp"
@@ -19,6 +21,25 @@ layers::RenormClipping OptionCodec<layers::RenormClipping>::read(const Config& c
 }
 
 namespace layers {
+namespace {
+
+/// Null unless the statistics are to be summed over several replicas.
+const detail::Replica* synchronized_replica(const BatchNormalizationOptions& options) {
+  const detail::Replica* const replica = detail::Replica::current;
+  return options.synchronized && replica != nullptr && replica->count > 1 ? replica : nullptr;
+}
+
+/// Sums all but the channels' axis, over the replicas too if there is one.
+Tensor channel_totals(const Tensor& x, int channels, const detail::Replica* replica) {
+  Axes others;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (axis != channels) others.push_back(axis);
+  }
+  const Tensor totals = sum(x, others);
+  return replica == nullptr ? totals : replica->all_reduce(totals).front();
+}
+
+}  // namespace
 
 void RenormClipping::describe(OptionVisitor& option) {
   if (option.reading() || rmax) option("rmax", rmax);
@@ -46,17 +67,35 @@ void BatchNormalizationLayer::build_renorm(const Shape& shape) {
   renorm_stddev_ = add_weight("renorm_stddev", shape, deviation, {.trainable = false});
 }
 
+double BatchNormalizationLayer::values_per_channel(const Tensor& x) const {
+  const auto own = static_cast<double>(x.shape().with(options_.axis, 1).elements());
+  const detail::Replica* const replica = synchronized_replica(options_);
+  if (replica == nullptr) return own;
+  return own * static_cast<double>(replica->share.global_rows) /
+         static_cast<double>(std::max<std::int64_t>(replica->share.rows, 1));
+}
+
+BatchNormResult BatchNormalizationLayer::normalize_batch(const Tensor& x, const Tensor& gamma,
+                                                         const Tensor& beta) const {
+  const BatchNormOptions norm{options_.axis, options_.epsilon};
+  const detail::Replica* const replica = synchronized_replica(options_);
+  if (replica == nullptr) return batch_norm_training(x, gamma, beta, norm);
+  const int channels = normalize_axis("axis", options_.axis, x.rank());
+  const double count = values_per_channel(x);
+  const Tensor mean = channel_totals(x, channels, replica) / count;
+  const Tensor centred = x - detail::along_axes(mean, Axes{channels}, x.rank());
+  const Tensor variance = channel_totals(square(centred), channels, replica) / count;
+  return {batch_norm(x, gamma, beta, mean, variance, norm), mean, variance};
+}
+
 Tensor BatchNormalizationLayer::normalize_unmasked(const Tensor& x, const Tensor& mask) const {
   const int channels = normalize_axis("axis", options_.axis, x.rank());
-  Axes others;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (axis != channels) others.push_back(axis);
-  }
+  const detail::Replica* const replica = synchronized_replica(options_);
   const Tensor kept = broadcast_to(detail::mask_of_rank(mask, x.rank()), x.shape());
-  const Tensor count = sum(cast(kept, dtype()), others) + 1e-7;
-  const Tensor mean = sum(where(kept, x, 0), others) / count;
+  const Tensor count = channel_totals(cast(kept, dtype()), channels, replica) + 1e-7;
+  const Tensor mean = channel_totals(where(kept, x, 0), channels, replica) / count;
   const Tensor centred = x - detail::along_axes(mean, Axes{channels}, x.rank());
-  const Tensor variance = sum(square(where(kept, centred, 0)), others) / count;
+  const Tensor variance = channel_totals(square(where(kept, centred, 0)), channels, replica) / count;
   follow(moving_mean_, mean, options_.momentum);
   follow(moving_variance_, variance, options_.momentum);
   return batch_norm(x, detail::value_if_any(gamma_), detail::value_if_any(beta_), mean, variance,
@@ -64,7 +103,7 @@ Tensor BatchNormalizationLayer::normalize_unmasked(const Tensor& x, const Tensor
 }
 
 Tensor BatchNormalizationLayer::renormalize(const Tensor& x) const {
-  const BatchNormResult batch = batch_norm_training(x, {}, {}, {options_.axis, options_.epsilon});
+  const BatchNormResult batch = normalize_batch(x, {}, {});
   const Tensor batch_mean = stop_gradient(batch.mean);
   const Tensor deviation = sqrt(stop_gradient(batch.variance) + options_.epsilon);
 

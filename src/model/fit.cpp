@@ -4,9 +4,10 @@
 #include <map>
 #include <utility>
 
-#include "model/batch_stream.hpp"
+#include "model/batch_feed.hpp"
 #include "model/model_runtime.hpp"
 #include "model/progress.hpp"
+#include "model/rank_sync.hpp"
 #include "model/trainer.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -16,6 +17,7 @@
 namespace tinyml {
 namespace {
 
+using detail::BatchFeed;
 using detail::BatchStream;
 using detail::Progress;
 using detail::StepKind;
@@ -60,37 +62,50 @@ Example rows_of(const Example& samples, const Slice& rows) {
 /// One call of `fit` or `evaluate`, with its callbacks joined to it.
 class TrainingRun {
  public:
-  TrainingRun(const Model& model, Trainer& trainer, const std::vector<CallbackHandle>& callbacks)
+  TrainingRun(const Model& model, Trainer& trainer, const std::vector<CallbackHandle>& callbacks, std::stop_token stop)
       : model_(model),
         trainer_(trainer),
         context_{.model = &model_,
                  .optimizer = trainer.options().optimizer,
                  .weights = model.weights(),
-                 .metrics = trainer.logged()},
-        callbacks_(callbacks, context_) {}
+                 .metrics = trainer.logged(),
+                 .strategy = model.strategy()},
+        callbacks_(callbacks, context_),
+        stop_(std::move(stop)) {}
 
   [[nodiscard]] RunContext& context() { return context_; }
 
   Logs evaluate(BatchStream& batches, Progress& progress) {
     for (const CallbackHandle& callback : callbacks_) callback->on_test_begin();
-    Logs logs = run_epoch(StepKind::test, batches, progress);
+    BatchFeed feed("evaluate", context_.strategy, stop_);
+    Logs logs = run_epoch(StepKind::test, batches, feed, progress);
     for (const CallbackHandle& callback : callbacks_) callback->on_test_end(logs);
     return logs;
   }
 
-  void begin_training() const {
+  /// Afterwards every rank has the state of rank 0, where a callback may have restored a backup.
+  void begin_training() {
+    const std::int64_t first_epoch = context_.initial_epoch;
     for (const CallbackHandle& callback : callbacks_) callback->on_train_begin();
+    if (context_.strategy.num_ranks() == 1) return;
+    context_.strategy.broadcast(model_.training_state());
+    trainer_.ranks_in_step = true;
+    detail::share_restored_run(context_, first_epoch);
   }
 
-  History train(BatchStream& batches, BatchStream* validation, const FitOptions& options) {
+  /// With `samples`, the batches hold the numbers of their rows.
+  History train(BatchStream& batches, const Example* samples, BatchStream* validation, const FitOptions& options) {
+    BatchFeed feed("fit", context_.strategy, stop_);
+    if (samples != nullptr) feed.look_up_in(*samples);
+    feed.share_stop(context_);
     History history;
     Logs logs;
     for (std::int64_t epoch = context_.initial_epoch; epoch < options.epochs && !context_.stop_training; ++epoch) {
-      Progress progress(options.verbose, batches.steps());
+      Progress progress(options.verbose, batches.steps(), context_.strategy.is_chief());
       progress.announce_epoch(epoch, options.epochs);
       for (const CallbackHandle& callback : callbacks_) callback->on_epoch_begin(epoch);
       batches.start(epoch);
-      logs = run_epoch(StepKind::train, batches, progress);
+      logs = run_epoch(StepKind::train, batches, feed, progress);
       const std::int64_t steps = steps_done_;
       if (validation != nullptr && (epoch + 1) % options.validation_freq == 0) {
         Progress silent(0, -1);
@@ -98,7 +113,7 @@ class TrainingRun {
         for (const Logs::Entry& entry : evaluate(*validation, silent)) logs.set("val_" + entry.name, entry.value);
       }
       progress.finish(steps, logs);
-      for (const CallbackHandle& callback : callbacks_) callback->on_epoch_end(epoch, logs);
+      end_epoch(epoch, logs, feed);
       history.append(epoch, logs);
     }
     for (const CallbackHandle& callback : callbacks_) callback->on_train_end(logs);
@@ -108,8 +123,18 @@ class TrainingRun {
   [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
 
  private:
+  /// A backup goes last, and must know whether any rank has asked to stop.
+  void end_epoch(std::int64_t epoch, Logs& logs, const BatchFeed& feed) {
+    for (const bool last : {false, true}) {
+      for (const CallbackHandle& callback : callbacks_) {
+        if (callback->goes_last() == last) callback->on_epoch_end(epoch, logs);
+      }
+      feed.share_stop(context_);
+    }
+  }
+
   /// The losses in the logs are means over the samples, so a short last batch counts for less.
-  Logs run_epoch(StepKind kind, BatchStream& batches, Progress& progress) {
+  Logs run_epoch(StepKind kind, BatchStream& batches, BatchFeed& feed, Progress& progress) {
     const bool training = kind == StepKind::train;
     trainer_.reset_metrics();
     StepLosses sums;
@@ -122,14 +147,15 @@ class TrainingRun {
     };
 
     steps_done_ = 0;
-    while (const Example* batch = batches.next()) {
-      const auto size = static_cast<double>(
-          detail::sample_count(training ? "fit" : "evaluate", batch->inputs, batch->targets, batch->sample_weights));
+    RunContext* const deciding = training ? &context_ : nullptr;
+    while (const BatchFeed::Batch* const part = feed.next(batches, deciding, training && steps_done_ > 0)) {
+      const Example* const batch = part->example;
+      const auto size = static_cast<double>(part->share.global_rows);
       for (const CallbackHandle& callback : callbacks_) {
         training ? callback->on_train_batch_begin(steps_done_) : callback->on_test_batch_begin(steps_done_);
       }
       trainer_.prepare(batch->inputs);
-      const StepLosses losses = trainer_.step(kind, batch->inputs, batch->targets, batch->sample_weights);
+      const StepLosses losses = trainer_.step(kind, batch->inputs, batch->targets, batch->sample_weights, part->share);
       sums.resize(losses.size());
       for (std::size_t i = 0; i < losses.size(); ++i) sums[i] += losses[i] * size;
       samples += size;
@@ -141,7 +167,6 @@ class TrainingRun {
         training ? callback->on_train_batch_end(steps_done_, logs) : callback->on_test_batch_end(steps_done_, logs);
       }
       ++steps_done_;
-      if (training && context_.stop_training) break;
     }
     update_logs();
     return logs;
@@ -151,6 +176,7 @@ class TrainingRun {
   Trainer& trainer_;
   RunContext context_;
   CallbackList callbacks_;
+  std::stop_token stop_;
   std::int64_t steps_done_ = 0;
 };
 
@@ -167,9 +193,10 @@ void check_fit_options(const FitOptions& options) {
     require(std::isfinite(weight), "a class weight", "finite", weight);
 }
 
-/// `make_batches` gets the seed of the shuffles. It is called again if a callback restores another.
+/// `make_batches` gets the seed of the shuffles. It is called again if a callback restores another. With `samples`,
+/// its batches hold the numbers of their rows.
 History fit_batches(const Model& model, Trainer& trainer, FunctionRef<Dataset(std::uint64_t seed)> make_batches,
-                    const ValidationData& validation_data, const FitOptions& options) {
+                    const Example* samples, const ValidationData& validation_data, const FitOptions& options) {
   std::optional<BatchStream> validation;
   if (validation_data.defined()) {
     const std::int64_t batch_size = options.validation_batch_size.value_or(options.batch_size);
@@ -195,21 +222,24 @@ History fit_batches(const Model& model, Trainer& trainer, FunctionRef<Dataset(st
     trainer.prepare(first.inputs);
   }
   trainer.prepare({});
+  if (model.strategy().num_ranks() > 1) {
+    detail::require_same_model(
+        "fit", model, true,
+        fmt::format("{} epochs and {}", options.epochs,
+                    validation ? fmt::format("validation_freq = {}", options.validation_freq) : "no validation"));
+  }
 
-  TrainingRun run(model, trainer, options.callbacks);
+  TrainingRun run(model, trainer, options.callbacks, options.stop);
   run.context().epochs = options.epochs;
   run.context().steps = batches.steps();
   run.context().validates = validation.has_value();
   run.context().initial_epoch = options.initial_epoch;
   run.begin_training();
   if (stored_seed() != seed) batches = open_stream(stored_seed());
-  return run.train(batches, validation ? &*validation : nullptr, options);
+  return run.train(batches, samples, validation ? &*validation : nullptr, options);
 }
 
-}  // namespace
-
-History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const {
-  const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
+History fit_tensors(const Model& model, Trainer& trainer, TensorSpan x, TensorSpan y, const FitOptions& options) {
   check_fit_options(options);
   const std::int64_t count = detail::sample_count("fit", x, y, options.sample_weight);
   Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
@@ -226,14 +256,19 @@ History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const 
     samples = rows_of(samples, {.stop = kept});
   }
   if (!options.class_weight.empty()) samples = weighted_by_class(std::move(samples), options.class_weight);
+
+  // A shuffled batch is a copy, and a rank needs only its own rows of it.
+  const detail::ReplicaGroup* const ranks = detail::StrategyAccess::ranks(model.strategy());
+  const bool by_number = options.shuffle && ranks != nullptr && ranks->options.shard_data;
+  if (by_number && !model.built()) trainer.prepare(rows_of(samples, {.stop = 1}).inputs);
+  const Example drawn = by_number ? Example{{arange(samples.input().dim(0), DType::int64)}} : samples;
   const auto make_batches = [&](std::uint64_t seed) {
-    return detail::batches_of("fit", samples, options.batch_size, options.shuffle ? std::optional(seed) : std::nullopt);
+    return detail::batches_of("fit", drawn, options.batch_size, options.shuffle ? std::optional(seed) : std::nullopt);
   };
-  return fit_batches(*this, *trainer, make_batches, validation, options);
+  return fit_batches(model, trainer, make_batches, by_number ? &samples : nullptr, validation, options);
 }
 
-History Model::fit(const Dataset& batches, const FitOptions& options) const {
-  const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
+History fit_dataset(const Model& model, Trainer& trainer, const Dataset& batches, const FitOptions& options) {
   check_fit_options(options);
   if (options.validation_split > 0)
     throw ValueError("fit: validation_split needs tensors; give a dataset validation_data");
@@ -245,42 +280,90 @@ History Model::fit(const Dataset& batches, const FitOptions& options) const {
         [weights = options.class_weight](Example batch) { return weighted_by_class(std::move(batch), weights); });
   }
   return fit_batches(
-      *this, *trainer, [&](std::uint64_t /*seed*/) { return weighted; }, options.validation_data, options);
+      model, trainer, [&](std::uint64_t /*seed*/) { return weighted; }, nullptr, options.validation_data, options);
 }
 
-Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options) const {
-  static_cast<void>(runtime().trainer("evaluate"));
-  EvaluateOptions rest = options;
-  rest.sample_weight.clear();
-  return evaluate(
-      detail::batches_of("evaluate", {x.to_vector(), y.to_vector(), options.sample_weight}, options.batch_size), rest);
-}
-
-Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) const {
-  const std::shared_ptr<Trainer> trainer = runtime().trainer("evaluate");
-  if (!options.sample_weight.empty()) {
-    throw ValueError("evaluate: a dataset holds its own sample weights; leave sample_weight out");
-  }
+Logs evaluate_batches(const Model& model, Trainer& trainer, const Dataset& batches, const EvaluateOptions& options) {
   BatchStream stream("evaluate", batches, options.steps, "steps", BatchStream::Epochs::restart);
   stream.start(0);
   const Example& first = stream.peek();
   static_cast<void>(detail::sample_count("evaluate", first.inputs, first.targets, first.sample_weights));
-  trainer->prepare(first.inputs);
+  trainer.prepare(first.inputs);
+  detail::require_same_model("evaluate", model, true);
+  model.strategy().broadcast(model.weights());
 
-  TrainingRun run(*this, *trainer, options.callbacks);
+  TrainingRun run(model, trainer, options.callbacks, options.stop);
   run.context().steps = stream.steps();
-  Progress progress(options.verbose, stream.steps());
+  Progress progress(options.verbose, stream.steps(), model.strategy().is_chief());
   Logs logs = run.evaluate(stream, progress);
   progress.finish(run.steps_done(), logs);
   return logs;
 }
 
+BatchLogs run_one_batch(const Model& model, detail::ModelRuntime& runtime, StepKind kind, TensorSpan x, TensorSpan y,
+                        TensorSpan sample_weight) {
+  const std::string_view action = kind == StepKind::train ? "train_on_batch" : "test_on_batch";
+  if (runtime.strategy().num_ranks() == 1) {
+    Trainer& trainer = *runtime.trainer(action);
+    const std::int64_t rows = detail::sample_count(action, x, y, sample_weight);
+    return trainer.single_step(kind, x, y, sample_weight, {rows, rows});
+  }
+  return detail::together(runtime.strategy(), [&] {
+    Trainer& trainer = *runtime.trainer(action);
+    const Example whole{x.to_vector(), y.to_vector(), sample_weight.to_vector()};
+    BatchFeed feed(action, runtime.strategy());
+    const BatchFeed::Batch* const part = feed.take(&whole);
+    if (part == nullptr) throw ValueError("{}: the batch is empty on every rank", action);
+    const Example& own = *part->example;
+    trainer.prepare(own.inputs);
+    if (!std::exchange(trainer.ranks_in_step, true)) {
+      detail::require_same_model(action, model, true);
+      runtime.strategy().broadcast(model.training_state());
+    }
+    return trainer.single_step(kind, own.inputs, own.targets, own.sample_weights, part->share);
+  });
+}
+
+}  // namespace
+
+History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const {
+  return detail::together(strategy(), [&] {
+    const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
+    return fit_tensors(*this, *trainer, x, y, options);
+  });
+}
+
+History Model::fit(const Dataset& batches, const FitOptions& options) const {
+  return detail::together(strategy(), [&] {
+    const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
+    return fit_dataset(*this, *trainer, batches, options);
+  });
+}
+
+Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options) const {
+  return detail::together(strategy(), [&] {
+    const std::shared_ptr<Trainer> trainer = runtime().trainer("evaluate");
+    const Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
+    return evaluate_batches(*this, *trainer, detail::batches_of("evaluate", samples, options.batch_size), options);
+  });
+}
+
+Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) const {
+  return detail::together(strategy(), [&] {
+    const std::shared_ptr<Trainer> trainer = runtime().trainer("evaluate");
+    if (!options.sample_weight.empty()) {
+      throw ValueError("evaluate: a dataset holds its own sample weights; leave sample_weight out");
+    }
+    return evaluate_batches(*this, *trainer, batches, options);
+  });
+}
+
 BatchLogs Model::train_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
-  return runtime().trainer("train_on_batch")->single_step(StepKind::train, x, y, sample_weight);
+  return run_one_batch(*this, runtime(), StepKind::train, x, y, sample_weight);
 }
 
 BatchLogs Model::test_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
-  return runtime().trainer("test_on_batch")->single_step(StepKind::test, x, y, sample_weight);
+  return run_one_batch(*this, runtime(), StepKind::test, x, y, sample_weight);
 }
 
 }  // namespace tinyml

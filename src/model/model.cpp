@@ -120,6 +120,8 @@ std::vector<std::shared_ptr<const NodeInfo>> Model::nodes(std::int64_t batch_siz
 }
 
 void Model::compile(const CompileOptions& options) const { runtime().compile(options); }
+void Model::set_strategy(const Strategy& strategy) const { runtime().set_strategy(strategy); }
+const Strategy& Model::strategy() const { return runtime().strategy(); }
 bool Model::compiled() const { return runtime().compiled(); }
 const CompileOptions& Model::compile_options() const { return runtime().trainer("compile_options")->options(); }
 void Model::set_run_eagerly(bool run_eagerly) const { runtime().set_execution(run_eagerly, runtime().passes()); }

@@ -3,6 +3,7 @@
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "model/trainer.hpp"
+#include "train/replica_group.hpp"
 
 namespace tinyml {
 
@@ -22,6 +23,7 @@ ModelRuntime::~ModelRuntime() = default;
 
 void ModelRuntime::compile(const CompileOptions& options) {
   trainer_ = std::make_shared<Trainer>(network_, options);
+  strategy_ = options.strategy;
   set_execution(options.run_eagerly, options.passes);
 }
 
@@ -37,9 +39,17 @@ void ModelRuntime::set_execution(bool run_eagerly, const Passes& passes) {
   forget_graphs();
 }
 
+void ModelRuntime::set_strategy(const Strategy& strategy) {
+  strategy_ = strategy;
+  forget_graphs();
+}
+
 void ModelRuntime::forget_graphs() {
-  inference_ = GraphFunction([this](TensorSpan x) { return infer(x); }, {.passes = passes_});
-  if (compiled()) trainer_->forget_graphs(run_eagerly_, passes_);
+  const auto body = [this](TensorSpan x) { return infer(x); };
+  inference_ = GraphFunction(body, {.passes = passes_});
+  ReplicaGroup* const replicas = StrategyAccess::replicas(strategy_);
+  replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, passes_, run_eagerly_);
+  if (compiled()) trainer_->forget_graphs(run_eagerly_, passes_, strategy_);
 }
 
 Tensors ModelRuntime::infer(TensorSpan x) const {

@@ -9,6 +9,7 @@
 
 namespace tinyml::detail {
 
+class ReplicatedFunction;
 class Trainer;
 
 class ModelRuntime {
@@ -26,10 +27,14 @@ class ModelRuntime {
   void set_execution(bool run_eagerly, const Passes& passes);
   [[nodiscard]] bool run_eagerly() const { return run_eagerly_; }
   [[nodiscard]] const Passes& passes() const { return passes_; }
+  void set_strategy(const Strategy& strategy);
+  [[nodiscard]] const Strategy& strategy() const { return strategy_; }
   void forget_graphs();
 
   [[nodiscard]] GraphFunction::Results predict(TensorSpan x) const;
   [[nodiscard]] const GraphFunction& inference() const { return inference_; }
+  /// Null unless the strategy has several replicas.
+  [[nodiscard]] const std::shared_ptr<ReplicatedFunction>& replicated_inference() const { return replicated_; }
 
   /// The names of the outputs of a network that has `count` of them.
   [[nodiscard]] static std::vector<std::string> output_names(const Network& network, std::size_t count);
@@ -44,7 +49,9 @@ class ModelRuntime {
   Network& network_;
   bool run_eagerly_ = false;
   Passes passes_;
+  Strategy strategy_;
   GraphFunction inference_;
+  std::shared_ptr<ReplicatedFunction> replicated_;
   std::shared_ptr<Trainer> trainer_;
 };
 

@@ -1,72 +1,94 @@
 // Inference, in one run or batch by batch.
+#include <cstring>
 #include <optional>
 
 #include "layers/layer_state.hpp"
-#include "model/batch_stream.hpp"
+#include "model/batch_feed.hpp"
 #include "model/model_runtime.hpp"
 #include "model/progress.hpp"
+#include "model/rank_sync.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml {
 namespace {
 
-bool is_single_run(const detail::OpNetwork* graph, TensorSpan x, const PredictOptions& options) {
-  if (graph != nullptr) {
+bool is_single_run(const detail::ModelRuntime& runtime, TensorSpan x, const PredictOptions& options) {
+  const bool replicated = runtime.replicated_inference() != nullptr;
+  if (const detail::OpNetwork* const graph = runtime.op_network) {
     // Asking whether it is batched can cost a trial run, so a small input does not.
     const bool small = x.empty() || x.front().rank() == 0 || x.front().dim(0) <= options.batch_size;
-    if ((small && options.callbacks.empty()) || !graph->is_batched()) return true;
+    if ((small && !replicated && options.callbacks.empty()) || !graph->is_batched()) return true;
   }
-  return detail::sample_count("predict", x) <= options.batch_size && options.verbose == 0 && !options.steps &&
-         options.callbacks.empty();
+  return !replicated && detail::sample_count("predict", x) <= options.batch_size && options.verbose == 0 &&
+         !options.steps && options.callbacks.empty();
 }
 
-}  // namespace
-
-GraphFunction::Results Model::predict_all_on_batch(TensorSpan x) const {
-  if (runtime().op_network == nullptr) static_cast<void>(detail::sample_count("predict_on_batch", x));
-  return runtime().predict(x);
+/// The rows of all ranks, in their order. Where `share` has no rows, `own` only gives their shape.
+Tensor gather_output(detail::ReplicaGroup& ranks, const Tensor& own, detail::BatchShare share) {
+  const Tensor rows = own.contiguous();
+  const auto own_bytes = static_cast<std::size_t>(share.rows == 0 ? 0 : rows.spec().bytes());
+  TensorBuilder whole(own.shape().with(0, share.global_rows), own.dtype());
+  std::string bytes;
+  for (const std::string& part : ranks.gather({rows.view().data<char>(), own_bytes})) bytes += part;
+  if (bytes.size() != whole.bytes().size()) throw DistributedError("predict: the ranks' outputs differ in shape");
+  if (!bytes.empty()) std::memcpy(whole.bytes().data(), bytes.data(), bytes.size());
+  return std::move(whole).build();
 }
 
-Tensor Model::predict_on_batch(TensorSpan x) const {
-  return detail::only_tensor(predict_all_on_batch(x), **this, "outputs", "predict_all_on_batch");
+/// The outputs for a whole batch, or for this rank's own if the data are not sharded.
+GraphFunction::Results predict_on_replicas(detail::ReplicatedFunction& function, const Strategy& strategy,
+                                           const detail::BatchFeed::Batch& batch) {
+  const detail::ReplicatedFunction::Results replicas = function.run(batch.example->inputs, batch.share);
+  detail::ReplicaGroup* const ranks = detail::StrategyAccess::ranks(strategy);
+  const detail::EagerScope unrecorded;
+  const auto count = static_cast<int>(replicas.size());
+  GraphFunction::Results outputs;
+  for (std::size_t i = 0; i < replicas.front().size(); ++i) {
+    Tensors parts;
+    for (int replica = 0; replica < count; ++replica) {
+      const Tensor& part = replicas[static_cast<std::size_t>(replica)][i];
+      const std::int64_t rows = shard_range(batch.share.rows, replica, count).size();
+      if (part.rank() == 0 || part.dim(0) != std::max<std::int64_t>(rows, 1)) {
+        throw ShapeError("predict: under a strategy, output {} needs a row for each of {} samples, got the shape {}", i,
+                         std::max<std::int64_t>(rows, 1), part.shape());
+      }
+      if (rows > 0 || count == 1) parts.push_back(part);
+    }
+    const Tensor own = parts.size() == 1 ? parts.front() : concatenate(parts);
+    outputs.push_back(ranks != nullptr && ranks->options.shard_data ? gather_output(*ranks, own, batch.share) : own);
+  }
+  return outputs;
 }
 
-Tensor Model::predict(TensorSpan x, const PredictOptions& options) const {
-  if (is_single_run(runtime().op_network, x, options))
-    return detail::only_tensor(runtime().predict(x), **this, "outputs", "predict_all");
-  return detail::only_tensor(predict_all(x, options), **this, "outputs", "predict_all");
-}
-
-Tensor Model::predict(const Dataset& batches, const PredictOptions& options) const {
-  return detail::only_tensor(predict_all(batches, options), **this, "outputs", "predict_all");
-}
-
-Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
-  if (is_single_run(runtime().op_network, x, options)) return TensorSpan(runtime().predict(x)).to_vector();
-  return predict_all(detail::batches_of("predict", {x.to_vector()}, options.batch_size), options);
-}
-
-Tensors Model::predict_all(const Dataset& batches, const PredictOptions& options) const {
+Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const Dataset& batches,
+                        const PredictOptions& options) {
   detail::BatchStream stream("predict", batches, options.steps, "steps", detail::BatchStream::Epochs::restart);
   stream.start(0);
-  Model model = *this;
-  RunContext context{.model = &model, .steps = stream.steps()};
-  if (!options.callbacks.empty()) {
-    if (!built()) build_many(detail::specs_of_tensors(stream.peek().inputs));
-    context.weights = weights();
-    if (compiled()) context.optimizer = compile_options().optimizer;
+  RunContext context{.model = &model, .steps = stream.steps(), .strategy = model.strategy()};
+  if (!options.callbacks.empty() || context.strategy.num_ranks() > 1) {
+    if (!model.built()) model.build_many(detail::specs_of_tensors(stream.peek().inputs));
+    context.weights = model.weights();
+    if (model.compiled()) context.optimizer = model.compile_options().optimizer;
+    detail::require_same_model("predict", model, false);
+    context.strategy.broadcast(context.weights);
   }
   const CallbackList callbacks(options.callbacks, context);
-  detail::Progress progress(options.verbose, stream.steps());
+  detail::Progress progress(options.verbose, stream.steps(), context.strategy.is_chief());
+  detail::BatchFeed feed("predict", context.strategy, options.stop);
+  const std::shared_ptr<detail::ReplicatedFunction> replicated = runtime.replicated_inference();
 
   for (const CallbackHandle& callback : callbacks) callback->on_predict_begin();
   std::vector<Tensors> parts;
   std::int64_t step = 0;
-  while (const Example* batch = stream.next()) {
-    static_cast<void>(detail::sample_count("predict", batch->inputs));
+  while (const detail::BatchFeed::Batch* const batch = feed.next(stream)) {
     for (const CallbackHandle& callback : callbacks) callback->on_predict_batch_begin(step);
-    const GraphFunction::Results outputs = runtime().predict(batch->inputs);
+    GraphFunction::Results outputs = replicated == nullptr ? runtime.predict(batch->example->inputs)
+                                                           : predict_on_replicas(*replicated, context.strategy, *batch);
+    if (batch->share.rows == 0 && !detail::StrategyAccess::ranks(context.strategy)->options.shard_data) {
+      for (Tensor& output : outputs) output = zeros(output.shape().with(0, 0), output.dtype());
+    }
     parts.resize(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) parts[i].push_back(outputs[i]);
     for (const CallbackHandle& callback : callbacks) callback->on_predict_batch_end(step, outputs);
@@ -83,6 +105,43 @@ Tensors Model::predict_all(const Dataset& batches, const PredictOptions& options
     part.clear();
   }
   return results;
+}
+
+}  // namespace
+
+GraphFunction::Results Model::predict_all_on_batch(TensorSpan x) const {
+  if (runtime().op_network == nullptr) static_cast<void>(detail::sample_count("predict_on_batch", x));
+  return runtime().predict(x);
+}
+
+Tensor Model::predict_on_batch(TensorSpan x) const {
+  return detail::only_tensor(predict_all_on_batch(x), **this, "outputs", "predict_all_on_batch");
+}
+
+Tensor Model::predict(TensorSpan x, const PredictOptions& options) const {
+  if (!is_single_run(runtime(), x, options))
+    return detail::only_tensor(predict_all(x, options), **this, "outputs", "predict_all");
+  detail::throw_if_cancelled("predict", options.stop);
+  return detail::only_tensor(runtime().predict(x), **this, "outputs", "predict_all");
+}
+
+Tensor Model::predict(const Dataset& batches, const PredictOptions& options) const {
+  return detail::only_tensor(predict_all(batches, options), **this, "outputs", "predict_all");
+}
+
+Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
+  if (is_single_run(runtime(), x, options)) {
+    detail::throw_if_cancelled("predict", options.stop);
+    return TensorSpan(runtime().predict(x)).to_vector();
+  }
+  return detail::together(strategy(), [&] {
+    return predict_batches(*this, runtime(), detail::batches_of("predict", {x.to_vector()}, options.batch_size),
+                           options);
+  });
+}
+
+Tensors Model::predict_all(const Dataset& batches, const PredictOptions& options) const {
+  return detail::together(strategy(), [&] { return predict_batches(*this, runtime(), batches, options); });
 }
 
 }  // namespace tinyml

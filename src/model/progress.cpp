@@ -8,6 +8,7 @@
 #include <string>
 
 #include "tinyml/core/error.hpp"
+#include "tinyml/core/host.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -40,8 +41,10 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-Progress::Progress(int verbose, std::int64_t steps)
-    : bar_(verbose == 1 && isatty(STDOUT_FILENO) != 0), prints_(bar_ || verbose == 2), steps_(steps) {
+Progress::Progress(int verbose, std::int64_t steps, bool chief)
+    : bar_(chief && verbose == 1 && log_sink() == nullptr && isatty(STDOUT_FILENO) != 0),
+      prints_(bar_ || (chief && (verbose == 2 || (verbose == 1 && log_sink() != nullptr)))),
+      steps_(steps) {
   if (verbose < 0 || verbose > 2) throw ValueError("verbose must be 0, 1 or 2, got {}", verbose);
 }
 
@@ -50,7 +53,7 @@ Progress::~Progress() {
 }
 
 void Progress::announce_epoch(std::int64_t epoch, std::int64_t epochs) const {
-  if (prints_) write_now(fmt::format("Epoch {}/{}\n", epoch + 1, epochs));
+  if (prints_) write_log(fmt::format("Epoch {}/{}", epoch + 1, epochs));
 }
 
 void Progress::draw(std::int64_t done, const Logs& logs) {
@@ -72,9 +75,10 @@ void Progress::finish(std::int64_t done, const Logs& logs) {
   const std::int64_t steps = std::max(steps_, done);
   const std::string count =
       bar_ ? std::string(erase_line) + bar_text(done, steps) : fmt::format("{}/{} -", done, steps);
-  write_now(fmt::format("{} {} {}/step{}\n", count, duration_text(seconds),
-                        duration_text(seconds / static_cast<double>(std::max<std::int64_t>(done, 1))),
-                        logs_text(logs)));
+  const std::string line =
+      fmt::format("{} {} {}/step{}", count, duration_text(seconds),
+                  duration_text(seconds / static_cast<double>(std::max<std::int64_t>(done, 1))), logs_text(logs));
+  bar_ ? write_now(line + '\n') : write_log(line);
   line_open_ = false;
 }
 

@@ -10,8 +10,8 @@ namespace tinyml::detail {
 /// One pass over the data. It draws a bar only on a terminal; see `FitOptions::verbose`.
 class Progress {
  public:
-  /// `steps` is negative if it is not known.
-  Progress(int verbose, std::int64_t steps);
+  /// `steps` is negative if it is not known. Only the chief of a strategy prints.
+  Progress(int verbose, std::int64_t steps, bool chief = true);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();

@@ -1,7 +1,6 @@
 #include "tinyml/model/sequential.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -119,27 +118,36 @@ class detail::LayerStack final : public GraphNetwork {
 
 namespace {
 
-/// A compiler may evaluate a constructor's arguments from right to left, and so number the layers from the last.
-void number_from_first(const std::vector<LayerHandle>& layers) {
-  std::map<std::string, std::vector<std::string*>> names_by_kind;
-  for (const LayerHandle& layer : layers) {
-    detail::LayerState& state = detail::LayerAccess::state(*layer);
-    if (!state.automatic_kind.empty() && !layer->built()) names_by_kind[state.automatic_kind].push_back(&state.name);
-  }
-  const auto is_later = [](const std::string* a, const std::string* b) {
-    return a->size() != b->size() ? a->size() > b->size() : *a > *b;
-  };
-  for (const auto& [kind, names] : names_by_kind) {
-    if (std::ranges::adjacent_find(names, std::not_fn(is_later)) != names.end()) continue;
-    for (std::size_t i = 0; i < names.size() / 2; ++i) names[i]->swap(*names[names.size() - 1 - i]);
-  }
-}
+/// A kind of handle that any layer fits, and that tells whether the one it was made from is the layer's only one.
+struct SoleHandle {
+  explicit SoleHandle(const std::shared_ptr<Layer>& layer) : is_sole(layer.use_count() == 1) {}
+  [[nodiscard]] static bool holds(const Layer& /*layer*/) { return true; }
+
+  bool is_sole;
+};
 
 }  // namespace
 
+void detail::number_from_first(const std::vector<LayerHandle>& layers) {
+  std::map<std::string, std::vector<LayerState*>> by_kind;
+  for (const LayerHandle& layer : layers) {
+    LayerState& state = LayerAccess::state(*layer);
+    if (!state.automatic_kind.empty() && !layer->built() && layer.as<SoleHandle>().is_sole) {
+      by_kind[state.automatic_kind].push_back(&state);
+    }
+  }
+  for (const auto& [kind, states] : by_kind) {
+    std::vector<std::string> names;
+    for (const LayerState* state : states) names.push_back(state->name);
+    std::ranges::sort(names, [](const std::string& a, const std::string& b) {
+      return a.size() != b.size() ? a.size() < b.size() : a < b;
+    });
+    for (std::size_t i = 0; i < states.size(); ++i) states[i]->name = std::move(names[i]);
+  }
+}
+
 Sequential::Sequential(const SequentialOptions& options)
     : Model(std::make_shared<detail::LayerStack>(options.name, options.trainable)) {
-  number_from_first(options.layers);
   if (options.input.defined()) add(options.input);
   for (const LayerHandle& layer : options.layers) add(layer);
 }

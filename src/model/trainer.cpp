@@ -7,11 +7,13 @@
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "model/model_runtime.hpp"
+#include "model/replica_totals.hpp"
 #include "tinyml/autograd/tape.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/reductions.hpp"
+#include "train/replica_loss.hpp"
 
 namespace tinyml {
 namespace detail {
@@ -40,9 +42,11 @@ Trainer::Trainer(Network& network, CompileOptions options)
   if (network_.built()) assign_outputs(network_.output_specs(LayerAccess::state(network_).build_specs).size());
 }
 
-void Trainer::forget_graphs(bool run_eagerly, const Passes& passes) {
+void Trainer::forget_graphs(bool run_eagerly, const Passes& passes, const Strategy& strategy) {
   options_.run_eagerly = run_eagerly;
   options_.passes = passes;
+  options_.strategy = strategy;
+  ranks_in_step = false;
   steps_.clear();
   outputs_.clear();
   trainable_.clear();
@@ -121,16 +125,17 @@ void Trainer::notice_freezing() {
   for (const Variable& weight : weights_) trainable_.push_back(weight.trainable());
 }
 
-const GraphFunction& Trainer::function_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
+const Trainer::Step& Trainer::step_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
   notice_freezing();
   for (const Step& step : steps_) {
     if (step.kind == kind && step.input_count == x.size() && has_defined_flags(y, step.targets) &&
         has_defined_flags(sample_weight, step.weights)) {
-      return step.function;
+      return step;
     }
   }
-  Step step{kind, x.size(), defined_flags(y), defined_flags(sample_weight), {}};
-  const auto body = [this, layout = step](TensorSpan flat) {
+  Step step{kind, x.size(), defined_flags(y), defined_flags(sample_weight)};
+  ReplicaGroup* const replicas = StrategyAccess::replicas(options_.strategy);
+  const auto body = [this, layout = step, replicated = replicas != nullptr](TensorSpan flat) {
     std::size_t next = layout.input_count;
     const auto unflatten = [&](const std::vector<bool>& defined) {
       Tensors tensors;
@@ -138,17 +143,22 @@ const GraphFunction& Trainer::function_for(StepKind kind, TensorSpan x, TensorSp
       return tensors;
     };
     const Tensors targets = unflatten(layout.targets);
-    return compute(layout.kind, flat.first(layout.input_count), targets, unflatten(layout.weights));
+    return compute(layout.kind, flat.first(layout.input_count), targets, unflatten(layout.weights),
+                   replicated ? Replica::current : nullptr);
   };
-  step.function = GraphFunction(body, {.passes = options_.passes});
-  return steps_.emplace_back(std::move(step)).function;
+  if (replicas == nullptr) {
+    step.function = GraphFunction(body, {.passes = options_.passes});
+  } else {
+    step.replicated = replicas->replicate(body, options_.passes, options_.run_eagerly);
+  }
+  return steps_.emplace_back(std::move(step));
 }
 
-StepLosses Trainer::step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
+StepLosses Trainer::step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight, BatchShare share) {
   GraphFunction::Results results;
-  if (options_.run_eagerly) {
+  if (options_.run_eagerly && options_.strategy.num_replicas() == 1) {
     const RunScope run;
-    for (Tensor& loss : compute(kind, x, y, sample_weight)) results.push_back(std::move(loss));
+    for (Tensor& loss : compute(kind, x, y, sample_weight, nullptr)) results.push_back(std::move(loss));
   } else {
     GraphFunction::Results flat;
     flat.reserve(x.size() + y.size() + sample_weight.size());
@@ -157,7 +167,8 @@ StepLosses Trainer::step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
         if (tensor.defined()) flat.push_back(tensor);
       }
     }
-    results = function_for(kind, x, y, sample_weight).run(flat);
+    const Step& chosen = step_for(kind, x, y, sample_weight);
+    results = chosen.replicated == nullptr ? chosen.function.run(flat) : chosen.replicated->run(flat, share).front();
   }
   StepLosses losses;
   losses.reserve(results.size());
@@ -165,11 +176,10 @@ StepLosses Trainer::step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   return losses;
 }
 
-BatchLogs Trainer::single_step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
-  static_cast<void>(sample_count(kind == StepKind::train ? "train_on_batch" : "test_on_batch", x, y, sample_weight));
+BatchLogs Trainer::single_step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight, BatchShare share) {
   prepare(x);
   reset_metrics();
-  StepLosses values = step(kind, x, y, sample_weight);
+  StepLosses values = step(kind, x, y, sample_weight, share);
   log(values, batch_logs_);
   if (batch_keys_ == nullptr || batch_keys_->size() != batch_logs_.size()) {
     std::vector<std::string> keys;
@@ -197,8 +207,8 @@ Tensors Trainer::for_each_output(TensorSpan tensors, std::string_view role) cons
   return spread;
 }
 
-Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, TensorSpan weights,
-                                Tensors penalties) const {
+Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, TensorSpan weights, Tensors penalties,
+                                const Replica* replica) const {
   Tensors losses(1);
   const auto add_to_total = [&](const Tensor& term) { losses[0] = losses[0].defined() ? losses[0] + term : term; };
   const bool several = outputs_.size() > 1;
@@ -207,7 +217,7 @@ Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, Tens
     if (!output.loss.defined()) continue;
     if (!targets[i].defined()) throw ValueError("the output '{}' has a loss, but no target", output.name);
     const NameScope scope(several ? "loss/" + output.name : "loss");
-    const Tensor loss = output.loss(targets[i], predictions[i], weights[i]);
+    const Tensor loss = replica_loss(*output.loss, targets[i], predictions[i], weights[i], replica);
     if (several) losses.push_back(loss);
     add_to_total(output.loss_weight == 1 ? loss : loss * output.loss_weight);
   }
@@ -220,13 +230,16 @@ Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, Tens
   return losses;
 }
 
-Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
+Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight,
+                         const Replica* replica) const {
   const Tensors targets = for_each_output(y, "a target");
   const Tensors weights = sample_weight.size() <= 1
                               ? Tensors(outputs_.size(), sample_weight.empty() ? Tensor() : sample_weight.front())
                               : for_each_output(sample_weight, "one sample weight for all or one");
   const Variables trained = kind == StepKind::train ? network_.trainable_weights() : Variables();
 
+  std::optional<ReplicaTotals> totals;
+  if (replica != nullptr) totals.emplace(*replica, network_.non_trainable_weights());
   std::optional<GradientTape> tape;
   if (!trained.empty()) tape.emplace();
   Tensors penalties;
@@ -236,9 +249,13 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
     throw StateError("the model '{}' gave {} outputs in {}, and {} before", network_.name(), predictions.size(),
                      step_name(kind), outputs_.size());
   }
-  Tensors losses = compute_losses(predictions, targets, weights, std::move(penalties));
-  const Tensors gradients = tape ? tape->gradient(losses.front(), trained) : Tensors();
+  Tensors losses = compute_losses(predictions, targets, weights, std::move(penalties), replica);
+  // The replicas' gradients are summed, so each minimizes its part of a mean, or its own rows of an unreduced loss.
+  Tensor minimized = losses.front();
+  if (tape && replica != nullptr && minimized.rank() == 0) minimized *= replica->share.fraction();
+  Tensors gradients = tape ? tape->gradient(minimized, trained) : Tensors();
   tape.reset();
+  if (replica != nullptr) gradients = replica->reduce_gradients(gradients);
 
   // Metrics come before the update, so that one which rejects the targets leaves the weights as they were.
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
@@ -246,15 +263,21 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
       if (!targets[i].defined())
         throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
       const NameScope scope("metrics/" + entry.key);
-      entry.metric->update_state(targets[i], predictions[i], entry.weighted ? weights[i] : Tensor());
+      const Tensor weight = entry.weighted ? weights[i] : Tensor();
+      if (totals) {
+        totals->update(*entry.metric, targets[i], predictions[i], weight);
+      } else {
+        entry.metric->update_state(targets[i], predictions[i], weight);
+      }
     }
-  }
-  if (!trained.empty()) {
-    options_.optimizer->apply(gradients, trained);
-    network_.apply_constraints();
   }
   for (Tensor& loss : losses) {
     if (loss.rank() != 0) loss = mean(loss);
+  }
+  if (totals) losses = totals->finish(losses);
+  if (!trained.empty()) {
+    options_.optimizer->apply(gradients, trained);
+    network_.apply_constraints();
   }
   return losses;
 }

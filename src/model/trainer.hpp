@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tinyml/model/model.hpp"
+#include "train/replica_group.hpp"
 
 namespace tinyml::detail {
 
@@ -20,17 +21,18 @@ class Trainer {
   Trainer(Network& network, CompileOptions options);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
-  void forget_graphs(bool run_eagerly, const Passes& passes);
+  void forget_graphs(bool run_eagerly, const Passes& passes, const Strategy& strategy);
 
   /// Builds the model for such inputs if need be, and gives each output its loss and metrics. Call it before the rest.
   void prepare(TensorSpan x);
   [[nodiscard]] bool prepared() const { return !outputs_.empty(); }
   [[nodiscard]] std::size_t output_count() const { return outputs_.size(); }
 
-  /// Runs a batch, which is added to the metrics.
-  [[nodiscard]] StepLosses step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight);
+  /// Runs this process's `share` of a batch. The losses are those of the whole batch, which is added to the metrics.
+  [[nodiscard]] StepLosses step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight, BatchShare share);
   /// The same with metrics of this batch alone.
-  [[nodiscard]] BatchLogs single_step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight);
+  [[nodiscard]] BatchLogs single_step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight,
+                                      BatchShare share);
 
   void reset_metrics() const;
   /// Writes the losses under their names, then the metrics as they are now.
@@ -39,6 +41,8 @@ class Trainer {
 
   /// An int64 scalar; negative until `fit` has drawn one.
   [[nodiscard]] const Variable& shuffle_seed() const { return shuffle_seed_; }
+
+  bool ranks_in_step = false;  ///< The ranks of the strategy have been given one training state.
 
  private:
   struct OutputMetric {
@@ -58,16 +62,18 @@ class Trainer {
     std::size_t input_count = 0;
     std::vector<bool> targets;
     std::vector<bool> weights;
-    GraphFunction function;
+    GraphFunction function{};
+    std::shared_ptr<ReplicatedFunction> replicated{};  ///< In its place, for several replicas.
   };
 
   void assign_outputs(std::size_t count);
   [[nodiscard]] std::vector<OutputMetric> metrics_of(std::size_t index, const std::vector<std::string>& names) const;
   void notice_freezing();
-  [[nodiscard]] const GraphFunction& function_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight);
-  [[nodiscard]] Tensors compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) const;
+  [[nodiscard]] const Step& step_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight);
+  [[nodiscard]] Tensors compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight,
+                                const Replica* replica) const;
   [[nodiscard]] Tensors compute_losses(TensorSpan predictions, TensorSpan targets, TensorSpan weights,
-                                       Tensors penalties) const;
+                                       Tensors penalties, const Replica* replica) const;
   [[nodiscard]] Tensors for_each_output(TensorSpan tensors, std::string_view role) const;
 
   Network& network_;

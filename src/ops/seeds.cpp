@@ -5,6 +5,7 @@
 #include <random>
 
 #include "ops/random_key.hpp"
+#include "ops/random_stream.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -78,10 +79,11 @@ SeedGenerator::SeedGenerator(Variable state) : state_(std::move(state)) {
 
 Tensor RandomSource::next_key(const CallSite& site) const {
   if (seed_) return tensor<std::int64_t>({*seed_, 0});
-  if (!state_.defined()) return apply(NextGlobalKey{}, {}, site);
-  Tensor key = state_.value();
-  state_.assign(add(key, tensor<std::int64_t>({0, 1}), site));
-  return key;
+  Tensor key = state_.defined() ? state_.value() : apply(NextGlobalKey{}, {}, site);
+  if (state_.defined()) state_.assign(add(key, tensor<std::int64_t>({0, 1}), site));
+  if (detail::random_stream == 0) return key;
+  // Each stream has 2^40 draws before it meets the next.
+  return add(key, tensor<std::int64_t>({0, std::int64_t{detail::random_stream} << 40}), site.unnamed());
 }
 
 }  // namespace tinyml

@@ -8,6 +8,7 @@
 
 #include "profiler/output/units.hpp"
 #include "profiler/records.hpp"
+#include "profiler/stragglers.hpp"
 #include "profiler/tree_walk.hpp"
 
 namespace tinyml {
@@ -167,11 +168,12 @@ struct CheckerRegistry {
   std::mutex mutex;
   std::map<std::string, Checker> checkers{{"AcceleratorUtilizationChecker", check_accelerator_utilization},
                                           {"ExpensiveOperationChecker", check_expensive_operations},
-                                          {"OperationChecker", check_operations}};
+                                          {"OperationChecker", check_operations},
+                                          {"StragglerChecker", detail::check_stragglers}};
 };
 
 CheckerRegistry& checker_registry() {
-  static CheckerRegistry registry;
+  static CheckerRegistry& registry = *new CheckerRegistry();  // Never destroyed: static destructors may use it.
   return registry;
 }
 

@@ -49,6 +49,9 @@ Callback& CallbackHandle::operator*() const {
 
 CallbackList::CallbackList(std::span<const CallbackHandle> callbacks, RunContext& context)
     : callbacks_(callbacks.begin(), callbacks.end()) {
+  if (!context.strategy.is_chief()) {
+    std::erase_if(callbacks_, [](const CallbackHandle& each) { return !each->runs_on_every_rank(); });
+  }
   std::stable_partition(callbacks_.begin(), callbacks_.end(),
                         [](const CallbackHandle& each) { return !each->goes_last(); });
   // All are checked before any is changed, since a constructor that throws has no destructor to undo it.

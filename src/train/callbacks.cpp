@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tinyml/core/host.hpp"
+
 namespace tinyml::callbacks {
 
 void LambdaCallback::on_train_begin() {
@@ -53,15 +55,16 @@ void EarlyStopping::on_epoch_end(std::int64_t epoch, Logs& logs) {
 }
 
 void EarlyStopping::on_train_end(const Logs& /*logs*/) {
-  if (options_.verbose && progress_.stopped_epoch)
-    fmt::print("Epoch {}: early stopping\n", *progress_.stopped_epoch + 1);
+  const bool prints = options_.verbose && context().strategy.is_chief();
+  if (prints && progress_.stopped_epoch)
+    write_log(fmt::format("Epoch {}: early stopping", *progress_.stopped_epoch + 1));
   if (progress_.best_weights.empty()) return;
   const Variables& weights = context().weights;
   if (weights.size() != progress_.best_weights.size()) {
     throw StateError("EarlyStopping: it kept {} weights, but the model has {}", progress_.best_weights.size(),
                      weights.size());
   }
-  if (options_.verbose) fmt::print("Restoring the weights of epoch {}\n", progress_.best_epoch + 1);
+  if (prints) write_log(fmt::format("Restoring the weights of epoch {}", progress_.best_epoch + 1));
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i].assign(progress_.best_weights[i]);
   progress_.best_weights.clear();
 }
@@ -114,7 +117,8 @@ void ReduceLROnPlateau::on_epoch_end(std::int64_t epoch, Logs& logs) {
   if (progress_.wait < options_.patience || rate <= static_cast<float>(options_.min_lr)) return;
   const double reduced = std::max(rate * options_.factor, options_.min_lr);
   optimizer().set_learning_rate(reduced);
-  if (options_.verbose) fmt::print("Epoch {}: reducing the learning rate to {:g}\n", epoch + 1, reduced);
+  if (options_.verbose && context().strategy.is_chief())
+    write_log(fmt::format("Epoch {}: reducing the learning rate to {:g}", epoch + 1, reduced));
   progress_.cooldown_left = options_.cooldown;
   progress_.wait = 0;
 }
@@ -139,7 +143,8 @@ LearningRateScheduler::LearningRateScheduler(Function schedule, bool verbose)
 void LearningRateScheduler::on_epoch_begin(std::int64_t epoch) {
   const double rate = schedule_(epoch, optimizer().learning_rate());
   optimizer().set_learning_rate(rate);
-  if (verbose_) fmt::print("Epoch {}: setting the learning rate to {:g}\n", epoch + 1, rate);
+  if (verbose_ && context().strategy.is_chief())
+    write_log(fmt::format("Epoch {}: setting the learning rate to {:g}", epoch + 1, rate));
 }
 
 void LearningRateScheduler::on_epoch_end(std::int64_t /*epoch*/, Logs& logs) {

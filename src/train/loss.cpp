@@ -3,6 +3,7 @@
 
 #include "tinyml/train/losses.hpp"
 #include "train/catalog.hpp"
+#include "train/replica_loss.hpp"
 #include "train/sample_weights.hpp"
 
 namespace tinyml {
@@ -71,7 +72,7 @@ void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
 }
 
 detail::Catalog<LossHandle>& loss_catalog() {
-  static detail::Catalog<LossHandle> catalog("loss", "losses", add_builtin_losses);
+  static detail::Catalog<LossHandle>& catalog = *new detail::Catalog<LossHandle>("loss", "losses", add_builtin_losses);
   return catalog;
 }
 
@@ -91,12 +92,17 @@ Tensor Loss::per_sample(const Tensor& y_true, const Tensor& y_pred) const {
 }
 
 Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const {
-  Tensor values = per_sample(y_true, y_pred);
+  return detail::replica_loss(*this, y_true, y_pred, sample_weight, nullptr);
+}
+
+Tensor detail::replica_loss(const Loss& loss, const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
+                            const Replica* replica) {
+  Tensor values = loss.per_sample(y_true, y_pred);
   const auto aligned = [&](const Tensor& given) {
     if (!given.defined()) return given;
     // A loss over predictions of rank 1 is one number, which each weight then scales.
     if (values.rank() == 0) return cast(given, values.dtype());
-    return detail::pad_weights(cast(detail::check_weights(name_, given, values.shape()), values.dtype()),
+    return detail::pad_weights(cast(detail::check_weights(loss.name(), given, values.shape()), values.dtype()),
                                values.rank());
   };
   const Tensor mask = detail::combine_weights(aligned(detail::annotations_of(y_pred).mask),
@@ -104,10 +110,17 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor
   const Tensor weights = detail::combine_weights(aligned(sample_weight), mask);
   if (weights.defined()) values *= weights;
 
-  if (reduction_ == Reduction::none || values.rank() == 0) return values;
-  if (reduction_ == Reduction::sum || values.size() == 0) return sum(values);
-  const Tensor& counted = reduction_ == Reduction::mean_with_sample_weight ? weights : mask;
-  return counted.defined() ? divide_no_nan(sum(values), total_weight(counted, values.size())) : mean(values);
+  const Reduction reduction = loss.reduction();
+  if (reduction == Reduction::none || values.rank() == 0) return values;
+  const auto total = [&] {
+    return replica == nullptr || replica->share.rows == 0 ? sum(values) : sum(values) / replica->share.fraction();
+  };
+  if (reduction == Reduction::sum || values.size() == 0) return total();
+  const Tensor& counted = reduction == Reduction::mean_with_sample_weight ? weights : mask;
+  if (!counted.defined()) return mean(values);
+  const Tensor weighted_sum = total();
+  const Tensor count = total_weight(counted, values.size());
+  return divide_no_nan(weighted_sum, replica == nullptr ? count : replica->all_reduce(count).front());
 }
 
 Config Loss::config() const {

@@ -105,7 +105,8 @@ void add_builtin_metrics(detail::Catalog<MetricHandle>& catalog) {
 }
 
 detail::Catalog<MetricHandle>& metric_catalog() {
-  static detail::Catalog<MetricHandle> catalog("metric", "metrics", add_builtin_metrics);
+  static detail::Catalog<MetricHandle>& catalog =
+      *new detail::Catalog<MetricHandle>("metric", "metrics", add_builtin_metrics);
   return catalog;
 }
 

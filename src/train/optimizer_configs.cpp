@@ -62,7 +62,8 @@ void add_builtin_optimizers(detail::Catalog<OptimizerHandle>& catalog) {
 }
 
 detail::Catalog<OptimizerHandle>& optimizer_catalog() {
-  static detail::Catalog<OptimizerHandle> catalog("optimizer", "optimizers", add_builtin_optimizers);
+  static detail::Catalog<OptimizerHandle>& catalog =
+      *new detail::Catalog<OptimizerHandle>("optimizer", "optimizers", add_builtin_optimizers);
   return catalog;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tinyml/core/atomic_file.hpp"
+#include "train/rank_profiles.hpp"
 
 namespace tinyml::callbacks {
 
@@ -16,14 +17,15 @@ ProfileSteps::ProfileSteps(ProfileStepsOptions options) : options_(std::move(opt
 
 Profiler& ProfileSteps::profiler() {
   open_step_.reset();  // Open only if its batch threw.
-  return profiler_;
+  return merged_ ? *merged_ : profiler_;
 }
 
 void ProfileSteps::on_train_begin() {
   open_step_.reset();
+  merged_.reset();
   // A name that cannot be written is better found before the training than after it.
   for (const std::string& path : {options_.filepath, options_.html}) {
-    if (!path.empty()) const AtomicFile trial(path);
+    if (!path.empty() && context().strategy.is_chief()) const AtomicFile trial(path);
   }
 }
 
@@ -37,8 +39,11 @@ void ProfileSteps::on_train_batch_begin(std::int64_t /*batch*/) {
 void ProfileSteps::on_train_batch_end(std::int64_t /*batch*/, const Logs& /*logs*/) { open_step_.reset(); }
 
 void ProfileSteps::on_train_end(const Logs& /*logs*/) {
-  if (!options_.filepath.empty()) profiler_.save(options_.filepath);
-  if (!options_.html.empty()) profiler_.save_html_report(options_.html);
+  const Strategy& strategy = context().strategy;
+  if (strategy.num_ranks() > 1) merged_ = detail::gather_profiles(strategy, profiler_);
+  if (!strategy.is_chief()) return;
+  if (!options_.filepath.empty()) profiler().save(options_.filepath);
+  if (!options_.html.empty()) profiler().save_html_report(options_.html);
 }
 
 }  // namespace tinyml::callbacks

@@ -26,7 +26,8 @@ void add_builtin_schedules(detail::Catalog<LearningRate>& catalog) {
 }
 
 detail::Catalog<LearningRate>& schedule_catalog() {
-  static detail::Catalog<LearningRate> catalog("schedule", "schedules", add_builtin_schedules);
+  static detail::Catalog<LearningRate>& catalog =
+      *new detail::Catalog<LearningRate>("schedule", "schedules", add_builtin_schedules);
   return catalog;
 }
 

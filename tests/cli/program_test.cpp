@@ -224,7 +224,7 @@ TEST_CASE_METHOD(Workspace, "profile takes commands from its input, and a bad on
 TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model", "[cli]") {
   for (const auto& [suite, count] : std::map<std::string, int>{{"layers", 26},
                                                                {"rnn", 29},
-                                                               {"examples", 27},
+                                                               {"examples", 36},
                                                                {"cpu", 15},
                                                                {"optimizers", 2},
                                                                {"memory", 1},

@@ -44,6 +44,17 @@ TEST_CASE("a Sequential's layers are numbered from the first, and given names st
   CHECK(layer_names(Sequential(scaling("dense_1"), scaling("dense"))) == Names{"dense_1", "dense"});
 }
 
+TEST_CASE("a Sequential keeps the automatic names of layers that were made before it", "[model]") {
+  reset_layer_names();
+  const layers::Dense head({.units = 1});
+  layers::Dense body({.units = 2});
+  CHECK(layer_names(Sequential(body, head)) == Names{"dense_1", "dense"});
+  CHECK(layer_names(Sequential({.layers = {body, head}})) == Names{"dense_1", "dense"});
+  CHECK(layer_names(Sequential(LayerHandle(body), LayerHandle(head))) == Names{"dense_1", "dense"});
+  CHECK(layer_names(Sequential(layers::Dense({.units = 3}), head, layers::Dense({.units = 4}))) ==
+        Names{"dense_2", "dense", "dense_3"});
+}
+
 TEST_CASE("a Sequential builds each layer as it is added, and can lose the last", "[model]") {
   const Sequential model;
   model.add(Input({.shape = {1}}));

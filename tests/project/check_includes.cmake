@@ -40,6 +40,7 @@ function(check_include file included)
     endif()
   elseif(file MATCHES "^include/" AND NOT included MATCHES "^([a-z_]+|fmt/.*)$")
     if(NOT (from STREQUAL "xtensor" AND included MATCHES "^xtensor/") AND
+       NOT (file MATCHES "/distribute/mpi.hpp$" AND included STREQUAL "mpi.h") AND
        NOT (from STREQUAL "testing" AND included MATCHES "^catch2/"))
       message(SEND_ERROR "the public header ${file} includes the third-party ${included}")
     endif()

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "tinyml/bench/state.hpp"
@@ -17,8 +18,10 @@ struct PerformanceOptions {
   std::int64_t epochs = 2;
   std::int64_t batch_size = 32;
   std::int64_t run_iters = 4;                 ///< Repetitions.
-  std::string distribution_strategy = "off";  ///< Or "one_device", in either case.
+  std::string distribution_strategy = "off";  ///< This and the next three are those of StrategyOptions.
   std::int64_t num_devices = 0;
+  std::string all_reduce_alg{};
+  std::optional<int> num_packs{};
 };
 
 /// Each repetition makes a model, compiles it, fits one epoch to warm up, and then fits `epochs` more. The record's

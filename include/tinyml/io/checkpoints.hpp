@@ -40,6 +40,7 @@ class ModelCheckpoint final : public Callback {
   void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
   [[nodiscard]] CallbackState save_state() const override;
   void restore_state(const CallbackState& state) override;
+  [[nodiscard]] bool runs_on_every_rank() const override { return false; }
 
  private:
   void save(const Logs& logs);
@@ -69,6 +70,7 @@ class BackupAndRestore final : public Callback {
   void on_epoch_end(std::int64_t epoch, Logs& logs) override;
   void on_train_end(const Logs& logs) override;
   [[nodiscard]] bool goes_last() const override { return true; }
+  [[nodiscard]] bool runs_on_every_rank() const override { return false; }
 
  private:
   [[nodiscard]] std::filesystem::path file() const { return options_.backup_dir / "backup.h5"; }

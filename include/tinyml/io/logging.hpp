@@ -44,6 +44,7 @@ class CSVLogger final : public Callback {
   void on_epoch_end(std::int64_t epoch, Logs& logs) override;
   [[nodiscard]] CallbackState save_state() const override { return {.values = true}; }
   void restore_state(const CallbackState& /*state*/) override { appending_ = true; }
+  [[nodiscard]] bool runs_on_every_rank() const override { return false; }
 
  private:
   void start_file(const Logs& logs);
@@ -67,6 +68,7 @@ class TensorBoard final : public Callback {
   void on_train_begin() override;
   void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
   void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+  [[nodiscard]] bool runs_on_every_rank() const override { return false; }
 
  private:
   TensorBoardOptions options_;

@@ -42,6 +42,8 @@ struct BatchNormalizationOptions {
   Regularizer gamma_regularizer{};
   Constraint beta_constraint{};
   Constraint gamma_constraint{};
+  /// Under a strategy, takes the statistics of the global batch instead of each replica's rows.
+  bool synchronized = false;
   /// Batch renormalization: training corrects the batch's statistics towards moving ones, which helps small batches.
   bool renorm = false;
   RenormClipping renorm_clipping{};
@@ -65,8 +67,8 @@ struct BatchNormalizationOptions {
     option("gamma_regularizer", gamma_regularizer);
     option("beta_constraint", beta_constraint);
     option("gamma_constraint", gamma_constraint);
-    option.ignored("synchronized");
     // Not every version of Keras has these keys, so they are written only when they matter.
+    if (option.reading() || synchronized) option("synchronized", synchronized);
     if (option.reading() || renorm) {
       option("renorm", renorm);
       option("renorm_clipping", renorm_clipping);
@@ -114,8 +116,8 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
     if (options_.renorm) return renormalize(x);
     if (const Tensor mask = mask_of(input); mask.defined()) return normalize_unmasked(x, mask);
 
-    const BatchNormResult batch = batch_norm_training(x, gamma, beta, norm);
-    const double count = static_cast<double>(x.shape().with(options_.axis, 1).elements());
+    const BatchNormResult batch = normalize_batch(x, gamma, beta);
+    const double count = values_per_channel(x);
     const bool unbiased = options_.unbiased_moving_variance && (x.rank() == 4 || x.rank() == 5) && count > 1;
     follow(moving_mean_, batch.mean, options_.momentum);
     follow(moving_variance_, unbiased ? batch.variance * (count / (count - 1)) : batch.variance, options_.momentum);
@@ -125,6 +127,10 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
   static void follow(const Variable& average, const Tensor& value, double momentum) {
     average.assign(average * momentum + value * (1 - momentum));
   }
+
+  /// `batch_norm_training`, and how many values it takes for a channel: those of all replicas, if it is synchronized.
+  [[nodiscard]] BatchNormResult normalize_batch(const Tensor& x, const Tensor& gamma, const Tensor& beta) const;
+  [[nodiscard]] double values_per_channel(const Tensor& x) const;
 
   void build_renorm(const Shape& shape);
   [[nodiscard]] Tensor renormalize(const Tensor& x) const;

@@ -25,7 +25,8 @@ struct ModelOptions {
 /// Copies are the same model, and `clone` makes another. Wherever it takes data, that is one tensor or a list with one
 /// for each input or output, whose first axis counts the samples.
 ///
-/// Any number of threads may predict at once. Nothing else may overlap with any other use of the model.
+/// Any number of threads may predict at once, unless a strategy has several ranks. Nothing else may overlap with any
+/// other use of the model.
 class Model : public LayerHandle {
  public:
   /// An undefined handle: every use but `defined` throws StateError.
@@ -102,9 +103,11 @@ class Model : public LayerHandle {
   /// What `compile` got, with the default optimizer filled in.
   [[nodiscard]] const CompileOptions& compile_options() const;
   [[nodiscard]] const Optimizer& optimizer() const { return *compile_options().optimizer; }
-  /// Changes how the steps and `predict` run, as the two options of `compile` do, which need not have been called.
+  /// Changes how the steps and `predict` run, as these options of `compile` do, which need not have been called.
   void set_run_eagerly(bool run_eagerly) const;
   void set_passes(const Passes& passes) const;
+  void set_strategy(const Strategy& strategy) const;
+  [[nodiscard]] const Strategy& strategy() const;
 
   History fit(TensorSpan x, TensorSpan y, const FitOptions& options = {}) const;
   /// Each element of the dataset is a batch.
@@ -130,7 +133,7 @@ class Model : public LayerHandle {
   [[nodiscard]] Tensors predict_all(TensorSpan x, const PredictOptions& options = {}) const;
   [[nodiscard]] Tensors predict_all(const Dataset& batches, const PredictOptions& options = {}) const;
 
-  /// One run on all of `x`.
+  /// One run on all of `x`, in this process, whatever the strategy is.
   [[nodiscard]] Tensor predict_on_batch(TensorSpan x) const;
   [[nodiscard]] GraphFunction::Results predict_all_on_batch(TensorSpan x) const;
 

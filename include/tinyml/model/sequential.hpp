@@ -3,6 +3,8 @@
 #include <concepts>
 #include <memory>
 #include <string>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "tinyml/model/model.hpp"
@@ -13,6 +15,22 @@ namespace detail {
 
 /// What a Sequential handle points to.
 class LayerStack;
+
+template <typename T>
+concept AnyLayerHandle = std::derived_from<std::remove_cvref_t<T>, LayerHandle>;
+
+/// Puts the automatic names of the layers that nothing else refers to in the order of the list.
+void number_from_first(const std::vector<LayerHandle>& layers);
+
+/// A compiler may make a call's arguments from right to left, and so number new layers from the last. Temporaries are
+/// moved into the list, which tells them from the layers whose names the caller may have seen.
+template <typename... Layers>
+[[nodiscard]] std::vector<LayerHandle> listed_layers(Layers&&... layers) {
+  std::vector<LayerHandle> list;
+  (list.push_back(std::forward<Layers>(layers)), ...);
+  number_from_first(list);
+  return list;
+}
 
 }  // namespace detail
 
@@ -31,14 +49,16 @@ class Sequential : public Model {
   /// No layers yet.
   Sequential() : Sequential(SequentialOptions{}) {}
   explicit Sequential(const SequentialOptions& options);
-  template <std::derived_from<LayerHandle>... Layers>
-  explicit Sequential(const Tensor& input, const Layers&... layers)
-      : Sequential(SequentialOptions{.layers = {LayerHandle(layers)...}, .input = input}) {}
+  template <detail::AnyLayerHandle... Layers>
+  explicit Sequential(const Tensor& input, Layers&&... layers)
+      : Sequential(
+            SequentialOptions{.layers = detail::listed_layers(std::forward<Layers>(layers)...), .input = input}) {}
   /// Without an Input. One Sequential alone makes a copy of that handle, as usual.
-  template <std::derived_from<LayerHandle> First, std::derived_from<LayerHandle>... Rest>
-    requires(sizeof...(Rest) > 0 || !std::same_as<First, Sequential>)
-  explicit Sequential(const First& first, const Rest&... rest)
-      : Sequential(SequentialOptions{.layers = {LayerHandle(first), LayerHandle(rest)...}}) {}
+  template <detail::AnyLayerHandle First, detail::AnyLayerHandle... Rest>
+    requires(sizeof...(Rest) > 0 || !std::same_as<std::remove_cvref_t<First>, Sequential>)
+  explicit Sequential(First&& first, Rest&&... rest)
+      : Sequential(SequentialOptions{
+            .layers = detail::listed_layers(std::forward<First>(first), std::forward<Rest>(rest)...)}) {}
   /// Throws TypeError unless the layer is that of a Sequential.
   explicit Sequential(std::shared_ptr<Layer> network);
 

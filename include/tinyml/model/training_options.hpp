@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,6 +20,14 @@
 #include "tinyml/train/optimizer.hpp"
 
 namespace tinyml {
+
+/// What `fit`, `evaluate` and `predict` throw in place of their next batch, once a stop is requested through their
+/// `stop` option. The model is as the last whole step left it, and can go on. No callback hears of the end, so a backup
+/// stays. If any rank of a strategy is cancelled, all throw it at the same step, and can go on together.
+struct CancelledError : detail::FormattedError<CancelledError> {
+  static constexpr std::string_view kind = "CancelledError";
+  using FormattedError::FormattedError;
+};
 
 /// One value for all of a model's outputs, or a list with one for each: `"mse"` or `{"mse", "hinge"}`.
 template <typename T>
@@ -45,6 +54,8 @@ struct CompileOptions {
   /// Runs op by op instead of as graphs, so that a debugger and `item` see values. It applies to `predict` too.
   bool run_eagerly = false;
   Passes passes{};
+  /// Spreads each batch over replicas, in `predict` too. Batch sizes stay those of the whole, global batch.
+  Strategy strategy{};
 };
 
 /// Tensors (`{x, y}`, `{x, y, sample_weight}`) or a dataset of batches.
@@ -84,6 +95,7 @@ struct FitOptions {
   std::optional<std::int64_t> validation_steps{};
   std::optional<std::int64_t> validation_batch_size{};  ///< `batch_size` by default.
   std::int64_t validation_freq = 1;                     ///< Validates after every so many epochs.
+  std::stop_token stop{};                               ///< See CancelledError.
 };
 
 struct EvaluateOptions {
@@ -92,6 +104,7 @@ struct EvaluateOptions {
   PerOutput<Tensor> sample_weight{};
   std::optional<std::int64_t> steps{};  ///< The most batches to read.
   std::vector<CallbackHandle> callbacks{};
+  std::stop_token stop{};  ///< See CancelledError.
 };
 
 struct PredictOptions {
@@ -99,6 +112,7 @@ struct PredictOptions {
   int verbose = 0;                      ///< As for `fit`.
   std::optional<std::int64_t> steps{};  ///< The most batches to read.
   std::vector<CallbackHandle> callbacks{};
+  std::stop_token stop{};  ///< See CancelledError.
 };
 
 /// The loss and the metrics of one batch. Unlike Logs, making one takes nothing from the heap.

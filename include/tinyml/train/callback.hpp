@@ -11,6 +11,7 @@
 #include "tinyml/train/logs.hpp"
 #include "tinyml/train/metric.hpp"
 #include "tinyml/train/optimizer.hpp"
+#include "tinyml/train/strategy.hpp"
 
 namespace tinyml {
 
@@ -35,8 +36,9 @@ struct RunContext {
   bool validates = false;   ///< Whether `fit` has validation data.
   /// `fit` reads it after `on_train_begin`, so a callback that restores a backup can move it.
   std::int64_t initial_epoch = 0;
-  /// `fit` reads it after each batch and each epoch.
+  /// `fit` reads it after each batch and each epoch. If any rank sets it, all stop.
   bool stop_training = false;
+  Strategy strategy{};
 };
 
 /// What a callback needs in order to go on where it was, after the process is started anew.
@@ -75,6 +77,8 @@ class Callback {
   virtual void restore_state(const CallbackState& /*state*/) {}
   /// Whether its hooks run after those of the other callbacks, wherever it is listed, as a backup's must.
   [[nodiscard]] virtual bool goes_last() const { return false; }
+  /// Whether each rank of a strategy calls its hooks. One that writes files says no, and runs on rank 0 alone.
+  [[nodiscard]] virtual bool runs_on_every_rank() const { return true; }
 
  protected:
   Callback() = default;
@@ -127,7 +131,7 @@ class CallbackHandle {
 ///     for (const CallbackHandle& callback : list) callback->on_epoch_begin(epoch);
 class CallbackList {
  public:
-  /// Sets `context.callbacks`.
+  /// Sets `context.callbacks`. It leaves out those that do not run on this rank of `context.strategy`.
   CallbackList(std::span<const CallbackHandle> callbacks, RunContext& context);
   CallbackList(const CallbackList&) = delete;
   CallbackList& operator=(const CallbackList&) = delete;

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,7 @@ class ProfileSteps final : public Callback {
   /// Throws ValueError for a negative step.
   explicit ProfileSteps(ProfileStepsOptions options = {});
 
-  /// Its step numbers are those of the options.
+  /// Its step numbers are those of the options. After a `fit` on several ranks, that of rank 0 holds them all.
   [[nodiscard]] Profiler& profiler();
 
   void on_train_begin() override;
@@ -38,6 +39,7 @@ class ProfileSteps final : public Callback {
  private:
   ProfileStepsOptions options_;
   Profiler profiler_;
+  std::optional<Profiler> merged_;
   std::int64_t next_step_ = 0;
   std::shared_ptr<Profiler::Step> open_step_;
 };

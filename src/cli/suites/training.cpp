@@ -4,6 +4,7 @@
 
 #include "suites.hpp"
 #include "tinyml/bench/performance.hpp"
+#include "tinyml/distribute.hpp"
 #include "tinyml/tinyml.hpp"
 #include "tinyml/zoo.hpp"
 
@@ -129,18 +130,18 @@ std::vector<TrainingExample> training_examples() {
        {adam, "sparse_categorical_crossentropy", {"accuracy"}}}};
 }
 
-void time_custom_training(bench::State& state, std::int64_t batch_size) {
+void time_custom_training(bench::State& state, std::int64_t batch_size, const Strategy& strategy) {
   const Example all = generated({60000, uniform_rows({28, 28, 1}), one_hot_labels(10)}, state, batch_size);
   const Dataset batches = Dataset::from_tensor_slices(all.inputs, all.targets).shuffle(1024).batch(batch_size);
   const Model model = zoo::make("mnist_conv");
   const Variables weights = model.trainable_weights();
   const optimizers::Adam optimizer;
   const losses::CategoricalCrossentropy summed_loss({.reduction = Reduction::sum});
-  const auto step = function([&](const Tensor& x, const Tensor& y) {
+  const distribute::Step step(strategy, [&](TensorSpan batch) -> Tensors {
     GradientTape tape;
-    Tensor loss = summed_loss(y, model(x, {.training = true})) / batch_size;
-    optimizer.apply(tape.gradient(loss, weights), weights);
-    return loss;
+    const Tensor loss = summed_loss(batch[1], model(batch[0], {.training = true})) / batch_size;
+    optimizer.apply(distribute::reduce_gradients(tape.gradient(loss, weights)), weights);
+    return {distribute::all_reduce(loss)};
   });
 
   bench::Seconds in_steps{};
@@ -148,13 +149,13 @@ void time_custom_training(bench::State& state, std::int64_t batch_size) {
   const auto run_epoch = [&](bool measured) {
     for (const Example& batch : batches) {
       const bench::Stopwatch watch;
-      bench::do_not_optimize(step(batch.input(), batch.target()));
+      bench::do_not_optimize(step({batch.input(), batch.target()}));
       if (!measured) continue;
       in_steps += watch.elapsed();
       ++steps;
     }
   };
-  const int repetitions = state.quick() ? 1 : 5;
+  const int repetitions = state.quick() ? 1 : (strategy.num_replicas() > 1 ? 10 : 5);
   const int epochs = state.quick() ? 1 : 15;
   bench::Seconds warming{};
   bench::Seconds training{};
@@ -173,9 +174,9 @@ void time_custom_training(bench::State& state, std::int64_t batch_size) {
   state.set_counter("warmup_time", warming.count() / repetitions);
   state.set_counter("train_step_time", in_steps.count() / steps);
   state.set_counter("epochs", epochs);
-  state.set_extra("distribution_strategy", "off");
+  state.set_extra("distribution_strategy", strategy.name());
   state.set_extra("num_gpus", 0);
-  state.set_extra("num_replicas", 1);
+  state.set_extra("num_replicas", strategy.num_replicas());
   describe_run(state, "keras_examples", "conv.keras.ctl_graph", fmt::format("bs_{}", batch_size));
   state.profile([&] { run_epoch(false); });
 }
@@ -184,19 +185,27 @@ void time_custom_training(bench::State& state, std::int64_t batch_size) {
 
 void add_examples_suite(bench::Suite& suite) {
   for (TrainingExample& example : training_examples()) {
-    for (const std::int64_t factor : {1, 2, 4}) {
-      example.options.batch_size = factor * example.least_batch_size;
+    const auto add = [&](std::string_view suffix) {
       const std::string size = fmt::format("bs_{}", example.options.batch_size);
-      suite.add(fmt::format("examples/{}/{}", example.model, size), [example, size](bench::State& state) {
+      suite.add(fmt::format("examples/{}/{}{}", example.model, size, suffix), [example, size](bench::State& state) {
         time_fits(state, example.model, example.data, example.options);
         describe_run(state, "keras_examples", fmt::format("{}.keras.cfit_graph", example.tag), size);
       });
+    };
+    for (const std::int64_t factor : {1, 2, 4}) {
+      example.options.batch_size = factor * example.least_batch_size;
+      add("");
     }
+    example.options.distribution_strategy = "mirrored";
+    example.options.num_devices = 2;
+    add("_mirrored_2");
   }
   for (const std::int64_t batch_size : {128, 256, 512}) {
     suite.add(fmt::format("examples/mnist_conv_custom_training/bs_{}", batch_size),
-              [=](bench::State& state) { time_custom_training(state, batch_size); });
+              [=](bench::State& state) { time_custom_training(state, batch_size, {}); });
   }
+  suite.add("examples/mnist_conv_custom_training/bs_512_mirrored_2",
+            [](bench::State& state) { time_custom_training(state, 512, {"mirrored", 2}); });
 }
 
 void add_cpu_suite(bench::Suite& suite) {

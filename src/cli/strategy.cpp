@@ -1,0 +1,78 @@
+#include "strategy.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <thread>
+
+#include "tinyml/core/creation.hpp"
+#include "tinyml/distribute/communicator.hpp"
+#include "tinyml/ops/random.hpp"
+
+// Where the module is installed, from the program's own folder.
+#ifndef TINYML_MODULE_FOLDER
+#define TINYML_MODULE_FOLDER "../lib/tinyml"
+#endif
+
+namespace tinyml::cli {
+namespace {
+
+std::shared_ptr<distribute::Communicator> load_mpi_world() {
+  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  std::filesystem::path file = folder / "tinyml-mpi.so";
+  if (!std::filesystem::exists(file)) file = folder / TINYML_MODULE_FOLDER / file.filename();
+  // An MPI library's own modules look for its symbols.
+  void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* const entry = handle == nullptr ? nullptr : dlsym(handle, distribute::mpi_world_symbol);
+  if (entry == nullptr) {
+    throw StateError("multi_worker_mirrored needs the module that tinyml has if it is built with MPI: {}", dlerror());
+  }
+  std::shared_ptr<distribute::Communicator> world;
+  reinterpret_cast<distribute::MpiWorldFunction*>(entry)(world);
+  return world;
+}
+
+Strategy strategy_from_flags(const RunArguments& run) {
+  const auto same_letter = [](char given, char lower) {
+    return given == lower || (given >= 'A' && given <= 'Z' && given - 'A' == lower - 'a');
+  };
+  const bool needs_mpi = std::ranges::equal(run.strategy, std::string_view("multi_worker_mirrored"), same_letter);
+  try {
+    return Strategy(StrategyOptions{.name = run.strategy, .num_devices = run.num_devices},
+                    needs_mpi ? load_mpi_world() : nullptr);
+  } catch (const ValueError& error) {
+    throw UsageError(std::string(error.message()));
+  }
+}
+
+}  // namespace
+
+void run_with_strategy(const RunArguments& run, FunctionRef<void(const Strategy&)> work) {
+  const Strategy strategy = strategy_from_flags(run);
+  try {
+    // The ranks must shuffle alike. `--seed` has given them one seed already.
+    if (strategy.num_ranks() > 1 && !run.seeded) {
+      const Variable seed(scalar(random::make_seed()));
+      strategy.broadcast({seed});
+      set_seed(seed.value().item<std::int64_t>());
+    }
+    work(strategy);
+  } catch (const std::exception& error) {
+    strategy.fail(error.what());
+    throw;
+  }
+}
+
+void let_rank_0_report() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    const char* const rank = std::getenv(name);
+    if (rank == nullptr) continue;
+    if (std::string_view(rank) != "0") std::this_thread::sleep_for(std::chrono::seconds(5));
+    return;
+  }
+}
+
+}  // namespace tinyml::cli

@@ -1,0 +1,298 @@
+// MPI cannot cancel a collective, so a rank that fails or leaves sends a notice, which a waiting rank looks for.
+#include "distribute/mpi/communicator.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <limits>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace tinyml::detail {
+namespace {
+
+using distribute::Transfer;
+
+constexpr int failure_tag = 1;
+constexpr int leaving_tag = 2;
+constexpr std::size_t most_notice_bytes = 2000;
+
+void check_mpi(int code, const char* call) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  throw std::runtime_error(std::string(call) + " failed: " + text.data());
+}
+
+bool mpi_is_finalized() {
+  int finalized = 0;
+  MPI_Finalized(&finalized);
+  return finalized != 0;
+}
+
+MPI_Datatype mpi_type(DType dtype) {
+  if (is_floating(dtype)) return dtype == DType::float32 ? MPI_FLOAT : MPI_DOUBLE;
+  return dtype == DType::int32 ? MPI_INT32_T : MPI_INT64_T;
+}
+
+/// For memory that MPI may still use after a failure.
+void keep_for_ever(std::shared_ptr<const void> memory) {
+  static std::mutex mutex;
+  static auto& kept = *new std::vector<std::shared_ptr<const void>>();
+  const std::lock_guard guard(mutex);
+  kept.push_back(std::move(memory));
+}
+
+class MpiCommunicator final : public distribute::Communicator {
+ public:
+  explicit MpiCommunicator(MPI_Comm host) {
+    check_mpi(MPI_Comm_dup(host, &comm_), "MPI_Comm_dup");
+    MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(comm_, &rank_);
+    MPI_Comm_size(comm_, &size_);
+    int level = MPI_THREAD_SINGLE;
+    MPI_Query_thread(&level);
+    may_use_thread_ = level >= MPI_THREAD_SERIALIZED;
+  }
+
+  ~MpiCommunicator() override {
+    stop_thread();
+    if (failure_.empty() && open_.empty() && !mpi_is_finalized()) MPI_Comm_free(&comm_);
+    for (const Open& each : open_) keep_for_ever(each.transfer);
+  }
+
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return size_; }
+
+  void start(const std::shared_ptr<Transfer>& transfer) override {
+    const std::lock_guard guard(mutex_);
+    if (!failure_.empty()) throw std::runtime_error(failure_);
+    if (mpi_is_finalized()) throw std::runtime_error("MPI is finalized already");
+    Open& open = open_.emplace_back(Open{transfer, ++started_});
+    if (transfer->kind == Transfer::Kind::gather) {
+      start_gather(open);
+    } else {
+      start_in_pieces(open);
+    }
+    if (!transfer->overlapped || !may_use_thread_) return;
+    if (!thread_.joinable()) thread_ = std::thread([this] { advance_in_background(); });
+    wake_.notify_one();
+  }
+
+  void wait(Transfer& transfer) override {
+    const std::lock_guard guard(mutex_);
+    const auto open = std::ranges::find(open_, &transfer, [](const Open& each) { return each.transfer.get(); });
+    if (open == open_.end()) throw std::runtime_error("a transfer is waited for that was not started");
+    while (failure_.empty() && !advance(*open)) {
+      read_notices();
+      if (left_after_ && open->number > *left_after_) {
+        announce("rank " + std::to_string(neighbor(-1)) + " has exited while the others still need it");
+      }
+      std::this_thread::yield();
+    }
+    if (!failure_.empty()) throw std::runtime_error(failure_);
+    open_.erase(open);
+  }
+
+  void fail(std::string_view cause) noexcept override {
+    try {
+      const std::lock_guard guard(mutex_);
+      announce("rank " + std::to_string(rank_) + " failed: " + std::string(cause));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the others then learn of it as this one exits.
+    }
+  }
+
+  /// Tells the next rank how many transfers this one took part in, and waits to hear the same from the one before.
+  /// Returns whether the job has ended well, so that MPI can be finalized.
+  [[nodiscard]] bool leave() {
+    stop_thread();
+    const std::lock_guard guard(mutex_);
+    if (!failure_.empty() || !open_.empty()) return false;
+    MPI_Request sent = MPI_REQUEST_NULL;
+    check_mpi(MPI_Isend(&started_, 1, MPI_UINT64_T, neighbor(1), leaving_tag, comm_, &sent), "MPI_Isend");
+    for (int done = 0; failure_.empty() && (done == 0 || !left_after_);) {
+      check_mpi(MPI_Test(&sent, &done, MPI_STATUS_IGNORE), "MPI_Test");
+      read_notices();
+      if (!left_after_) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return failure_.empty();
+  }
+
+ private:
+  struct Open {
+    std::shared_ptr<Transfer> transfer;
+    std::uint64_t number;
+    std::vector<MPI_Request> requests{};
+    bool done = false;
+  };
+
+  [[nodiscard]] int neighbor(int step) const { return (rank_ + size_ + step) % size_; }
+
+  /// MPI counts with an int.
+  void start_in_pieces(Open& open) const {
+    constexpr std::size_t piece_bytes = std::size_t{1} << 30U;
+    Transfer& transfer = *open.transfer;
+    for (std::size_t first = 0; first < transfer.bytes; first += piece_bytes) {
+      void* const data = &transfer.buffer[first];
+      const auto bytes = static_cast<int>(std::min(piece_bytes, transfer.bytes - first));
+      MPI_Request* const request = &open.requests.emplace_back(MPI_REQUEST_NULL);
+      if (transfer.kind == Transfer::Kind::broadcast) {
+        check_mpi(MPI_Ibcast(data, bytes, MPI_BYTE, 0, comm_, request), "MPI_Ibcast");
+      } else {
+        const int count = bytes / static_cast<int>(size_of(transfer.dtype));
+        check_mpi(MPI_Iallreduce(MPI_IN_PLACE, data, count, mpi_type(transfer.dtype), MPI_SUM, comm_, request),
+                  "MPI_Iallreduce");
+      }
+    }
+  }
+
+  void start_gather(Open& open) const {
+    Transfer& transfer = *open.transfer;
+    const std::size_t part = transfer.bytes / static_cast<std::size_t>(size_);
+    if (part > static_cast<std::size_t>(std::numeric_limits<int>::max())) {
+      throw std::runtime_error("cannot gather more than 2 GiB from a rank at once; use a smaller batch");
+    }
+    check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, transfer.buffer.data(), static_cast<int>(part), MPI_BYTE, comm_,
+                             &open.requests.emplace_back(MPI_REQUEST_NULL)),
+              "MPI_Iallgather");
+  }
+
+  [[nodiscard]] static bool advance(Open& open) {
+    int done = 0;
+    check_mpi(MPI_Testall(static_cast<int>(open.requests.size()), open.requests.data(), &done, MPI_STATUSES_IGNORE),
+              "MPI_Testall");
+    return open.done = done != 0;
+  }
+
+  /// An MPI library need not move a transfer on unless it is called.
+  void advance_in_background() {
+    const auto is_under_way = [](const Open& each) { return each.transfer->overlapped && !each.done; };
+    std::unique_lock guard(mutex_);
+    while (true) {
+      wake_.wait(guard, [&] { return closing_ || (failure_.empty() && std::ranges::any_of(open_, is_under_way)); });
+      if (closing_) return;
+      try {
+        for (Open& each : open_) static_cast<void>(advance(each));
+      } catch (const std::runtime_error& error) {
+        announce("rank " + std::to_string(rank_) + " failed: " + error.what());
+      }
+      wake_.wait_for(guard, std::chrono::microseconds(500), [this] { return closing_; });
+    }
+  }
+
+  void stop_thread() {
+    if (!thread_.joinable()) return;
+    {
+      const std::lock_guard guard(mutex_);
+      closing_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+
+  void read_notices() {
+    int found = 0;
+    MPI_Status status{};
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, &status), "MPI_Iprobe");
+    if (found == 0) return;
+    if (status.MPI_TAG == leaving_tag) {
+      check_mpi(
+          MPI_Recv(&left_after_.emplace(), 1, MPI_UINT64_T, status.MPI_SOURCE, leaving_tag, comm_, MPI_STATUS_IGNORE),
+          "MPI_Recv");
+      return;
+    }
+    std::array<char, most_notice_bytes + 1> text{};
+    check_mpi(MPI_Recv(text.data(), int{most_notice_bytes}, MPI_CHAR, status.MPI_SOURCE, failure_tag, comm_,
+                       MPI_STATUS_IGNORE),
+              "MPI_Recv");
+    failure_ = text.data();
+  }
+
+  /// Only the first failure is told, and none that was heard of.
+  void announce(const std::string& failure) {
+    if (!failure_.empty()) return;
+    failure_ = failure;
+    if (mpi_is_finalized()) return;
+    const auto text = std::make_shared<const std::string>(failure.substr(0, most_notice_bytes));
+    keep_for_ever(text);
+    std::vector<MPI_Request> sent(static_cast<std::size_t>(size_), MPI_REQUEST_NULL);
+    for (int other = 0; other < size_; ++other) {
+      if (other == rank_) continue;
+      MPI_Isend(text->data(), static_cast<int>(text->size()), MPI_CHAR, other, failure_tag, comm_,
+                &sent[static_cast<std::size_t>(other)]);
+    }
+    // A rank that is busy or gone must not hold this one up.
+    const std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    for (int done = 0; done == 0 && std::chrono::steady_clock::now() < deadline; std::this_thread::yield()) {
+      if (MPI_Testall(size_, sent.data(), &done, MPI_STATUSES_IGNORE) != MPI_SUCCESS) return;
+    }
+  }
+
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  int rank_ = 0;
+  int size_ = 1;
+  bool may_use_thread_ = false;
+
+  std::mutex mutex_;  ///< Held for every call of MPI.
+  std::list<Open> open_;
+  std::uint64_t started_ = 0;
+  std::string failure_;
+  std::optional<std::uint64_t> left_after_;  ///< The transfers of the rank before this one, once it is leaving.
+  bool closing_ = false;
+  std::condition_variable wake_;
+  std::thread thread_;
+};
+
+/// Finalizes MPI at exit if it has initialized it. After a failure it does not, since that would wait for ranks that
+/// may never come; the launcher then ends the job as failed.
+class MpiWorld {
+ public:
+  MpiWorld() {
+    if (mpi_is_finalized()) throw std::runtime_error("MPI is finalized already");
+    int initialized = 0;
+    MPI_Initialized(&initialized);
+    if (initialized == 0) {
+      int level = 0;
+      check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
+      owner_ = getpid();
+    }
+    communicator = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD);
+    keep_for_ever(communicator);  // The child of a fork could not join its thread.
+  }
+  MpiWorld(const MpiWorld&) = delete;
+  MpiWorld& operator=(const MpiWorld&) = delete;
+  ~MpiWorld() {
+    try {
+      if (owner_ == getpid() && !mpi_is_finalized() && communicator->leave()) MPI_Finalize();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the launcher reports a rank that ends so.
+    }
+  }
+
+  std::shared_ptr<MpiCommunicator> communicator;
+
+ private:
+  pid_t owner_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<distribute::Communicator> mpi_communicator(MPI_Comm host) {
+  return std::make_shared<MpiCommunicator>(host);
+}
+
+}  // namespace tinyml::detail
+
+void tinyml_mpi_world_v1(std::shared_ptr<tinyml::distribute::Communicator>& world) {
+  static const tinyml::detail::MpiWorld mpi;
+  world = mpi.communicator;
+}

@@ -1,0 +1,178 @@
+#include "distribute/replicated_function.hpp"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "core/run_hook.hpp"
+#include "core/settings.hpp"
+#include "distribute/collectives.hpp"
+#include "graph/executor.hpp"
+#include "graph/passes/passes.hpp"
+#include "graph/tracing.hpp"
+#include "model/batch_feed.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+class EagerReplica final : public ReplicatedFunction {
+ public:
+  EagerReplica(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body)
+      : replicas_(std::move(replicas)), body_(std::move(body)) {}
+
+  [[nodiscard]] Results run(TensorSpan inputs, BatchShare share) override {
+    const RunScope one_run;
+    const ActiveReplica replica(replicas_->rank, replicas_->ranks, share, replicas_->channel(0),
+                                replicas_->options.num_packs);
+    const Tensors outputs = body_(inputs);
+    return Results(1, GraphFunction::Results(outputs.begin(), outputs.end()));
+  }
+
+ private:
+  std::shared_ptr<ReplicaSet> replicas_;
+  GraphFunction::Body body_;
+};
+
+/// A variable, which the first replica uses, and the copies for the others.
+struct MirroredVariable {
+  Variable original;
+  Variables copies{};
+  std::optional<std::uint64_t> version{};  ///< Of the original, when the copies were last in step with it.
+};
+
+class ReplicaGraphs final : public ReplicatedFunction {
+ public:
+  ReplicaGraphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body, const Passes& passes)
+      : replicas_(std::move(replicas)), body_(std::move(body)), passes_(passes) {}
+
+  [[nodiscard]] Results run(TensorSpan inputs, BatchShare share) override {
+    if (modes().tracer != nullptr) throw TraceError("a distributed step cannot run inside a traced function");
+    const std::lock_guard guard(replicas_->running);
+    Results parts(static_cast<std::size_t>(count()));
+    for (int local = 0; local < count(); ++local) {
+      for (const Tensor& input : inputs) {
+        const bool whole = count() == 1 || !input.defined();
+        parts[static_cast<std::size_t>(local)].push_back(whole ? input
+                                                               : rows_or_stand_in(input, rows_of(local, share)));
+      }
+    }
+    const Compiled& compiled = compiled_for(parts, share);
+
+    for (MirroredVariable* variable : compiled.mirrored) {
+      // It stays unset if the step fails, which can leave the replicas apart.
+      if (std::exchange(variable->version, std::nullopt) == variable->original.version()) continue;
+      const EagerScope unrecorded;
+      for (const Variable& copy : variable->copies) copy.assign(variable->original);
+    }
+    const std::shared_ptr<void> observed = observe_run(&compiled);
+    replicas_->run([&](int local) {
+      const auto at = static_cast<std::size_t>(local);
+      parts[at] = run_plan(compiled.plans[at], parts[at]);
+    });
+    for (MirroredVariable* variable : compiled.mirrored) variable->version = variable->original.version();
+    return parts;
+  }
+
+ private:
+  struct Compiled {
+    Signature signature;  ///< The first replica's; with `share`, it settles those of the others.
+    BatchShare share;
+    std::uint64_t settings;
+    std::vector<Plan> plans{};
+    std::vector<MirroredVariable*> mirrored{};
+  };
+
+  [[nodiscard]] int count() const { return replicas_->local_replicas; }
+  [[nodiscard]] IndexRange rows_of(int local, BatchShare share) const {
+    return shard_range(share.rows, local, count());
+  }
+
+  [[nodiscard]] static Signature signature_of(TensorSpan inputs) {
+    Signature signature;
+    for (const Tensor& input : inputs)
+      signature.push_back(input.defined() ? std::optional(input.spec()) : std::nullopt);
+    return signature;
+  }
+
+  [[nodiscard]] const Compiled& compiled_for(const Results& parts, BatchShare share) {
+    const auto fits = [](const std::optional<TensorSpec>& spec, const Tensor& input) {
+      return spec ? input.defined() && input.spec() == *spec : !input.defined();
+    };
+    const auto found = std::ranges::find_if(cache_, [&](const Compiled& entry) {
+      return entry.share == share && entry.settings == settings_epoch() &&
+             std::ranges::equal(entry.signature, parts.front(), fits);
+    });
+    if (found != cache_.end()) {
+      cache_.splice(cache_.begin(), cache_, found);
+    } else {
+      cache_.push_front(compile(parts, share));
+      if (std::ssize(cache_) > FunctionOptions().cache_size) cache_.pop_back();
+    }
+    return cache_.front();
+  }
+
+  [[nodiscard]] Compiled compile(const Results& parts, BatchShare share) {
+    Compiled compiled{signature_of(parts.front()), share, settings_epoch()};
+    std::vector<Graph> graphs;
+    for (int local = 0; local < count(); ++local) {
+      const ActiveReplica replica(replicas_->rank * count() + local, replicas_->ranks * count(),
+                                  {rows_of(local, share).size(), share.global_rows}, replicas_->channel(local),
+                                  replicas_->options.num_packs);
+      graphs.push_back(trace_call(body_, signature_of(parts[static_cast<std::size_t>(local)])).graph);
+    }
+
+    const EagerScope eager;
+    std::unordered_map<const void*, MirroredVariable*> assigned;
+    for (std::size_t local = 0; local < graphs.size() && count() > 1; ++local) {
+      for (const Graph::Assignment& assignment : graphs[local].assignments) {
+        MirroredVariable* const variable = &mirror(assignment.variable);
+        if (assigned.emplace(assignment.variable.id(), variable).second) compiled.mirrored.push_back(variable);
+      }
+    }
+    for (std::size_t local = 0; local < graphs.size(); ++local) {
+      Graph& graph = graphs[local];
+      const auto use_own_copy = [&](Variable& variable) {
+        const auto found = assigned.find(variable.id());
+        if (local > 0 && found != assigned.end()) variable = found->second->copies[local - 1];
+      };
+      for (GraphNode& node : graph.nodes) use_own_copy(node.variable);
+      for (Graph::Assignment& assignment : graph.assignments) use_own_copy(assignment.variable);
+      start_sums_early(graph);
+      replicas_->as_replica(static_cast<int>(local), [&] {
+        optimize(graph, passes_);
+        compiled.plans.push_back(make_plan(std::move(graph), passes_.batch_tiling));
+      });
+    }
+    return compiled;
+  }
+
+  [[nodiscard]] MirroredVariable& mirror(const Variable& original) {
+    MirroredVariable& variable = variables_.try_emplace(original.id(), MirroredVariable{original}).first->second;
+    while (std::ssize(variable.copies) + 1 < count()) {
+      variable.copies.emplace_back(original.value(),
+                                   VariableOptions{.name = original.name(), .trainable = original.trainable()});
+    }
+    return variable;
+  }
+
+  std::shared_ptr<ReplicaSet> replicas_;
+  GraphFunction::Body body_;
+  Passes passes_;
+  std::unordered_map<const void*, MirroredVariable> variables_;
+  std::list<Compiled> cache_;  ///< The most recently used first.
+};
+
+}  // namespace
+
+std::shared_ptr<ReplicatedFunction> replicate_as_graphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body,
+                                                        const Passes& passes) {
+  return std::make_shared<ReplicaGraphs>(std::move(replicas), std::move(body), passes);
+}
+
+std::shared_ptr<ReplicatedFunction> replicate_eagerly(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body) {
+  return std::make_shared<EagerReplica>(std::move(replicas), std::move(body));
+}
+
+}  // namespace tinyml::detail
