@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "data/source.hpp"
 #include "tinyml/data/dataset.hpp"
 
 namespace tinyml {
@@ -44,6 +45,7 @@ class Prefetcher {
 
  private:
   void produce() {
+    detail::reads_ahead = true;
     std::exception_ptr error;
     try {
       Example example;

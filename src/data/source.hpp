@@ -14,6 +14,9 @@ namespace tinyml::detail {
 inline constexpr std::array<Tensors Example::*, 3> example_roles{&Example::inputs, &Example::targets,
                                                                  &Example::sample_weights};
 
+/// Set on the thread of `Dataset::prefetch`, which must leave the thread pool to the step that it runs beside.
+inline constinit thread_local bool reads_ahead = false;
+
 /// The random choices of one pass of a shuffle: SplitMix64, which gives the same bits everywhere.
 class ShuffleDraws {
  public:

@@ -6,6 +6,8 @@
 #include "core/strided.hpp"
 #include "data/source.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/core/runtime.hpp"
+#include "tinyml/core/workers.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -17,24 +19,79 @@ TensorView row_view(const TensorView& whole, std::int64_t row) {
           whole.data<std::byte>() + row * whole.strides[0] * size_of(whole.dtype())};
 }
 
-Tensor gather_rows(const TensorView& whole, std::span<const std::int64_t> rows) {
-  TensorBuilder result(whole.shape().with(0, static_cast<std::int64_t>(rows.size())), whole.dtype());
-  TensorView row = row_view(whole, 0);
-  const auto row_bytes = static_cast<std::size_t>(row.spec.bytes());
-  if (row_bytes == 0) return std::move(result).build();
-  const std::int64_t stride_bytes = whole.strides[0] * size_of(whole.dtype());
-  const bool contiguous = row.is_contiguous();
-  std::byte* next = result.bytes().data();
-  for (const std::int64_t index : rows) {
-    row.pointer = whole.data<std::byte>() + index * stride_bytes;
-    if (contiguous) {
-      std::memcpy(next, row.pointer, row_bytes);
-    } else {
-      copy_elements(row, row.dtype(), next);
+/// Some rows of one tensor, copied into a batch. Several threads may copy different parts at once.
+class RowGather {
+ public:
+  RowGather(const TensorView& whole, std::span<const std::int64_t> rows)
+      : rows_(rows),
+        first_row_(row_view(whole, 0)),
+        row_bytes_(first_row_.spec.bytes()),
+        stride_bytes_(whole.strides[0] * size_of(whole.dtype())),
+        batch_(whole.shape().with(0, std::ssize(rows)), whole.dtype()),
+        destination_(batch_.bytes().data()) {}
+
+  /// A row costs a cache miss, and then about a nanosecond for each 8 bytes.
+  [[nodiscard]] double nanoseconds_per_row() const { return 20 + static_cast<double>(row_bytes_) / 8; }
+
+  void copy(IndexRange part) const {
+    if (row_bytes_ == 0) return;
+    if (first_row_.is_contiguous()) return copy_contiguous(part);
+    TensorView row = first_row_;
+    for (std::int64_t i = part.begin; i < part.end; ++i) {
+      row.pointer = source(i);
+      copy_elements(row, row.dtype(), destination_ + i * row_bytes_);
     }
-    next += row_bytes;
   }
-  return std::move(result).build();
+
+  [[nodiscard]] Tensor build() && { return std::move(batch_).build(); }
+
+ private:
+  [[nodiscard]] const std::byte* source(std::int64_t i) const {
+    return first_row_.data<std::byte>() + rows_[static_cast<std::size_t>(i)] * stride_bytes_;
+  }
+
+  /// The processor cannot foresee a shuffled order, so rows are asked for some way ahead. It follows a long row itself.
+  void copy_contiguous(IndexRange part) const {
+    constexpr std::int64_t line = 64;
+    constexpr std::int64_t window = 2048;
+    const std::int64_t ahead = std::max<std::int64_t>(window / std::max(row_bytes_, line), 1);
+    const std::int64_t fetched = std::min(row_bytes_, 2 * window);
+    for (std::int64_t i = part.begin - ahead; i < part.end; ++i) {
+      if (i + ahead < part.end) {
+        const std::byte* const later = source(i + ahead);
+        for (std::int64_t offset = 0; offset < fetched; offset += line) __builtin_prefetch(later + offset);
+        __builtin_prefetch(later + fetched - 1);
+      }
+      if (i >= part.begin) std::memcpy(destination_ + i * row_bytes_, source(i), static_cast<std::size_t>(row_bytes_));
+    }
+  }
+
+  std::span<const std::int64_t> rows_;
+  TensorView first_row_;
+  std::int64_t row_bytes_;
+  std::int64_t stride_bytes_;
+  TensorBuilder batch_;
+  std::byte* destination_;
+};
+
+/// The batch is cut among the threads as a step cuts it, so each finds its share in its own cache.
+void gather_example(const Example& whole, std::span<const std::int64_t> rows, Example& batch) {
+  PooledVector<RowGather> gathers;
+  gathers.reserve(whole.inputs.size() + whole.targets.size() + whole.sample_weights.size());
+  double nanoseconds_per_row = 0;
+  for (const auto role : example_roles) {
+    for (const Tensor& tensor : whole.*role) {
+      if (tensor.defined()) nanoseconds_per_row += gathers.emplace_back(tensor.view(), rows).nanoseconds_per_row();
+    }
+  }
+  Workers(reads_ahead ? 1 : num_threads()).for_ranges(std::ssize(rows), nanoseconds_per_row, [&](IndexRange part) {
+    for (const RowGather& gather : gathers) gather.copy(part);
+  });
+  auto next = gathers.begin();
+  for (const auto role : example_roles) {
+    for (const Tensor& tensor : whole.*role)
+      (batch.*role).push_back(tensor.defined() ? std::move(*next++).build() : Tensor());
+  }
 }
 
 class SliceReader {
@@ -53,9 +110,13 @@ class SliceReader {
   bool operator()(Example& example) {
     const std::int64_t count = std::min(std::max<std::int64_t>(slices_->batch_size, 1), slices_->rows - next_);
     if (count == 0 || (slices_->drop_remainder && count < slices_->batch_size)) return false;
-    for (const auto role : example_roles) {
-      for (const Tensor& whole : slices_->tensors.*role) {
-        (example.*role).push_back(whole.defined() ? read(whole.view(), count) : Tensor());
+    if (slices_->batch_size > 0 && !order_.empty()) {
+      gather_example(slices_->tensors, {order_.data() + next_, static_cast<std::size_t>(count)}, example);
+    } else {
+      for (const auto role : example_roles) {
+        for (const Tensor& whole : slices_->tensors.*role) {
+          (example.*role).push_back(whole.defined() ? read(whole.view(), count) : Tensor());
+        }
       }
     }
     next_ += count;
@@ -68,7 +129,6 @@ class SliceReader {
     if (slices_->batch_size == 0) {
       return tinyml::borrow(row_view(whole, order_.empty() ? next_ : order_[first]), slices_);
     }
-    if (!order_.empty()) return gather_rows(whole, std::span(order_).subspan(first, static_cast<std::size_t>(count)));
     const TensorView rows{{whole.dtype(), whole.shape().with(0, count)}, whole.strides, row_view(whole, next_).pointer};
     return tinyml::borrow(rows, slices_);
   }

@@ -261,6 +261,34 @@ TEST_CASE_METHOD(Workspace, "bench lists and times the suite, and times a model"
   }
 }
 
+TEST_CASE_METHOD(Workspace, "bench counts a model's float ops and memory, and times fit beside the step", "[cli]") {
+  succeed("bench --model bare.keras --batch-size 5 --min-time 0 --profile --json pass.json");
+  const bench::Result pass = bench::read_json(file("pass.json")).at(0);
+  CHECK(pass.counter("float_ops") == 2 * 5 * 2);
+  CHECK(pass.counter("peak_float_ops_per_second") > 0);
+  CHECK(pass.extras.at("input_shapes").as_list().at(0).as_shape() == Shape{5, 2});
+
+  succeed("bench --benchmarks peers/dense-tiny/train --min-time 0 --fit-arrays --json step.json");
+  const std::vector<bench::Result> step = bench::read_json(file("step.json"));
+  REQUIRE(step.size() == 3);
+  CHECK(step[1].name == "peers/dense-tiny/train/bare");
+  CHECK(step[2].name == "peers/dense-tiny/train/fit");
+  CHECK(step[2].iterations == step[1].iterations);
+  CHECK(step[2].counter("share_of_bare_rate") > 0);
+  fail(2, "bench --model bare.keras --fit-arrays", "--fit");
+
+  if (!std::filesystem::exists("/proc/self/status")) return;
+  succeed("bench --model bare.keras --batch-size 2097152 --min-time 0 --json large.json");
+  CHECK(bench::read_json(file("large.json")).at(0).counter("resident_rise_mib") > 16);  // The input alone.
+}
+
+TEST_CASE_METHOD(Workspace, "--instruction-set chooses the kernels", "[cli]") {
+  const std::string plainest = instruction_sets().back();
+  CHECK_THAT(succeed("bench --model bare.keras --min-time 0 --instruction-set " + plainest),
+             Contains("kernels, " + plainest));
+  fail(2, "summary bare.keras --instruction-set mmx", plainest);
+}
+
 TEST_CASE_METHOD(Workspace, "the suites' models have their parameter counts", "[cli]") {
   succeed("bench --quick --benchmarks '^layers/(dense|conv|rnn)|^micro/|^components/.*/call' --json counts.json");
   std::map<std::string, std::int64_t> expected{{"layers/dense-tiny/fit", 20401},

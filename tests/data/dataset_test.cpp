@@ -107,6 +107,20 @@ TEST_CASE("inputs, targets and weights stay together, from strided tensors too",
   }
 }
 
+TEST_CASE("shuffled batches that are large enough to share among threads hold the right rows", "[data]") {
+  const std::int64_t width = GENERATE(0, 1, 37, 700);
+  const Tensor ids = arange(1001);
+  const auto rows_for = [&](const Tensor& some) { return expand_dims(some, 1) * 1000 + arange(width); };
+  const Dataset shuffled = Dataset::from_tensor_slices(ids, rows_for(ids)).shuffle(1001, {.seed = 3});
+  for (const Dataset& batches : {shuffled.batch(499), shuffled.batch(499).prefetch(2)}) {
+    CHECK(inputs_of(batches) == inputs_of(shuffled));
+    for (const Example& batch : batches.pass(0)) {
+      const bool same = batch.target().to_vector<std::int64_t>() == rows_for(batch.input()).to_vector<std::int64_t>();
+      CHECK(same);
+    }
+  }
+}
+
 TEST_CASE("batches in order are views, which outlive their dataset", "[data]") {
   const Tensor x = arange(6);
   const Example second = *Dataset::from_tensor_slices(x).batch(2).skip(1).begin();

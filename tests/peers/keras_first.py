@@ -1,4 +1,4 @@
-"""Usage: keras_first.py MODEL.keras INPUT.npy. Loads the model, predicts once in the quickest way, and prints a line."""
+"""Usage: keras_first.py MODEL.keras INPUT.npy. Predicts once, in the quickest way, and prints a line."""
 
 import sys
 

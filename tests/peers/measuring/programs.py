@@ -67,7 +67,8 @@ def versions(peers: Iterable[str]) -> dict[str, str]:
     for peer in (PEERS[name] for name in peers):
         folders = [str(folder) for folder in (ROOT / peer.host.environment).glob("lib/python*/site-packages")]
         for package in peer.packages:
-            found |= {package: each.version for each in metadata.distributions(name=package, path=folders)}
+            for installed in metadata.distributions(name=package, path=folders):
+                found[package] = installed.version
     return found
 
 
