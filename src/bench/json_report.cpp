@@ -49,7 +49,8 @@ void read_record(const Config& record, std::vector<Result>& results) {
   const std::string& name = record.at("name").as_string();
   const auto earlier =
       std::find_if(results.begin(), results.end(), [&](const Result& each) { return each.name == name; });
-  Result& result = earlier != results.end() ? *earlier : results.emplace_back(Result{.name = name});
+  const bool repeated = earlier != results.end();
+  Result& result = repeated ? *earlier : results.emplace_back(Result{.name = name});
   if (const Config* message = record.find("error_message")) {
     result.error = message->as_string();
     return;
@@ -59,7 +60,7 @@ void read_record(const Config& record, std::vector<Result>& results) {
   const Config* times = record.find("times");
   for (const Config& time : times != nullptr ? times->as_list() : std::vector<Config>{record.at("real_time")})
     result.times.push_back(read_time(time, unit));
-  result.median_time = times != nullptr ? real_time : result.quantile(0.5);
+  result.median_time = times != nullptr && !repeated ? real_time : result.quantile(0.5);
   result.mean_time = record.find("wall_time") != nullptr ? read_time(record.at("wall_time"), "s") : result.median_time;
   result.cpu_time = read_time(record.at("cpu_time"), unit);
   result.iterations = record.at("iterations").as_integer();

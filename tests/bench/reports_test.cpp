@@ -54,6 +54,8 @@ TEST_CASE("the JSON report reads back, as does Google Benchmark's own", "[bench]
   const std::string theirs = fmt::format(R"({{"context": {{}}, "benchmarks": [{}, {}, {}]}})", record(2, "iteration"),
                                          record(4, "iteration"), record(99, "aggregate"));
   CHECK(read_json(folder.write("theirs.json", theirs)).at(0).median_time.count() == Approx(0.003));
+  const std::string repeated = to_json(std::vector{wandering("a", 2), wandering("a", 1), wandering("a", 3)});
+  CHECK(read_json(folder.write("repeated.json", repeated)).at(0).median_time.count() == Approx(2).epsilon(0.1));
 
   for (const char* bad : {"", "{", "[]", R"({"context": {}, "benchmarks": [{"name": "x"}]})",
                           R"({"context": {"tinyml_format_version": 99}, "benchmarks": []})"}) {

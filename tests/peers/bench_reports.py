@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Compares real runs of `tinyml bench`, with --compare and with Google Benchmark's compare.py.
 
-Two runs of the same work must pass, and one with 30% more samples must fail. It needs an idle machine, and a Python that
-has SciPy, for compare.py.
+Two runs of the same work must pass, and one with 30% more samples must fail. The three take turns, since a machine's
+speed drifts, and each report holds its turns as repetitions. It needs a Python that has SciPy, for compare.py.
 """
 
 import argparse
@@ -11,6 +11,15 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
+
+ROUNDS = 30
+
+
+def timed(program: str, batch: int, report: Path) -> Any:
+    flags = ["--model=zoo:mnist_conv", f"--batch-size={batch}", "--threads=1", "--min-time=0.03", f"--json={report}"]
+    subprocess.run([program, "bench", *flags], check=True, stdout=subprocess.DEVNULL)
+    return json.loads(report.read_text())
 
 
 def main() -> int:
@@ -21,12 +30,17 @@ def main() -> int:
     failed = 0
     with tempfile.TemporaryDirectory() as scratch:
         same, old, slower, theirs = (Path(scratch) / f"{name}.json" for name in ("same", "old", "slower", "theirs"))
-        for report, batch in ((same, 160), (old, 160), (slower, 208)):
-            flags = ["--model=zoo:mnist_convnet", f"--batch-size={batch}", "--threads=1", f"--json={report}"]
-            subprocess.run([args.tinyml, "bench", *flags], check=True, stdout=subprocess.DEVNULL)
+        batches = {same: 160, old: 160, slower: 208}
+        rounds = [
+            {report: timed(args.tinyml, batch, report) for report, batch in batches.items()} for _ in range(ROUNDS)
+        ]
+        for report in batches:
+            records = [each[report]["benchmarks"][0] for each in rounds]
+            report.write_text(json.dumps(rounds[0][report] | {"benchmarks": records}))
         for new, status in ((same, 0), (slower, 1)):
             result = subprocess.run([args.tinyml, "bench", "--compare", old, new])
-            subprocess.run([sys.executable, args.compare_py, "-d", theirs, "benchmarks", old, new], check=True)
+            command = [sys.executable, args.compare_py, "-d", theirs, "benchmarks", old, new]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
             change = json.loads(theirs.read_text())[0]["measurements"][0]["time"]
             before, after = (json.loads(each.read_text())["benchmarks"][0]["real_time"] for each in (old, new))
             failed += result.returncode != status or abs(1 + change - after / before) > 1e-6

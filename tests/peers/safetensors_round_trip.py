@@ -14,7 +14,21 @@ import torch
 from safetensors.torch import load_file, save_file
 
 MODEL = Path(__file__).parents[1] / "io/cases/k2_nested_models/model.h5"
-DTYPES = "float32 float64 float16 bfloat16 int64 int32 int16 int8 uint64 uint32 uint16 uint8 bool".split()
+DTYPES = [
+    "float32",
+    "float64",
+    "float16",
+    "bfloat16",
+    "int64",
+    "int32",
+    "int16",
+    "int8",
+    "uint64",
+    "uint32",
+    "uint16",
+    "uint8",
+    "bool",
+]
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ from architectures import ENCODER, MOBILENET_V3_SMALL, RESNET_18, squeezed
 from torch import Tensor, nn
 
 
-def conv_norm(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1) -> nn.Module:
+def conv_norm(inputs: int, outputs: int, size: int, stride: int = 1, groups: int = 1, bias: bool = False) -> nn.Module:
     norm = nn.BatchNorm2d(outputs)
     norm.running_mean.normal_(0, 0.1)
     norm.running_var.uniform_(0.5, 1.5)
-    conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
+    conv = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=bias)
     nn.init.kaiming_normal_(conv.weight)
     return nn.Sequential(conv, norm)
 
@@ -42,7 +42,8 @@ class Composed(nn.Module):
 
 def basic_block(inputs: int, outputs: int, stride: int) -> nn.Module:
     main = nn.Sequential(conv_norm(inputs, outputs, 3, stride), nn.ReLU(), conv_norm(outputs, outputs, 3))
-    skip = nn.Identity() if stride == 1 else conv_norm(inputs, outputs, 1, stride)
+    # Folding batch norms, onnxscript 0.5.6 gives one bias to two convolutions that have none and read the same input.
+    skip = nn.Identity() if stride == 1 else conv_norm(inputs, outputs, 1, stride, bias=True)
     return Composed(lambda m, x: torch.relu(m.main(x) + m.skip(x)), main=main, skip=skip)
 
 

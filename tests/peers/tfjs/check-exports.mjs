@@ -100,8 +100,8 @@ await checkBoth('MobileNetV2', (scratch) => {
   return { model, inputs: [images] };
 });
 
-// After some steps in tinyml, the next one is the same in both.
-for (const optimizer of ['adam', 'rmsprop', 'adagrad', 'adadelta', 'momentum']) {
+// After some steps in tinyml, the next one is the same in both. Not so with Adadelta, which TensorFlow.js computes otherwise.
+for (const optimizer of ['adam', 'rmsprop', 'adagrad', 'momentum']) {
   if (!new RegExp(only).test(`resumed_${optimizer}`)) continue;
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'tinyml-tfjs-'));
   const start = path.join(root, 'tests', 'io', 'tfjs', 'saved_momentum');
