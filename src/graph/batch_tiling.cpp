@@ -48,6 +48,9 @@ class BatchTiler {
       values_[index].from_batch = plan.buffers[index].kind == Plan::Buffer::Kind::input;
     }
     for (const Plan::Assignment& assignment : plan.assignments) values_[assignment.value.buffer].assigned = true;
+    for (const Plan::Step& step : plan.steps) {
+      for (const Plan::Place& input : step.inputs) values_[input.buffer].is_read = true;
+    }
   }
 
   void run() {
@@ -73,6 +76,7 @@ class BatchTiler {
     bool cut = false;  ///< A region writes it tile by tile.
     bool from_batch = false;
     bool assigned = false;
+    bool is_read = false;
   };
 
   struct Stage {
@@ -158,7 +162,7 @@ class BatchTiler {
   [[nodiscard]] std::size_t plain_stage_for(const Plan::Step& step) {
     // Updates come last, when nothing needs the old value of the variable and it can be overwritten.
     const auto is_final_update = [&](const Plan::Place& output) {
-      return values_[output.buffer].assigned && plan_.buffers[output.buffer].last_read_at == no_index;
+      return values_[output.buffer].assigned && !values_[output.buffer].is_read;
     };
     const bool stateful = step.op->traits().stateful;
     if (!stateful && std::ranges::all_of(step.outputs, is_final_update)) return last_stage;

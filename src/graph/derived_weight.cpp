@@ -78,8 +78,7 @@ std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
   }
 
   for (auto view = views.rbegin(); view != views.rend(); ++view) {
-    const TensorSpec& from = graph_.specs[(*view)->inputs.front()];
-    const std::optional<Layout> layout = (*view)->op->view({from, contiguous_strides(from.shape), nullptr});
+    const std::optional<Layout> layout = view_of_row_major(*(*view)->op, graph_.specs[(*view)->inputs.front()]);
     if (!layout) return std::nullopt;
     const std::string label =
         fmt::format("view{}{}+{}", graph_.specs[(*view)->outputs.front()], Axes(layout->strides), layout->offset);

@@ -20,6 +20,13 @@ SpecList Graph::specs_of(const std::vector<ValueId>& values) const {
   return result;
 }
 
+std::optional<TensorView> Graph::as_view(const GraphNode& node) const {
+  if (node.kind != GraphNode::Kind::op || node.inputs.empty() || node.outputs.size() != 1) return std::nullopt;
+  const std::optional<Layout> layout = view_of_row_major(*node.op, specs[node.inputs.front()]);
+  if (!layout) return std::nullopt;
+  return TensorView{specs[node.outputs.front()], layout->strides, nullptr};
+}
+
 void Graph::compact() {
   std::erase_if(nodes, [](const GraphNode& node) { return node.kind == GraphNode::Kind::removed; });
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/hooks.hpp"
@@ -64,9 +65,16 @@ struct Graph {
 
   [[nodiscard]] ValueId add_value(const TensorSpec& spec);
   [[nodiscard]] SpecList specs_of(const std::vector<ValueId>& values) const;
+  /// The node's output as a view of its first input, if that is row-major; none for a node that is no view.
+  [[nodiscard]] std::optional<TensorView> as_view(const GraphNode& node) const;
   /// Drops the removed nodes.
   void compact();
 };
+
+/// Where the op's output lies in a row-major input of this spec, if it is a view.
+[[nodiscard]] inline std::optional<Layout> view_of_row_major(const Op& op, const TensorSpec& input) {
+  return op.view({input, contiguous_strides(input.shape), nullptr});
+}
 
 /// Who writes and reads each value, by index into `Graph::nodes`. It does not follow later changes to the graph.
 struct ValueUses {

@@ -70,11 +70,6 @@ class StepPlanner {
                        [&](std::size_t n) { return takes_strides(graph_.nodes[n]); });
   }
 
-  [[nodiscard]] bool is_view(const GraphNode& node) const {
-    const TensorSpec& from = graph_.specs[node.inputs.front()];
-    return node.op->view({from, contiguous_strides(from.shape), nullptr}).has_value();
-  }
-
   void add_source(std::size_t index) {
     GraphNode& node = graph_.nodes[index];
     const ValueId value = node.outputs.front();
@@ -147,12 +142,11 @@ class StepPlanner {
   }
 
   void add_step(Plan::Step step) {
-    for (const Plan::Place& input : step.inputs) plan_.buffers[input.buffer].last_read_at = plan_.steps.size();
     if (step.node != no_index && graph_.nodes[step.node].info == nullptr) {
       // A node that a pass added is charged to the first one that needs it.
       const std::vector<std::size_t>& readers = uses_.consumers[graph_.nodes[step.node].outputs.front()];
       if (!readers.empty() && graph_.nodes[readers.front()].info != nullptr &&
-          !is_view(graph_.nodes[readers.front()])) {
+          !graph_.as_view(graph_.nodes[readers.front()])) {
         step.node = readers.front();
         step.prepares = true;
       }
@@ -179,7 +173,6 @@ class StepPlanner {
 Plan plan_steps(Graph graph, Workers workers, bool tiles_batches) {
   Plan plan = StepPlanner(graph, workers).finish();
   if (tiles_batches) tile_batches(plan);
-  for (Plan::Buffer& buffer : plan.buffers) buffer.last_read_at = no_index;
   const std::size_t end = plan.steps.size();
   for (std::size_t at = 0; at < end; ++at) {
     const Plan::Step& step = plan.steps[at];

@@ -79,7 +79,7 @@ struct Plan {
 /// Whether the step may write one of its outputs over `buffer`, which it reads.
 [[nodiscard]] bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer);
 
-/// Joins steps into tiled regions, which reorders them. Each buffer must say whether it is read, and nothing more.
+/// Joins steps into tiled regions, which reorders them. It comes before the lifetimes are set.
 void tile_batches(Plan& plan);
 
 /// Decides, from the buffers' lifetimes, which take the memory of others and where the rest go in the arena.

@@ -21,10 +21,14 @@ struct Epilogue {
   /// For the part of the result that starts `offset` elements in, at the given column.
   [[nodiscard]] Epilogue from(std::int64_t offset, std::int64_t column) const {
     Epilogue part = *this;
-    if (bias != nullptr) part.bias += column;
-    if (addend != nullptr) part.addend += offset;
-    if (gate != nullptr) part.gate += offset;
+    part.advance(offset, column);
     return part;
+  }
+  /// The same in place.
+  void advance(std::int64_t offset, std::int64_t column) {
+    if (bias != nullptr) bias += column;
+    if (addend != nullptr) addend += offset;
+    if (gate != nullptr) gate += offset;
   }
 
   /// For one of several passes that each add a share of the sum to `result`.

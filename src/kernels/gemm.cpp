@@ -89,15 +89,18 @@ class GemmShard {
                       .a = product_.a.from(rows_.begin, 0).data,
                       .a_rows = {.stride = product_.a.row_stride},
                       .a_step = product_.a.column_stride,
-                      .c_rows = {.stride = sizes.columns}};
+                      .c_rows = {.stride = sizes.columns},
+                      .epilogue = product_.epilogue};
+    std::int64_t offset = rows_.begin * sizes.columns + panels_.start(chosen.begin);
+    part.epilogue.advance(offset, panels_.start(chosen.begin));
     for (std::int64_t panel = chosen.begin; panel < chosen.end; ++panel) {
-      const std::int64_t offset = rows_.begin * sizes.columns + panels_.start(panel);
       part.columns = panels_.width(panel);
       part.b = packed_ahead(panel, 0);
       part.b_step = panels_.padded_width(panel);
       part.c = product_.c + offset;
-      part.epilogue = product_.epilogue.from(offset, panels_.start(panel));
       multiply_panel(part);
+      offset += part.columns;
+      part.epilogue.advance(part.columns, part.columns);
     }
   }
 

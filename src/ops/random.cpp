@@ -50,12 +50,36 @@ struct RandomFill {
 struct RandomUniform : RandomFill {
   static constexpr std::string_view name = "RandomUniform";
 
+  // The range is the op's own, so that a large weight is drawn without a temporary of its size.
+  double minval = 0;
+  double maxval = 1;
+
+  [[nodiscard]] Config attributes() const { return RandomFill::attributes().set("minval", minval).set("maxval", maxval); }
   void reference(const KernelCall& call) const {
-    detail::store(call.output(), draw_fractions(stream_of(call.input()), spec.size(), spec.dtype));
+    xt::xtensor<double, 1> draws = draw_fractions(stream_of(call.input()), spec.size(), spec.dtype);
+    stretch(std::span(draws.data(), draws.size()));
+    detail::store(call.output(), draws);
   }
   [[nodiscard]] bool has_kernel(Specs /*inputs*/) const { return spec.dtype == DType::float32; }
   void run(const KernelCall& call) const {
-    kernels::random_uniform(stream_of(call.input()), call.output().data<float>(), spec.size(), call.workers);
+    float* const draws = call.output().data<float>();
+    kernels::random_uniform(stream_of(call.input()), draws, spec.size(), call.workers);
+    if (minval == 0 && maxval == 1) return;
+    call.workers.for_ranges(spec.size(), 0.5, [&](IndexRange part) { stretch(std::span(draws + part.begin, draws + part.end)); });
+  }
+
+  /// In the precision of the result.
+  template <typename T>
+  void stretch(std::span<T> fractions) const {
+    visit_dtype(spec.dtype, [&]<typename Real>() {
+      if constexpr (std::is_floating_point_v<Real>) {
+        const auto low = static_cast<Real>(minval);
+        const auto range = static_cast<Real>(maxval - minval);
+        // Rounding could reach maxval itself.
+        const Real last = std::nextafter(static_cast<Real>(maxval), low);
+        for (T& value : fractions) value = static_cast<T>(std::min(static_cast<Real>(value) * range + low, last));
+      }
+    });
   }
 };
 
@@ -137,9 +161,9 @@ struct DropoutOp {
   }
 };
 
-Tensor unit_uniform(std::string_view who, const TensorSpec& spec, const RandomSource& source, const CallSite& site) {
-  if (!is_floating(spec.dtype)) throw TypeError("{}: the dtype must be floating, got {}", who, spec.dtype);
-  return apply(RandomUniform{{spec}}, source.next_key(site.unnamed()), site);
+Tensor draw_uniform(std::string_view who, const RandomUniform& op, const RandomSource& source, const CallSite& site) {
+  if (!is_floating(op.spec.dtype)) throw TypeError("{}: the dtype must be floating, got {}", who, op.spec.dtype);
+  return apply(op, source.next_key(site.unnamed()), site);
 }
 
 /// Normal values from the middle `share` of the distribution, by inverting its cumulative function.
@@ -147,11 +171,15 @@ Tensor central_normal(std::string_view who, const Shape& shape, const random::No
                       const CallSite& site) {
   if (!(options.stddev >= 0)) throw ValueError("{}: stddev must not be negative, got {}", who, options.stddev);
   const CallSite step = site.unnamed();
-  const Tensor fractions = unit_uniform(who, {options.dtype, shape}, options.seed, step);
   // Half a step more makes them symmetric about 1/2, so that neither end gives an infinity.
   const double half_step = options.dtype == DType::float32 ? 0x1p-25 : 0x1p-54;
-  const Tensor centered = multiply(subtract(fractions, 0.5 - half_step, step), 2 * share, step);
-  return add(multiply(erfinv(centered, step), std::numbers::sqrt2 * options.stddev, step), options.mean, site);
+  // One op to a statement, so that at most two tensors are live.
+  Tensor x = draw_uniform(who, {{{options.dtype, shape}}}, options.seed, step);
+  x = subtract(x, 0.5 - half_step, step);
+  x = multiply(x, 2 * share, step);
+  x = erfinv(x, step);
+  x = multiply(x, std::numbers::sqrt2 * options.stddev, step);
+  return add(x, options.mean, site);
 }
 
 void require_exact_range(std::string_view who, DType dtype, std::int64_t lowest, std::int64_t highest) {
@@ -189,13 +217,7 @@ Tensor random::uniform(const Shape& shape, const UniformOptions& options, const 
   if (!(low <= high && low >= -largest && high <= largest && high - low <= largest)) {
     throw ValueError("random::uniform: expected a finite range with minval <= maxval, got [{}, {})", low, high);
   }
-  if (low == 0 && high == 1) return unit_uniform("random::uniform", {options.dtype, shape}, options.seed, site);
-  const CallSite step = site.unnamed();
-  const Tensor fractions = unit_uniform("random::uniform", {options.dtype, shape}, options.seed, step);
-  // Rounding could reach maxval itself.
-  const double last =
-      single ? std::nextafter(static_cast<float>(high), static_cast<float>(low)) : std::nextafter(high, low);
-  return minimum(add(multiply(fractions, high - low, step), low, step), last, site);
+  return draw_uniform("random::uniform", {{{options.dtype, shape}}, low, high}, options.seed, site);
 }
 
 Tensor random::normal(const Shape& shape, const NormalOptions& options, const CallSite& site) {

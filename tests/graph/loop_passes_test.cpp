@@ -196,6 +196,30 @@ TEST_CASE("random ops and ops that list no attributes are never merged", "[graph
   CHECK(results[2].item<float>() != results[3].item<float>());
 }
 
+TEST_CASE("a lookup in weights at fixed places, and a transpose that must be copied, are made ahead", "[graph]") {
+  const Variable table(uniform_data({4, 3}, 1));
+  const auto f = [&](const Tensors& in) {
+    return Tensors{softmax_cross_entropy(transpose(take(table, tensor({3, 0}), 0)), in[0])};
+  };
+  const Tensors inputs{uniform_data({3, 2}, 2)};
+  std::vector<std::string> timed;
+  for (const Execution& execution : record_graph(f, inputs).executions) {
+    if (execution.duration.count() > 0) timed.push_back(execution.node->op_type);
+  }
+  CHECK(timed == std::vector<std::string>{"SoftmaxCrossEntropyWithLogits"});
+
+  const auto compiled = function(f);
+  CHECK_THAT(compiled(inputs)[0], AllClose(f(inputs)[0]));
+  table.assign(uniform_data({4, 3}, 3));
+  CHECK_THAT(compiled(inputs)[0], AllClose(f(inputs)[0]));
+
+  const auto outside = function([&](const Tensor& x) {
+    const NameScope scope("lookup");
+    return x + take(table, tensor({4}), 0);
+  });
+  CHECK_ERROR(outside(zeros({1, 3})), Error, "lookup", "4");
+}
+
 TEST_CASE("what needs only constants or weights is computed ahead", "[graph]") {
   const Variable w(uniform_data({3}, 1));
   const Tensor constant = uniform_data({3}, 2);

@@ -60,17 +60,8 @@ class EpilogueFuser {
     std::vector<ValueId> inputs{};
   };
 
-  /// The layout of a view of row-major memory; none for any other node.
-  [[nodiscard]] std::optional<TensorView> as_view(const GraphNode& node) const {
-    if (node.kind != GraphNode::Kind::op || node.inputs.empty() || node.outputs.size() != 1) return std::nullopt;
-    const TensorSpec& from = graph_.specs[node.inputs.front()];
-    const std::optional<Layout> layout = node.op->view({from, contiguous_strides(from.shape), nullptr});
-    if (!layout) return std::nullopt;
-    return TensorView{graph_.specs[node.outputs.front()], layout->strides, nullptr};
-  }
-
   [[nodiscard]] bool is_reshape(const GraphNode& node) const {
-    const std::optional<TensorView> view = as_view(node);
+    const std::optional<TensorView> view = graph_.as_view(node);
     return view && node.inputs.size() == 1 && view->is_contiguous() &&
            view->size() == graph_.specs[node.inputs[0]].size();
   }
@@ -78,7 +69,7 @@ class EpilogueFuser {
   /// Whether the value has no gaps, whichever of the views before it the plan copies.
   [[nodiscard]] bool is_row_major(ValueId value) const {
     const GraphNode* node = &graph_.nodes[uses_.producer[value]];
-    while (const std::optional<TensorView> view = as_view(*node)) {
+    while (const std::optional<TensorView> view = graph_.as_view(*node)) {
       if (!view->is_contiguous()) return false;
       node = &graph_.nodes[uses_.producer[node->inputs.front()]];
     }

@@ -71,8 +71,7 @@ class Hoister {
 
 bool is_view_of_its_input(const GraphNode& node) {
   if (node.info == nullptr || node.info->input_specs.size() != 1) return false;
-  const TensorSpec& input = node.info->input_specs.front();
-  return node.op->view({input, contiguous_strides(input.shape), nullptr}).has_value();
+  return view_of_row_major(*node.op, node.info->input_specs.front()).has_value();
 }
 
 }  // namespace

@@ -3,30 +3,11 @@
 
 #include "graph/derived_weight.hpp"
 #include "graph/passes/loop_passes.hpp"
+#include "graph/passes/pack_matrix.hpp"
 #include "graph/passes/products.hpp"
-#include "kernels/pack.hpp"
-#include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
 namespace {
-
-struct PackMatrix {
-  static constexpr std::string_view name = "PackMatrix";
-  static constexpr OpTraits traits{.strided_inputs = true};
-
-  [[nodiscard]] static kernels::Panels panels_of(const Shape& matrix) { return {matrix.back(), kernels::tile_shape()}; }
-  [[nodiscard]] static TensorSpec infer(Specs inputs) {
-    return {DType::float32, {inputs[0].shape.front() * panels_of(inputs[0].shape).padded_columns()}};
-  }
-  [[nodiscard]] static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
-  static void run(const KernelCall& call) {
-    const TensorView& matrix = call.input();
-    kernels::pack_matrix({matrix.data<float>(), matrix.strides[0], matrix.strides[1]}, matrix.shape().front(),
-                         panels_of(matrix.shape()), call.output().data<float>(), call.workers);
-  }
-  // Graphs for the reference kernels are not packed.
-  static void reference(const KernelCall& call) { run(call); }
-};
 
 /// Puts a PackMatrix before the products whose matrices are among `invariants`, here and in the branches.
 void insert_packings(Graph& graph, const std::vector<ValueId>& invariants) {
@@ -49,8 +30,7 @@ void insert_packings(Graph& graph, const std::vector<ValueId>& invariants) {
       const ValueId matrix = node.inputs[1];
       ProductFusion fusion = fusion_of(node);
       const Shape shape = graph.specs[matrix].shape;
-      // A single column is read as it is.
-      if (!fusion.packed_shape && shape.rank() == 2 && shape.front() > 0 && shape.back() > 1) {
+      if (!fusion.packed_shape && PackMatrix::suits(shape)) {
         if (packed[matrix] == no_index) {
           packed[matrix] = emit_ops(graph, nodes, {matrix}, node.info, "weights",
                                     [](TensorSpan x) { return apply(PackMatrix{}, x); });
@@ -84,11 +64,10 @@ void derive_loop_weights(Graph& graph) {
     const std::optional<WeightRecipe> recipe =
         node.as<PackMatrix>() == nullptr ? std::nullopt : deriver.recipe_of(node.inputs.front());
     if (!recipe) continue;
-    const auto pack = [](TensorSpan x) { return apply(PackMatrix{}, x.front()); };
     node = {.kind = GraphNode::Kind::derived,
             .inputs = node.inputs,
             .outputs = node.outputs,
-            .derived = DerivedWeight::shared(combine_recipes("loop matrix@" + instruction_set(), {*recipe}, pack))};
+            .derived = DerivedWeight::shared(PackMatrix::recipe_for(*recipe))};
   }
 }
 

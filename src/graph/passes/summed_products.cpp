@@ -45,7 +45,7 @@ class SummedProductBatcher {
     if (node.kind != GraphNode::Kind::op || node.inputs.size() != 1) return no_index;
     const TensorSpec& from = body_.specs[node.inputs.front()];
     if (from.rank() != 2 || body_.specs[value].shape != Shape{from.shape[1], from.shape[0]}) return no_index;
-    const std::optional<Layout> layout = node.op->view({from, contiguous_strides(from.shape), nullptr});
+    const std::optional<Layout> layout = view_of_row_major(*node.op, from);
     return layout && layout->offset == 0 && layout->strides == Strides{1, from.shape[1]} ? node.inputs.front()
                                                                                          : no_index;
   }

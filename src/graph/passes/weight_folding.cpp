@@ -27,14 +27,20 @@ std::vector<bool> values_meeting_inputs(const Graph& graph) {
   return flags;
 }
 
-bool is_worth_keeping(const Graph& graph, const GraphNode& node) {
+/// Whether the plan would have to write out this view on every run.
+bool needs_copy(const Graph& graph, const ValueUses& uses, const GraphNode& node, const TensorView& view) {
+  return !view.is_contiguous() && std::ranges::any_of(uses.consumers[node.outputs.front()], [&](std::size_t index) {
+    return !graph.nodes[index].op->traits().strided_inputs;
+  });
+}
+
+bool is_worth_keeping(const Graph& graph, const ValueUses& uses, const GraphNode& node) {
   // Products and convolutions always run, so that a profile has their times.
   if (node.inputs.empty() || node.outputs.size() != 1 || !is_fully_described(node) || node.as<MatMul>() != nullptr ||
       node.as<Convolution>() != nullptr) {
     return false;
   }
-  const TensorSpec& first = graph.specs[node.inputs.front()];
-  if (node.op->view({first, contiguous_strides(first.shape), nullptr})) return false;
+  if (const std::optional<TensorView> view = graph.as_view(node); view && !needs_copy(graph, uses, node, *view)) return false;
   std::int64_t read = 0;
   for (const ValueId value : node.inputs) read += graph.specs[value].size();
   return graph.specs[node.outputs.front()].size() <= read;
@@ -61,7 +67,7 @@ void fold_weights(Graph& graph) {
   const WeightDeriver deriver(graph, uses);
   const std::vector<bool> meets_inputs = values_meeting_inputs(graph);
   for (GraphNode& node : graph.nodes) {
-    if (node.kind != GraphNode::Kind::op || !is_worth_keeping(graph, node)) continue;
+    if (node.kind != GraphNode::Kind::op || !is_worth_keeping(graph, uses, node)) continue;
     const ValueId result = node.outputs.front();
     if (!meets_inputs[result] || uses.escapes[result]) continue;
     std::vector<WeightRecipe> parts;

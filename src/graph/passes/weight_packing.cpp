@@ -2,18 +2,18 @@
 // otherwise, for a convolution, once in the run rather than for each tile of the batch.
 #include "core/tensor_data.hpp"
 #include "graph/derived_weight.hpp"
+#include "graph/passes/pack_matrix.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
 #include "kernels/convolution.hpp"
-#include "kernels/pack.hpp"
 #include "kernels/winograd.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
 namespace {
 
-struct PackWeights {
-  static constexpr std::string_view name = "PackWeights";
+struct PackFilter {
+  static constexpr std::string_view name = "PackFilter";
 
   std::string label;  ///< Names the layout, given the weights' own shape.
   std::int64_t floats = 0;
@@ -33,17 +33,7 @@ struct PackWeights {
   void reference(const KernelCall& call) const { run(call); }
 };
 
-std::optional<PackWeights> matrix_packing(const Shape& shape) {
-  // A single column is read as it is.
-  if (shape.rank() != 2 || shape.back() == 1) return std::nullopt;
-  const kernels::Panels panels(shape.back(), kernels::tile_shape());
-  const auto write = [panels, shape](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
-    kernels::pack_matrix({weights, shape.back()}, shape.front(), panels, packed, workers);
-  };
-  return PackWeights{"matrix", shape.front() * panels.padded_columns(), write};
-}
-
-std::optional<PackWeights> filter_packing(const Convolution& conv, const kernels::ConvShape& shape, bool ahead) {
+std::optional<PackFilter> filter_packing(const Convolution& conv, const kernels::ConvShape& shape, bool ahead) {
   if (conv.result == Convolution::Result::filter_gradient) return std::nullopt;
   const bool flipped = conv.result == Convolution::Result::input_gradient;
   const Convolution::Method method = conv.method(shape, !ahead);
@@ -51,7 +41,7 @@ std::optional<PackWeights> filter_packing(const Convolution& conv, const kernels
     const auto write = [method, flipped](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
       method.winograd->transform_filter(method.shape, weights, flipped, packed, workers);
     };
-    return PackWeights{fmt::format("winograd_{}{}", method.winograd->name, flipped ? "_flipped" : ""),
+    return PackFilter{fmt::format("winograd_{}{}", method.winograd->name, flipped ? "_flipped" : ""),
                        method.winograd->filter_floats(method.shape), write, 0, method.winograd};
   }
   if (method.kind != Convolution::Method::Kind::direct || flipped || (shape.is_pointwise() && !ahead))
@@ -60,18 +50,11 @@ std::optional<PackWeights> filter_packing(const Convolution& conv, const kernels
   const auto write = [shape](const float* weights, float* packed, float* scratch, Workers workers) {
     kernels::pack_filter(shape, weights, packed, scratch, workers);
   };
-  return PackWeights{fmt::format("filter{}x{}/{}", layout.widening, shape.axes[2].stride, shape.groups), layout.floats,
+  return PackFilter{fmt::format("filter{}x{}/{}", layout.widening, shape.axes[2].stride, shape.groups), layout.floats,
                      write, layout.scratch_floats};
 }
 
-std::optional<PackWeights> packing_for(const Graph& graph, const GraphNode& product, bool ahead) {
-  const TensorSpec& weights = graph.specs[product.inputs[1]];
-  if (weights.size() == 0 || fusion_of(product).packed_shape) return std::nullopt;
-  if (const auto* conv = product.as<Convolution>()) return filter_packing(*conv, geometry_of(graph, product), ahead);
-  return ahead ? matrix_packing(weights.shape) : std::nullopt;
-}
-
-WeightRecipe packed_recipe(const WeightRecipe& weights, const PackWeights& packing) {
+WeightRecipe packed_recipe(const WeightRecipe& weights, const PackFilter& packing) {
   return combine_recipes(fmt::format("{}@{}", packing.label, instruction_set()), {weights}, [packing](TensorSpan x) {
     const Tensor packed = allocate_tensor(packing.infer({}));
     const Tensor scratch = allocate_tensor({DType::float32, {packing.scratch_floats}});
@@ -90,18 +73,27 @@ void pack_weights(Graph& graph) {
     if (!is_float_product(graph, node)) continue;
     const ValueId weights = node.inputs[1];
     const std::optional<WeightRecipe> recipe = deriver.recipe_of(weights);
-    const std::optional<PackWeights> packing = packing_for(graph, node, recipe.has_value());
-    if (!packing) continue;
-
+    const TensorSpec spec = graph.specs[weights];
     ProductFusion fusion = fusion_of(node);
-    fusion.packed_shape = graph.specs[weights].shape;
+    if (spec.size() == 0 || fusion.packed_shape) continue;
+    fusion.packed_shape = spec.shape;
+    const auto* const conv = node.as<Convolution>();
+    if (conv == nullptr) {
+      if (!recipe || !PackMatrix::suits(spec.shape)) continue;
+      set_fusion(node, fusion);
+      node.inputs[1] = deriver.add(PackMatrix::recipe_for(*recipe), PackMatrix::infer({&spec, 1}), {weights});
+      continue;
+    }
+
+    const std::optional<PackFilter> packing = filter_packing(*conv, geometry_of(graph, node), recipe.has_value());
+    if (!packing) continue;
     fusion.winograd = packing->winograd;
     set_fusion(node, fusion);
     if (recipe) {
       node.inputs[1] = deriver.add(packed_recipe(*recipe, *packing), packing->infer({}), {weights});
     } else {
       node.inputs[1] =
-          deriver.add({.op = OpAdapter<PackWeights>(*packing).clone(), .inputs = {weights}}, packing->infer({}));
+          deriver.add({.op = OpAdapter<PackFilter>(*packing).clone(), .inputs = {weights}}, packing->infer({}));
     }
   }
   deriver.finish();
