@@ -1,6 +1,8 @@
 // save_model and save_weights.
 #include <array>
 #include <ctime>
+#include <deque>
+#include <fstream>
 #include <set>
 
 #include "io/containers/zip.hpp"
@@ -62,19 +64,47 @@ std::string date_saved() {
   return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d@%H:%M:%S", &local)};
 }
 
+// The bytes of an HDF5 file that lacks its tensors, with those in their places. `between` holds the rest.
+std::vector<std::string_view> with_tensors_filled_in(const std::filesystem::path& outline,
+                                                     const std::map<std::int64_t, Tensor>& tensors,
+                                                     std::deque<std::string>& between) {
+  std::ifstream file(outline, std::ios::binary | std::ios::ate);
+  const std::int64_t size = file.tellg();
+  std::vector<std::string_view> pieces;
+  std::int64_t done = 0;
+  const auto copy_up_to = [&](std::int64_t end) {
+    if (end == done) return;
+    std::string& bytes = between.emplace_back(static_cast<std::size_t>(std::max<std::int64_t>(end - done, 0)), '\0');
+    if (end < done || !file.seekg(done).read(bytes.data(), end - done))
+      throw FileError("cannot read back the temporary file '{}'", outline.string());
+    pieces.emplace_back(bytes);
+  };
+  for (const auto& [offset, value] : tensors) {
+    copy_up_to(offset);
+    done = offset + std::ssize(pieces.emplace_back(detail::bytes_of(value)));
+  }
+  copy_up_to(size);
+  return pieces;
+}
+
+// The weights go from memory straight into the archive.
 void write_keras_archive(const std::filesystem::path& path, const Config& model, const keras::Hdf5Contents& weights) {
   keras::require_regular_target(path);
   AtomicFile archive(path.string());
-  const AtomicFile scratch(path.string());  // Never committed, so it is only a temporary file beside the archive.
   const Config metadata = Config::object({{"keras_version", keras::keras3_release}, {"date_saved", date_saved()}});
-  const std::array<detail::ZipEntry, 3> entries{
-      {{.name = std::string(keras::metadata_entry), .text = to_string(metadata)},
-       {.name = std::string(keras::config_entry), .text = to_string(model)},
-       {.name = std::string(keras::weights_entry), .file = scratch.temporary_path()}}};
-  keras::within(path.string(), [&] {
-    weights.write(scratch.temporary_path());
-    detail::write_zip(archive.temporary_path(), entries);
-  });
+  std::array<detail::ZipEntry, 3> entries{{{.name = std::string(keras::metadata_entry), .text = to_string(metadata)},
+                                           {.name = std::string(keras::config_entry), .text = to_string(model)},
+                                           {.name = std::string(keras::weights_entry)}}};
+  std::map<std::int64_t, Tensor> tensors;
+  std::deque<std::string> between;
+  {
+    const AtomicFile outline(path.string());  // Never committed, so it is only a temporary file beside the archive.
+    keras::within(path.string(), [&] {
+      weights.write(outline.temporary_path(), &tensors);
+      entries.back().pieces = with_tensors_filled_in(outline.temporary_path(), tensors, between);
+    });
+  }
+  keras::within(path.string(), [&] { detail::write_zip(archive.temporary_path(), entries); });
   archive.commit();
 }
 

@@ -238,6 +238,15 @@ Hdf5Id link_creation() {
   return links;
 }
 
+Hdf5Id create_dataset(hid_t file, const std::string& dataset, const TensorSpec& spec) {
+  const std::vector<hsize_t> sizes(spec.shape.begin(), spec.shape.end());
+  const Hdf5Id space(H5Screate_simple(spec.rank(), sizes.data(), nullptr), dataset);
+  const Hdf5Id layout(H5Pcreate(H5P_DATASET_CREATE), dataset);
+  H5Pset_obj_track_times(layout, false);
+  H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
+  return {H5Dcreate2(file, dataset.c_str(), native_type(spec.dtype), space, link_creation(), layout, H5P_DEFAULT), dataset};
+}
+
 void write_attribute(hid_t object, const std::string& name, hid_t space, const char* const* values) {
   const Hdf5Id type(H5Tcopy(H5T_C_S1), name);
   H5Tset_size(type, H5T_VARIABLE);
@@ -412,14 +421,14 @@ void Hdf5File::set_texts(const std::string& group, const std::string& name, std:
 void Hdf5File::write(const std::string& dataset, const Tensor& value) {
   const Tensor values = value.contiguous();
   const Hdf5Session session;
-  const std::vector<hsize_t> sizes(values.shape().begin(), values.shape().end());
-  const Hdf5Id space(H5Screate_simple(values.rank(), sizes.data(), nullptr), dataset);
-  const Hdf5Id layout(H5Pcreate(H5P_DATASET_CREATE), dataset);
-  H5Pset_obj_track_times(layout, false);
-  const hid_t type = native_type(values.dtype());
-  const Hdf5Id made(H5Dcreate2(id_, dataset.c_str(), type, space, link_creation(), layout, H5P_DEFAULT), dataset);
+  const Hdf5Id made = create_dataset(id_, dataset, values.spec());
   if (values.size() > 0)
-    hdf5_check(H5Dwrite(made, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.view().pointer), dataset);
+    hdf5_check(H5Dwrite(made, native_type(values.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.view().pointer), dataset);
+}
+
+std::int64_t Hdf5File::reserve(const std::string& dataset, const TensorSpec& spec) {
+  const Hdf5Session session;
+  return hdf5_check(static_cast<std::int64_t>(H5Dget_offset(create_dataset(id_, dataset, spec))), dataset);
 }
 
 }  // namespace tinyml::detail

@@ -48,6 +48,8 @@ class Hdf5File {
   void set_text(const std::string& group, const std::string& name, const std::string& value);
   void set_texts(const std::string& group, const std::string& name, std::span<const std::string> values);
   void write(const std::string& dataset, const Tensor& value);
+  /// Makes a dataset with room for its values, which must be some, and returns where in the file they belong.
+  [[nodiscard]] std::int64_t reserve(const std::string& dataset, const TensorSpec& spec);
   /// Ends the writing, and throws if the file is not whole.
   void close();
 

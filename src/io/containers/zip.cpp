@@ -66,23 +66,4 @@ void ZipReader::read(const std::string& entry, FunctionRef<void(std::string_view
   if (left != 0) throw FileError("entry '{}' is cut off, {} bytes short", entry, left);
 }
 
-void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entries) {
-  ZipArchive archive = open_archive(path, ZIP_CREATE | ZIP_TRUNCATE, "cannot write");
-  const auto require = [&](bool done) {
-    if (!done) throw FileError("cannot write ({})", zip_strerror(archive.get()));
-  };
-  for (const ZipEntry& entry : entries) {
-    zip_source_t* source = entry.file.empty()
-                               ? zip_source_buffer(archive.get(), entry.text.data(), entry.text.size(), 0)
-                               : zip_source_file(archive.get(), entry.file.c_str(), 0, 0);
-    require(source != nullptr);
-    const zip_int64_t index = zip_file_add(archive.get(), entry.name.c_str(), source, ZIP_FL_ENC_UTF_8);
-    if (index < 0) zip_source_free(source);
-    require(index >= 0);
-    require(zip_set_file_compression(archive.get(), static_cast<zip_uint64_t>(index), ZIP_CM_STORE, 0) == 0);
-  }
-  require(zip_close(archive.get()) == 0);
-  [[maybe_unused]] const zip_t* freed = archive.release();
-}
-
 }  // namespace tinyml::detail

@@ -124,7 +124,7 @@ void Hdf5Contents::add(const Placement& placement) {
   for (const Placed& placed : placement) datasets.emplace_back(placed.dataset, placed.variable.value());
 }
 
-void Hdf5Contents::write(const std::filesystem::path& path) const {
+void Hdf5Contents::write(const std::filesystem::path& path, std::map<std::int64_t, Tensor>* left_out) const {
   constexpr std::int64_t bytes_per_object = 4096;  // More than its header and the groups on its path need.
   std::int64_t room = 4 * bytes_per_object;
   for (const Attribute& each : attributes) room += bytes_per_object + 2 * std::ssize(to_string(each.value));
@@ -138,7 +138,13 @@ void Hdf5Contents::write(const std::filesystem::path& path) const {
       file.set_texts(group, name, OptionCodec<std::vector<std::string>>::read(value));
     }
   }
-  for (const auto& [name, value] : datasets) file.write(name, value);
+  for (const auto& [name, value] : datasets) {
+    if (left_out != nullptr && value.size() > 0) {
+      left_out->emplace(file.reserve(name, value.spec()), value.contiguous());
+    } else {
+      file.write(name, value);
+    }
+  }
   file.close();
 }
 

@@ -1,5 +1,6 @@
 // Where the two layouts of HDF5 files keep each variable of a model.
 #pragma once
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,7 +59,8 @@ struct Hdf5Contents {
   std::vector<std::pair<std::string, Tensor>> datasets{};
 
   void add(const Placement& placement);
-  void write(const std::filesystem::path& path) const;
+  /// With `left_out`, the tensors' places stay unwritten, and it gets each tensor under its offset in the file.
+  void write(const std::filesystem::path& path, std::map<std::int64_t, Tensor>* left_out = nullptr) const;
   /// Writes it atomically. Errors name the file.
   void replace(const std::filesystem::path& path) const;
 };
