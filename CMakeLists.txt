@@ -17,6 +17,7 @@ option(TINYML_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TINYML_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(TINYML_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(TINYML_FUZZ "Instrument for libFuzzer, and build tinyml_fuzz (needs clang)" OFF)
+option(TINYML_SANITIZE_THREADS "Build with ThreadSanitizer, which excludes TINYML_SANITIZE" OFF)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)

@@ -4,7 +4,7 @@ set(TINYML_TEST_FILTER "." CACHE STRING "Build only the test files whose path un
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER test_sources INCLUDE REGEX "${TINYML_TEST_FILTER}")
 if(NOT TARGET tinyml::io)
-  list(FILTER test_sources EXCLUDE REGEX "^(io|fuzz|depth)/")
+  list(FILTER test_sources EXCLUDE REGEX "^(io|c|fuzz|depth)/")
 endif()
 if(NOT TARGET tinyml::mpi OR NOT TARGET tinyml::io)
   list(FILTER test_sources EXCLUDE REGEX "^distribute/mpi_")
@@ -19,7 +19,8 @@ target_include_directories(tinyml_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PR
 target_compile_definitions(tinyml_tests PRIVATE TINYML_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests spend their time in the library; optimizing them would triple their build for nothing.
 target_compile_options(tinyml_tests PRIVATE $<${tinyml_optimized}:-O0>)
-target_link_libraries(tinyml_tests PRIVATE tinyml::tinyml $<TARGET_NAME_IF_EXISTS:tinyml::io> Catch2::Catch2)
+target_link_libraries(tinyml_tests PRIVATE tinyml::tinyml $<TARGET_NAME_IF_EXISTS:tinyml::io>
+                                           $<TARGET_NAME_IF_EXISTS:tinyml::c> Catch2::Catch2)
 tinyml_configure(tinyml_tests)
 tinyml_precompile(tinyml_tests tests)
 tinyml_group_by_folder(tinyml_tests 8)
@@ -51,6 +52,10 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND tinyml_tests --filenames-as-tags --warn NoTests "[#${tag}]~[.]"
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+if(test_sources MATCHES "(^|;)embedding/")
+  add_subdirectory(embedding)
+endif()
 
 add_test(NAME project/includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
                                        -P ${CMAKE_CURRENT_SOURCE_DIR}/project/check_includes.cmake)

@@ -13,7 +13,7 @@ file(RENAME ${WORK}/installed ${moved})
 
 set(projects contract)
 if(WITH_IO)
-  list(APPEND projects with_io)
+  list(APPEND projects with_io c_host)
 endif()
 if(WITH_MPI)
   list(APPEND projects with_mpi)

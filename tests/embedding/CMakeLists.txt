@@ -1,0 +1,40 @@
+# The lines of docs/embedding.md that need a process of their own, and the benchmark of Runners.
+function(embedding_target target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE $<${tinyml_optimized}:-O0>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  tinyml_configure(${target})
+endfunction()
+
+function(embedding_program name)
+  add_executable(${name} programs/${name}.cpp)
+  target_link_libraries(${name} PRIVATE tinyml::tinyml)
+  embedding_target(${name})
+endfunction()
+
+function(embedding_test name)
+  embedding_program(${name})
+  add_test(NAME embedding/${name} COMMAND ${name} ${ARGN})
+endfunction()
+
+embedding_test(statics)
+# The sanitizers have an allocator and threads of their own, which these would replace, count, or fork.
+if(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS)
+  return()
+endif()
+embedding_test(one_thread)
+embedding_test(forking)
+embedding_test(real_time)
+embedding_test(failing_allocations 13)  # .ci/full tries them all.
+embedding_program(runner_latency)
+
+add_library(plugin MODULE programs/plugin.cpp)
+target_link_libraries(plugin PRIVATE tinyml::tinyml)
+target_link_options(plugin PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/programs/plugin.map")
+embedding_target(plugin)
+add_executable(plugin_host programs/plugin_host.cpp)
+find_package(Threads REQUIRED)
+target_compile_features(plugin_host PRIVATE cxx_std_20)
+target_link_libraries(plugin_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+embedding_target(plugin_host)
+add_test(NAME embedding/plugin COMMAND plugin_host $<TARGET_FILE:plugin>)
