@@ -18,6 +18,24 @@ if(TARGET tinyml_mpi_module)
 endif()
 
 configure_file(cmake/tinyml-config.cmake.in tinyml-config.cmake @ONLY)
-write_basic_package_version_file(tinyml-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tinyml-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tinyml-config.cmake ${PROJECT_BINARY_DIR}/tinyml-config-version.cmake
+              cmake/check_components.cmake cmake/embed.cmake
         DESTINATION ${package_dir})
+
+# One file of pkg-config for each library. A static one also needs what it links.
+function(tinyml_install_pkg_config target description requires static_requires)
+  if(NOT TARGET ${target})
+    return()
+  endif()
+  if(NOT BUILD_SHARED_LIBS)
+    string(APPEND requires " ${static_requires}")
+  endif()
+  string(REPLACE "_" "-" name ${target})
+  file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/tinyml.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+tinyml_install_pkg_config(tinyml "Deep learning for C++20" "fmt" "libhwy openblas zlib")
+tinyml_install_pkg_config(tinyml_io "tinyml's model and data files" "tinyml" "hdf5 libzip zlib")
+tinyml_install_pkg_config(tinyml_c "tinyml's C interface" "" "")

@@ -1,6 +1,8 @@
 # What the project's own targets have in common.
 
-set(tinyml_optimized "$<CONFIG:Release,RelWithDebInfo,MinSizeRel>")
+# A parent project that names no build type still gets a fast library.
+set(tinyml_untyped "$<STREQUAL:$<CONFIG>,>")
+set(tinyml_optimized "$<OR:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>,${tinyml_untyped}>")
 
 # Warnings and sanitizers.
 function(tinyml_configure target)
@@ -13,6 +15,10 @@ function(tinyml_configure target)
   elseif(TINYML_SANITIZE_THREADS)
     target_compile_options(${target} PRIVATE -fsanitize=thread)
     target_link_options(${target} PUBLIC -fsanitize=thread)
+  endif()
+  if(TINYML_COVERAGE)
+    target_compile_options(${target} PRIVATE --coverage)
+    target_link_options(${target} PUBLIC --coverage)
   endif()
   if(TINYML_FUZZ)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
@@ -50,4 +56,13 @@ endfunction()
 # Precompiles one of the headers in cmake/precompiled.
 function(tinyml_precompile target name)
   target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/${name}.hpp)
+endfunction()
+
+# Lets an installed program or library find tinyml's shared libraries, wherever the installed folder is moved.
+function(tinyml_find_libraries_from target folder)
+  file(RELATIVE_PATH libraries ${folder} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  if(BUILD_SHARED_LIBS)
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${libraries}")
+  endif()
 endfunction()

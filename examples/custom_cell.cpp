@@ -13,7 +13,7 @@ class GatedLoop final : public tl::Layer {
   explicit GatedLoop(Options options) : Layer("gated_loop"), options_(options) {}
 
  private:
-  void build_many(const tl::Shapes& inputs) override {
+  void build_all(const tl::Shapes& inputs) override {
     kernel_ = add_weight("kernel", {require_axis(inputs[0], -1) + options_.units, 2 * options_.units},
                          tl::initializers::GlorotUniform{});
     bias_ = add_weight("bias", {2 * options_.units}, tl::initializers::Zeros{});
@@ -24,7 +24,7 @@ class GatedLoop final : public tl::Layer {
     return h + tl::sigmoid(parts[0] - 2) * (tl::tanh(parts[1]) - h);
   }
 
-  [[nodiscard]] tl::Tensors call_many(tl::TensorSpan inputs, const tl::CallContext& /*context*/) const override {
+  [[nodiscard]] tl::Tensors call_all(tl::TensorSpan inputs, const tl::CallContext& /*context*/) const override {
     const tl::Tensor steps = tl::swapaxes(inputs[0], 0, 1);
     const tl::Tensor& lengths = inputs[1];
     tl::Tensor state = tl::zeros({lengths.dim(0), options_.units});

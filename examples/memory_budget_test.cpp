@@ -31,13 +31,7 @@ tl::ProfileTree profile_of_decoder(const Upsample::Options& options) {
   const tl::Sequential model(tl::Input({.shape = {16}}), tl::layers::Dense({.units = 64, .name = "project"}),
                              tl::make<Upsample>(options));
   const tl::Tensor x = tl::ones({32, 16});
-  static_cast<void>(model.predict(x));  // The first call builds the graph.
-  tl::Profiler profiler;
-  {
-    const auto step = profiler.record();
-    static_cast<void>(model.predict(x));
-  }
-  return profiler.profile();
+  return profile_of([&] { return model.predict(x); });
 }
 
 constexpr std::int64_t upsampled_bytes = std::int64_t{32} * 256 * 4;

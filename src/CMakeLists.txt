@@ -10,10 +10,15 @@ find_package(ZLIB REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 # What the installed package looks for again; see cmake/tinyml-config.cmake.in.
 list(GET BLAS_LIBRARIES 0 blas_library)
-set(tinyml_link_files ${blas_library} ${ZLIB_LIBRARIES} PARENT_SCOPE)
+if(NOT BUILD_SHARED_LIBS)
+  set(tinyml_link_files ${blas_library} ${ZLIB_LIBRARIES} PARENT_SCOPE)
+endif()
+
+# Layers and options are laid out in the headers, and a minor release may append to them.
+set(tinyml_soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 function(tinyml_library target)
-  add_library(${target} STATIC ${ARGN})
+  add_library(${target} ${ARGN})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
@@ -21,9 +26,18 @@ function(tinyml_library target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # A section for each function lets the linker drop whatever a program does not use.
   target_compile_options(${target} PRIVATE
-                         "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>")
+                         "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
+                         "$<${tinyml_untyped}:-O2;-DNDEBUG>")
   tinyml_configure(${target})
-  tinyml_precompile(${target} standard)
+  if(BUILD_SHARED_LIBS)
+    # All is hidden but what exported.hpp declares, which each source gets first.
+    tinyml_precompile(${target} exported)
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                          DISABLE_PRECOMPILE_HEADERS OFF VERSION ${PROJECT_VERSION} SOVERSION ${tinyml_soversion})
+    tinyml_find_libraries_from(${target} ${CMAKE_INSTALL_FULL_LIBDIR})
+  else()
+    tinyml_precompile(${target} standard)
+  endif()
   tinyml_group_by_folder(${target} 12)
 endfunction()
 
@@ -51,6 +65,7 @@ target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections
 # Highway compiles a kernel's file once for each instruction set, by having it include itself.
 tinyml_sources(kernel_sources kernels)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(kernels/targets.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS OFF)  # It defines public functions.
 if(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   # Unoptimized, each vector operation is a call, and the tests take minutes.
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
@@ -66,7 +81,9 @@ if(TINYML_BUILD_IO AND io_sources)
   if(TARGET ${hdf5_library})
     get_target_property(hdf5_library ${hdf5_library} LOCATION)
   endif()
-  set(tinyml_io_link_files ${hdf5_library} ${libzip_LINK_LIBRARIES} ${ZLIB_LIBRARIES} PARENT_SCOPE)
+  if(NOT BUILD_SHARED_LIBS)
+    set(tinyml_io_link_files ${hdf5_library} ${libzip_LINK_LIBRARIES} ${ZLIB_LIBRARIES} PARENT_SCOPE)
+  endif()
 
   tinyml_library(tinyml_io ${io_sources})
   add_library(tinyml::io ALIAS tinyml_io)
@@ -77,13 +94,13 @@ if(TINYML_BUILD_IO AND io_sources)
 endif()
 
 if(TARGET tinyml::io)
-  # The C interface is a shared library that holds both static ones, for hosts in other languages to load.
+  # The C interface is always a shared library, for hosts in other languages to load.
   tinyml_sources(c_sources c)
   add_library(tinyml_c SHARED ${c_sources})
   add_library(tinyml::c ALIAS tinyml_c)
   set(c_exports ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
-  set_target_properties(tinyml_c PROPERTIES EXPORT_NAME c SOVERSION 1 LINK_DEPENDS ${c_exports}
-                                            INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(tinyml_c PROPERTIES EXPORT_NAME c SOVERSION 1 LINK_DEPENDS ${c_exports})
+  tinyml_find_libraries_from(tinyml_c ${CMAKE_INSTALL_FULL_LIBDIR})
   target_include_directories(tinyml_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
                                       PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -101,16 +118,16 @@ if(TINYML_BUILD_MPI AND MPI_CXX_FOUND)
   add_library(tinyml::mpi ALIAS tinyml_mpi)
   set_target_properties(tinyml_mpi PROPERTIES EXPORT_NAME mpi)
   target_link_libraries(tinyml_mpi PUBLIC tinyml MPI::MPI_CXX)
-  # The core refers to this function weakly, which alone takes nothing out of an archive.
-  target_link_options(tinyml_mpi INTERFACE LINKER:-u,tinyml_mpi_world_v1)
+  # The core refers to this function weakly, which alone takes nothing out of an archive, and keeps no shared library.
+  target_link_options(tinyml_mpi INTERFACE LINKER:-u,tinyml_mpi_world_v1 $<$<BOOL:${BUILD_SHARED_LIBS}>:LINKER:--no-as-needed>)
 endif()
 
 tinyml_sources(cli_sources cli)
 if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   find_package(CLI11 REQUIRED)
   add_executable(tinyml_cli ${cli_sources})
-  set_target_properties(tinyml_cli PROPERTIES OUTPUT_NAME tinyml RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-                                              INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(tinyml_cli PROPERTIES OUTPUT_NAME tinyml RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  tinyml_find_libraries_from(tinyml_cli ${CMAKE_INSTALL_FULL_BINDIR})
   target_link_libraries(tinyml_cli PRIVATE tinyml::io CLI11::CLI11)
   # Without libedit, the profiler's prompt has no history and no completion.
   pkg_check_modules(libedit QUIET IMPORTED_TARGET libedit)

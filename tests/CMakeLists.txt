@@ -1,10 +1,13 @@
 find_package(Catch2 2 REQUIRED)
+if(BUILD_SHARED_LIBS)
+  message(FATAL_ERROR "The tests reach into the libraries, so they need static ones; set TINYML_BUILD_TESTS=OFF")
+endif()
 
 set(TINYML_TEST_FILTER "." CACHE STRING "Build only the test files whose path under tests/ matches this expression")
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(FILTER test_sources INCLUDE REGEX "${TINYML_TEST_FILTER}")
 if(NOT TARGET tinyml::io)
-  list(FILTER test_sources EXCLUDE REGEX "^(io|c|fuzz|depth)/")
+  list(FILTER test_sources EXCLUDE REGEX "^(io|c|compatibility|fuzz|depth)/")
 endif()
 if(NOT TARGET tinyml::mpi OR NOT TARGET tinyml::io)
   list(FILTER test_sources EXCLUDE REGEX "^distribute/mpi_")
@@ -55,6 +58,13 @@ endforeach()
 
 if(test_sources MATCHES "(^|;)embedding/")
   add_subdirectory(embedding)
+endif()
+
+if(test_sources MATCHES "(^|;)compatibility/")
+  add_subdirectory(compatibility)
+endif()
+if(TARGET tinyml::mpi AND TARGET tinyml::io AND TINYML_INSTALL)
+  add_subdirectory(docs)
 endif()
 
 add_test(NAME project/includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}

@@ -54,7 +54,7 @@ typedef struct tinyml_output {
 
 /* The TINYML_C_API_VERSION that the library was built with. */
 int32_t tinyml_c_api_version(void);
-/* Such as "0.1.0". */
+/* Such as "1.0.0". */
 const char* tinyml_version(void);
 /* The message of this thread's latest failure, which lasts until its next one. */
 const char* tinyml_last_error(void);
@@ -71,6 +71,8 @@ typedef struct tinyml_model tinyml_model;
 
 /* Opens a Keras, TensorFlow.js or ONNX file for inference. */
 tinyml_status tinyml_model_load(const char* path, tinyml_model** model);
+/* The same for the content of a Keras or ONNX file, which is not needed after the call. */
+tinyml_status tinyml_model_load_from_bytes(const void* bytes, size_t size, tinyml_model** model);
 void tinyml_model_free(tinyml_model* model);
 
 /* 0 for null. */

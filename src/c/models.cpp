@@ -4,6 +4,10 @@
 namespace tinyml::c {
 namespace {
 
+tinyml_model with_ports(const Model& model) {
+  return {model, {model.input_specs(), model.input_names()}, {model.output_specs(), model.output_names()}};
+}
+
 void describe_port(const tinyml_model::Ports& ports, std::size_t index, tinyml_spec* spec, const char** name) {
   const tinyml_spec found = spec_at(ports.specs, index);
   if (spec != nullptr) *spec = found;
@@ -16,10 +20,13 @@ void describe_port(const tinyml_model::Ports& ports, std::size_t index, tinyml_s
 using namespace tinyml;
 
 tinyml_status tinyml_model_load(const char* path, tinyml_model** model) {
+  return c::create(model, [&] { return c::with_ports(load_model(&c::required(path, "path"), {.compile = false})); });
+}
+
+tinyml_status tinyml_model_load_from_bytes(const void* bytes, size_t size, tinyml_model** model) {
   return c::create(model, [&] {
-    const Model loaded = load_model(&c::required(path, "path"), {.compile = false});
-    return tinyml_model{
-        loaded, {loaded.input_specs(), loaded.input_names()}, {loaded.output_specs(), loaded.output_names()}};
+    const std::byte* start = &c::required(static_cast<const std::byte*>(bytes), "bytes");
+    return c::with_ports(load_model_from_bytes({start, size}, {.compile = false}));
   });
 }
 

@@ -24,7 +24,6 @@
 
 namespace tinyml {
 namespace detail {
-namespace {
 
 constinit thread_local bool in_shard = false;
 
@@ -141,8 +140,6 @@ class alignas(64) PoolThread {
   std::condition_variable wake_;
   std::thread thread_;
 };
-
-}  // namespace
 
 /// One caller at a time may use it.
 class ThreadPool {

@@ -29,7 +29,7 @@ void BackupAndRestore::on_train_begin() {
     const std::string name = entry.path().filename().string();
     if (name.starts_with(".tinyml-") && name.ends_with(".tmp")) std::filesystem::remove(entry, error);
   }
-  if (std::filesystem::exists(file(), error)) detail::read_within_limits(file(), [&] { restore(); });
+  if (std::filesystem::exists(file(), error)) detail::read_file_within_limits(file(), [&] { restore(); });
 }
 
 void BackupAndRestore::restore() {

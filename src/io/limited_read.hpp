@@ -8,13 +8,19 @@
 
 namespace tinyml::detail {
 
-/// Runs `read` on a budget that follows the file's size. Any error becomes a FileError that starts with its name.
-inline void read_within_limits(const std::filesystem::path& path, FunctionRef<void()> read) {
-  keras::within(path.string(), [&] {
+/// Runs `read` on a budget, which it credits with what it opens. Any error becomes a FileError that starts with `name`.
+inline void read_within_limits(const std::string& name, FunctionRef<void()> read) {
+  keras::within(name, [&] {
     const LoadBudget budget;
-    credit_file(path);
     read();
     budget.require_kept();
+  });
+}
+
+inline void read_file_within_limits(const std::filesystem::path& path, FunctionRef<void()> read) {
+  read_within_limits(path.string(), [&] {
+    credit_file(path);
+    read();
   });
 }
 

@@ -52,6 +52,25 @@ Model read_any_model(const std::filesystem::path& path, bool compile, const kera
   return read_keras_model(keras::open_saved_file(path), compile, warn);
 }
 
+Model read_model_bytes(std::string_view bytes, bool compile, const keras::Warn& warn) {
+  const ModelFormat format = detail::format_of_bytes(bytes);
+  if (format == ModelFormat::safetensors) throw FileError("it holds weights but no model");
+  if (format == ModelFormat::tfjs) throw FileError("a TensorFlow.js model is several files, so load it by its path");
+  if (format == ModelFormat::onnx) return detail::onnx::read_model_bytes(bytes);
+  return read_keras_model(keras::open_saved_bytes(bytes), compile, warn);
+}
+
+Model load_named(const std::string& name, const LoadModelOptions& options,
+                 FunctionRef<Model(const keras::Warn&)> read) {
+  const keras::Warn warn = [&](std::string_view text) {
+    if (options.warn) options.warn(fmt::format("{}: {}", name, text));
+  };
+  Model model;
+  detail::read_within_limits(name, [&] { model = read(warn); });
+  reset_states(model);  // As in Keras, where a file does not hold them.
+  return model;
+}
+
 void read_any_weights(const keras::LayerTree& model, const std::filesystem::path& path,
                       const LoadWeightsOptions& options) {
   const ModelFormat format = detail::format_of_file(path);
@@ -73,13 +92,18 @@ void read_any_weights(const keras::LayerTree& model, const std::filesystem::path
 }  // namespace
 
 Model load_model(const std::filesystem::path& path, const LoadModelOptions& options) {
-  const keras::Warn warn = [&](std::string_view text) {
-    if (options.warn) options.warn(fmt::format("{}: {}", path.string(), text));
-  };
-  Model model;
-  detail::read_within_limits(path, [&] { model = read_any_model(path, options.compile, warn); });
-  reset_states(model);  // As in Keras, where a file does not hold them.
-  return model;
+  return load_named(path.string(), options, [&](const keras::Warn& warn) {
+    detail::credit_file(path);
+    return read_any_model(path, options.compile, warn);
+  });
+}
+
+Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options) {
+  const std::string name = "the model in memory";
+  return load_named(name, options, [&](const keras::Warn& warn) {
+    detail::LoadBudget::credit(name, std::ssize(bytes));
+    return read_model_bytes({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, options.compile, warn);
+  });
 }
 
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
@@ -89,7 +113,7 @@ void load_weights(const Model& model, const std::filesystem::path& path, const L
   const Variables weights = model.weights();
   const Tensors before(weights.begin(), weights.end());
   try {
-    detail::read_within_limits(path, [&] { read_any_weights(tree, path, options); });
+    detail::read_file_within_limits(path, [&] { read_any_weights(tree, path, options); });
   } catch (...) {
     for (std::size_t i = 0; i < weights.size(); ++i) weights[i].assign(before[i]);
     throw;

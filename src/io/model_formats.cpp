@@ -18,20 +18,27 @@ bool has_ending(const std::filesystem::path& path, std::string_view ending) {
 
 }  // namespace
 
+ModelFormat format_of_bytes(std::string_view start) {
+  // The length of its header comes first, in eight bytes.
+  if (start.size() > 4 && start.substr(4).starts_with(std::string_view("\0\0\0\0{", 5)))
+    return ModelFormat::safetensors;
+  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+  const bool utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
+  if (utf16 || (first != std::string::npos && start[first] == '{')) return ModelFormat::tfjs;
+  // A protobuf message has no mark, but ONNX's starts with its first field.
+  return start.starts_with('\x08') ? ModelFormat::onnx : ModelFormat::keras3;
+}
+
 ModelFormat format_of_file(const std::filesystem::path& path) {
   std::error_code error;
   if (std::filesystem::exists(path / "model.json", error)) return ModelFormat::tfjs;
   if (!std::filesystem::is_regular_file(path, error)) return ModelFormat::keras3;
   std::string start(256, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  // The length of its header comes first, in eight bytes.
-  if (std::string_view(start).substr(4).starts_with(std::string_view("\0\0\0\0{", 5))) return ModelFormat::safetensors;
-  const std::size_t first = start.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  const bool utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
-  if (utf16 || (first != std::string::npos && start[first] == '{')) return ModelFormat::tfjs;
-  // A protobuf message has no mark, but ONNX's starts with its first field. The name decides only for a damaged file.
-  const bool keras = start.starts_with("PK") || start.starts_with("\x89HDF");
-  return start.starts_with('\x08') || (!keras && has_ending(path, ".onnx")) ? ModelFormat::onnx : ModelFormat::keras3;
+  const ModelFormat format = format_of_bytes(start);
+  // The name decides only for a damaged file.
+  const bool unknown = format == ModelFormat::keras3 && !start.starts_with("PK") && !start.starts_with("\x89HDF");
+  return unknown && has_ending(path, ".onnx") ? ModelFormat::onnx : format;
 }
 
 ModelFormat format_for_model(const std::filesystem::path& path) {

@@ -85,7 +85,7 @@ std::vector<detail::StoredWeight> detail::open_safetensors(const std::filesystem
 
 std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
   std::map<std::string, Tensor> tensors;
-  detail::read_within_limits(path, [&] {
+  detail::read_file_within_limits(path, [&] {
     for (const detail::StoredWeight& weight : detail::open_safetensors(path))
       tensors.emplace(weight.name, weight.read());
   });

@@ -60,7 +60,7 @@ LayerHandle BidirectionalLayer::remake() const {
                        detail::LayerAccess::state(*this).location);
 }
 
-void BidirectionalLayer::build_many(const Shapes& inputs) {
+void BidirectionalLayer::build_all(const Shapes& inputs) {
   if (inputs.empty()) throw ValueError("expected a sequence, got no input");
   for (const LayerHandle& layer : {forward_, backward_})
     static_cast<void>(layer->output_specs({{dtype(), inputs.front()}}));
@@ -91,7 +91,7 @@ Tensors BidirectionalLayer::merged(const Tensor& forward, const Tensor& backward
   }
 }
 
-Tensors BidirectionalLayer::call_many(TensorSpan inputs, const CallContext& context) const {
+Tensors BidirectionalLayer::call_all(TensorSpan inputs, const CallContext& context) const {
   const detail::SequenceCall call(inputs, context, dtype());
   const SequenceOptions& sequence = as_recurrent(forward_).sequence_;
   const Tensor x = with_mask(call.x, call.mask);
@@ -111,7 +111,7 @@ Tensors BidirectionalLayer::call_many(TensorSpan inputs, const CallContext& cont
     const auto run = [&](const LayerHandle& layer, auto first, auto end) {
       Tensors operands{x};
       operands.insert(operands.end(), first, end);
-      const Tensors results = layer.invoke(operands, context);
+      const Tensors results = layer.call_all(operands, context);
       last.insert(last.end(), results.begin() + 1, results.end());
       return results.front();
     };

@@ -35,7 +35,7 @@ bool Cell::holds(const Layer& layer) { return dynamic_cast<const RNNCell*>(&laye
 RNNCell& Cell::operator*() const { return static_cast<RNNCell&>(LayerHandle::operator*()); }
 
 CellResult Cell::step(const Tensor& x, TensorSpan state, const CallOptions& options, SourceLocation location) const {
-  return cell_result(invoke(cell_operands(x, state), options, location));
+  return cell_result(call_all(cell_operands(x, state), options, location));
 }
 
 Tensors RNNCell::initial_state(const Shape& input) const {
@@ -58,12 +58,12 @@ Tensors RNNCell::checked_state(const Shape& input, TensorSpan state) const {
   return result;
 }
 
-void RNNCell::build_many(const Shapes& inputs) {
+void RNNCell::build_all(const Shapes& inputs) {
   if (inputs.empty()) throw ValueError("expected an input and the states, got nothing");
   build(inputs.front());
 }
 
-Tensors RNNCell::call_many(TensorSpan inputs, const CallContext& context) const {
+Tensors RNNCell::call_all(TensorSpan inputs, const CallContext& context) const {
   const Tensor& x = inputs.front();
   const Tensors state = checked_state(x.shape(), Tensors(inputs.begin() + 1, inputs.end()));
   const CellResult result = call_step(x, state, context);

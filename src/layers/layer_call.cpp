@@ -146,7 +146,7 @@ void LayerAccess::build(Layer& layer, const TensorSpecs& inputs) {
   for (const TensorSpec& input : inputs) shapes.push_back(input.shape);
   try {
     const EagerScope eager;
-    layer.build_many(shapes);
+    layer.build_all(shapes);
   } catch (...) {
     // A later call with a fitting input starts afresh.
     own.weights = weights;
@@ -171,7 +171,7 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
     operands[i] =
         with_mask(operands[i], masks[i].dtype() == DType::boolean ? masks[i] : cast(masks[i], DType::boolean));
   }
-  Tensors outputs = layer.call_many(operands, context);
+  Tensors outputs = layer.call_all(operands, context);
 
   const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();
   const bool penalized = own.activity_regularizer && frame != nullptr && frame->losses != nullptr;
@@ -209,7 +209,7 @@ TensorSpecs LayerAccess::infer(Layer& layer, const TensorSpecs& inputs, const Ca
 
 }  // namespace detail
 
-Tensors LayerHandle::invoke(TensorSpan inputs, const CallOptions& options, SourceLocation location) const {
+Tensors LayerHandle::call_all(TensorSpan inputs, const CallOptions& options, SourceLocation location) const {
   if (has_symbolic_operand(**this, inputs, options)) return detail::wire_layer(*this, inputs, options, location);
   Tensors outputs = LayerAccess::run(**this, inputs, options, location);
   track_if_forgotten(*this);
@@ -217,7 +217,7 @@ Tensors LayerHandle::invoke(TensorSpan inputs, const CallOptions& options, Sourc
 }
 
 Tensor LayerHandle::operator()(TensorSpan inputs, const CallOptions& options, SourceLocation location) const {
-  return detail::only_tensor(invoke(inputs, options, location), **this, "outputs", "invoke");
+  return detail::only_tensor(call_all(inputs, options, location), **this, "outputs", "call_all");
 }
 
 TensorSpecs Layer::output_specs(const TensorSpecs& inputs, const CallOptions& options) {
@@ -226,15 +226,15 @@ TensorSpecs Layer::output_specs(const TensorSpecs& inputs, const CallOptions& op
 
 void Layer::build(const Shape& /*input*/) {}
 
-void Layer::build_many(const Shapes& inputs) {
+void Layer::build_all(const Shapes& inputs) {
   if (inputs.size() == 1) build(inputs.front());
 }
 
 Tensor Layer::call(const Tensor& /*x*/, const CallContext& /*context*/) const {
-  throw StateError("the class {} overrides neither `call` nor `call_many`", class_name());
+  throw StateError("the class {} overrides neither `call` nor `call_all`", class_name());
 }
 
-Tensors Layer::call_many(TensorSpan inputs, const CallContext& context) const {
+Tensors Layer::call_all(TensorSpan inputs, const CallContext& context) const {
   if (inputs.size() != 1) throw ValueError("expected 1 input, got {}", inputs.size());
   return {call(inputs.front(), context)};
 }

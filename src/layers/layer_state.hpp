@@ -67,7 +67,7 @@ struct LayerAccess {
                                    SourceLocation location);
   [[nodiscard]] static TensorSpecs infer(Layer& layer, const TensorSpecs& inputs, const CallOptions& options,
                                          Scoping scoping, SourceLocation location);
-  /// `call_many`, with the casts before it and the masks and penalties after it.
+  /// `call_all`, with the casts before it and the masks and penalties after it.
   [[nodiscard]] static Tensors compute(const Layer& layer, TensorSpan inputs, const CallOptions& options);
   static void build(Layer& layer, const TensorSpecs& inputs);
   /// For a layer whose inputs are known without a call.

@@ -106,7 +106,7 @@ ProjectedAttention::ProjectedAttention(const MultiHeadAttentionOptions& options,
   set_activity_regularizer(options.activity_regularizer);
 }
 
-void ProjectedAttention::build_many(const Shapes& inputs) {
+void ProjectedAttention::build_all(const Shapes& inputs) {
   require_attention_inputs(inputs.size());
   const int rank = key_heads_ ? 3 : std::max(inputs[0].rank(), 3);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -159,7 +159,7 @@ void ProjectedAttention::build_many(const Shapes& inputs) {
               wanted.empty() ? inputs[0].slice(-1) : wanted);
 }
 
-Tensors ProjectedAttention::call_many(TensorSpan inputs, const CallContext& context) const {
+Tensors ProjectedAttention::call_all(TensorSpan inputs, const CallContext& context) const {
   require_attention_inputs(inputs.size());
   const Tensor& query = inputs[0];
   const Tensor& value = inputs[1];

@@ -31,7 +31,7 @@ detail::SequenceCall::SequenceCall(TensorSpan inputs, const CallContext& context
 
 namespace layers {
 
-void RecurrentLayer::build_many(const Shapes& inputs) {
+void RecurrentLayer::build_all(const Shapes& inputs) {
   if (inputs.empty()) throw ValueError("expected a sequence, got no input");
   const Shape& input = inputs.front();
   require_min_rank(input, 3);
@@ -53,7 +53,7 @@ void RecurrentLayer::build_many(const Shapes& inputs) {
   }
 }
 
-Tensors RecurrentLayer::call_many(TensorSpan inputs, const CallContext& context) const {
+Tensors RecurrentLayer::call_all(TensorSpan inputs, const CallContext& context) const {
   detail::SequenceCall call(inputs, context, dtype());
   if (call.state.empty()) call.state.assign(states_.begin(), states_.end());
   std::optional<detail::KeptState> kept;

@@ -131,7 +131,7 @@ std::vector<std::string> GraphNetwork::output_names() const {
   return names;
 }
 
-Tensors GraphNetwork::call_many(TensorSpan inputs, const CallContext& /*context*/) const {
+Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& /*context*/) const {
   const Topology& graph = *topology();
   require_input_count(*this, graph, inputs.size());
   Tensors fitted = inputs.to_vector();
@@ -153,9 +153,9 @@ Tensors GraphNetwork::call_many(TensorSpan inputs, const CallContext& /*context*
   };
   const auto call = [&](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
     if (node.op) return call_node_op(node, operands);
-    if (consumed_masks_.empty()) return node.layer.invoke(operands, options, node.location);
+    if (consumed_masks_.empty()) return node.layer.call_all(operands, options, node.location);
     const auto reader = static_cast<std::size_t>(&node - graph.nodes.data());
-    return node.layer.invoke(as_read_by(reader, operands.to_vector()), options, node.location);
+    return node.layer.call_all(as_read_by(reader, operands.to_vector()), options, node.location);
   };
   return as_read_by(graph.nodes.size(),
                     walk_topology(graph, fitted, call, [](const Variable& variable) { return variable.value(); }));
@@ -221,7 +221,7 @@ LayerHandle FunctionalNetwork::remake() const {
     inputs.push_back(input_of(graph.nodes[i].layer.clone().as<Handle<layers::InputLayer>>()));
   }
   const auto call = [](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
-    return node.op ? call_node_op(node, operands) : node.layer.clone().invoke(operands, options, node.location);
+    return node.op ? call_node_op(node, operands) : node.layer.clone().call_all(operands, options, node.location);
   };
   const Tensors outputs =
       walk_topology(graph, inputs, call, [](const Variable& variable) { return cloned_variable(variable).value(); });

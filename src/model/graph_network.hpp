@@ -28,7 +28,7 @@ class GraphNetwork : public Network {
 
   /// Makes this the graph from those symbolic tensors to these, and marks it built.
   void connect(Tensors inputs, Tensors outputs);
-  [[nodiscard]] Tensors call_many(TensorSpan inputs, const CallContext& context) const override;
+  [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
 
  private:
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) final;

@@ -68,7 +68,7 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
   stream.start(0);
   RunContext context{.model = &model, .steps = stream.steps(), .strategy = model.strategy()};
   if (!options.callbacks.empty() || context.strategy.num_ranks() > 1) {
-    if (!model.built()) model.build_many(detail::specs_of_tensors(stream.peek().inputs));
+    if (!model.built()) model.build_all(detail::specs_of_tensors(stream.peek().inputs));
     context.weights = model.weights();
     if (model.compiled()) context.optimizer = model.compile_options().optimizer;
     detail::require_same_model("predict", model, false);

@@ -68,7 +68,7 @@ class detail::LayerStack final : public GraphNetwork {
   [[nodiscard]] bool holds(const LayerHandle& layer) const { return uses_.contains(&*layer); }
 
   static Tensors wire(const LayerHandle& layer, TensorSpan inputs) {
-    return layer.invoke(inputs, {}, LayerAccess::state(*layer).location);
+    return layer.call_all(inputs, {}, LayerAccess::state(*layer).location);
   }
 
   void require_changeable() const {
@@ -81,7 +81,7 @@ class detail::LayerStack final : public GraphNetwork {
     forget_graphs();
   }
 
-  void build_many(const Shapes& shapes) override {
+  void build_all(const Shapes& shapes) override {
     if (stack_.empty()) throw StateError("the model '{}' has no layers", name());
     Tensors inputs;
     for (const Shape& shape : shapes) {
@@ -91,9 +91,9 @@ class detail::LayerStack final : public GraphNetwork {
     set_inputs(inputs);
   }
 
-  Tensors call_many(TensorSpan inputs, const CallContext& context) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& context) const override {
     if (stack_.empty()) throw StateError("the model '{}' has no layers", name());
-    return GraphNetwork::call_many(inputs, context);
+    return GraphNetwork::call_all(inputs, context);
   }
 
   LayerHandle remake() const override {

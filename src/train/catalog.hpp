@@ -29,9 +29,7 @@ class Catalog {
   using Make = std::function<Handle(const Config& options)>;
 
   /// `fill` adds the built-in classes.
-  Catalog(std::string_view kind, std::string_view space, void (*fill)(Catalog&)) : kind_(kind), space_(space) {
-    fill(*this);
-  }
+  Catalog(std::string_view kind, void (*fill)(Catalog&)) : kind_(kind) { fill(*this); }
 
   template <typename Class>
   void add_builtin(const char* class_name, std::initializer_list<const char*> aliases = {}) {
@@ -44,7 +42,7 @@ class Catalog {
 
   void add(const std::string& class_name, Make make, bool builtin = false) {
     if (class_name.empty() || make == nullptr)
-      throw ValueError("{}::register_class: the name or the function is empty", space_);
+      throw ValueError("register_{}: the name or the function is empty", kind_);
     const std::lock_guard lock(mutex_);
     entries_[catalog_key(class_name)] = {class_name, std::move(make), builtin};
   }
@@ -57,8 +55,7 @@ class Catalog {
     std::string known;
     const std::lock_guard lock(mutex_);
     for (const auto& [key, each] : entries_) known += (known.empty() ? "" : ", ") + each.name;
-    throw ValueError("unknown {} '{}'; add it with {}::register_class, or use one of {}", kind_, saved.name, space_,
-                     known);
+    throw ValueError("unknown {} '{}'; add it with register_{}, or use one of {}", kind_, saved.name, kind_, known);
   }
 
   [[nodiscard]] bool is_builtin(std::string_view name) const { return entry(name).builtin; }
@@ -68,8 +65,8 @@ class Catalog {
     if (object.class_name().empty()) {
       throw ValueError(
           "this {} cannot be saved: derive a class that overrides class_name and config, and add it with "
-          "{}::register_class",
-          kind_, space_);
+          "register_{}",
+          kind_, kind_);
     }
     return object_config(is_builtin(object.class_name()) ? module : "", object.class_name(), object.config());
   }
@@ -93,7 +90,6 @@ class Catalog {
   }
 
   std::string_view kind_;
-  std::string_view space_;
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
 };

@@ -72,7 +72,7 @@ void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
 }
 
 detail::Catalog<LossHandle>& loss_catalog() {
-  static detail::Catalog<LossHandle>& catalog = *new detail::Catalog<LossHandle>("loss", "losses", add_builtin_losses);
+  static detail::Catalog<LossHandle>& catalog = *new detail::Catalog<LossHandle>("loss", add_builtin_losses);
   return catalog;
 }
 
@@ -147,10 +147,6 @@ LossHandle deserialize(const Config& saved) {
 
 Config serialize(const Loss& loss) { return loss_catalog().serialize(loss, "keras.losses"); }
 
-void register_class(const std::string& class_name, std::function<LossHandle(const Config&)> make) {
-  loss_catalog().add(class_name, std::move(make));
-}
-
 void LossOptions::describe(OptionVisitor& option) { describe_loss(option, *this); }
 
 void HuberOptions::describe(OptionVisitor& option) {
@@ -186,4 +182,9 @@ void CategoricalFocalOptions::describe(OptionVisitor& option) {
 }
 
 }  // namespace losses
+
+void register_loss(const std::string& class_name, std::function<LossHandle(const Config&)> make) {
+  loss_catalog().add(class_name, std::move(make));
+}
+
 }  // namespace tinyml

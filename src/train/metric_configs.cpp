@@ -105,8 +105,7 @@ void add_builtin_metrics(detail::Catalog<MetricHandle>& catalog) {
 }
 
 detail::Catalog<MetricHandle>& metric_catalog() {
-  static detail::Catalog<MetricHandle>& catalog =
-      *new detail::Catalog<MetricHandle>("metric", "metrics", add_builtin_metrics);
+  static detail::Catalog<MetricHandle>& catalog = *new detail::Catalog<MetricHandle>("metric", add_builtin_metrics);
   return catalog;
 }
 
@@ -154,10 +153,6 @@ Config serialize(const Metric& metric) {
   return metric_catalog().serialize(metric, "keras.metrics");
 }
 
-void register_class(const std::string& class_name, std::function<MetricHandle(const Config&)> make) {
-  metric_catalog().add(class_name, std::move(make));
-}
-
 void MetricOptions::describe(OptionVisitor& option) { describe_metric(option, name); }
 
 void BinaryAccuracyOptions::describe(OptionVisitor& option) {
@@ -202,4 +197,9 @@ void AUCOptions::describe(OptionVisitor& option) {
 }
 
 }  // namespace metrics
+
+void register_metric(const std::string& class_name, std::function<MetricHandle(const Config&)> make) {
+  metric_catalog().add(class_name, std::move(make));
+}
+
 }  // namespace tinyml

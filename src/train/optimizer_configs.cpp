@@ -63,7 +63,7 @@ void add_builtin_optimizers(detail::Catalog<OptimizerHandle>& catalog) {
 
 detail::Catalog<OptimizerHandle>& optimizer_catalog() {
   static detail::Catalog<OptimizerHandle>& catalog =
-      *new detail::Catalog<OptimizerHandle>("optimizer", "optimizers", add_builtin_optimizers);
+      *new detail::Catalog<OptimizerHandle>("optimizer", add_builtin_optimizers);
   return catalog;
 }
 
@@ -105,10 +105,6 @@ OptimizerHandle deserialize(const Config& saved) {
 
 Config serialize(const Optimizer& optimizer) { return optimizer_catalog().serialize(optimizer, "keras.optimizers"); }
 
-void register_class(const std::string& class_name, std::function<OptimizerHandle(const Config&)> make) {
-  optimizer_catalog().add(class_name, std::move(make));
-}
-
 void SGDOptions::describe(OptionVisitor& option) {
   describe_optimizer(option, *this);
   option("momentum", momentum);
@@ -146,4 +142,9 @@ void AdadeltaOptions::describe(OptionVisitor& option) {
 }
 
 }  // namespace optimizers
+
+void register_optimizer(const std::string& class_name, std::function<OptimizerHandle(const Config&)> make) {
+  optimizer_catalog().add(class_name, std::move(make));
+}
+
 }  // namespace tinyml

@@ -26,8 +26,7 @@ void add_builtin_schedules(detail::Catalog<LearningRate>& catalog) {
 }
 
 detail::Catalog<LearningRate>& schedule_catalog() {
-  static detail::Catalog<LearningRate>& catalog =
-      *new detail::Catalog<LearningRate>("schedule", "schedules", add_builtin_schedules);
+  static detail::Catalog<LearningRate>& catalog = *new detail::Catalog<LearningRate>("schedule", add_builtin_schedules);
   return catalog;
 }
 
@@ -77,10 +76,6 @@ Config serialize(const LearningRate& rate) {
                             : Config(rate.constant());
 }
 
-void register_class(const std::string& class_name, std::function<LearningRate(const Config&)> make) {
-  schedule_catalog().add(class_name, std::move(make));
-}
-
 void ExponentialDecayOptions::describe(OptionVisitor& option) {
   describe_decay(option, *this);
   option("decay_rate", decay_rate);
@@ -123,4 +118,9 @@ void CosineDecayRestartsOptions::describe(OptionVisitor& option) {
 }
 
 }  // namespace schedules
+
+void register_schedule(const std::string& class_name, std::function<LearningRate(const Config&)> make) {
+  schedule_catalog().add(class_name, std::move(make));
+}
+
 }  // namespace tinyml

@@ -208,7 +208,7 @@ Model examples::attention() {
   for (int step = 0; step < 10; ++step) {
     Tensor weights = join({encoded, repeated(state[0])});
     for (const LayerHandle& layer : scorer) weights = layer(weights);
-    const Tensors next = decoder.invoke(weigh({weights, encoded}), {.tensors = {{"initial_state", state}}});
+    const Tensors next = decoder.call_all(weigh({weights, encoded}), {.tensors = {{"initial_state", state}}});
     state = {next[0], next[2]};
     outputs.push_back(classify(state[0]));
   }

@@ -17,7 +17,7 @@ class ScaledSum final : public Layer {
   explicit ScaledSum(Options options) : Layer("custom_scale_layer"), options_(options) {}
 
  private:
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     if (inputs.size() != 2) throw ValueError("expected 2 inputs, got {}", inputs.size());
     return {inputs[0] + inputs[1] * options_.scale};
   }

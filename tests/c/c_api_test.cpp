@@ -41,6 +41,15 @@ void check_failure(tinyml_status status, tinyml_status expected, const std::stri
 
 }  // namespace
 
+TEST_CASE_METHOD(SavedTagger, "a C host loads a model from memory", "[c]") {
+  const std::string bytes = read_file(folder.file("tagger.keras"));
+  tinyml_model* copy = nullptr;
+  check_failure(tinyml_model_load_from_bytes(bytes.data(), 10, &copy), TINYML_FILE_ERROR, "cut off");
+  REQUIRE(tinyml_model_load_from_bytes(bytes.data(), bytes.size(), &copy) == TINYML_OK);
+  CHECK(tinyml_model_input_count(copy) == 1);
+  tinyml_model_free(copy);
+}
+
 TEST_CASE_METHOD(SavedTagger, "a C host loads a model and streams through it", "[c]") {
   CHECK(tinyml_c_api_version() == TINYML_C_API_VERSION);
   CHECK(tinyml_model_input_count(loaded) == 1);

@@ -69,7 +69,7 @@ inline void run_loaded(const Model& model) {
       }
       inputs.push_back(ones(spec.shape, spec.dtype));
     }
-    static_cast<void>(model.invoke(inputs));
+    static_cast<void>(model.call_all(inputs));
   }
   static_cast<void>(model.predict_all_on_batch(inputs));
 }

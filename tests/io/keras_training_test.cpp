@@ -151,7 +151,7 @@ TEST_CASE("the saved forms of older Keras versions are understood", "[train]") {
   CHECK(current.find("epsilon_outside_root") == nullptr);
   CHECK_ERROR(optimizer(R"({"class_name": "Adam", "config": {"use_ema": true, "gradient_accumulation_steps": 4}})"),
               ValueError, "use_ema", "gradient_accumulation_steps");
-  CHECK_ERROR(optimizer(R"({"class_name": "mine>Adam", "config": {}})"), ValueError, "mine>Adam", "register_class");
+  CHECK_ERROR(optimizer(R"({"class_name": "mine>Adam", "config": {}})"), ValueError, "mine>Adam", "register_optimizer");
 
   const LossHandle huber = losses::deserialize(detail::parse_json(
       R"({"class_name": "Huber", "config": {"reduction": "auto", "name": "h", "delta": 0.5, "fn": "huber"}})"));

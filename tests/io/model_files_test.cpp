@@ -47,7 +47,7 @@ Model reopened(const Model& model, std::string_view name) {
 
 // The three entries of an archive, to change and to write again.
 std::vector<detail::ZipEntry> entries_of_archive(const std::string& path) {
-  const detail::ZipReader archive(path);
+  const detail::ZipReader archive = detail::ZipReader::open(path);
   std::vector<detail::ZipEntry> entries;
   for (const std::string& name : archive.entries()) {
     entries.push_back({name});
@@ -89,6 +89,24 @@ TEST_CASE("one error lists all that a file needs and we lack", "[model_files]") 
   CHECK_ERROR(
       load_model(edited_archive(folder, "k3_ops/model.keras", R"("class_name": "Tanh")", R"("class_name": "Slogdet")")),
       FileError, "the op 'Slogdet'");
+}
+
+TEST_CASE("a model in memory loads as its file does", "[model_files]") {
+  const auto from_bytes = [](const std::string& bytes) { return load_model_from_bytes(std::as_bytes(std::span(bytes))); };
+  const TempDirectory folder;
+  const Sequential model(Input({.shape = {3}}), layers::Dense({.units = 2}));
+  const Tensor x = uniform_data({4, 3});
+  for (const std::string_view name : {"model.keras", "model.h5", "model.onnx"}) {
+    save_model(model, folder.file(name));
+    const std::string whole = read_file(folder.file(name));
+    const Model loaded = from_bytes(std::string(whole));
+    CHECK_THAT(loaded.predict(x), AllClose(model.predict(x)));
+    for (const std::size_t size : {std::size_t{0}, std::size_t{3}, whole.size() / 2})
+      CHECK_ERROR(from_bytes(whole.substr(0, size)), FileError, "the model in memory");
+  }
+  CHECK_ERROR(from_bytes("{}"), FileError, "TensorFlow.js", "by its path");
+  CHECK_ERROR(from_bytes(read_file(TINYML_SOURCE_DIR "/tests/io/onnx_files/classifier/model.onnx")), FileError,
+              "second file");
 }
 
 TEST_CASE("a cut-off or inconsistent file is an error that names it and the entry", "[model_files]") {

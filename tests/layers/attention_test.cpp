@@ -44,7 +44,7 @@ TEST_CASE("attention layers ignore padding and, if causal, what comes later", "[
     const AttentionCall causal{.use_causal_mask = true};
     CHECK_THAT(slice(layer({x, x}, causal), 1, {0, 4}), AllClose(layer({start, start}, causal)));
     const Tensors scored =
-        layer.invoke({x, padded}, AttentionCall{.return_attention_scores = true, .use_causal_mask = true});
+        layer.call_all({x, padded}, AttentionCall{.return_attention_scores = true, .use_causal_mask = true});
     CHECK_THAT(scored.at(0), AllClose(layer({x, padded}, causal)));
     CHECK_THAT(sum(tril(slice(scored.at(1), -1, {0, 4})), -1), AllClose(ones(scored[1].shape().slice(0, -1))));
   }

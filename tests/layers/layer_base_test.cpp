@@ -65,7 +65,7 @@ class SumAndDifference final : public Layer {
   SumAndDifference() : Layer("sum_and_difference") {}
 
  private:
-  Tensors call_many(TensorSpan inputs, const CallContext& context) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& context) const override {
     const double scale = context.argument("scale") == nullptr ? 1 : context.argument("scale")->as_real();
     const Tensor total = (inputs[0] + inputs[1]) * scale;
     return {context.tensors("shift").empty() ? total : total + context.tensors("shift")[0], inputs[0] - inputs[1]};
@@ -151,10 +151,10 @@ TEST_CASE("inner layers are tracked, and inherit the training flag and the list 
 TEST_CASE("a layer takes several inputs and named arguments, and gives several outputs", "[layers]") {
   const auto layer = make<SumAndDifference>();
   const CallOptions options{.arguments = Config::object({{"scale", 10}}), .tensors = {{"shift", {scalar(1.0f)}}}};
-  const Tensors outputs = layer.invoke({scalar(3.0f), scalar(1.0f)}, options);
+  const Tensors outputs = layer.call_all({scalar(3.0f), scalar(1.0f)}, options);
   CHECK(outputs.at(0).item<float>() == 41);
   CHECK(outputs.at(1).item<float>() == 2);
-  CHECK_ERROR(layer({scalar(3.0f), scalar(1.0f)}), ValueError, "2 outputs", "invoke");
+  CHECK_ERROR(layer({scalar(3.0f), scalar(1.0f)}), ValueError, "2 outputs", "call_all");
 }
 
 TEST_CASE("a layer that is first called under tracing or a tape makes ordinary weights", "[layers]") {

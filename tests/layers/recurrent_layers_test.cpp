@@ -71,9 +71,9 @@ TEST_CASE("a cell stepped by hand gives what the fused layer gives", "[layers][r
   const Cell cell = any_builtin_cell();
   const layers::RNN rnn({.cell = cell, .return_sequences = true, .return_state = true});
   const Tensor x = uniform_data({3, 4, 2});
-  static_cast<void>(rnn.invoke(x));
+  static_cast<void>(rnn.call_all(x));
   randomize_weights(rnn);
-  const Tensors whole = rnn.invoke(x);
+  const Tensors whole = rnn.call_all(x);
   CellResult result;
   for (std::int64_t t = 0; t < 4; ++t) {
     result = cell.step(take(x, t, 1), result.state);
@@ -114,8 +114,8 @@ TEST_CASE("RNN runs a user's cell with lengths, a state, penalties and gradients
   const auto run = [&](const Tensor& x, const Tensor& lengths) {
     Tensors losses;
     GradientTape tape;
-    Tensors results =
-        rnn.invoke(x, {.losses = &losses, .tensors = {{"initial_state", {full({2, 1}, 10)}}, {"lengths", {lengths}}}});
+    Tensors results = rnn.call_all(
+        x, {.losses = &losses, .tensors = {{"initial_state", {full({2, 1}, 10)}}, {"lengths", {lengths}}}});
     results.insert(results.end(), {losses.at(0), tape.gradient(results[1], rnn->weights()[0])});
     return results;
   };
@@ -128,7 +128,7 @@ TEST_CASE("RNN runs a user's cell with lengths, a state, penalties and gradients
     CHECK_THAT(results[3], AllClose({}, {10}));
   }
   CHECK_THAT(compiled(x, tensor<int>({0, 2}))[0], AllClose({2, 3, 1}, {0, 0, 0, 28, 38, 38}));
-  CHECK(rnn.invoke(zeros({2, 0, 1}))[0].shape() == Shape{2, 0, 1});
+  CHECK(rnn.call_all(zeros({2, 0, 1}))[0].shape() == Shape{2, 0, 1});
 }
 
 TEST_CASE("each direction of a user's cell has weights of its own, in a clone too", "[layers][recurrent]") {

@@ -208,7 +208,7 @@ TEST_CASE("a call's own training flag wins over the model's", "[model]") {
   const Tensor x = Input({.shape = {1}});
   const layers::Dropout drop({.rate = 1});
   const Model model(x, {drop(x), drop(x, {.training = false}), drop(x, {.training = true})});
-  const auto run = [&](bool training) { return concatenate(model.invoke(ones({1, 1}), {.training = training})); };
+  const auto run = [&](bool training) { return concatenate(model.call_all(ones({1, 1}), {.training = training})); };
   CHECK_THAT(run(false), AllClose({3, 1}, {1, 1, 0}));
   CHECK_THAT(run(true), AllClose({3, 1}, {0, 1, 0}));
 }

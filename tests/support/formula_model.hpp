@@ -17,7 +17,7 @@ class FormulaLayer final : public Layer {
   explicit FormulaLayer(Options options) : Layer("formula", "formula"), formula_(std::move(options.formula)) {}
 
  private:
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     return formula_(inputs.front());
   }
 
@@ -26,7 +26,7 @@ class FormulaLayer final : public Layer {
 
 inline Model formula_model(const Shape& sample, const Formula& formula) {
   const Tensor x = Input({.shape = sample, .name = "x"});
-  return {x, make<FormulaLayer>({formula}).invoke(x)};
+  return {x, make<FormulaLayer>({formula}).call_all(x)};
 }
 
 }  // namespace tinyml::testing

@@ -157,7 +157,7 @@ TEST_CASE("a user's loss is a class or a lambda, and a class can be saved", "[tr
   CHECK_ERROR(losses::serialize(*lambda), ValueError, "cannot be saved");
   CHECK(measured(CubedError(), zeros({2, 1}), tensor({1.0f, 3.0f}, {2, 1})) == Approx(14));
 
-  losses::register_class("CubedError", [](const Config& /*options*/) { return CubedError(); });
+  register_loss("CubedError", [](const Config& /*options*/) { return CubedError(); });
   CHECK(losses::deserialize(losses::serialize(CubedError()))(zeros({1, 1}), full({1, 1}, 2)).item<float>() ==
         Approx(8));
 }

@@ -4,6 +4,6 @@
 
 namespace tinyml {
 
-inline constexpr std::string_view library_version = "0.1.0";
+inline constexpr std::string_view library_version = "1.0.0";
 
 }  // namespace tinyml

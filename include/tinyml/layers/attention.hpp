@@ -91,14 +91,14 @@ class AttentionLayer final : public detail::Configured<AttentionOptions> {
   }
 
  private:
-  void build_many(const Shapes& inputs) override {
+  void build_all(const Shapes& inputs) override {
     detail::AttentionOperands::check(inputs);
     if (options_.use_scale) scale_ = add_weight("scale", {}, initializers::Ones{});
     if (options_.score_mode == ScoreMode::concat)
       score_weight_ = add_weight("concat_score_weight", {}, initializers::Ones{});
   }
 
-  Tensors call_many(TensorSpan inputs, const CallContext& context) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& context) const override {
     const detail::AttentionOperands operands(inputs, context, options_.causal, options_.dropout, seeds_);
     const auto scaled = [&](const Tensor& x) { return options_.use_scale ? x * scale_ : x; };
     if (options_.score_mode == ScoreMode::dot) return operands.attend_by_products(scaled(operands.query));
@@ -136,12 +136,12 @@ class AdditiveAttentionLayer final : public detail::Configured<AdditiveAttention
   }
 
  private:
-  void build_many(const Shapes& inputs) override {
+  void build_all(const Shapes& inputs) override {
     detail::AttentionOperands::check(inputs);
     if (options_.use_scale) scale_ = add_weight("scale", {require_axis(inputs[0], -1)});
   }
 
-  Tensors call_many(TensorSpan inputs, const CallContext& context) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& context) const override {
     const detail::AttentionOperands operands(inputs, context, options_.causal, options_.dropout, seeds_);
     const Tensor terms = tanh(operands.pair_sums());
     return operands.attend_by_scores(options_.use_scale ? matmul(terms, scale_) : sum(terms, -1));

@@ -11,7 +11,7 @@ struct AttentionCall {
   /// True where a query may see a key: [batch, queries, keys], or with the heads as axis 1. Sizes of 1 broadcast. Only
   /// for MultiHeadAttention and GroupQueryAttention.
   Tensor attention_mask{};
-  /// Adds the weights of the keys as a second output, so call the layer with `invoke`. They are then held in full.
+  /// Adds the weights of the keys as a second output, so call the layer with `call_all`. They are then held in full.
   bool return_attention_scores = false;
   std::optional<bool> training{};
   bool use_causal_mask = false;  ///< Query i sees no key after key i.

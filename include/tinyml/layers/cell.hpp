@@ -85,8 +85,8 @@ class RNNCell : public Layer {
   [[nodiscard]] Tensors checked_state(const Shape& input, TensorSpan state) const;
 
  private:
-  void build_many(const Shapes& inputs) final;
-  [[nodiscard]] Tensors call_many(TensorSpan inputs, const CallContext& context) const final;
+  void build_all(const Shapes& inputs) final;
+  [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const final;
 };
 
 template <>

@@ -31,7 +31,7 @@ class LayerHandle {
   /// a functional model. Throws ValueError if the layer has several outputs.
   Tensor operator()(TensorSpan inputs, const CallOptions& options = {}, SourceLocation location = {}) const;
   /// The same, for any number of outputs.
-  Tensors invoke(TensorSpan inputs, const CallOptions& options = {}, SourceLocation location = {}) const;
+  Tensors call_all(TensorSpan inputs, const CallOptions& options = {}, SourceLocation location = {}) const;
 
   /// A layer with the same options, name and values, which shares nothing with this one.
   [[nodiscard]] LayerHandle clone() const;

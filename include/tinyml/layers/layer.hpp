@@ -123,8 +123,8 @@ class Layer {
   [[nodiscard]] virtual Tensor call(const Tensor& x, const CallContext& context) const;
 
   /// Override these in place of `build` and `call` for several inputs or outputs.
-  virtual void build_many(const Shapes& inputs);
-  [[nodiscard]] virtual Tensors call_many(TensorSpan inputs, const CallContext& context) const;
+  virtual void build_all(const Shapes& inputs);
+  [[nodiscard]] virtual Tensors call_all(TensorSpan inputs, const CallContext& context) const;
 
   /// The outputs for inputs with open sizes. By default it traces `call` with two sets of sizes in their place, and
   /// what differs is open. Override it where only certain sizes fit, as for a reshape.

@@ -31,9 +31,9 @@ class MergeLayer : public detail::Configured<MergeOptions> {
   MergeLayer(const Options& options, MergeKind kind);
 
  private:
-  void build_many(const Shapes& /*inputs*/) override {}
+  void build_all(const Shapes& /*inputs*/) override {}
 
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     const Tensors aligned = align(inputs);
     Tensor y = aligned[0];
     for (std::size_t i = 1; i < aligned.size(); ++i) y = combine_masked(y, aligned[i], i + 1 == aligned.size());
@@ -84,8 +84,8 @@ class ConcatenateLayer final : public detail::Configured<ConcatenateOptions> {
   explicit ConcatenateLayer(const Options& options);
 
  private:
-  void build_many(const Shapes& /*inputs*/) override {}
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+  void build_all(const Shapes& /*inputs*/) override {}
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     const Tensor y = concatenate(inputs, options_.axis);
     return {with_mask(y, joined_mask(inputs))};
   }
@@ -113,9 +113,9 @@ class DotLayer final : public detail::Configured<DotOptions> {
   explicit DotLayer(const Options& options);
 
  private:
-  void build_many(const Shapes& /*inputs*/) override {}
+  void build_all(const Shapes& /*inputs*/) override {}
 
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     require_pair(inputs.size());
     const Axes axes = summed_axes(inputs[0].shape(), inputs[1].shape());
     const Tensor y = einsum(equation(inputs[0].rank(), inputs[1].rank(), axes),

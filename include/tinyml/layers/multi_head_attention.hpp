@@ -116,8 +116,8 @@ class ProjectedAttention : public Layer {
   MultiHeadAttentionOptions heads_;
 
  private:
-  void build_many(const Shapes& inputs) override;
-  Tensors call_many(TensorSpan inputs, const CallContext& context) const override;
+  void build_all(const Shapes& inputs) override;
+  Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
 
   std::optional<std::int64_t> key_heads_;
   RandomSource seeds_;

@@ -37,7 +37,7 @@ class BidirectionalLayer;
 
 struct SequenceOptions {
   bool return_sequences = false;      ///< The output of every step, rather than of the last.
-  bool return_state = false;          ///< The final states follow the output; call the layer with `invoke`.
+  bool return_state = false;          ///< The final states follow the output; call the layer with `call_all`.
   bool go_backwards = false;          ///< Reads the steps from the last to the first, and returns them in that order.
   bool stateful = false;              ///< A call starts where the last one ended. The batch size must be fixed.
   bool zero_output_for_mask = false;  ///< A masked step gives zeros, rather than the output before it.
@@ -75,8 +75,8 @@ class RecurrentLayer : public Layer {
  private:
   friend class BidirectionalLayer;
 
-  void build_many(const Shapes& inputs) override;
-  [[nodiscard]] Tensors call_many(TensorSpan inputs, const CallContext& context) const override;
+  void build_all(const Shapes& inputs) override;
+  [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
   [[nodiscard]] LayerHandle remake() const override;
 
   SequenceOptions sequence_;

@@ -88,8 +88,8 @@ class IdentityLayer final : public detail::Configured<IdentityOptions> {
   explicit IdentityLayer(const Options& options);
 
  private:
-  void build_many(const Shapes& /*inputs*/) override {}
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override { return inputs.to_vector(); }
+  void build_all(const Shapes& /*inputs*/) override {}
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override { return inputs.to_vector(); }
 };
 using Identity = Handle<IdentityLayer>;
 

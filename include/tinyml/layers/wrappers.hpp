@@ -43,8 +43,8 @@ class BidirectionalLayer final : public Layer {
   [[nodiscard]] Config config() const override;
 
  private:
-  void build_many(const Shapes& inputs) override;
-  [[nodiscard]] Tensors call_many(TensorSpan inputs, const CallContext& context) const override;
+  void build_all(const Shapes& inputs) override;
+  [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
   [[nodiscard]] LayerHandle remake() const override;
 
   /// A layer like `layer` that shares nothing with it.

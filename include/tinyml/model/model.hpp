@@ -49,8 +49,8 @@ class Model : public LayerHandle {
   [[nodiscard]] const std::string& name() const { return (*this)->name(); }
   [[nodiscard]] bool built() const { return (*this)->built(); }
   /// Makes the weights for float32 inputs of this shape, batch axis included. The first call with data does it too.
-  void build(const Shape& input) const { build_many({{DType::float32, input}}); }
-  void build_many(const TensorSpecs& inputs) const { (*this)->output_specs(inputs); }
+  void build(const Shape& input) const { build_all({{DType::float32, input}}); }
+  void build_all(const TensorSpecs& inputs) const { (*this)->output_specs(inputs); }
 
   /// Each once, in Keras's order. Those of a functional model include its InputLayers.
   [[nodiscard]] std::vector<LayerHandle> layers() const;

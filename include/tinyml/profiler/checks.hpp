@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "tinyml/core/tensor.hpp"
-#include "tinyml/profiler/profile_tree.hpp"
+#include "tinyml/profiler/profiler.hpp"
 
 namespace tinyml::testing {
 
@@ -27,6 +27,18 @@ std::ostream& operator<<(std::ostream& stream, const CheckResult& result);
 
 /// The name by which a check means the whole profile.
 inline constexpr std::string_view whole_profile = "_ProfRoot";
+
+/// The scope view of one warm run of `work`, which is called twice: `profile_of([&] { return model.predict(x); })`.
+template <std::invocable Work>
+[[nodiscard]] ProfileTree profile_of(const Work& work) {
+  static_cast<void>(work());  // It traces the graphs, and fills the memory cache.
+  Profiler profiler;
+  {
+    const Profiler::Step step = profiler.record();
+    static_cast<void>(work());
+  }
+  return profiler.profile();
+}
 
 CheckResult has_node(const ProfileTree& tree, std::string_view name);
 

@@ -93,8 +93,10 @@ namespace losses {
 /// `{"module", "class_name", "config", "registered_name"}`, as Keras 3 writes it. Throws ValueError for a loss with no
 /// `class_name`.
 [[nodiscard]] Config serialize(const Loss& loss);
-/// Lets names and files refer to your own loss. `make` gets the saved options, or an empty object.
-void register_class(const std::string& class_name, std::function<LossHandle(const Config&)> make);
 
 }  // namespace losses
+
+/// Lets names and files refer to your own loss. `make` gets the saved options, or an empty object.
+void register_loss(const std::string& class_name, std::function<LossHandle(const Config&)> make);
+
 }  // namespace tinyml

@@ -122,8 +122,10 @@ class Mean : public Metric {
 /// As Keras 3 writes it: a name, or `{"module", "class_name", "config", "registered_name"}`. Throws ValueError for a
 /// metric with no `class_name`.
 [[nodiscard]] Config serialize(const Metric& metric);
-/// Lets names and files refer to your own metric. `make` gets the saved options, or an empty object.
-void register_class(const std::string& class_name, std::function<MetricHandle(const Config&)> make);
 
 }  // namespace metrics
+
+/// Lets names and files refer to your own metric. `make` gets the saved options, or an empty object.
+void register_metric(const std::string& class_name, std::function<MetricHandle(const Config&)> make);
+
 }  // namespace tinyml

@@ -129,8 +129,10 @@ namespace optimizers {
 /// `{"module", "class_name", "config", "registered_name"}`, as Keras 3 writes it. Throws ValueError for an optimizer
 /// with no `class_name`.
 [[nodiscard]] Config serialize(const Optimizer& optimizer);
-/// Lets names and files refer to your own optimizer. `make` gets the saved options, or an empty object.
-void register_class(const std::string& class_name, std::function<OptimizerHandle(const Config&)> make);
 
 }  // namespace optimizers
+
+/// Lets names and files refer to your own optimizer. `make` gets the saved options, or an empty object.
+void register_optimizer(const std::string& class_name, std::function<OptimizerHandle(const Config&)> make);
+
 }  // namespace tinyml

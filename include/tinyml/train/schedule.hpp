@@ -68,8 +68,10 @@ namespace schedules {
 /// A number, or `{"module", "class_name", "config", "registered_name"}`. Throws ValueError for a schedule with no
 /// `class_name`.
 [[nodiscard]] Config serialize(const LearningRate& rate);
-/// Lets files refer to your own schedule. `make` gets the saved options.
-void register_class(const std::string& class_name, std::function<LearningRate(const Config&)> make);
 
 }  // namespace schedules
+
+/// Lets files refer to your own schedule. `make` gets the saved options.
+void register_schedule(const std::string& class_name, std::function<LearningRate(const Config&)> make);
+
 }  // namespace tinyml

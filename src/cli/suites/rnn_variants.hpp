@@ -75,12 +75,12 @@ inline auto dynamic_official(const PlainCell& cell) {
                            .return_state = true,
                            .zero_output_for_mask = true});
   const std::int64_t features = cell.kernel.shape().front() - cell.units();
-  static_cast<void>(layer.invoke(zeros({1, 1, features})));
+  static_cast<void>(layer.call_all(zeros({1, 1, features})));
   const Tensors kernels = split(cell.kernel, {features});
   layer->set_weights({kernels[0], kernels[1], cell.bias});
   return [layer, units = cell.units()](const Tensor& x, const Tensor& lengths) {
     const Tensors results =
-        layer.invoke(x, {.tensors = {{"initial_state", {zeros({x.dim(0), units})}}, {"lengths", {lengths}}}});
+        layer.call_all(x, {.tensors = {{"initial_state", {zeros({x.dim(0), units})}}, {"lengths", {lengths}}}});
     return std::pair{results[0], results[1]};
   };
 }

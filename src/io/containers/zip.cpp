@@ -12,24 +12,32 @@
 namespace tinyml::detail {
 namespace {
 
-using ZipArchive = std::unique_ptr<zip_t, void (*)(zip_t*)>;
-
-ZipArchive open_archive(const std::filesystem::path& path, int flags, std::string_view failure) {
-  int code = 0;
-  ZipArchive archive(zip_open(path.c_str(), flags, &code), zip_discard);
-  if (archive) return archive;
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
+// It owns the source if it opens.
+zip_t* open_archive(zip_source_t* source, zip_error_t& error) {
+  zip_t* archive = source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, &error);
+  if (archive != nullptr) return archive;
+  zip_source_free(source);
   const std::string reason = zip_error_strerror(&error);
   zip_error_fini(&error);
-  throw FileError("{} ({})", failure, reason);
+  throw FileError("the zip archive is cut off or damaged, and has no list of entries ({})", reason);
 }
 
 }  // namespace
 
-ZipReader::ZipReader(const std::filesystem::path& path)
-    : archive_(open_archive(path, ZIP_RDONLY, "the zip archive is cut off or damaged, and has no list of entries")) {
+ZipReader::ZipReader(zip_t* archive) : archive_(archive, zip_discard) {
   require_within(&FileLimits::entries, zip_get_num_entries(archive_.get(), 0), "the number of its entries");
+}
+
+ZipReader ZipReader::open(const std::filesystem::path& path) {
+  zip_error_t error;
+  zip_error_init(&error);
+  return ZipReader(open_archive(zip_source_file_create(path.c_str(), 0, -1, &error), error));
+}
+
+ZipReader ZipReader::open_bytes(std::string_view bytes) {
+  zip_error_t error;
+  zip_error_init(&error);
+  return ZipReader(open_archive(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &error), error));
 }
 
 std::vector<std::string> ZipReader::entries() const {

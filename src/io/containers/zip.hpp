@@ -18,7 +18,9 @@ namespace tinyml::detail {
 
 class ZipReader {
  public:
-  explicit ZipReader(const std::filesystem::path& path);
+  [[nodiscard]] static ZipReader open(const std::filesystem::path& path);
+  /// The bytes must outlive it.
+  [[nodiscard]] static ZipReader open_bytes(std::string_view bytes);
 
   [[nodiscard]] std::vector<std::string> entries() const;
   /// As the archive states it; `read` holds it to that.
@@ -27,6 +29,8 @@ class ZipReader {
   void read(const std::string& entry, FunctionRef<void(std::string_view)> take) const;
 
  private:
+  explicit ZipReader(::zip* archive);
+
   std::unique_ptr<::zip, void (*)(::zip*)> archive_;
 };
 

@@ -146,7 +146,7 @@ TracedGraph pair_traces(Graph first, Graph second, const std::vector<Tensor>& kn
 
 TracedGraph trace_for_export(const Model& model) {
   const EagerScope eager;
-  const auto infer = [&](TensorSpan x) { return model.invoke(x, {.training = false}); };
+  const auto infer = [&](TensorSpan x) { return model.call_all(x, {.training = false}); };
   std::exception_ptr first_error;
   for (const bool shared : {false, true}) {
     // Multiples of 32 survive the strides of an image model; a table of positions may need less.

@@ -124,7 +124,8 @@ class Wiring {
       }
     }
     std::vector<Wired> outputs;
-    for (const Tensor& output : layer.invoke(tensors(node.at("args")), options)) outputs.push_back({.tensor = output});
+    for (const Tensor& output : layer.call_all(tensors(node.at("args")), options))
+      outputs.push_back({.tensor = output});
     return outputs;
   }
 

@@ -15,8 +15,8 @@ namespace {
   }
   if (!training.empty()) {
     text +=
-        "\nTo replace a loss, a metric or an optimizer, call register_class in its namespace, or load the model "
-        "without them: load_model(path, {.compile = false}).";
+        "\nTo replace a loss, a metric or an optimizer, call register_loss, register_metric or register_optimizer, or "
+        "load the model without them: load_model(path, {.compile = false}).";
   }
   throw FileError("{}", text);
 }

@@ -116,8 +116,7 @@ SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
           .weights_place = entry_place(weights_entry)};
 }
 
-SavedFile open_keras_archive(const std::filesystem::path& path) {
-  const ZipReader archive(path);
+SavedFile open_keras_archive(const ZipReader& archive) {
   const std::vector<std::string> names = archive.entries();
   // Zipping the unzipped folder again puts its name ahead of each entry.
   std::string folder;
@@ -174,8 +173,8 @@ bool has_theano_names(const SavedFile& file) {
   return false;
 }
 
-SavedFile open_hdf5(const std::filesystem::path& path) {
-  SavedFile file{.weights = Hdf5File::open(path), .model_place = entry_place("model_config")};
+SavedFile open_hdf5(Hdf5File opened) {
+  SavedFile file{.weights = std::move(opened), .model_place = entry_place("model_config")};
   const Hdf5File& hdf5 = file.weights;
   if (const std::optional<std::string> text = hdf5.text("", "model_config"))
     file.model = parse_entry("model_config", *text);
@@ -198,17 +197,27 @@ SavedFile open_hdf5(const std::filesystem::path& path) {
   return file;
 }
 
+[[noreturn]] void refuse_unknown_content(std::string_view start) {
+  if (start.empty()) throw FileError("the file is empty");
+  if (start.starts_with("version https://git-lfs"))
+    throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
+  throw FileError("this is not a .keras, HDF5, ONNX or TensorFlow.js file");
+}
+
 }  // namespace
 
 SavedFile open_saved_file(const std::filesystem::path& path) {
   if (std::error_code error; std::filesystem::is_directory(path, error)) return open_keras_folder(path);
   const std::string start = start_of_file(path, 64);
-  if (is_zip_signature(start)) return open_keras_archive(path);
-  if (is_hdf5_signature(start)) return open_hdf5(path);
-  if (start.empty()) throw FileError("the file is empty");
-  if (start.starts_with("version https://git-lfs"))
-    throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
-  throw FileError("this is not a .keras, HDF5, ONNX or TensorFlow.js file");
+  if (is_zip_signature(start)) return open_keras_archive(ZipReader::open(path));
+  if (is_hdf5_signature(start)) return open_hdf5(Hdf5File::open(path));
+  refuse_unknown_content(start);
+}
+
+SavedFile open_saved_bytes(std::string_view bytes) {
+  if (is_zip_signature(bytes)) return open_keras_archive(ZipReader::open_bytes(bytes));
+  if (is_hdf5_signature(bytes)) return open_hdf5(Hdf5File::open_bytes(bytes));
+  refuse_unknown_content(bytes);
 }
 
 }  // namespace tinyml::detail::keras

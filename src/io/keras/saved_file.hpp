@@ -28,5 +28,6 @@ struct SavedFile {
 
 /// Tells the format by the content. Throws FileError.
 [[nodiscard]] SavedFile open_saved_file(const std::filesystem::path& path);
+[[nodiscard]] SavedFile open_saved_bytes(std::string_view bytes);
 
 }  // namespace tinyml::detail::keras

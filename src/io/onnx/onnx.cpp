@@ -17,22 +17,28 @@ std::string_view placed_message(const Error& error) {
   return text.substr(text.find(": ") + 2);
 }
 
-op_graph::ImportedGraph decode_file(const std::filesystem::path& path) {
-  const std::string bytes = read_bytes(path);
-  if (bytes.starts_with("version https://git-lfs"))
-    throw FileError("it is a Git LFS pointer; fetch the model with `git lfs pull`");
-  return decode_model(bytes, path);
-}
-
-}  // namespace
-
-Model read_model(const std::filesystem::path& path) try {
+Model import_model(FunctionRef<op_graph::ImportedGraph()> decode) try {
   const EagerScope eager;
-  op_graph::ImportedGraph source = decode_file(path);
+  op_graph::ImportedGraph source = decode();
   source.fuse = fuse_patterns;
   return op_graph::make_imported_model(std::move(source));
 } catch (const Error& error) {
   throw FileError("{}", placed_message(error));
+}
+
+}  // namespace
+
+Model read_model(const std::filesystem::path& path) {
+  return import_model([&] {
+    const std::string bytes = read_bytes(path);
+    if (bytes.starts_with("version https://git-lfs"))
+      throw FileError("it is a Git LFS pointer; fetch the model with `git lfs pull`");
+    return decode_model(bytes, path);
+  });
+}
+
+Model read_model_bytes(std::string_view bytes) {
+  return import_model([&] { return decode_model(bytes, {}); });
 }
 
 void write_model(const Model& model, const std::filesystem::path& path) {

@@ -45,6 +45,7 @@ std::unique_ptr<ByteStream> external_bytes(const Message& message, const std::fi
   if (location.empty()) throw FileError("its data is external, but it names no file");
   if (length != count)
     throw FileError("its shape needs {} bytes, but it claims {} in '{}'", count, length, excerpt(location));
+  if (model_file.empty()) throw FileError("its values are in a second file, so load the model by its path");
   const std::filesystem::path file = file_beside(model_file, location);
   std::error_code error;
   if (!std::filesystem::exists(file, error)) throw FileError("the weight file '{}' is missing", excerpt(location));

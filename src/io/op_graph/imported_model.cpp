@@ -213,7 +213,7 @@ class ImportedNetwork final : public OpNetwork {
     return outputs;
   }
 
-  Tensors call_many(TensorSpan inputs, const CallContext& /*context*/) const override {
+  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     if (inputs.size() != inputs_.size()) {
       throw ValueError("expected {} inputs ({}), got {}", inputs_.size(), joined(input_names()), inputs.size());
     }

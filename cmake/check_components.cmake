@@ -1,0 +1,10 @@
+# Ends find_package(tinyml): it fails, with _tinyml_problem as the reason, if a required component has no target.
+foreach(_tinyml_component IN LISTS tinyml_FIND_COMPONENTS)
+  if(TARGET tinyml::${_tinyml_component})
+    set(tinyml_${_tinyml_component}_FOUND TRUE)
+  elseif(tinyml_FIND_REQUIRED_${_tinyml_component})
+    set(tinyml_FOUND FALSE)
+    set(tinyml_NOT_FOUND_MESSAGE "the component ${_tinyml_component} is missing: ${_tinyml_problem}")
+  endif()
+endforeach()
+unset(_tinyml_problem)

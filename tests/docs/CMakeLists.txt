@@ -1,0 +1,11 @@
+# Each snippet of C or C++ in the manual compiles.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT snippets.cpp DEPENDS ${pages} join_snippets.cmake read_snippets.cmake
+                   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=snippets.cpp
+                           -P ${CMAKE_CURRENT_SOURCE_DIR}/join_snippets.cmake)
+add_library(manual_snippets OBJECT EXCLUDE_FROM_ALL snippets.cpp)
+set_target_properties(manual_snippets PROPERTIES UNITY_BUILD OFF)
+target_include_directories(manual_snippets PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(manual_snippets PRIVATE tinyml::mpi Catch2::Catch2)
+target_compile_options(manual_snippets PRIVATE -O0 -w)
+add_test(NAME docs/snippets COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target manual_snippets)
