@@ -5,7 +5,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 heading() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
 # The project's files that match the given patterns, committed or not.
-project_files() { git ls-files --cached --others --exclude-standard -- "$@" | xargs -r ls -d 2>/dev/null || true; }
+project_files() {
+  # What a release has frozen cannot follow a later style.
+  git ls-files --cached --others --exclude-standard -- "$@" ':!tests/compatibility/[0-9]*' |
+    xargs -r ls -d 2>/dev/null || true
+}
 
 # conda_environment NAME PACKAGE...: installs packages from conda-forge, once, and prints their prefix.
 conda_environment() {

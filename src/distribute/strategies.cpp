@@ -5,7 +5,8 @@
 #include "distribute/replica_set.hpp"
 
 // Null unless the program is linked with tinyml::mpi.
-extern "C" [[gnu::weak, gnu::visibility("default")]] void tinyml_mpi_world_v1(std::shared_ptr<tinyml::distribute::Communicator>& world);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void tinyml_mpi_world_v1(
+    std::shared_ptr<tinyml::distribute::Communicator>& world);
 
 namespace tinyml {
 namespace {

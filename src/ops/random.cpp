@@ -54,7 +54,9 @@ struct RandomUniform : RandomFill {
   double minval = 0;
   double maxval = 1;
 
-  [[nodiscard]] Config attributes() const { return RandomFill::attributes().set("minval", minval).set("maxval", maxval); }
+  [[nodiscard]] Config attributes() const {
+    return RandomFill::attributes().set("minval", minval).set("maxval", maxval);
+  }
   void reference(const KernelCall& call) const {
     xt::xtensor<double, 1> draws = draw_fractions(stream_of(call.input()), spec.size(), spec.dtype);
     stretch(std::span(draws.data(), draws.size()));
@@ -65,7 +67,8 @@ struct RandomUniform : RandomFill {
     float* const draws = call.output().data<float>();
     kernels::random_uniform(stream_of(call.input()), draws, spec.size(), call.workers);
     if (minval == 0 && maxval == 1) return;
-    call.workers.for_ranges(spec.size(), 0.5, [&](IndexRange part) { stretch(std::span(draws + part.begin, draws + part.end)); });
+    call.workers.for_ranges(spec.size(), 0.5,
+                            [&](IndexRange part) { stretch(std::span(draws + part.begin, draws + part.end)); });
   }
 
   /// In the precision of the result.

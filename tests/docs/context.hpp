@@ -27,8 +27,8 @@ using testing::uniform_data;
 
 namespace context {
 
-extern Tensor x, y, x_test, y_test, images, labels, features, source, target, lengths, inputs, memory, query, key, value,
-    g, start, values, matrix;
+extern Tensor x, y, x_test, y_test, images, labels, features, source, target, lengths, inputs, memory, query, key,
+    value, g, start, values, matrix;
 extern Model model;
 extern Dataset dataset, batches;
 extern optimizers::Adam optimizer;

@@ -92,7 +92,9 @@ TEST_CASE("one error lists all that a file needs and we lack", "[model_files]") 
 }
 
 TEST_CASE("a model in memory loads as its file does", "[model_files]") {
-  const auto from_bytes = [](const std::string& bytes) { return load_model_from_bytes(std::as_bytes(std::span(bytes))); };
+  const auto from_bytes = [](const std::string& bytes) {
+    return load_model_from_bytes(std::as_bytes(std::span(bytes)));
+  };
   const TempDirectory folder;
   const Sequential model(Input({.shape = {3}}), layers::Dense({.units = 2}));
   const Tensor x = uniform_data({4, 3});

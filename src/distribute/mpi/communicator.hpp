@@ -15,4 +15,5 @@ namespace tinyml::detail {
 }  // namespace tinyml::detail
 
 /// The one communicator over all ranks. Unless the host has initialized MPI, this does, and finalizes it at exit.
-extern "C" [[gnu::visibility("default")]] void tinyml_mpi_world_v1(std::shared_ptr<tinyml::distribute::Communicator>& world);
+extern "C" [[gnu::visibility("default")]] void tinyml_mpi_world_v1(
+    std::shared_ptr<tinyml::distribute::Communicator>& world);

@@ -14,9 +14,12 @@ struct PackMatrix {
   static constexpr OpTraits traits{.strided_inputs = true};
 
   /// A single column is read as it is.
-  [[nodiscard]] static bool suits(const Shape& matrix) { return matrix.rank() == 2 && matrix.front() > 0 && matrix.back() > 1; }
+  [[nodiscard]] static bool suits(const Shape& matrix) {
+    return matrix.rank() == 2 && matrix.front() > 0 && matrix.back() > 1;
+  }
   [[nodiscard]] static WeightRecipe recipe_for(const WeightRecipe& matrix) {
-    return combine_recipes("matrix@" + instruction_set(), {matrix}, [](TensorSpan x) { return apply(PackMatrix{}, x.front()); });
+    return combine_recipes("matrix@" + instruction_set(), {matrix},
+                           [](TensorSpan x) { return apply(PackMatrix{}, x.front()); });
   }
 
   [[nodiscard]] static kernels::Panels panels_of(const Shape& matrix) { return {matrix.back(), kernels::tile_shape()}; }

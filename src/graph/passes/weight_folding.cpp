@@ -40,7 +40,8 @@ bool is_worth_keeping(const Graph& graph, const ValueUses& uses, const GraphNode
       node.as<Convolution>() != nullptr) {
     return false;
   }
-  if (const std::optional<TensorView> view = graph.as_view(node); view && !needs_copy(graph, uses, node, *view)) return false;
+  if (const std::optional<TensorView> view = graph.as_view(node); view && !needs_copy(graph, uses, node, *view))
+    return false;
   std::int64_t read = 0;
   for (const ValueId value : node.inputs) read += graph.specs[value].size();
   return graph.specs[node.outputs.front()].size() <= read;

@@ -42,7 +42,7 @@ std::optional<PackFilter> filter_packing(const Convolution& conv, const kernels:
       method.winograd->transform_filter(method.shape, weights, flipped, packed, workers);
     };
     return PackFilter{fmt::format("winograd_{}{}", method.winograd->name, flipped ? "_flipped" : ""),
-                       method.winograd->filter_floats(method.shape), write, 0, method.winograd};
+                      method.winograd->filter_floats(method.shape), write, 0, method.winograd};
   }
   if (method.kind != Convolution::Method::Kind::direct || flipped || (shape.is_pointwise() && !ahead))
     return std::nullopt;
@@ -51,7 +51,7 @@ std::optional<PackFilter> filter_packing(const Convolution& conv, const kernels:
     kernels::pack_filter(shape, weights, packed, scratch, workers);
   };
   return PackFilter{fmt::format("filter{}x{}/{}", layout.widening, shape.axes[2].stride, shape.groups), layout.floats,
-                     write, layout.scratch_floats};
+                    write, layout.scratch_floats};
 }
 
 WeightRecipe packed_recipe(const WeightRecipe& weights, const PackFilter& packing) {

@@ -244,7 +244,8 @@ Hdf5Id create_dataset(hid_t file, const std::string& dataset, const TensorSpec& 
   const Hdf5Id layout(H5Pcreate(H5P_DATASET_CREATE), dataset);
   H5Pset_obj_track_times(layout, false);
   H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
-  return {H5Dcreate2(file, dataset.c_str(), native_type(spec.dtype), space, link_creation(), layout, H5P_DEFAULT), dataset};
+  return {H5Dcreate2(file, dataset.c_str(), native_type(spec.dtype), space, link_creation(), layout, H5P_DEFAULT),
+          dataset};
 }
 
 void write_attribute(hid_t object, const std::string& name, hid_t space, const char* const* values) {
@@ -423,7 +424,8 @@ void Hdf5File::write(const std::string& dataset, const Tensor& value) {
   const Hdf5Session session;
   const Hdf5Id made = create_dataset(id_, dataset, values.spec());
   if (values.size() > 0)
-    hdf5_check(H5Dwrite(made, native_type(values.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.view().pointer), dataset);
+    hdf5_check(H5Dwrite(made, native_type(values.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.view().pointer),
+               dataset);
 }
 
 std::int64_t Hdf5File::reserve(const std::string& dataset, const TensorSpec& spec) {

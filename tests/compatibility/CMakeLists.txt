@@ -1,0 +1,17 @@
+# The program of each release still builds, and what a release left here has not been edited.
+file(GLOB sums CONFIGURE_DEPENDS */SHA256SUMS)
+foreach(file IN LISTS sums)
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET folder FILENAME release)
+  add_test(NAME compatibility/${release}/unchanged COMMAND sha256sum --check --quiet SHA256SUMS WORKING_DIRECTORY ${folder})
+  if(TARGET tinyml::mpi)
+    file(GLOB sources ${folder}/*.cpp)
+    add_executable(api_${release} ${sources})
+    set_target_properties(api_${release} PROPERTIES UNITY_BUILD OFF)
+    target_link_libraries(api_${release} PRIVATE tinyml::io tinyml::mpi tinyml::c)
+    # Every function is kept, so that each name must link.
+    target_compile_options(api_${release} PRIVATE -O0 -w)
+    target_link_options(api_${release} PRIVATE -rdynamic)
+    add_test(NAME compatibility/${release}/api COMMAND api_${release})
+  endif()
+endforeach()
