@@ -104,7 +104,7 @@ if(TARGET tinyml::io)
   target_include_directories(tinyml_c PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
                                       PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(tinyml_c PRIVATE tinyml::io)
+  target_link_libraries(tinyml_c PRIVATE $<BUILD_INTERFACE:tinyml::io>)
   target_link_options(tinyml_c PRIVATE "LINKER:--version-script=${c_exports}")
   tinyml_configure(tinyml_c)
 endif()

@@ -62,7 +62,7 @@ Trace without_folders(Trace trace) {
 /// One batch is an epoch, so that no result depends on a shuffle.
 History fit_with_backup(const Model& model, const Tensor& x, const Tensor& y, std::int64_t epochs,
                         const fs::path& folder) {
-  const callbacks::BackupAndRestore backup({.backup_dir = folder, .delete_checkpoint = false});
+  callbacks::BackupAndRestore backup({.backup_dir = folder, .delete_checkpoint = false});
   return model.fit(x, y, {.epochs = epochs, .verbose = 0, .callbacks = {backup}});
 }
 
