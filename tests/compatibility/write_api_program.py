@@ -92,7 +92,8 @@ def class_uses(cursor: Cursor) -> Iterator[str]:
         if member.kind == Kind.CONSTRUCTOR and not cursor.is_abstract_record():
             yield from calls(name, member)
         elif member.kind == Kind.CXX_METHOD and not member.spelling.startswith("operator"):
-            receiver = "const " * member.is_const_method() + name + ("&&" if member.type.spelling.endswith("&&") else "&")
+            reference = "&&" if member.type.spelling.endswith("&&") else "&"
+            receiver = "const " * member.is_const_method() + name + reference
             yield from calls(f"any<{receiver}>().{member.spelling}", member)
         elif member.kind == Kind.CXX_BASE_SPECIFIER and not is_internal(member.type):
             yield f"take<{spelled(member.type)}&>(any<{name}&>());"
