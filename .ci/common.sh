@@ -25,3 +25,21 @@ conda_environment() {
   fi
   echo "$prefix"
 }
+
+# debian_root ARCHITECTURE PACKAGE...: unpacks Debian's packages for another processor, once, and prints their folder.
+debian_root() {
+  local root package
+  root=${XDG_CACHE_HOME:-$HOME/.cache}/tinyml-$1-$(echo "${*:2}" | cksum | cut -d ' ' -f 1)
+  local apt=(apt-get -qq -o APT::Architecture="$1" -o APT::Architectures="$1" -o Dir::State="$root/apt"
+    -o Dir::State::status=/dev/null -o Dir::Cache="$root/apt")
+  if [ ! -e "$root/complete" ]; then
+    mkdir -p "$root"/apt/{lists,archives}/partial
+    "${apt[@]}" update >&2 || return
+    "${apt[@]}" install --yes --download-only --no-install-recommends "${@:2}" >&2 || return
+    for package in "$root"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$root" || return; done
+    # A link to an absolute path would lead out of the folder.
+    find "$root" -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$root" {} ';'
+    touch "$root/complete"
+  fi
+  echo "$root"
+}

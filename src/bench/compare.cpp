@@ -41,6 +41,11 @@ Change change_between(const Result& before, const Result& after, double threshol
                 ratio,      ratio / factor, ratio * factor};
   if (change.low > 1 + threshold) change.verdict = Verdict::slower;
   if (change.high < 1 / (1 + threshold)) change.verdict = Verdict::faster;
+  for (const char* key : {"quick", "model", "input_shapes"}) {
+    const Config* old_value = before.extras.find(key);
+    const Config* new_value = after.extras.find(key);
+    if (old_value && new_value ? *old_value != *new_value : old_value != new_value) change.unlike = key;
+  }
   return change;
 }
 
@@ -100,7 +105,9 @@ std::string to_string(const Comparison& comparison) {
     text +=
         fmt::format("{:<{}} {:>12} {:>12}", change.name, width, time_text(change.old_time), time_text(change.new_time));
     if (change.verdict <= Verdict::slower) {
-      text += fmt::format(" {:>8.3f}  {:.3f} to {:.3f}", change.ratio, change.low, change.high);
+      text += fmt::format(" {:>8.3f}  ", change.ratio);
+      text += change.low < change.high ? fmt::format("{:.3f} to {:.3f}", change.low, change.high) : "no interval   ";
+      if (!change.unlike.empty()) text += fmt::format("  (the runs differ in '{}')", change.unlike);
       log_sum += std::log(change.ratio);
       ++compared;
     }

@@ -103,6 +103,7 @@ int Suite::main(int argc, const char* const* argv) const {
       return 0;
     }
     if (!flags.compared.empty()) {
+      if (!flags.run.json.empty() || !flags.run.html.empty()) throw ValueError("--compare writes no --json or --html");
       status_on_error = 1;
       const Comparison comparison = compare(read_json(flags.compared[0]), read_json(flags.compared[1]), flags.compare);
       fmt::print("{}", to_string(comparison));

@@ -39,7 +39,7 @@ template <typename T, typename Make>
 [[nodiscard]] tinyml_status create(T** handle, const Make& make) noexcept {
   return guarded([&] {
     required(handle, "handle") = nullptr;
-    *handle = new T(make());
+    *handle = new T(make());  // NOLINT(bugprone-unhandled-exception-at-new): `guarded` catches it.
   });
 }
 

@@ -67,6 +67,7 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   if (strategy.is_chief()) require_savable(arguments.save);
   if (strategy.is_chief() && !arguments.history.empty()) const AtomicFile trial(arguments.history);
   const Model model = open_for_training(arguments);
+  if (strategy.is_chief()) require_savable(model, arguments.save);
   model.set_strategy(strategy);
   const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
                                                  .targets = arguments.targets,
@@ -76,15 +77,18 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
 
   // A launcher may give a rank a terminal, though the job's output goes to a file.
   FitOptions options{.epochs = arguments.epochs, .verbose = isatty(STDOUT_FILENO) && strategy.num_ranks() == 1 ? 1 : 2};
-  if (!arguments.profile.empty()) {
-    options.callbacks.emplace_back(callbacks::ProfileSteps({.steps = {2, 3, 4, 5, 6}, .filepath = arguments.profile}));
-  }
+  callbacks::ProfileSteps profiled({.steps = {2, 3, 4, 5, 6}, .filepath = arguments.profile});
+  if (!arguments.profile.empty()) options.callbacks.emplace_back(profiled);
   // The backup must outlast `fit`, until the model is saved.
   callbacks::BackupAndRestoreOptions backup{.backup_dir = arguments.backup, .delete_checkpoint = false};
   if (!arguments.backup.empty()) options.callbacks.emplace_back(callbacks::BackupAndRestore(backup));
   const History history = model.fit(batches, options);
   if (!strategy.is_chief()) return;
   store_model(model, arguments.save);
+  if (!arguments.profile.empty() && profiled.profiler().steps().empty()) {
+    print_warning(
+        fmt::format("'{}' is empty: profiling starts at the third step, and there were fewer", arguments.profile));
+  }
   if (!arguments.history.empty()) {
     AtomicFile file(arguments.history);
     file.write(history_json(history));

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
-constexpr const char* model_help = "A .keras or .h5 file, a TensorFlow.js model.json or its folder, or zoo:NAME";
+constexpr const char* model_help = "A .keras, .h5 or .onnx file, a TensorFlow.js model.json or its folder, or zoo:NAME";
 
 CLI::Validator positive_count() {
   return CLI::Range(std::int64_t{1}, std::int64_t{std::numeric_limits<int>::max()}).description("");

@@ -14,6 +14,10 @@ namespace tinyml::cli {
 
 /// Throws unless a model can be saved under this name, so that no work is done in vain.
 void require_savable(const std::string& path);
+/// The same for this model, by saving it beside the target and removing that.
+void require_savable(const Model& model, const std::string& path);
+
+void print_warning(std::string_view message);
 
 /// Saves it, with any warnings on standard error.
 void store_model(const Model& model, const std::string& path, bool as_graph = false);

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "models.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/distribute/communicator.hpp"
 #include "tinyml/ops/random.hpp"
@@ -52,6 +53,13 @@ Strategy strategy_from_flags(const RunArguments& run) {
 
 void run_with_strategy(const RunArguments& run, FunctionRef<void(const Strategy&)> work) {
   const Strategy strategy = strategy_from_flags(run);
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    const char* const size = std::getenv(name);
+    if (size == nullptr || std::string_view(size) == "1" || strategy.num_ranks() > 1) continue;
+    print_warning(
+        fmt::format("each of the {} processes works alone; --strategy multi_worker_mirrored joins them", size));
+    break;
+  }
   try {
     // The ranks must shuffle alike. `--seed` has given them one seed already.
     if (strategy.num_ranks() > 1 && !run.seeded) {

@@ -95,7 +95,8 @@ std::size_t CsvRecords::read_quoted(std::size_t position, std::string& field) {
     const std::size_t quote = line_.find('"', position);
     field.append(line_, position, quote - position);
     if (quote == std::string::npos) {
-      if ((record_bytes_ += line_.size() + 1) > most_text_bytes_) {
+      record_bytes_ += line_.size() + 1;
+      if (record_bytes_ > most_text_bytes_) {
         stream_->fail("line {}: a quote is never closed, or {}", record_line_,
                       past_limit_text(&FileLimits::text_bytes, "the length of its row"));
       }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "io/keras/saved_form.hpp"
+#include "io/op_graph/imported_model.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
 namespace tinyml::detail {
@@ -14,8 +15,9 @@ namespace {
 
 void add_weight_paths(const keras::LayerTree& node, WeightPath& path, std::set<const void*>& seen,
                       std::vector<WeightPath>& paths) {
+  const bool imported = node.layer.is<Model>() && op_graph::imported_graph_of(node.layer.as<Model>());
   for (const Variable& variable : node.layer->own_weights()) {
-    if (seen.insert(variable.id()).second) paths.push_back({variable, path.layers});
+    if (seen.insert(variable.id()).second) paths.push_back({variable, path.layers, imported});
   }
   for (const keras::LayerTree& child : node.children) {
     path.layers.push_back(&child);
@@ -126,7 +128,7 @@ class WeightFinder {
 
 std::string WeightPath::leaf() const {
   const std::string whole(variable.name());
-  return whole.substr(whole.rfind('/') + 1);
+  return imported ? whole : whole.substr(whole.rfind('/') + 1);
 }
 
 std::string WeightPath::name() const {

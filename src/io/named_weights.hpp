@@ -20,6 +20,7 @@ struct StoredWeight {
 struct WeightPath {
   Variable variable{};
   std::vector<const keras::LayerTree*> layers{};
+  bool imported = false;  ///< It is of an imported graph, so all of its name comes from a file.
 
   /// The variable's name within its layer: "kernel".
   [[nodiscard]] std::string leaf() const;

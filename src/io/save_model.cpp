@@ -119,7 +119,14 @@ void write_keras_model(const Model& model, const std::filesystem::path& path, co
   keras::Description description = keras::describe_model(model, dialect, problems, warn);
   const Config training = with_training ? keras::describe_training(model, dialect, problems, warn) : Config();
   if (!problems.empty()) {
-    throw ValueError("{}: a file of Keras {} cannot hold this model:{}", path.string(), dialect.major, problems.list());
+    const int other = dialect.major >= 3 ? 2 : 3;
+    keras::Problems left;
+    static_cast<void>(keras::describe_model(model, {other}, left, [](std::string_view /*warning*/) {}));
+    const std::string_view advice = !left.empty() ? "for inference alone, try .onnx"
+                                    : other == 2  ? "a .h5 file can hold its layers"
+                                                  : "a .keras file can hold its layers";
+    throw ValueError("{}: a file of Keras {} cannot hold this model ({}):{}", path.string(), dialect.major, advice,
+                     problems.list());
   }
 
   keras::Hdf5Contents contents;

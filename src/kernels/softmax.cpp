@@ -29,8 +29,8 @@ struct RowAlongLanes {
   HWY_INLINE void write(Floats values, float* row, std::int64_t at) const {
     store_first(values, row + at, floats - at);
   }
-  static HWY_INLINE Floats largest(Floats partial) { return hn::MaxOfLanes(FloatTag(), partial); }
-  static HWY_INLINE Floats total(Floats partial) { return hn::SumOfLanes(FloatTag(), partial); }
+  static HWY_INLINE Floats largest(Floats parts) { return hn::MaxOfLanes(FloatTag(), parts); }
+  static HWY_INLINE Floats total(Floats parts) { return hn::SumOfLanes(FloatTag(), parts); }
 };
 
 struct RowInEachLane {

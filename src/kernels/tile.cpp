@@ -42,6 +42,8 @@ template <int Rows, int Vectors>
 struct Tile {
   Floats sums[Rows][Vectors];
 
+  HWY_INLINE Tile() {}  // GCC would not compile an implicit one for the instruction set.
+
   HWY_INLINE void add_products(const float* const (&a)[Rows], std::int64_t at, int ahead, const float* b) {
     Floats weights[Vectors];
 #pragma GCC unroll 4

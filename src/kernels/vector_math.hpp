@@ -15,50 +15,34 @@
 #include <cstdint>
 #include <limits>
 
+#include "kernels/partial_vectors.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::simd {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using FloatTag = hn::ScalableTag<float>;
+using partial::Floats, partial::FloatTag, partial::lanes, partial::load, partial::splat, partial::store;
+
 using BitsTag = hn::RebindToUnsigned<FloatTag>;
 using IntTag = hn::RebindToSigned<FloatTag>;
-using Floats = hn::Vec<FloatTag>;
 using Bits = hn::Vec<BitsTag>;
 
-inline constexpr auto lanes = static_cast<std::int64_t>(hn::MaxLanes(FloatTag()));
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
-HWY_INLINE Floats splat(float value) { return hn::Set(FloatTag(), value); }
 HWY_INLINE Bits splat_bits(std::uint32_t value) { return hn::Set(BitsTag(), value); }
-HWY_INLINE Floats load(const float* source) { return hn::LoadU(FloatTag(), source); }
-HWY_INLINE void store(Floats values, float* destination) { hn::StoreU(values, FloatTag(), destination); }
 
-/// Reads only the first `count` lanes, which may be all; the others are `rest`.
+/// Reads only the first `count` lanes, from one to all or more; the others are `rest`.
 HWY_INLINE Floats load_first(const float* source, std::int64_t count, float rest = 0) {
   if (count >= lanes) return load(source);
-#if HWY_MEM_OPS_MIGHT_FAULT
-  float buffer[lanes];
-  for (std::int64_t i = 0; i < lanes; ++i) buffer[i] = i < count ? source[i] : rest;
-  return load(buffer);
-#else
   const auto mask = hn::FirstN(FloatTag(), static_cast<std::size_t>(count));
-  return hn::IfThenElse(mask, hn::MaskedLoad(mask, FloatTag(), source), splat(rest));
-#endif
+  return hn::IfThenElse(mask, partial::FirstLanes(count).load(source), splat(rest));
 }
 
-/// Writes only the first `count` lanes, which may be all.
+/// Writes only the first `count` lanes, from one to all or more.
 HWY_INLINE void store_first(Floats values, float* destination, std::int64_t count) {
   if (count >= lanes) return store(values, destination);
-#if HWY_MEM_OPS_MIGHT_FAULT
-  float buffer[lanes];
-  store(values, buffer);
-  for (std::int64_t i = 0; i < lanes; ++i) {
-    if (i < count) destination[i] = buffer[i];
-  }
-#else
-  hn::BlendedStore(values, hn::FirstN(FloatTag(), static_cast<std::size_t>(count)), FloatTag(), destination);
-#endif
+  partial::FirstLanes(count).store(values, destination);
 }
 
 /// The coefficients go from the highest power down.

@@ -77,6 +77,7 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
   const CallbackList callbacks(options.callbacks, context);
   detail::Progress progress(options.verbose, stream.steps(), context.strategy.is_chief());
   detail::BatchFeed feed("predict", context.strategy, options.stop);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a callback may make the runtime drop its own.
   const std::shared_ptr<detail::ReplicatedFunction> replicated = runtime.replicated_inference();
 
   for (const CallbackHandle& callback : callbacks) callback->on_predict_begin();

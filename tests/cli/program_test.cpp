@@ -113,6 +113,32 @@ TEST_CASE_METHOD(Workspace, "a bad file exits with 1, is named, and spoils no ou
   CHECK_FALSE(std::filesystem::exists(file("out")));
 }
 
+TEST_CASE_METHOD(Workspace, "fit trains nothing that it could not save", "[cli]") {
+  succeed("convert line.keras line.onnx");
+  const std::string data = " --input x.npy --target y.csv --loss mse --save ";
+  const Outcome graph = run("fit line.onnx" + data + "out.keras");
+  CHECK((graph.status == 1 && graph.out.empty()));
+  CHECK_THAT(graph.err, Contains(" out.keras: a Keras file holds layers"));
+  const Outcome blocked = run("fit line.keras" + data + "y.csv/model.json");
+  CHECK((blocked.status == 1 && blocked.out.empty()));
+  CHECK_THAT(blocked.err, Contains("y.csv/model.json"));
+
+  CHECK_THAT(run("fit line.keras" + data + "new/web/ --profile short").err, Contains("'short' is empty"));
+  CHECK(std::filesystem::exists(file("new/web/model.json")));
+  for (const auto& entry : std::filesystem::directory_iterator(path())) {
+    CHECK_FALSE(entry.path().filename().string().starts_with(".tinyml"));
+  }
+}
+
+TEST_CASE_METHOD(Workspace, "a comparison says when its runs are unlike, and each epoch has a timing", "[cli]") {
+  succeed("bench --benchmarks '^layers/dense-tiny$' --json full.json");
+  succeed("bench --benchmarks '^layers/dense-tiny$' --json quick.json --quick");
+  CHECK(bench::read_json(file("full.json")).front().times.size() == 10);
+  CHECK_THAT(run("bench --compare full.json quick.json").out, Contains("differ in 'quick'"));
+  CHECK_THAT(succeed("bench --compare full.json full.json"), !Contains("differ"));
+  fail(2, "bench --compare full.json full.json --json out.json", "--json");
+}
+
 TEST_CASE_METHOD(Workspace, "predict writes each output, however the model is run", "[cli]") {
   const Tensor image = Input({.shape = {2, 2, 1}});
   const Tensor shift = Input({.shape = {1}});

@@ -124,7 +124,7 @@ TEST_CASE("shared models cannot make a flat file deep, or a small one huge", "[l
     std::string layers = input_json("[null, 2]") + "," + sequential_json(R"({"class_name": "ReLU", "config": {}})", 1);
     for (int id = 2; id < 100; ++id) {
       const std::string inner = sequential_json("", id - 1);
-      layers += "," + sequential_json(uses == 1 ? inner : inner + "," + inner, id);
+      layers += "," + sequential_json(uses == 1 ? inner : fmt::format("{0},{0}", inner), id);
     }
     return keras_file_with(folder, sequential_json(layers));
   };

@@ -8,6 +8,7 @@
 #include "tinyml/graph/control_flow.hpp"
 #include "tinyml/io/arrays.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/io/safetensors.hpp"
 #include "tinyml/layers/dense.hpp"
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/ops.hpp"
@@ -135,6 +136,10 @@ TEST_CASE("ops that TensorFlow.js lacks are written as those that it has", "[tfj
             sort(x, 1),
             sigmoid_cross_entropy(abs(x), x)};
   });
+  check_graph_export("far_slices", {5, 4}, {2, 5, 4}, [](const Tensor& x) -> Tensors {
+    constexpr std::int64_t far = std::numeric_limits<std::int64_t>::max();
+    return {slice(x, 2, {2, far}), slice(x, 1, {-far, far, 2}), slice(x, 1, {-1, -far, -1}), slice(x, 1, {1, 4, far})};
+  });
   check_graph_export("branches", {3}, {2, 3}, [](const Tensor& x) -> Tensors {
     const auto branch = [&](const Tensor& truth) {
       return cond(truth, [&] { return matmul(x, normal_data({3, 3}, 2)); }, [&] { return x; });
@@ -175,6 +180,41 @@ TEST_CASE("training goes on with the optimizer's state that a layers model keeps
     save_model(model, folder.path(), {.include_optimizer = false});
     CHECK(fs::file_size(folder.file("group1-shard1of1.bin")) == 10 * sizeof(float));
   }
+}
+
+TEST_CASE("an integer that a graph model cannot hold is refused", "[tfjs]") {
+  const Model model = formula_model({2}, [](const Tensor& x) -> Tensors {
+    return {cast(cast(x, DType::int64) + scalar(std::int64_t{1} << 40), DType::float32)};
+  });
+  const TempDirectory folder;
+  CHECK_ERROR(save_model(model, folder.path(), {.as_graph = true}), ValueError, "1099511627776", "32 bits");
+}
+
+TEST_CASE("a graph model's weights go to safetensors under their whole names", "[tfjs]") {
+  const TempDirectory folder;
+  save_model(Sequential(Input({.shape = {4}}), layers::Dense({.units = 4}), layers::Dense({.units = 4})), folder.path(),
+             {.as_graph = true});
+  const Model graph = load_model(folder.path());
+  const Tensors saved = graph.get_weights();
+  save_weights(graph, folder.file("w.safetensors"));
+  for (const Variable& weight : graph.weights()) {
+    CHECK(io::read_safetensors(folder.file("w.safetensors")).contains(std::string(weight.name())));
+    weight.assign(weight + 1);
+  }
+  load_weights(graph, folder.file("w.safetensors"));
+  for (std::size_t i = 0; i < saved.size(); ++i) CHECK_THAT(graph.get_weights()[i], AllClose(saved[i], 0));
+}
+
+TEST_CASE("of two shards of any size, the short one is named", "[tfjs]") {
+  const TempDirectory folder;
+  const std::string file =
+      write_dense_json(folder, R"("a", "b")", R"({"name": "dense/kernel", "shape": [768, 1], "dtype": "float32"})");
+  folder.write("a", std::string(2048, '\0'));
+  folder.write("b", std::string(1000, '\0'));
+  CHECK_ERROR(load_model(file), FileError, "shard 'b' is cut off");
+  folder.write("a", std::string(2000, '\0'));
+  folder.write("b", std::string(1024, '\0'));
+  CHECK_ERROR(load_model(file), FileError, "shard 'a' is cut off");
 }
 
 TEST_CASE("a graph model can be fine-tuned", "[tfjs]") {

@@ -25,6 +25,8 @@ struct Change {
   double ratio = 1;
   double low = 1;
   double high = 1;
+  /// What shows that the two timed different work: "quick", "model" or "input_shapes". Empty if nothing does.
+  std::string unlike{};
 };
 
 struct Comparison {

@@ -111,14 +111,24 @@ void finish_task(bench::State& record, TfjsExport& exported, const LayersModel& 
   exported.add_task(entry.name, std::move(task));
 }
 
-/// An epoch is one step, and the timed call has all the epochs.
-void time_epochs(bench::State& record, const std::function<void(std::int64_t epochs)>& fit) {
-  const std::int64_t epochs = record.quick() ? 2 : 10;
-  fit(1);
-  const bench::Stopwatch watch;
-  fit(epochs);
-  record.add_time(watch.elapsed() / epochs, watch.cpu_elapsed() / epochs, epochs);
-  record.profile([&] { fit(1); });
+/// An epoch is one step, and one call has all the epochs. Its start and its end count towards the first and the last.
+void time_epochs(bench::State& record, FitOptions options, const std::function<void(const FitOptions&)>& fit) {
+  options.verbose = 0;
+  fit(options);
+  bench::Stopwatch watch;
+  const auto lap = [&] {
+    record.add_time(watch.elapsed(), watch.cpu_elapsed());
+    watch = {};
+  };
+  FitOptions timed = options;
+  timed.epochs = record.quick() ? 2 : 10;
+  timed.callbacks = {callbacks::LambdaCallback({.on_epoch_begin = [&](std::int64_t epoch) {
+    if (epoch > 0) lap();
+  }})};
+  watch = {};
+  fit(timed);
+  lap();
+  record.profile([&] { fit(options); });
 }
 
 void time_layers_model(bench::State& state, const LayersModel& entry, TfjsExport& exported) {
@@ -131,13 +141,11 @@ void time_layers_model(bench::State& state, const LayersModel& entry, TfjsExport
 
   if (!entry.loss.empty()) {
     const Tensors y = uniform_batches(model.output_specs(), entry.batch_size);
-    time_epochs(state.part("fit"), [&](std::int64_t epochs) {
-      model.fit(x, y, {.batch_size = entry.batch_size, .epochs = epochs, .verbose = 0});
-    });
+    time_epochs(state.part("fit"), {.batch_size = entry.batch_size},
+                [&](const FitOptions& options) { model.fit(x, y, options); });
     finish_task(state.part("fit"), exported, entry, model, "fit", 1);
     const Dataset batches = Dataset::from_tensor_slices(x, y).batch(entry.batch_size);
-    time_epochs(state.part("fit_dataset"),
-                [&](std::int64_t epochs) { model.fit(batches, {.epochs = epochs, .verbose = 0}); });
+    time_epochs(state.part("fit_dataset"), {}, [&](const FitOptions& options) { model.fit(batches, options); });
     finish_task(state.part("fit_dataset"), exported, entry, model, "fitDataset", 1);
   }
 

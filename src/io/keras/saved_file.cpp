@@ -144,7 +144,9 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
   if (has("saved_model.pb"))
     throw FileError("this is a TensorFlow SavedModel; save the model as .keras or .h5 instead");
   for (const std::string_view entry : {config_entry, weights_entry}) {
-    if (!has(entry)) throw FileError("this folder is no unzipped .keras file: entry '{}' is missing", entry);
+    if (!has(entry)) {
+      throw FileError("this folder has no model.json, and is no unzipped .keras file: entry '{}' is missing", entry);
+    }
   }
   const auto member = [&](std::string_view entry) {
     std::filesystem::path file = file_beside(path / config_entry, std::string(entry));

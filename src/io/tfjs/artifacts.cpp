@@ -2,6 +2,7 @@
 #include "io/tfjs/artifacts.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -82,12 +83,16 @@ StoredWeight listed_weight(const Config& entry, const std::shared_ptr<ByteStream
 }
 
 // All shards but the last have one size, which tells which of them is wrong.
-std::filesystem::path odd_shard(const std::vector<std::filesystem::path>& paths) {
+std::filesystem::path odd_shard(const std::vector<std::filesystem::path>& paths, std::int64_t missing_bytes) {
   std::vector<std::uintmax_t> sizes;
   std::error_code error;
   for (const std::filesystem::path& path : paths) sizes.push_back(std::filesystem::file_size(path, error));
-  const std::uintmax_t usual =
-      sizes.size() == 2 ? std::uintmax_t{shard_bytes} : *std::max_element(sizes.begin(), sizes.end());
+  std::uintmax_t usual = *std::max_element(sizes.begin(), sizes.end());
+  if (sizes.size() == 2 && missing_bytes > 0) {
+    // With nothing to compare it with, the first is the short one if the missing bytes would make its size round.
+    const std::uintmax_t whole = sizes.front() + static_cast<std::uintmax_t>(missing_bytes);
+    if (std::countr_zero(whole) >= std::max(10, std::countr_zero(sizes.front()))) usual = whole;
+  }
   const auto odd = std::find_if(sizes.begin(), sizes.end() - 1, [&](std::uintmax_t size) { return size < usual; });
   return paths[static_cast<std::size_t>(odd - sizes.begin())].filename();
 }
@@ -106,8 +111,8 @@ void add_weight_group(const std::filesystem::path& json_path, const Config& grou
   if (offset == shards->max_size()) return;
   if (paths.empty()) throw FileError("a group of weights has no shard");
   throw FileError("shard '{}' is {}: the weights of its group take {} bytes, and the shards have {}",
-                  odd_shard(paths).string(), offset > shards->max_size() ? "cut off" : "of another model, or damaged",
-                  offset, shards->max_size());
+                  odd_shard(paths, offset - shards->max_size()).string(),
+                  offset > shards->max_size() ? "cut off" : "of another model, or damaged", offset, shards->max_size());
 }
 
 void remove_stale_shards(const std::filesystem::path& folder, const std::string& prefix,

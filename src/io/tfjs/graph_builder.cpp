@@ -2,6 +2,7 @@
 #include "io/tfjs/graph_builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "io/tfjs/graph_def.hpp"
 #include "tinyml/core/creation.hpp"
@@ -36,6 +37,11 @@ Wire GraphBuilder::placeholder(const exporting::TracedValue& input) {
 
 Wire GraphBuilder::constant(const Tensor& value, std::string_view name) {
   const std::string_view type = write_data_type(value.dtype());
+  if (value.dtype() == DType::int64) {
+    for (const std::int64_t number : value.to_vector<std::int64_t>()) {
+      if (!std::in_range<std::int32_t>(number)) throw ValueError("the integer {} needs more than 32 bits", number);
+    }
+  }
   const Config spec = Config::object({{"dtype", type}, {"tensorShape", write_tensor_shape(value.shape())}});
   Wire node =
       add_named(name.empty() ? scope_ + "/constant" : name, "Const", {},

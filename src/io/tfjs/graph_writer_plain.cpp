@@ -142,12 +142,17 @@ class PlainWriter {
     std::vector<exporting::Size> strides;
     std::int64_t begin_mask = 0;
     std::int64_t end_mask = 0;
+    // Its integers have 32 bits, and any number beyond an axis means the same.
+    const auto bounded = [](std::int64_t first, std::int64_t second) {
+      constexpr std::int64_t far = 1 << 30;
+      return exporting::Size{std::clamp(first, -far, far), std::clamp(second, -far, far)};
+    };
     for (std::size_t i = 0; i < slices.size(); ++i) {
       begin_mask |= slices[i].start ? 0 : 1 << i;
       end_mask |= slices[i].stop ? 0 : 1 << i;
-      begin.push_back({slices[i].start.value_or(0), others[i].start.value_or(0)});
-      end.push_back({slices[i].stop.value_or(0), others[i].stop.value_or(0)});
-      strides.push_back({slices[i].step, others[i].step});
+      begin.push_back(bounded(slices[i].start.value_or(0), others[i].start.value_or(0)));
+      end.push_back(bounded(slices[i].stop.value_or(0), others[i].stop.value_or(0)));
+      strides.push_back(bounded(slices[i].step, others[i].step));
     }
     return op("StridedSlice", {x(), builder_.sizes(begin), builder_.sizes(end), builder_.sizes(strides)},
               {{"begin_mask", begin_mask}, {"end_mask", end_mask}});
