@@ -1,6 +1,7 @@
 #include "io/op_graph/value.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/load_budget.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -44,6 +45,26 @@ Axes order_by(const Shape& keys) {
     order.push_back(place);
   }
   return order;
+}
+
+/// Each size of `shape` as factors, none of which spans two axes of `other`; nothing if there are no such factors.
+std::optional<std::vector<Shape>> factors_within(const Shape& shape, const Shape& other) {
+  std::vector<Shape> groups;
+  std::int64_t left = 1;
+  int next = 0;
+  int count = 0;
+  for (std::int64_t rest : shape) {
+    Shape& group = groups.emplace_back();
+    while (rest > 1) {
+      while (left == 1) left = other[next++];
+      const std::int64_t factor = std::min(rest, left);
+      if (rest % factor != 0 || left % factor != 0 || ++count >= max_rank) return std::nullopt;
+      group.push_back(factor);
+      rest /= factor;
+      left /= factor;
+    }
+  }
+  return groups;
 }
 
 /// The one whose order the others take: the largest, and of those the first that is not in the file's order.
@@ -114,14 +135,39 @@ Tensor Value::in_order(const Axes& order) const {
 Value Value::transposed(const Axes& permutation) const {
   if (permutation.rank() != rank()) throw ShapeError("expected a permutation of {} axes, got {}", rank(), permutation);
   Axes order;
-  for (const std::int64_t axis : normalize_axes("transpose", permutation, rank())) order.push_back(stored_axis(axis));
-  return {stored_, order};
+  const Axes axes = normalize_axes("transpose", permutation, rank());
+  for (const std::int64_t axis : axes) order.push_back(stored_axis(axis));
+  Value result(stored_, order);
+  const std::optional<std::vector<Shape>> groups =
+      unmerged_ ? factors_within(shape(), unmerged_->shape()) : std::nullopt;
+  if (!groups) return result;
+
+  Shape factors;
+  std::vector<int> starts{0};
+  for (const Shape& group : *groups) {
+    factors = concatenate(factors, group);
+    starts.push_back(factors.rank());
+  }
+  Axes moved;
+  for (const std::int64_t axis : axes) {
+    const auto at = static_cast<std::size_t>(axis);
+    for (int factor = starts[at]; factor < starts[at + 1]; ++factor) moved.push_back(factor);
+  }
+  result.unmerged_ = std::make_shared<const Value>(unmerged_->reshaped(factors).transposed(moved));
+  return result;
+}
+
+Value Value::with_rows_apart() const {
+  const std::optional<std::vector<Shape>> groups =
+      unmerged_ && rank() == 2 ? factors_within(shape(), unmerged_->shape()) : std::nullopt;
+  return groups ? reshaped(concatenate(groups->front(), Shape{dim(1)})) : *this;
 }
 
 Value Value::reshaped(const Shape& shape) const {
   const Shape from = this->shape();
   if (from == shape) return *this;
   if (shape.elements() != from.elements()) throw ShapeError("cannot arrange the elements of {} as {}", from, shape);
+  if (unmerged_) return unmerged_->reshaped(shape);
   if (from.elements() == 0 || same_sequence(from, order_, all_axes(rank()))) return with_shape(stored_, shape);
 
   // Leaving out axes of size 1, both shapes fall into groups of axes with equal products.
@@ -144,7 +190,10 @@ Value Value::reshaped(const Shape& shape) const {
       taken *= sizes[next++];
     }
     for (given *= size; taken < given; taken *= sizes[next++]) {
-      if (places[next] != places[next - 1] + 1) return with_shape(tensor(), shape);
+      if (places[next] == places[next - 1] + 1) continue;
+      Value merged = with_shape(tensor(), shape);
+      merged.unmerged_ = std::make_shared<const Value>(*this);
+      return merged;
     }
     new_keys.push_back(key);
   }

@@ -51,14 +51,18 @@ class Value {
   /// The value of a tensor that is stored in the same order as this one.
   [[nodiscard]] Value like(Tensor stored) const { return {std::move(stored), order_}; }
   [[nodiscard]] Value transposed(const Axes& permutation) const;
-  /// `shape` has no -1. The stored order stays, unless it separates axes that are merged.
+  /// `shape` has no -1. The stored order stays, unless it separates axes that are merged. Even then, a later reshape
+  /// that parts them again finds the elements where they were, and the copy is dead code.
   [[nodiscard]] Value reshaped(const Shape& shape) const;
+  /// For a matrix whose rows were merged from such axes, the value with those axes apart. Otherwise this one.
+  [[nodiscard]] Value with_rows_apart() const;
   /// The value of a tensor that is stored in this order but lacks these axes of the value, as after a reduction.
   [[nodiscard]] Value like_without(Tensor stored, const Axes& dropped) const;
 
  private:
   Tensor stored_;
   Axes order_;
+  std::shared_ptr<const Value> unmerged_;  // The same elements in the same sequence, before a reshape copied them.
   std::shared_ptr<const std::vector<Value>> items_;
 };
 

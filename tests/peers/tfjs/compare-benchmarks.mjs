@@ -2,6 +2,7 @@
 // Repeats each task of `tinyml bench --data_root DIR` in TensorFlow.js, and prints the two times side by side. Each
 // model's outputs must match tinyml's. Usage: compare-benchmarks.mjs DIR [REGEX [SECONDS]]
 // A task ends early once it has run for SECONDS (default: never), since pure JavaScript takes minutes for some.
+// With SECONDS, a step that would take over 20 s is timed on a sixteenth of its batch, scaled up, and marked with '~'.
 import fs from 'node:fs';
 import path from 'node:path';
 
@@ -49,6 +50,16 @@ function stepOf(model, task) {
   return () => model.fitDataset(batches, { epochs: 1, verbose: 0 });
 }
 
+/** The time of a step, and whether it is scaled up from a part of the batch. */
+async function timeTask(model, task) {
+  if (Number.isFinite(limitMs)) {
+    const part = { ...task, batchSize: Math.ceil(task.batchSize / 16) };
+    const scaled = ((await meanMs(stepOf(model, part), part)) * task.batchSize) / part.batchSize;
+    if (scaled > 20000) return [scaled, true];
+  }
+  return [await meanMs(stepOf(model, task), task), false];
+}
+
 const { data } = JSON.parse(fs.readFileSync(path.join(root, 'benchmarks.json'), 'utf8'));
 const names = Object.keys(data).filter((name) => new RegExp(only).test(name));
 let failed = 0;
@@ -61,9 +72,10 @@ for (const name of names) {
     const model = await load(folderSource(folder));
     tf.tidy(() => checkOutputs(model, folder));
     for (const task of Object.values(data[name])) {
-      const [ours, theirs] = [task.averageTimeMs, await meanMs(stepOf(model, task), task)];
-      const ratio = (theirs / ours).toFixed(0);
-      console.log(`| ${name} | ${task.functionName} | ${ours.toPrecision(3)} | ${Number(theirs.toPrecision(3))} | ${ratio} |`);
+      const [theirs, scaled] = await timeTask(model, task);
+      const rounded = (number) => `${scaled ? '~' : ''}${Number(number.toPrecision(3))}`;
+      const ours = task.averageTimeMs;
+      console.log(`| ${name} | ${task.functionName} | ${ours.toPrecision(3)} | ${rounded(theirs)} | ${rounded(theirs / ours)} |`);
     }
     model.dispose();
   } catch (error) {

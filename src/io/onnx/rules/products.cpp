@@ -20,8 +20,18 @@ Values lower_gemm(const NodeCall& call) {
   const auto scaled = [&](const Tensor& x, std::string_view factor) {
     return call.real(factor, 1) == 1 ? x : cast(x * call.real(factor), x.dtype());
   };
-  const Tensor product = scaled(matmul(matrix(0, "transA"), matrix(1, "transB")), "alpha");
-  return call.has(2) && call.real("beta", 1) != 0 ? product + scaled(call.tensor(2), "beta") : product;
+  const auto product_with = [&](const Tensor& a) {
+    const Tensor product = scaled(matmul(a, matrix(1, "transB")), "alpha");
+    return call.has(2) && call.real("beta", 1) != 0 ? product + scaled(call.tensor(2), "beta") : product;
+  };
+  // If all rows get the same addend, their order does not matter.
+  const Value rows = call.value(0).with_rows_apart();
+  if (call.value(0).rank() != 2 || rows.rank() <= 2 || rows.stored_axis(-1) != rows.rank() - 1 || call.flag("transA") ||
+      (call.has(2) && call.value(2).rank() > 1)) {
+    return product_with(matrix(0, "transA"));
+  }
+  const Value result = rows.like(product_with(rows.stored()));
+  return result.reshaped({call.value(0).dim(0), result.dim(-1)});
 }
 
 Values lower_einsum(const NodeCall& call) {
