@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("program", type=Path, help="the build's target ranks_speed")
     parser.add_argument("--batch-size", type=int, default=256, help="the global batch")
     parser.add_argument("--steps", type=int, default=12)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     rounds = [measure(options.program.resolve(), options.batch_size, options.steps) for _ in range(options.rounds)]
 
