@@ -11,10 +11,13 @@ project_files() {
     xargs -r ls -d 2>/dev/null || true
 }
 
+# cache_folder NAME PACKAGE...: where that set of packages is kept.
+cache_folder() { echo "${XDG_CACHE_HOME:-$HOME/.cache}/tinyml-$1-$(echo "${*:2}" | cksum | cut -d ' ' -f 1)"; }
+
 # conda_environment NAME PACKAGE...: installs packages from conda-forge, once, and prints their prefix.
 conda_environment() {
   local prefix
-  prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tinyml-$1-$(echo "${*:2}" | cksum | cut -d ' ' -f 1)
+  prefix=$(cache_folder "$@")
   if [ ! -e "$prefix/complete" ]; then
     if ! command -v micromamba >/dev/null; then
       echo "This check needs micromamba, to install from conda-forge: ${*:2}" >&2
@@ -29,7 +32,7 @@ conda_environment() {
 # debian_root ARCHITECTURE PACKAGE...: unpacks Debian's packages for another processor, once, and prints their folder.
 debian_root() {
   local root package
-  root=${XDG_CACHE_HOME:-$HOME/.cache}/tinyml-$1-$(echo "${*:2}" | cksum | cut -d ' ' -f 1)
+  root=$(cache_folder "$@")
   local apt=(apt-get -qq -o APT::Architecture="$1" -o APT::Architectures="$1" -o Dir::State="$root/apt"
     -o Dir::State::status=/dev/null -o Dir::Cache="$root/apt")
   if [ ! -e "$root/complete" ]; then

@@ -9,6 +9,7 @@
 #include "strategy.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/checkpoints.hpp"
+#include "tinyml/io/model_files.hpp"
 #include "tinyml/train/profile_steps.hpp"
 
 namespace tinyml::cli {
@@ -64,10 +65,10 @@ std::string history_json(const History& history) {
 }
 
 void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
-  if (strategy.is_chief()) require_savable(arguments.save);
+  if (strategy.is_chief()) require_model_output(arguments.save);
   if (strategy.is_chief() && !arguments.history.empty()) const AtomicFile trial(arguments.history);
   const Model model = open_for_training(arguments);
-  if (strategy.is_chief()) require_savable(model, arguments.save);
+  if (strategy.is_chief() && model.built()) require_savable(model, arguments.save);
   model.set_strategy(strategy);
   const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
                                                  .targets = arguments.targets,

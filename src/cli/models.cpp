@@ -1,10 +1,6 @@
 // Opening models, and the commands that do little else: summary and convert.
 #include "models.hpp"
 
-#include <cerrno>
-#include <cstdlib>
-#include <cstring>
-
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -28,7 +24,7 @@ Model open_model(const std::string& name, bool compile, const std::string& weigh
   return load_model(name, {.compile = compile, .warn = print_warning});
 }
 
-void require_savable(const std::string& path) {
+void require_model_output(const std::string& path) {
   try {
     require_model_file_name(path);
   } catch (const ValueError& error) {
@@ -37,26 +33,6 @@ void require_savable(const std::string& path) {
   // The folder of a TensorFlow.js model is made when it is written.
   if (path.ends_with(".json") || path.ends_with('/') || std::filesystem::is_directory(path)) return;
   const AtomicFile trial(path);
-}
-
-void require_savable(const Model& model, const std::string& path) {
-  if (!model.built()) return;
-  namespace fs = std::filesystem;
-  fs::path existing = fs::absolute(path).parent_path();
-  while (!fs::exists(existing)) existing = existing.parent_path();
-  std::string folder = existing / ".tinyml-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw FileError("cannot write '{}': {}", path, std::strerror(errno));
-  const std::string trial = fs::is_directory(path) ? folder : (folder / fs::path(path).filename()).string();
-  std::string refusal;
-  try {
-    save_model(model, trial);
-  } catch (const Error& error) {
-    refusal = error.message();
-  }
-  fs::remove_all(folder);
-  if (refusal.empty()) return;
-  if (const std::size_t at = refusal.find(trial); at != std::string::npos) refusal.replace(at, trial.size(), path);
-  throw ValueError("{}", refusal);
 }
 
 void store_model(const Model& model, const std::string& path, bool as_graph) {
@@ -107,7 +83,7 @@ void convert_command(const ConvertArguments& arguments) {
   if (arguments.output.ends_with(".safetensors") || arguments.output.ends_with(".weights.h5")) {
     return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }
-  require_savable(arguments.output);
+  require_model_output(arguments.output);
   store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights),
               arguments.output, arguments.graph);
 }

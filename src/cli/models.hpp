@@ -13,9 +13,7 @@ namespace tinyml::cli {
 [[nodiscard]] Model open_model(const std::string& name, bool compile, const std::string& weights = {});
 
 /// Throws unless a model can be saved under this name, so that no work is done in vain.
-void require_savable(const std::string& path);
-/// The same for this model, by saving it beside the target and removing that.
-void require_savable(const Model& model, const std::string& path);
+void require_model_output(const std::string& path);
 
 void print_warning(std::string_view message);
 

@@ -2,6 +2,7 @@
 #include "graph/tiled_region.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <new>
 #include <numeric>
 
@@ -11,33 +12,30 @@
 namespace tinyml::detail {
 namespace {
 
-/// One shard's memory, and its walk over its tiles.
+/// One shard's memory, and its work on a tile.
 class RegionShard {
  public:
   RegionShard(const TiledRegion& region, const KernelCall& call, int shard)
       : region_(region), call_(call), shard_(shard), memory_(call.scratch + shard * region.shard_bytes) {}
 
-  void run(std::chrono::nanoseconds* times) const {
-    bool first = true;
-    region_.tiling.for_tiles(shard_, [&](IndexRange rows) {
-      std::chrono::steady_clock::time_point last;
-      if (times != nullptr) last = std::chrono::steady_clock::now();
-      for (std::size_t index = 0; index < region_.members.size(); ++index) {
-        const TiledRegion::Member& member = region_.members[index];
-        if (member.is_inner_stage) continue;
-        const KernelCall call = call_for(member, rows, first);
-        if (times == nullptr) {
-          member.op->run(call);
-        } else {
-          run_with_inner_times(*member.op, call, times + index);
-        }
-        if (!first) add_terms(member, call);
-        if (times == nullptr) continue;
-        const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
-        times[index] += now - std::exchange(last, now);
+  /// `first` tells whether it is this shard's first tile.
+  void run_tile(IndexRange rows, bool first, std::chrono::nanoseconds* times) const {
+    std::chrono::steady_clock::time_point last;
+    if (times != nullptr) last = std::chrono::steady_clock::now();
+    for (std::size_t index = 0; index < region_.members.size(); ++index) {
+      const TiledRegion::Member& member = region_.members[index];
+      if (member.is_inner_stage) continue;
+      const KernelCall call = call_for(member, rows, first);
+      if (times == nullptr) {
+        member.op->run(call);
+      } else {
+        run_with_inner_times(*member.op, call, times + index);
       }
-      first = false;
-    });
+      if (!first) add_terms(member, call);
+      if (times == nullptr) continue;
+      const std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now();
+      times[index] += now - std::exchange(last, now);
+    }
   }
 
   [[nodiscard]] float* total_of(const TiledRegion::Sum& sum) const {
@@ -114,10 +112,36 @@ void Tiling::for_tiles(int shard, FunctionRef<void(IndexRange)> visit) const {
   }
 }
 
+void Tiling::for_unclaimed_tiles(std::atomic<std::int64_t>& claimed, FunctionRef<void(IndexRange)> visit) const {
+  std::int64_t position = 0;
+  std::int64_t own = claimed.fetch_add(1, std::memory_order_relaxed);
+  for (int shard = 0; shard < shards; ++shard) {
+    for_tiles(shard, [&](IndexRange rows) {
+      if (position++ != own) return;
+      visit(rows);
+      own = claimed.fetch_add(1, std::memory_order_relaxed);
+    });
+  }
+}
+
+// Cores differ in speed, by design or because they are shared. A sum fixes who takes which tile, since the order of its
+// terms shows in the result. So do few tiles, which the next step may still find in this core's cache.
+bool TiledRegion::hands_out_tiles() const {
+  constexpr std::int64_t least_tiles_per_shard = 4;
+  return tiling.shards > 1 && tiling.batch >= least_tiles_per_shard * tiling.shards * tiling.most_rows &&
+         std::ranges::all_of(members, [](const Member& member) { return member.sums.empty(); });
+}
+
 void TiledRegion::run_timed(const KernelCall& call, std::span<std::chrono::nanoseconds> times) const {
+  const bool hands_out = hands_out_tiles();
+  std::atomic<std::int64_t> claimed = 0;
   call.workers.run(tiling.shards, [&](int shard) {
-    RegionShard(*this, call, shard)
-        .run(times.empty() ? nullptr : &times[static_cast<std::size_t>(shard) * members.size()]);
+    const RegionShard runner(*this, call, shard);
+    std::chrono::nanoseconds* const own_times =
+        times.empty() ? nullptr : &times[static_cast<std::size_t>(shard) * members.size()];
+    bool first = true;
+    const auto run_tile = [&](IndexRange rows) { runner.run_tile(rows, std::exchange(first, false), own_times); };
+    hands_out ? tiling.for_unclaimed_tiles(claimed, run_tile) : tiling.for_tiles(shard, run_tile);
   });
   for (const Member& member : members) {
     for (const Sum& sum : member.sums) {

@@ -1,6 +1,7 @@
 // A step of a plan that takes the batch through many ops a tile at a time, so that the values between them stay in the
 // cache and the threads meet only at its end.
 #pragma once
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <span>
@@ -30,6 +31,8 @@ struct Tiling {
   Workers member_workers{};  ///< More than one only if there is one shard.
 
   void for_tiles(int shard, FunctionRef<void(IndexRange rows)> visit) const;
+  /// The tiles of all shards, less those that other callers with the same counter take first. It starts at 0.
+  void for_unclaimed_tiles(std::atomic<std::int64_t>& claimed, FunctionRef<void(IndexRange rows)> visit) const;
 };
 
 struct TiledRegion {
@@ -76,6 +79,8 @@ struct TiledRegion {
   [[nodiscard]] SpecList infer(Specs /*inputs*/) const { return outputs; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const { run_timed(call, {}); }
+  /// Whether each tile goes to the shard that is free first.
+  [[nodiscard]] bool hands_out_tiles() const;
   /// Unless `times` is empty, adds to it the time that each shard spends in each member: [shards, members].
   void run_timed(const KernelCall& call, std::span<std::chrono::nanoseconds> times) const;
 };

@@ -15,7 +15,7 @@ namespace {
 
 void add_weight_paths(const keras::LayerTree& node, WeightPath& path, std::set<const void*>& seen,
                       std::vector<WeightPath>& paths) {
-  const bool imported = node.layer.is<Model>() && op_graph::imported_graph_of(node.layer.as<Model>());
+  const bool imported = node.layer.is<Model>() && op_graph::is_imported(node.layer.as<Model>());
   for (const Variable& variable : node.layer->own_weights()) {
     if (seen.insert(variable.id()).second) paths.push_back({variable, path.layers, imported});
   }

@@ -15,6 +15,7 @@
 #include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
 #include "tinyml/core/atomic_file.hpp"
+#include "tinyml/core/detail/modes.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/io/safetensors.hpp"
 
@@ -23,6 +24,7 @@ namespace {
 
 namespace keras = detail::keras;
 using detail::ModelFormat;
+using detail::PendingWrite;
 
 void add_weights_by_class(keras::Hdf5Contents& contents, const keras::LayerTree& model) {
   for (const keras::WeightGroup& group : keras::groups_by_class(model, {3})) {
@@ -113,8 +115,8 @@ void require_built_to_save(const Model& model) {
     throw StateError("model '{}' has no weights to save yet; give it an Input, or build it", model.name());
 }
 
-void write_keras_model(const Model& model, const std::filesystem::path& path, const keras::Dialect& dialect,
-                       bool with_training, const keras::Warn& warn) {
+PendingWrite prepare_keras_model(const Model& model, const std::filesystem::path& path, const keras::Dialect& dialect,
+                                 bool with_training, const keras::Warn& warn) {
   keras::Problems problems;
   keras::Description description = keras::describe_model(model, dialect, problems, warn);
   const Config training = with_training ? keras::describe_training(model, dialect, problems, warn) : Config();
@@ -135,13 +137,15 @@ void write_keras_model(const Model& model, const std::filesystem::path& path, co
   if (dialect.major >= 3) {
     add_weights_by_class(contents, description.tree);
     if (with_training) description.entry.set("compile_config", training);
-    return write_keras_archive(path, description.entry, contents);
+    return [path, entry = std::move(description.entry), contents = std::move(contents)] {
+      write_keras_archive(path, entry, contents);
+    };
   }
   add_weights_by_name(contents, description.tree, "model_weights");
   add_keras2_marks(contents, "");
   contents.attributes.push_back({"", "model_config", to_string(description.entry)});
   if (with_training) contents.attributes.push_back({"", "training_config", to_string(training)});
-  contents.replace(path);
+  return [path, contents = std::move(contents)] { contents.replace(path); };
 }
 
 void write_named_weights(const keras::LayerTree& model, const std::filesystem::path& path) {
@@ -153,29 +157,38 @@ void write_named_weights(const keras::LayerTree& model, const std::filesystem::p
   io::write_safetensors(path, tensors);
 }
 
-}  // namespace
-
-void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+PendingWrite prepare_save(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
   const ModelFormat format = detail::format_for_model(path);
   if (options.as_graph && (format == ModelFormat::keras3 || format == ModelFormat::keras2)) {
     throw ValueError("{}: Keras's files hold layers; a graph model of TensorFlow.js needs a name that ends in .json",
                      path.string());
   }
   require_built_to_save(model);
-  if (format == ModelFormat::onnx) return detail::onnx::write_model(model, path);
+  if (format == ModelFormat::onnx) return detail::onnx::prepare_write(model, path);
   std::set<std::string> told;
   const keras::Warn warn = [&](std::string_view text) {
     if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
   };
   const bool with_training = options.include_optimizer && model.compiled();
   if (format == ModelFormat::tfjs && (options.as_graph || !model.has_topology()))
-    return detail::tfjs::write_graph_model(model, path);
-  if (format == ModelFormat::tfjs) return detail::tfjs::write_layers_model(model, path, with_training, warn);
-  if (detail::op_graph::imported_graph_of(model)) {
+    return detail::tfjs::prepare_graph_model(model, path);
+  if (format == ModelFormat::tfjs) return detail::tfjs::prepare_layers_model(model, path, with_training, warn);
+  if (detail::op_graph::is_imported(model)) {
     throw ValueError("{}: a Keras file holds layers, and '{}' is an imported graph of ops; save it as .onnx or .json",
                      path.string(), model.name());
   }
-  write_keras_model(model, path, {format == ModelFormat::keras3 ? 3 : 2}, with_training, warn);
+  return prepare_keras_model(model, path, {format == ModelFormat::keras3 ? 3 : 2}, with_training, warn);
+}
+
+}  // namespace
+
+void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+  const detail::EagerScope eager;
+  prepare_save(model, path, options)();
+}
+
+void require_savable(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+  static_cast<void>(prepare_save(model, path, options));
 }
 
 void require_model_file_name(const std::filesystem::path& path) { (void)detail::format_for_model(path); }

@@ -105,6 +105,18 @@ TEST_CASE("a tiled graph holds one tile of its inner values, and each op keeps i
   CHECK(timed == std::vector<std::string>{"widen", "narrow"});
 }
 
+TEST_CASE("tiles that go to whichever thread is free give the same bits each time", "[graph]") {
+  const RuntimeGuard guard;
+  set_num_threads(GENERATE(2, 3));
+  const Tensor images = uniform_data({61, 96, 96, 2}, 1);
+  const Tensor widen = uniform_data({3, 3, 2, 32}, 2);
+  const auto body = [&](TensorSpan x) -> Tensors { return {max_pool(relu(conv2d(x[0], widen)), {.pool_size = 4})}; };
+  const GraphFunction graph(body);
+  const Tensor first = graph(images)[0];
+  check_close(first, body(images)[0]);
+  for (int turn = 0; turn < 3; ++turn) CHECK(graph(images)[0].to_vector<float>() == first.to_vector<float>());
+}
+
 TEST_CASE("padding, pooling, dropout and a loss give the same in tiles", "[graph]") {
   const RuntimeGuard guard;
   set_num_threads(GENERATE(2, 3));

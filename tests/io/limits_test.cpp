@@ -18,7 +18,7 @@ std::string io_fixture(std::string_view name) { return fmt::format("{}/tests/io/
 std::string keras_file_with(const TempDirectory& folder, const std::string& model) {
   const std::array<detail::ZipEntry, 2> entries{
       {{.name = "config.json", .text = model},
-       {.name = "model.weights.h5", .file = io_fixture("files/k3_nested/only.weights.h5")}}};
+       {.name = "model.weights.h5", .text = read_file(io_fixture("files/k3_nested/only.weights.h5"))}}};
   detail::write_zip(folder.file("made.keras"), entries);
   return folder.file("made.keras");
 }

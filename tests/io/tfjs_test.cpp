@@ -287,6 +287,16 @@ TEST_CASE("one error lists each op of a graph that we lack", "[tfjs]") {
   CHECK_ERROR(load_model(folder.path()), FileError, "Bincount", "'a'", "StringSplit");
 }
 
+TEST_CASE("require_savable refuses what a save would, and writes nothing", "[tfjs]") {
+  const TempDirectory folder;
+  const Model model = case_model("lstm");
+  for (const char* name : {"m.keras", "m.h5", "m.onnx", "web/"}) require_savable(model, folder.file(name));
+  CHECK_ERROR(require_savable(model, folder.file("web/"), {.as_graph = true}), ValueError, "web/", "LSTM");
+  CHECK_ERROR(require_savable(model, folder.file("m.txt")), ValueError, "m.txt", ".keras");
+  CHECK_ERROR(require_savable(Sequential(layers::Dense({.units = 1})), folder.file("m.h5")), StateError, "no weights");
+  CHECK(fs::is_empty(folder.path()));
+}
+
 TEST_CASE("what a layers model cannot hold is refused before anything is written", "[tfjs]") {
   const TempDirectory folder;
   CHECK_ERROR(save_model(case_model("conv1d_causal_dilated"), folder.file("web/")), ValueError, "Conv1D", "causal",

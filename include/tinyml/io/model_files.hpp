@@ -45,7 +45,11 @@ struct SaveModelOptions {
 /// Throws FileError if the file cannot be written.
 void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
 
-/// Throws the ValueError that `save_model` would for this name, so that a program can stop before it trains.
+/// Throws what `save_model` would for this name and this model, so that a program can stop before it trains. It writes
+/// nothing, so it says nothing of the disk.
+void require_savable(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
+
+/// The same for the name alone, when there is no model yet.
 void require_model_file_name(const std::filesystem::path& path);
 
 struct LoadWeightsOptions {

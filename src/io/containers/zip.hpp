@@ -34,11 +34,10 @@ class ZipReader {
   std::unique_ptr<::zip, void (*)(::zip*)> archive_;
 };
 
-/// An entry to write: `text`, unless it has a `file` to copy or `pieces` to join.
+/// An entry to write: `text`, unless it has `pieces` to join.
 struct ZipEntry {
   std::string name{};
   std::string text{};
-  std::filesystem::path file{};
   std::vector<std::string_view> pieces{};
 };
 

@@ -100,7 +100,6 @@ class ZipSink {
 };
 
 zip_source_t* source_of_entry(zip_t* archive, const ZipEntry& entry) {
-  if (!entry.file.empty()) return zip_source_file(archive, entry.file.c_str(), 0, 0);
   if (entry.pieces.empty()) return zip_source_buffer(archive, entry.text.data(), entry.text.size(), 0);
   std::vector<zip_buffer_fragment_t> fragments;
   fragments.reserve(entry.pieces.size());

@@ -41,7 +41,7 @@ Model read_model_bytes(std::string_view bytes) {
   return import_model([&] { return decode_model(bytes, {}); });
 }
 
-void write_model(const Model& model, const std::filesystem::path& path) {
+PendingWrite prepare_write(const Model& model, const std::filesystem::path& path) {
   const EagerScope eager;
   std::optional<op_graph::ImportedGraph> source = op_graph::imported_graph_of(model);
   try {
@@ -51,7 +51,7 @@ void write_model(const Model& model, const std::filesystem::path& path) {
         "{}: an ONNX file cannot hold this model: {}\nA .keras file holds any model that is made of layers.",
         path.string(), placed_message(error));
   }
-  write_graph(*source, path);
+  return [graph = std::move(*source), path] { write_graph(graph, path); };
 }
 
 }  // namespace tinyml::detail::onnx

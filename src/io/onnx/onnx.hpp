@@ -2,6 +2,7 @@
 #pragma once
 #include <filesystem>
 
+#include "io/pending_write.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail::onnx {
@@ -11,7 +12,7 @@ namespace tinyml::detail::onnx {
 [[nodiscard]] Model read_model_bytes(std::string_view bytes);
 
 /// A model that came from an ONNX file keeps its nodes, and any other is traced. Throws ValueError, listing the ops
-/// that ONNX cannot express, before anything is written.
-void write_model(const Model& model, const std::filesystem::path& path);
+/// that ONNX cannot express.
+[[nodiscard]] PendingWrite prepare_write(const Model& model, const std::filesystem::path& path);
 
 }  // namespace tinyml::detail::onnx

@@ -287,6 +287,8 @@ class ImportedNetwork final : public OpNetwork {
 
 Model make_imported_model(ImportedGraph source) { return Model(std::make_shared<ImportedNetwork>(std::move(source))); }
 
+bool is_imported(const Model& model) { return dynamic_cast<const ImportedNetwork*>(&*model) != nullptr; }
+
 std::optional<ImportedGraph> imported_graph_of(const Model& model) {
   const auto* network = dynamic_cast<const ImportedNetwork*>(&*model);
   if (network == nullptr) return std::nullopt;

@@ -20,6 +20,8 @@ struct ImportedGraph {
 /// read from them. The graph is traced once, so a node that does not fit its inputs throws here.
 [[nodiscard]] Model make_imported_model(ImportedGraph source);
 
+[[nodiscard]] bool is_imported(const Model& model);
+
 /// What `model` was made from, with its weights as they are now; nothing if it is no imported graph.
 [[nodiscard]] std::optional<ImportedGraph> imported_graph_of(const Model& model);
 

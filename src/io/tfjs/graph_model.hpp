@@ -1,5 +1,6 @@
 // TensorFlow.js's graph models, which hold a frozen graph of TensorFlow's ops.
 #pragma once
+#include "io/pending_write.hpp"
 #include "io/tfjs/artifacts.hpp"
 
 namespace tinyml::detail::tfjs {
@@ -7,8 +8,8 @@ namespace tinyml::detail::tfjs {
 /// Throws one FileError that lists every op that is not supported.
 [[nodiscard]] Model read_graph_model(const Artifacts& artifacts);
 
-/// Throws ValueError, before it writes anything, listing each op that TensorFlow.js lacks.
-void write_graph_model(const Model& model, const std::filesystem::path& path);
+/// Throws ValueError, listing each op that TensorFlow.js lacks.
+[[nodiscard]] PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path& path);
 
 /// The ops that are read, sorted.
 [[nodiscard]] std::vector<std::string> readable_graph_ops();

@@ -50,7 +50,7 @@ void write_graph_nodes(GraphBuilder& builder, exporting::TracedGraph& graph, ker
 
 }  // namespace
 
-void write_graph_model(const Model& model, const std::filesystem::path& path) {
+PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path& path) {
   const EagerScope eager;
   exporting::TracedGraph graph;
   GraphBuilder builder(graph);
@@ -84,9 +84,10 @@ void write_graph_model(const Model& model, const std::filesystem::path& path) {
                                           {"library", Config::object()},
                                           {"versions", Config::object({{"producer", graph_def_version}})}});
   const Config signature = Config::object({{"inputs", inputs}, {"outputs", outputs}});
-  write_artifacts(path,
-                  Config::object({{"format", "graph-model"}, {"signature", signature}, {"modelTopology", topology}}),
-                  builder.weights);
+  Config json = Config::object({{"format", "graph-model"}, {"signature", signature}, {"modelTopology", topology}});
+  return [path, json = std::move(json), weights = std::move(builder.weights)]() mutable {
+    write_artifacts(path, std::move(json), weights);
+  };
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -133,8 +133,8 @@ Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::W
   return model;
 }
 
-void write_layers_model(const Model& model, const std::filesystem::path& path, bool with_training,
-                        const keras::Warn& warn) {
+PendingWrite prepare_layers_model(const Model& model, const std::filesystem::path& path, bool with_training,
+                                  const keras::Warn& warn) {
   const keras::Dialect dialect{2};
   keras::Problems problems;
   keras::Description description = keras::describe_model(model, dialect, problems, warn);
@@ -166,7 +166,9 @@ void write_layers_model(const Model& model, const std::filesystem::path& path, b
   }
   const NamedTensors state =
       json.find("trainingConfig") != nullptr ? tfjs_optimizer_state(description.tree, name_of, warn) : NamedTensors();
-  write_artifacts(path, std::move(json), weights, state);
+  return [path, json = std::move(json), weights, state]() mutable {
+    write_artifacts(path, std::move(json), weights, state);
+  };
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -1,15 +1,16 @@
 // TensorFlow.js's layers models, which hold the config of Keras and the weights by name.
 #pragma once
 #include "io/keras/assemble.hpp"
+#include "io/pending_write.hpp"
 #include "io/tfjs/artifacts.hpp"
 
 namespace tinyml::detail::tfjs {
 
 [[nodiscard]] Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::Warn& warn);
 
-/// Throws ValueError, before it writes anything, listing each layer that TensorFlow.js lacks or computes otherwise.
-void write_layers_model(const Model& model, const std::filesystem::path& path, bool with_training,
-                        const keras::Warn& warn);
+/// Throws ValueError, listing each layer that TensorFlow.js lacks or computes otherwise.
+[[nodiscard]] PendingWrite prepare_layers_model(const Model& model, const std::filesystem::path& path,
+                                                bool with_training, const keras::Warn& warn);
 
 /// Changes a model's entry, in the form of Keras 2, to what TensorFlow.js reads, and adds the rest to `problems`.
 void adapt_to_tfjs(Config& entry, const keras::LayerTree& model, keras::Problems& problems, const keras::Warn& warn);

@@ -5,11 +5,12 @@
 namespace tinyml::detail::onnx {
 namespace {
 
+/// Whether it is stored as rows over several axes, in any order. Against one matrix, that order does not matter.
+bool is_stack_of_rows(const Value& value) { return value.rank() > 2 && value.stored_axis(-1) == value.rank() - 1; }
+
 Values lower_matmul(const NodeCall& call) {
   const Value& a = call.value(0);
-  // Against one matrix, the order of the rows does not matter.
-  if (a.rank() > 2 && call.value(1).rank() == 2 && a.stored_axis(-1) == a.rank() - 1)
-    return a.like(matmul(a.stored(), call.tensor(1)));
+  if (is_stack_of_rows(a) && call.value(1).rank() == 2) return a.like(matmul(a.stored(), call.tensor(1)));
   return matmul(a.tensor(), call.tensor(1));
 }
 
@@ -26,7 +27,7 @@ Values lower_gemm(const NodeCall& call) {
   };
   // If all rows get the same addend, their order does not matter.
   const Value rows = call.value(0).with_rows_apart();
-  if (call.value(0).rank() != 2 || rows.rank() <= 2 || rows.stored_axis(-1) != rows.rank() - 1 || call.flag("transA") ||
+  if (call.value(0).rank() != 2 || !is_stack_of_rows(rows) || call.flag("transA") ||
       (call.has(2) && call.value(2).rank() > 1)) {
     return product_with(matrix(0, "transA"));
   }
