@@ -60,13 +60,13 @@ int cgroup_processors(const std::string& root) {
                   least_limit(root + "/sys/fs/cgroup", version_2_group, version_2_limit));
 }
 
-int available_processors() {
+int available_processors(const std::string& root) {
   int count = static_cast<int>(std::thread::hardware_concurrency());
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
 #endif
-  return std::clamp(count, 1, cgroup_processors(""));
+  return std::clamp(count, 1, cgroup_processors(root));
 }
 
 #ifdef __linux__

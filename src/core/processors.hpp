@@ -6,7 +6,7 @@
 namespace tinyml::detail {
 
 /// Those that the process may use, by its affinity mask and its cgroup's quota.
-[[nodiscard]] int available_processors();
+[[nodiscard]] int available_processors(const std::string& root = {});
 /// Those that the quota allows, by the files of `proc` and `sys` under `root`; `max_threads` if there is none.
 [[nodiscard]] int cgroup_processors(const std::string& root);
 

@@ -186,15 +186,16 @@ constinit std::atomic<HostExecutor*> host_executor = nullptr;
 constinit thread_local PrivatePool* own_pool = nullptr;
 
 struct SharedPool {
-  SharedPool() {
+  SharedPool() : threads() {
     watch_forks();
     living_pool = &threads;
   }
   SharedPool(const SharedPool&) = delete;
   SharedPool& operator=(const SharedPool&) = delete;
+  /// A pool that another thread is still using is left as it is.
   ~SharedPool() {
     living_pool = nullptr;
-    if (!pool_busy.try_lock()) threads.abandon();
+    if (pool_busy.try_lock()) std::destroy_at(&threads);
   }
 
   static ThreadPool& instance() {
@@ -202,7 +203,9 @@ struct SharedPool {
     return pool.threads;
   }
 
-  ThreadPool threads;
+  union {
+    ThreadPool threads;
+  };
 };
 
 void run_on_host(HostExecutor& executor, int shards, const FunctionRef<void(int)>& task) {

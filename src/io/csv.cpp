@@ -1,83 +1,26 @@
-// CSV files as tables of numbers: finding the header and the delimiter, choosing columns, and parsing values.
+// CSV files as tables of numbers: finding the title and the header, choosing columns, and converting values.
 #include "tinyml/io/csv.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <utility>
 
+#include "io/csv_fields.hpp"
 #include "io/csv_records.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::io {
 namespace {
 
-bool is_csv_word(std::string_view field, std::initializer_list<std::string_view> lower_case_words) {
-  const auto same = [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; };
-  return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
-    return std::equal(field.begin(), field.end(), word.begin(), word.end(), same);
-  });
-}
+using detail::detect_csv_delimiter;
+using detail::filled_csv_width;
+using detail::is_missing_field;
+using detail::parse_csv_number;
 
-bool is_missing_field(std::string_view field) { return is_csv_word(field, {"", "na", "n/a", "#n/a", "null"}); }
-
-template <typename T>
-bool parse_whole_field(std::string_view field, T& value) {
-  const std::from_chars_result parsed = std::from_chars(field.data(), field.data() + field.size(), value);
-  return parsed.ec == std::errc() && parsed.ptr == field.data() + field.size();
-}
-
-std::optional<double> parse_csv_number(std::string_view field, char decimal) {
-  double value = 0;
-  if (decimal == '.' && parse_whole_field(field, value)) return value;
-  if (is_csv_word(field, {"true", "false"})) return field.size() == 4 ? 1 : 0;
-
-  std::string plain(field);
-  if (plain.starts_with("\xE2\x88\x92")) plain.replace(0, 3, "-");  // The typographic minus.
-  if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
-  if (decimal == ',') {
-    if (plain.find('.') != std::string::npos) return std::nullopt;
-    std::replace(plain.begin(), plain.end(), ',', '.');
-  }
-  return parse_whole_field(plain, value) ? std::optional(value) : std::nullopt;
-}
-
-char detect_csv_delimiter(std::string_view line, char decimal) {
-  std::string unquoted;
-  bool quoted = false;
-  for (const char c : line) {
-    quoted = quoted != (c == '"');
-    if (!quoted) unquoted += c;
-  }
-  for (const char candidate : {'\t', ';', '|', ','}) {
-    if (candidate != decimal && unquoted.find(candidate) != std::string::npos) return candidate;
-  }
-  // Numbers with blanks between them, as numpy.savetxt writes them.
-  const std::string_view text = detail::trim_blanks(line);
-  const std::size_t blank = text.find(' ');
-  if (blank != std::string_view::npos && parse_csv_number(text.substr(0, blank), decimal)) return ' ';
-  return decimal == ',' ? ';' : ',';
-}
-
-bool is_any_csv_number(const std::string& field) {
-  return parse_csv_number(field, '.') || parse_csv_number(field, ',');
-}
-
-// Spreadsheets pad rows with delimiters.
-std::size_t filled_csv_width(std::span<const std::string> fields) {
-  std::size_t count = fields.size();
-  while (count > 0 && fields[count - 1].empty()) --count;
-  return count;
-}
-
-// Whether the mark may as well stand between thousands: "1,234", but not "0,234" or "1,23".
-bool may_group_thousands(std::string_view field, char mark) {
-  if (field.starts_with('-') || field.starts_with('+')) field.remove_prefix(1);
-  const std::size_t at = field.find(mark);
-  return at >= 1 && at <= 3 && field.size() == at + 4 && field.front() != '0';
-}
+// Excel's way to name the delimiter.
+bool is_separator_line(std::string_view line) { return line.size() == 5 && line.starts_with("sep="); }
 
 // How many lines come before the table: text with fewer fields than its first row, or text and a blank line.
 std::int64_t count_title_lines(const std::filesystem::path& path, const CsvOptions& options) {
@@ -88,25 +31,25 @@ std::int64_t count_title_lines(const std::filesystem::path& path, const CsvOptio
   constexpr std::size_t most_title_lines = 20;
   detail::CsvRecords records(detail::open_byte_stream(path));
   std::vector<Line> texts;
+  std::optional<char> named = options.delimiter;
   while (texts.size() <= most_title_lines && records.next_line()) {
     const std::string line = records.line();
-    if (line.starts_with("sep=") && texts.empty()) return 0;
-    const char delimiter = options.delimiter.value_or(detect_csv_delimiter(line, options.decimal.value_or('.')));
+    if (is_separator_line(line)) {
+      named = named.value_or(line.back());
+      continue;
+    }
+    const char delimiter = named.value_or(detect_csv_delimiter(line, options.decimal.value_or('.')));
     records.split(delimiter);
     const std::span<const std::string> fields = records.fields();
     const Line current{records.line_number(), filled_csv_width(fields)};
     if (current.width == 0) continue;
-    const bool values = std::any_of(fields.begin(), fields.end(), is_any_csv_number) ||
-                        std::all_of(fields.begin(), fields.end(), is_missing_field);
-    if (!values) {
+    if (!detail::holds_csv_values(fields)) {
       texts.push_back(current);
       continue;
     }
     if (texts.empty()) return 0;
     Line first = texts.back();
-    // Under the name of one column, 1,5 may be one number.
-    const bool one_number = delimiter == ',' && parse_csv_number(detail::trim_blanks(line), ',');
-    if (first.width == 1 && current.width > 1 && !one_number) first = current;
+    if (first.width == 1 && current.width > 1 && !detail::may_be_one_number(line, delimiter)) first = current;
     const auto is_title = [&](const Line& each) {
       return each.number == first.number || each.width < first.width ||
              (first.width == 1 && texts.size() > 1 && texts[texts.size() - 2].number + 1 < first.number);
@@ -150,7 +93,7 @@ class CsvTable {
         const std::string& field = records_.fields()[column];
         for (const char mark : {'.', ','}) {
           if (field.find(mark) != std::string::npos && parse_csv_number(field, mark) &&
-              !may_group_thousands(field, mark))
+              !detail::may_group_thousands(field, mark))
             return mark;
         }
       }
@@ -166,11 +109,15 @@ class CsvTable {
       const std::size_t count = records_.fields().size();
       const std::size_t filled = filled_width();
       const bool all_missing = options_.missing_value && count >= width_ && !records_.line().empty();
-      if (filled == 0 && !all_missing) continue;
+      // A pair of quotes is how a table of one column tells an empty cell from a blank row.
+      const bool empty_cell = width_ == 1 && count == 1 && !detail::trim_blanks(records_.line()).empty();
+      if (filled == 0 && !all_missing && !empty_cell) continue;
       if (count < width_ || filled > width_) {
+        const bool one_number = width_ == 1 && detail::may_be_one_number(records_.line(), delimiter_);
         records_.stream().fail(
-            "line {}: expected {} fields, as in line {}, got {}; if a title comes first, set skip_rows",
-            records_.line_number(), width_, first_line_, std::max(filled, std::min(count, width_)));
+            "line {}: expected {} fields, as in line {}, got {}; {}if a title comes first, set skip_rows",
+            records_.line_number(), width_, first_line_, std::max(filled, std::min(count, width_)),
+            one_number ? "if the comma is a decimal mark, set decimal, and " : "");
       }
       return true;
     }
@@ -200,11 +147,11 @@ class CsvTable {
     std::optional<char> delimiter = options_.delimiter;
     for (std::int64_t skipped = 0; records_.next_line(); ++skipped) {
       const std::string& line = records_.line();
-      if (skipped < options_.skip_rows || line == "#" || line.starts_with("# ")) continue;
-      if (line.size() == 5 && line.starts_with("sep=")) {
+      if (is_separator_line(line)) {
         delimiter = delimiter.value_or(line.back());
         continue;
       }
+      if (skipped < options_.skip_rows || line == "#" || line.starts_with("# ")) continue;
       delimiter_ = delimiter.value_or(detect_csv_delimiter(line, decimal_));
       records_.split(delimiter_);
       first_line_ = records_.line_number();
@@ -219,9 +166,7 @@ class CsvTable {
     const auto named = [](const CsvColumn& column) { return !column.index; };
     if (std::any_of(options_.columns.begin(), options_.columns.end(), named)) return true;
     if (std::any_of(options_.target_columns.begin(), options_.target_columns.end(), named)) return true;
-    const std::span<const std::string> fields = records_.fields();
-    return std::none_of(fields.begin(), fields.end(), is_any_csv_number) &&
-           !std::all_of(fields.begin(), fields.end(), is_missing_field);
+    return !detail::holds_csv_values(records_.fields());
   }
 
   [[nodiscard]] std::size_t locate(const CsvColumn& column) const {
@@ -245,7 +190,7 @@ class CsvTable {
   [[nodiscard]] T read_field(std::size_t column) const {
     const std::string& field = records_.fields()[column];
     if constexpr (std::is_same_v<T, std::int64_t>) {
-      if (T exact = 0; parse_whole_field(field, exact)) return exact;
+      if (T exact = 0; detail::parse_whole_field(field, exact)) return exact;
     }
     std::optional<double> value = parse_csv_number(field, decimal_);
     if (!value && is_missing_field(field)) {

@@ -1,7 +1,9 @@
 // Calling a layer: its scope, its first build, the checks of its inputs, and what inner calls inherit.
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "core/fork.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/shape_probe.hpp"
 #include "layers/symbolic.hpp"
@@ -29,7 +31,10 @@ class CallFrame {
                location),
         first_call_(LayerAccess::state(called).first_call, std::defer_lock),
         outer_(innermost) {
-    if (!LayerAccess::state(called).settled) first_call_.lock();
+    if (!LayerAccess::state(called).settled) {
+      no_fork_.emplace();
+      first_call_.lock();
+    }
     innermost = this;
   }
   CallFrame(const CallFrame&) = delete;
@@ -64,6 +69,7 @@ class CallFrame {
   }
 
   NameScope scope_;
+  std::optional<detail::ForkGuard> no_fork_;
   std::unique_lock<std::recursive_mutex> first_call_;
   CallFrame* outer_;
 };

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/fork.hpp"
 #include "core/load_budget.hpp"
 #include "core/tensor_data.hpp"
 #include "layers/joined.hpp"
@@ -112,6 +113,7 @@ void GraphNetwork::connect(Tensors inputs, Tensors outputs) {
 
 const Topology* GraphNetwork::topology() const {
   if (!built()) return nullptr;
+  const ForkGuard no_fork;
   const std::lock_guard guard(topology_mutex_);
   if (!topology_) {
     topology_ = make_topology(name(), inputs_, outputs_);

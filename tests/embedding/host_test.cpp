@@ -193,6 +193,9 @@ TEST_CASE("the default number of threads honours the affinity mask and the cgrou
     if (sched_setaffinity(0, sizeof one, &one) == 0) allowed = detail::available_processors();
   });
   CHECK(allowed == 1);
+  const RuntimeGuard guard;
+  set_num_threads(0);
+  CHECK(num_threads() == detail::available_processors());
 
   const auto quota_of = [](const std::map<std::string, std::string>& files) {
     const TempDirectory root;
@@ -200,8 +203,11 @@ TEST_CASE("the default number of threads honours the affinity mask and the cgrou
       std::filesystem::create_directories((root.path() / name).parent_path());
       root.write(name, text);
     }
-    return detail::cgroup_processors(root.path().string());
+    const int quota = detail::cgroup_processors(root.path().string());
+    CHECK(detail::available_processors(root.path().string()) <= quota);
+    return quota;
   };
+  CHECK(quota_of({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "50000 100000\n"}}) == 1);
   CHECK(quota_of({}) == detail::max_threads);
   CHECK(quota_of({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "max 100000\n"}}) == detail::max_threads);
   CHECK(quota_of({{"proc/self/cgroup", "0::/a/b\n"},

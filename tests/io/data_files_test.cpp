@@ -174,6 +174,8 @@ TEST_CASE("CSV is read as spreadsheets and programs write it", "[io]") {
       "\"a,\"\"1\"\"\"\tb\n\"1.5\"\t-2\n+300\t0\n"s, "\n a , b ,\n\n 1.5 , -2 ,\n,,\n300,0,\n\n"s,
       "a;b\r\n1,500;-2\r\n300,0;0\r\n"s, "Sales by month\n\na;b;\n1,5;-2\n300;0\n"s,
       "Sales,\n,\na,b\n\"1,5\",-2\n300,0\n"s, "Sales\n1.5,-2\n300,0\n"s, "# made by savetxt\n1.5  -2\n300 0 \n"s,
+      "a,b\t\n1.5,-2\t\n300,0\t\n"s, "1.5,-2\t\n300,0\n"s, "P(a|b),c [m;s]\n1.5,-2\n300,0\n"s,
+      "2024 report\na,b\n1.5,-2\n300,0\n"s, "sep=;\nSales\na;b\n1,5;-2\n300;0\n"s, "2024-01,2024-02\n1.5,-2\n300,0\n"s,
       "sep=|\n1.5|\xE2\x88\x92"s + "2\n300|0\n", "\xFF\xFE"s + "1\0.\0005\0\t\0-\0002\0\n\0003\0000\0000\0\t\0000\0"s);
   CAPTURE(text);
   check_data_file(folder.write("table.csv", text), tensor({1.5f, -2.0f, 300.0f, 0.0f}, {2, 2}));
@@ -205,7 +207,12 @@ TEST_CASE("bad CSV is an error that names the line and the column", "[io]") {
   CHECK_ERROR(read("1,2\n,4\n"), FileError, "line 2, column 1", "missing_value");
   CHECK_ERROR(read("1,500;2,500\n"), FileError, "line 1", "decimal");
   CHECK_ERROR(read("1,5;2\n2.5;3\n"), FileError, "line 2", "decimal");
-  CHECK_ERROR(read("x\n1,5\n"), FileError, "line 2", "expected 1 fields");
+  CHECK_ERROR(read("x\n1,5\n"), FileError, "line 2", "expected 1 fields", "set decimal");
+  CHECK_ERROR(read("x\n1\n\"\"\n3\n"), FileError, "line 3", "missing_value");
+  CHECK_ERROR(read("x\n1 234\n2 345\n"), FileError, "line 2", "'1 234'");
+  for (const char* text :
+       {"1.234,5;2.345,5\n2,5;3\n", "\"1,234.5\",\"2,345.5\"\n2,3\n", "10%,20%\n1,2\n", "#DIV/0!\n2\n", "1e999\n2\n"})
+    CHECK_ERROR(read(text), FileError, "line 1, column 1");
   CHECK_ERROR(read("a,b\nc,d\n1,2\n"), FileError, "line 2", "'c'");
   CHECK_ERROR(read("1,2\n3\n"), FileError, "line 2", "expected 2 fields");
   CHECK_ERROR(read("1,2\n3,4,5\n"), FileError, "line 2", "got 3");

@@ -214,6 +214,15 @@ TEST_CASE("HDF5 storage that needs another file, a plug-in or much memory is ref
   CHECK_ERROR(load_weights(model_for_content(0), path, {.by_name = true}), FileError, "FileLimits::");
 }
 
+TEST_CASE("HDF5 groups are limited in their depth and their entries", "[limits]") {
+  const std::string path = io_fixture("files/k3_nested/only.weights.h5");
+  const Model model = load_model(io_fixture("files/k3_nested/model.keras"));
+  const LimitsGuard guard({.json_depth = 1});
+  CHECK_ERROR(load_weights(model, path), FileError, "FileLimits::json_depth", "nested");
+  set_file_limits({.entries = 1});
+  CHECK_ERROR(load_weights(model, path), FileError, "FileLimits::entries", "entries in");
+}
+
 TEST_CASE("an unzipped model cannot link to a file outside its folder", "[limits]") {
   const TempDirectory folder;
   folder.write("config.json", sequential_json(input_json("[null, 2]")));

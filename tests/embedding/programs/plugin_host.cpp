@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
   load_use_and_unload(argv[1]);
   const std::size_t left = heap_bytes() - std::min(before, heap_bytes());
   std::printf("One loading leaves %zu bytes behind\n", left);
-  expect(left < std::size_t{256} * 1024, "no cache of memory to be left behind");
+  expect(left < std::size_t{64} * 1024, "no cache of memory to be left behind");
 
   const pid_t child = fork();
   if (child == 0) _exit(0);

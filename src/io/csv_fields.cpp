@@ -1,0 +1,119 @@
+#include "io/csv_fields.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/csv_records.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+bool is_csv_word(std::string_view field, std::initializer_list<std::string_view> lower_case_words) {
+  const auto same = [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; };
+  return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
+    return std::equal(field.begin(), field.end(), word.begin(), word.end(), same);
+  });
+}
+
+bool is_any_csv_number(std::string_view field) { return parse_csv_number(field, '.') || parse_csv_number(field, ','); }
+
+// A number in a form that we do not read, or a spreadsheet's error in its place.
+bool is_bad_csv_number(std::string_view field) {
+  if (is_csv_word(field, {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})) return true;
+  if (field.starts_with('-') || field.starts_with('+')) field.remove_prefix(1);
+  if (field.find_first_of("0123456789") != 0) return false;
+  const std::size_t end = std::min(field.find_first_not_of("0123456789.,' "), field.size());
+  const std::string_view rest = field.substr(end);
+  return rest.empty() || rest == "%" ||
+         (rest.size() > 1 && is_csv_word(rest.substr(0, 1), {"e"}) && is_any_csv_number(rest.substr(1)));
+}
+
+// Without what is in quotes, or in brackets as a unit or a formula would be.
+std::string bare_csv_text(std::string_view line) {
+  std::string bare;
+  std::size_t bracket = std::string::npos;
+  bool quoted = false;
+  for (const char c : line) {
+    quoted = quoted != (c == '"');
+    if (quoted) continue;
+    if (c == '(' || c == '[') bracket = bare.size();
+    if ((c == ')' || c == ']') && bracket != std::string::npos) bare.resize(std::exchange(bracket, std::string::npos));
+    bare += c;
+  }
+  return bare;
+}
+
+// As numpy.savetxt writes them.
+bool starts_with_spaced_numbers(std::string_view text, char decimal) {
+  const std::size_t blank = text.find(' ');
+  if (blank == std::string_view::npos || !parse_csv_number(text.substr(0, blank), decimal)) return false;
+  for (std::string_view rest = trim_blanks(text.substr(blank)); !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    if (parse_csv_number(word, decimal) || is_missing_field(word)) return true;
+    rest = trim_blanks(rest.substr(word.size()));
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_missing_field(std::string_view field) { return is_csv_word(field, {"", "na", "n/a", "#n/a", "null"}); }
+
+std::optional<double> parse_csv_number(std::string_view field, char decimal) {
+  double value = 0;
+  if (decimal == '.' && parse_whole_field(field, value)) return value;
+  if (is_csv_word(field, {"true", "false"})) return field.size() == 4 ? 1 : 0;
+
+  std::string plain(field);
+  if (plain.starts_with("\xE2\x88\x92")) plain.replace(0, 3, "-");  // The typographic minus.
+  if (plain.starts_with('+') && !plain.starts_with("+-")) plain.erase(0, 1);
+  if (decimal == ',') {
+    if (plain.find('.') != std::string::npos) return std::nullopt;
+    std::replace(plain.begin(), plain.end(), ',', '.');
+  }
+  return parse_whole_field(plain, value) ? std::optional(value) : std::nullopt;
+}
+
+bool may_group_thousands(std::string_view field, char mark) {
+  if (field.starts_with('-') || field.starts_with('+')) field.remove_prefix(1);
+  const std::size_t at = field.find(mark);
+  return at >= 1 && at <= 3 && field.size() == at + 4 && field.front() != '0';
+}
+
+bool may_be_one_number(std::string_view line, char delimiter) {
+  line = trim_blanks(line);
+  if (delimiter == ',') return parse_csv_number(line, ',').has_value();
+  const std::string_view whole = line.substr(0, line.find_first_of(".,"));
+  if (delimiter != ' ' || !is_bad_csv_number(line) || whole.find(' ') == std::string_view::npos) return false;
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    const bool between_groups = (whole.size() - i) % 4 == 0 && whole[i] != '-';
+    if ((whole[i] == ' ') != between_groups) return false;
+  }
+  return std::ranges::count(line, ' ') == std::ranges::count(whole, ' ');
+}
+
+bool holds_csv_values(std::span<const std::string> fields) {
+  return std::ranges::any_of(fields, is_any_csv_number) || std::ranges::all_of(fields, [](std::string_view field) {
+           return is_missing_field(field) || is_bad_csv_number(field);
+         });
+}
+
+std::size_t filled_csv_width(std::span<const std::string> fields) {
+  std::size_t count = fields.size();
+  while (count > 0 && fields[count - 1].empty()) --count;
+  return count;
+}
+
+char detect_csv_delimiter(std::string_view line, char decimal) {
+  const std::string bare = bare_csv_text(line);
+  // A tab at either end may be a stray blank, so it counts only if nothing else does.
+  for (const std::string_view text : {trim_blanks(bare), std::string_view(bare)}) {
+    for (const char candidate : {'\t', ';', '|', ','}) {
+      if (candidate != decimal && text.find(candidate) != std::string_view::npos) return candidate;
+    }
+  }
+  if (starts_with_spaced_numbers(trim_blanks(line), decimal)) return ' ';
+  return decimal == ',' ? ';' : ',';
+}
+
+}  // namespace tinyml::detail
