@@ -13,8 +13,7 @@
 
 namespace tinyml::detail {
 
-class VariableData {
- public:
+struct VariableData {
   explicit VariableData(const Tensor& initial) : spec(initial.spec()), value_(owned_alias(initial)) {
     serial = id_of(value_);
   }

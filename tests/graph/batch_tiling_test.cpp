@@ -112,9 +112,9 @@ TEST_CASE("tiles that go to whichever thread is free give the same bits each tim
   const Tensor widen = uniform_data({3, 3, 2, 32}, 2);
   const auto body = [&](TensorSpan x) -> Tensors { return {max_pool(relu(conv2d(x[0], widen)), {.pool_size = 4})}; };
   const GraphFunction graph(body);
-  const Tensor first = graph(images)[0];
-  check_close(first, body(images)[0]);
-  for (int turn = 0; turn < 3; ++turn) CHECK(graph(images)[0].to_vector<float>() == first.to_vector<float>());
+  const Tensor first = graph.run(images)[0];
+  CHECK(describe_mismatch(first, body(images)[0], 1e-4).empty());
+  for (int turn = 0; turn < 3; ++turn) CHECK(graph.run(images)[0].to_vector<float>() == first.to_vector<float>());
 }
 
 TEST_CASE("padding, pooling, dropout and a loss give the same in tiles", "[graph]") {
