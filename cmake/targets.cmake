@@ -7,8 +7,11 @@ set(tinyml_optimized "$<OR:$<CONFIG:Release,RelWithDebInfo,MinSizeRel>,${tinyml_
 # Warnings and sanitizers.
 function(tinyml_configure target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow
-                                           $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-sign-conversion>
                                            $<$<BOOL:${TINYML_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    # It holds libstdc++'s own deprecated calls in std::stable_sort against us, and warns of loops that it cannot unroll.
+    target_compile_options(${target} PRIVATE -Wno-sign-conversion -Wno-deprecated-declarations -Wno-pass-failed)
+  endif()
   if(TINYML_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)

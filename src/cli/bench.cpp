@@ -34,8 +34,6 @@ void time_model(bench::State& state, const BenchArguments& arguments, const Mode
 }
 
 void compare_reports(const BenchArguments& arguments) {
-  if (!arguments.options.json.empty() || !arguments.options.html.empty())
-    throw UsageError("--compare writes no --json or --html");
   const bench::Comparison comparison = bench::compare(bench::read_json(arguments.compared[0]),
                                                       bench::read_json(arguments.compared[1]), arguments.compare);
   fmt::print("{}", to_string(comparison));

@@ -142,15 +142,17 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
                      "Run those whose names contain a match of this regex");
   command.add_flag("--list", arguments.list, "Print their names instead of running them");
   command.add_option_function<double>("--min-time", set_min_time, "The least seconds to spend on each (default: 0.5)");
-  command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
-  command.add_option("--html", arguments.options.html, "Write them as a page with charts");
+  CLI::Option* json =
+      command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
+  CLI::Option* html = command.add_option("--html", arguments.options.html, "Write them as a page with charts");
   command.add_flag("--quick", arguments.options.quick, "Only check that they run, with little data and few iterations");
   command.add_flag("--profile", arguments.options.profile, "Profile one further call of each");
   command.add_flag("--fit-arrays", arguments.fit_arrays, "Also time fit on arrays, for --fit and for suite peers");
   CLI::Option* compared =
       command
           .add_option("--compare", arguments.compared, "Compare two JSON reports, old and new, and fail on a slow-down")
-          ->expected(2);
+          ->expected(2)
+          ->excludes(json, html);
   command.add_option("--threshold", arguments.compare.threshold, "The slow-down that --compare allows (default: 0.1)")
       ->check(CLI::NonNegativeNumber.description(""))
       ->needs(compared);

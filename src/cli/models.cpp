@@ -30,9 +30,19 @@ void require_model_output(const std::string& path) {
   } catch (const ValueError& error) {
     throw UsageError(std::string(error.message()));
   }
-  // The folder of a TensorFlow.js model is made when it is written.
-  if (path.ends_with(".json") || path.ends_with('/') || std::filesystem::is_directory(path)) return;
-  const AtomicFile trial(path);
+  if (!path.ends_with(".json") && !path.ends_with('/') && !std::filesystem::is_directory(path)) {
+    const AtomicFile trial(path);
+    return;
+  }
+  // The folders of a TensorFlow.js model are made when it is written, so the nearest that exists is tried.
+  std::filesystem::path folder = std::filesystem::absolute(path);
+  if (!std::filesystem::is_directory(folder)) folder = folder.parent_path();
+  while (!std::filesystem::exists(folder)) folder = folder.parent_path();
+  try {
+    const AtomicFile trial(folder / "model.json");
+  } catch (const FileError& error) {
+    throw FileError("cannot save to '{}': {}", path, error.message());
+  }
 }
 
 void store_model(const Model& model, const std::string& path, bool as_graph) {

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "scenarios.hpp"
 #include "support/mpirun.hpp"
@@ -188,7 +189,13 @@ TEST_CASE("a rank that exits early fails the others instead of leaving them wait
 
 TEST_CASE("on ranks: one leaves", "[.][on_leaving_ranks]") {
   const Strategy strategy = all_ranks();
-  if (strategy.rank() != 1) strategy.broadcast({});
+  if (strategy.rank() == 1) return;
+  try {
+    strategy.broadcast({});
+  } catch (const Error&) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // Rank 1 has heard of the failure, and must stay.
+    throw;
+  }
 }
 
 TEST_CASE("a host that owns MPI trains on communicators of its own", "[mpi]") {

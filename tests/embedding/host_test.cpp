@@ -284,8 +284,11 @@ TEST_CASE("memory stays bounded when sizes vary, and can be given back", "[embed
   const std::size_t early = held_after_new_sizes(0);
   static_cast<void>(held_after_new_sizes(60));
   CHECK(held_after_new_sizes(120) < early * 3 / 2);
+  // Only the weights stay, in a few layouts that are padded to whole vectors: 17 KB with AVX-512.
+  constexpr std::size_t weights = std::size_t{24} << 10U;
+  REQUIRE(allocator.held > 4 * weights);
   release_cached_memory();
-  CHECK(allocator.held < 16 * 1024);
+  CHECK(allocator.held < weights);
 
   // Tensors of ever new sizes fill the cache up to its limit, and no further. Their pages are never touched.
   for (std::int64_t mebibytes = 1; mebibytes < 100; mebibytes += 3) {

@@ -134,10 +134,9 @@ TEST_CASE("convolutions name what does not fit", "[ops][conv]") {
 TEST_CASE("a wide 3x3 convolution, which goes by Winograd's method, is right at ragged edges", "[ops]") {
   const auto [channels, filters, padding] =
       GENERATE(table<std::int64_t, std::int64_t, Padding>({{32, 32, Padding::valid}, {26, 35, Padding::same}}));
-  check_op(
-      [padding = padding](const Tensor& x, const Tensor& filter) { return conv2d(x, filter, {.padding = padding}); },
-      {uniform_data({3, 18, 15, channels}, 1), uniform_data({3, 3, channels, filters}, 2)},
-      {.finite_differences = false});
+  check_op([edges = padding](const Tensor& x, const Tensor& filter) { return conv2d(x, filter, {.padding = edges}); },
+           {uniform_data({3, 18, 15, channels}, 1), uniform_data({3, 3, channels, filters}, 2)},
+           {.finite_differences = false});
 }
 
 TEST_CASE("each of Winograd's methods gives the direct sums, for any window and at any edge", "[ops]") {

@@ -7,6 +7,7 @@
 #include <array>
 #include <chrono>
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
 #include <limits>
 #include <list>
@@ -51,6 +52,15 @@ void keep_for_ever(std::shared_ptr<const void> memory) {
   static auto& kept = *new std::vector<std::shared_ptr<const void>>();
   const std::lock_guard guard(mutex);
   kept.push_back(std::move(memory));
+}
+
+/// For after a failure, when a rank that is busy or gone must not hold this one up.
+void wait_briefly(std::vector<MPI_Request>& requests) {
+  const int count = static_cast<int>(requests.size());
+  const std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  for (int done = 0; done == 0 && std::chrono::steady_clock::now() < deadline; std::this_thread::yield()) {
+    if (MPI_Testall(count, requests.data(), &done, MPI_STATUSES_IGNORE) != MPI_SUCCESS) return;
+  }
 }
 
 class MpiCommunicator final : public distribute::Communicator {
@@ -231,11 +241,7 @@ class MpiCommunicator final : public distribute::Communicator {
       MPI_Isend(text->data(), static_cast<int>(text->size()), MPI_CHAR, other, failure_tag, comm_,
                 &sent[static_cast<std::size_t>(other)]);
     }
-    // A rank that is busy or gone must not hold this one up.
-    const std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-    for (int done = 0; done == 0 && std::chrono::steady_clock::now() < deadline; std::this_thread::yield()) {
-      if (MPI_Testall(size_, sent.data(), &done, MPI_STATUSES_IGNORE) != MPI_SUCCESS) return;
-    }
+    wait_briefly(sent);
   }
 
   MPI_Comm comm_ = MPI_COMM_NULL;
@@ -265,6 +271,8 @@ class MpiWorld {
       int level = 0;
       check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
       owner_ = getpid();
+      check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &exits_), "MPI_Comm_dup");
+      MPI_Comm_set_errhandler(exits_, MPI_ERRORS_RETURN);
     }
     communicator = std::make_shared<MpiCommunicator>(MPI_COMM_WORLD);
     keep_for_ever(communicator);  // The child of a fork could not join its thread.
@@ -273,7 +281,12 @@ class MpiWorld {
   MpiWorld& operator=(const MpiWorld&) = delete;
   ~MpiWorld() {
     try {
-      if (owner_ == getpid() && !mpi_is_finalized() && communicator->leave()) MPI_Finalize();
+      if (owner_ != getpid() || mpi_is_finalized()) return;
+      if (communicator->leave()) {
+        MPI_Finalize();
+      } else {
+        wait_for_others_to_exit();
+      }
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the launcher reports a rank that ends so.
     }
   }
@@ -281,7 +294,16 @@ class MpiWorld {
   std::shared_ptr<MpiCommunicator> communicator;
 
  private:
+  /// The launcher kills the job as soon as one rank is gone, which must not be before the others have told the cause.
+  void wait_for_others_to_exit() const {
+    static_cast<void>(std::fflush(nullptr));
+    std::vector<MPI_Request> arrived{MPI_REQUEST_NULL};
+    check_mpi(MPI_Ibarrier(exits_, arrived.data()), "MPI_Ibarrier");
+    wait_briefly(arrived);
+  }
+
   pid_t owner_ = 0;
+  MPI_Comm exits_ = MPI_COMM_NULL;
 };
 
 }  // namespace
