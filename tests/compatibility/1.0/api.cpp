@@ -4304,20 +4304,24 @@ void use_942() {
   (void)tl::save_model(any<const tl::Model &>(), any<const std::filesystem::path &>());
   (void)tl::save_model(any<const tl::Model &>(), any<const std::filesystem::path &>(), any<const tl::SaveModelOptions &>());
 }
-void use_943() { (void)tl::require_model_file_name(any<const std::filesystem::path &>()); }
-void use_944() {
+void use_943() {
+  (void)tl::require_savable(any<const tl::Model &>(), any<const std::filesystem::path &>());
+  (void)tl::require_savable(any<const tl::Model &>(), any<const std::filesystem::path &>(), any<const tl::SaveModelOptions &>());
+}
+void use_944() { (void)tl::require_model_file_name(any<const std::filesystem::path &>()); }
+void use_945() {
   (void)sizeof(tl::LoadWeightsOptions);
   (void)tl::LoadWeightsOptions{.skip_mismatch = any<bool>(), .by_name = any<bool>()};
 }
-void use_945() {
+void use_946() {
   (void)tl::load_weights(any<const tl::Model &>(), any<const std::filesystem::path &>());
   (void)tl::load_weights(any<const tl::Model &>(), any<const std::filesystem::path &>(), any<const tl::LoadWeightsOptions &>());
 }
-void use_946() { (void)tl::save_weights(any<const tl::Model &>(), any<const std::filesystem::path &>()); }
-void use_947() { take<std::map<std::string, tl::Tensor>>(tl::io::read_safetensors(any<const std::filesystem::path &>())); }
-void use_948() { (void)tl::io::write_safetensors(any<const std::filesystem::path &>(), any<const std::map<std::string, tl::Tensor> &>()); }
-void use_949() { (void)sizeof(tl::bench::Seconds*); }
-void use_950() {
+void use_947() { (void)tl::save_weights(any<const tl::Model &>(), any<const std::filesystem::path &>()); }
+void use_948() { take<std::map<std::string, tl::Tensor>>(tl::io::read_safetensors(any<const std::filesystem::path &>())); }
+void use_949() { (void)tl::io::write_safetensors(any<const std::filesystem::path &>(), any<const std::map<std::string, tl::Tensor> &>()); }
+void use_950() { (void)sizeof(tl::bench::Seconds*); }
+void use_951() {
   (void)sizeof(tl::bench::Result);
   (void)tl::bench::Result{.name = any<std::string>(), .iterations = any<std::int64_t>(), .median_time = any<std::chrono::duration<double>>(), .mean_time = any<std::chrono::duration<double>>(), .cpu_time = any<std::chrono::duration<double>>(), .counters = any<std::vector<tl::bench::Result::Counter>>(), .extras = any<tl::Config>(), .times = any<std::vector<std::chrono::duration<double>>>(), .peak_bytes = any<std::int64_t>(), .profile = any<std::string>(), .error = any<std::string>()};
   { (void)sizeof(tl::bench::Result::Counter); (void)tl::bench::Result::Counter{.name = any<std::string>(), .value = any<double>()}; }
@@ -4326,41 +4330,41 @@ void use_950() {
   take<double>(any<const tl::bench::Result&>().spread());
   take<double>(any<const tl::bench::Result&>().counter(any<std::string_view>()));
 }
-void use_951() {
+void use_952() {
   (void)sizeof(tl::bench::CompareOptions);
   (void)tl::bench::CompareOptions{.threshold = any<double>()};
 }
-void use_952() {
+void use_953() {
   (void)sizeof(tl::bench::Change);
-  (void)tl::bench::Change{.name = any<std::string>(), .verdict = any<tl::bench::Change::Verdict>(), .old_time = any<std::chrono::duration<double>>(), .new_time = any<std::chrono::duration<double>>(), .ratio = any<double>(), .low = any<double>(), .high = any<double>()};
+  (void)tl::bench::Change{.name = any<std::string>(), .verdict = any<tl::bench::Change::Verdict>(), .old_time = any<std::chrono::duration<double>>(), .new_time = any<std::chrono::duration<double>>(), .ratio = any<double>(), .low = any<double>(), .high = any<double>(), .unlike = any<std::string>()};
   { (void)tl::bench::Change::Verdict::same; (void)tl::bench::Change::Verdict::faster; (void)tl::bench::Change::Verdict::slower; (void)tl::bench::Change::Verdict::failed; (void)tl::bench::Change::Verdict::added; (void)tl::bench::Change::Verdict::removed; }
 }
-void use_953() {
+void use_954() {
   (void)sizeof(tl::bench::Comparison);
   (void)tl::bench::Comparison{.changes = any<std::vector<tl::bench::Change>>()};
   take<bool>(any<const tl::bench::Comparison&>().passed());
 }
-void use_954() {
+void use_955() {
   take<tl::bench::Comparison>(tl::bench::compare(any<std::span<const tl::bench::Result>>(), any<std::span<const tl::bench::Result>>()));
   take<tl::bench::Comparison>(tl::bench::compare(any<std::span<const tl::bench::Result>>(), any<std::span<const tl::bench::Result>>(), any<const tl::bench::CompareOptions &>()));
 }
-void use_955() { take<std::string>(tl::bench::to_string(any<const tl::bench::Comparison &>())); }
-void use_956() { using tl::bench::do_not_optimize; }
-void use_957() {
+void use_956() { take<std::string>(tl::bench::to_string(any<const tl::bench::Comparison &>())); }
+void use_957() { using tl::bench::do_not_optimize; }
+void use_958() {
   (void)sizeof(tl::bench::Stopwatch);
   (void)tl::bench::Stopwatch();
   take<std::chrono::duration<double>>(any<const tl::bench::Stopwatch&>().elapsed());
   take<std::chrono::duration<double>>(any<const tl::bench::Stopwatch&>().cpu_elapsed());
 }
-void use_958() {
+void use_959() {
   (void)sizeof(tl::bench::TimeOptions);
   (void)tl::bench::TimeOptions{.iter_volume = any<std::int64_t>(), .iter_unit = any<std::string>(), .warmup = any<std::int64_t>(), .iterations = any<std::int64_t>(), .all_times = any<bool>(), .setup = any<std::function<void ()>>()};
 }
-void use_959() {
+void use_960() {
   (void)sizeof(tl::bench::Settings);
   (void)tl::bench::Settings{.min_time = any<std::chrono::duration<double>>(), .quick = any<bool>(), .profile = any<bool>(), .arguments = any<tl::Config>()};
 }
-void use_960() {
+void use_961() {
   (void)sizeof(tl::bench::State);
   (void)tl::bench::State(any<std::string>());
   (void)tl::bench::State(any<std::string>(), any<tl::bench::Settings>());
@@ -4376,25 +4380,25 @@ void use_960() {
   take<tl::bench::Result>(any<const tl::bench::State&>().result());
   take<std::vector<tl::bench::Result>>(any<const tl::bench::State&>().results());
 }
-void use_961() {
+void use_962() {
   (void)sizeof(tl::bench::PerformanceOptions);
   (void)tl::bench::PerformanceOptions{.optimizer = any<std::function<tl::OptimizerHandle ()>>(), .loss = any<tl::PerOutput<tl::LossHandle>>(), .metrics = any<std::vector<tl::MetricHandle>>(), .epochs = any<std::int64_t>(), .batch_size = any<std::int64_t>(), .run_iters = any<std::int64_t>(), .distribution_strategy = any<std::string>(), .num_devices = any<std::int64_t>(), .all_reduce_alg = any<std::string>(), .num_packs = any<std::optional<int>>()};
 }
-void use_962() { (void)tl::bench::measure_performance(any<tl::bench::State &>(), any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>()); }
-void use_963() { take<tl::bench::Result>(tl::bench::measure_performance(any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>())); }
-void use_964() { take<tl::Config>(tl::bench::context()); }
-void use_965() { take<std::string>(tl::bench::to_json(any<std::span<const tl::bench::Result>>())); }
-void use_966() { take<std::string>(tl::bench::to_html(any<std::span<const tl::bench::Result>>())); }
-void use_967() { take<std::vector<tl::bench::Result>>(tl::bench::read_json(any<const std::string &>())); }
-void use_968() {
+void use_963() { (void)tl::bench::measure_performance(any<tl::bench::State &>(), any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>()); }
+void use_964() { take<tl::bench::Result>(tl::bench::measure_performance(any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>())); }
+void use_965() { take<tl::Config>(tl::bench::context()); }
+void use_966() { take<std::string>(tl::bench::to_json(any<std::span<const tl::bench::Result>>())); }
+void use_967() { take<std::string>(tl::bench::to_html(any<std::span<const tl::bench::Result>>())); }
+void use_968() { take<std::vector<tl::bench::Result>>(tl::bench::read_json(any<const std::string &>())); }
+void use_969() {
   (void)sizeof(tl::bench::RunOptions);
   (void)tl::bench::RunOptions{.benchmarks = any<std::string>(), .min_time = any<std::chrono::duration<double>>(), .json = any<std::string>(), .print = any<bool>(), .html = any<std::string>(), .quick = any<bool>(), .profile = any<bool>()};
 }
-void use_969() {
+void use_970() {
   (void)sizeof(tl::bench::Parameter);
   (void)tl::bench::Parameter{.name = any<std::string>(), .values = any<std::vector<std::int64_t>>()};
 }
-void use_970() {
+void use_971() {
   (void)sizeof(tl::bench::Suite);
   { (void)sizeof(tl::bench::Suite::Benchmark*); }
   take<tl::bench::Suite &>(any<tl::bench::Suite&>().add(any<std::string>(), any<std::function<void (tl::bench::State &)>>()));
@@ -4405,63 +4409,63 @@ void use_970() {
   take<std::vector<tl::bench::Result>>(any<const tl::bench::Suite&>().run(any<const tl::bench::RunOptions &>()));
   take<int>(any<const tl::bench::Suite&>().main(any<int>(), any<const char *const *>()));
 }
-void use_971() {
+void use_972() {
   (void)sizeof(tl::zoo::ApplicationOptions);
   (void)tl::zoo::ApplicationOptions{.input_shape = any<std::optional<tl::Shape>>(), .include_top = any<bool>(), .pooling = any<std::optional<tl::layers::PoolingKind>>(), .classes = any<std::int64_t>(), .classifier_activation = any<tl::Activation>(), .name = any<std::string>()};
 }
-void use_972() {
+void use_973() {
   (void)sizeof(tl::zoo::EfficientNetOptions);
   (void)tl::zoo::EfficientNetOptions{.for_imagenet_weights = any<bool>()};
 }
-void use_973() {
+void use_974() {
   take<tl::Model>(tl::zoo::DenseNet201());
   take<tl::Model>(tl::zoo::DenseNet201(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_974() {
+void use_975() {
   take<tl::Model>(tl::zoo::EfficientNetB7());
   take<tl::Model>(tl::zoo::EfficientNetB7(any<const tl::zoo::ApplicationOptions &>(), any<const tl::zoo::EfficientNetOptions &>()));
 }
-void use_975() {
+void use_976() {
   take<tl::Model>(tl::zoo::InceptionResNetV2());
   take<tl::Model>(tl::zoo::InceptionResNetV2(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_976() {
+void use_977() {
   take<tl::Model>(tl::zoo::NASNetLarge());
   take<tl::Model>(tl::zoo::NASNetLarge(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_977() {
+void use_978() {
   take<tl::Model>(tl::zoo::ResNet50());
   take<tl::Model>(tl::zoo::ResNet50(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_978() {
+void use_979() {
   take<tl::Model>(tl::zoo::ResNet152V2());
   take<tl::Model>(tl::zoo::ResNet152V2(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_979() {
+void use_980() {
   take<tl::Model>(tl::zoo::VGG19());
   take<tl::Model>(tl::zoo::VGG19(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_980() {
+void use_981() {
   take<tl::Model>(tl::zoo::Xception());
   take<tl::Model>(tl::zoo::Xception(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_981() {
+void use_982() {
   (void)sizeof(tl::zoo::MobileNetV2Options);
   (void)tl::zoo::MobileNetV2Options{.input_shape = any<tl::Shape>(), .alpha = any<double>(), .include_top = any<bool>(), .pooling = any<std::optional<tl::layers::PoolingKind>>(), .classes = any<std::int64_t>(), .classifier_activation = any<tl::Activation>(), .name = any<std::string>()};
 }
-void use_982() {
+void use_983() {
   take<tl::Model>(tl::zoo::MobileNetV2());
   take<tl::Model>(tl::zoo::MobileNetV2(any<const tl::zoo::MobileNetV2Options &>()));
 }
-void use_983() { take<std::vector<std::string>>(tl::zoo::names()); }
-void use_984() { take<tl::Model>(tl::zoo::make(any<std::string_view>())); }
-void use_985() { (void)tl::zoo::register_layers(); }
-void use_986() {
+void use_984() { take<std::vector<std::string>>(tl::zoo::names()); }
+void use_985() { take<tl::Model>(tl::zoo::make(any<std::string_view>())); }
+void use_986() { (void)tl::zoo::register_layers(); }
+void use_987() {
   (void)sizeof(tl::distribute::Transfer);
   (void)tl::distribute::Transfer{.kind = any<tl::distribute::Transfer::Kind>(), .dtype = any<tl::DType>(), .buffer = any<std::vector<std::byte>>(), .bytes = any<std::size_t>(), .overlapped = any<bool>()};
   { (void)tl::distribute::Transfer::Kind::sum; (void)tl::distribute::Transfer::Kind::broadcast; (void)tl::distribute::Transfer::Kind::gather; }
 }
-void use_987() {
+void use_988() {
   (void)sizeof(tl::distribute::Communicator);
   take<int>(any<const tl::distribute::Communicator&>().rank());
   take<int>(any<const tl::distribute::Communicator&>().size());
@@ -4479,64 +4483,64 @@ void use_987() {
   };
   any<Derived&>().use_protected();
 }
-void use_988() { (void)tl::distribute::mpi_world_symbol; }
-void use_989() { (void)sizeof(tl::distribute::MpiWorldFunction*); }
-void use_990() { take<tl::Profiler>(tl::distribute::gather_profiles(any<const tl::Strategy &>(), any<const tl::Profiler &>())); }
-void use_991() {
+void use_989() { (void)tl::distribute::mpi_world_symbol; }
+void use_990() { (void)sizeof(tl::distribute::MpiWorldFunction*); }
+void use_991() { take<tl::Profiler>(tl::distribute::gather_profiles(any<const tl::Strategy &>(), any<const tl::Profiler &>())); }
+void use_992() {
   (void)sizeof(tl::distribute::ReplicaInfo);
   (void)tl::distribute::ReplicaInfo{.index = any<int>(), .count = any<int>(), .batch_size = any<std::int64_t>(), .global_batch_size = any<std::int64_t>()};
 }
-void use_992() { take<tl::distribute::ReplicaInfo>(tl::distribute::replica()); }
-void use_993() { take<tl::Tensor>(tl::distribute::all_reduce(any<const tl::Tensor &>())); }
-void use_994() { take<std::vector<tl::Tensor>>(tl::distribute::reduce_gradients(any<tl::TensorSpan>())); }
-void use_995() { (void)tl::distribute::average_variables(any<const std::vector<tl::Variable> &>()); }
-void use_996() {
+void use_993() { take<tl::distribute::ReplicaInfo>(tl::distribute::replica()); }
+void use_994() { take<tl::Tensor>(tl::distribute::all_reduce(any<const tl::Tensor &>())); }
+void use_995() { take<std::vector<tl::Tensor>>(tl::distribute::reduce_gradients(any<tl::TensorSpan>())); }
+void use_996() { (void)tl::distribute::average_variables(any<const std::vector<tl::Variable> &>()); }
+void use_997() {
   (void)sizeof(tl::distribute::Step);
   (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>());
   (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>(), any<const tl::Passes &>());
 }
-void use_997() {
+void use_998() {
   take<tl::Strategy>(tl::mpi::strategy(any<MPI_Comm>()));
   take<tl::Strategy>(tl::mpi::strategy(any<MPI_Comm>(), any<tl::StrategyOptions>()));
 }
-void use_998() {
+void use_999() {
   (void)sizeof(tl::testing::CheckResult);
   (void)tl::testing::CheckResult{.passed = any<bool>(), .message = any<std::string>()};
 }
-void use_999() { take<std::basic_ostream<char> &>(tl::testing::operator<<(any<std::basic_ostream<char> &>(), any<const tl::testing::CheckResult &>())); }
-void use_1000() { (void)tl::testing::whole_profile; }
-void use_1001() { using tl::testing::profile_of; }
-void use_1002() { take<tl::testing::CheckResult>(tl::testing::has_node(any<const tl::ProfileTree &>(), any<std::string_view>())); }
-void use_1003() { take<tl::testing::CheckResult>(tl::testing::ran(any<const tl::ProfileTree &>(), any<std::string_view>(), any<std::int64_t>())); }
-void use_1004() {
+void use_1000() { take<std::basic_ostream<char> &>(tl::testing::operator<<(any<std::basic_ostream<char> &>(), any<const tl::testing::CheckResult &>())); }
+void use_1001() { (void)tl::testing::whole_profile; }
+void use_1002() { using tl::testing::profile_of; }
+void use_1003() { take<tl::testing::CheckResult>(tl::testing::has_node(any<const tl::ProfileTree &>(), any<std::string_view>())); }
+void use_1004() { take<tl::testing::CheckResult>(tl::testing::ran(any<const tl::ProfileTree &>(), any<std::string_view>(), any<std::int64_t>())); }
+void use_1005() {
   (void)sizeof(tl::testing::Budget);
   (void)tl::testing::Budget{.bytes = any<std::optional<std::int64_t>>(), .peak_bytes = any<std::optional<std::int64_t>>(), .output_bytes = any<std::optional<std::int64_t>>(), .float_ops = any<std::optional<std::int64_t>>(), .parameters = any<std::optional<std::int64_t>>(), .heap_allocations = any<std::optional<std::int64_t>>()};
 }
-void use_1005() { take<tl::testing::CheckResult>(tl::testing::stays_within(any<const tl::ProfileTree &>(), any<std::string_view>(), any<const tl::testing::Budget &>())); }
-void use_1006() {
+void use_1006() { take<tl::testing::CheckResult>(tl::testing::stays_within(any<const tl::ProfileTree &>(), any<std::string_view>(), any<const tl::testing::Budget &>())); }
+void use_1007() {
   take<tl::testing::CheckResult>(tl::testing::allocates_nothing(any<const tl::ProfileTree &>()));
   take<tl::testing::CheckResult>(tl::testing::allocates_nothing(any<const tl::ProfileTree &>(), any<std::string_view>()));
 }
-void use_1007() {
+void use_1008() {
   (void)sizeof(tl::testing::ChangeBudget);
   (void)tl::testing::ChangeBudget{.bytes = any<std::optional<double>>(), .float_ops = any<std::optional<double>>(), .parameters = any<std::optional<double>>(), .time = any<std::optional<double>>(), .only_growth = any<bool>()};
 }
-void use_1008() {
+void use_1009() {
   take<tl::testing::CheckResult>(tl::testing::differs_at_most(any<const tl::ProfileTree &>(), any<const tl::ProfileTree &>()));
   take<tl::testing::CheckResult>(tl::testing::differs_at_most(any<const tl::ProfileTree &>(), any<const tl::ProfileTree &>(), any<const tl::testing::ChangeBudget &>()));
 }
-void use_1009() {
+void use_1010() {
   (void)sizeof(tl::testing::Tolerance);
   (void)tl::testing::Tolerance{.relative = any<double>(), .absolute = any<double>()};
 }
-void use_1010() {
+void use_1011() {
   take<tl::testing::CheckResult>(tl::testing::is_close(any<const tl::Tensor &>(), any<const tl::Tensor &>()));
   take<tl::testing::CheckResult>(tl::testing::is_close(any<const tl::Tensor &>(), any<const tl::Tensor &>(), any<const tl::testing::Tolerance &>()));
 }
-void use_1011() { using tl::from_xtensor; }
-void use_1012() { using tl::as_xtensor; }
-void use_1013() { (void)sizeof(tinyml_status*); }
-void use_1014() {
+void use_1012() { using tl::from_xtensor; }
+void use_1013() { using tl::as_xtensor; }
+void use_1014() { (void)sizeof(tinyml_status*); }
+void use_1015() {
   (void)TINYML_OK;
   (void)TINYML_VALUE_ERROR;
   (void)TINYML_SHAPE_ERROR;
@@ -4550,8 +4554,8 @@ void use_1014() {
   (void)TINYML_NOT_FOUND;
   (void)TINYML_OTHER_ERROR;
 }
-void use_1015() { (void)sizeof(tinyml_dtype*); }
-void use_1016() {
+void use_1016() { (void)sizeof(tinyml_dtype*); }
+void use_1017() {
   (void)TINYML_BOOL;
   (void)TINYML_UINT8;
   (void)TINYML_INT32;
@@ -4559,54 +4563,54 @@ void use_1016() {
   (void)TINYML_FLOAT32;
   (void)TINYML_FLOAT64;
 }
-void use_1017() {
+void use_1018() {
   (void)sizeof(tinyml_spec);
   (void)tinyml_spec{.dtype = any<int>(), .rank = any<int>(), .shape = {}};
 }
-void use_1018() { (void)sizeof(tinyml_spec*); }
-void use_1019() {
+void use_1019() { (void)sizeof(tinyml_spec*); }
+void use_1020() {
   (void)sizeof(tinyml_input);
   (void)tinyml_input{.data = any<const void *>(), .bytes = any<std::size_t>()};
 }
-void use_1020() { (void)sizeof(tinyml_input*); }
-void use_1021() {
+void use_1021() { (void)sizeof(tinyml_input*); }
+void use_1022() {
   (void)sizeof(tinyml_output);
   (void)tinyml_output{.data = any<void *>(), .bytes = any<std::size_t>()};
 }
-void use_1022() { (void)sizeof(tinyml_output*); }
-void use_1023() { take<int>(tinyml_c_api_version()); }
-void use_1024() { take<const char *>(tinyml_version()); }
-void use_1025() { take<const char *>(tinyml_last_error()); }
-void use_1026() { take<int>(tinyml_set_num_threads(any<int>())); }
-void use_1027() { (void)tinyml_stop_blas_threads(); }
-void use_1028() { (void)tinyml_release_cached_memory(); }
-void use_1029() { (void)sizeof(tinyml_model*); }
-void use_1030() { take<int>(tinyml_model_load(any<const char *>(), any<tinyml_model **>())); }
-void use_1031() { take<int>(tinyml_model_load_from_bytes(any<const void *>(), any<std::size_t>(), any<tinyml_model **>())); }
-void use_1032() { (void)tinyml_model_free(any<tinyml_model *>()); }
-void use_1033() { take<std::size_t>(tinyml_model_input_count(any<const tinyml_model *>())); }
-void use_1034() { take<std::size_t>(tinyml_model_output_count(any<const tinyml_model *>())); }
-void use_1035() { take<int>(tinyml_model_input(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
-void use_1036() { take<int>(tinyml_model_output(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
-void use_1037() { (void)sizeof(tinyml_runner*); }
-void use_1038() { take<int>(tinyml_runner_create(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<std::size_t>(), any<unsigned int>(), any<tinyml_runner **>())); }
-void use_1039() { take<int>(tinyml_runner_clone(any<const tinyml_runner *>(), any<tinyml_runner **>())); }
-void use_1040() { (void)tinyml_runner_free(any<tinyml_runner *>()); }
-void use_1041() { take<int>(tinyml_runner_output(any<const tinyml_runner *>(), any<std::size_t>(), any<tinyml_spec *>())); }
-void use_1042() { take<int>(tinyml_runner_run(any<tinyml_runner *>(), any<const tinyml_input *>(), any<std::size_t>(), any<const tinyml_output *>(), any<std::size_t>())); }
-void use_1043() { take<int>(tinyml_runner_reset_state(any<tinyml_runner *>())); }
-void use_1044() { take<int>(tinyml_runner_state(any<tinyml_runner *>(), any<tinyml_output *>())); }
-void use_1045() { (void)sizeof(tinyml_profile*); }
-void use_1046() {
+void use_1023() { (void)sizeof(tinyml_output*); }
+void use_1024() { take<int>(tinyml_c_api_version()); }
+void use_1025() { take<const char *>(tinyml_version()); }
+void use_1026() { take<const char *>(tinyml_last_error()); }
+void use_1027() { take<int>(tinyml_set_num_threads(any<int>())); }
+void use_1028() { (void)tinyml_stop_blas_threads(); }
+void use_1029() { (void)tinyml_release_cached_memory(); }
+void use_1030() { (void)sizeof(tinyml_model*); }
+void use_1031() { take<int>(tinyml_model_load(any<const char *>(), any<tinyml_model **>())); }
+void use_1032() { take<int>(tinyml_model_load_from_bytes(any<const void *>(), any<std::size_t>(), any<tinyml_model **>())); }
+void use_1033() { (void)tinyml_model_free(any<tinyml_model *>()); }
+void use_1034() { take<std::size_t>(tinyml_model_input_count(any<const tinyml_model *>())); }
+void use_1035() { take<std::size_t>(tinyml_model_output_count(any<const tinyml_model *>())); }
+void use_1036() { take<int>(tinyml_model_input(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
+void use_1037() { take<int>(tinyml_model_output(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
+void use_1038() { (void)sizeof(tinyml_runner*); }
+void use_1039() { take<int>(tinyml_runner_create(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<std::size_t>(), any<unsigned int>(), any<tinyml_runner **>())); }
+void use_1040() { take<int>(tinyml_runner_clone(any<const tinyml_runner *>(), any<tinyml_runner **>())); }
+void use_1041() { (void)tinyml_runner_free(any<tinyml_runner *>()); }
+void use_1042() { take<int>(tinyml_runner_output(any<const tinyml_runner *>(), any<std::size_t>(), any<tinyml_spec *>())); }
+void use_1043() { take<int>(tinyml_runner_run(any<tinyml_runner *>(), any<const tinyml_input *>(), any<std::size_t>(), any<const tinyml_output *>(), any<std::size_t>())); }
+void use_1044() { take<int>(tinyml_runner_reset_state(any<tinyml_runner *>())); }
+void use_1045() { take<int>(tinyml_runner_state(any<tinyml_runner *>(), any<tinyml_output *>())); }
+void use_1046() { (void)sizeof(tinyml_profile*); }
+void use_1047() {
   (void)sizeof(tinyml_profile_values);
   (void)tinyml_profile_values{.nanoseconds = any<std::int64_t>(), .run_count = any<std::int64_t>(), .requested_bytes = any<std::int64_t>(), .peak_bytes = any<std::int64_t>(), .residual_bytes = any<std::int64_t>(), .output_bytes = any<std::int64_t>(), .parameters = any<std::int64_t>(), .float_ops = any<std::int64_t>()};
 }
-void use_1047() { (void)sizeof(tinyml_profile_values*); }
-void use_1048() { take<int>(tinyml_profile_record(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<const tinyml_input *>(), any<std::size_t>(), any<int>(), any<tinyml_profile **>())); }
-void use_1049() { take<int>(tinyml_profile_load(any<const char *>(), any<tinyml_profile **>())); }
-void use_1050() { (void)tinyml_profile_free(any<tinyml_profile *>()); }
-void use_1051() { take<std::size_t>(tinyml_profile_node_count(any<const tinyml_profile *>())); }
-void use_1052() { take<const char *>(tinyml_profile_node_name(any<const tinyml_profile *>(), any<std::size_t>())); }
-void use_1053() { take<int>(tinyml_profile_find(any<const tinyml_profile *>(), any<const char *>(), any<tinyml_profile_values *>(), any<tinyml_profile_values *>())); }
+void use_1048() { (void)sizeof(tinyml_profile_values*); }
+void use_1049() { take<int>(tinyml_profile_record(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<const tinyml_input *>(), any<std::size_t>(), any<int>(), any<tinyml_profile **>())); }
+void use_1050() { take<int>(tinyml_profile_load(any<const char *>(), any<tinyml_profile **>())); }
+void use_1051() { (void)tinyml_profile_free(any<tinyml_profile *>()); }
+void use_1052() { take<std::size_t>(tinyml_profile_node_count(any<const tinyml_profile *>())); }
+void use_1053() { take<const char *>(tinyml_profile_node_name(any<const tinyml_profile *>(), any<std::size_t>())); }
+void use_1054() { take<int>(tinyml_profile_find(any<const tinyml_profile *>(), any<const char *>(), any<tinyml_profile_values *>(), any<tinyml_profile_values *>())); }
 
 int main() {}
