@@ -13,8 +13,8 @@ std::pair<tl::Tensor, tl::Tensor> draw_stripes(std::int64_t count) {
   const tl::Tensor labels = tl::random::integers({count}, 0, classes);
   const tl::Tensor angle =
       tl::reshape(tl::cast(labels, tl::DType::float32), {count, 1, 1, 1}) * std::numbers::pi / classes;
-  const tl::Tensor rows = tl::reshape(tl::arange(0, 12), {12, 1, 1});
-  const tl::Tensor columns = tl::reshape(tl::arange(0, 12), {12, 1});
+  const tl::Tensor rows = tl::reshape(tl::arange(0.0, 12.0), {12, 1, 1});
+  const tl::Tensor columns = tl::reshape(tl::arange(0.0, 12.0), {12, 1});
   const tl::Tensor phase = tl::random::uniform(angle.shape(), {.maxval = 2 * std::numbers::pi});
   const tl::Tensor wave = tl::sin(1.5 * (rows * tl::cos(angle) + columns * tl::sin(angle)) + phase);
   return {wave + tl::random::normal(wave.shape(), {.stddev = 0.5}), labels};

@@ -52,6 +52,11 @@ tinyml_status guarded(FunctionRef<void()> work) noexcept {
   }
 }
 
+static_assert(DType{TINYML_BOOL} == DType::boolean && DType{TINYML_UINT8} == DType::uint8 &&
+                  DType{TINYML_INT32} == DType::int32 && DType{TINYML_INT64} == DType::int64 &&
+                  DType{TINYML_FLOAT32} == DType::float32 && DType{TINYML_FLOAT64} == DType::float64,
+              "C's numbers never change, so the casts below must become a table");
+
 tinyml_spec spec_at(const TensorSpecs& specs, std::size_t index) {
   if (index >= specs.size()) throw IndexError("expected an index below {}, got {}", specs.size(), index);
   tinyml_spec result{static_cast<tinyml_dtype>(specs[index].dtype), specs[index].rank(), {}};

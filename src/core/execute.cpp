@@ -9,9 +9,9 @@
 
 namespace tinyml::detail {
 
-bool uses_kernel(const Op& op, Specs inputs) { return active_kernels() == Kernels::tuned && op.has_kernel(inputs); }
+bool uses_kernel(const Op& op, SpecSpan inputs) { return active_kernels() == Kernels::tuned && op.has_kernel(inputs); }
 
-TensorList execute(const Op& op, TensorSpan inputs, Specs input_specs, Specs output_specs) {
+TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSpan output_specs) {
   const bool has_work =
       std::any_of(output_specs.begin(), output_specs.end(), [](const TensorSpec& spec) { return spec.size() != 0; });
 

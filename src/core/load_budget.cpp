@@ -28,7 +28,7 @@ void LoadBudget::take(std::int64_t count, std::int64_t bytes_each) {
   spent_ += bytes;
 }
 
-void LoadBudget::take_for_op(const Op& op, Specs inputs, Specs outputs, bool runs) {
+void LoadBudget::take_for_op(const Op& op, SpecSpan inputs, SpecSpan outputs, bool runs) {
   constexpr std::int64_t float_ops_per_byte = 64;  // They take about as long as first touching a byte does.
   take(1, bytes_per_step);
   if (!runs) return;

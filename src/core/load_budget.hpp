@@ -33,7 +33,7 @@ class LoadBudget {
   /// For nodes, and for turns of a loop whose length a file decides.
   static void spend_steps(std::int64_t count = 1) { spend(count, bytes_per_step); }
   /// One step, and the work if the op `runs` now. Its outputs are charged where they are allocated.
-  static void spend_on_op(const Op& op, Specs inputs, Specs outputs, bool runs) {
+  static void spend_on_op(const Op& op, SpecSpan inputs, SpecSpan outputs, bool runs) {
     if (current != nullptr) current->take_for_op(op, inputs, outputs, runs);
   }
 
@@ -42,7 +42,7 @@ class LoadBudget {
 
  private:
   void take(std::int64_t count, std::int64_t bytes_each);
-  void take_for_op(const Op& op, Specs inputs, Specs outputs, bool runs);
+  void take_for_op(const Op& op, SpecSpan inputs, SpecSpan outputs, bool runs);
   [[noreturn]] void refuse() const;
 
   static inline constinit thread_local LoadBudget* current = nullptr;

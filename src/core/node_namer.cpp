@@ -8,7 +8,7 @@
 
 namespace tinyml::detail {
 
-std::shared_ptr<NodeInfo> describe_op(const Op& op, Specs inputs, Specs outputs, const CallSite& site) {
+std::shared_ptr<NodeInfo> describe_op(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& site) {
   std::shared_ptr<NodeInfo> info = std::make_shared<NodeInfo>();
   info->name = NameScope::path(site.name.empty() ? op.name() : site.name);
   info->op_type = op.name();
@@ -71,7 +71,7 @@ void NodeNamer::end_loop() {
   loops_.pop_back();
 }
 
-std::shared_ptr<NodeInfo> NodeNamer::describe(const Op& op, Specs inputs, Specs outputs, const CallSite& site) {
+std::shared_ptr<NodeInfo> NodeNamer::describe(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& site) {
   std::shared_ptr<NodeInfo> info = describe_op(op, inputs, outputs, site);
   info->name = unique(info->name);
   return info;

@@ -12,13 +12,15 @@
 namespace tinyml::detail {
 
 /// An op called at `site` under the current name scopes. Its name may not be unique, and its inputs have none.
-[[nodiscard]] std::shared_ptr<NodeInfo> describe_op(const Op& op, Specs inputs, Specs outputs, const CallSite& site);
+[[nodiscard]] std::shared_ptr<NodeInfo> describe_op(const Op& op, SpecSpan inputs, SpecSpan outputs,
+                                                    const CallSite& site);
 [[nodiscard]] std::shared_ptr<NodeInfo> describe_variable(const Variable& variable);
 
 class NodeNamer {
  public:
   /// As the two functions above, with a unique name.
-  [[nodiscard]] std::shared_ptr<NodeInfo> describe(const Op& op, Specs inputs, Specs outputs, const CallSite& site);
+  [[nodiscard]] std::shared_ptr<NodeInfo> describe(const Op& op, SpecSpan inputs, SpecSpan outputs,
+                                                   const CallSite& site);
   [[nodiscard]] std::shared_ptr<NodeInfo> describe(const Variable& variable);
   /// A constant or an input.
   [[nodiscard]] std::shared_ptr<NodeInfo> describe(NodeKind kind, const TensorSpec& spec);

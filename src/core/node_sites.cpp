@@ -54,7 +54,7 @@ class SiteTable {
 
 SiteTable& site_table() { return per_thread<SiteTable>(); }
 
-std::uint64_t fingerprint_by_attributes(const Op& op, Specs inputs, Specs outputs) {
+std::uint64_t fingerprint_by_attributes(const Op& op, SpecSpan inputs, SpecSpan outputs) {
   const std::string text = std::string(op.name()) + to_string(op.attributes());
   Fingerprint hash;
   hash.add_bytes(text.data(), text.size());
@@ -72,7 +72,7 @@ std::uint64_t fingerprint_of(const std::type_info& type, const void* bytes, std:
   return hash.value();
 }
 
-NodeSite& op_site(const Op& op, Specs inputs, Specs outputs, const CallSite& call) {
+NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& call) {
   Fingerprint hash;
   hash.add(call.location);
   if (!call.name.empty()) hash.add_bytes(call.name.data(), call.name.size());

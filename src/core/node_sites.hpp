@@ -16,7 +16,7 @@ struct NodeSite {
 };
 
 /// Each is valid until this thread's next call of any of them.
-[[nodiscard]] NodeSite& op_site(const Op& op, Specs inputs, Specs outputs, const CallSite& call);
+[[nodiscard]] NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& call);
 [[nodiscard]] NodeSite& variable_site(const Variable& variable);
 /// The attribute "scope" of its description is the path of the name scopes around it.
 [[nodiscard]] NodeSite& region_site(std::string_view name, const SourceLocation& location);

@@ -128,7 +128,8 @@ inline std::uint32_t Recording::number_of(NodeSite& site) {
   return site.number;
 }
 
-TensorList Recording::run_op(NodeSite& site, const Op& op, TensorSpan inputs, Specs input_specs, Specs output_specs) {
+TensorList Recording::run_op(NodeSite& site, const Op& op, TensorSpan inputs, SpecSpan input_specs,
+                             SpecSpan output_specs) {
   // Whatever the op itself calls is part of its own time, so that stays unrecorded.
   struct Running {
     Recording* recording;

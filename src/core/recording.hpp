@@ -30,8 +30,8 @@ class Recording {
   [[nodiscard]] RunLog finish();
 
   /// Executes an eager op.
-  [[nodiscard]] TensorList run_op(NodeSite& site, const Op& op, TensorSpan inputs, Specs input_specs,
-                                  Specs output_specs);
+  [[nodiscard]] TensorList run_op(NodeSite& site, const Op& op, TensorSpan inputs, SpecSpan input_specs,
+                                  SpecSpan output_specs);
   /// An eager read, which counts once in each run.
   void add_read(const Variable& variable, const Tensor& value);
 

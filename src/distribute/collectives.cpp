@@ -17,8 +17,8 @@ struct Collective {
 
   std::shared_ptr<Channel> channel;
 
-  static bool has_kernel(Specs /*inputs*/) { return true; }
-  static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
+  static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
 };
 
 /// Values of one dtype -> their sums.
@@ -27,7 +27,7 @@ struct AllReduce : Collective {
 
   bool has_rows = true;
 
-  static SpecList infer(Specs inputs) { return {inputs.begin(), inputs.end()}; }
+  static SpecList infer(SpecSpan inputs) { return {inputs.begin(), inputs.end()}; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
     channel->finish_sum(channel->start_sum(call.inputs, !has_rows, false), call.outputs);
@@ -41,7 +41,7 @@ struct AllReduceStart : Collective {
 
   bool has_rows = true;
 
-  static TensorSpec infer(Specs /*inputs*/) { return {DType::int32, {}}; }
+  static TensorSpec infer(SpecSpan /*inputs*/) { return {DType::int32, {}}; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
     *call.output().data<std::int32_t>() = channel->start_sum(call.inputs, !has_rows, true);
@@ -54,7 +54,7 @@ struct AllReduceWait : Collective {
 
   std::vector<TensorSpec> sums;
 
-  [[nodiscard]] SpecList infer(Specs /*inputs*/) const { return {sums.begin(), sums.end()}; }
+  [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return {sums.begin(), sums.end()}; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const { channel->finish_sum(*call.input().data<std::int32_t>(), call.outputs); }
 };

@@ -34,10 +34,10 @@ ReplicaSet::ReplicaSet(StrategyOptions checked, const std::shared_ptr<distribute
       threads_(1),
       channels_{std::make_shared<Channel>(communicator)} {}
 
-std::shared_ptr<ReplicatedFunction> ReplicaSet::replicate(GraphFunction::Body body, const Passes& passes,
+std::shared_ptr<ReplicatedFunction> ReplicaSet::replicate(GraphFunction::Body body, const FunctionOptions& compiling,
                                                           bool eagerly) {
   return eagerly ? replicate_eagerly(shared_from_this(), std::move(body))
-                 : replicate_as_graphs(shared_from_this(), std::move(body), passes);
+                 : replicate_as_graphs(shared_from_this(), std::move(body), compiling);
 }
 
 void ReplicaSet::share_out_threads() {

@@ -17,8 +17,8 @@ class ReplicaSet final : public ReplicaGroup, public std::enable_shared_from_thi
   ReplicaSet(StrategyOptions checked, int replicas);
   ReplicaSet(StrategyOptions checked, const std::shared_ptr<distribute::Communicator>& communicator);
 
-  [[nodiscard]] std::shared_ptr<ReplicatedFunction> replicate(GraphFunction::Body body, const Passes& passes,
-                                                              bool eagerly) override;
+  [[nodiscard]] std::shared_ptr<ReplicatedFunction> replicate(GraphFunction::Body body,
+                                                              const FunctionOptions& compiling, bool eagerly) override;
   [[nodiscard]] Vote meet(std::string_view purpose, const Vote& own) override;
   [[nodiscard]] Tensor broadcast(const Tensor& value) override;
   [[nodiscard]] std::vector<std::string> gather(std::string_view own) override;

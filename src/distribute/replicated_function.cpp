@@ -44,8 +44,8 @@ struct MirroredVariable {
 
 class ReplicaGraphs final : public ReplicatedFunction {
  public:
-  ReplicaGraphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body, const Passes& passes)
-      : replicas_(std::move(replicas)), body_(std::move(body)), passes_(passes) {}
+  ReplicaGraphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body, const FunctionOptions& options)
+      : replicas_(std::move(replicas)), body_(std::move(body)), options_(options) {}
 
   [[nodiscard]] Results run(TensorSpan inputs, BatchShare share) override {
     if (modes().tracer != nullptr) throw TraceError("a distributed step cannot run inside a traced function");
@@ -108,7 +108,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
       cache_.splice(cache_.begin(), cache_, found);
     } else {
       cache_.push_front(compile(parts, share));
-      if (std::ssize(cache_) > FunctionOptions().cache_size) cache_.pop_back();
+      if (std::ssize(cache_) > options_.cache_size) cache_.pop_back();
     }
     return cache_.front();
   }
@@ -141,8 +141,8 @@ class ReplicaGraphs final : public ReplicatedFunction {
       for (Graph::Assignment& assignment : graph.assignments) use_own_copy(assignment.variable);
       start_sums_early(graph);
       replicas_->as_replica(static_cast<int>(local), [&] {
-        optimize(graph, passes_);
-        compiled.plans.push_back(make_plan(std::move(graph), passes_.batch_tiling));
+        optimize(graph, options_.passes);
+        compiled.plans.push_back(make_plan(std::move(graph), options_.passes.batch_tiling));
       });
     }
     return compiled;
@@ -159,7 +159,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
 
   std::shared_ptr<ReplicaSet> replicas_;
   GraphFunction::Body body_;
-  Passes passes_;
+  FunctionOptions options_;
   std::unordered_map<const void*, MirroredVariable> variables_;
   std::list<Compiled> cache_;  ///< The most recently used first.
 };
@@ -167,8 +167,8 @@ class ReplicaGraphs final : public ReplicatedFunction {
 }  // namespace
 
 std::shared_ptr<ReplicatedFunction> replicate_as_graphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body,
-                                                        const Passes& passes) {
-  return std::make_shared<ReplicaGraphs>(std::move(replicas), std::move(body), passes);
+                                                        const FunctionOptions& options) {
+  return std::make_shared<ReplicaGraphs>(std::move(replicas), std::move(body), options);
 }
 
 std::shared_ptr<ReplicatedFunction> replicate_eagerly(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body) {

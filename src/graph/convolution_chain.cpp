@@ -106,7 +106,7 @@ class ChainFinder {
 
 }  // namespace
 
-BatchSplits ConvolutionChain::batch_splits(Specs /*inputs*/) const {
+BatchSplits ConvolutionChain::batch_splits(SpecSpan /*inputs*/) const {
   BatchSplit split{.input_axes = {0}};
   for (const Stage& stage : stages) {
     const std::vector<int> axes = stage.op->as<Convolution>()->fusion.split_result(0, BatchSplit::whole).input_axes;

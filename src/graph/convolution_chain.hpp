@@ -25,14 +25,16 @@ struct ConvolutionChain {
   Shape output_shape{};
   std::int64_t image_float_ops = 0;
 
-  [[nodiscard]] TensorSpec infer(Specs inputs) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     return {DType::float32, output_shape.with(0, inputs[0].shape[0])};
   }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[0].shape[0] * image_float_ops}; }
-  [[nodiscard]] std::int64_t scratch_bytes(Specs /*inputs*/, Workers workers) const {
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
+    return {inputs[0].shape[0] * image_float_ops};
+  }
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan /*inputs*/, Workers workers) const {
     return kernel.scratch_bytes(workers);
   }
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const;
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const { run_timed(call, {}); }
   /// Unless `times` is empty, adds to it the time of each stage but the last.

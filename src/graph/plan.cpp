@@ -17,8 +17,8 @@ struct CopyView {
   static constexpr std::string_view name = "Copy";
   static constexpr OpTraits traits{.strided_inputs = true};
 
-  static TensorSpec infer(Specs inputs) { return inputs.front(); }
-  static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 0); }
+  static TensorSpec infer(SpecSpan inputs) { return inputs.front(); }
+  static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 0); }
   static void run(const KernelCall& call) { copy_into(call.input(), call.output(), call.workers); }
   static void reference(const KernelCall& call) { run(call); }
 };

@@ -76,7 +76,7 @@ struct TiledRegion {
   std::size_t most_inputs = 0;
   std::int64_t shard_bytes = 0;
 
-  [[nodiscard]] SpecList infer(Specs /*inputs*/) const { return outputs; }
+  [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return outputs; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const { run_timed(call, {}); }
   /// Whether each tile goes to the shard that is free first.

@@ -67,7 +67,7 @@ Model load_named(const std::string& name, const LoadModelOptions& options,
   };
   Model model;
   detail::read_within_limits(name, [&] { model = read(warn); });
-  reset_states(model);  // As in Keras, where a file does not hold them.
+  reset_state(model);  // As in Keras, where a file does not hold them.
   return model;
 }
 

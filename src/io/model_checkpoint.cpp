@@ -73,7 +73,7 @@ void ModelCheckpoint::save(const Logs& logs) {
     save_model(model(), path);
   }
   if (value != nullptr) best_ = *value;
-  if (options_.verbose > 0) write_log(fmt::format("Epoch {}: saved the model to {}", epoch_ + 1, path.string()));
+  if (options_.verbose) write_log(fmt::format("Epoch {}: saved the model to {}", epoch_ + 1, path.string()));
 }
 
 CallbackState ModelCheckpoint::save_state() const {

@@ -90,12 +90,12 @@ Activation OptionCodec<Activation>::read(const Config& config) {
 }
 
 Config OptionCodec<ActivationFunction>::write(const ActivationFunction& activation) {
-  return activation.layer().defined() ? serialize_layer(*activation.layer()) : Config(to_string(activation.kind()));
+  return activation.layer().defined() ? layers::serialize(*activation.layer()) : Config(to_string(activation.kind()));
 }
 
 ActivationFunction OptionCodec<ActivationFunction>::read(const Config& config) {
   const Config* options = config.find("config");
-  if (options != nullptr && options->is_object()) return deserialize_layer(config);
+  if (options != nullptr && options->is_object()) return layers::deserialize(config);
   return OptionCodec<Activation>::read(config);
 }
 

@@ -23,7 +23,7 @@ OptionNames option_names(MergeMode /*mode*/) {
 }
 
 LayerHandle BidirectionalLayer::copy_of(const LayerHandle& layer, std::string_view prefix) {
-  const LayerHandle copy = as_recurrent(layer).remake();
+  const LayerHandle copy = as_recurrent(layer).remake({});
   std::string_view name = layer->name();
   if (name.starts_with("forward_")) name.remove_prefix(name.find('_') + 1);
   copy->set_name(fmt::format("{}{}", prefix, name));
@@ -55,7 +55,7 @@ Config BidirectionalLayer::config() const {
   return Layer::config().set("layer", Codec::write(forward_)).set("backward_layer", Codec::write(backward_));
 }
 
-LayerHandle BidirectionalLayer::remake() const {
+LayerHandle BidirectionalLayer::remake(detail::Internal /*only*/) const {
   return Bidirectional({forward_.clone(), merge_mode_, backward_.clone(), name()},
                        detail::LayerAccess::state(*this).location);
 }
@@ -74,10 +74,11 @@ std::optional<CellResult> BidirectionalLayer::run_fused(const Tensor& x, TensorS
   auto* const first = dynamic_cast<detail::BuiltinCell*>(&*as_recurrent(forward_).cell_);
   auto* const second = dynamic_cast<detail::BuiltinCell*>(&*as_recurrent(backward_).cell_);
   if (first == nullptr || second == nullptr || first->dtype() != dtype() || sequence.stateful ||
-      sequence.go_backwards || forward_->activity_regularizer() || backward_->activity_regularizer()) {
+      sequence.go_backwards || forward_->activity_regularizer().defined() ||
+      backward_->activity_regularizer().defined()) {
     return std::nullopt;
   }
-  return first->run_both_ways(*second, x, state,
+  return first->run_both_ways({}, *second, x, state,
                               {mask_of(x), false, sequence.return_sequences, sequence.return_sequences}, context);
 }
 

@@ -110,7 +110,7 @@ CellResult BuiltinCell::run_sequence(const Tensor& x, TensorSpan state, const Se
   const Shape input = step_shape(x.shape());
   const Tensor input_mask = dropout_mask(input, settings_.dropout, context);
   const std::optional<RecurrentOptions> options = fused_options(x, walk);
-  if (options && !activity_regularizer()) {
+  if (options && !activity_regularizer().defined()) {
     const Tensor fed = input_mask.defined() ? x * expand_dims(input_mask, 1) : x;
     RecurrentResult result = recurrent(fed, {direction(input, state, walk.reverse, context)}, *options);
     return {result.output, std::move(result.state)};
@@ -124,8 +124,9 @@ CellResult BuiltinCell::run_sequence(const Tensor& x, TensorSpan state, const Se
   return scan_steps(x, state, walk, context, masks);
 }
 
-std::optional<CellResult> BuiltinCell::run_both_ways(BuiltinCell& other, const Tensor& x, TensorSpan state,
-                                                     const SequenceWalk& walk, const CallContext& context) {
+std::optional<CellResult> BuiltinCell::run_both_ways(Internal /*only*/, BuiltinCell& other, const Tensor& x,
+                                                     TensorSpan state, const SequenceWalk& walk,
+                                                     const CallContext& context) {
   const std::optional<RecurrentOptions> options = fused_options(x, walk);
   const CellSettings& theirs = other.settings_;
   const bool alike = form_ == other.form_ && settings_.units == theirs.units && dtype() == other.dtype() &&
@@ -133,7 +134,8 @@ std::optional<CellResult> BuiltinCell::run_both_ways(BuiltinCell& other, const T
                      settings_.recurrent_activation == theirs.recurrent_activation;
   // Each direction drops other inputs.
   const bool drops_inputs = context.training && (settings_.dropout > 0 || theirs.dropout > 0);
-  if (!options || !alike || drops_inputs || activity_regularizer() || other.activity_regularizer()) return std::nullopt;
+  if (!options || !alike || drops_inputs || activity_regularizer().defined() || other.activity_regularizer().defined())
+    return std::nullopt;
   const Shape input = step_shape(x.shape());
   const auto middle = state.begin() + std::ssize(state) / 2;
   RecurrentResult result = recurrent(x,

@@ -90,7 +90,7 @@ LayerHandle LayerHandle::clone() const {
   return session.clone(**this);
 }
 
-LayerHandle Layer::remake() const {
+LayerHandle Layer::remake(detail::Internal /*only*/) const {
   if (state_->recipe == nullptr) throw StateError("{}: cannot be cloned, as it was not made by `make`", name());
   return state_->recipe->remake(state_->location);
 }

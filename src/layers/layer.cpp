@@ -226,7 +226,7 @@ void Layer::set_weights(TensorSpan values) {
 Tensors Layer::weight_penalties() const {
   Tensors penalties;
   for_each_weight(*this, [&](const LayerState& owner, const LayerWeight& weight) {
-    if (!weight.options.regularizer) return;
+    if (!weight.options.regularizer.defined()) return;
     if (!owner.penalizes_frozen_weights && !(trainable() && weight.variable.trainable())) return;
     const NameScope scope(weight.variable.name() + "_regularizer");
     penalties.push_back(weight.options.regularizer(weight.variable));
@@ -237,7 +237,7 @@ Tensors Layer::weight_penalties() const {
 void Layer::apply_constraints() const {
   if (!trainable()) return;
   for_each_weight(*this, [](const LayerState&, const LayerWeight& weight) {
-    if (!weight.options.constraint || !weight.variable.trainable()) return;
+    if (!weight.options.constraint.defined() || !weight.variable.trainable()) return;
     const NameScope scope(weight.variable.name() + "_constraint");
     weight.variable.assign(weight.options.constraint(weight.variable));
   });

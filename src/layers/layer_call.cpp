@@ -167,7 +167,8 @@ void LayerAccess::build(Layer& layer, const TensorSpecs& inputs) {
 Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOptions& options) {
   const LayerState& own = state(layer);
   const CallFrame* frame = CallFrame::innermost;
-  const CallContext context(frame != nullptr && frame->training, frame == nullptr ? nullptr : frame->losses, options);
+  const CallContext context({}, frame != nullptr && frame->training, frame == nullptr ? nullptr : frame->losses,
+                            options);
   Tensors operands = inputs.to_vector();
   for (Tensor& x : operands) {
     if (own.autocast && is_floating(x.dtype()) && x.dtype() != own.dtype) x = with_mask(cast(x, own.dtype), mask_of(x));
@@ -180,7 +181,7 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
   Tensors outputs = layer.call_all(operands, context);
 
   const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();
-  const bool penalized = own.activity_regularizer && frame != nullptr && frame->losses != nullptr;
+  const bool penalized = own.activity_regularizer.defined() && frame != nullptr && frame->losses != nullptr;
   for (Tensor& y : outputs) {
     if (!y.defined()) throw StateError("`call` returned an undefined tensor");
     if (mask.defined() && !mask_of(y).defined()) y = with_mask(y, mask);
@@ -194,7 +195,7 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
 
 Tensors LayerAccess::run(Layer& layer, TensorSpan inputs, const CallOptions& options, SourceLocation location) {
   std::optional<RunScope> run;
-  if (CallFrame::innermost == nullptr && layer.is_model()) run.emplace();
+  if (CallFrame::innermost == nullptr && layer.is_model({})) run.emplace();
   const CallFrame frame(layer, options, Scoping::automatic, location);
   frame.prepare(specs_of_tensors(inputs));
   Tensors outputs = compute(layer, inputs, options);

@@ -73,8 +73,8 @@ struct LayerAccess {
   /// For a layer whose inputs are known without a call.
   static void mark_built(Layer& layer, const TensorSpecs& inputs);
 
-  [[nodiscard]] static bool is_model(const Layer& layer) { return layer.is_model(); }
-  [[nodiscard]] static LayerHandle remake(const Layer& layer) { return layer.remake(); }
+  [[nodiscard]] static bool is_model(const Layer& layer) { return layer.is_model({}); }
+  [[nodiscard]] static LayerHandle remake(const Layer& layer) { return layer.remake({}); }
   static void add_sublayer(Layer& layer, Sublayer sublayer) { layer.add_sublayer(std::move(sublayer)); }
 };
 

@@ -91,7 +91,7 @@ Config RecurrentLayer::config() const {
       .set("zero_output_for_mask", sequence_.zero_output_for_mask);
 }
 
-LayerHandle RecurrentLayer::remake() const {
+LayerHandle RecurrentLayer::remake(detail::Internal /*only*/) const {
   const detail::LayerState& own = detail::LayerAccess::state(*this);
   if (own.recipe == nullptr) throw StateError("{}: cannot be copied, as it was not made by `make`", name());
   LayerHandle copy = own.recipe->remake(own.location);
@@ -126,7 +126,7 @@ Shapes ConvLSTMCellLayer::state_shapes(const Shape& input) const {
 
 }  // namespace layers
 
-void reset_states(const LayerHandle& layer) {
+void reset_state(const LayerHandle& layer) {
   std::vector<LayerHandle> all = layer->nested_layers();
   all.push_back(layer);
   for (const LayerHandle& each : all) {

@@ -94,11 +94,11 @@ Config Layer::config() const {
     throw ValueError("{}: has no config; give the Options of {} a `void describe(OptionVisitor&)`", name(),
                      class_name());
   }
-  if (activity_regularizer()) result.set("activity_regularizer", activity_regularizer().config());
+  if (activity_regularizer().defined()) result.set("activity_regularizer", activity_regularizer().config());
   return result;
 }
 
-LayerHandle layer_from_config(std::string_view class_name, const Config& config) {
+LayerHandle layers::deserialize(std::string_view class_name, const Config& config) {
   const std::optional<LayerClassTable::Entry> entry = layer_classes().find(class_name);
   if (!entry) {
     throw ValueError("unknown layer class '{0}'; register a replacement with register_layer<L>(\"{0}\")", class_name);
@@ -136,11 +136,11 @@ LayerHandle layer_from_config(std::string_view class_name, const Config& config)
   if (!name.empty()) layer->set_name(name);
   if (dtype != DType::float32) layer->set_dtype(dtype);
   if (!common.trainable) layer->set_trainable(false);
-  if (common.activity_regularizer) layer->set_activity_regularizer(common.activity_regularizer);
+  if (common.activity_regularizer.defined()) layer->set_activity_regularizer(common.activity_regularizer);
   return layer;
 }
 
-Config serialize_layer(const Layer& layer) {
+Config layers::serialize(const Layer& layer) {
   const std::optional<LayerClassTable::Entry> entry = layer_classes().find(typeid(layer));
   if (!entry) {
     throw ValueError("{0}: its class is not registered; call register_layer<{1}>(\"{1}\") first", layer.name(),
@@ -149,16 +149,16 @@ Config serialize_layer(const Layer& layer) {
   return object_config(entry->builtin ? "keras.layers" : "", entry->name, layer.config());
 }
 
-LayerHandle deserialize_layer(const Config& object) {
-  return layer_from_config(detail::serialized_class_name(object), object.at("config"));
+LayerHandle layers::deserialize(const Config& saved) {
+  return deserialize(detail::serialized_class_name(saved), saved.at("config"));
 }
 
 Config OptionCodec<LayerHandle>::write(const LayerHandle& layer) {
-  return layer.defined() ? serialize_layer(*layer) : Config();
+  return layer.defined() ? layers::serialize(*layer) : Config();
 }
 
 LayerHandle OptionCodec<LayerHandle>::read(const Config& config) {
-  return config.is_null() ? LayerHandle() : deserialize_layer(config);
+  return config.is_null() ? LayerHandle() : layers::deserialize(config);
 }
 
 }  // namespace tinyml

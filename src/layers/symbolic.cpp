@@ -22,7 +22,7 @@ class NodeOutput final : public detail::Symbol {
  public:
   NodeOutput(std::shared_ptr<SymbolicNode> of, std::size_t index) : node(std::move(of)), output(index) {}
 
-  detail::TensorList apply(const Op& op, TensorSpan inputs, const CallSite& site) const override {
+  detail::TensorList apply(const detail::Op& op, TensorSpan inputs, const CallSite& site) const override {
     const Tensors outputs = detail::wire_op(op, inputs, site);
     return {outputs.begin(), outputs.end()};
   }

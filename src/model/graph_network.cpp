@@ -111,7 +111,7 @@ void GraphNetwork::connect(Tensors inputs, Tensors outputs) {
   LayerAccess::state(*this).settled = true;
 }
 
-const Topology* GraphNetwork::topology() const {
+const Topology* GraphNetwork::topology(detail::Internal /*only*/) const {
   if (!built()) return nullptr;
   const ForkGuard no_fork;
   const std::lock_guard guard(topology_mutex_);
@@ -125,7 +125,7 @@ const Topology* GraphNetwork::topology() const {
 Config GraphNetwork::config() const { return Config::object({{"name", name()}, {"trainable", trainable()}}); }
 
 std::vector<std::string> GraphNetwork::output_names() const {
-  const Topology* graph = topology();
+  const Topology* graph = topology({});
   if (graph == nullptr || !options_.output_keys.empty()) return options_.output_keys;
   std::vector<std::string> names;
   UniqueNames unique;
@@ -134,7 +134,7 @@ std::vector<std::string> GraphNetwork::output_names() const {
 }
 
 Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& /*context*/) const {
-  const Topology& graph = *topology();
+  const Topology& graph = *topology({});
   require_input_count(*this, graph, inputs.size());
   Tensors fitted = inputs.to_vector();
   for (std::size_t i = 0; i < fitted.size(); ++i) {
@@ -164,7 +164,7 @@ Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& /*context*/
 }
 
 TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOptions& /*options*/) {
-  const Topology& graph = *topology();
+  const Topology& graph = *topology({});
   require_input_count(*this, graph, inputs.size());
   Tensors fitted;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -201,7 +201,7 @@ FunctionalNetwork::FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, cons
   require_keys(options.output_keys, "outputs", outputs.size());
   connect(inputs.to_vector(), outputs.to_vector());
 
-  const Topology& graph = *topology();
+  const Topology& graph = *topology({});
   for (const std::size_t index : graph.operations) {
     if (graph.nodes[index].layer.defined()) track_in_list("layers", graph.nodes[index].layer);
   }
@@ -214,8 +214,8 @@ FunctionalNetwork::FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, cons
   }
 }
 
-LayerHandle FunctionalNetwork::remake() const {
-  const Topology& graph = *topology();
+LayerHandle FunctionalNetwork::remake(detail::Internal /*only*/) const {
+  const Topology& graph = *topology({});
   // Layers first, so that an operand that is a layer's weight becomes that of the layer's clone.
   for (const Sublayer& sublayer : sublayers()) static_cast<void>(sublayer.layer.clone());
   Tensors inputs;

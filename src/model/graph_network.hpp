@@ -20,7 +20,7 @@ class GraphNetwork : public Network {
   [[nodiscard]] const ModelOptions& options() const { return options_; }
 
   [[nodiscard]] Config config() const override;
-  [[nodiscard]] const Topology* topology() const final;
+  [[nodiscard]] const Topology* topology(detail::Internal /*only*/) const final;
   [[nodiscard]] std::vector<std::string> output_names() const final;
 
  protected:
@@ -49,7 +49,7 @@ class FunctionalNetwork final : public GraphNetwork {
   [[nodiscard]] std::string class_name() const override { return "Functional"; }
 
  private:
-  LayerHandle remake() const override;
+  LayerHandle remake(detail::Internal /*only*/) const override;
 };
 
 }  // namespace tinyml::detail

@@ -61,10 +61,10 @@ LayerHandle Model::get_layer(int index) const {
   return all[static_cast<std::size_t>(index < 0 ? index + count : index)];
 }
 
-bool Model::has_topology() const { return network().topology() != nullptr; }
+bool Model::has_topology() const { return network().topology({}) != nullptr; }
 
 const Topology& Model::topology() const {
-  if (const Topology* graph = network().topology()) return *graph;
+  if (const Topology* graph = network().topology({})) return *graph;
   require_built(*this);
   throw StateError("the model '{}' is written as a class, so it has no graph of layers", name());
 }

@@ -48,7 +48,7 @@ void ModelRuntime::forget_graphs() {
   const auto body = [this](TensorSpan x) { return infer(x); };
   inference_ = GraphFunction(body, {.passes = passes_});
   ReplicaGroup* const replicas = StrategyAccess::replicas(strategy_);
-  replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, passes_, run_eagerly_);
+  replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, {.passes = passes_}, run_eagerly_);
   if (compiled()) trainer_->forget_graphs(run_eagerly_, passes_, strategy_);
 }
 

@@ -96,10 +96,10 @@ class detail::LayerStack final : public GraphNetwork {
     return GraphNetwork::call_all(inputs, context);
   }
 
-  LayerHandle remake() const override {
+  LayerHandle remake(detail::Internal /*only*/) const override {
     const auto copy = std::make_shared<LayerStack>(name(), true);
     for (const LayerHandle& layer : stack_) copy->add(layer.clone());
-    if (const Topology* graph = topology()) {
+    if (const Topology* graph = topology({})) {
       Tensors inputs;
       for (std::size_t i = 0; i < graph->input_count; ++i) {
         inputs.push_back(input_of(graph->nodes[i].layer.clone().as<Handle<layers::InputLayer>>()));

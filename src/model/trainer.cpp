@@ -149,7 +149,7 @@ const Trainer::Step& Trainer::step_for(StepKind kind, TensorSpan x, TensorSpan y
   if (replicas == nullptr) {
     step.function = GraphFunction(body, {.passes = options_.passes});
   } else {
-    step.replicated = replicas->replicate(body, options_.passes, options_.run_eagerly);
+    step.replicated = replicas->replicate(body, {.passes = options_.passes}, options_.run_eagerly);
   }
   return steps_.emplace_back(std::move(step));
 }

@@ -32,7 +32,7 @@ struct ProjectiveTransform {
                            {"fill_mode", to_string(options.fill_mode)},
                            {"fill_value", options.fill_value}});
   }
-  [[nodiscard]] TensorSpec infer(Specs inputs) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     const Shape& images = inputs[0].shape;
     const Shape& transforms = inputs[1].shape;
     if (images.rank() != 3 && images.rank() != 4) {
@@ -47,7 +47,7 @@ struct ProjectiveTransform {
     return inputs[0];
   }
   // For each pixel, the projection; for each element, a multiply-add with each of four pixels.
-  [[nodiscard]] Cost cost(Specs inputs, Specs) const {
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan) const {
     const std::int64_t blend = options.interpolation == Interpolation::bilinear ? 8 : 0;
     return {14 * inputs[0].shape.slice(0, -1).elements() + blend * inputs[0].size()};
   }

@@ -59,7 +59,7 @@ Config AttentionAttributes::attributes() const {
                          {"dropout", dropout}});
 }
 
-BatchSplits AttentionAttributes::batch_splits(Specs inputs) const {
+BatchSplits AttentionAttributes::batch_splits(SpecSpan inputs) const {
   BatchSplit split{.input_axes = std::vector<int>(inputs.size(), 0)};
   if (masked && inputs[3].shape[0] == 1) split.input_axes[3] = BatchSplit::whole;
   if (dropout > 0) {
@@ -90,7 +90,7 @@ kernels::AttentionProblem AttentionAttributes::problem(const KernelCall& call) c
   return result;
 }
 
-std::int64_t AttentionAttributes::pairs(Specs inputs) const {
+std::int64_t AttentionAttributes::pairs(SpecSpan inputs) const {
   const kernels::AttentionSizes sizes = attention_sizes(inputs[0].shape, inputs[2].shape);
   const std::int64_t longest = std::max(sizes.queries, sizes.keys);
   const std::int64_t reach = std::min(window.value_or(longest), longest);
@@ -102,7 +102,7 @@ std::int64_t AttentionAttributes::pairs(Specs inputs) const {
   return count * sizes.batch * sizes.heads;
 }
 
-SpecList Attention::infer(Specs inputs) {
+SpecList Attention::infer(SpecSpan inputs) {
   check_attention_operands(inputs[0], inputs[1], inputs[2]);
   const Shape& query = inputs[0].shape;
   if (inputs.size() > 3 && inputs[3].dtype == DType::boolean) {
@@ -116,7 +116,7 @@ SpecList Attention::infer(Specs inputs) {
 }
 
 // Two products, and for softmax a comparison, a difference, an exponential, a sum and a quotient.
-Cost Attention::cost(Specs inputs, Specs) const {
+Cost Attention::cost(SpecSpan inputs, SpecSpan) const {
   return {pairs(inputs) * (2 * (inputs[0].shape[3] + inputs[2].shape[3]) + 5)};
 }
 
@@ -126,7 +126,7 @@ Tensors Attention::vjp(const Backward& backward) const {
   return tinyml::apply(AttentionGrad{*this}, inputs);
 }
 
-std::int64_t Attention::scratch_bytes(Specs inputs, Workers workers) {
+std::int64_t Attention::scratch_bytes(SpecSpan inputs, Workers workers) {
   return kernels::attention_scratch_floats(attention_sizes(inputs[0].shape, inputs[2].shape), false, workers) *
          size_of(DType::float32);
 }
@@ -138,11 +138,11 @@ void Attention::run(const KernelCall& call) const {
 }
 
 // Five products, the scores' among them, the weights again (2) and the gradient of softmax (2).
-Cost AttentionGrad::cost(Specs inputs, Specs) const {
+Cost AttentionGrad::cost(SpecSpan inputs, SpecSpan) const {
   return {pairs(inputs) * (6 * inputs[0].shape[3] + 4 * inputs[2].shape[3] + 4)};
 }
 
-std::int64_t AttentionGrad::scratch_bytes(Specs inputs, Workers workers) {
+std::int64_t AttentionGrad::scratch_bytes(SpecSpan inputs, Workers workers) {
   return kernels::attention_scratch_floats(attention_sizes(inputs[0].shape, inputs[2].shape), true, workers) *
          size_of(DType::float32);
 }

@@ -20,22 +20,22 @@ struct AttentionAttributes {
 
   [[nodiscard]] std::size_t shared_inputs() const { return 3 + (masked ? 1U : 0U) + (dropout > 0 ? 2U : 0U); }
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const;
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
   /// Without the pointers to floats.
   [[nodiscard]] kernels::AttentionProblem problem(const KernelCall& call) const;
   /// The pairs of a query and a key that `causal` and `window` leave.
-  [[nodiscard]] std::int64_t pairs(Specs inputs) const;
+  [[nodiscard]] std::int64_t pairs(SpecSpan inputs) const;
 };
 
 /// Gives the output, and the two statistics of `kernels::AttentionResults`, which have no gradient.
 struct Attention : AttentionAttributes {
   static constexpr std::string_view name = "Attention";
 
-  static SpecList infer(Specs inputs);
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  static SpecList infer(SpecSpan inputs);
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  static std::int64_t scratch_bytes(Specs inputs, Workers workers);
+  static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
   void run(const KernelCall& call) const;
 };
 
@@ -43,10 +43,10 @@ struct Attention : AttentionAttributes {
 struct AttentionGrad : AttentionAttributes {
   static constexpr std::string_view name = "AttentionGrad";
 
-  static SpecList infer(Specs inputs) { return {inputs[0], inputs[1], inputs[2]}; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  static SpecList infer(SpecSpan inputs) { return {inputs[0], inputs[1], inputs[2]}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
-  static std::int64_t scratch_bytes(Specs inputs, Workers workers);
+  static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
   void run(const KernelCall& call) const;
 };
 

@@ -41,7 +41,7 @@ Config batch_norm_attributes(int axis, double epsilon) {
 }
 
 // Checks the inputs after x, which have these names.
-void require_channel_parameters(Specs inputs, int axis, std::initializer_list<std::string_view> names) {
+void require_channel_parameters(SpecSpan inputs, int axis, std::initializer_list<std::string_view> names) {
   std::size_t index = 0;
   for (const std::string_view name : names) {
     require_parameter("batch_norm", name, inputs[++index], inputs[0], {inputs[0].shape.at(axis)});
@@ -72,13 +72,13 @@ Tensor or_channels_of(const Tensor& parameter, double value, const Tensor& x, in
 
 Config BatchNormInference::attributes() const { return batch_norm_attributes(axis, epsilon); }
 
-TensorSpec BatchNormInference::infer(Specs inputs) const {
+TensorSpec BatchNormInference::infer(SpecSpan inputs) const {
   require_channel_parameters(inputs, axis, {"gamma", "beta", "mean", "variance"});
   return inputs[0];
 }
 
 // For each element: subtract, multiply, add. For each channel: add, rsqrt (2), multiply.
-Cost BatchNormInference::cost(Specs inputs, Specs) const { return {3 * inputs[0].size() + 4 * inputs[1].size()}; }
+Cost BatchNormInference::cost(SpecSpan inputs, SpecSpan) const { return {3 * inputs[0].size() + 4 * inputs[1].size()}; }
 
 Tensors BatchNormInference::vjp(const Backward& backward) const {
   const Tensor& x = backward.input(0);
@@ -103,13 +103,13 @@ void BatchNormInference::run(const KernelCall& call) const {
                       call.input(4).data<float>(), call.output().data<float>());
 }
 
-std::int64_t BatchNormInference::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t BatchNormInference::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return batch_norm_scratch(inputs[0].shape, axis, workers);
 }
 
 Config BatchNormTraining::attributes() const { return batch_norm_attributes(axis, epsilon); }
 
-SpecList BatchNormTraining::infer(Specs inputs) const {
+SpecList BatchNormTraining::infer(SpecSpan inputs) const {
   require_channel_parameters(inputs, axis, {"gamma", "beta"});
   if (inputs[0].shape.with(axis, 1).elements() == 0) {
     throw ShapeError("batch_norm: cannot take the moments of an empty input of shape {}", inputs[0].shape);
@@ -118,7 +118,7 @@ SpecList BatchNormTraining::infer(Specs inputs) const {
 }
 
 // The mean (1) and the mean of squared differences (3), then the inference form.
-Cost BatchNormTraining::cost(Specs inputs, Specs) const { return {7 * inputs[0].size() + 4 * inputs[1].size()}; }
+Cost BatchNormTraining::cost(SpecSpan inputs, SpecSpan) const { return {7 * inputs[0].size() + 4 * inputs[1].size()}; }
 
 Tensors BatchNormTraining::vjp(const Backward& backward) const {
   return apply(BatchNormGrad{axis, epsilon},
@@ -134,16 +134,16 @@ void BatchNormTraining::run(const KernelCall& call) const {
   kernels::batch_norm(problem, call.input(2).data<float>(), mean, variance, call.output(0).data<float>());
 }
 
-std::int64_t BatchNormTraining::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t BatchNormTraining::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return batch_norm_scratch(inputs[0].shape, axis, workers);
 }
 
 Config BatchNormGrad::attributes() const { return batch_norm_attributes(axis, epsilon); }
 
-SpecList BatchNormGrad::infer(Specs inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
+SpecList BatchNormGrad::infer(SpecSpan inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
 
 // Centring (1), two sums (3), and dx as a sum of three terms (4).
-Cost BatchNormGrad::cost(Specs inputs, Specs) const { return {8 * inputs[0].size()}; }
+Cost BatchNormGrad::cost(SpecSpan inputs, SpecSpan) const { return {8 * inputs[0].size()}; }
 
 Tensors BatchNormGrad::vjp(const Backward& backward) const {
   return vjp_of_formula(backward, [&](const Tensors& in) -> Tensors {
@@ -171,7 +171,7 @@ void BatchNormGrad::run(const KernelCall& call) const {
                                                                          .dbeta = call.output(2).data<float>()});
 }
 
-std::int64_t BatchNormGrad::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t BatchNormGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return batch_norm_scratch(inputs[0].shape, axis, workers);
 }
 

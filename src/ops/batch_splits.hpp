@@ -8,13 +8,13 @@ namespace tinyml::detail {
 
 /// Cuts the first axis of the first `count` inputs, unless it is one of the last `spanned_axes`, which the op needs
 /// whole.
-[[nodiscard]] inline BatchSplits split_rows(Specs inputs, std::size_t count, int spanned_axes) {
+[[nodiscard]] inline BatchSplits split_rows(SpecSpan inputs, std::size_t count, int spanned_axes) {
   if (inputs[0].rank() <= spanned_axes) return {};
   return {{.input_axes = std::vector<int>(count, 0)}};
 }
 
 /// Cuts the first axis of the result, in each input that is not broadcast along it.
-[[nodiscard]] inline BatchSplits split_broadcast(Specs inputs) {
+[[nodiscard]] inline BatchSplits split_broadcast(SpecSpan inputs) {
   const int rank = std::ranges::max(inputs, {}, &TensorSpec::rank).rank();
   if (rank == 0) return {};
   BatchSplit split;

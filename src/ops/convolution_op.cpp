@@ -126,7 +126,7 @@ Convolution::Method Convolution::method(const kernels::ConvShape& shape, bool tr
   return winograd != nullptr ? Method{ConvKind::winograd, computed, winograd} : Method{ConvKind::direct, shape};
 }
 
-TensorSpec Convolution::infer(Specs inputs) const {
+TensorSpec Convolution::infer(SpecSpan inputs) const {
   const Shape& first = inputs[0].shape;
   const Shape& second = inputs[1].shape;
   const DType dtype = inputs[0].dtype;
@@ -146,7 +146,7 @@ TensorSpec Convolution::infer(Specs inputs) const {
   return {dtype, shape};
 }
 
-Cost Convolution::cost(Specs inputs, Specs /*outputs*/) const {
+Cost Convolution::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
   return {2 * shape.batch * shape.output_pixels() * shape.filter_size()};
 }
@@ -173,7 +173,7 @@ Tensors Convolution::vjp(const Backward& backward) const {
                                                                  : solve_for(1, Result::output, {x, filter})};
 }
 
-std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t Convolution::scratch_bytes(SpecSpan inputs, Workers workers) const {
   const Method chosen = method(geometry(inputs[0].shape, inputs[1].shape));
   const kernels::ConvShape& shape = chosen.shape;
   switch (chosen.kind) {
@@ -191,7 +191,7 @@ std::int64_t Convolution::scratch_bytes(Specs inputs, Workers workers) const {
                                           : kernels::filter_gradient_scratch_bytes(shape, workers);
 }
 
-BatchSplits Convolution::batch_splits(Specs /*inputs*/) const {
+BatchSplits Convolution::batch_splits(SpecSpan /*inputs*/) const {
   if (result == Result::filter_gradient) return {{.input_axes = {0, 0}, .summed_outputs = {0}}};
   return {fusion.split_result(0, BatchSplit::whole)};
 }

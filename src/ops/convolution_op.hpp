@@ -42,13 +42,13 @@ struct Convolution {
 
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return fusion.is_addend(input); }
 
   /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.

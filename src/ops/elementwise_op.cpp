@@ -152,7 +152,7 @@ Config Elementwise::attributes() const {
   return function == Function::cast ? Config::object({{"dtype", cast_to}}) : Config::object();
 }
 
-TensorSpec Elementwise::infer(Specs inputs) const {
+TensorSpec Elementwise::infer(SpecSpan inputs) const {
   const Primitive& primitive = primitive_of(function);
   if (std::ssize(inputs) != kernels::arity(function)) {
     throw ValueError("{}: expected {} inputs, got {}", primitive.name, kernels::arity(function), inputs.size());
@@ -173,7 +173,7 @@ TensorSpec Elementwise::infer(Specs inputs) const {
   return result;
 }
 
-Cost Elementwise::cost(Specs /*inputs*/, Specs outputs) const {
+Cost Elementwise::cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
   return {.float_ops = primitive_of(function).float_ops * outputs[0].size()};
 }
 

@@ -21,14 +21,14 @@ struct Elementwise {
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] OpTraits traits() const;
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
-  [[nodiscard]] static bool has_kernel(Specs /*inputs*/) { return true; }
+  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   [[nodiscard]] static bool can_overwrite(std::size_t /*input*/) { return true; }
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_broadcast(inputs); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_broadcast(inputs); }
 
   /// This op as an instruction on the given slots, if float32 computes it exactly. `input` is its last input's dtype.
   [[nodiscard]] std::optional<kernels::Instruction> instruction(DType input,

@@ -74,7 +74,7 @@ struct ScatterAddOp {
   Config attributes() const {
     return Config::object({{"axis", axis}, {"zeros_shape", zeros_shape ? Config(*zeros_shape) : Config()}});
   }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     require_integer_indices("scatter_add", inputs[1]);
     const Shape& shape = zeros_shape ? *zeros_shape : inputs[2].shape;
     const Shape expected = gathered_shape(shape, axis, inputs[1].shape);
@@ -83,14 +83,14 @@ struct ScatterAddOp {
     }
     return {inputs[0].dtype, shape};
   }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[0].size()}; }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
     const IndexList entries = resolved_indices("scatter_add", call.input(1), shape[axis]);
     add_at_positions(zeros_shape ? nullptr : &call.input(2), call.input(0),
                      detail::pick_entries(detail::positions_of(shape), axis, entries), call.output());
   }
-  std::int64_t scratch_bytes(Specs inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
+  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
   bool can_overwrite(std::size_t input) const { return input == 2; }
   void run(const KernelCall& call) const {
     const detail::AxisSplit table(call.output().shape(), axis);
@@ -115,19 +115,19 @@ struct GatherOp {
   std::string_view name() const { return is_embedding ? "Embedding" : "Gather"; }
   std::string_view who() const { return is_embedding ? "embedding" : "take"; }
   Config attributes() const { return Config::object({{"axis", axis}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     require_integer_indices(who(), inputs[1]);
     return {inputs[0].dtype, gathered_shape(inputs[0].shape, axis, inputs[1].shape)};
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.input(0).shape();
     const IndexList entries = resolved_indices(who(), call.input(1), shape[axis], is_embedding);
     detail::fetch_positions(call.input(0), detail::pick_entries(detail::positions_of(shape), axis, entries),
                             call.output());
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
-  std::int64_t scratch_bytes(Specs inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
+  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
   void run(const KernelCall& call) const {
     const TensorView& x = call.input(0);
     const detail::AxisSplit table(x.shape(), axis);
@@ -196,12 +196,12 @@ struct ScatterAlongAxisOp {
   Shape shape;
 
   Config attributes() const { return Config::object({{"axis", axis}, {"shape", shape}}); }
-  TensorSpec infer(Specs inputs) const { return {inputs[0].dtype, shape}; }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[0].size()}; }
+  TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, shape}; }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
   void reference(const KernelCall& call) const {
     add_at_positions(nullptr, call.input(0), along_axis_positions(shape, axis, call.input(1)), call.output());
   }
-  std::int64_t scratch_bytes(Specs inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
+  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
   void run(const KernelCall& call) const {
     const float* updates = call.input(0).data<float>();
     float* sums = call.output().data<float>();
@@ -220,17 +220,17 @@ struct GatherAlongAxisOp {
   int axis;
 
   Config attributes() const { return Config::object({{"axis", axis}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     require_integer_indices("take_along_axis", inputs[1]);
     return {inputs[0].dtype, along_axis_shape(inputs[0].shape, axis, inputs[1].shape)};
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     detail::fetch_positions(call.input(0), along_axis_positions(call.input(0).shape(), axis, call.input(1)),
                             call.output());
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
-  std::int64_t scratch_bytes(Specs inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
+  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
   void run(const KernelCall& call) const {
     visit_dtype(call.output().dtype(), [&]<typename T>() {
       const T* x = call.input(0).data<T>();
@@ -252,19 +252,19 @@ struct OneHotOp {
   DType dtype;
 
   Config attributes() const { return Config::object({{"num_classes", num_classes}, {"axis", axis}, {"dtype", dtype}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     require_integer_indices("one_hot", inputs[0]);
     const Shape& ids = inputs[0].shape;
     return {dtype, concatenate(concatenate(ids.slice(0, axis), Shape{num_classes}), ids.slice(axis))};
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const detail::AxisSplit y(call.output().shape(), axis);
     const xt::xarray<std::int64_t> ids = detail::load<std::int64_t>(call.input(), {y.outer, 1, y.inner});
     detail::store<std::int64_t>(call.output(), xt::equal(ids, detail::positions_of({y.size, 1})));
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
-  std::int64_t scratch_bytes(Specs inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[0]); }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
+  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[0]); }
   void run(const KernelCall& call) const {
     const detail::AxisSplit y(call.output().shape(), axis);
     detail::copy_elements(call.input(), DType::int64, call.scratch);
@@ -283,12 +283,12 @@ struct OneHotOp {
 
 }  // namespace
 
-std::optional<int> detail::gather_axis(const Op& op) {
+std::optional<int> detail::gather_axis(const detail::Op& op) {
   const auto* gather = op.as<GatherOp>();
   return gather == nullptr || gather->is_embedding ? std::nullopt : std::optional(gather->axis);
 }
 
-std::shared_ptr<const Op> detail::scatter_onto_base(const Op& op) {
+std::shared_ptr<const detail::Op> detail::scatter_onto_base(const detail::Op& op) {
   const auto* scatter = op.as<ScatterAddOp>();
   if (scatter == nullptr || !scatter->zeros_shape) return nullptr;
   return OpAdapter<ScatterAddOp>({scatter->axis, std::nullopt}).clone();

@@ -25,7 +25,7 @@ struct ConcatOp {
   int axis;
 
   Config attributes() const { return Config::object({{"axis", axis}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     const Shape& first = inputs[0].shape;
     std::int64_t total = 0;
     for (const TensorSpec& input : inputs) {
@@ -38,7 +38,7 @@ struct ConcatOp {
     }
     return {inputs[0].dtype, first.with(axis, total)};
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const detail::Positions whole = detail::positions_of(call.output().shape());
     std::int64_t first = 0;
@@ -47,10 +47,10 @@ struct ConcatOp {
       first += input.shape()[axis];
     }
   }
-  BatchSplits batch_splits(Specs inputs) const {
+  BatchSplits batch_splits(SpecSpan inputs) const {
     return detail::split_rows(inputs, inputs.size(), inputs[0].rank() - std::min(axis, 1));
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     Layout part{0, contiguous_strides(call.output().shape())};
     for (const TensorView& input : call.inputs) {
@@ -82,7 +82,7 @@ struct SplitOp {
     return Config::object(
         {{"axis", axis}, {"sections", sections}, {"indices", std::vector<Config>(indices.begin(), indices.end())}});
   }
-  SpecList infer(Specs inputs) const {
+  SpecList infer(SpecSpan inputs) const {
     const auto& [dtype, shape] = inputs[0];
     const std::int64_t size = shape[axis];
     if (sections > 0) {
@@ -102,7 +102,7 @@ struct SplitOp {
     parts.push_back({dtype, shape.with(axis, size - first)});
     return parts;
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const detail::Positions whole = detail::positions_of(call.input().shape());
     std::int64_t first = 0;
@@ -111,10 +111,10 @@ struct SplitOp {
       first += output.shape()[axis];
     }
   }
-  BatchSplits batch_splits(Specs inputs) const {
+  BatchSplits batch_splits(SpecSpan inputs) const {
     return detail::split_rows(inputs, 1, inputs[0].rank() - std::min(axis, 1));
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     Layout part{0, call.input().strides};
     for (const OutputView& output : call.outputs) {
@@ -128,7 +128,7 @@ struct SplitOp {
 
 }  // namespace
 
-std::optional<int> detail::concat_axis(const Op& op) {
+std::optional<int> detail::concat_axis(const detail::Op& op) {
   const auto* concat = op.as<ConcatOp>();
   return concat == nullptr ? std::nullopt : std::optional(concat->axis);
 }

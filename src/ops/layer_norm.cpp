@@ -67,10 +67,10 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
 
 Config LayerNorm::attributes() const { return Config::object({{"epsilon", epsilon}}); }
 
-TensorSpec LayerNorm::infer(Specs inputs) const { return inputs[0]; }
+TensorSpec LayerNorm::infer(SpecSpan inputs) const { return inputs[0]; }
 
 // For each element: the mean and centring (2), the mean square (2), scaling (2) and beta (1). For each row: add, rsqrt.
-Cost LayerNorm::cost(Specs inputs, Specs) const {
+Cost LayerNorm::cost(SpecSpan inputs, SpecSpan) const {
   return {(subtract_mean ? 7 : 4) * inputs[0].size() + 3 * layer_norm_rows(inputs[0].shape)};
 }
 
@@ -85,10 +85,10 @@ void LayerNorm::run(const KernelCall& call) const {
 
 Config LayerNormGrad::attributes() const { return Config::object({{"epsilon", epsilon}}); }
 
-SpecList LayerNormGrad::infer(Specs inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
+SpecList LayerNormGrad::infer(SpecSpan inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
 
 // The formula of `vjp` below.
-Cost LayerNormGrad::cost(Specs inputs, Specs) const {
+Cost LayerNormGrad::cost(SpecSpan inputs, SpecSpan) const {
   return {(subtract_mean ? 16 : 12) * inputs[0].size() + 3 * layer_norm_rows(inputs[0].shape)};
 }
 
@@ -115,7 +115,7 @@ void LayerNormGrad::run(const KernelCall& call) const {
                                call.output(1).data<float>(), call.output(2).data<float>());
 }
 
-std::int64_t LayerNormGrad::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t LayerNormGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return kernels::layer_norm_gradient_scratch_bytes(inputs[0].shape.back(), workers);
 }
 

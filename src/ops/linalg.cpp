@@ -99,7 +99,7 @@ struct SolveOp {
   static constexpr std::string_view name = "MatrixSolve";
   static constexpr OpTraits traits{.checks_values = true};
 
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     const MatrixShape a = require_matrices("solve", inputs[0], true);
     const MatrixShape b = require_matrices("solve", inputs[1], false);
     if (b.rows != a.rows) {
@@ -107,7 +107,7 @@ struct SolveOp {
     }
     return {inputs[0].dtype, concatenate(broadcast_shapes("solve", a.batch, b.batch), Shape{b.rows, b.columns})};
   }
-  Cost cost(Specs /*inputs*/, Specs outputs) const {
+  Cost cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
     const MatrixShape x(outputs[0].shape);
     return {x.batch.elements() * x.rows * x.rows * (2 * x.rows + 6 * x.columns) / 3};
   }
@@ -132,11 +132,11 @@ struct InverseOp {
   static constexpr std::string_view name = "MatrixInverse";
   static constexpr OpTraits traits{.checks_values = true};
 
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     require_matrices("inv", inputs[0], true);
     return inputs[0];
   }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2); }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2); }
   void reference(const KernelCall& call) const {
     for_each_matrix("inv", "is singular", call.input().shape(), [&](std::int64_t i) {
       store_matrix(call.output(), i, xt::linalg::inv(matrix_at(call.input(), i)));
@@ -151,8 +151,8 @@ struct InverseOp {
 struct DeterminantOp {
   static constexpr std::string_view name = "MatrixDeterminant";
 
-  TensorSpec infer(Specs inputs) const { return {inputs[0].dtype, require_matrices("det", inputs[0], true).batch}; }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2.0 / 3); }
+  TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, require_matrices("det", inputs[0], true).batch}; }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2.0 / 3); }
   void reference(const KernelCall& call) const {
     for_each_matrix("det", "cannot be factored", call.input().shape(), [&](std::int64_t i) {
       const double value = call.input().size() == 0 ? 1 : xt::linalg::det(matrix_at(call.input(), i));
@@ -168,11 +168,11 @@ struct CholeskyOp {
   static constexpr std::string_view name = "Cholesky";
   static constexpr OpTraits traits{.checks_values = true};
 
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     require_matrices("cholesky", inputs[0], true);
     return inputs[0];
   }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(1.0 / 3); }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(1.0 / 3); }
   void reference(const KernelCall& call) const {
     for_each_matrix("cholesky", "is not positive definite", call.input().shape(), [&](std::int64_t i) {
       store_matrix(call.output(), i, xt::linalg::cholesky(matrix_at(call.input(), i)));
@@ -191,12 +191,12 @@ struct QrOp {
   bool complete;
 
   Config attributes() const { return Config::object({{"complete", complete}}); }
-  SpecList infer(Specs inputs) const {
+  SpecList infer(SpecSpan inputs) const {
     const MatrixShape x = require_matrices("qr", inputs[0], false);
     const std::int64_t k = complete ? x.rows : x.shorter();
     return {{inputs[0].dtype, x.batch_of({x.rows, k})}, {inputs[0].dtype, x.batch_of({k, x.columns})}};
   }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(4); }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(4); }
   void reference(const KernelCall& call) const {
     if (call.input().size() == 0) return store_identities(call.output(0));
     const xt::linalg::qrmode mode = complete ? xt::linalg::qrmode::complete : xt::linalg::qrmode::reduced;
@@ -235,14 +235,14 @@ struct SvdOp {
   bool full_matrices;
 
   Config attributes() const { return Config::object({{"full_matrices", full_matrices}}); }
-  SpecList infer(Specs inputs) const {
+  SpecList infer(SpecSpan inputs) const {
     const MatrixShape x = require_matrices("svd", inputs[0], false);
     const DType dtype = inputs[0].dtype;
     return {{dtype, x.batch_of({x.rows, full_matrices ? x.rows : x.shorter()})},
             {dtype, x.batch_of({x.shorter()})},
             {dtype, x.batch_of({full_matrices ? x.columns : x.shorter(), x.columns})}};
   }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(22); }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(22); }
   void reference(const KernelCall& call) const {
     if (call.input().size() == 0) {
       store_identities(call.output(0));

@@ -54,7 +54,7 @@ void integer_product(const std::int64_t* a, const std::int64_t* b, const kernels
 
 }  // namespace
 
-TensorSpec MatMul::infer(Specs inputs) {
+TensorSpec MatMul::infer(SpecSpan inputs) {
   const Shape& a = inputs[0].shape;
   const Shape& b = inputs[1].shape;
   if (a.back() != b.at(-2)) throw ShapeError("matmul: inner sizes must match, got {} and {}", a, b);
@@ -62,7 +62,7 @@ TensorSpec MatMul::infer(Specs inputs) {
           concatenate(broadcast_shapes("matmul", a.slice(0, -2), b.slice(0, -2)), Shape{a.at(-2), b.back()})};
 }
 
-Cost MatMul::cost(Specs inputs, Specs outputs) { return {2 * outputs[0].size() * inputs[0].shape.back()}; }
+Cost MatMul::cost(SpecSpan inputs, SpecSpan outputs) { return {2 * outputs[0].size() * inputs[0].shape.back()}; }
 
 Tensors MatMul::vjp(const Backward& backward) {
   const Tensor& a = backward.input(0);
@@ -104,7 +104,7 @@ void MatMul::reference(const KernelCall& call) {
                });
 }
 
-std::int64_t MatMul::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t MatMul::scratch_bytes(SpecSpan inputs, Workers workers) const {
   if (fusion.packed_shape) return 0;
   // With all rows of the first input, in case they run as one product.
   const Shape& a = inputs[0].shape;
@@ -112,7 +112,7 @@ std::int64_t MatMul::scratch_bytes(Specs inputs, Workers workers) const {
   return kernels::gemm_scratch_floats(sizes, workers) * size_of(DType::float32);
 }
 
-BatchSplits MatMul::batch_splits(Specs inputs) const {
+BatchSplits MatMul::batch_splits(SpecSpan inputs) const {
   const TensorSpec& a = inputs[0];
   const TensorSpec& b = inputs[1];
   if (b.rank() > 2) {

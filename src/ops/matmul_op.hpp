@@ -13,13 +13,13 @@ struct MatMul {
 
   ProductFusion fusion{};
 
-  [[nodiscard]] static TensorSpec infer(Specs inputs);
-  [[nodiscard]] static Cost cost(Specs inputs, Specs outputs);
+  [[nodiscard]] static TensorSpec infer(SpecSpan inputs);
+  [[nodiscard]] static Cost cost(SpecSpan inputs, SpecSpan outputs);
   [[nodiscard]] static Tensors vjp(const Backward& backward);
   static void reference(const KernelCall& call);
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return fusion.is_addend(input); }
 };
 

@@ -20,14 +20,14 @@ struct BatchNormInference {
   double epsilon = 1e-3;
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const {
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const {
     return split_rows(inputs, 1, inputs[0].rank() - std::min(axis, 1));
   }
 };
@@ -40,12 +40,12 @@ struct BatchNormTraining {
   double epsilon = 1e-3;
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] SpecList infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// x, gamma, mean, variance, then the gradients of y, mean and variance -> those of x, gamma and beta.
@@ -56,12 +56,12 @@ struct BatchNormGrad {
   double epsilon = 1e-3;
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] SpecList infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// x, gamma, beta -> y, over the last axis.
@@ -71,13 +71,13 @@ struct LayerNorm {
 
   [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNorm" : "RmsNorm"; }
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
 };
 
 /// x, gamma, the gradient of y -> those of x, gamma and beta.
@@ -87,13 +87,13 @@ struct LayerNormGrad {
 
   [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNormGrad" : "RmsNormGrad"; }
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] SpecList infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) {
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) {
     return inputs[0].rank() > 1 ? BatchSplits{{{0, BatchSplit::whole, 0}, {1, 2}}} : BatchSplits();
   }
 };

@@ -96,7 +96,7 @@ struct PadOp {
                            {"mode", to_string(options.mode)},
                            {"constant_values", options.constant_values}});
   }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     TensorSpec result = inputs[0];
     for (int axis = 0; axis < result.rank(); ++axis) {
       std::int64_t& size = result.shape[axis];
@@ -109,8 +109,8 @@ struct PadOp {
     }
     return result;
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
-  BatchSplits batch_splits(Specs /*inputs*/) const {
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  BatchSplits batch_splits(SpecSpan /*inputs*/) const {
     return before.empty() || before[0] + after[0] != 0 ? BatchSplits() : BatchSplits{{.input_axes = {0}}};
   }
   std::int64_t operator()(int axis, std::int64_t index, std::int64_t size) const {
@@ -126,7 +126,7 @@ struct PadOp {
     return size == 1 ? 0 : std::min(wrap_index(i, 2 * size - 2), wrap_index(-i, 2 * size - 2));
   }
   void reference(const KernelCall& call) const { remap_reference(call, *this, options.constant_values); }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     if (!is_constant()) return remap_tuned(call, *this, before);
     const TensorView& x = call.input();
@@ -170,17 +170,17 @@ struct TileOp {
   Shape repeats;  ///< One for each axis.
 
   Config attributes() const { return Config::object({{"repeats", repeats}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     TensorSpec result = inputs[0];
     for (int axis = 0; axis < result.rank(); ++axis) {
       result.shape[axis] = multiply_sizes("tile", result.shape[axis], repeats[axis]);
     }
     return result;
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::int64_t operator()(int /*axis*/, std::int64_t index, std::int64_t size) const { return index % size; }
   void reference(const KernelCall& call) const { remap_reference(call, *this); }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const { remap_tuned(call, *this); }
   Tensors vjp(const Backward& backward) const {
     Tensor gradient = backward.gradient();
@@ -197,16 +197,16 @@ struct RepeatOp {
   int axis;
 
   Config attributes() const { return Config::object({{"repeats", repeats}, {"axis", axis}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     return {inputs[0].dtype, inputs[0].shape.with(axis, multiply_sizes("repeat", inputs[0].shape[axis], repeats))};
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     remap_reference(call, [&](int along, std::int64_t index, std::int64_t /*size*/) {
       return along == axis ? index / repeats : index;
     });
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const detail::AxisSplit x(call.input().shape(), axis);
     const TensorSpec copies{call.input().dtype(), {x.outer * x.size, repeats, x.inner}};
@@ -223,8 +223,8 @@ struct RollOp {
   Axes axes;  ///< Empty for the flattened tensor.
 
   Config attributes() const { return Config::object({{"shift", shift}, {"axes", axes}}); }
-  TensorSpec infer(Specs inputs) const { return inputs[0]; }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::int64_t operator()(int axis, std::int64_t index, std::int64_t size) const {
     return axes.empty() || axes.contains(axis) ? wrap_index(index - shift % size, size) : index;
   }
@@ -238,7 +238,7 @@ struct RollOp {
   void reference(const KernelCall& call) const {
     roll_with(call, [&](const KernelCall& shaped) { remap_reference(shaped, *this); });
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     roll_with(call, [&](const KernelCall& shaped) { remap_tuned(shaped, *this); });
   }
@@ -251,13 +251,13 @@ struct TriangleOp {
 
   std::string_view name() const { return lower ? "Tril" : "Triu"; }
   Config attributes() const { return Config::object({{"k", k}, {"lower", lower}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     if (inputs[0].rank() < 2) {
       throw ShapeError("{}: expected at least 2 axes, got {}", lower ? "tril" : "triu", inputs[0].shape);
     }
     return inputs[0];
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.input().shape();
     detail::Positions positions = detail::positions_of(shape);
@@ -267,7 +267,7 @@ struct TriangleOp {
     }
     detail::fetch_positions(call.input(), positions, call.output());
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const OutputView& y = call.output();
     const std::int64_t rows = y.shape().at(-2);
@@ -292,7 +292,7 @@ std::string_view to_string(PadMode mode) {
   return names.at(static_cast<std::size_t>(mode));
 }
 
-std::optional<detail::ZeroPadding> detail::zero_padding_of(const Op& op) {
+std::optional<detail::ZeroPadding> detail::zero_padding_of(const detail::Op& op) {
   const auto* pad = op.as<PadOp>();
   if (pad == nullptr || !pad->is_constant() || pad->options.constant_values != 0) return std::nullopt;
   return ZeroPadding{pad->before, pad->after};

@@ -96,9 +96,11 @@ xt::xarray<T> pool_zeros(const OutputView& output) {
 
 Config MaxPool::attributes() const { return pool_attributes(window); }
 
-TensorSpec MaxPool::infer(Specs inputs) const { return pooled_spec("max_pool", window, inputs[0]); }
+TensorSpec MaxPool::infer(SpecSpan inputs) const { return pooled_spec("max_pool", window, inputs[0]); }
 
-Cost MaxPool::cost(Specs /*inputs*/, Specs outputs) const { return {window.pool_size.elements() * outputs[0].size()}; }
+Cost MaxPool::cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
+  return {window.pool_size.elements() * outputs[0].size()};
+}
 
 void MaxPool::reference(const KernelCall& call) const {
   visit_wide(call.input().dtype(), [&]<typename T>() {
@@ -124,7 +126,7 @@ Tensors MaxPool::vjp(const Backward& backward) const {
 
 Config MaxPoolGrad::attributes() const { return pool_attributes(window).set("relu_input", relu_input); }
 
-Cost MaxPoolGrad::cost(Specs inputs, Specs /*outputs*/) const {
+Cost MaxPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   return {(window.pool_size.elements() + 1) * inputs[1].size()};
 }
 
@@ -170,12 +172,14 @@ Tensors MaxPoolGradGrad::vjp(const Backward& backward) const {
 
 Config AvgPool::attributes() const { return pool_attributes(window); }
 
-TensorSpec AvgPool::infer(Specs inputs) const {
+TensorSpec AvgPool::infer(SpecSpan inputs) const {
   if (!is_floating(inputs[0].dtype)) throw TypeError("average_pool: expected a floating dtype, got {}", inputs[0]);
   return pooled_spec("average_pool", window, inputs[0]);
 }
 
-Cost AvgPool::cost(Specs /*inputs*/, Specs outputs) const { return {window.pool_size.elements() * outputs[0].size()}; }
+Cost AvgPool::cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
+  return {window.pool_size.elements() * outputs[0].size()};
+}
 
 void AvgPool::reference(const KernelCall& call) const {
   const xt::xarray<double> x = load<double>(call.input());
@@ -201,7 +205,7 @@ Tensors AvgPool::vjp(const Backward& backward) const {
 
 Config AvgPoolGrad::attributes() const { return pool_attributes(window).set("input_shape", input_shape); }
 
-Cost AvgPoolGrad::cost(Specs inputs, Specs /*outputs*/) const {
+Cost AvgPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   return {2 * window.pool_size.elements() * inputs[0].size()};
 }
 

@@ -22,12 +22,12 @@ struct MaxPool {
   PoolWindow window{};
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
 };
 
 /// x, dy -> dx. It finds the maxima again, which costs less than reading y.
@@ -38,14 +38,14 @@ struct MaxPoolGrad {
   bool relu_input = false;
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return inputs[0]; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   /// dx can take the memory of x when the windows halve each axis.
   [[nodiscard]] bool can_overwrite(std::size_t input) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 2, 1); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 2, 1); }
 };
 
 /// x, v -> the elements of v at the maxima of x: the transpose of MaxPoolGrad.
@@ -54,8 +54,8 @@ struct MaxPoolGradGrad {
   MaxPoolGrad transposed{};
 
   [[nodiscard]] Config attributes() const { return transposed.attributes(); }
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return MaxPool{transposed.window}.infer(inputs); }
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return MaxPool{transposed.window}.infer(inputs); }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const {
     return MaxPool{transposed.window}.cost(inputs, outputs);
   }
   void reference(const KernelCall& call) const;
@@ -68,12 +68,12 @@ struct AvgPool {
   PoolWindow window{};
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
 };
 
 /// dy -> dx.
@@ -83,12 +83,12 @@ struct AvgPoolGrad {
   Shape input_shape{};
 
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return {inputs[0].dtype, input_shape}; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, input_shape}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
 };
 
 }  // namespace tinyml::detail

@@ -40,11 +40,11 @@ struct RandomFill {
   TensorSpec spec{};
 
   [[nodiscard]] Config attributes() const { return Config::object({{"shape", spec.shape}, {"dtype", spec.dtype}}); }
-  [[nodiscard]] TensorSpec infer(Specs /*inputs*/) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan /*inputs*/) const {
     static_cast<void>(spec.bytes());  // Throws for sizes that are negative or too large.
     return spec;
   }
-  static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
+  static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
 };
 
 struct RandomUniform : RandomFill {
@@ -62,7 +62,7 @@ struct RandomUniform : RandomFill {
     stretch(std::span(draws.data(), draws.size()));
     detail::store(call.output(), draws);
   }
-  [[nodiscard]] bool has_kernel(Specs /*inputs*/) const { return spec.dtype == DType::float32; }
+  [[nodiscard]] bool has_kernel(SpecSpan /*inputs*/) const { return spec.dtype == DType::float32; }
   void run(const KernelCall& call) const {
     float* const draws = call.output().data<float>();
     kernels::random_uniform(stream_of(call.input()), draws, spec.size(), call.workers);
@@ -96,7 +96,7 @@ struct RandomIntegers : RandomFill {
   [[nodiscard]] Config attributes() const {
     return RandomFill::attributes().set("minval", minval).set("maxval", maxval);
   }
-  static bool has_kernel(Specs /*inputs*/) { return true; }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
     const kernels::RandomWords stream = stream_of(call.input());
@@ -114,7 +114,7 @@ struct RandomIntegers : RandomFill {
 struct RandomPermutation : RandomFill {
   static constexpr std::string_view name = "RandomPermutation";
 
-  static bool has_kernel(Specs /*inputs*/) { return true; }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
     const kernels::RandomWords stream = stream_of(call.input());
@@ -136,11 +136,11 @@ struct DropoutOp {
   double rate = 0;
 
   [[nodiscard]] Config attributes() const { return Config::object({{"rate", rate}}); }
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
   // A comparison and a product.
-  static Cost cost(Specs inputs, Specs /*outputs*/) { return {2 * inputs[0].size()}; }
+  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {2 * inputs[0].size()}; }
   static bool can_overwrite(std::size_t input) { return input == 0; }
-  static BatchSplits batch_splits(Specs inputs) {
+  static BatchSplits batch_splits(SpecSpan inputs) {
     return inputs.size() == 3 ? BatchSplits{{.input_axes = {0, BatchSplit::whole, 0}}} : BatchSplits{};
   }
 

@@ -65,7 +65,7 @@ kernels::RecurrentProblem recurrent_problem(const Recurrent& op, const KernelCal
 }
 
 /// The kernels tell an operand that is not there by a null pointer, which an empty tensor may have too.
-bool recurrent_has_kernel(Specs inputs) { return inputs[0].dtype == DType::float32 && inputs[0].size() != 0; }
+bool recurrent_has_kernel(SpecSpan inputs) { return inputs[0].dtype == DType::float32 && inputs[0].size() != 0; }
 
 /// For each unit and step, beside the products: the additions to the sums, the activations and the new state.
 std::int64_t gate_float_ops(const kernels::CellForm& form) {
@@ -92,12 +92,12 @@ Config Recurrent::attributes() const {
   return result;
 }
 
-SpecList Recurrent::infer(Specs inputs) const {
+SpecList Recurrent::infer(SpecSpan inputs) const {
   const DType dtype = inputs[0].dtype;
   const kernels::RecurrentShape shape = shape_of(inputs[0].shape, inputs[2].shape);
   const TensorSpec state{dtype, {shape.batch, shape.units}};
   for (std::size_t d = 0; d < directions; ++d) {
-    const Specs weights_of = inputs.subspan(kernel_input(d));
+    const SpecSpan weights_of = inputs.subspan(kernel_input(d));
     require_recurrent_operand("the recurrent kernel", weights_of[1], {dtype, {shape.units, shape.columns()}});
     require_recurrent_operand("the kernel", weights_of[0], {dtype, {shape.features, shape.columns()}});
     if (has_bias)
@@ -117,7 +117,7 @@ SpecList Recurrent::infer(Specs inputs) const {
   return outputs;
 }
 
-Cost Recurrent::cost(Specs inputs, Specs /*outputs*/) const {
+Cost Recurrent::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   const kernels::RecurrentShape shape = shape_of(inputs[0].shape, inputs[2].shape);
   const std::int64_t step = 2 * (shape.features + shape.units) * shape.columns() + gate_float_ops(form) * shape.units;
   return {shape.directions * shape.batch * shape.steps * step};
@@ -136,7 +136,7 @@ Tensors Recurrent::vjp(const Backward& backward) const {
   return tinyml::apply(gradient, inputs);
 }
 
-bool Recurrent::has_kernel(Specs inputs) { return recurrent_has_kernel(inputs); }
+bool Recurrent::has_kernel(SpecSpan inputs) { return recurrent_has_kernel(inputs); }
 
 void Recurrent::run(const KernelCall& call) const {
   kernels::RecurrentOutputs outputs{.output = call.output(0).data<float>(),
@@ -149,7 +149,7 @@ void Recurrent::run(const KernelCall& call) const {
                              call.workers);
 }
 
-std::int64_t Recurrent::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t Recurrent::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return kernels::recurrent_scratch_floats(shape_of(inputs[0].shape, inputs[2].shape), workers) *
          size_of(DType::float32);
 }
@@ -165,8 +165,8 @@ Config RecurrentGrad::attributes() const {
   return result;
 }
 
-SpecList RecurrentGrad::infer(Specs inputs) const {
-  const Specs sources = inputs.first(forward.differentiable_inputs());
+SpecList RecurrentGrad::infer(SpecSpan inputs) const {
+  const SpecSpan sources = inputs.first(forward.differentiable_inputs());
   SpecList outputs(sources.begin(), sources.end());
   if (!wants_x) outputs[0].shape = {0};
   for (std::size_t d = 0; d < forward.directions && !wants_weights; ++d) {
@@ -175,7 +175,7 @@ SpecList RecurrentGrad::infer(Specs inputs) const {
   return outputs;
 }
 
-Cost RecurrentGrad::cost(Specs inputs, Specs /*outputs*/) const {
+Cost RecurrentGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   const kernels::RecurrentShape shape = forward.shape_of(inputs[0].shape, inputs[2].shape);
   const std::int64_t depth =
       shape.units + (wants_x ? shape.features : 0) + (wants_weights ? shape.features + shape.units : 0);
@@ -215,7 +215,7 @@ Tensors RecurrentGrad::vjp(const Backward& backward) const {
   return gradients;
 }
 
-bool RecurrentGrad::has_kernel(Specs inputs) { return recurrent_has_kernel(inputs); }
+bool RecurrentGrad::has_kernel(SpecSpan inputs) { return recurrent_has_kernel(inputs); }
 
 void RecurrentGrad::run(const KernelCall& call) const {
   kernels::RecurrentGradients gradients{.kept = call.input(kept_input()).data<float>(),
@@ -232,7 +232,7 @@ void RecurrentGrad::run(const KernelCall& call) const {
                               call.workers);
 }
 
-std::int64_t RecurrentGrad::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t RecurrentGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return kernels::recurrent_gradient_scratch_floats(forward.shape_of(inputs[0].shape, inputs[2].shape), workers) *
          size_of(DType::float32);
 }

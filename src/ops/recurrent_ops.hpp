@@ -44,13 +44,13 @@ struct Recurrent {
 
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] SpecList infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  [[nodiscard]] static bool has_kernel(Specs inputs);
+  [[nodiscard]] static bool has_kernel(SpecSpan inputs);
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// The inputs are those of `forward`, the gradients of its output and states, and what it kept. The outputs are the
@@ -65,13 +65,13 @@ struct RecurrentGrad {
 
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] SpecList infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  [[nodiscard]] static bool has_kernel(Specs inputs);
+  [[nodiscard]] static bool has_kernel(SpecSpan inputs);
   void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// The outputs of `op` but for what it keeps, as other ops, one step after another.

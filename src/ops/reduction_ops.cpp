@@ -208,7 +208,7 @@ Axes ReduceOp::reduced_axes(int rank) const {
   return result;
 }
 
-TensorSpec ReduceOp::infer(Specs inputs) const {
+TensorSpec ReduceOp::infer(SpecSpan inputs) const {
   const TensorSpec& x = inputs[0];
   const Axes reduced = reduced_axes(x.rank());
   TensorSpec result{x.dtype, {}};
@@ -229,7 +229,7 @@ TensorSpec ReduceOp::infer(Specs inputs) const {
   return result;
 }
 
-Cost ReduceOp::cost(Specs inputs, Specs outputs) const {
+Cost ReduceOp::cost(SpecSpan inputs, SpecSpan outputs) const {
   if (kind == Kind::any || kind == Kind::all) return {};
   return {std::max<std::int64_t>(0, inputs[0].size() - (kind == Kind::mean ? 0 : outputs[0].size()))};
 }
@@ -243,7 +243,7 @@ void ReduceOp::reference(const KernelCall& call) const {
   }
 }
 
-std::int64_t ReduceOp::scratch_bytes(Specs inputs, Workers workers) const {
+std::int64_t ReduceOp::scratch_bytes(SpecSpan inputs, Workers workers) const {
   if (!FoldPasses::apply_to(kind, inputs[0])) return 0;
   const FoldPasses plan(kind, inputs[0].shape, reduced_axes(inputs[0].rank()));
   std::int64_t most = 0;
@@ -272,7 +272,7 @@ void ReduceOp::run(const KernelCall& call) const {
   kernels::fold_axis(plan.passes[plan.count - 1], source, call.output().data<float>(), partials, call.workers);
 }
 
-BatchSplits ReduceOp::batch_splits(Specs inputs) const {
+BatchSplits ReduceOp::batch_splits(SpecSpan inputs) const {
   if (inputs[0].rank() == 0) return {};
   if (!reduced_axes(inputs[0].rank()).contains(0)) return {{.input_axes = {0}}};
   return kind == Kind::sum ? BatchSplits{{.input_axes = {0}, .summed_outputs = {0}}} : BatchSplits();

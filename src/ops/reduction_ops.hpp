@@ -16,14 +16,14 @@ struct ReduceOp {
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] OpTraits traits() const { return {.no_gradient = kind >= Kind::any}; }
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(Specs inputs) const;
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const;
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
-  [[nodiscard]] bool has_kernel(Specs /*inputs*/) const { return true; }
-  [[nodiscard]] std::int64_t scratch_bytes(Specs inputs, Workers workers) const;
+  [[nodiscard]] bool has_kernel(SpecSpan /*inputs*/) const { return true; }
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const;
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
 
   /// The reduced axes of an input of this rank, in order and none negative.
   [[nodiscard]] Axes reduced_axes(int rank) const;

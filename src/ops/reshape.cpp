@@ -56,16 +56,16 @@ template <typename Rule>
 struct Reshaping : Rule {
   static constexpr OpTraits traits{.strided_inputs = true};
 
-  TensorSpec infer(Specs inputs) const { return {inputs[0].dtype, this->output_shape(inputs[0].shape)}; }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, this->output_shape(inputs[0].shape)}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::optional<Layout> view(const TensorView& input) const {
     return reshaped_layout(input, this->output_shape(input.shape()));
   }
   void reference(const KernelCall& call) const {
     detail::copy_elements(call.input(), call.output().dtype(), call.output().pointer);
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return detail::split_rows(inputs, 1, 0); }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return detail::split_rows(inputs, 1, 0); }
   void run(const KernelCall& call) const { detail::copy_into(call.input(), call.output(), call.workers); }
   Tensors vjp(const Backward& backward) const { return {reshape(backward.gradient(), backward.input().shape())}; }
 };

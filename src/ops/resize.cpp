@@ -23,10 +23,10 @@ struct ResizeAxis {
                            {"interpolation", to_string(options.interpolation)},
                            {"antialias", options.antialias}});
   }
-  [[nodiscard]] TensorSpec infer(Specs inputs) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     return {inputs[0].dtype, inputs[0].shape.with(axis, filter->outputs())};
   }
-  [[nodiscard]] Cost cost(Specs inputs, Specs) const {
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan) const {
     return {2 * filter->starts.back() * inputs[0].shape.with(axis, 1).elements()};
   }
   [[nodiscard]] Tensors vjp(const Backward& backward) const {

@@ -49,8 +49,8 @@ struct NextGlobalKey {
   static constexpr std::string_view name = "RngReadAndSkip";
   static constexpr OpTraits traits{.stateful = true, .no_gradient = true};
 
-  static TensorSpec infer(Specs /*inputs*/) { return {DType::int64, {2}}; }
-  static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
+  static TensorSpec infer(SpecSpan /*inputs*/) { return {DType::int64, {2}}; }
+  static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
   static void reference(const KernelCall& call) { run(call); }
   static void run(const KernelCall& call) {
     std::ranges::copy(GlobalGenerator::instance().next_key(), call.output().data<std::int64_t>());

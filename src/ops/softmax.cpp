@@ -69,9 +69,9 @@ struct SoftmaxGrad {
 
   [[nodiscard]] std::string_view name() const { return logarithm ? "LogSoftmaxGrad" : "SoftmaxGrad"; }
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
-  static Cost cost(Specs inputs, Specs /*outputs*/) { return {4 * inputs[0].size()}; }
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const { return detail::split_rows(inputs, 2, axes); }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
+  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {4 * inputs[0].size()}; }
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const { return detail::split_rows(inputs, 2, axes); }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -105,9 +105,9 @@ struct Softmax {
 
   [[nodiscard]] std::string_view name() const { return logarithm ? "LogSoftmax" : "Softmax"; }
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
-  static Cost cost(Specs inputs, Specs /*outputs*/) { return {5 * inputs[0].size()}; }
-  [[nodiscard]] BatchSplits batch_splits(Specs inputs) const { return detail::split_rows(inputs, 1, axes); }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
+  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {5 * inputs[0].size()}; }
+  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const { return detail::split_rows(inputs, 1, axes); }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -170,10 +170,10 @@ struct CrossEntropyGrad {
     return sparse ? "SparseSoftmaxCrossEntropyWithLogitsGrad" : "SoftmaxCrossEntropyWithLogitsGrad";
   }
   [[nodiscard]] OpTraits traits() const { return {.checks_values = sparse}; }
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return detail::split_rows(inputs, 3, 1); }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return detail::split_rows(inputs, 3, 1); }
   // A softmax and the scaling; dense labels add their sum, a product and a difference.
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const {
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
     return {sparse ? 6 * inputs[0].size() + inputs[1].size() : 9 * inputs[0].size()};
   }
 
@@ -217,7 +217,7 @@ struct CrossEntropy {
     return sparse ? "SparseSoftmaxCrossEntropyWithLogits" : "SoftmaxCrossEntropyWithLogits";
   }
   [[nodiscard]] OpTraits traits() const { return {.checks_values = sparse}; }
-  [[nodiscard]] TensorSpec infer(Specs inputs) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     const std::string_view who = sparse ? "sparse_softmax_cross_entropy" : "softmax_cross_entropy";
     const Shape& logits = inputs[0].shape;
     if (logits.empty() || logits.back() == 0) {
@@ -230,9 +230,9 @@ struct CrossEntropy {
     }
     return {inputs[0].dtype, logits.slice(0, -1)};
   }
-  [[nodiscard]] static BatchSplits batch_splits(Specs inputs) { return detail::split_rows(inputs, 2, 1); }
+  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return detail::split_rows(inputs, 2, 1); }
   // A log-softmax and a negation; dense labels add a product and a sum.
-  [[nodiscard]] Cost cost(Specs inputs, Specs outputs) const {
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const {
     return {sparse ? 5 * inputs[0].size() + outputs[0].size() : 7 * inputs[0].size()};
   }
 

@@ -34,7 +34,7 @@ struct ArgSortOp {
 
   std::string_view name() const { return top ? "TopKIndices" : "ArgSort"; }
   Config attributes() const { return Config::object({{"axis", axis}, {"k", top ? Config(*top) : Config()}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     const Shape& shape = inputs[0].shape;
     if (shape[axis] > std::numeric_limits<std::int32_t>::max()) {
       throw ShapeError("argsort: axis {} of {} is too long for an int32 index", axis, shape);
@@ -42,7 +42,7 @@ struct ArgSortOp {
     if (top && *top > shape[axis]) throw ShapeError("top_k: k is {}, but the last axis of {} is shorter", *top, shape);
     return {DType::int32, shape.with(axis, top.value_or(shape[axis]))};
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
 
   void reference(const KernelCall& call) const {
     const detail::AxisSplit split(call.input().shape(), axis);
@@ -70,8 +70,8 @@ struct ArgSortOp {
   int shards_for(const detail::AxisSplit& x, Workers workers) const {
     return workers.shards_for(20 * static_cast<double>(x.outer * x.size * x.inner), x.outer * x.inner);
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
-  std::int64_t scratch_bytes(Specs inputs, Workers workers) const {
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
+  std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const {
     const detail::AxisSplit x(inputs[0].shape, axis);
     return shards_for(x, workers) * x.size * static_cast<std::int64_t>(sizeof(Entry));
   }
@@ -116,8 +116,8 @@ struct CumsumOp {
   Config attributes() const {
     return Config::object({{"axis", axis}, {"exclusive", options.exclusive}, {"reverse", options.reverse}});
   }
-  TensorSpec infer(Specs inputs) const { return {promote(inputs[0].dtype, DType::int32), inputs[0].shape}; }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[0].size()}; }
+  TensorSpec infer(SpecSpan inputs) const { return {promote(inputs[0].dtype, DType::int32), inputs[0].shape}; }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
 
   void reference(const KernelCall& call) const {
     const detail::AxisSplit split(call.input().shape(), axis);
@@ -138,7 +138,7 @@ struct CumsumOp {
     });
   }
 
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const detail::AxisSplit split(call.input().shape(), axis);
     const std::int64_t step = options.reverse ? -split.inner : split.inner;

@@ -10,8 +10,8 @@ namespace tinyml::detail {
 struct SgdUpdate {
   static constexpr std::string_view name = "ApplyGradientDescent";
 
-  [[nodiscard]] static TensorSpec infer(Specs inputs);
-  [[nodiscard]] static Cost cost(Specs inputs, Specs outputs);
+  [[nodiscard]] static TensorSpec infer(SpecSpan inputs);
+  [[nodiscard]] static Cost cost(SpecSpan inputs, SpecSpan outputs);
   [[nodiscard]] static Tensors vjp(const Backward& backward);
   static void reference(const KernelCall& call);
   static void run(const KernelCall& call);

@@ -13,7 +13,7 @@ namespace {
 
 using UpdateVector = xt::xtensor<double, 1>;
 
-TensorSpec updated_spec(std::string_view who, Specs inputs) {
+TensorSpec updated_spec(std::string_view who, SpecSpan inputs) {
   const TensorSpec& weight = inputs[0];
   if (!is_floating(weight.dtype)) throw TypeError("{}: the weight must be floating, got {}", who, weight);
   for (const TensorSpec& other : inputs.first(inputs.size() - 1)) {
@@ -55,8 +55,8 @@ struct ApplyMomentum {
   [[nodiscard]] Config attributes() const {
     return Config::object({{"momentum", options.momentum}, {"nesterov", options.nesterov}});
   }
-  static SpecList infer(Specs inputs) { return SpecList(2, updated_spec("momentum_update", inputs)); }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const {
+  static SpecList infer(SpecSpan inputs) { return SpecList(2, updated_spec("momentum_update", inputs)); }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
     return {(options.nesterov ? 6 : 4) * inputs[0].size()};
   }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
@@ -91,9 +91,9 @@ struct ApplyAdam {
   [[nodiscard]] Config attributes() const {
     return Config::object({{"beta_1", options.beta_1}, {"beta_2", options.beta_2}, {"epsilon", options.epsilon}});
   }
-  static SpecList infer(Specs inputs) { return SpecList(3, updated_spec("adam_update", inputs)); }
+  static SpecList infer(SpecSpan inputs) { return SpecList(3, updated_spec("adam_update", inputs)); }
   // 3 for the momentum, 4 for the velocity and 5 for the weight.
-  static Cost cost(Specs inputs, Specs /*outputs*/) { return {12 * inputs[0].size()}; }
+  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {12 * inputs[0].size()}; }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -130,9 +130,9 @@ struct ApplyAdam {
 
 namespace detail {
 
-TensorSpec SgdUpdate::infer(Specs inputs) { return updated_spec("sgd_update", inputs); }
+TensorSpec SgdUpdate::infer(SpecSpan inputs) { return updated_spec("sgd_update", inputs); }
 
-Cost SgdUpdate::cost(Specs inputs, Specs /*outputs*/) { return {2 * inputs[0].size()}; }
+Cost SgdUpdate::cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {2 * inputs[0].size()}; }
 
 Tensors SgdUpdate::vjp(const Backward& backward) {
   const Tensor& d_weight = backward.gradient();

@@ -17,13 +17,13 @@ template <typename Rule>
 struct Viewing : Rule {
   static constexpr OpTraits traits{.strided_inputs = true};
 
-  TensorSpec infer(Specs inputs) const { return {inputs[0].dtype, this->output_shape(inputs[0].shape)}; }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, this->output_shape(inputs[0].shape)}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::optional<Layout> view(const TensorView& input) const { return this->layout(input.shape(), input.strides); }
   void reference(const KernelCall& call) const {
     detail::fetch_positions(call.input(), this->positions(call.input().shape()), call.output());
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const Layout picked = this->layout(call.input().shape(), call.input().strides);
     detail::copy_into(detail::view_through(call.input(), call.output().shape(), picked), call.output(), call.workers);
@@ -221,11 +221,11 @@ struct SliceUpdate {
   SliceRule part;
 
   Config attributes() const { return part.attributes(); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     detail::require_broadcasts_to("slice_update", inputs[1].shape, part.output_shape(inputs[0].shape));
     return inputs[0];
   }
-  Cost cost(Specs /*inputs*/, Specs /*outputs*/) const { return {}; }
+  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
     detail::copy_elements(call.input(0), call.output().dtype(), call.output().pointer);
@@ -235,7 +235,7 @@ struct SliceUpdate {
     detail::fetch_positions(call.input(1), sources, updates.view());
     detail::place_positions(std::move(updates).build().view(), part.positions(shape), call.output());
   }
-  bool has_kernel(Specs /*inputs*/) const { return true; }
+  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
     detail::copy_into(call.input(0), call.output(), call.workers);

@@ -183,8 +183,7 @@ CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline
 
 CheckResult is_close(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
   if (!actual.defined() || !expected.defined()) return {false, "is close to another tensor\nbut one is undefined"};
-  const std::string claim =
-      fmt::format("is within {:g} + {:g} * |x| of {}", tolerance.absolute, tolerance.relative, expected);
+  const std::string claim = fmt::format("is within {:g} + {:g} * |x| of {}", tolerance.atol, tolerance.rtol, expected);
   if (actual.spec() != expected.spec()) {
     return {false, fmt::format("{}\nbut it is {}, not {}", claim, actual.spec(), expected.spec())};
   }
@@ -201,7 +200,7 @@ CheckResult is_close(const Tensor& actual, const Tensor& expected, const Toleran
   for (std::size_t at = 0; at < found.size(); ++at) {
     double gap = std::abs(found[at] - wanted[at]);
     const bool same = found[at] == wanted[at] || (std::isnan(found[at]) && std::isnan(wanted[at]));
-    const bool near = std::isfinite(gap) && gap <= tolerance.absolute + tolerance.relative * std::abs(wanted[at]);
+    const bool near = std::isfinite(gap) && gap <= tolerance.atol + tolerance.rtol * std::abs(wanted[at]);
     if (exact ? found_integers[at] == wanted_integers[at] : same || near) continue;
     ++wrong;
     if (std::isnan(gap)) gap = std::numeric_limits<double>::infinity();

@@ -237,7 +237,7 @@ ProfileContext::~ProfileContext() {
   if (contexts.states.empty()) detail::run_hook = nullptr;
 }
 
-std::shared_ptr<void> ProfileContext::step() { return detail::begin_context_step(state_, nullptr); }
+ProfileContext::Step ProfileContext::step() { return Step(detail::begin_context_step(state_, nullptr)); }
 void ProfileContext::trace_next_step() { state_->trace_next = true; }
 void ProfileContext::dump_next_step() { state_->dump_next = true; }
 Profiler& ProfileContext::profiler() const { return state_->profiler; }

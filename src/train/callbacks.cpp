@@ -135,15 +135,15 @@ void ReduceLROnPlateau::restore_state(const CallbackState& state) {
   progress_ = read_options<Progress>("ReduceLROnPlateau", state.values);
 }
 
-LearningRateScheduler::LearningRateScheduler(Function schedule, bool verbose)
-    : schedule_(std::move(schedule)), verbose_(verbose) {
+LearningRateScheduler::LearningRateScheduler(Function schedule, const LearningRateSchedulerOptions& options)
+    : schedule_(std::move(schedule)), options_(options) {
   if (schedule_ == nullptr) throw ValueError("LearningRateScheduler: the function is empty");
 }
 
 void LearningRateScheduler::on_epoch_begin(std::int64_t epoch) {
   const double rate = schedule_(epoch, optimizer().learning_rate());
   optimizer().set_learning_rate(rate);
-  if (verbose_ && context().strategy.is_chief())
+  if (options_.verbose && context().strategy.is_chief())
     write_log(fmt::format("Epoch {}: setting the learning rate to {:g}", epoch + 1, rate));
 }
 

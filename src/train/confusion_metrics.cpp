@@ -22,8 +22,8 @@ constexpr std::string_view histogram_state = "histogram";
 struct AccumulateConfusion : detail::MetricOp<AccumulateConfusion> {
   static constexpr std::string_view name = "AccumulateConfusion";
 
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return inputs[0]; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[2].size()}; }
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[2].size()}; }
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
 
   void reference(const KernelCall& call) const {
@@ -87,8 +87,8 @@ struct ScoreAtThresholds : detail::MetricOp<ScoreAtThresholds> {
   static constexpr std::string_view name = "ScoreAtThresholds";
   double (*formula)(const Confusion&);
 
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return {DType::float64, inputs[1].shape}; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[0].size() * inputs[1].size()}; }
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return {DType::float64, inputs[1].shape}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size() * inputs[1].size()}; }
   void reference(const KernelCall& call) const {
     for (std::int64_t i = 0; i < call.output().size(); ++i) {
       call.output().data<double>()[i] =
@@ -102,10 +102,10 @@ struct ScoreF1 : detail::MetricOp<ScoreF1> {
   metrics::Average average;
 
   [[nodiscard]] Config attributes() const { return Config::object({{"average", static_cast<int>(average)}}); }
-  [[nodiscard]] TensorSpec infer(Specs inputs) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     return {DType::float64, average == metrics::Average::none ? inputs[0].shape.slice(0, 1) : Shape{}};
   }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[0].size()}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
   void reference(const KernelCall& call) const {
     double total = 0;
     double weights = 0;
@@ -142,8 +142,8 @@ struct ScoreArea : detail::MetricOp<ScoreArea> {
   [[nodiscard]] Config attributes() const {
     return Config::object({{"curve", static_cast<int>(curve)}, {"summation", static_cast<int>(summation)}});
   }
-  [[nodiscard]] TensorSpec infer(Specs /*inputs*/) const { return {DType::float64, {}}; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const { return {4 * inputs[0].size()}; }
+  [[nodiscard]] TensorSpec infer(SpecSpan /*inputs*/) const { return {DType::float64, {}}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {4 * inputs[0].size()}; }
 
   [[nodiscard]] double area(const Confusion& low, const Confusion& high) const {
     const bool roc = curve == metrics::Curve::roc;

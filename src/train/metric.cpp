@@ -20,8 +20,10 @@ constexpr std::string_view mean_state = "total_and_count";
 struct AccumulateMean : detail::MetricOp<AccumulateMean> {
   static constexpr std::string_view name = "AccumulateMean";
 
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return inputs[0]; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const { return {inputs[1].size() + 3 * inputs[2].size()}; }
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
+    return {inputs[1].size() + 3 * inputs[2].size()};
+  }
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
 
   void reference(const KernelCall& call) const {

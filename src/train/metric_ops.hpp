@@ -9,7 +9,7 @@ template <typename Definition>
 struct MetricOp {
   static constexpr OpTraits traits{.no_gradient = true};
 
-  [[nodiscard]] bool has_kernel(Specs /*inputs*/) const { return true; }
+  [[nodiscard]] bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const { static_cast<const Definition&>(*this).reference(call); }
 };
 

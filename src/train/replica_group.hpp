@@ -44,7 +44,8 @@ class ReplicaGroup {
   virtual ~ReplicaGroup() = default;
 
   /// Eagerly, the replicas of one process are one, which takes all their rows.
-  [[nodiscard]] virtual std::shared_ptr<ReplicatedFunction> replicate(GraphFunction::Body body, const Passes& passes,
+  [[nodiscard]] virtual std::shared_ptr<ReplicatedFunction> replicate(GraphFunction::Body body,
+                                                                      const FunctionOptions& compiling,
                                                                       bool eagerly) = 0;
 
   // Between processes; all ranks call them. They need more than one rank.

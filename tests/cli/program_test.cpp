@@ -149,7 +149,7 @@ TEST_CASE_METHOD(Workspace, "predict writes each output, however the model is ru
 
   const std::string flags = GENERATE("", "--eager", "--kernels reference --threads=1", "--batch-size 2");
   CHECK(succeed("predict --input images.csv --input=shifts.npy two.keras --output a/b " + flags).empty());
-  CHECK_THAT(io::read_npy(file("a/b/output_0.npy")), AllClose(reshape(arange(1, 13), {3, 4})));
+  CHECK_THAT(io::read_npy(file("a/b/output_0.npy")), AllClose(reshape(arange(1.0, 13.0), {3, 4})));
   CHECK_THAT(io::read_npy(file("a/b/output_1.npy")),
              AllClose({3, 4}, {11, 12, 13, 14, 25, 26, 27, 28, 39, 40, 41, 42}));
 }

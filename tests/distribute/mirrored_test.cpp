@@ -125,7 +125,7 @@ struct RefuseNegative {
   static constexpr std::string_view name = "RefuseNegative";
   static constexpr OpTraits traits{.checks_values = true};
 
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
   static void reference(const KernelCall& call) {
     for (std::int64_t i = 0; i < call.input().size(); ++i) {
       if (call.input().data<float>()[i] < 0) throw UsersError();
@@ -176,6 +176,24 @@ TEST_CASE("an exception from a layer, a callback or a dataset reaches the caller
   for (int step = 0; step < 3; ++step) alone.train_on_batch(x, y);
   for (int step = 1; step < 3; ++step) model.train_on_batch(x, y);
   scenarios::check_same_weights(model, alone);
+}
+
+TEST_CASE("a step keeps as many graphs as its options say", "[distribute]") {
+  const Strategy strategy("mirrored", 2);
+  int traces = 0;
+  const auto body = [&](TensorSpan x) -> Tensors {
+    ++traces;
+    return {x[0] + 1};
+  };
+  const auto traces_with = [&](std::int64_t cache_size) {
+    const distribute::Step step(strategy, body, {.cache_size = cache_size});
+    traces = 0;
+    for (const std::int64_t rows : {2, 4, 2}) static_cast<void>(step(ones({rows})));
+    return traces / strategy.num_replicas();
+  };
+  CHECK(traces_with(2) == 2);
+  CHECK(traces_with(1) == 3);
+  CHECK_ERROR(traces_with(0), ValueError, "cache_size");
 }
 
 TEST_CASE("replicas that do not take the same sums fail instead of waiting", "[distribute]") {

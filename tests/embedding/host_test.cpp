@@ -75,7 +75,7 @@ struct VisitShards {
   static constexpr std::string_view name = "VisitShards";
   std::function<void()> visit;
 
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
   static Tensors vjp(const Backward& backward) { return {backward.gradient()}; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {

@@ -54,8 +54,8 @@ Tensors random_network(const Tensor& images, unsigned seed) {
 struct LastRow {
   static constexpr std::string_view name = "LastRow";
 
-  static TensorSpec infer(Specs inputs) { return {DType::float32, {inputs[0].shape[1]}}; }
-  static BatchSplits batch_splits(Specs /*inputs*/) { return {{.input_axes = {1}}}; }
+  static TensorSpec infer(SpecSpan inputs) { return {DType::float32, {inputs[0].shape[1]}}; }
+  static BatchSplits batch_splits(SpecSpan /*inputs*/) { return {{.input_axes = {1}}}; }
   static void reference(const KernelCall& call) { run(call); }
   static void run(const KernelCall& call) {
     const std::int64_t columns = call.output().size();

@@ -35,8 +35,8 @@ struct Witness {
   static constexpr std::string_view name = "Witness";
   std::function<void(const TensorView&)> note;
 
-  static TensorSpec infer(Specs inputs) { return inputs[0]; }
-  static BatchSplits batch_splits(Specs /*inputs*/) { return {{.input_axes = {0}}}; }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
+  static BatchSplits batch_splits(SpecSpan /*inputs*/) { return {{.input_axes = {0}}}; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
     note(call.input());

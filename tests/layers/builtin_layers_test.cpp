@@ -13,7 +13,7 @@ constexpr DataFormat first = DataFormat::channels_first;
 
 // From Keras's form of the options, which needs no template for each class.
 LayerHandle configured(std::string_view class_name, std::initializer_list<Config::Entry> options = {}) {
-  return layer_from_config(class_name, Config::object(options));
+  return layers::deserialize(class_name, Config::object(options));
 }
 
 Shape spatial_shape(int rank, std::int64_t size, std::int64_t channels) {
@@ -148,7 +148,7 @@ TEST_CASE("configs have Keras's keys and forms", "[layers]") {
 TEST_CASE("bad options name the layer and the option", "[layers]") {
   const auto refuses = [](std::string_view class_name, std::initializer_list<Config::Entry> options, const char* key) {
     Config config = Config::object(options);
-    CHECK_ERROR(layer_from_config(class_name, config.set("name", "culprit")), ValueError, "culprit", key);
+    CHECK_ERROR(layers::deserialize(class_name, config.set("name", "culprit")), ValueError, "culprit", key);
   };
   refuses("Conv2D", {{"kernel_size", 3}}, "filters");
   refuses("Conv2D", {{"filters", 2}}, "kernel_size");

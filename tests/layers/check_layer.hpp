@@ -54,7 +54,7 @@ inline void check_layer(const LayerHandle& layer, const LayerCheck& check) {
     if (check.output[axis] != open_dim) CHECK(expected.dim(axis) == check.output[axis]);
   }
 
-  const LayerHandle restored = deserialize_layer(serialize_layer(*layer));
+  const LayerHandle restored = layers::deserialize(layers::serialize(*layer));
   CHECK(to_string(restored->config()) == to_string(layer->config()));
   CHECK(restored(symbols).shape() == check.output);
   restored->set_weights(weights);

@@ -265,7 +265,7 @@ TEST_CASE("a config has Keras 3's form, and gives the layer back", "[layers]") {
   CHECK(config.at("activation") == "tanh");
   CHECK(config.at("dtype").at("config").at("name") == "float32");
   CHECK(config.at("bias_regularizer").is_null());
-  const auto back = layer_from_config("Dense", config).as<layers::Dense>();
+  const auto back = layers::deserialize("Dense", config).as<layers::Dense>();
   CHECK(back->config() == config);
   CHECK_FALSE(back->trainable());
   CHECK(back->options().kernel_initializer.as<initializers::HeNormal>()->seed == 4);
@@ -273,9 +273,9 @@ TEST_CASE("a config has Keras 3's form, and gives the layer back", "[layers]") {
 
   const auto input = make<layers::InputLayer>({.shape = {open_dim, 3}, .dtype = DType::int32, .name = "ids"});
   CHECK(to_string(input->config()) == R"({"batch_shape":[null,null,3],"dtype":"int32","sparse":false,"name":"ids"})");
-  CHECK(deserialize_layer(serialize_layer(*input))->config() == input->config());
+  CHECK(layers::deserialize(layers::serialize(*input))->config() == input->config());
 
-  const LayerHandle wide = layer_from_config("Dense", Config::object({{"units", 1}, {"dtype", "float64"}}));
+  const LayerHandle wide = layers::deserialize("Dense", Config::object({{"units", 1}, {"dtype", "float64"}}));
   CHECK(wide(ones({1, 2})).dtype() == DType::float64);
 }
 
@@ -283,7 +283,7 @@ TEST_CASE("a layer can be the activation of another, in a config too", "[layers]
   const layers::Dense dense({.units = 1,
                              .activation = layers::Activation({Activation::relu6}),
                              .kernel_initializer = initializers::Constant{4}});
-  CHECK(layer_from_config("Dense", dense->config())(ones({1, 2})).item<float>() == 6);
+  CHECK(layers::deserialize("Dense", dense->config())(ones({1, 2})).item<float>() == 6);
   CHECK(dense.clone()->options().activation.layer() != dense->options().activation.layer());
 }
 
@@ -295,21 +295,22 @@ TEST_CASE("one error lists all that a config has wrong", "[layers]") {
                                         {"kernel_initializer", "mine"},
                                         {"dtype", "float16"},
                                         {"unset", Config()}});
-  CHECK_ERROR(layer_from_config("Dense", config), ValueError, "Dense 'd'", "'units'", "wobble",
+  CHECK_ERROR(layers::deserialize("Dense", config), ValueError, "Dense 'd'", "'units'", "wobble",
               "unknown option 'lora_rank'", "register_initializer", "float16");
-  CHECK_THROWS_WITH(layer_from_config("Dense", config), !Catch::Contains("unset"));
-  CHECK_ERROR(layer_from_config("Mine>Dense", Config::object()), ValueError, "Mine>Dense", "register_layer");
-  CHECK_ERROR(layer_from_config("InputLayer", Config::object({{"sparse", true}})), ValueError, "sparse", "only false");
+  CHECK_THROWS_WITH(layers::deserialize("Dense", config), !Catch::Contains("unset"));
+  CHECK_ERROR(layers::deserialize("Mine>Dense", Config::object()), ValueError, "Mine>Dense", "register_layer");
+  CHECK_ERROR(layers::deserialize("InputLayer", Config::object({{"sparse", true}})), ValueError, "sparse",
+              "only false");
 }
 
 TEST_CASE("a user's layer is saved and loaded once it is registered", "[layers]") {
-  CHECK_ERROR(serialize_layer(*make<SumAndDifference>()), ValueError, "register_layer<SumAndDifference>");
+  CHECK_ERROR(layers::serialize(*make<SumAndDifference>()), ValueError, "register_layer<SumAndDifference>");
   register_layer<Gain>("Tests>Gain");
-  const Config saved = serialize_layer(*make<Gain>({.initial = 0.1f}));
+  const Config saved = layers::serialize(*make<Gain>({.initial = 0.1f}));
   CHECK(saved.at("class_name") == "Gain");
   CHECK(saved.at("registered_name") == "Tests>Gain");
   CHECK(saved.at("config").at("initial").as_real() == 0.1);
-  const LayerHandle loaded = deserialize_layer(saved);
+  const LayerHandle loaded = layers::deserialize(saved);
   CHECK(loaded->name() == saved.at("config").at("name").as_string());
   CHECK(loaded(scalar(1.0f)).item<float>() == 0.1f);
   CHECK(is_layer_registered("Gain"));

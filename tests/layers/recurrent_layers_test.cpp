@@ -155,7 +155,7 @@ TEST_CASE("a stateful layer goes on where it stopped, until it is reset", "[laye
   const Tensors expected = split(whole.predict_on_batch(x), {2}, 1);
   CHECK_THAT(stepping.predict_on_batch(pieces[0]), AllClose(expected[0]));
   CHECK_THAT(stepping.predict_on_batch(pieces[1]), AllClose(expected[1]));
-  reset_states(stepping);
+  reset_state(stepping);
   CHECK_THAT(stepping.predict_on_batch(pieces[0]), AllClose(expected[0]));
 
   stepping.compile({.optimizer = "sgd", .loss = "mse"});

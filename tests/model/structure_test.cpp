@@ -123,6 +123,12 @@ TEST_CASE("a functional model has several inputs and outputs, and lists its laye
   CHECK(graph.nodes[5].layer == shared);
   CHECK(graph.nodes[5].call_index == 1);
   CHECK(graph.nodes[5].inputs.at(0).node == 4);
+  CHECK(graph.nodes[5].op_type().empty());
+  const Model with_op(left, matmul(left, ones({1, 2})));
+  CHECK(with_op.topology().nodes.back().op_type() == "MatMul");
+  CHECK(with_op.topology().nodes.back().op_attributes().is_object());
+  const Tensors of_batch = model.predict_all_on_batch({ones({1, 1}), ones({1, 1})});
+  CHECK(of_batch.at(0).item<float>() == 230);
 
   CHECK(Model(right, shared->output(1)).predict(ones({1, 1})).item<float>() == 20);
   CHECK(Model({near, shared->input()}, model.outputs()[0]).predict({ones({1, 1}), ones({1, 1})}).item<float>() == 50);

@@ -24,11 +24,11 @@ struct ScaledCube {
 
   OpTraits traits() const { return {.strided_inputs = flaw == Flaw::strides}; }
   Config attributes() const { return Config::object({{"scale", scale}}); }
-  TensorSpec infer(Specs inputs) const {
+  TensorSpec infer(SpecSpan inputs) const {
     if (!is_floating(inputs[0].dtype)) throw TypeError("scaled_cube: expected a floating dtype, got {}", inputs[0]);
     return inputs[0];
   }
-  Cost cost(Specs inputs, Specs /*outputs*/) const { return {3 * inputs[0].size()}; }
+  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {3 * inputs[0].size()}; }
 
   template <typename T>
   void compute(const KernelCall& call) const {

@@ -15,6 +15,16 @@ Tensor counting(const Shape& shape, DType dtype = DType::float32) {
 
 }  // namespace
 
+TEST_CASE("arange counts in the kind of number that it is given", "[ops][shape]") {
+  CHECK(arange(3).dtype() == DType::int32);
+  CHECK(arange(2, 5).dtype() == DType::int32);
+  CHECK(arange(5, std::int64_t{0}, -2).to_vector<int>() == std::vector{5, 3, 1});
+  CHECK(arange(2, 5, 1, DType::float64).dtype() == DType::float64);
+  CHECK_THAT(arange(0, 1, 0.5), AllClose({2}, {0, 0.5}));
+  CHECK(arange(0.0, 2).dtype() == DType::float32);
+  CHECK_ERROR(arange(0, 2, 0), ValueError, "step");
+}
+
 TEST_CASE("reshaping ops keep the order and give NumPy's shapes", "[ops][shape]") {
   const Tensor x = counting({2, 1, 3});
   CHECK_THAT(reshape(x, {-1, 2}), AllClose({3, 2}, {0, 1, 2, 3, 4, 5}));

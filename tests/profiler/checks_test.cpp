@@ -93,7 +93,7 @@ TEST_CASE("two profiles differ by no more than a budget", "[profiler]") {
 TEST_CASE("tensors are close within a tolerance, and a failure shows the worst element", "[profiler]") {
   constexpr float infinity = std::numeric_limits<float>::infinity();
   const Tensor expected = tensor({1.0f, 100.0f, std::numeric_limits<float>::quiet_NaN(), infinity}, {2, 2});
-  CHECK_THAT(expected * 1.000005, IsCloseTo(expected) && !IsCloseTo(expected, {.relative = 1e-6}));
+  CHECK_THAT(expected * 1.000005, IsCloseTo(expected) && !IsCloseTo(expected, {.rtol = 1e-6}));
   CHECK_THAT(failure_of(is_close(expected * 2, expected)),
              Contains("2 of 4 elements are not; at [0, 1] it has 200, not 100"));
   CHECK_THAT(scalar(1.0f),

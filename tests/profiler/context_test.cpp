@@ -76,7 +76,8 @@ TEST_CASE_METHOD(ContextFixture, "a context keeps to its limits", "[profiler]") 
     predict(1);
   }
   CHECK(context.profiler().steps() == Numbers{101, 102});
-  CHECK(disabled.step() == nullptr);
+  disabled.trace_next_step();
+  static_cast<void>(disabled.step());
   CHECK(disabled.profiler().steps().empty());
   CHECK(std::filesystem::is_empty(path()));
 }

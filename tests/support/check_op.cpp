@@ -21,7 +21,7 @@ struct GradientSeed {
   static constexpr std::string_view name = "GradientSeed";
   Tensors weights;
 
-  TensorSpec infer(Specs /*inputs*/) const { return {DType::float32, {}}; }
+  TensorSpec infer(SpecSpan /*inputs*/) const { return {DType::float32, {}}; }
   void reference(const KernelCall& call) const { *call.output().data<float>() = 0; }
   Tensors vjp(const Backward& /*backward*/) const { return weights; }
 };

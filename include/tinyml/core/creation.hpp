@@ -1,5 +1,6 @@
 // Making tensors from the host's data.
 #pragma once
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -97,6 +98,11 @@ template <Element T>
 
 /// start, start + step, ... up to but not including `stop`. Throws ValueError for a step of 0.
 [[nodiscard]] Tensor arange(double start, double stop, double step = 1, DType dtype = DType::float32);
+/// The same for integers, which give int32 by default, as in Keras.
+template <std::integral Start, std::integral Stop, std::integral Step = int>
+[[nodiscard]] Tensor arange(Start start, Stop stop, Step step = 1, DType dtype = DType::int32) {
+  return arange(static_cast<double>(start), static_cast<double>(stop), static_cast<double>(step), dtype);
+}
 /// 0, 1, ..., count - 1.
 [[nodiscard]] Tensor arange(std::int64_t count, DType dtype = DType::int32);
 

@@ -3,21 +3,21 @@
 // An op is a copyable struct whose data members are its attributes. It must have:
 //
 //   static constexpr std::string_view name;            // or: std::string_view name() const
-//   TensorSpec infer(Specs inputs) const;              // or SpecList, for several outputs; throws for bad inputs
+//   TensorSpec infer(SpecSpan inputs) const;              // or SpecList, for several outputs; throws for bad inputs
 //   void reference(const KernelCall& call) const;      // obviously right, for every dtype that `infer` takes
 //
 // and it may have:
 //
 //   static constexpr OpTraits traits;                  // or: OpTraits traits() const
 //   Config attributes() const;                         // all data members, for profiles and exports
-//   Cost cost(Specs inputs, Specs outputs) const;      // without it, the profiler flags the node
+//   Cost cost(SpecSpan inputs, SpecSpan outputs) const;      // without it, the profiler flags the node
 //   Tensors vjp(const Backward& backward) const;       // a gradient for each input, made of ops
 //   void run(const KernelCall& call) const;            // a tuned kernel, which must not allocate
-//   bool has_kernel(Specs inputs) const;               // when `run` applies; by default, if input 0 is float32
-//   std::int64_t scratch_bytes(Specs inputs, Workers workers) const;   // memory that `run` needs
+//   bool has_kernel(SpecSpan inputs) const;               // when `run` applies; by default, if input 0 is float32
+//   std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;   // memory that `run` needs
 //   bool can_overwrite(std::size_t input) const;       // whether `run` is right when an output is that input's memory
 //   std::optional<Layout> view(const TensorView& input) const;         // the output as a view of input 0
-//   BatchSplits batch_splits(Specs inputs) const;      // the ways in which `run` can take a batch part by part
+//   BatchSplits batch_splits(SpecSpan inputs) const;      // the ways in which `run` can take a batch part by part
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -35,7 +35,7 @@
 
 namespace tinyml {
 
-using Specs = std::span<const TensorSpec>;
+using SpecSpan = std::span<const TensorSpec>;
 using SpecList = detail::PooledVector<TensorSpec>;
 
 struct OpTraits {
@@ -95,6 +95,8 @@ struct Backward {
   [[nodiscard]] bool needs(std::size_t index) const { return needed[index] != 0; }
 };
 
+namespace detail {
+
 /// Any op struct behind one interface, as graphs and tapes hold it.
 class Op {
  public:
@@ -106,16 +108,16 @@ class Op {
   [[nodiscard]] virtual std::string_view name() const = 0;
   [[nodiscard]] virtual OpTraits traits() const = 0;
   [[nodiscard]] virtual Config attributes() const = 0;
-  [[nodiscard]] virtual SpecList infer(Specs inputs) const = 0;
-  [[nodiscard]] virtual std::optional<Cost> cost(Specs inputs, Specs outputs) const = 0;
+  [[nodiscard]] virtual SpecList infer(SpecSpan inputs) const = 0;
+  [[nodiscard]] virtual std::optional<Cost> cost(SpecSpan inputs, SpecSpan outputs) const = 0;
   [[nodiscard]] virtual Tensors vjp(const Backward& backward) const = 0;
   virtual void reference(const KernelCall& call) const = 0;
   virtual void run(const KernelCall& call) const = 0;
-  [[nodiscard]] virtual bool has_kernel(Specs inputs) const = 0;
-  [[nodiscard]] virtual std::int64_t scratch_bytes(Specs inputs, Workers workers) const = 0;
+  [[nodiscard]] virtual bool has_kernel(SpecSpan inputs) const = 0;
+  [[nodiscard]] virtual std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const = 0;
   [[nodiscard]] virtual bool can_overwrite(std::size_t input) const = 0;
   [[nodiscard]] virtual std::optional<Layout> view(const TensorView& input) const = 0;
-  [[nodiscard]] virtual BatchSplits batch_splits(Specs inputs) const = 0;
+  [[nodiscard]] virtual BatchSplits batch_splits(SpecSpan inputs) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Op> clone() const = 0;
   /// A hash of the op's type and data members, by which a recording knows it again; 0 if they are not plain bytes.
   [[nodiscard]] virtual std::uint64_t fingerprint() const { return 0; }
@@ -130,4 +132,5 @@ class Op {
   [[nodiscard]] virtual const void* definition(const std::type_info& type) const = 0;
 };
 
+}  // namespace detail
 }  // namespace tinyml

@@ -71,7 +71,8 @@ class Tensor {
       return result;
     }
   }
-  /// The elements without a copy. Throws TypeError unless `T` is the dtype, and StateError unless they are contiguous.
+  /// The elements without a copy, for as long as this tensor or a copy of it lives: never loop over those of a
+  /// temporary. Throws TypeError unless `T` is the dtype, and StateError unless they are contiguous.
   template <Element T>
   [[nodiscard]] std::span<const T> values() const {
     return {static_cast<const T*>(contiguous_pointer(dtype_of<T>)), static_cast<std::size_t>(size())};

@@ -45,8 +45,8 @@ void average_variables(const Variables& variables);
 /// Assigning one outside the step gives its value to all replicas of this process.
 class Step {
  public:
-  /// Throws ValueError if the body is empty.
-  Step(const Strategy& strategy, GraphFunction::Body body, const Passes& passes = {});
+  /// Throws ValueError if the body is empty, or the cache has no room.
+  Step(const Strategy& strategy, GraphFunction::Body body, const FunctionOptions& options = {});
 
   /// Runs the body on each replica's rows of `batch`, and returns the results of this process's first replica. Without
   /// `shard_data`, the batch is this rank's alone and may have no rows; if no rank has any, nothing runs and there are

@@ -58,7 +58,11 @@ class GraphCache;
 class GraphFunction {
  public:
   using Body = std::function<Tensors(TensorSpan inputs)>;
-  using Results = detail::PooledVector<Tensor>;
+  /// A vector of tensors that takes nothing from the heap. It converts to Tensors and to TensorSpan.
+  struct Results : detail::PooledVector<Tensor> {
+    using vector::vector;
+    operator Tensors() const { return {begin(), end()}; }
+  };
 
   GraphFunction() = default;
   explicit GraphFunction(Body body, const FunctionOptions& options = {});

@@ -14,7 +14,7 @@ struct ModelCheckpointOptions {
   /// "runs/{epoch:02d}-{val_loss:.2f}.keras". Its ending chooses the format. Missing folders are made.
   std::string filepath{};
   std::string monitor = "val_loss";
-  int verbose = 0;  ///< 1 prints a line for each save.
+  bool verbose = false;  ///< Prints a line for each save.
   /// Saves only when `monitor` is better than ever before.
   bool save_best_only = false;
   bool save_weights_only = false;

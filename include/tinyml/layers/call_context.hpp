@@ -10,6 +10,11 @@
 
 namespace tinyml {
 
+namespace detail {
+/// A parameter that keeps a function out of the public API, where `private` cannot.
+struct Internal {};
+}  // namespace detail
+
 /// A named argument that holds tensors, such as an attention mask or the initial state of a recurrent layer.
 struct TensorArgument {
   std::string name{};
@@ -30,7 +35,7 @@ struct CallOptions {
 /// What a layer's `call` gets. Layers that it calls in turn inherit `training` without being told.
 class CallContext {
  public:
-  CallContext(bool is_training, Tensors* losses, const CallOptions& options)
+  CallContext(detail::Internal /*only*/, bool is_training, Tensors* losses, const CallOptions& options)
       : training(is_training), losses_(losses), options_(&options) {}
 
   /// Adds the sum of `penalty` to the loss of the step. It does nothing in `predict`.

@@ -173,9 +173,9 @@ class Layer {
   friend struct detail::LayerAccess;
 
   /// A layer of the same class and options; `clone` then gives it the values.
-  [[nodiscard]] virtual LayerHandle remake() const;
+  [[nodiscard]] virtual LayerHandle remake(detail::Internal /*only*/) const;
   /// Whether an outermost call leaves this layer's name out of the scopes, as that of a model does.
-  [[nodiscard]] virtual bool is_model() const { return false; }
+  [[nodiscard]] virtual bool is_model(detail::Internal /*only*/) const { return false; }
 
   void add_sublayer(Sublayer sublayer);
 

@@ -77,7 +77,7 @@ class RecurrentLayer : public Layer {
 
   void build_all(const Shapes& inputs) override;
   [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
-  [[nodiscard]] LayerHandle remake() const override;
+  [[nodiscard]] LayerHandle remake(detail::Internal /*only*/) const override;
 
   SequenceOptions sequence_;
   Cell cell_;
@@ -236,6 +236,6 @@ using LSTM = Handle<LSTMLayer>;
 }  // namespace layers
 
 /// Resets each stateful recurrent layer in a model or a layer, at any depth.
-void reset_states(const LayerHandle& layer);
+void reset_state(const LayerHandle& layer);
 
 }  // namespace tinyml

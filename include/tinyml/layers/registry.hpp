@@ -49,14 +49,16 @@ void register_layer(std::string_view class_name) {
 /// Sorted.
 [[nodiscard]] std::vector<std::string> registered_layers();
 
-/// An unbuilt layer from a Keras 3 config. Throws ValueError for an unknown class, or listing each unknown key and
-/// each bad value.
-[[nodiscard]] LayerHandle layer_from_config(std::string_view class_name, const Config& config);
+namespace layers {
 
 /// The layer as Keras 3 nests it: {"module", "class_name", "config", "registered_name"}. Throws ValueError if its
 /// class is not registered.
-[[nodiscard]] Config serialize_layer(const Layer& layer);
-/// The inverse of `serialize_layer`.
-[[nodiscard]] LayerHandle deserialize_layer(const Config& object);
+[[nodiscard]] Config serialize(const Layer& layer);
+/// An unbuilt layer from what `serialize` gives. Throws ValueError for an unknown class, or listing each unknown key
+/// and each bad value.
+[[nodiscard]] LayerHandle deserialize(const Config& saved);
+/// The same from its "class_name" and its "config".
+[[nodiscard]] LayerHandle deserialize(std::string_view class_name, const Config& config);
 
+}  // namespace layers
 }  // namespace tinyml

@@ -45,7 +45,7 @@ class BidirectionalLayer final : public Layer {
  private:
   void build_all(const Shapes& inputs) override;
   [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
-  [[nodiscard]] LayerHandle remake() const override;
+  [[nodiscard]] LayerHandle remake(detail::Internal /*only*/) const override;
 
   /// A layer like `layer` that shares nothing with it.
   [[nodiscard]] static LayerHandle copy_of(const LayerHandle& layer, std::string_view prefix);

@@ -45,10 +45,10 @@ class Network : public Layer {
   friend class Model;
   friend class detail::ModelRuntime;
 
-  bool is_model() const final { return true; }
+  bool is_model(detail::Internal /*only*/) const final { return true; }
 
   /// Null unless the model is a graph of layers that is built.
-  [[nodiscard]] virtual const Topology* topology() const { return nullptr; }
+  [[nodiscard]] virtual const Topology* topology(detail::Internal /*only*/) const { return nullptr; }
   /// The names of the outputs in logs. By default "output_1", "output_2" and so on.
   [[nodiscard]] virtual std::vector<std::string> output_names() const { return {}; }
 

@@ -27,16 +27,20 @@ struct Topology {
 
   /// One call of a layer, or one op that was applied to symbolic tensors.
   struct Node {
-    LayerHandle layer{};             ///< Undefined for an op. For an input, an InputLayer.
-    std::shared_ptr<const Op> op{};  ///< Null for a layer.
-    std::string name{};              ///< The layer's; for an op, the one it was given or one made from its type.
-    std::size_t call_index = 0;      ///< How many nodes of the same layer come before it.
+    LayerHandle layer{};  ///< Undefined for an op. For an input, an InputLayer.
+    std::shared_ptr<const detail::Op> op{};
+    std::string name{};          ///< The layer's; for an op, the one it was given or one made from its type.
+    std::size_t call_index = 0;  ///< How many nodes of the same layer come before it.
     std::vector<Source> inputs{};
     std::optional<bool> training{};  ///< These three are the CallOptions of the call.
     Config arguments{};
     std::vector<Argument> tensors{};
     TensorSpecs outputs{};
     SourceLocation location{};
+
+    /// As in a profile, such as "MatMul". These two are empty for a layer.
+    [[nodiscard]] std::string op_type() const { return op == nullptr ? std::string() : std::string(op->name()); }
+    [[nodiscard]] Config op_attributes() const { return op == nullptr ? Config() : op->attributes(); }
   };
 
   /// The model's inputs in their order, then the calls in the order in which they were made.

@@ -75,11 +75,11 @@ struct ChangeBudget {
 CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline, const ChangeBudget& budget = {});
 
 struct Tolerance {
-  double relative = 1e-5;
-  double absolute = 1e-6;
+  double rtol = 1e-5;
+  double atol = 1e-6;
 };
 
-/// The dtypes and shapes are equal, and each |actual - expected| <= absolute + relative * |expected|. NaN equals NaN,
+/// The dtypes and shapes are equal, and each |actual - expected| <= atol + rtol * |expected|. NaN equals NaN,
 /// and integers must be equal.
 CheckResult is_close(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance = {});
 

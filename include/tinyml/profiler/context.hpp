@@ -52,8 +52,22 @@ class ProfileContext {
   ProfileContext& operator=(const ProfileContext&) = delete;
   ~ProfileContext();
 
+  /// It must end on the thread that began it.
+  class Step {
+   public:
+    Step(const Step&) = delete;
+    Step& operator=(const Step&) = delete;
+    ~Step() = default;
+
+   private:
+    friend class ProfileContext;
+    explicit Step(std::shared_ptr<void> open) : open_(std::move(open)) {}
+
+    std::shared_ptr<void> open_;
+  };
+
   /// Makes one step of all that this thread runs while the result lives: for eager code.
-  [[nodiscard]] std::shared_ptr<void> step();
+  [[nodiscard]] Step step();
 
   void trace_next_step();
   void dump_next_step();

@@ -175,7 +175,7 @@ struct ProfileTree {
   std::int64_t heap_allocations = 0;  ///< The most that a step made for tensors and arenas, in a node or not.
   MachinePeak machine{};              ///< See `Profiler::set_machine`.
 
-  /// The node with this full name, or null.
+  /// The node with this full name, or null. Nodes live as long as the tree.
   [[nodiscard]] const ProfileNode* find(std::string_view name) const { return root.find(name); }
   [[nodiscard]] std::vector<const ProfileNode*> find_all(std::string_view regex) const { return root.find_all(regex); }
   /// As `find`, but throws ValueError, listing the nearest names, if there is none.

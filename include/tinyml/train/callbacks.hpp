@@ -115,19 +115,23 @@ class ReduceLROnPlateau final : public Callback {
   Progress progress_;
 };
 
+struct LearningRateSchedulerOptions {
+  bool verbose = false;
+};
+
 /// Sets the learning rate before each epoch, and logs it as "learning_rate".
 class LearningRateScheduler final : public Callback {
  public:
   using Function = std::function<double(std::int64_t epoch, double learning_rate)>;
 
-  explicit LearningRateScheduler(Function schedule, bool verbose = false);
+  explicit LearningRateScheduler(Function schedule, const LearningRateSchedulerOptions& options = {});
 
   void on_epoch_begin(std::int64_t epoch) override;
   void on_epoch_end(std::int64_t epoch, Logs& logs) override;
 
  private:
   Function schedule_;
-  bool verbose_;
+  LearningRateSchedulerOptions options_;
 };
 
 /// Ends the training when the loss is NaN or infinite.

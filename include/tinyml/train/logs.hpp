@@ -47,7 +47,7 @@ class History {
 
   void append(std::int64_t epoch, const Logs& logs);
 
-  /// Throws ValueError, listing the names that there are, if this one is missing.
+  /// A value for each epoch, until the history changes or ends. Throws ValueError, listing the names that there are.
   [[nodiscard]] const std::vector<double>& at(std::string_view name) const;
   [[nodiscard]] bool contains(std::string_view name) const;
   /// The epochs that ran, counted from 0.

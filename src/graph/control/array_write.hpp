@@ -12,10 +12,10 @@ struct ArrayWrite {
   static constexpr std::string_view name = "TensorArrayWrite";
   static constexpr OpTraits traits{.checks_values = true};
 
-  [[nodiscard]] static TensorSpec infer(Specs inputs) { return inputs.front(); }
-  [[nodiscard]] static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
+  [[nodiscard]] static TensorSpec infer(SpecSpan inputs) { return inputs.front(); }
+  [[nodiscard]] static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
   [[nodiscard]] static Tensors vjp(const Backward& backward);
-  [[nodiscard]] static bool has_kernel(Specs /*inputs*/) { return true; }
+  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   [[nodiscard]] static bool can_overwrite(std::size_t input) { return input == 0; }
   static void run(const KernelCall& call);
   static void reference(const KernelCall& call) { run(call); }

@@ -68,9 +68,9 @@ struct ControlOp {
   bool stateful = false;
 
   [[nodiscard]] OpTraits traits() const { return {.stateful = stateful, .checks_values = true}; }
-  [[nodiscard]] SpecList infer(Specs /*inputs*/) const { return outputs; }
-  [[nodiscard]] static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
-  [[nodiscard]] static bool has_kernel(Specs /*inputs*/) { return true; }
+  [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return outputs; }
+  [[nodiscard]] static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
+  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   /// A plan replaces the op with one that can run.
   static void reference(const KernelCall& call);
 };

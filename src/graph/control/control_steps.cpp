@@ -49,7 +49,7 @@ struct CondStep : ControlStep {
 
   std::array<std::shared_ptr<const Body>, 2> bodies;
 
-  [[nodiscard]] std::int64_t scratch_bytes(Specs /*inputs*/, Workers /*workers*/) const {
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan /*inputs*/, Workers /*workers*/) const {
     return std::max(bodies[0]->scratch_bytes(), bodies[1]->scratch_bytes());
   }
   void run(const KernelCall& call) const {

@@ -138,7 +138,7 @@ struct LoopStep : ControlStep {
 
   std::shared_ptr<const LoopLayout> layout;
 
-  [[nodiscard]] std::int64_t scratch_bytes(Specs /*inputs*/, Workers /*workers*/) const {
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan /*inputs*/, Workers /*workers*/) const {
     return layout->scratch_bytes;
   }
 

@@ -18,10 +18,10 @@ struct FusedElementwise {
   std::vector<kernels::Instruction> program;
   SpecList outputs;
 
-  [[nodiscard]] SpecList infer(Specs /*inputs*/) const { return outputs; }
-  static bool has_kernel(Specs /*inputs*/) { return true; }
+  [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return outputs; }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
-  static BatchSplits batch_splits(Specs inputs) { return split_broadcast(inputs); }
+  static BatchSplits batch_splits(SpecSpan inputs) { return split_broadcast(inputs); }
   void run(const KernelCall& call) const { kernels::run_program(program, call.inputs, call.outputs, call.workers); }
   // Graphs for the reference kernels are not fused.
   void reference(const KernelCall& call) const { run(call); }

@@ -23,10 +23,10 @@ struct PackMatrix {
   }
 
   [[nodiscard]] static kernels::Panels panels_of(const Shape& matrix) { return {matrix.back(), kernels::tile_shape()}; }
-  [[nodiscard]] static TensorSpec infer(Specs inputs) {
+  [[nodiscard]] static TensorSpec infer(SpecSpan inputs) {
     return {DType::float32, {inputs[0].shape.front() * panels_of(inputs[0].shape).padded_columns()}};
   }
-  [[nodiscard]] static Cost cost(Specs /*inputs*/, Specs /*outputs*/) { return {}; }
+  [[nodiscard]] static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
   static void run(const KernelCall& call) {
     const TensorView& matrix = call.input();
     kernels::pack_matrix({matrix.data<float>(), matrix.strides[0], matrix.strides[1]}, matrix.shape().front(),

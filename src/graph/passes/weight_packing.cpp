@@ -21,8 +21,8 @@ struct PackFilter {
   std::int64_t scratch_floats = 0;
   const kernels::WinogradMethod* winograd = nullptr;
 
-  [[nodiscard]] TensorSpec infer(Specs /*inputs*/) const { return {DType::float32, {floats}}; }
-  [[nodiscard]] std::int64_t scratch_bytes(Specs /*inputs*/, Workers /*workers*/) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan /*inputs*/) const { return {DType::float32, {floats}}; }
+  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan /*inputs*/, Workers /*workers*/) const {
     return scratch_floats * size_of(DType::float32);
   }
   void run(const KernelCall& call) const {

@@ -216,7 +216,7 @@ class Assembler {
       return {};
     }
     try {
-      const LayerHandle layer = layer_from_config(kind, entry.at("config"));
+      const LayerHandle layer = layers::deserialize(kind, entry.at("config"));
       const Config& penalizes = extra_of(entry, "penalizes_frozen_weights");
       layer->set_penalizes_frozen_weights(penalizes.is_null() ? dialect_.major < 3 : penalizes.as_bool());
       for (const LayerHandle& inner : layer->nested_layers())

@@ -106,9 +106,9 @@ bool has_weight_penalty(const Config& config) {
 
 Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn) {
   const bool keras2 = dialect.major < 3;
-  Config entry = serialize_layer(*layer);
+  Config entry = layers::serialize(*layer);
   describe_mask_rules(entry, dialect);
-  if (layer->activity_regularizer() && value_of(entry.at("config"), "always_attends") == !keras2) {
+  if (layer->activity_regularizer().defined() && value_of(entry.at("config"), "always_attends") == !keras2) {
     warn(fmt::format("Keras {} {} the activity of the projections in attention", dialect.major,
                      keras2 ? "does not penalize" : "also penalizes"));
   }

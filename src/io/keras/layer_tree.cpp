@@ -43,7 +43,7 @@ LayerTree tree_of(const LayerHandle& layer) {
 }
 
 bool is_users_layer(const LayerHandle& layer) {
-  return !text_of(serialize_layer(*layer), "module").starts_with("keras");
+  return !text_of(layers::serialize(*layer), "module").starts_with("keras");
 }
 
 void for_each_layer(const LayerTree& tree, FunctionRef<void(const LayerTree&)> visit) {

@@ -118,7 +118,7 @@ class ImportedNetwork final : public OpNetwork {
   using Observer = std::function<void(const OpNode&, const Values&)>;
 
   Names output_names() const override { return names_of_ports(graph_.outputs); }
-  LayerHandle remake() const override { return make_imported_model(current()); }
+  LayerHandle remake(detail::Internal /*only*/) const override { return make_imported_model(current()); }
 
   void make_weights(const std::set<std::string>& needed) {
     std::set<std::string> read;

@@ -21,6 +21,17 @@ void use_elements(const tl::Tensor& x, tl::TensorBuilder& builder, const tl::Ker
   tl::visit_dtype(x.dtype(), [&]<typename T>() { use_element<T>(x, nullptr, builder, call); });
 }
 
+void use_inherited(const tl::Model& model, const tl::Tensor& x, const tl::OptimizerHandle& optimizer) {
+  const tl::layers::RandomRotation::Options options = tl::layers::RandomRotation({.factor = {0.1, 0.2}})->options();
+  (void)options.factor.low(), (void)tl::layers::LSTMCell({.units = 1})->kernel();
+  if (optimizer.defined()) (void)optimizer.get_if<tl::optimizers::Adam>(), (void)&*optimizer;
+  const tl::Regularizer penalty = tl::regularizers::L2{};
+  if (penalty.defined()) (void)penalty.get_if<tl::regularizers::L2>(), (void)penalty.config();
+  const tl::GraphFunction::Results results = model.predict_all_on_batch(x);
+  const tl::Tensors outputs = results;
+  (void)tl::TensorSpan(results), (void)results[0], (void)results.size(), (void)tl::arange(0, outputs.size(), 2);
+}
+
 void use_operators(tl::Tensor x, const tl::Variable& v) {
   x = -(x + 1) * (2.0 - v) / x;
   x += v, x -= 1, x *= 2.0f, x /= x;
@@ -31,7 +42,7 @@ void use_operators(tl::Tensor x, const tl::Variable& v) {
 
 struct Twice {
   static constexpr std::string_view name = "Twice";
-  tl::TensorSpec infer(tl::Specs inputs) const { throw tl::ShapeError("{}", inputs[0]); }
+  tl::TensorSpec infer(tl::SpecSpan inputs) const { throw tl::ShapeError("{}", inputs[0]); }
   void reference(const tl::KernelCall&) const {}
 };
 

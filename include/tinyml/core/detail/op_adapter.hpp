@@ -33,8 +33,9 @@ class OpAdapter final : public Op {
     if constexpr (requires { &Definition::attributes; }) return op_.attributes();
     return Config::object();
   }
-  [[nodiscard]] SpecList infer(Specs inputs) const override { return SpecList{op_.infer(inputs)}; }
-  [[nodiscard]] std::optional<Cost> cost([[maybe_unused]] Specs inputs, [[maybe_unused]] Specs outputs) const override {
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const override { return SpecList{op_.infer(inputs)}; }
+  [[nodiscard]] std::optional<Cost> cost([[maybe_unused]] SpecSpan inputs,
+                                         [[maybe_unused]] SpecSpan outputs) const override {
     if constexpr (requires { &Definition::cost; }) return op_.cost(inputs, outputs);
     return std::nullopt;
   }
@@ -50,14 +51,14 @@ class OpAdapter final : public Op {
       op_.reference(call);
     }
   }
-  [[nodiscard]] bool has_kernel([[maybe_unused]] Specs inputs) const override {
+  [[nodiscard]] bool has_kernel([[maybe_unused]] SpecSpan inputs) const override {
     if constexpr (requires { &Definition::has_kernel; }) {
       return op_.has_kernel(inputs);
     } else {
       return requires { &Definition::run; } && (inputs.empty() || inputs[0].dtype == DType::float32);
     }
   }
-  [[nodiscard]] std::int64_t scratch_bytes([[maybe_unused]] Specs inputs,
+  [[nodiscard]] std::int64_t scratch_bytes([[maybe_unused]] SpecSpan inputs,
                                            [[maybe_unused]] Workers workers) const override {
     if constexpr (requires { &Definition::scratch_bytes; }) return op_.scratch_bytes(inputs, workers);
     return 0;
@@ -70,7 +71,7 @@ class OpAdapter final : public Op {
     if constexpr (requires { &Definition::view; }) return op_.view(input);
     return std::nullopt;
   }
-  [[nodiscard]] BatchSplits batch_splits([[maybe_unused]] Specs inputs) const override {
+  [[nodiscard]] BatchSplits batch_splits([[maybe_unused]] SpecSpan inputs) const override {
     if constexpr (requires { &Definition::batch_splits; }) return op_.batch_splits(inputs);
     return {};
   }

@@ -97,8 +97,9 @@ class BuiltinCell : public RNNCell {
                                         const CallContext& context) override;
 
   /// Runs this cell forward and `other` in reverse as one op, and joins their outputs. None if they differ too much.
-  [[nodiscard]] std::optional<CellResult> run_both_ways(BuiltinCell& other, const Tensor& x, TensorSpan state,
-                                                        const SequenceWalk& walk, const CallContext& context);
+  [[nodiscard]] std::optional<CellResult> run_both_ways(Internal /*only*/, BuiltinCell& other, const Tensor& x,
+                                                        TensorSpan state, const SequenceWalk& walk,
+                                                        const CallContext& context);
 
  protected:
   template <typename Options>

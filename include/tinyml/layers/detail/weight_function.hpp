@@ -84,11 +84,11 @@ class WeightFunction {
   /// From what `config` gives, or from a name such as "he_normal" or "l2". Throws ValueError for an unknown class.
   explicit WeightFunction(const Config& config) : callable_(read_weight_callable(Role, config)) {}
 
-  explicit operator bool() const { return callable_ != nullptr; }
+  [[nodiscard]] bool defined() const { return callable_ != nullptr; }
 
   /// The struct that this holds, or null if it is of another type.
   template <typename T>
-  [[nodiscard]] const T* as() const {
+  [[nodiscard]] const T* get_if() const {
     return callable_ && callable_->type() == typeid(T) ? static_cast<const T*>(callable_->target()) : nullptr;
   }
 

@@ -21,7 +21,7 @@ class Holder {
 
   /// The object, or null if it is of another class.
   template <typename Derived>
-  [[nodiscard]] const Derived* as() const {
+  [[nodiscard]] const Derived* get_if() const {
     return dynamic_cast<const Derived*>(object_.get());
   }
 

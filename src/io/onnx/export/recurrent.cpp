@@ -21,7 +21,7 @@ struct OnnxRecurrence {
   kernels::CellForm form{};
   bool has_lengths = false;
 
-  [[nodiscard]] SpecList infer(Specs inputs) const {
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const {
     const Shape state{1, inputs[0].shape[1], inputs[2].shape[2]};
     SpecList outputs(form.cell == Cell::lstm ? 3 : 2, {inputs[0].dtype, state});
     outputs[0].shape = concatenate(Shape{inputs[0].shape[0]}, state);

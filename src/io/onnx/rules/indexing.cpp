@@ -20,8 +20,8 @@ struct ScatterRows {
   [[nodiscard]] Config attributes() const {
     return Config::object({{"reduction", std::array{"none", "mul", "max", "min"}[static_cast<std::size_t>(merge)]}});
   }
-  [[nodiscard]] TensorSpec infer(Specs inputs) const { return inputs[0]; }
-  [[nodiscard]] Cost cost(Specs inputs, Specs /*outputs*/) const {
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
     return {merge == Merge::replace ? 0 : inputs[2].size()};
   }
   void reference(const KernelCall& call) const {
