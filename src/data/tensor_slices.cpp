@@ -53,9 +53,9 @@ class RowGather {
   /// The processor cannot foresee a shuffled order, so rows are asked for some way ahead. It follows a long row itself.
   void copy_contiguous(IndexRange part) const {
     constexpr std::int64_t line = 64;
-    constexpr std::int64_t window = 2048;
+    constexpr std::int64_t window = 8192;
     const std::int64_t ahead = std::max<std::int64_t>(window / std::max(row_bytes_, line), 1);
-    const std::int64_t fetched = std::min(row_bytes_, 2 * window);
+    const std::int64_t fetched = std::min(row_bytes_, window / 2);
     for (std::int64_t i = part.begin - ahead; i < part.end; ++i) {
       if (i + ahead < part.end) {
         const std::byte* const later = source(i + ahead);
