@@ -104,7 +104,7 @@ class PlanRun {
   }
 
   /// Assigns the variables, and returns the outputs.
-  [[nodiscard]] TensorList finish() && {
+  [[nodiscard]] GraphFunction::Results finish() && {
     if (plan_.assignments.empty()) return std::move(results_);
     const ForkGuard fork_guard;
     for (std::size_t i = 0; i < plan_.assignments.size(); ++i) {
@@ -302,17 +302,17 @@ class PlanRun {
   HistoryScope histories_;
   RunMemory memory_;
   RunSlot* slots_;
-  TensorList results_;  ///< The outputs, then the value of each assignment.
+  GraphFunction::Results results_;  ///< The outputs, then the value of each assignment.
 };
 
 }  // namespace
 
-TensorList run_plan(const Plan& plan, TensorSpan inputs) {
+GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs) {
   ForkGuard preparing;
   return run_plan(plan, inputs, preparing);
 }
 
-TensorList run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing) {
+GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing) {
   PlanRun run(plan, inputs);
   preparing.release();
   if (Recording* const recording = modes().recording) {

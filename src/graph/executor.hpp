@@ -2,12 +2,13 @@
 #pragma once
 #include "core/fork.hpp"
 #include "graph/plan.hpp"
+#include "tinyml/graph/graph_function.hpp"
 
 namespace tinyml::detail {
 
 /// `inputs` have the signature that was traced. Any number of threads may run one plan.
-[[nodiscard]] TensorList run_plan(const Plan& plan, TensorSpan inputs);
+[[nodiscard]] GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs);
 /// The same. It releases `preparing` once it has the weights, so that a `fork` need not wait for the kernels.
-[[nodiscard]] TensorList run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing);
+[[nodiscard]] GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing);
 
 }  // namespace tinyml::detail

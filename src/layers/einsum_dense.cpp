@@ -57,7 +57,7 @@ Initializer with_fan_axes(const Initializer& initializer, const Axes& inputs, co
     scaling.output_axes = outputs;
     result = scaling;
   };
-  (set_axes(initializer.as<Scalings>()), ...);
+  (set_axes(initializer.get_if<Scalings>()), ...);
   return result;
 }
 

@@ -268,8 +268,8 @@ TEST_CASE("a config has Keras 3's form, and gives the layer back", "[layers]") {
   const auto back = layers::deserialize("Dense", config).as<layers::Dense>();
   CHECK(back->config() == config);
   CHECK_FALSE(back->trainable());
-  CHECK(back->options().kernel_initializer.as<initializers::HeNormal>()->seed == 4);
-  CHECK(back->activity_regularizer().as<regularizers::L2>()->l2 == 0.5);
+  CHECK(back->options().kernel_initializer.get_if<initializers::HeNormal>()->seed == 4);
+  CHECK(back->activity_regularizer().get_if<regularizers::L2>()->l2 == 0.5);
 
   const auto input = make<layers::InputLayer>({.shape = {open_dim, 3}, .dtype = DType::int32, .name = "ids"});
   CHECK(to_string(input->config()) == R"({"batch_shape":[null,null,3],"dtype":"int32","sparse":false,"name":"ids"})");

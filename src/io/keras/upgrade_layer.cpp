@@ -38,7 +38,7 @@ void upgrade_activation(Config& activation, const Dialect& dialect) {
 bool is_readable_initializer(Config& initializer) {
   if (Config* options = initializer.find("config")) options->erase("dtype");
   try {
-    return static_cast<bool>(Initializer(initializer));
+    return Initializer(initializer).defined();
   } catch (const Error&) {
     return false;
   }

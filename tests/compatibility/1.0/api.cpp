@@ -299,7 +299,7 @@ void use_57() {
   (void)any<const tl::Workers&>().for_ranges(any<std::int64_t>(), any<double>(), any<tl::FunctionRef<void (tl::IndexRange)>>());
   (void)any<const tl::Workers&>().for_ranges(any<std::int64_t>(), any<double>(), any<tl::FunctionRef<void (tl::IndexRange)>>(), any<std::int64_t>());
 }
-void use_58() { (void)sizeof(tl::Specs*); }
+void use_58() { (void)sizeof(tl::SpecSpan*); }
 void use_59() { (void)sizeof(tl::SpecList*); }
 void use_60() {
   (void)sizeof(tl::OpTraits);
@@ -338,46 +338,8 @@ void use_66() {
   take<const tl::Tensor &>(any<const tl::Backward&>().gradient(any<std::size_t>()));
   take<bool>(any<const tl::Backward&>().needs(any<std::size_t>()));
 }
-void use_67() {
-  (void)sizeof(tl::Op);
-  take<std::string_view>(any<const tl::Op&>().name());
-  take<tl::OpTraits>(any<const tl::Op&>().traits());
-  take<tl::Config>(any<const tl::Op&>().attributes());
-  (void)any<const tl::Op&>().infer(any<std::span<const tl::TensorSpec>>());
-  take<std::optional<tl::Cost>>(any<const tl::Op&>().cost(any<std::span<const tl::TensorSpec>>(), any<std::span<const tl::TensorSpec>>()));
-  take<std::vector<tl::Tensor>>(any<const tl::Op&>().vjp(any<const tl::Backward &>()));
-  (void)any<const tl::Op&>().reference(any<const tl::KernelCall &>());
-  (void)any<const tl::Op&>().run(any<const tl::KernelCall &>());
-  take<bool>(any<const tl::Op&>().has_kernel(any<std::span<const tl::TensorSpec>>()));
-  take<std::int64_t>(any<const tl::Op&>().scratch_bytes(any<std::span<const tl::TensorSpec>>(), any<tl::Workers>()));
-  take<bool>(any<const tl::Op&>().can_overwrite(any<std::size_t>()));
-  take<std::optional<tl::Layout>>(any<const tl::Op&>().view(any<const tl::TensorView &>()));
-  take<std::vector<tl::BatchSplit>>(any<const tl::Op&>().batch_splits(any<std::span<const tl::TensorSpec>>()));
-  take<std::shared_ptr<const tl::Op>>(any<const tl::Op&>().clone());
-  take<std::size_t>(any<const tl::Op&>().fingerprint());
-  struct Derived : tl::Op {
-    std::string_view name() const override { std::abort(); }
-    tl::OpTraits traits() const override { std::abort(); }
-    tl::Config attributes() const override { std::abort(); }
-    std::optional<tl::Cost> cost(std::span<const tl::TensorSpec>, std::span<const tl::TensorSpec>) const override { std::abort(); }
-    std::vector<tl::Tensor> vjp(const tl::Backward &) const override { std::abort(); }
-    void reference(const tl::KernelCall &) const override { std::abort(); }
-    void run(const tl::KernelCall &) const override { std::abort(); }
-    bool has_kernel(std::span<const tl::TensorSpec>) const override { std::abort(); }
-    std::int64_t scratch_bytes(std::span<const tl::TensorSpec>, tl::Workers) const override { std::abort(); }
-    bool can_overwrite(std::size_t) const override { std::abort(); }
-    std::optional<tl::Layout> view(const tl::TensorView &) const override { std::abort(); }
-    std::vector<tl::BatchSplit> batch_splits(std::span<const tl::TensorSpec>) const override { std::abort(); }
-    std::shared_ptr<const tl::Op> clone() const override { std::abort(); }
-    std::size_t fingerprint() const override { std::abort(); }
-    const void * definition(const std::type_info &) const override { std::abort(); }
-    void use_protected() {
-    }
-  };
-  any<Derived&>().use_protected();
-}
-void use_68() { using tl::apply; }
-void use_69() {
+void use_67() { using tl::apply; }
+void use_68() {
   (void)sizeof(tl::TensorBuilder);
   (void)tl::TensorBuilder(any<const tl::Shape &>());
   (void)tl::TensorBuilder(any<const tl::Shape &>(), any<tl::DType>());
@@ -386,31 +348,32 @@ void use_69() {
   take<tl::OutputView>(any<tl::TensorBuilder&>().view());
   take<tl::Tensor>(any<tl::TensorBuilder&&>().build());
 }
-void use_70() { using tl::tensor; }
-void use_71() { using tl::scalar; }
-void use_72() { using tl::borrow; }
-void use_73() {
+void use_69() { using tl::tensor; }
+void use_70() { using tl::scalar; }
+void use_71() { using tl::borrow; }
+void use_72() {
   take<tl::Tensor>(tl::borrow(any<const tl::TensorView &>()));
   take<tl::Tensor>(tl::borrow(any<const tl::TensorView &>(), any<std::shared_ptr<const void>>()));
 }
-void use_74() {
+void use_73() {
   take<tl::Tensor>(tl::full(any<const tl::Shape &>(), any<double>()));
   take<tl::Tensor>(tl::full(any<const tl::Shape &>(), any<double>(), any<tl::DType>()));
 }
-void use_75() {
+void use_74() {
   take<tl::Tensor>(tl::zeros(any<const tl::Shape &>()));
   take<tl::Tensor>(tl::zeros(any<const tl::Shape &>(), any<tl::DType>()));
 }
-void use_76() {
+void use_75() {
   take<tl::Tensor>(tl::ones(any<const tl::Shape &>()));
   take<tl::Tensor>(tl::ones(any<const tl::Shape &>(), any<tl::DType>()));
 }
-void use_77() { take<tl::Tensor>(tl::zeros_like(any<const tl::Tensor &>())); }
-void use_78() { take<tl::Tensor>(tl::ones_like(any<const tl::Tensor &>())); }
-void use_79() {
+void use_76() { take<tl::Tensor>(tl::zeros_like(any<const tl::Tensor &>())); }
+void use_77() { take<tl::Tensor>(tl::ones_like(any<const tl::Tensor &>())); }
+void use_78() {
   take<tl::Tensor>(tl::arange(any<double>(), any<double>()));
   take<tl::Tensor>(tl::arange(any<double>(), any<double>(), any<double>(), any<tl::DType>()));
 }
+void use_79() { using tl::arange; }
 void use_80() {
   take<tl::Tensor>(tl::arange(any<std::int64_t>()));
   take<tl::Tensor>(tl::arange(any<std::int64_t>(), any<tl::DType>()));
@@ -609,13 +572,13 @@ void use_121() {
 void use_122() {
   (void)sizeof(tl::GraphFunction);
   { (void)sizeof(tl::GraphFunction::Body*); }
-  { (void)sizeof(tl::GraphFunction::Results*); }
+  { (void)sizeof(tl::GraphFunction::Results); }
   (void)tl::GraphFunction();
   (void)tl::GraphFunction(any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>());
   (void)tl::GraphFunction(any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>(), any<const tl::FunctionOptions &>());
   take<bool>(any<const tl::GraphFunction&>().defined());
-  (void)any<const tl::GraphFunction&>().run(any<tl::TensorSpan>());
-  (void)any<const tl::GraphFunction&>().run(any<tl::TensorSpan>(), any<std::span<const int>>());
+  take<tl::GraphFunction::Results>(any<const tl::GraphFunction&>().run(any<tl::TensorSpan>()));
+  take<tl::GraphFunction::Results>(any<const tl::GraphFunction&>().run(any<tl::TensorSpan>(), any<std::span<const int>>()));
   take<std::vector<std::shared_ptr<const tl::NodeInfo>>>(any<const tl::GraphFunction&>().nodes(any<std::span<const tl::TensorSpec>>()));
   take<std::int64_t>(any<const tl::GraphFunction&>().trace_count());
 }
@@ -690,7 +653,6 @@ void use_142() {
 void use_143() {
   (void)sizeof(tl::CallContext);
   (void)any<tl::CallContext&>().training;
-  (void)tl::CallContext(any<bool>(), any<std::vector<tl::Tensor> *>(), any<const tl::CallOptions &>());
   (void)any<const tl::CallContext&>().add_loss(any<const tl::Tensor &>());
   take<const tl::Config *>(any<const tl::CallContext&>().argument(any<std::string_view>()));
   take<tl::TensorSpan>(any<const tl::CallContext&>().tensors(any<std::string_view>()));
@@ -916,8 +878,6 @@ void use_195() {
     void build_all(const std::vector<tl::Shape> &) override { std::abort(); }
     std::vector<tl::Tensor> call_all(tl::TensorSpan, const tl::CallContext &) const override { std::abort(); }
     std::vector<tl::TensorSpec> infer_outputs(const std::vector<tl::TensorSpec> &, const tl::CallOptions &) override { std::abort(); }
-    tl::LayerHandle remake() const override { std::abort(); }
-    bool is_model() const override { std::abort(); }
     void use_protected() {
       (void)build(any<const tl::Shape &>());
       take<tl::Tensor>(call(any<const tl::Tensor &>(), any<const tl::CallContext &>()));
@@ -2072,7 +2032,6 @@ void use_483() {
     tl::Config config() const override { std::abort(); }
     void build_all(const std::vector<tl::Shape> &) override { std::abort(); }
     std::vector<tl::Tensor> call_all(tl::TensorSpan, const tl::CallContext &) const override { std::abort(); }
-    tl::LayerHandle remake() const override { std::abort(); }
     void use_protected() {
     }
   };
@@ -2126,7 +2085,7 @@ void use_494() {
   (void)tl::layers::LSTMLayer(any<const tl::layers::LSTMOptions &>());
 }
 void use_495() { (void)sizeof(tl::layers::LSTM*); }
-void use_496() { (void)tl::reset_states(any<const tl::LayerHandle &>()); }
+void use_496() { (void)tl::reset_state(any<const tl::LayerHandle &>()); }
 void use_497() {
   (void)sizeof(tl::ConvOptions);
   (void)tl::ConvOptions{.strides = any<tl::Sizes>(), .padding = any<tl::Padding>(), .dilation_rate = any<tl::Sizes>(), .groups = any<std::int64_t>()};
@@ -2627,9 +2586,9 @@ void use_625() { (void)sizeof(tl::layers::AdaptiveAveragePooling3D*); }
 void use_626() { using tl::register_layer; }
 void use_627() { take<bool>(tl::is_layer_registered(any<std::string_view>())); }
 void use_628() { take<std::vector<std::string>>(tl::registered_layers()); }
-void use_629() { take<tl::LayerHandle>(tl::layer_from_config(any<std::string_view>(), any<const tl::Config &>())); }
-void use_630() { take<tl::Config>(tl::serialize_layer(any<const tl::Layer &>())); }
-void use_631() { take<tl::LayerHandle>(tl::deserialize_layer(any<const tl::Config &>())); }
+void use_629() { take<tl::Config>(tl::layers::serialize(any<const tl::Layer &>())); }
+void use_630() { take<tl::LayerHandle>(tl::layers::deserialize(any<const tl::Config &>())); }
+void use_631() { take<tl::LayerHandle>(tl::layers::deserialize(any<std::string_view>(), any<const tl::Config &>())); }
 void use_632() {
   (void)sizeof(tl::layers::SpatialDropoutOptions);
   (void)tl::layers::SpatialDropoutOptions{.rate = any<double>(), .data_format = any<tl::DataFormat>(), .seed = any<std::optional<std::int64_t>>(), .name = any<std::string>(), .trainable = any<bool>()};
@@ -2889,7 +2848,6 @@ void use_698() {
   take<tl::Layer&>(any<tl::Network&>());
   { (void)sizeof(tl::Network::HandleBase*); }
   struct Derived : tl::Network {
-    const tl::Topology * topology() const override { std::abort(); }
     std::vector<std::string> output_names() const override { std::abort(); }
     void use_protected() {
       (void)forget_graphs();
@@ -2902,7 +2860,7 @@ void use_699() {
   (void)tl::Topology{.nodes = any<std::vector<tl::Topology::Node>>(), .input_count = any<std::size_t>(), .outputs = any<std::vector<tl::Topology::Source>>(), .operations = any<std::vector<std::size_t>>()};
   { (void)sizeof(tl::Topology::Source); (void)tl::Topology::Source{.node = any<std::optional<std::size_t>>(), .output = any<std::size_t>(), .variable = any<tl::Variable>(), .constant = any<tl::Tensor>()}; }
   { (void)sizeof(tl::Topology::Argument); (void)tl::Topology::Argument{.name = any<std::string>(), .values = any<std::vector<tl::Topology::Source>>()}; }
-  { (void)sizeof(tl::Topology::Node); (void)tl::Topology::Node{.layer = any<tl::LayerHandle>(), .op = any<std::shared_ptr<const tl::Op>>(), .name = any<std::string>(), .call_index = any<std::size_t>(), .inputs = any<std::vector<tl::Topology::Source>>(), .training = any<std::optional<bool>>(), .arguments = any<tl::Config>(), .tensors = any<std::vector<tl::Topology::Argument>>(), .outputs = any<std::vector<tl::TensorSpec>>(), .location = any<tl::SourceLocation>()}; }
+  { (void)sizeof(tl::Topology::Node); (void)tl::Topology::Node{.layer = any<tl::LayerHandle>(), .op = {}, .name = any<std::string>(), .call_index = any<std::size_t>(), .inputs = any<std::vector<tl::Topology::Source>>(), .training = any<std::optional<bool>>(), .arguments = any<tl::Config>(), .tensors = any<std::vector<tl::Topology::Argument>>(), .outputs = any<std::vector<tl::TensorSpec>>(), .location = any<tl::SourceLocation>()}; take<std::string>(any<const tl::Topology::Node&>().op_type()); take<tl::Config>(any<const tl::Topology::Node&>().op_attributes()); }
 }
 void use_700() {
   (void)sizeof(tl::Logs);
@@ -3308,7 +3266,7 @@ void use_748() {
   take<std::vector<tl::Tensor>>(any<const tl::Model&>().predict_all(any<const tl::Dataset &>()));
   take<std::vector<tl::Tensor>>(any<const tl::Model&>().predict_all(any<const tl::Dataset &>(), any<const tl::PredictOptions &>()));
   take<tl::Tensor>(any<const tl::Model&>().predict_on_batch(any<tl::TensorSpan>()));
-  (void)any<const tl::Model&>().predict_all_on_batch(any<tl::TensorSpan>());
+  take<tl::GraphFunction::Results>(any<const tl::Model&>().predict_all_on_batch(any<tl::TensorSpan>()));
 }
 void use_749() {
   (void)sizeof(tl::InputBuffer);
@@ -3641,7 +3599,8 @@ void use_808() {
   (void)sizeof(tl::ProfileContext);
   (void)tl::ProfileContext(any<std::string>());
   (void)tl::ProfileContext(any<std::string>(), any<const tl::ProfileContextOptions &>());
-  take<std::shared_ptr<void>>(any<tl::ProfileContext&>().step());
+  { (void)sizeof(tl::ProfileContext::Step); }
+  take<tl::ProfileContext::Step>(any<tl::ProfileContext&>().step());
   (void)any<tl::ProfileContext&>().trace_next_step();
   (void)any<tl::ProfileContext&>().dump_next_step();
   (void)any<tl::ProfileContext&>().add_auto_profiling(any<tl::View>(), any<const tl::ProfileOptions &>(), any<const std::vector<std::int64_t> &>());
@@ -3724,393 +3683,397 @@ void use_823() {
   (void)any<tl::callbacks::ReduceLROnPlateau&>().restore_state(any<const tl::CallbackState &>());
 }
 void use_824() {
+  (void)sizeof(tl::callbacks::LearningRateSchedulerOptions);
+  (void)tl::callbacks::LearningRateSchedulerOptions{.verbose = any<bool>()};
+}
+void use_825() {
   (void)sizeof(tl::callbacks::LearningRateScheduler);
   take<tl::Callback&>(any<tl::callbacks::LearningRateScheduler&>());
   { (void)sizeof(tl::callbacks::LearningRateScheduler::Function*); }
   (void)tl::callbacks::LearningRateScheduler(any<std::function<double (std::int64_t, double)>>());
-  (void)tl::callbacks::LearningRateScheduler(any<std::function<double (std::int64_t, double)>>(), any<bool>());
+  (void)tl::callbacks::LearningRateScheduler(any<std::function<double (std::int64_t, double)>>(), any<const tl::callbacks::LearningRateSchedulerOptions &>());
   (void)any<tl::callbacks::LearningRateScheduler&>().on_epoch_begin(any<std::int64_t>());
   (void)any<tl::callbacks::LearningRateScheduler&>().on_epoch_end(any<std::int64_t>(), any<tl::Logs &>());
 }
-void use_825() {
+void use_826() {
   (void)sizeof(tl::callbacks::TerminateOnNaN);
   take<tl::Callback&>(any<tl::callbacks::TerminateOnNaN&>());
   take<bool>(any<const tl::callbacks::TerminateOnNaN&>().triggered());
   (void)any<tl::callbacks::TerminateOnNaN&>().on_train_begin();
   (void)any<tl::callbacks::TerminateOnNaN&>().on_train_batch_end(any<std::int64_t>(), any<const tl::Logs &>());
 }
-void use_826() {
+void use_827() {
   (void)sizeof(tl::losses::CrossentropyOptions);
   (void)tl::losses::CrossentropyOptions{.from_logits = any<bool>(), .label_smoothing = any<double>(), .axis = any<int>(), .reduction = any<tl::Reduction>(), .name = any<std::string>()};
   (void)any<tl::losses::CrossentropyOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_827() {
+void use_828() {
   (void)sizeof(tl::losses::BinaryCrossentropy);
   (void)tl::losses::BinaryCrossentropy();
   (void)tl::losses::BinaryCrossentropy(any<const tl::losses::CrossentropyOptions &>());
 }
-void use_828() {
+void use_829() {
   (void)sizeof(tl::losses::CategoricalCrossentropy);
   (void)tl::losses::CategoricalCrossentropy();
   (void)tl::losses::CategoricalCrossentropy(any<const tl::losses::CrossentropyOptions &>());
 }
-void use_829() {
+void use_830() {
   (void)sizeof(tl::losses::SparseCrossentropyOptions);
   (void)tl::losses::SparseCrossentropyOptions{.from_logits = any<bool>(), .ignore_class = any<std::optional<std::int64_t>>(), .reduction = any<tl::Reduction>(), .axis = any<int>(), .name = any<std::string>()};
   (void)any<tl::losses::SparseCrossentropyOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_830() {
+void use_831() {
   (void)sizeof(tl::losses::SparseCategoricalCrossentropy);
   (void)tl::losses::SparseCategoricalCrossentropy();
   (void)tl::losses::SparseCategoricalCrossentropy(any<const tl::losses::SparseCrossentropyOptions &>());
 }
-void use_831() {
+void use_832() {
   (void)sizeof(tl::losses::BinaryFocalOptions);
   (void)tl::losses::BinaryFocalOptions{.apply_class_balancing = any<bool>(), .alpha = any<double>(), .gamma = any<double>(), .from_logits = any<bool>(), .label_smoothing = any<double>(), .axis = any<int>(), .reduction = any<tl::Reduction>(), .name = any<std::string>()};
   (void)any<tl::losses::BinaryFocalOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_832() {
+void use_833() {
   (void)sizeof(tl::losses::BinaryFocalCrossentropy);
   (void)tl::losses::BinaryFocalCrossentropy();
   (void)tl::losses::BinaryFocalCrossentropy(any<const tl::losses::BinaryFocalOptions &>());
 }
-void use_833() {
+void use_834() {
   (void)sizeof(tl::losses::CategoricalFocalOptions);
   (void)tl::losses::CategoricalFocalOptions{.alpha = any<std::vector<double>>(), .gamma = any<double>(), .from_logits = any<bool>(), .label_smoothing = any<double>(), .axis = any<int>(), .reduction = any<tl::Reduction>(), .name = any<std::string>()};
   (void)any<tl::losses::CategoricalFocalOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_834() {
+void use_835() {
   (void)sizeof(tl::losses::CategoricalFocalCrossentropy);
   (void)tl::losses::CategoricalFocalCrossentropy();
   (void)tl::losses::CategoricalFocalCrossentropy(any<const tl::losses::CategoricalFocalOptions &>());
 }
-void use_835() {
+void use_836() {
   (void)sizeof(tl::losses::LossOptions);
   (void)tl::losses::LossOptions{.reduction = any<tl::Reduction>(), .name = any<std::string>()};
   (void)any<tl::losses::LossOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_836() {
+void use_837() {
   (void)sizeof(tl::losses::MeanSquaredError);
   (void)tl::losses::MeanSquaredError();
   (void)tl::losses::MeanSquaredError(any<const tl::losses::LossOptions &>());
 }
-void use_837() {
+void use_838() {
   (void)sizeof(tl::losses::MeanAbsoluteError);
   (void)tl::losses::MeanAbsoluteError();
   (void)tl::losses::MeanAbsoluteError(any<const tl::losses::LossOptions &>());
 }
-void use_838() {
+void use_839() {
   (void)sizeof(tl::losses::MeanAbsolutePercentageError);
   (void)tl::losses::MeanAbsolutePercentageError();
   (void)tl::losses::MeanAbsolutePercentageError(any<const tl::losses::LossOptions &>());
 }
-void use_839() {
+void use_840() {
   (void)sizeof(tl::losses::MeanSquaredLogarithmicError);
   (void)tl::losses::MeanSquaredLogarithmicError();
   (void)tl::losses::MeanSquaredLogarithmicError(any<const tl::losses::LossOptions &>());
 }
-void use_840() {
+void use_841() {
   (void)sizeof(tl::losses::HuberOptions);
   (void)tl::losses::HuberOptions{.delta = any<double>(), .reduction = any<tl::Reduction>(), .name = any<std::string>()};
   (void)any<tl::losses::HuberOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_841() {
+void use_842() {
   (void)sizeof(tl::losses::Huber);
   (void)tl::losses::Huber();
   (void)tl::losses::Huber(any<const tl::losses::HuberOptions &>());
 }
-void use_842() {
+void use_843() {
   (void)sizeof(tl::losses::LogCosh);
   (void)tl::losses::LogCosh();
   (void)tl::losses::LogCosh(any<const tl::losses::LossOptions &>());
 }
-void use_843() {
+void use_844() {
   (void)sizeof(tl::losses::Poisson);
   (void)tl::losses::Poisson();
   (void)tl::losses::Poisson(any<const tl::losses::LossOptions &>());
 }
-void use_844() {
+void use_845() {
   (void)sizeof(tl::losses::KLDivergence);
   (void)tl::losses::KLDivergence();
   (void)tl::losses::KLDivergence(any<const tl::losses::LossOptions &>());
 }
-void use_845() {
+void use_846() {
   (void)sizeof(tl::losses::Hinge);
   (void)tl::losses::Hinge();
   (void)tl::losses::Hinge(any<const tl::losses::LossOptions &>());
 }
-void use_846() {
+void use_847() {
   (void)sizeof(tl::losses::SquaredHinge);
   (void)tl::losses::SquaredHinge();
   (void)tl::losses::SquaredHinge(any<const tl::losses::LossOptions &>());
 }
-void use_847() {
+void use_848() {
   (void)sizeof(tl::losses::CategoricalHinge);
   (void)tl::losses::CategoricalHinge();
   (void)tl::losses::CategoricalHinge(any<const tl::losses::LossOptions &>());
 }
-void use_848() {
+void use_849() {
   (void)sizeof(tl::losses::CosineSimilarityOptions);
   (void)tl::losses::CosineSimilarityOptions{.axis = any<int>(), .reduction = any<tl::Reduction>(), .name = any<std::string>()};
   (void)any<tl::losses::CosineSimilarityOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_849() {
+void use_850() {
   (void)sizeof(tl::losses::CosineSimilarity);
   (void)tl::losses::CosineSimilarity();
   (void)tl::losses::CosineSimilarity(any<const tl::losses::CosineSimilarityOptions &>());
 }
-void use_850() {
+void use_851() {
   (void)sizeof(tl::metrics::ThresholdOptions);
   (void)tl::metrics::ThresholdOptions{.thresholds = any<std::vector<double>>(), .top_k = any<std::optional<std::int64_t>>(), .class_id = any<std::optional<std::int64_t>>(), .name = any<std::string>()};
   (void)any<tl::metrics::ThresholdOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_851() {
+void use_852() {
   (void)sizeof(tl::metrics::Precision);
   (void)tl::metrics::Precision();
   (void)tl::metrics::Precision(any<const tl::metrics::ThresholdOptions &>());
 }
-void use_852() {
+void use_853() {
   (void)sizeof(tl::metrics::Recall);
   (void)tl::metrics::Recall();
   (void)tl::metrics::Recall(any<const tl::metrics::ThresholdOptions &>());
 }
-void use_853() {
+void use_854() {
   (void)sizeof(tl::metrics::TruePositives);
   (void)tl::metrics::TruePositives();
   (void)tl::metrics::TruePositives(any<const tl::metrics::ThresholdOptions &>());
 }
-void use_854() {
+void use_855() {
   (void)sizeof(tl::metrics::FalsePositives);
   (void)tl::metrics::FalsePositives();
   (void)tl::metrics::FalsePositives(any<const tl::metrics::ThresholdOptions &>());
 }
-void use_855() {
+void use_856() {
   (void)sizeof(tl::metrics::TrueNegatives);
   (void)tl::metrics::TrueNegatives();
   (void)tl::metrics::TrueNegatives(any<const tl::metrics::ThresholdOptions &>());
 }
-void use_856() {
+void use_857() {
   (void)sizeof(tl::metrics::FalseNegatives);
   (void)tl::metrics::FalseNegatives();
   (void)tl::metrics::FalseNegatives(any<const tl::metrics::ThresholdOptions &>());
 }
-void use_857() {
+void use_858() {
   (void)tl::metrics::Average::none;
   (void)tl::metrics::Average::micro;
   (void)tl::metrics::Average::macro;
   (void)tl::metrics::Average::weighted;
 }
-void use_858() {
+void use_859() {
   (void)sizeof(tl::metrics::F1ScoreOptions);
   (void)tl::metrics::F1ScoreOptions{.average = any<tl::metrics::Average>(), .threshold = any<std::optional<double>>(), .name = any<std::string>()};
   (void)any<tl::metrics::F1ScoreOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_859() {
+void use_860() {
   (void)sizeof(tl::metrics::F1Score);
   (void)tl::metrics::F1Score();
   (void)tl::metrics::F1Score(any<const tl::metrics::F1ScoreOptions &>());
   take<tl::Tensor>(any<const tl::metrics::F1Score&>().result());
   take<tl::Direction>(any<const tl::metrics::F1Score&>().direction());
 }
-void use_860() {
+void use_861() {
   (void)tl::metrics::Curve::roc;
   (void)tl::metrics::Curve::pr;
 }
-void use_861() {
+void use_862() {
   (void)tl::metrics::Summation::interpolation;
   (void)tl::metrics::Summation::minoring;
   (void)tl::metrics::Summation::majoring;
 }
-void use_862() {
+void use_863() {
   (void)sizeof(tl::metrics::AUCOptions);
   (void)tl::metrics::AUCOptions{.num_thresholds = any<std::int64_t>(), .curve = any<tl::metrics::Curve>(), .summation_method = any<tl::metrics::Summation>(), .name = any<std::string>(), .thresholds = any<std::vector<double>>(), .multi_label = any<bool>(), .label_weights = any<std::vector<double>>(), .from_logits = any<bool>()};
   (void)any<tl::metrics::AUCOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_863() {
+void use_864() {
   (void)sizeof(tl::metrics::AUC);
   (void)tl::metrics::AUC();
   (void)tl::metrics::AUC(any<const tl::metrics::AUCOptions &>());
   take<tl::Tensor>(any<const tl::metrics::AUC&>().result());
   take<tl::Direction>(any<const tl::metrics::AUC&>().direction());
 }
-void use_864() {
+void use_865() {
   (void)sizeof(tl::metrics::MeanMetricWrapperOptions);
   (void)tl::metrics::MeanMetricWrapperOptions{.fn = any<std::function<tl::Tensor (const tl::Tensor &, const tl::Tensor &)>>(), .name = any<std::string>(), .direction = any<tl::Direction>()};
 }
-void use_865() {
+void use_866() {
   (void)sizeof(tl::metrics::MeanMetricWrapper);
   take<tl::metrics::Mean&>(any<tl::metrics::MeanMetricWrapper&>());
   (void)tl::metrics::MeanMetricWrapper(any<tl::metrics::MeanMetricWrapperOptions>());
   take<tl::Direction>(any<const tl::metrics::MeanMetricWrapper&>().direction());
   take<std::string_view>(any<const tl::metrics::MeanMetricWrapper&>().class_name());
 }
-void use_866() {
+void use_867() {
   (void)sizeof(tl::metrics::MetricOptions);
   (void)tl::metrics::MetricOptions{.name = any<std::string>()};
   (void)any<tl::metrics::MetricOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_867() {
+void use_868() {
   (void)sizeof(tl::metrics::Accuracy);
   (void)tl::metrics::Accuracy();
   (void)tl::metrics::Accuracy(any<const tl::metrics::MetricOptions &>());
 }
-void use_868() {
+void use_869() {
   (void)sizeof(tl::metrics::BinaryAccuracyOptions);
   (void)tl::metrics::BinaryAccuracyOptions{.name = any<std::string>(), .threshold = any<double>()};
   (void)any<tl::metrics::BinaryAccuracyOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_869() {
+void use_870() {
   (void)sizeof(tl::metrics::BinaryAccuracy);
   (void)tl::metrics::BinaryAccuracy();
   (void)tl::metrics::BinaryAccuracy(any<const tl::metrics::BinaryAccuracyOptions &>());
 }
-void use_870() {
+void use_871() {
   (void)sizeof(tl::metrics::CategoricalAccuracy);
   (void)tl::metrics::CategoricalAccuracy();
   (void)tl::metrics::CategoricalAccuracy(any<const tl::metrics::MetricOptions &>());
 }
-void use_871() {
+void use_872() {
   (void)sizeof(tl::metrics::SparseCategoricalAccuracy);
   (void)tl::metrics::SparseCategoricalAccuracy();
   (void)tl::metrics::SparseCategoricalAccuracy(any<const tl::metrics::MetricOptions &>());
 }
-void use_872() {
+void use_873() {
   (void)sizeof(tl::metrics::TopKOptions);
   (void)tl::metrics::TopKOptions{.k = any<std::int64_t>(), .name = any<std::string>()};
   (void)any<tl::metrics::TopKOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_873() {
+void use_874() {
   (void)sizeof(tl::metrics::TopKCategoricalAccuracy);
   (void)tl::metrics::TopKCategoricalAccuracy();
   (void)tl::metrics::TopKCategoricalAccuracy(any<const tl::metrics::TopKOptions &>());
 }
-void use_874() {
+void use_875() {
   (void)sizeof(tl::metrics::SparseTopKCategoricalAccuracy);
   (void)tl::metrics::SparseTopKCategoricalAccuracy();
   (void)tl::metrics::SparseTopKCategoricalAccuracy(any<const tl::metrics::TopKOptions &>());
 }
-void use_875() {
+void use_876() {
   (void)sizeof(tl::metrics::MeanSquaredError);
   (void)tl::metrics::MeanSquaredError();
   (void)tl::metrics::MeanSquaredError(any<const tl::metrics::MetricOptions &>());
 }
-void use_876() {
+void use_877() {
   (void)sizeof(tl::metrics::MeanAbsoluteError);
   (void)tl::metrics::MeanAbsoluteError();
   (void)tl::metrics::MeanAbsoluteError(any<const tl::metrics::MetricOptions &>());
 }
-void use_877() {
+void use_878() {
   (void)sizeof(tl::metrics::RootMeanSquaredError);
   (void)tl::metrics::RootMeanSquaredError();
   (void)tl::metrics::RootMeanSquaredError(any<const tl::metrics::MetricOptions &>());
   take<tl::Tensor>(any<const tl::metrics::RootMeanSquaredError&>().result());
   take<double>(any<const tl::metrics::RootMeanSquaredError&>().value());
 }
-void use_878() {
+void use_879() {
   (void)sizeof(tl::metrics::CosineSimilarityOptions);
   (void)tl::metrics::CosineSimilarityOptions{.name = any<std::string>(), .axis = any<int>()};
   (void)any<tl::metrics::CosineSimilarityOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_879() {
+void use_880() {
   (void)sizeof(tl::metrics::CosineSimilarity);
   (void)tl::metrics::CosineSimilarity();
   (void)tl::metrics::CosineSimilarity(any<const tl::metrics::CosineSimilarityOptions &>());
 }
-void use_880() {
+void use_881() {
   (void)sizeof(tl::optimizers::SGDOptions);
   (void)tl::optimizers::SGDOptions{.learning_rate = any<tl::LearningRate>(), .momentum = any<double>(), .nesterov = any<bool>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .decay = any<double>()};
   (void)any<tl::optimizers::SGDOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_881() {
+void use_882() {
   (void)sizeof(tl::optimizers::SGD);
   (void)tl::optimizers::SGD();
   (void)tl::optimizers::SGD(any<const tl::optimizers::SGDOptions &>());
 }
-void use_882() {
+void use_883() {
   (void)sizeof(tl::optimizers::RMSpropOptions);
   (void)tl::optimizers::RMSpropOptions{.learning_rate = any<tl::LearningRate>(), .rho = any<double>(), .momentum = any<double>(), .epsilon = any<double>(), .centered = any<bool>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .decay = any<double>(), .epsilon_outside_root = any<bool>()};
   (void)any<tl::optimizers::RMSpropOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_883() {
+void use_884() {
   (void)sizeof(tl::optimizers::RMSprop);
   (void)tl::optimizers::RMSprop();
   (void)tl::optimizers::RMSprop(any<const tl::optimizers::RMSpropOptions &>());
 }
-void use_884() {
+void use_885() {
   (void)sizeof(tl::optimizers::AdamOptions);
   (void)tl::optimizers::AdamOptions{.learning_rate = any<tl::LearningRate>(), .beta_1 = any<double>(), .beta_2 = any<double>(), .epsilon = any<double>(), .amsgrad = any<bool>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .decay = any<double>()};
   (void)any<tl::optimizers::AdamOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_885() {
+void use_886() {
   (void)sizeof(tl::optimizers::Adam);
   (void)tl::optimizers::Adam();
   (void)tl::optimizers::Adam(any<const tl::optimizers::AdamOptions &>());
 }
-void use_886() {
+void use_887() {
   (void)sizeof(tl::optimizers::AdamWOptions);
   (void)tl::optimizers::AdamWOptions{.learning_rate = any<tl::LearningRate>(), .weight_decay = any<double>(), .beta_1 = any<double>(), .beta_2 = any<double>(), .epsilon = any<double>(), .amsgrad = any<bool>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>()};
   (void)any<tl::optimizers::AdamWOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_887() {
+void use_888() {
   (void)sizeof(tl::optimizers::AdamW);
   (void)tl::optimizers::AdamW();
   (void)tl::optimizers::AdamW(any<const tl::optimizers::AdamWOptions &>());
 }
-void use_888() {
+void use_889() {
   (void)sizeof(tl::optimizers::AdagradOptions);
   (void)tl::optimizers::AdagradOptions{.learning_rate = any<tl::LearningRate>(), .initial_accumulator_value = any<double>(), .epsilon = any<double>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .decay = any<double>(), .epsilon_outside_root = any<bool>()};
   (void)any<tl::optimizers::AdagradOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_889() {
+void use_890() {
   (void)sizeof(tl::optimizers::Adagrad);
   (void)tl::optimizers::Adagrad();
   (void)tl::optimizers::Adagrad(any<const tl::optimizers::AdagradOptions &>());
 }
-void use_890() {
+void use_891() {
   (void)sizeof(tl::optimizers::AdadeltaOptions);
   (void)tl::optimizers::AdadeltaOptions{.learning_rate = any<tl::LearningRate>(), .rho = any<double>(), .epsilon = any<double>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .decay = any<double>()};
   (void)any<tl::optimizers::AdadeltaOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_891() {
+void use_892() {
   (void)sizeof(tl::optimizers::Adadelta);
   (void)tl::optimizers::Adadelta();
   (void)tl::optimizers::Adadelta(any<const tl::optimizers::AdadeltaOptions &>());
 }
-void use_892() {
+void use_893() {
   (void)sizeof(tl::optimizers::AdamaxOptions);
   (void)tl::optimizers::AdamaxOptions{.learning_rate = any<tl::LearningRate>(), .beta_1 = any<double>(), .beta_2 = any<double>(), .epsilon = any<double>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .decay = any<double>()};
   (void)any<tl::optimizers::AdamaxOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_893() {
+void use_894() {
   (void)sizeof(tl::optimizers::Adamax);
   (void)tl::optimizers::Adamax();
   (void)tl::optimizers::Adamax(any<const tl::optimizers::AdamaxOptions &>());
 }
-void use_894() {
+void use_895() {
   (void)sizeof(tl::optimizers::NadamOptions);
   (void)tl::optimizers::NadamOptions{.learning_rate = any<tl::LearningRate>(), .beta_1 = any<double>(), .beta_2 = any<double>(), .epsilon = any<double>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>(), .schedule_decay = any<double>()};
   (void)any<tl::optimizers::NadamOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_895() {
+void use_896() {
   (void)sizeof(tl::optimizers::Nadam);
   (void)tl::optimizers::Nadam();
   (void)tl::optimizers::Nadam(any<const tl::optimizers::NadamOptions &>());
 }
-void use_896() {
+void use_897() {
   (void)sizeof(tl::optimizers::LionOptions);
   (void)tl::optimizers::LionOptions{.learning_rate = any<tl::LearningRate>(), .beta_1 = any<double>(), .beta_2 = any<double>(), .weight_decay = any<std::optional<double>>(), .clipnorm = any<std::optional<double>>(), .clipvalue = any<std::optional<double>>(), .global_clipnorm = any<std::optional<double>>(), .name = any<std::string>()};
   (void)any<tl::optimizers::LionOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_897() {
+void use_898() {
   (void)sizeof(tl::optimizers::Lion);
   (void)tl::optimizers::Lion();
   (void)tl::optimizers::Lion(any<const tl::optimizers::LionOptions &>());
 }
-void use_898() {
+void use_899() {
   (void)sizeof(tl::callbacks::ProfileStepsOptions);
   (void)tl::callbacks::ProfileStepsOptions{.steps = any<std::vector<std::int64_t>>(), .filepath = any<std::string>(), .html = any<std::string>()};
 }
-void use_899() {
+void use_900() {
   (void)sizeof(tl::callbacks::ProfileSteps);
   take<tl::Callback&>(any<tl::callbacks::ProfileSteps&>());
   (void)tl::callbacks::ProfileSteps();
@@ -4121,71 +4084,71 @@ void use_899() {
   (void)any<tl::callbacks::ProfileSteps&>().on_train_batch_end(any<std::int64_t>(), any<const tl::Logs &>());
   (void)any<tl::callbacks::ProfileSteps&>().on_train_end(any<const tl::Logs &>());
 }
-void use_900() {
+void use_901() {
   (void)sizeof(tl::schedules::ExponentialDecayOptions);
   (void)tl::schedules::ExponentialDecayOptions{.initial_learning_rate = any<double>(), .decay_steps = any<std::int64_t>(), .decay_rate = any<double>(), .staircase = any<bool>(), .name = any<std::string>()};
   (void)any<tl::schedules::ExponentialDecayOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_901() {
+void use_902() {
   (void)sizeof(tl::schedules::ExponentialDecay);
   (void)tl::schedules::ExponentialDecay(any<const tl::schedules::ExponentialDecayOptions &>());
 }
-void use_902() {
+void use_903() {
   (void)sizeof(tl::schedules::InverseTimeDecayOptions);
   (void)tl::schedules::InverseTimeDecayOptions{.initial_learning_rate = any<double>(), .decay_steps = any<std::int64_t>(), .decay_rate = any<double>(), .staircase = any<bool>(), .name = any<std::string>()};
   (void)any<tl::schedules::InverseTimeDecayOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_903() {
+void use_904() {
   (void)sizeof(tl::schedules::InverseTimeDecay);
   (void)tl::schedules::InverseTimeDecay(any<const tl::schedules::InverseTimeDecayOptions &>());
 }
-void use_904() {
+void use_905() {
   (void)sizeof(tl::schedules::PolynomialDecayOptions);
   (void)tl::schedules::PolynomialDecayOptions{.initial_learning_rate = any<double>(), .decay_steps = any<std::int64_t>(), .end_learning_rate = any<double>(), .power = any<double>(), .cycle = any<bool>(), .name = any<std::string>()};
   (void)any<tl::schedules::PolynomialDecayOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_905() {
+void use_906() {
   (void)sizeof(tl::schedules::PolynomialDecay);
   (void)tl::schedules::PolynomialDecay(any<const tl::schedules::PolynomialDecayOptions &>());
 }
-void use_906() {
+void use_907() {
   (void)sizeof(tl::schedules::PiecewiseConstantDecayOptions);
   (void)tl::schedules::PiecewiseConstantDecayOptions{.boundaries = any<std::vector<std::int64_t>>(), .values = any<std::vector<double>>(), .name = any<std::string>()};
   (void)any<tl::schedules::PiecewiseConstantDecayOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_907() {
+void use_908() {
   (void)sizeof(tl::schedules::PiecewiseConstantDecay);
   (void)tl::schedules::PiecewiseConstantDecay(any<const tl::schedules::PiecewiseConstantDecayOptions &>());
 }
-void use_908() {
+void use_909() {
   (void)sizeof(tl::schedules::CosineDecayOptions);
   (void)tl::schedules::CosineDecayOptions{.initial_learning_rate = any<double>(), .decay_steps = any<std::int64_t>(), .alpha = any<double>(), .warmup_target = any<std::optional<double>>(), .warmup_steps = any<std::int64_t>(), .name = any<std::string>()};
   (void)any<tl::schedules::CosineDecayOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_909() {
+void use_910() {
   (void)sizeof(tl::schedules::CosineDecay);
   (void)tl::schedules::CosineDecay(any<const tl::schedules::CosineDecayOptions &>());
 }
-void use_910() {
+void use_911() {
   (void)sizeof(tl::schedules::CosineDecayRestartsOptions);
   (void)tl::schedules::CosineDecayRestartsOptions{.initial_learning_rate = any<double>(), .first_decay_steps = any<std::int64_t>(), .t_mul = any<double>(), .m_mul = any<double>(), .alpha = any<double>(), .name = any<std::string>()};
   (void)any<tl::schedules::CosineDecayRestartsOptions&>().describe(any<tl::OptionVisitor &>());
 }
-void use_911() {
+void use_912() {
   (void)sizeof(tl::schedules::CosineDecayRestarts);
   (void)tl::schedules::CosineDecayRestarts(any<const tl::schedules::CosineDecayRestartsOptions &>());
 }
-void use_912() {
+void use_913() {
   (void)sizeof(tl::FileLimits);
   (void)tl::FileLimits{.json_depth = any<std::int64_t>(), .graph_depth = any<std::int64_t>(), .nodes = any<std::int64_t>(), .entries = any<std::int64_t>(), .text_bytes = any<std::int64_t>(), .array_bytes = any<std::int64_t>(), .load_bytes = any<std::int64_t>(), .load_ratio = any<std::int64_t>()};
 }
-void use_913() { take<tl::FileLimits>(tl::file_limits()); }
-void use_914() { (void)tl::set_file_limits(any<const tl::FileLimits &>()); }
-void use_915() {
-  (void)sizeof(tl::callbacks::ModelCheckpointOptions);
-  (void)tl::callbacks::ModelCheckpointOptions{.filepath = any<std::string>(), .monitor = any<std::string>(), .verbose = any<int>(), .save_best_only = any<bool>(), .save_weights_only = any<bool>(), .mode = any<tl::Direction>(), .save_freq = any<std::optional<std::int64_t>>(), .initial_value_threshold = any<std::optional<double>>()};
-}
+void use_914() { take<tl::FileLimits>(tl::file_limits()); }
+void use_915() { (void)tl::set_file_limits(any<const tl::FileLimits &>()); }
 void use_916() {
+  (void)sizeof(tl::callbacks::ModelCheckpointOptions);
+  (void)tl::callbacks::ModelCheckpointOptions{.filepath = any<std::string>(), .monitor = any<std::string>(), .verbose = any<bool>(), .save_best_only = any<bool>(), .save_weights_only = any<bool>(), .mode = any<tl::Direction>(), .save_freq = any<std::optional<std::int64_t>>(), .initial_value_threshold = any<std::optional<double>>()};
+}
+void use_917() {
   (void)sizeof(tl::callbacks::ModelCheckpoint);
   take<tl::Callback&>(any<tl::callbacks::ModelCheckpoint&>());
   (void)tl::callbacks::ModelCheckpoint(any<tl::callbacks::ModelCheckpointOptions>());
@@ -4197,11 +4160,11 @@ void use_916() {
   (void)any<tl::callbacks::ModelCheckpoint&>().restore_state(any<const tl::CallbackState &>());
   take<bool>(any<const tl::callbacks::ModelCheckpoint&>().runs_on_every_rank());
 }
-void use_917() {
+void use_918() {
   (void)sizeof(tl::callbacks::BackupAndRestoreOptions);
   (void)tl::callbacks::BackupAndRestoreOptions{.backup_dir = any<std::filesystem::path>(), .delete_checkpoint = any<bool>()};
 }
-void use_918() {
+void use_919() {
   (void)sizeof(tl::callbacks::BackupAndRestore);
   take<tl::Callback&>(any<tl::callbacks::BackupAndRestore&>());
   (void)tl::callbacks::BackupAndRestore(any<tl::callbacks::BackupAndRestoreOptions>());
@@ -4211,14 +4174,14 @@ void use_918() {
   take<bool>(any<const tl::callbacks::BackupAndRestore&>().goes_last());
   take<bool>(any<const tl::callbacks::BackupAndRestore&>().runs_on_every_rank());
 }
-void use_919() { take<tl::Tensor>(tl::io::read_npy(any<const std::filesystem::path &>())); }
-void use_920() { (void)tl::io::write_npy(any<const std::filesystem::path &>(), any<const tl::Tensor &>()); }
-void use_921() { take<tl::Dataset>(tl::io::stream_npy(any<const std::filesystem::path &>())); }
-void use_922() { take<std::map<std::string, tl::Tensor>>(tl::io::read_npz(any<const std::filesystem::path &>())); }
-void use_923() { take<tl::Tensor>(tl::io::read_npz(any<const std::filesystem::path &>(), any<const std::string &>())); }
-void use_924() { take<tl::Tensor>(tl::io::read_idx(any<const std::filesystem::path &>())); }
-void use_925() { take<tl::Dataset>(tl::io::stream_idx(any<const std::filesystem::path &>())); }
-void use_926() {
+void use_920() { take<tl::Tensor>(tl::io::read_npy(any<const std::filesystem::path &>())); }
+void use_921() { (void)tl::io::write_npy(any<const std::filesystem::path &>(), any<const tl::Tensor &>()); }
+void use_922() { take<tl::Dataset>(tl::io::stream_npy(any<const std::filesystem::path &>())); }
+void use_923() { take<std::map<std::string, tl::Tensor>>(tl::io::read_npz(any<const std::filesystem::path &>())); }
+void use_924() { take<tl::Tensor>(tl::io::read_npz(any<const std::filesystem::path &>(), any<const std::string &>())); }
+void use_925() { take<tl::Tensor>(tl::io::read_idx(any<const std::filesystem::path &>())); }
+void use_926() { take<tl::Dataset>(tl::io::stream_idx(any<const std::filesystem::path &>())); }
+void use_927() {
   (void)sizeof(tl::io::CsvColumn);
   (void)any<tl::io::CsvColumn&>().index;
   (void)any<tl::io::CsvColumn&>().name;
@@ -4226,41 +4189,41 @@ void use_926() {
   (void)tl::io::CsvColumn(any<std::string>());
   (void)tl::io::CsvColumn(any<const char *>());
 }
-void use_927() {
+void use_928() {
   (void)sizeof(tl::io::CsvOptions);
   (void)tl::io::CsvOptions{.columns = any<std::vector<tl::io::CsvColumn>>(), .target_columns = any<std::vector<tl::io::CsvColumn>>(), .header = any<std::optional<bool>>(), .delimiter = any<std::optional<char>>(), .decimal = any<std::optional<char>>(), .skip_rows = any<std::int64_t>(), .missing_value = any<std::optional<double>>(), .dtype = any<tl::DType>()};
 }
-void use_928() {
+void use_929() {
   take<tl::Tensor>(tl::io::read_csv(any<const std::filesystem::path &>()));
   take<tl::Tensor>(tl::io::read_csv(any<const std::filesystem::path &>(), any<const tl::io::CsvOptions &>()));
 }
-void use_929() {
+void use_930() {
   take<tl::Dataset>(tl::io::stream_csv(any<const std::filesystem::path &>()));
   take<tl::Dataset>(tl::io::stream_csv(any<const std::filesystem::path &>(), any<const tl::io::CsvOptions &>()));
 }
-void use_930() {
+void use_931() {
   take<std::vector<std::string>>(tl::io::read_csv_header(any<const std::filesystem::path &>()));
   take<std::vector<std::string>>(tl::io::read_csv_header(any<const std::filesystem::path &>(), any<const tl::io::CsvOptions &>()));
 }
-void use_931() {
+void use_932() {
   take<tl::Tensor>(tl::io::read_data(any<const std::filesystem::path &>()));
   take<tl::Tensor>(tl::io::read_data(any<const std::filesystem::path &>(), any<const tl::io::CsvOptions &>()));
 }
-void use_932() {
+void use_933() {
   take<tl::Dataset>(tl::io::stream_data(any<const std::filesystem::path &>()));
   take<tl::Dataset>(tl::io::stream_data(any<const std::filesystem::path &>(), any<const tl::io::CsvOptions &>()));
 }
-void use_933() {
+void use_934() {
   (void)sizeof(tl::io::SummaryWriter);
   (void)tl::io::SummaryWriter(any<const std::filesystem::path &>());
   (void)any<const tl::io::SummaryWriter&>().scalar(any<std::string_view>(), any<double>(), any<std::int64_t>());
   take<const std::filesystem::path &>(any<const tl::io::SummaryWriter&>().path());
 }
-void use_934() {
+void use_935() {
   (void)sizeof(tl::callbacks::CSVLoggerOptions);
   (void)tl::callbacks::CSVLoggerOptions{.filename = any<std::filesystem::path>(), .separator = any<char>(), .append = any<bool>()};
 }
-void use_935() {
+void use_936() {
   (void)sizeof(tl::callbacks::CSVLogger);
   take<tl::Callback&>(any<tl::callbacks::CSVLogger&>());
   (void)tl::callbacks::CSVLogger(any<tl::callbacks::CSVLoggerOptions>());
@@ -4270,11 +4233,11 @@ void use_935() {
   (void)any<tl::callbacks::CSVLogger&>().restore_state(any<const tl::CallbackState &>());
   take<bool>(any<const tl::callbacks::CSVLogger&>().runs_on_every_rank());
 }
-void use_936() {
+void use_937() {
   (void)sizeof(tl::callbacks::TensorBoardOptions);
   (void)tl::callbacks::TensorBoardOptions{.log_dir = any<std::filesystem::path>(), .update_freq = any<std::int64_t>()};
 }
-void use_937() {
+void use_938() {
   (void)sizeof(tl::callbacks::TensorBoard);
   take<tl::Callback&>(any<tl::callbacks::TensorBoard&>());
   (void)tl::callbacks::TensorBoard();
@@ -4284,44 +4247,44 @@ void use_937() {
   (void)any<tl::callbacks::TensorBoard&>().on_epoch_end(any<std::int64_t>(), any<tl::Logs &>());
   take<bool>(any<const tl::callbacks::TensorBoard&>().runs_on_every_rank());
 }
-void use_938() {
+void use_939() {
   (void)sizeof(tl::LoadModelOptions);
   (void)tl::LoadModelOptions{.compile = any<bool>(), .warn = any<std::function<void (std::string_view)>>()};
 }
-void use_939() {
+void use_940() {
   take<tl::Model>(tl::load_model(any<const std::filesystem::path &>()));
   take<tl::Model>(tl::load_model(any<const std::filesystem::path &>(), any<const tl::LoadModelOptions &>()));
 }
-void use_940() {
+void use_941() {
   take<tl::Model>(tl::load_model_from_bytes(any<std::span<const std::byte>>()));
   take<tl::Model>(tl::load_model_from_bytes(any<std::span<const std::byte>>(), any<const tl::LoadModelOptions &>()));
 }
-void use_941() {
+void use_942() {
   (void)sizeof(tl::SaveModelOptions);
   (void)tl::SaveModelOptions{.include_optimizer = any<bool>(), .warn = any<std::function<void (std::string_view)>>(), .as_graph = any<bool>()};
 }
-void use_942() {
+void use_943() {
   (void)tl::save_model(any<const tl::Model &>(), any<const std::filesystem::path &>());
   (void)tl::save_model(any<const tl::Model &>(), any<const std::filesystem::path &>(), any<const tl::SaveModelOptions &>());
 }
-void use_943() {
+void use_944() {
   (void)tl::require_savable(any<const tl::Model &>(), any<const std::filesystem::path &>());
   (void)tl::require_savable(any<const tl::Model &>(), any<const std::filesystem::path &>(), any<const tl::SaveModelOptions &>());
 }
-void use_944() { (void)tl::require_model_file_name(any<const std::filesystem::path &>()); }
-void use_945() {
+void use_945() { (void)tl::require_model_file_name(any<const std::filesystem::path &>()); }
+void use_946() {
   (void)sizeof(tl::LoadWeightsOptions);
   (void)tl::LoadWeightsOptions{.skip_mismatch = any<bool>(), .by_name = any<bool>()};
 }
-void use_946() {
+void use_947() {
   (void)tl::load_weights(any<const tl::Model &>(), any<const std::filesystem::path &>());
   (void)tl::load_weights(any<const tl::Model &>(), any<const std::filesystem::path &>(), any<const tl::LoadWeightsOptions &>());
 }
-void use_947() { (void)tl::save_weights(any<const tl::Model &>(), any<const std::filesystem::path &>()); }
-void use_948() { take<std::map<std::string, tl::Tensor>>(tl::io::read_safetensors(any<const std::filesystem::path &>())); }
-void use_949() { (void)tl::io::write_safetensors(any<const std::filesystem::path &>(), any<const std::map<std::string, tl::Tensor> &>()); }
-void use_950() { (void)sizeof(tl::bench::Seconds*); }
-void use_951() {
+void use_948() { (void)tl::save_weights(any<const tl::Model &>(), any<const std::filesystem::path &>()); }
+void use_949() { take<std::map<std::string, tl::Tensor>>(tl::io::read_safetensors(any<const std::filesystem::path &>())); }
+void use_950() { (void)tl::io::write_safetensors(any<const std::filesystem::path &>(), any<const std::map<std::string, tl::Tensor> &>()); }
+void use_951() { (void)sizeof(tl::bench::Seconds*); }
+void use_952() {
   (void)sizeof(tl::bench::Result);
   (void)tl::bench::Result{.name = any<std::string>(), .iterations = any<std::int64_t>(), .median_time = any<std::chrono::duration<double>>(), .mean_time = any<std::chrono::duration<double>>(), .cpu_time = any<std::chrono::duration<double>>(), .counters = any<std::vector<tl::bench::Result::Counter>>(), .extras = any<tl::Config>(), .times = any<std::vector<std::chrono::duration<double>>>(), .peak_bytes = any<std::int64_t>(), .profile = any<std::string>(), .error = any<std::string>()};
   { (void)sizeof(tl::bench::Result::Counter); (void)tl::bench::Result::Counter{.name = any<std::string>(), .value = any<double>()}; }
@@ -4330,41 +4293,41 @@ void use_951() {
   take<double>(any<const tl::bench::Result&>().spread());
   take<double>(any<const tl::bench::Result&>().counter(any<std::string_view>()));
 }
-void use_952() {
+void use_953() {
   (void)sizeof(tl::bench::CompareOptions);
   (void)tl::bench::CompareOptions{.threshold = any<double>()};
 }
-void use_953() {
+void use_954() {
   (void)sizeof(tl::bench::Change);
   (void)tl::bench::Change{.name = any<std::string>(), .verdict = any<tl::bench::Change::Verdict>(), .old_time = any<std::chrono::duration<double>>(), .new_time = any<std::chrono::duration<double>>(), .ratio = any<double>(), .low = any<double>(), .high = any<double>(), .unlike = any<std::string>()};
   { (void)tl::bench::Change::Verdict::same; (void)tl::bench::Change::Verdict::faster; (void)tl::bench::Change::Verdict::slower; (void)tl::bench::Change::Verdict::failed; (void)tl::bench::Change::Verdict::added; (void)tl::bench::Change::Verdict::removed; }
 }
-void use_954() {
+void use_955() {
   (void)sizeof(tl::bench::Comparison);
   (void)tl::bench::Comparison{.changes = any<std::vector<tl::bench::Change>>()};
   take<bool>(any<const tl::bench::Comparison&>().passed());
 }
-void use_955() {
+void use_956() {
   take<tl::bench::Comparison>(tl::bench::compare(any<std::span<const tl::bench::Result>>(), any<std::span<const tl::bench::Result>>()));
   take<tl::bench::Comparison>(tl::bench::compare(any<std::span<const tl::bench::Result>>(), any<std::span<const tl::bench::Result>>(), any<const tl::bench::CompareOptions &>()));
 }
-void use_956() { take<std::string>(tl::bench::to_string(any<const tl::bench::Comparison &>())); }
-void use_957() { using tl::bench::do_not_optimize; }
-void use_958() {
+void use_957() { take<std::string>(tl::bench::to_string(any<const tl::bench::Comparison &>())); }
+void use_958() { using tl::bench::do_not_optimize; }
+void use_959() {
   (void)sizeof(tl::bench::Stopwatch);
   (void)tl::bench::Stopwatch();
   take<std::chrono::duration<double>>(any<const tl::bench::Stopwatch&>().elapsed());
   take<std::chrono::duration<double>>(any<const tl::bench::Stopwatch&>().cpu_elapsed());
 }
-void use_959() {
+void use_960() {
   (void)sizeof(tl::bench::TimeOptions);
   (void)tl::bench::TimeOptions{.iter_volume = any<std::int64_t>(), .iter_unit = any<std::string>(), .warmup = any<std::int64_t>(), .iterations = any<std::int64_t>(), .all_times = any<bool>(), .setup = any<std::function<void ()>>()};
 }
-void use_960() {
+void use_961() {
   (void)sizeof(tl::bench::Settings);
   (void)tl::bench::Settings{.min_time = any<std::chrono::duration<double>>(), .quick = any<bool>(), .profile = any<bool>(), .arguments = any<tl::Config>()};
 }
-void use_961() {
+void use_962() {
   (void)sizeof(tl::bench::State);
   (void)tl::bench::State(any<std::string>());
   (void)tl::bench::State(any<std::string>(), any<tl::bench::Settings>());
@@ -4380,25 +4343,25 @@ void use_961() {
   take<tl::bench::Result>(any<const tl::bench::State&>().result());
   take<std::vector<tl::bench::Result>>(any<const tl::bench::State&>().results());
 }
-void use_962() {
+void use_963() {
   (void)sizeof(tl::bench::PerformanceOptions);
   (void)tl::bench::PerformanceOptions{.optimizer = any<std::function<tl::OptimizerHandle ()>>(), .loss = any<tl::PerOutput<tl::LossHandle>>(), .metrics = any<std::vector<tl::MetricHandle>>(), .epochs = any<std::int64_t>(), .batch_size = any<std::int64_t>(), .run_iters = any<std::int64_t>(), .distribution_strategy = any<std::string>(), .num_devices = any<std::int64_t>(), .all_reduce_alg = any<std::string>(), .num_packs = any<std::optional<int>>()};
 }
-void use_963() { (void)tl::bench::measure_performance(any<tl::bench::State &>(), any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>()); }
-void use_964() { take<tl::bench::Result>(tl::bench::measure_performance(any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>())); }
-void use_965() { take<tl::Config>(tl::bench::context()); }
-void use_966() { take<std::string>(tl::bench::to_json(any<std::span<const tl::bench::Result>>())); }
-void use_967() { take<std::string>(tl::bench::to_html(any<std::span<const tl::bench::Result>>())); }
-void use_968() { take<std::vector<tl::bench::Result>>(tl::bench::read_json(any<const std::string &>())); }
-void use_969() {
+void use_964() { (void)tl::bench::measure_performance(any<tl::bench::State &>(), any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>()); }
+void use_965() { take<tl::bench::Result>(tl::bench::measure_performance(any<const std::function<tl::Model ()> &>(), any<tl::TensorSpan>(), any<tl::TensorSpan>(), any<const tl::bench::PerformanceOptions &>())); }
+void use_966() { take<tl::Config>(tl::bench::context()); }
+void use_967() { take<std::string>(tl::bench::to_json(any<std::span<const tl::bench::Result>>())); }
+void use_968() { take<std::string>(tl::bench::to_html(any<std::span<const tl::bench::Result>>())); }
+void use_969() { take<std::vector<tl::bench::Result>>(tl::bench::read_json(any<const std::string &>())); }
+void use_970() {
   (void)sizeof(tl::bench::RunOptions);
   (void)tl::bench::RunOptions{.benchmarks = any<std::string>(), .min_time = any<std::chrono::duration<double>>(), .json = any<std::string>(), .print = any<bool>(), .html = any<std::string>(), .quick = any<bool>(), .profile = any<bool>()};
 }
-void use_970() {
+void use_971() {
   (void)sizeof(tl::bench::Parameter);
   (void)tl::bench::Parameter{.name = any<std::string>(), .values = any<std::vector<std::int64_t>>()};
 }
-void use_971() {
+void use_972() {
   (void)sizeof(tl::bench::Suite);
   { (void)sizeof(tl::bench::Suite::Benchmark*); }
   take<tl::bench::Suite &>(any<tl::bench::Suite&>().add(any<std::string>(), any<std::function<void (tl::bench::State &)>>()));
@@ -4409,63 +4372,63 @@ void use_971() {
   take<std::vector<tl::bench::Result>>(any<const tl::bench::Suite&>().run(any<const tl::bench::RunOptions &>()));
   take<int>(any<const tl::bench::Suite&>().main(any<int>(), any<const char *const *>()));
 }
-void use_972() {
+void use_973() {
   (void)sizeof(tl::zoo::ApplicationOptions);
   (void)tl::zoo::ApplicationOptions{.input_shape = any<std::optional<tl::Shape>>(), .include_top = any<bool>(), .pooling = any<std::optional<tl::layers::PoolingKind>>(), .classes = any<std::int64_t>(), .classifier_activation = any<tl::Activation>(), .name = any<std::string>()};
 }
-void use_973() {
+void use_974() {
   (void)sizeof(tl::zoo::EfficientNetOptions);
   (void)tl::zoo::EfficientNetOptions{.for_imagenet_weights = any<bool>()};
 }
-void use_974() {
+void use_975() {
   take<tl::Model>(tl::zoo::DenseNet201());
   take<tl::Model>(tl::zoo::DenseNet201(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_975() {
+void use_976() {
   take<tl::Model>(tl::zoo::EfficientNetB7());
   take<tl::Model>(tl::zoo::EfficientNetB7(any<const tl::zoo::ApplicationOptions &>(), any<const tl::zoo::EfficientNetOptions &>()));
 }
-void use_976() {
+void use_977() {
   take<tl::Model>(tl::zoo::InceptionResNetV2());
   take<tl::Model>(tl::zoo::InceptionResNetV2(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_977() {
+void use_978() {
   take<tl::Model>(tl::zoo::NASNetLarge());
   take<tl::Model>(tl::zoo::NASNetLarge(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_978() {
+void use_979() {
   take<tl::Model>(tl::zoo::ResNet50());
   take<tl::Model>(tl::zoo::ResNet50(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_979() {
+void use_980() {
   take<tl::Model>(tl::zoo::ResNet152V2());
   take<tl::Model>(tl::zoo::ResNet152V2(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_980() {
+void use_981() {
   take<tl::Model>(tl::zoo::VGG19());
   take<tl::Model>(tl::zoo::VGG19(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_981() {
+void use_982() {
   take<tl::Model>(tl::zoo::Xception());
   take<tl::Model>(tl::zoo::Xception(any<const tl::zoo::ApplicationOptions &>()));
 }
-void use_982() {
+void use_983() {
   (void)sizeof(tl::zoo::MobileNetV2Options);
   (void)tl::zoo::MobileNetV2Options{.input_shape = any<tl::Shape>(), .alpha = any<double>(), .include_top = any<bool>(), .pooling = any<std::optional<tl::layers::PoolingKind>>(), .classes = any<std::int64_t>(), .classifier_activation = any<tl::Activation>(), .name = any<std::string>()};
 }
-void use_983() {
+void use_984() {
   take<tl::Model>(tl::zoo::MobileNetV2());
   take<tl::Model>(tl::zoo::MobileNetV2(any<const tl::zoo::MobileNetV2Options &>()));
 }
-void use_984() { take<std::vector<std::string>>(tl::zoo::names()); }
-void use_985() { take<tl::Model>(tl::zoo::make(any<std::string_view>())); }
-void use_986() { (void)tl::zoo::register_layers(); }
-void use_987() {
+void use_985() { take<std::vector<std::string>>(tl::zoo::names()); }
+void use_986() { take<tl::Model>(tl::zoo::make(any<std::string_view>())); }
+void use_987() { (void)tl::zoo::register_layers(); }
+void use_988() {
   (void)sizeof(tl::distribute::Transfer);
   (void)tl::distribute::Transfer{.kind = any<tl::distribute::Transfer::Kind>(), .dtype = any<tl::DType>(), .buffer = any<std::vector<std::byte>>(), .bytes = any<std::size_t>(), .overlapped = any<bool>()};
   { (void)tl::distribute::Transfer::Kind::sum; (void)tl::distribute::Transfer::Kind::broadcast; (void)tl::distribute::Transfer::Kind::gather; }
 }
-void use_988() {
+void use_989() {
   (void)sizeof(tl::distribute::Communicator);
   take<int>(any<const tl::distribute::Communicator&>().rank());
   take<int>(any<const tl::distribute::Communicator&>().size());
@@ -4483,64 +4446,64 @@ void use_988() {
   };
   any<Derived&>().use_protected();
 }
-void use_989() { (void)tl::distribute::mpi_world_symbol; }
-void use_990() { (void)sizeof(tl::distribute::MpiWorldFunction*); }
-void use_991() { take<tl::Profiler>(tl::distribute::gather_profiles(any<const tl::Strategy &>(), any<const tl::Profiler &>())); }
-void use_992() {
+void use_990() { (void)tl::distribute::mpi_world_symbol; }
+void use_991() { (void)sizeof(tl::distribute::MpiWorldFunction*); }
+void use_992() { take<tl::Profiler>(tl::distribute::gather_profiles(any<const tl::Strategy &>(), any<const tl::Profiler &>())); }
+void use_993() {
   (void)sizeof(tl::distribute::ReplicaInfo);
   (void)tl::distribute::ReplicaInfo{.index = any<int>(), .count = any<int>(), .batch_size = any<std::int64_t>(), .global_batch_size = any<std::int64_t>()};
 }
-void use_993() { take<tl::distribute::ReplicaInfo>(tl::distribute::replica()); }
-void use_994() { take<tl::Tensor>(tl::distribute::all_reduce(any<const tl::Tensor &>())); }
-void use_995() { take<std::vector<tl::Tensor>>(tl::distribute::reduce_gradients(any<tl::TensorSpan>())); }
-void use_996() { (void)tl::distribute::average_variables(any<const std::vector<tl::Variable> &>()); }
-void use_997() {
+void use_994() { take<tl::distribute::ReplicaInfo>(tl::distribute::replica()); }
+void use_995() { take<tl::Tensor>(tl::distribute::all_reduce(any<const tl::Tensor &>())); }
+void use_996() { take<std::vector<tl::Tensor>>(tl::distribute::reduce_gradients(any<tl::TensorSpan>())); }
+void use_997() { (void)tl::distribute::average_variables(any<const std::vector<tl::Variable> &>()); }
+void use_998() {
   (void)sizeof(tl::distribute::Step);
   (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>());
-  (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>(), any<const tl::Passes &>());
+  (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>(), any<const tl::FunctionOptions &>());
 }
-void use_998() {
+void use_999() {
   take<tl::Strategy>(tl::mpi::strategy(any<MPI_Comm>()));
   take<tl::Strategy>(tl::mpi::strategy(any<MPI_Comm>(), any<tl::StrategyOptions>()));
 }
-void use_999() {
+void use_1000() {
   (void)sizeof(tl::testing::CheckResult);
   (void)tl::testing::CheckResult{.passed = any<bool>(), .message = any<std::string>()};
 }
-void use_1000() { take<std::basic_ostream<char> &>(tl::testing::operator<<(any<std::basic_ostream<char> &>(), any<const tl::testing::CheckResult &>())); }
-void use_1001() { (void)tl::testing::whole_profile; }
-void use_1002() { using tl::testing::profile_of; }
-void use_1003() { take<tl::testing::CheckResult>(tl::testing::has_node(any<const tl::ProfileTree &>(), any<std::string_view>())); }
-void use_1004() { take<tl::testing::CheckResult>(tl::testing::ran(any<const tl::ProfileTree &>(), any<std::string_view>(), any<std::int64_t>())); }
-void use_1005() {
+void use_1001() { take<std::basic_ostream<char> &>(tl::testing::operator<<(any<std::basic_ostream<char> &>(), any<const tl::testing::CheckResult &>())); }
+void use_1002() { (void)tl::testing::whole_profile; }
+void use_1003() { using tl::testing::profile_of; }
+void use_1004() { take<tl::testing::CheckResult>(tl::testing::has_node(any<const tl::ProfileTree &>(), any<std::string_view>())); }
+void use_1005() { take<tl::testing::CheckResult>(tl::testing::ran(any<const tl::ProfileTree &>(), any<std::string_view>(), any<std::int64_t>())); }
+void use_1006() {
   (void)sizeof(tl::testing::Budget);
   (void)tl::testing::Budget{.bytes = any<std::optional<std::int64_t>>(), .peak_bytes = any<std::optional<std::int64_t>>(), .output_bytes = any<std::optional<std::int64_t>>(), .float_ops = any<std::optional<std::int64_t>>(), .parameters = any<std::optional<std::int64_t>>(), .heap_allocations = any<std::optional<std::int64_t>>()};
 }
-void use_1006() { take<tl::testing::CheckResult>(tl::testing::stays_within(any<const tl::ProfileTree &>(), any<std::string_view>(), any<const tl::testing::Budget &>())); }
-void use_1007() {
+void use_1007() { take<tl::testing::CheckResult>(tl::testing::stays_within(any<const tl::ProfileTree &>(), any<std::string_view>(), any<const tl::testing::Budget &>())); }
+void use_1008() {
   take<tl::testing::CheckResult>(tl::testing::allocates_nothing(any<const tl::ProfileTree &>()));
   take<tl::testing::CheckResult>(tl::testing::allocates_nothing(any<const tl::ProfileTree &>(), any<std::string_view>()));
 }
-void use_1008() {
+void use_1009() {
   (void)sizeof(tl::testing::ChangeBudget);
   (void)tl::testing::ChangeBudget{.bytes = any<std::optional<double>>(), .float_ops = any<std::optional<double>>(), .parameters = any<std::optional<double>>(), .time = any<std::optional<double>>(), .only_growth = any<bool>()};
 }
-void use_1009() {
+void use_1010() {
   take<tl::testing::CheckResult>(tl::testing::differs_at_most(any<const tl::ProfileTree &>(), any<const tl::ProfileTree &>()));
   take<tl::testing::CheckResult>(tl::testing::differs_at_most(any<const tl::ProfileTree &>(), any<const tl::ProfileTree &>(), any<const tl::testing::ChangeBudget &>()));
 }
-void use_1010() {
-  (void)sizeof(tl::testing::Tolerance);
-  (void)tl::testing::Tolerance{.relative = any<double>(), .absolute = any<double>()};
-}
 void use_1011() {
+  (void)sizeof(tl::testing::Tolerance);
+  (void)tl::testing::Tolerance{.rtol = any<double>(), .atol = any<double>()};
+}
+void use_1012() {
   take<tl::testing::CheckResult>(tl::testing::is_close(any<const tl::Tensor &>(), any<const tl::Tensor &>()));
   take<tl::testing::CheckResult>(tl::testing::is_close(any<const tl::Tensor &>(), any<const tl::Tensor &>(), any<const tl::testing::Tolerance &>()));
 }
-void use_1012() { using tl::from_xtensor; }
-void use_1013() { using tl::as_xtensor; }
-void use_1014() { (void)sizeof(tinyml_status*); }
-void use_1015() {
+void use_1013() { using tl::from_xtensor; }
+void use_1014() { using tl::as_xtensor; }
+void use_1015() { (void)sizeof(tinyml_status*); }
+void use_1016() {
   (void)TINYML_OK;
   (void)TINYML_VALUE_ERROR;
   (void)TINYML_SHAPE_ERROR;
@@ -4554,8 +4517,8 @@ void use_1015() {
   (void)TINYML_NOT_FOUND;
   (void)TINYML_OTHER_ERROR;
 }
-void use_1016() { (void)sizeof(tinyml_dtype*); }
-void use_1017() {
+void use_1017() { (void)sizeof(tinyml_dtype*); }
+void use_1018() {
   (void)TINYML_BOOL;
   (void)TINYML_UINT8;
   (void)TINYML_INT32;
@@ -4563,54 +4526,54 @@ void use_1017() {
   (void)TINYML_FLOAT32;
   (void)TINYML_FLOAT64;
 }
-void use_1018() {
+void use_1019() {
   (void)sizeof(tinyml_spec);
   (void)tinyml_spec{.dtype = any<int>(), .rank = any<int>(), .shape = {}};
 }
-void use_1019() { (void)sizeof(tinyml_spec*); }
-void use_1020() {
+void use_1020() { (void)sizeof(tinyml_spec*); }
+void use_1021() {
   (void)sizeof(tinyml_input);
   (void)tinyml_input{.data = any<const void *>(), .bytes = any<std::size_t>()};
 }
-void use_1021() { (void)sizeof(tinyml_input*); }
-void use_1022() {
+void use_1022() { (void)sizeof(tinyml_input*); }
+void use_1023() {
   (void)sizeof(tinyml_output);
   (void)tinyml_output{.data = any<void *>(), .bytes = any<std::size_t>()};
 }
-void use_1023() { (void)sizeof(tinyml_output*); }
-void use_1024() { take<int>(tinyml_c_api_version()); }
-void use_1025() { take<const char *>(tinyml_version()); }
-void use_1026() { take<const char *>(tinyml_last_error()); }
-void use_1027() { take<int>(tinyml_set_num_threads(any<int>())); }
-void use_1028() { (void)tinyml_stop_blas_threads(); }
-void use_1029() { (void)tinyml_release_cached_memory(); }
-void use_1030() { (void)sizeof(tinyml_model*); }
-void use_1031() { take<int>(tinyml_model_load(any<const char *>(), any<tinyml_model **>())); }
-void use_1032() { take<int>(tinyml_model_load_from_bytes(any<const void *>(), any<std::size_t>(), any<tinyml_model **>())); }
-void use_1033() { (void)tinyml_model_free(any<tinyml_model *>()); }
-void use_1034() { take<std::size_t>(tinyml_model_input_count(any<const tinyml_model *>())); }
-void use_1035() { take<std::size_t>(tinyml_model_output_count(any<const tinyml_model *>())); }
-void use_1036() { take<int>(tinyml_model_input(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
-void use_1037() { take<int>(tinyml_model_output(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
-void use_1038() { (void)sizeof(tinyml_runner*); }
-void use_1039() { take<int>(tinyml_runner_create(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<std::size_t>(), any<unsigned int>(), any<tinyml_runner **>())); }
-void use_1040() { take<int>(tinyml_runner_clone(any<const tinyml_runner *>(), any<tinyml_runner **>())); }
-void use_1041() { (void)tinyml_runner_free(any<tinyml_runner *>()); }
-void use_1042() { take<int>(tinyml_runner_output(any<const tinyml_runner *>(), any<std::size_t>(), any<tinyml_spec *>())); }
-void use_1043() { take<int>(tinyml_runner_run(any<tinyml_runner *>(), any<const tinyml_input *>(), any<std::size_t>(), any<const tinyml_output *>(), any<std::size_t>())); }
-void use_1044() { take<int>(tinyml_runner_reset_state(any<tinyml_runner *>())); }
-void use_1045() { take<int>(tinyml_runner_state(any<tinyml_runner *>(), any<tinyml_output *>())); }
-void use_1046() { (void)sizeof(tinyml_profile*); }
-void use_1047() {
+void use_1024() { (void)sizeof(tinyml_output*); }
+void use_1025() { take<int>(tinyml_c_api_version()); }
+void use_1026() { take<const char *>(tinyml_version()); }
+void use_1027() { take<const char *>(tinyml_last_error()); }
+void use_1028() { take<int>(tinyml_set_num_threads(any<int>())); }
+void use_1029() { (void)tinyml_stop_blas_threads(); }
+void use_1030() { (void)tinyml_release_cached_memory(); }
+void use_1031() { (void)sizeof(tinyml_model*); }
+void use_1032() { take<int>(tinyml_model_load(any<const char *>(), any<tinyml_model **>())); }
+void use_1033() { take<int>(tinyml_model_load_from_bytes(any<const void *>(), any<std::size_t>(), any<tinyml_model **>())); }
+void use_1034() { (void)tinyml_model_free(any<tinyml_model *>()); }
+void use_1035() { take<std::size_t>(tinyml_model_input_count(any<const tinyml_model *>())); }
+void use_1036() { take<std::size_t>(tinyml_model_output_count(any<const tinyml_model *>())); }
+void use_1037() { take<int>(tinyml_model_input(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
+void use_1038() { take<int>(tinyml_model_output(any<const tinyml_model *>(), any<std::size_t>(), any<tinyml_spec *>(), any<const char **>())); }
+void use_1039() { (void)sizeof(tinyml_runner*); }
+void use_1040() { take<int>(tinyml_runner_create(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<std::size_t>(), any<unsigned int>(), any<tinyml_runner **>())); }
+void use_1041() { take<int>(tinyml_runner_clone(any<const tinyml_runner *>(), any<tinyml_runner **>())); }
+void use_1042() { (void)tinyml_runner_free(any<tinyml_runner *>()); }
+void use_1043() { take<int>(tinyml_runner_output(any<const tinyml_runner *>(), any<std::size_t>(), any<tinyml_spec *>())); }
+void use_1044() { take<int>(tinyml_runner_run(any<tinyml_runner *>(), any<const tinyml_input *>(), any<std::size_t>(), any<const tinyml_output *>(), any<std::size_t>())); }
+void use_1045() { take<int>(tinyml_runner_reset_state(any<tinyml_runner *>())); }
+void use_1046() { take<int>(tinyml_runner_state(any<tinyml_runner *>(), any<tinyml_output *>())); }
+void use_1047() { (void)sizeof(tinyml_profile*); }
+void use_1048() {
   (void)sizeof(tinyml_profile_values);
   (void)tinyml_profile_values{.nanoseconds = any<std::int64_t>(), .run_count = any<std::int64_t>(), .requested_bytes = any<std::int64_t>(), .peak_bytes = any<std::int64_t>(), .residual_bytes = any<std::int64_t>(), .output_bytes = any<std::int64_t>(), .parameters = any<std::int64_t>(), .float_ops = any<std::int64_t>()};
 }
-void use_1048() { (void)sizeof(tinyml_profile_values*); }
-void use_1049() { take<int>(tinyml_profile_record(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<const tinyml_input *>(), any<std::size_t>(), any<int>(), any<tinyml_profile **>())); }
-void use_1050() { take<int>(tinyml_profile_load(any<const char *>(), any<tinyml_profile **>())); }
-void use_1051() { (void)tinyml_profile_free(any<tinyml_profile *>()); }
-void use_1052() { take<std::size_t>(tinyml_profile_node_count(any<const tinyml_profile *>())); }
-void use_1053() { take<const char *>(tinyml_profile_node_name(any<const tinyml_profile *>(), any<std::size_t>())); }
-void use_1054() { take<int>(tinyml_profile_find(any<const tinyml_profile *>(), any<const char *>(), any<tinyml_profile_values *>(), any<tinyml_profile_values *>())); }
+void use_1049() { (void)sizeof(tinyml_profile_values*); }
+void use_1050() { take<int>(tinyml_profile_record(any<const tinyml_model *>(), any<const tinyml_spec *>(), any<const tinyml_input *>(), any<std::size_t>(), any<int>(), any<tinyml_profile **>())); }
+void use_1051() { take<int>(tinyml_profile_load(any<const char *>(), any<tinyml_profile **>())); }
+void use_1052() { (void)tinyml_profile_free(any<tinyml_profile *>()); }
+void use_1053() { take<std::size_t>(tinyml_profile_node_count(any<const tinyml_profile *>())); }
+void use_1054() { take<const char *>(tinyml_profile_node_name(any<const tinyml_profile *>(), any<std::size_t>())); }
+void use_1055() { take<int>(tinyml_profile_find(any<const tinyml_profile *>(), any<const char *>(), any<tinyml_profile_values *>(), any<tinyml_profile_values *>())); }
 
 int main() {}
