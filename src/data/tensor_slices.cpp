@@ -14,9 +14,9 @@ namespace {
 
 /// The entry `row` of the first axis, without that axis.
 TensorView row_view(const TensorView& whole, std::int64_t row) {
-  return {{whole.dtype(), whole.shape().slice(1)},
-          whole.strides.slice(1),
-          whole.data<std::byte>() + row * whole.strides[0] * size_of(whole.dtype())};
+  // A tensor without elements may have no address to count from.
+  const std::int64_t offset = whole.spec.size() == 0 ? 0 : row * whole.strides[0] * size_of(whole.dtype());
+  return {{whole.dtype(), whole.shape().slice(1)}, whole.strides.slice(1), whole.data<std::byte>() + offset};
 }
 
 /// Some rows of one tensor, copied into a batch. Several threads may copy different parts at once.
