@@ -40,11 +40,23 @@ class FileLayout {
     if (Archive::reads && !holds) throw ValueError("{} is out of range", what);
   }
 
-  /// Far below the limit of 64 bits, so that a few can be added.
+  template <typename... Numbers>
+  void signed_measures(Numbers&... numbers) {
+    (*this)(numbers...);
+    require((in_range(numbers) && ...), "a time, size or count");
+  }
+
   template <typename... Numbers>
   void measures(Numbers&... numbers) {
+    signed_measures(numbers...);
+    require(((numbers >= 0) && ...), "a time, size or count");
+  }
+
+  /// Sums that saturate, and so may have any size.
+  template <typename... Numbers>
+  void totals(Numbers&... numbers) {
     (*this)(numbers...);
-    require(((numbers >= 0 && numbers < std::int64_t{1} << 61) && ...), "a time, size or count");
+    require(((numbers >= 0) && ...), "a total");
   }
 
   /// Only the reader changes the value, so the writer can be given one that other threads read.
@@ -155,7 +167,9 @@ class FileLayout {
   void transfer(RunRecord& run) {
     node_index(run.node, 0);
     node_index(run.fused_into, no_node);
-    (*this)(run.thread, run.gpu, run.start, run.accelerator_start, run.float_ops);
+    (*this)(run.thread, run.gpu);
+    signed_measures(run.start, run.accelerator_start);
+    totals(run.float_ops);
     measures(run.duration, run.enclosed, run.accelerator_duration, run.requested_bytes, run.peak_bytes,
              run.residual_bytes, run.output_bytes, run.accessed_bytes, run.heap_allocations);
   }
@@ -166,30 +180,41 @@ class FileLayout {
   }
 
   void transfer(StepRecord& step) {
-    (*this)(step.runs, step.memory, step.live_bytes_before, step.live_bytes_after);
+    (*this)(step.runs, step.memory);
+    require(in_range(step.memory), "the time or size of a memory event");
+    signed_measures(step.live_bytes_before, step.live_bytes_after);
     measures(step.last_trace, step.arena_bytes, step.heap_allocations);
     require(step.last_trace <= std::ssize(step.memory), "the number of an event");
   }
 
   void transfer(TimeHistogram& time) {
     transfer(time.counts);
+    for (const auto& [nanoseconds, count] : time.counts) require(count > 0 && in_range(count), "a count of steps");
     measures(time.steps, time.min, time.max);
   }
 
   void transfer(StepSums::Node& node) {
     ProfileValues& sums = node.sums;
-    (*this)(sums.cpu_exec_time, sums.accelerator_exec_time, sums.run_count, sums.requested_bytes, sums.peak_bytes,
-            sums.residual_bytes, sums.output_bytes, sums.accessed_bytes, sums.heap_allocations, sums.float_ops,
-            node.time);
+    (*this)(sums.cpu_exec_time, sums.accelerator_exec_time);
+    totals(sums.run_count, sums.requested_bytes, sums.peak_bytes, sums.residual_bytes, sums.output_bytes,
+           sums.accessed_bytes, sums.heap_allocations, sums.float_ops);
+    transfer(node.time);
     node_index(node.fused_into, no_node);
   }
 
-  void transfer(MemoryPeak::Holder& holder) { (*this)(holder.creator, holder.bytes); }
+  void transfer(MemoryPeak::Holder& holder) {
+    transfer(holder.creator);
+    measures(holder.bytes);
+  }
 
   void transfer(StepSums& sums) {
     MemoryPeak& peak = sums.memory_peak;
-    (*this)(sums.nodes, sums.time, sums.arena_bytes, sums.heap_allocations, peak.step, peak.device, peak.bytes,
-            peak.bytes_before, peak.tensors, peak.other_bytes);
+    (*this)(sums.nodes, sums.time);
+    totals(sums.arena_bytes, sums.heap_allocations);
+    (*this)(peak.step, peak.device);
+    signed_measures(peak.bytes, peak.bytes_before);
+    transfer(peak.tensors);
+    signed_measures(peak.other_bytes);
   }
 
   void transfer(MachinePeak& machine) {

@@ -17,6 +17,7 @@
 namespace tinyml {
 namespace {
 
+using detail::in_range;
 using Records = detail::ProfileData::Access;
 
 void require_step_number(std::int64_t step) {
@@ -37,11 +38,20 @@ void require_valid_trace(std::int64_t step, const Trace& trace) {
   for (const Execution& run : trace.executions) {
     if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
     require_valid_node(run.node);
-    if (std::min<std::int64_t>({run.duration.count(), run.enclosed.count(), run.accelerator_duration.count(),
-                                run.requested_bytes, run.peak_bytes, run.residual_bytes, run.output_bytes,
-                                run.heap_allocations}) < 0) {
+    const auto [least, most] = std::minmax<std::int64_t>(
+        {run.duration.count(), run.enclosed.count(), run.accelerator_duration.count(), run.requested_bytes,
+         run.peak_bytes, run.residual_bytes, run.output_bytes, run.heap_allocations});
+    if (least < 0) {
       throw ValueError("Profiler: an execution of '{}' in step {} has a negative time or size", run.node->name, step);
     }
+    if (!in_range(most) || !in_range(run.start.count()) || !in_range(run.accelerator_start.count())) {
+      throw ValueError("Profiler: an execution of '{}' in step {} has a time or size of 2^61 or more", run.node->name,
+                       step);
+    }
+  }
+  if (!in_range(trace.memory) || !in_range(trace.live_bytes_before) || !in_range(trace.arena_bytes) ||
+      !in_range(trace.heap_allocations) || trace.heap_allocations < 0) {
+    throw ValueError("Profiler: the memory of step {} has a negative count, or a time or size of 2^61 or more", step);
   }
 }
 

@@ -1,6 +1,8 @@
 // What a Profiler knows: its nodes, and what each did in each step. Nodes are referred to by their index.
 #pragma once
+#include <chrono>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -13,6 +15,24 @@ namespace tinyml::detail {
 
 using NodeIndex = std::int64_t;
 inline constexpr NodeIndex no_node = -1;
+
+/// Times and sizes stay far below the limit of 64 bits, so that a few can be added.
+[[nodiscard]] constexpr bool in_range(std::int64_t number) {
+  constexpr std::int64_t bound = std::int64_t{1} << 61;
+  return number > -bound && number < bound;
+}
+
+/// Whether the times of these MemoryEvents or BlockRecords are in range, and so is any sum of their bytes.
+template <typename Event>
+[[nodiscard]] bool in_range(const std::vector<Event>& events) {
+  std::int64_t moved = 0;
+  for (const Event& event : events) {
+    if (!in_range(std::chrono::nanoseconds(event.time).count()) || !in_range(event.bytes)) return false;
+    moved += std::abs(event.bytes);
+    if (!in_range(moved)) return false;
+  }
+  return true;
+}
 
 /// An Execution. Times are in nanoseconds.
 struct RunRecord {

@@ -1,9 +1,11 @@
 // What a query writes, and saved profiles. tests/peers has the checks with a real pprof and a real browser.
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <sstream>
 
 #include "core/json.hpp"
+#include "profiler/archive.hpp"
 #include "profiler/gzip.hpp"
 #include "profiler/profiles.hpp"
 #include "support/temp_directory.hpp"
@@ -233,6 +235,34 @@ TEST_CASE_METHOD(TempDirectory, "a damaged profile is an error that names the fi
     }
   }
   CHECK(refused > 100);
+}
+
+TEST_CASE("a saved profile with an extreme number anywhere is refused, or has no negative total", "[profiler]") {
+  Profiler profiler = GENERATE(Profiler(), Profiler::aggregate());
+  const Trace trace{.executions = {{.node = op_info("a"), .duration = microseconds(3), .requested_bytes = 8}},
+                    .memory = {{.node = op_info("a"), .bytes = 8, .block = 1}, {.bytes = -8, .block = 1}}};
+  for (const std::int64_t step : {0, 1}) profiler.add_step(step, trace);
+  const std::string good = profiler.serialize();
+  const std::size_t body = good.find('\n') + 1;
+  const std::string archive = *detail::gzip_expand(good.substr(body));
+  std::int64_t number = GENERATE(std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max());
+  detail::ArchiveWriter extreme;
+  extreme.integer(number);
+
+  std::size_t refused = 0;
+  for (std::size_t at = 0; at < archive.size(); ++at) {
+    CAPTURE(number, at);
+    const std::string changed = std::string(archive).replace(at, 1, extreme.bytes());
+    try {
+      const ProfileTree tree = Profiler::deserialize(good.substr(0, body) + detail::gzip_compress(changed)).profile();
+      const ProfileValues& total = tree.root.total;
+      CHECK(std::min({total.float_ops, total.requested_bytes, total.run_count, tree.arena_bytes}) >= 0);
+      CHECK(tree.memory_peak.bytes < std::int64_t{1} << 62);
+    } catch (const FileError&) {
+      ++refused;
+    }
+  }
+  CHECK((refused > 0 && refused < archive.size()));
 }
 
 }  // namespace

@@ -147,6 +147,10 @@ TEST_CASE("bad steps are errors that change nothing", "[profiler]") {
   CHECK_THROWS_AS(profiler.record(-1), ValueError);
   CHECK_THROWS_AS(profiler.add_step(6, {.executions = {{.node = op_info("a")}, {}}}), ValueError);
   CHECK_THROWS_AS(profiler.add_nodes(std::vector<Info>{op_info("a"), nullptr}), ValueError);
+  const MemoryEvent half{.bytes = std::int64_t{1} << 60};
+  CHECK_THROWS_WITH(profiler.add_step(6, {.memory = {half, half}}), Contains("2^61"));
+  const Execution late{.node = op_info("a"), .start = std::chrono::nanoseconds::max()};
+  CHECK_THROWS_WITH(profiler.add_step(6, {.executions = {late}}), Contains("2^61"));
   CHECK(profiler.steps().size() == 2);
   CHECK(profiler.profile().root.children.empty());
 }

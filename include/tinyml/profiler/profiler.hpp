@@ -127,7 +127,8 @@ class Profiler {
   [[nodiscard]] Step record(std::int64_t step);
 
   /// Adds a trace, and returns the coverage. Traces with the same step number are summed, as if they were one run.
-  /// Throws ValueError, and adds nothing, for a negative step or measure, or an execution without a node.
+  /// Throws ValueError, and adds nothing, for a negative step or measure, a time or size of 2^61 or more, or an
+  /// execution without a node.
   double add_step(std::int64_t step, const Trace& trace);
 
   /// The share of the known nodes that have run in any step; 0 if none is known.
