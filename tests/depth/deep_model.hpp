@@ -5,6 +5,7 @@
 #include <exception>
 #include <stdexcept>
 
+#include "support/sanitizers.hpp"
 #include "tinyml/core/function_ref.hpp"
 #include "tinyml/layers/activation_layers.hpp"
 #include "tinyml/layers/dense.hpp"
@@ -51,7 +52,9 @@ inline void on_small_stack(FunctionRef<void()> work) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_t thread{};
-  const bool started = pthread_attr_setstacksize(&attributes, std::size_t{512} << 10U) == 0 &&
+  // ThreadSanitizer keeps most of a megabyte of its own on each stack.
+  constexpr std::size_t kilobytes = under_thread_sanitizer ? 512 + 1024 : 512;
+  const bool started = pthread_attr_setstacksize(&attributes, kilobytes << 10U) == 0 &&
                        pthread_create(&thread, &attributes, start, &call) == 0;
   pthread_attr_destroy(&attributes);
   if (!started) throw std::runtime_error("cannot start a thread with a small stack");
