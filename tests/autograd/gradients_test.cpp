@@ -38,6 +38,14 @@ TEST_CASE("a tape follows trainable variables through all their reads", "[autogr
   CHECK_FALSE(gradients[2].defined());
 }
 
+TEST_CASE("a tape follows a frozen variable that it is told to watch", "[autograd]") {
+  const Variable frozen(scalar(3.0f), {.trainable = false});
+  GradientTape tape;
+  tape.watch(frozen);
+  CHECK_ERROR(tape.watch(Variable(arange(3), {.name = "counts", .trainable = false})), TypeError, "counts");
+  CHECK(tape.gradient(frozen * frozen, Variables{frozen})[0].item<float>() == 6);
+}
+
 TEST_CASE("a gradient that cannot exist is an error", "[autograd]") {
   CHECK_ERROR(grad([](const Tensor& x) { return x * 2; })(ones({3})), ShapeError, "[3]");
   GradientTape tape;

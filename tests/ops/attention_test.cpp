@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/attention_plan.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/ops.hpp"
 
@@ -56,8 +57,17 @@ TEST_CASE("attention is right on both sides of vector, panel and block edges", "
   check_attention({2, 7, 5, 4, 2, 3, 9}, {});
   check_attention({1, 9, 13, 1, 1, 33, 16}, {});
   check_attention({1, 3, 151, 1, 1, 4, 2}, {}, false);
-  // One head, and work enough for threads to share it.
   check_attention({1, 90, 50, 1, 1, 5, 6}, {.is_causal = true}, false);
+}
+
+TEST_CASE("threads share the queries of one attention head", "[ops]") {
+  const kernels::AttentionSizes sizes{
+      .batch = 1, .queries = 150, .keys = 120, .heads = 1, .key_heads = 1, .key_width = 17, .value_width = 12};
+  for (const bool gradient : {false, true})
+    REQUIRE(kernels::AttentionPlan(sizes, gradient, nullptr, Workers(2)).parts() == 2);
+  const AttentionShape shape{1, sizes.queries, sizes.keys, 1, 1, sizes.key_width, sizes.value_width};
+  check_attention(shape, {.is_causal = true}, false);
+  check_attention(shape, {.mask = random_mask({1, 1, 1, sizes.keys}), .dropout = 0.2, .seed = 5}, false);
 }
 
 TEST_CASE("attention obeys every kind of mask", "[ops]") {
