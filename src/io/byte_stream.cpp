@@ -50,10 +50,12 @@ class GzipStream final : public ByteStream {
  private:
   std::size_t read_some(std::byte* destination, std::size_t count) override {
     const int done = gzread(file_, destination, static_cast<unsigned>(count));
-    if (done > 0) return static_cast<std::size_t>(done);
     int error = Z_OK;
     gzerror(file_, &error);
-    if (error == Z_BUF_ERROR) fail("the file is truncated: its gzip data stops after {} unpacked bytes", position());
+    cut_off_ = cut_off_ || error == Z_BUF_ERROR;
+    if (done > 0 && gzdirect(file_) != 0) fail("the file is truncated: its gzip header is not whole");
+    if (done > 0) return static_cast<std::size_t>(done);
+    if (cut_off_) fail("the file is truncated: its gzip data stops after {} unpacked bytes", position());
     if (error == Z_ERRNO) fail("cannot read: {}", std::generic_category().message(errno));
     if (error != Z_OK) fail("its gzip data is corrupt");
     return 0;
@@ -63,6 +65,7 @@ class GzipStream final : public ByteStream {
   }
 
   gzFile file_;
+  bool cut_off_ = false;  // From 1.3.2 on, zlib says so only once, which may be before the last bytes are handed out.
 };
 
 class JoinedStream final : public ByteStream {
