@@ -23,7 +23,8 @@ conda_environment() {
       echo "This check needs micromamba, to install from conda-forge: ${*:2}" >&2
       return 1
     fi
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:2}" >&2 || return
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:2}" >&2 ||
+      { echo "micromamba cannot install: ${*:2}" >&2 && return 1; }
     touch "$prefix/complete"
   fi
   echo "$prefix"

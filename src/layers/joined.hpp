@@ -1,6 +1,6 @@
 // Lists in error messages, and Keras's spelling of names.
 #pragma once
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -1,6 +1,6 @@
 // Names that may repeat, made distinct.
 #pragma once
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string>

@@ -1,6 +1,6 @@
 #include "support/check_op.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

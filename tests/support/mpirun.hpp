@@ -1,6 +1,6 @@
 // Starts ranks on this machine alone, joined by shared memory or the loopback interface.
 #pragma once
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <cstdlib>

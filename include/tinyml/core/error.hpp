@@ -1,6 +1,9 @@
 // The exceptions that tinyml throws. All derive from `tinyml::Error`.
 #pragma once
 #include <fmt/core.h>
+#if FMT_VERSION >= 110000  // `fmt::format` has left the lighter header.
+#include <fmt/format.h>
+#endif
 
 #include <stdexcept>
 #include <string_view>
@@ -25,13 +28,23 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
+/// fmt 9 has only the conversion, which fmt 12 deprecates.
+template <typename FormatString>
+[[nodiscard]] fmt::string_view format_text(const FormatString& text) {
+#if FMT_VERSION >= 100000
+  return text.get();
+#else
+  return text;
+#endif
+}
+
 /// Gives each kind of error a constructor that formats its message: `ShapeError("expected {}, got {}", a, b)`.
 template <typename Kind>
 class FormattedError : public Error {
  public:
   template <typename... Arguments>
   explicit FormattedError(fmt::format_string<Arguments...> text, Arguments&&... arguments)
-      : Error(Kind::kind, text, fmt::make_format_args(arguments...)) {}
+      : Error(Kind::kind, format_text(text), fmt::make_format_args(arguments...)) {}
 };
 
 }  // namespace detail
