@@ -53,7 +53,11 @@ inline void on_small_stack(FunctionRef<void()> work) {
   pthread_attr_init(&attributes);
   pthread_t thread{};
   // ThreadSanitizer keeps most of a megabyte of its own on each stack.
-  constexpr std::size_t kilobytes = under_thread_sanitizer ? 512 + 1024 : 512;
+#ifdef TINYML_UNDER_THREAD_SANITIZER
+  constexpr std::size_t kilobytes = 512 + 1024;
+#else
+  constexpr std::size_t kilobytes = 512;
+#endif
   const bool started = pthread_attr_setstacksize(&attributes, kilobytes << 10U) == 0 &&
                        pthread_create(&thread, &attributes, start, &call) == 0;
   pthread_attr_destroy(&attributes);

@@ -98,8 +98,8 @@ TEST_CASE("cancelling leaves the model as its last whole step did, and able to g
   scenarios::check_cancelling({"mirrored", 2});
 }
 
+#ifndef TINYML_UNDER_THREAD_SANITIZER  // It ends a child that starts threads.
 TEST_CASE("the child of a fork predicts on replicas of its own", "[distribute]") {
-  if (testing::under_thread_sanitizer) return;  // It ends a child that starts threads.
   const Sequential model(Input({.shape = {2}}), layers::Dense({.units = 2}));
   model.set_strategy({"mirrored", 2});
   const Tensor x = random::normal({5, 2});
@@ -115,6 +115,7 @@ TEST_CASE("the child of a fork predicts on replicas of its own", "[distribute]")
   waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+#endif
 
 struct UsersError : std::runtime_error {
   UsersError() : runtime_error("the user's own"), thread(std::this_thread::get_id()) {}

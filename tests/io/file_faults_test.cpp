@@ -206,10 +206,10 @@ TEST_CASE("weights stay as they were if an entry turns out to be damaged while t
   folder.write("damaged.weights.h5", bytes);
 
   const Model model = model_for_content(0);
-  // HDF5 2 keeps a checksum of the type, and so sees the damage itself.
-  CHECK_THROWS_WITH(load_weights(model, path),
-                    Catch::StartsWith("FileError") && Catch::Contains("layers/dense/vars/1") &&
-                        (Catch::Contains("does not hold numbers") || Catch::Contains("checksum")));
+  // From version 2 of the superblock, which HDF5 2 writes, the type has a checksum.
+  const int superblock_version = static_cast<unsigned char>(bytes[8]);
+  CHECK_ERROR(load_weights(model, path), FileError, "layers/dense/vars/1",
+              superblock_version >= 2 ? "checksum" : "does not hold numbers");
   CHECK(predictions_of(model) == predictions_of(model_for_content(0)));
 }
 

@@ -39,16 +39,6 @@ void check_same_predictions(const Model& actual, const Model& expected, TensorSp
   for (std::size_t i = 0; i < ours.size(); ++i) CHECK_THAT(ours[i], AllClose(theirs[i]));
 }
 
-TEST_CASE("weights are taken from a whole model in TensorFlow.js's format", "[io]") {
-  const TempDirectory folder;
-  const Model saved = small_model();
-  save_model(saved, folder.file("model.json"));
-  const Model model = small_model();
-  load_weights(model, folder.file("model.json"));
-  check_same_predictions(model, saved, Tensors{uniform_data({2, 4})});
-  CHECK_ERROR(load_weights(small_model(5), folder.file("model.json")), FileError, "model.json", "first");
-}
-
 Model reopened(const Model& model, std::string_view name) {
   const TempDirectory folder;
   save_model(model, folder.file(name));
@@ -191,6 +181,16 @@ TEST_CASE("weights alone load from Keras's files and from ours", "[model_files]"
     load_weights(model, file);
     check_same_predictions(model, expected, x);
   }
+}
+
+TEST_CASE("weights are taken from a whole model in TensorFlow.js's format", "[model_files]") {
+  const TempDirectory folder;
+  const Model saved = small_model();
+  save_model(saved, folder.file("model.json"));
+  const Model model = small_model();
+  load_weights(model, folder.file("model.json"));
+  check_same_predictions(model, saved, Tensors{uniform_data({2, 4})});
+  CHECK_ERROR(load_weights(small_model(5), folder.file("model.json")), FileError, "model.json", "first");
 }
 
 TEST_CASE("weights that do not fit change nothing, unless they may be skipped", "[model_files]") {
