@@ -36,8 +36,9 @@ class FileLayout {
   }
 
  private:
+  /// The writer checks too, so that it makes no file that the reader would refuse.
   static void require(bool holds, std::string_view what) {
-    if (Archive::reads && !holds) throw ValueError("{} is out of range", what);
+    if (!holds) throw ValueError("{}{} is out of range", Archive::reads ? "" : "Profiler: cannot save, as ", what);
   }
 
   template <typename... Numbers>

@@ -25,6 +25,19 @@ std::vector<Config> events_in(const std::string& path, std::string_view phase) {
   return events;
 }
 
+/// A saved profile's bytes behind its checksum, to change and to load.
+struct OpenedProfile {
+  explicit OpenedProfile(const std::string& saved)
+      : heading(saved.substr(0, saved.find('\n') + 1)), archive(*detail::gzip_expand(saved.substr(heading.size()))) {}
+
+  [[nodiscard]] Profiler load_with(std::size_t at, std::string_view replacement) const {
+    return Profiler::deserialize(heading + detail::gzip_compress(std::string(archive).replace(at, 1, replacement)));
+  }
+
+  std::string heading;
+  std::string archive;
+};
+
 /// "name@ts+dur" for each complete event.
 std::string bars_in(const std::string& path) {
   std::string text;
@@ -222,14 +235,12 @@ TEST_CASE_METHOD(TempDirectory, "a damaged profile is an error that names the fi
     CHECK_THROWS_AS(Profiler::deserialize(good.substr(0, size)), FileError);
 
   // Behind a checksum that holds, any byte may be wrong: the file is refused, or it can be queried.
-  const std::string archive = *detail::gzip_expand(good.substr(body));
+  const OpenedProfile opened(good);
   int refused = 0;
-  for (std::size_t at = 0; at < archive.size(); ++at) {
-    std::string changed = archive;
-    changed[at] = static_cast<char>(changed[at] ^ (at % 2 == 0 ? 0x41 : 0x82));
+  for (std::size_t at = 0; at < opened.archive.size(); ++at) {
+    const std::string changed(1, static_cast<char>(opened.archive[at] ^ (at % 2 == 0 ? 0x41 : 0x82)));
     try {
-      static_cast<void>(
-          to_string(Profiler::deserialize(good.substr(0, body) + detail::gzip_compress(changed)).profile(View::graph)));
+      static_cast<void>(to_string(opened.load_with(at, changed).profile(View::graph)));
     } catch (const FileError&) {
       ++refused;
     }
@@ -242,19 +253,16 @@ TEST_CASE("a saved profile with an extreme number anywhere is refused, or has no
   const Trace trace{.executions = {{.node = op_info("a"), .duration = microseconds(3), .requested_bytes = 8}},
                     .memory = {{.node = op_info("a"), .bytes = 8, .block = 1}, {.bytes = -8, .block = 1}}};
   for (const std::int64_t step : {0, 1}) profiler.add_step(step, trace);
-  const std::string good = profiler.serialize();
-  const std::size_t body = good.find('\n') + 1;
-  const std::string archive = *detail::gzip_expand(good.substr(body));
+  const OpenedProfile opened(profiler.serialize());
   std::int64_t number = GENERATE(std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max());
   detail::ArchiveWriter extreme;
   extreme.integer(number);
 
   std::size_t refused = 0;
-  for (std::size_t at = 0; at < archive.size(); ++at) {
+  for (std::size_t at = 0; at < opened.archive.size(); ++at) {
     CAPTURE(number, at);
-    const std::string changed = std::string(archive).replace(at, 1, extreme.bytes());
     try {
-      const ProfileTree tree = Profiler::deserialize(good.substr(0, body) + detail::gzip_compress(changed)).profile();
+      const ProfileTree tree = opened.load_with(at, extreme.bytes()).profile();
       const ProfileValues& total = tree.root.total;
       CHECK(std::min({total.float_ops, total.requested_bytes, total.run_count, tree.arena_bytes}) >= 0);
       CHECK(tree.memory_peak.bytes < std::int64_t{1} << 62);
@@ -262,7 +270,17 @@ TEST_CASE("a saved profile with an extreme number anywhere is refused, or has no
       ++refused;
     }
   }
-  CHECK((refused > 0 && refused < archive.size()));
+  CHECK((refused > 0 && refused < opened.archive.size()));
+}
+
+TEST_CASE_METHOD(TempDirectory, "a profile that could not be read again is not saved", "[profiler]") {
+  Profiler profiler;
+  const Trace huge{.memory = {{.bytes = std::int64_t{1} << 60}}};
+  profiler.add_step(0, huge);
+  profiler.save(file("saved"));
+  profiler.add_step(0, huge);
+  CHECK_ERROR(profiler.save(file("saved")), ValueError, "cannot save", "out of range");
+  CHECK(Profiler::from_file(file("saved")).trace(0).memory.size() == 1);
 }
 
 }  // namespace

@@ -153,7 +153,7 @@ class Profiler {
 
   // Files. Reading throws FileError for one that is missing, damaged or of a newer format.
 
-  /// All but the values of variables.
+  /// All but the values of variables. Throws ValueError if added traces sum to a time or size of 2^61 or more.
   [[nodiscard]] std::string serialize() const;
   void save(const std::string& path) const;
   [[nodiscard]] static Profiler deserialize(std::string_view bytes);
