@@ -3,18 +3,6 @@
 #include "standard.hpp"
 
 #pragma GCC visibility push(default)
-// GCC applies the pragma to no function that is first declared as a friend.
-namespace tinyml {
-class Config;
-struct ProfileEntry;
-struct ProfileNode;
-struct ProfileTree;
-bool operator==(const Config& a, const Config& b);
-bool operator==(const ProfileEntry& a, const ProfileEntry& b);
-bool operator==(const ProfileNode& a, const ProfileNode& b);
-bool operator==(const ProfileTree& a, const ProfileTree& b);
-}  // namespace tinyml
-
 #include "tinyml/bench.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/distribute.hpp"

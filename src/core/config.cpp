@@ -148,14 +148,14 @@ bool Config::erase(std::string_view key) {
   return true;
 }
 
-bool operator==(const Config& a, const Config& b) {
-  if (a.kind_ != b.kind_) return a.is_number() && b.is_number() && a.as_real() == b.as_real();
-  const auto also_in_b = [&](const Config::Entry& entry) {
-    const Config* const other = b.find(entry.key);
-    return other != nullptr && *other == entry.value;
+bool Config::operator==(const Config& other) const {
+  if (kind_ != other.kind_) return is_number() && other.is_number() && as_real() == other.as_real();
+  const auto also_in_other = [&](const Entry& entry) {
+    const Config* const value = other.find(entry.key);
+    return value != nullptr && *value == entry.value;
   };
-  return a.integer_ == b.integer_ && a.real_ == b.real_ && a.string_ == b.string_ && a.list_ == b.list_ &&
-         a.entries_.size() == b.entries_.size() && std::all_of(a.entries_.begin(), a.entries_.end(), also_in_b);
+  return integer_ == other.integer_ && real_ == other.real_ && string_ == other.string_ && list_ == other.list_ &&
+         entries_.size() == other.entries_.size() && std::all_of(entries_.begin(), entries_.end(), also_in_other);
 }
 
 Config detail::object_of(std::vector<Config::Entry> entries) {

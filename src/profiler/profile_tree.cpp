@@ -52,12 +52,12 @@ double ProfileValues::float_ops_per_byte() const {
   return accessed_bytes == 0 ? 0 : static_cast<double>(float_ops) / static_cast<double>(accessed_bytes);
 }
 
-bool operator==(const ProfileEntry& a, const ProfileEntry& b) {
+bool ProfileEntry::operator==(const ProfileEntry& other) const {
   const auto fields = [](const ProfileEntry& e) {
     return std::tie(e.name, e.self, e.total, e.time_statistics, e.op_type, e.kind, e.op_types, e.devices, e.shapes,
                     e.input_shapes, e.fused_into, e.float_ops_unknown, e.accounted);
   };
-  return fields(a) == fields(b) && same_bits(a.tensor_value, b.tensor_value);
+  return fields(*this) == fields(other) && same_bits(tensor_value, other.tensor_value);
 }
 
 ProfileNode::ProfileNode() = default;
@@ -100,8 +100,8 @@ ProfileNode::~ProfileNode() {
   }
 }
 
-bool operator==(const ProfileNode& a, const ProfileNode& b) {
-  std::vector<std::pair<const ProfileNode*, const ProfileNode*>> pending{{&a, &b}};
+bool ProfileNode::operator==(const ProfileNode& other) const {
+  std::vector<std::pair<const ProfileNode*, const ProfileNode*>> pending{{this, &other}};
   while (!pending.empty()) {
     const auto [x, y] = pending.back();
     pending.pop_back();
@@ -114,11 +114,11 @@ bool operator==(const ProfileNode& a, const ProfileNode& b) {
   return true;
 }
 
-bool operator==(const ProfileTree& a, const ProfileTree& b) {
+bool ProfileTree::operator==(const ProfileTree& other) const {
   const auto fields = [](const ProfileTree& t) {
     return std::tie(t.view, t.select, t.step_time, t.memory_peak, t.arena_bytes, t.heap_allocations, t.machine, t.root);
   };
-  return fields(a) == fields(b);
+  return fields(*this) == fields(other);
 }
 
 const ProfileNode* ProfileNode::find(std::string_view full_name) const {

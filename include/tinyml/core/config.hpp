@@ -71,7 +71,7 @@ class Config {
   bool erase(std::string_view key);
 
   /// Numbers compare by value whatever their kind, and objects whatever the order of their keys.
-  friend bool operator==(const Config& a, const Config& b);
+  [[nodiscard]] bool operator==(const Config& other) const;
 
  private:
   Config(Kind kind, std::int64_t integer, double real);

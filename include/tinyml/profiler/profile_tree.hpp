@@ -107,7 +107,7 @@ struct ProfileEntry {
   bool float_ops_unknown = false;  ///< The op has no rule or a shape is unknown, so it counts as 0.
   bool accounted = true;           ///< False for the root, and for a node kept only for the sake of its descendants.
 
-  friend bool operator==(const ProfileEntry& a, const ProfileEntry& b);
+  [[nodiscard]] bool operator==(const ProfileEntry& other) const;
 };
 
 /// However deep a tree is, it is copied, compared and destroyed without recursion.
@@ -128,7 +128,7 @@ struct ProfileNode : ProfileEntry {
   /// All whose whole name matches, in the same order. Throws ValueError for a bad expression.
   [[nodiscard]] std::vector<const ProfileNode*> find_all(std::string_view regex) const;
 
-  friend bool operator==(const ProfileNode& a, const ProfileNode& b);
+  [[nodiscard]] bool operator==(const ProfileNode& other) const;
 };
 
 /// The moment of a step at which the most memory was live. In a graph, the arena's slots count while they are in use.
@@ -181,7 +181,7 @@ struct ProfileTree {
   /// As `find`, but throws ValueError, listing the nearest names, if there is none.
   [[nodiscard]] const ProfileNode& at(std::string_view name) const;
 
-  friend bool operator==(const ProfileTree& a, const ProfileTree& b);
+  [[nodiscard]] bool operator==(const ProfileTree& other) const;
 };
 
 /// A legend, then a row for each node with the selected columns.
