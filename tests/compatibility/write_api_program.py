@@ -91,7 +91,7 @@ def class_uses(cursor: Cursor) -> Iterator[str]:
     for member in public:
         if member.kind == Kind.CONSTRUCTOR and not cursor.is_abstract_record():
             yield from calls(name, member)
-        elif member.kind == Kind.CXX_METHOD and not member.spelling.startswith("operator"):
+        elif member.kind == Kind.CXX_METHOD:
             reference = "&&" if member.type.spelling.endswith("&&") else "&"
             receiver = "const " * member.is_const_method() + name + reference
             yield from calls(f"any<{receiver}>().{member.spelling}", member)

@@ -90,6 +90,8 @@ void use_23() {
   take<bool>(any<const tl::Shape&>().empty());
   take<std::int64_t>(any<const tl::Shape&>().elements());
   take<bool>(any<const tl::Shape&>().is_concrete());
+  take<std::int64_t>(any<const tl::Shape&>().operator[](any<int>()));
+  take<std::int64_t &>(any<tl::Shape&>().operator[](any<int>()));
   take<std::int64_t>(any<const tl::Shape&>().at(any<int>()));
   take<std::int64_t>(any<const tl::Shape&>().front());
   take<std::int64_t>(any<const tl::Shape&>().back());
@@ -155,6 +157,8 @@ void use_37() {
   take<std::int64_t>(any<const tl::Tensor&>().size());
   take<const tl::TensorView &>(any<const tl::Tensor&>().view());
   take<tl::Tensor>(any<const tl::Tensor&>().contiguous());
+  take<tl::Tensor>(any<const tl::Tensor&>().operator[](any<std::int64_t>()));
+  take<tl::Tensor>(any<const tl::Tensor&>().operator[](any<const tl::Tensor &>()));
 }
 void use_38() { (void)sizeof(tl::Tensors*); }
 void use_39() {
@@ -250,6 +254,8 @@ void use_51() {
   (void)tl::Config(any<std::vector<tl::Config>>());
   (void)tl::Config(any<const tl::Config &>());
   (void)tl::Config(any<tl::Config &&>());
+  take<tl::Config &>(any<tl::Config&>().operator=(any<const tl::Config &>()));
+  take<tl::Config &>(any<tl::Config&>().operator=(any<tl::Config &&>()));
   take<tl::Config>(any<tl::Config&>().object());
   take<tl::Config>(any<tl::Config&>().object(any<std::initializer_list<tl::Config::Entry>>()));
   take<tl::Config>(any<tl::Config&>().list());
@@ -273,6 +279,7 @@ void use_51() {
   take<const tl::Config &>(any<const tl::Config&>().at(any<std::string_view>()));
   take<tl::Config &>(any<tl::Config&>().set(any<std::string_view>(), any<tl::Config>()));
   take<bool>(any<tl::Config&>().erase(any<std::string_view>()));
+  take<bool>(any<const tl::Config&>().operator==(any<const tl::Config &>()));
 }
 void use_52() {
   (void)sizeof(tl::Config::Entry);
@@ -344,6 +351,7 @@ void use_68() {
   (void)tl::TensorBuilder(any<const tl::Shape &>());
   (void)tl::TensorBuilder(any<const tl::Shape &>(), any<tl::DType>());
   (void)tl::TensorBuilder(any<tl::TensorBuilder &&>());
+  take<tl::TensorBuilder &>(any<tl::TensorBuilder&>().operator=(any<tl::TensorBuilder &&>()));
   take<std::span<std::byte>>(any<tl::TensorBuilder&>().bytes());
   take<tl::OutputView>(any<tl::TensorBuilder&>().view());
   take<tl::Tensor>(any<tl::TensorBuilder&&>().build());
@@ -496,6 +504,10 @@ void use_104() {
 void use_105() {
   (void)sizeof(tl::Dataset::Iterator);
   (void)tl::Dataset::Iterator(any<tl::Dataset::Pass>());
+  take<const tl::Example &>(any<const tl::Dataset::Iterator&>().operator*());
+  take<const tl::Example *>(any<const tl::Dataset::Iterator&>().operator->());
+  take<tl::Dataset::Iterator &>(any<tl::Dataset::Iterator&>().operator++());
+  take<bool>(any<const tl::Dataset::Iterator&>().operator==(any<tl::Dataset::End>()));
 }
 void use_106() {
   (void)sizeof(tl::TensorArray);
@@ -598,7 +610,7 @@ void use_125() {
 }
 void use_126() {
   (void)sizeof(tl::LoopRange);
-  { (void)sizeof(tl::LoopRange::Iterator); }
+  { (void)sizeof(tl::LoopRange::Iterator); take<const tl::Tensor &>(any<const tl::LoopRange::Iterator&>().operator*()); take<tl::LoopRange::Iterator &>(any<tl::LoopRange::Iterator&>().operator++()); take<bool>(any<const tl::LoopRange::Iterator&>().operator==(any<std::default_sentinel_t>())); }
   take<tl::LoopRange::Iterator>(any<tl::LoopRange&>().begin());
   take<std::default_sentinel_t>(any<tl::LoopRange&>().end());
 }
@@ -624,22 +636,31 @@ void use_131() {
 void use_132() { using tl::write_options; }
 void use_133() { using tl::read_options; }
 void use_134() { take<tl::Config>(tl::object_config(any<std::string_view>(), any<std::string_view>(), any<tl::Config>())); }
-void use_135() { (void)sizeof(tl::Constraint); }
+void use_135() {
+  (void)sizeof(tl::Constraint);
+  take<tl::Tensor>(any<const tl::Constraint&>().operator()(any<const tl::Tensor &>()));
+}
 void use_136() { using tl::register_constraint; }
 void use_137() {
   (void)sizeof(tl::constraints::MaxNorm);
   (void)tl::constraints::MaxNorm{.max_value = any<double>(), .axis = any<tl::Axes>()};
+  take<tl::Tensor>(any<const tl::constraints::MaxNorm&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::constraints::MaxNorm&>().describe(any<tl::OptionVisitor &>());
 }
-void use_138() { (void)sizeof(tl::constraints::NonNeg); }
+void use_138() {
+  (void)sizeof(tl::constraints::NonNeg);
+  take<tl::Tensor>(any<const tl::constraints::NonNeg&>().operator()(any<const tl::Tensor &>()));
+}
 void use_139() {
   (void)sizeof(tl::constraints::UnitNorm);
   (void)tl::constraints::UnitNorm{.axis = any<tl::Axes>()};
+  take<tl::Tensor>(any<const tl::constraints::UnitNorm&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::constraints::UnitNorm&>().describe(any<tl::OptionVisitor &>());
 }
 void use_140() {
   (void)sizeof(tl::constraints::MinMaxNorm);
   (void)tl::constraints::MinMaxNorm{.min_value = any<double>(), .max_value = any<double>(), .rate = any<double>(), .axis = any<tl::Axes>()};
+  take<tl::Tensor>(any<const tl::constraints::MinMaxNorm&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::constraints::MinMaxNorm&>().describe(any<tl::OptionVisitor &>());
 }
 void use_141() {
@@ -665,38 +686,64 @@ void use_147() {
   (void)tl::LayerHandle();
   (void)tl::LayerHandle(any<std::shared_ptr<tl::Layer>>());
   take<bool>(any<const tl::LayerHandle&>().defined());
+  take<tl::Layer *>(any<const tl::LayerHandle&>().operator->());
+  take<tl::Layer &>(any<const tl::LayerHandle&>().operator*());
+  take<tl::Tensor>(any<const tl::LayerHandle&>().operator()(any<tl::TensorSpan>()));
+  take<tl::Tensor>(any<const tl::LayerHandle&>().operator()(any<tl::TensorSpan>(), any<const tl::CallOptions &>(), any<tl::SourceLocation>()));
   take<std::vector<tl::Tensor>>(any<const tl::LayerHandle&>().call_all(any<tl::TensorSpan>()));
   take<std::vector<tl::Tensor>>(any<const tl::LayerHandle&>().call_all(any<tl::TensorSpan>(), any<const tl::CallOptions &>(), any<tl::SourceLocation>()));
   take<tl::LayerHandle>(any<const tl::LayerHandle&>().clone());
 }
 void use_148() { using tl::make; }
-void use_149() { (void)sizeof(tl::Initializer); }
+void use_149() {
+  (void)sizeof(tl::Initializer);
+  take<tl::Tensor>(any<const tl::Initializer&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::Initializer&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
+}
 void use_150() { using tl::register_initializer; }
-void use_151() { (void)sizeof(tl::initializers::Zeros); }
-void use_152() { (void)sizeof(tl::initializers::Ones); }
+void use_151() {
+  (void)sizeof(tl::initializers::Zeros);
+  take<tl::Tensor>(any<const tl::initializers::Zeros&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::Zeros&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
+}
+void use_152() {
+  (void)sizeof(tl::initializers::Ones);
+  take<tl::Tensor>(any<const tl::initializers::Ones&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::Ones&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
+}
 void use_153() {
   (void)sizeof(tl::initializers::Constant);
   (void)tl::initializers::Constant{.value = any<double>(), .values = any<tl::Tensor>()};
+  take<tl::Tensor>(any<const tl::initializers::Constant&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::Constant&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::Constant&>().describe(any<tl::OptionVisitor &>());
 }
 void use_154() {
   (void)sizeof(tl::initializers::Identity);
   (void)tl::initializers::Identity{.gain = any<double>()};
+  take<tl::Tensor>(any<const tl::initializers::Identity&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::Identity&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::Identity&>().describe(any<tl::OptionVisitor &>());
 }
 void use_155() {
   (void)sizeof(tl::initializers::RandomNormal);
   (void)tl::initializers::RandomNormal{.mean = any<double>(), .stddev = any<double>(), .seed = any<std::optional<std::int64_t>>()};
+  take<tl::Tensor>(any<const tl::initializers::RandomNormal&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::RandomNormal&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::RandomNormal&>().describe(any<tl::OptionVisitor &>());
 }
 void use_156() {
   (void)sizeof(tl::initializers::TruncatedNormal);
   (void)tl::initializers::TruncatedNormal{.mean = any<double>(), .stddev = any<double>(), .seed = any<std::optional<std::int64_t>>()};
+  take<tl::Tensor>(any<const tl::initializers::TruncatedNormal&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::TruncatedNormal&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::TruncatedNormal&>().describe(any<tl::OptionVisitor &>());
 }
 void use_157() {
   (void)sizeof(tl::initializers::RandomUniform);
   (void)tl::initializers::RandomUniform{.minval = any<double>(), .maxval = any<double>(), .seed = any<std::optional<std::int64_t>>()};
+  take<tl::Tensor>(any<const tl::initializers::RandomUniform&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::RandomUniform&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::RandomUniform&>().describe(any<tl::OptionVisitor &>());
 }
 void use_158() {
@@ -704,6 +751,8 @@ void use_158() {
   (void)tl::initializers::VarianceScaling{.scale = any<double>(), .mode = any<tl::initializers::VarianceScaling::Mode>(), .distribution = any<tl::initializers::VarianceScaling::Distribution>(), .seed = any<std::optional<std::int64_t>>(), .input_axes = any<std::optional<tl::Axes>>(), .output_axes = any<std::optional<tl::Axes>>()};
   { (void)tl::initializers::VarianceScaling::Mode::fan_in; (void)tl::initializers::VarianceScaling::Mode::fan_out; (void)tl::initializers::VarianceScaling::Mode::fan_avg; }
   { (void)tl::initializers::VarianceScaling::Distribution::truncated_normal; (void)tl::initializers::VarianceScaling::Distribution::untruncated_normal; (void)tl::initializers::VarianceScaling::Distribution::uniform; }
+  take<tl::Tensor>(any<const tl::initializers::VarianceScaling&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::VarianceScaling&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::VarianceScaling&>().describe(any<tl::OptionVisitor &>());
 }
 void use_159() { using tl::initializers::presets::Scaled; }
@@ -716,6 +765,8 @@ void use_165() { (void)sizeof(tl::initializers::LecunUniform*); }
 void use_166() {
   (void)sizeof(tl::initializers::Orthogonal);
   (void)tl::initializers::Orthogonal{.gain = any<double>(), .seed = any<std::optional<std::int64_t>>()};
+  take<tl::Tensor>(any<const tl::initializers::Orthogonal&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::Orthogonal&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::Orthogonal&>().describe(any<tl::OptionVisitor &>());
 }
 void use_167() {
@@ -724,29 +775,38 @@ void use_167() {
   { (void)tl::initializers::STFT::Side::real; (void)tl::initializers::STFT::Side::imag; }
   { (void)tl::initializers::STFT::Window::hann; (void)tl::initializers::STFT::Window::hamming; (void)tl::initializers::STFT::Window::blackman; (void)tl::initializers::STFT::Window::bartlett; (void)tl::initializers::STFT::Window::boxcar; }
   { (void)tl::initializers::STFT::Scaling::density; (void)tl::initializers::STFT::Scaling::spectrum; }
+  take<tl::Tensor>(any<const tl::initializers::STFT&>().operator()(any<const tl::Shape &>()));
+  take<tl::Tensor>(any<const tl::initializers::STFT&>().operator()(any<const tl::Shape &>(), any<tl::DType>()));
   (void)any<tl::initializers::STFT&>().describe(any<tl::OptionVisitor &>());
 }
-void use_168() { (void)sizeof(tl::Regularizer); }
+void use_168() {
+  (void)sizeof(tl::Regularizer);
+  take<tl::Tensor>(any<const tl::Regularizer&>().operator()(any<const tl::Tensor &>()));
+}
 void use_169() { using tl::register_regularizer; }
 void use_170() {
   (void)sizeof(tl::regularizers::L1);
   (void)tl::regularizers::L1{.l1 = any<double>()};
+  take<tl::Tensor>(any<const tl::regularizers::L1&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::regularizers::L1&>().describe(any<tl::OptionVisitor &>());
 }
 void use_171() {
   (void)sizeof(tl::regularizers::L2);
   (void)tl::regularizers::L2{.l2 = any<double>()};
+  take<tl::Tensor>(any<const tl::regularizers::L2&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::regularizers::L2&>().describe(any<tl::OptionVisitor &>());
 }
 void use_172() {
   (void)sizeof(tl::regularizers::L1L2);
   (void)tl::regularizers::L1L2{.l1 = any<double>(), .l2 = any<double>()};
+  take<tl::Tensor>(any<const tl::regularizers::L1L2&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::regularizers::L1L2&>().describe(any<tl::OptionVisitor &>());
 }
 void use_173() {
   (void)sizeof(tl::regularizers::OrthogonalRegularizer);
   (void)tl::regularizers::OrthogonalRegularizer{.factor = any<double>(), .mode = any<tl::regularizers::OrthogonalRegularizer::Mode>()};
   { (void)tl::regularizers::OrthogonalRegularizer::Mode::rows; (void)tl::regularizers::OrthogonalRegularizer::Mode::columns; }
+  take<tl::Tensor>(any<const tl::regularizers::OrthogonalRegularizer&>().operator()(any<const tl::Tensor &>()));
   (void)any<tl::regularizers::OrthogonalRegularizer&>().describe(any<tl::OptionVisitor &>());
 }
 void use_174() { (void)tl::set_seed(any<std::int64_t>()); }
@@ -953,6 +1013,8 @@ void use_202() {
   (void)sizeof(tl::ActivationFunction);
   (void)tl::ActivationFunction();
   (void)tl::ActivationFunction(any<tl::Activation>());
+  take<tl::Tensor>(any<const tl::ActivationFunction&>().operator()(any<const tl::Tensor &>()));
+  take<tl::Tensor>(any<const tl::ActivationFunction&>().operator()(any<const tl::Tensor &>(), any<const tl::CallSite &>()));
   take<const tl::LayerHandle &>(any<const tl::ActivationFunction&>().layer());
   take<tl::Activation>(any<const tl::ActivationFunction&>().kind());
 }
@@ -1906,6 +1968,8 @@ void use_461() {
   (void)tl::Cell();
   (void)tl::Cell(any<std::shared_ptr<tl::Layer>>());
   take<bool>(any<tl::Cell&>().holds(any<const tl::Layer &>()));
+  take<tl::RNNCell *>(any<const tl::Cell&>().operator->());
+  take<tl::RNNCell &>(any<const tl::Cell&>().operator*());
   take<tl::CellResult>(any<const tl::Cell&>().step(any<const tl::Tensor &>(), any<tl::TensorSpan>()));
   take<tl::CellResult>(any<const tl::Cell&>().step(any<const tl::Tensor &>(), any<tl::TensorSpan>(), any<const tl::CallOptions &>(), any<tl::SourceLocation>()));
 }
@@ -2747,6 +2811,7 @@ void use_674() {
   (void)tl::layers::Margins(any<std::int64_t>());
   (void)tl::layers::Margins(any<std::initializer_list<std::int64_t>>());
   (void)tl::layers::Margins(any<std::initializer_list<tl::PadWidth>>());
+  take<tl::PadWidth>(any<const tl::layers::Margins&>().operator[](any<int>()));
   take<tl::layers::Margins>(any<const tl::layers::Margins&>().completed(any<std::string_view>(), any<int>(), any<std::int64_t>()));
 }
 void use_675() {
@@ -2894,6 +2959,8 @@ void use_703() {
 void use_704() {
   (void)sizeof(tl::Loss);
   { (void)tl::Loss::kind; }
+  take<tl::Tensor>(any<const tl::Loss&>().operator()(any<const tl::Tensor &>(), any<const tl::Tensor &>()));
+  take<tl::Tensor>(any<const tl::Loss&>().operator()(any<const tl::Tensor &>(), any<const tl::Tensor &>(), any<const tl::Tensor &>()));
   take<tl::Tensor>(any<const tl::Loss&>().per_sample(any<const tl::Tensor &>(), any<const tl::Tensor &>()));
   take<const std::string &>(any<const tl::Loss&>().name());
   take<tl::Reduction>(any<const tl::Loss&>().reduction());
@@ -2915,6 +2982,8 @@ void use_706() {
   (void)tl::LossHandle();
   (void)tl::LossHandle(any<const std::string &>());
   (void)tl::LossHandle(any<const char *>());
+  take<tl::Tensor>(any<const tl::LossHandle&>().operator()(any<const tl::Tensor &>(), any<const tl::Tensor &>()));
+  take<tl::Tensor>(any<const tl::LossHandle&>().operator()(any<const tl::Tensor &>(), any<const tl::Tensor &>(), any<const tl::Tensor &>()));
 }
 void use_707() { take<tl::LossHandle>(tl::losses::deserialize(any<const tl::Config &>())); }
 void use_708() { take<tl::Config>(tl::losses::serialize(any<const tl::Loss &>())); }
@@ -2991,6 +3060,8 @@ void use_717() { (void)tl::register_metric(any<const std::string &>(), any<std::
 void use_718() {
   (void)sizeof(tl::Schedule);
   { (void)tl::Schedule::kind; }
+  take<tl::Tensor>(any<const tl::Schedule&>().operator()(any<const tl::Tensor &>()));
+  take<double>(any<const tl::Schedule&>().operator()(any<std::int64_t>()));
   take<std::string_view>(any<const tl::Schedule&>().class_name());
   take<tl::Config>(any<const tl::Schedule&>().config());
   struct Derived : tl::Schedule {
@@ -3139,6 +3210,8 @@ void use_734() {
 void use_735() {
   (void)sizeof(tl::CallbackHandle);
   (void)tl::CallbackHandle(any<tl::Callback &>());
+  take<tl::Callback &>(any<const tl::CallbackHandle&>().operator*());
+  take<tl::Callback *>(any<const tl::CallbackHandle&>().operator->());
 }
 void use_736() {
   (void)sizeof(tl::CallbackList);
@@ -3301,6 +3374,7 @@ void use_753() {
   (void)tl::Runner(any<const tl::Model &>(), any<const tl::Shape &>());
   (void)tl::Runner(any<const tl::Model &>(), any<const tl::Shape &>(), any<const tl::RunnerOptions &>());
   (void)tl::Runner(any<tl::Runner &&>());
+  take<tl::Runner &>(any<tl::Runner&>().operator=(any<tl::Runner &&>()));
   take<tl::Runner>(any<const tl::Runner&>().clone());
   take<const std::vector<tl::TensorSpec> &>(any<const tl::Runner&>().input_specs());
   take<const std::vector<tl::TensorSpec> &>(any<const tl::Runner&>().output_specs());
@@ -3439,6 +3513,7 @@ void use_778() {
   (void)tl::ProfileValues{.exec_time = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>(), .cpu_exec_time = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>(), .accelerator_exec_time = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>(), .exec_micros = any<std::int64_t>(), .cpu_exec_micros = any<std::int64_t>(), .accelerator_exec_micros = any<std::int64_t>(), .run_count = any<std::int64_t>(), .definition_count = any<std::int64_t>(), .requested_bytes = any<std::int64_t>(), .peak_bytes = any<std::int64_t>(), .residual_bytes = any<std::int64_t>(), .output_bytes = any<std::int64_t>(), .accessed_bytes = any<std::int64_t>(), .heap_allocations = any<std::int64_t>(), .parameters = any<std::int64_t>(), .float_ops = any<std::int64_t>(), .static_float_ops = any<std::int64_t>()};
   take<double>(any<const tl::ProfileValues&>().float_ops_per_second());
   take<double>(any<const tl::ProfileValues&>().float_ops_per_byte());
+  take<tl::ProfileValues &>(any<tl::ProfileValues&>().operator+=(any<const tl::ProfileValues &>()));
 }
 void use_779() {
   (void)sizeof(tl::TimeStatistics);
@@ -3447,6 +3522,7 @@ void use_779() {
 void use_780() {
   (void)sizeof(tl::ProfileEntry);
   (void)tl::ProfileEntry{.name = any<std::string>(), .self = any<tl::ProfileValues>(), .total = any<tl::ProfileValues>(), .time_statistics = any<tl::TimeStatistics>(), .op_type = any<std::string>(), .kind = any<tl::NodeKind>(), .op_types = any<std::vector<std::string>>(), .devices = any<std::vector<std::string>>(), .shapes = any<std::vector<tl::Shape>>(), .input_shapes = any<std::vector<tl::Shape>>(), .fused_into = any<std::string>(), .tensor_value = any<tl::Tensor>(), .float_ops_unknown = any<bool>(), .accounted = any<bool>()};
+  take<bool>(any<const tl::ProfileEntry&>().operator==(any<const tl::ProfileEntry &>()));
 }
 void use_781() {
   (void)sizeof(tl::ProfileNode);
@@ -3457,8 +3533,11 @@ void use_781() {
   (void)tl::ProfileNode(any<tl::ProfileEntry>());
   (void)tl::ProfileNode(any<const tl::ProfileNode &>());
   (void)tl::ProfileNode(any<tl::ProfileNode &&>());
+  take<tl::ProfileNode &>(any<tl::ProfileNode&>().operator=(any<const tl::ProfileNode &>()));
+  take<tl::ProfileNode &>(any<tl::ProfileNode&>().operator=(any<tl::ProfileNode &&>()));
   take<const tl::ProfileNode *>(any<const tl::ProfileNode&>().find(any<std::string_view>()));
   take<std::vector<const tl::ProfileNode *>>(any<const tl::ProfileNode&>().find_all(any<std::string_view>()));
+  take<bool>(any<const tl::ProfileNode&>().operator==(any<const tl::ProfileNode &>()));
 }
 void use_782() {
   (void)sizeof(tl::MemoryPeak);
@@ -3476,6 +3555,7 @@ void use_785() {
   take<const tl::ProfileNode *>(any<const tl::ProfileTree&>().find(any<std::string_view>()));
   take<std::vector<const tl::ProfileNode *>>(any<const tl::ProfileTree&>().find_all(any<std::string_view>()));
   take<const tl::ProfileNode &>(any<const tl::ProfileTree&>().at(any<std::string_view>()));
+  take<bool>(any<const tl::ProfileTree&>().operator==(any<const tl::ProfileTree &>()));
 }
 void use_786() { take<std::string>(tl::to_string(any<const tl::ProfileTree &>())); }
 void use_787() { take<std::string>(tl::to_json(any<const tl::ProfileTree &>())); }
@@ -3550,6 +3630,7 @@ void use_803() {
   (void)tl::Profiler();
   (void)tl::Profiler(any<std::span<const std::shared_ptr<const tl::NodeInfo>>>());
   (void)tl::Profiler(any<const tl::Profiler &>());
+  take<tl::Profiler &>(any<tl::Profiler&>().operator=(any<const tl::Profiler &>()));
   take<tl::Profiler>(any<tl::Profiler&>().aggregate());
   (void)any<tl::Profiler&>().add_nodes(any<std::span<const std::shared_ptr<const tl::NodeInfo>>>());
   (void)any<tl::Profiler&>().add_variable(any<const tl::Variable &>());
@@ -4461,6 +4542,7 @@ void use_998() {
   (void)sizeof(tl::distribute::Step);
   (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>());
   (void)tl::distribute::Step(any<const tl::Strategy &>(), any<std::function<std::vector<tl::Tensor> (tl::TensorSpan)>>(), any<const tl::FunctionOptions &>());
+  take<std::vector<tl::Tensor>>(any<const tl::distribute::Step&>().operator()(any<tl::TensorSpan>()));
 }
 void use_999() {
   take<tl::Strategy>(tl::mpi::strategy(any<MPI_Comm>()));
