@@ -99,6 +99,10 @@ def class_uses(cursor: Cursor) -> Iterator[str]:
             yield f"take<{spelled(member.type)}&>(any<{name}&>());"
         elif member.kind not in TEMPLATES:
             yield from (f"{{ {' '.join(lines)} }}" for lines in [list(uses(member))] if lines)
+    # Only its arguments lead to a friend that the class defines, so it is called by its bare name.
+    for friend in (child for m in members if m.kind == Kind.FRIEND_DECL for child in m.get_children()):
+        if friend.kind == Kind.FUNCTION_DECL:
+            yield from calls(friend.spelling, friend)
     yield from derived_class(cursor, members)
 
 

@@ -103,6 +103,8 @@ void use_23() {
   take<tl::Shape>(any<const tl::Shape&>().slice(any<int>()));
   take<tl::Shape>(any<const tl::Shape&>().slice(any<int>(), any<int>()));
   take<tl::Shape>(any<const tl::Shape&>().with(any<int>(), any<std::int64_t>()));
+  take<tl::Shape>(concatenate(any<tl::Shape>(), any<const tl::Shape &>()));
+  take<bool>(operator==(any<const tl::Shape &>(), any<const tl::Shape &>()));
 }
 void use_24() { (void)sizeof(tl::Strides*); }
 void use_25() {
@@ -127,6 +129,7 @@ void use_33() {
   take<int>(any<const tl::TensorSpec&>().rank());
   take<std::int64_t>(any<const tl::TensorSpec&>().size());
   take<std::int64_t>(any<const tl::TensorSpec&>().bytes());
+  take<bool>(operator==(any<const tl::TensorSpec &>(), any<const tl::TensorSpec &>()));
 }
 void use_34() {
   (void)sizeof(tl::TensorView);
@@ -543,6 +546,7 @@ void use_112() { using tl::map; }
 void use_113() {
   (void)sizeof(tl::SourceFrame);
   (void)tl::SourceFrame{.file = any<std::string>(), .function = any<std::string>(), .line = any<int>(), .gradient = any<bool>()};
+  take<bool>(operator==(any<const tl::SourceFrame &>(), any<const tl::SourceFrame &>()));
 }
 void use_114() {
   (void)tl::NodeKind::op;
@@ -693,6 +697,7 @@ void use_147() {
   take<std::vector<tl::Tensor>>(any<const tl::LayerHandle&>().call_all(any<tl::TensorSpan>()));
   take<std::vector<tl::Tensor>>(any<const tl::LayerHandle&>().call_all(any<tl::TensorSpan>(), any<const tl::CallOptions &>(), any<tl::SourceLocation>()));
   take<tl::LayerHandle>(any<const tl::LayerHandle&>().clone());
+  take<bool>(operator==(any<const tl::LayerHandle &>(), any<const tl::LayerHandle &>()));
 }
 void use_148() { using tl::make; }
 void use_149() {
@@ -1017,6 +1022,7 @@ void use_202() {
   take<tl::Tensor>(any<const tl::ActivationFunction&>().operator()(any<const tl::Tensor &>(), any<const tl::CallSite &>()));
   take<const tl::LayerHandle &>(any<const tl::ActivationFunction&>().layer());
   take<tl::Activation>(any<const tl::ActivationFunction&>().kind());
+  take<bool>(operator==(any<const tl::ActivationFunction &>(), any<const tl::ActivationFunction &>()));
 }
 void use_203() {
   (void)sizeof(tl::layers::ActivationOptions);
@@ -3514,10 +3520,12 @@ void use_778() {
   take<double>(any<const tl::ProfileValues&>().float_ops_per_second());
   take<double>(any<const tl::ProfileValues&>().float_ops_per_byte());
   take<tl::ProfileValues &>(any<tl::ProfileValues&>().operator+=(any<const tl::ProfileValues &>()));
+  take<bool>(operator==(any<const tl::ProfileValues &>(), any<const tl::ProfileValues &>()));
 }
 void use_779() {
   (void)sizeof(tl::TimeStatistics);
   (void)tl::TimeStatistics{.steps = any<std::int64_t>(), .min = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>(), .median = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>(), .p95 = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>(), .max = any<std::chrono::duration<std::int64_t, std::ratio<1, 1000000000>>>()};
+  take<bool>(operator==(any<const tl::TimeStatistics &>(), any<const tl::TimeStatistics &>()));
 }
 void use_780() {
   (void)sizeof(tl::ProfileEntry);
@@ -3542,11 +3550,13 @@ void use_781() {
 void use_782() {
   (void)sizeof(tl::MemoryPeak);
   (void)tl::MemoryPeak{.step = any<std::int64_t>(), .device = any<std::string>(), .bytes = any<std::int64_t>(), .bytes_before = any<std::int64_t>(), .tensors = any<std::vector<tl::MemoryPeak::Holder>>(), .other_bytes = any<std::int64_t>()};
-  { (void)sizeof(tl::MemoryPeak::Holder); (void)tl::MemoryPeak::Holder{.creator = any<std::string>(), .bytes = any<std::int64_t>()}; }
+  { (void)sizeof(tl::MemoryPeak::Holder); (void)tl::MemoryPeak::Holder{.creator = any<std::string>(), .bytes = any<std::int64_t>()}; take<bool>(operator==(any<const tl::MemoryPeak::Holder &>(), any<const tl::MemoryPeak::Holder &>())); }
+  take<bool>(operator==(any<const tl::MemoryPeak &>(), any<const tl::MemoryPeak &>()));
 }
 void use_783() {
   (void)sizeof(tl::MachinePeak);
   (void)tl::MachinePeak{.float_ops_per_second = any<double>(), .bytes_per_second = any<double>(), .threads = any<int>(), .instruction_set = any<std::string>()};
+  take<bool>(operator==(any<const tl::MachinePeak &>(), any<const tl::MachinePeak &>()));
 }
 void use_784() { take<tl::MachinePeak>(tl::measure_machine()); }
 void use_785() {
@@ -4222,6 +4232,7 @@ void use_912() {
 void use_913() {
   (void)sizeof(tl::FileLimits);
   (void)tl::FileLimits{.json_depth = any<std::int64_t>(), .graph_depth = any<std::int64_t>(), .nodes = any<std::int64_t>(), .entries = any<std::int64_t>(), .text_bytes = any<std::int64_t>(), .array_bytes = any<std::int64_t>(), .load_bytes = any<std::int64_t>(), .load_ratio = any<std::int64_t>()};
+  take<bool>(operator==(any<const tl::FileLimits &>(), any<const tl::FileLimits &>()));
 }
 void use_914() { take<tl::FileLimits>(tl::file_limits()); }
 void use_915() { (void)tl::set_file_limits(any<const tl::FileLimits &>()); }
