@@ -48,7 +48,7 @@ if(TARGET tinyml::io)
   tinyml_configure(tinyml_depth_benchmark)
 endif()
 
-# One test for each file, so that they run side by side: tests/ops/math_test.cpp is "ops/math".
+# One test for each file, so that they run side by side: tests/ops/matmul_test.cpp is "ops/matmul".
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM tag)
   string(REGEX REPLACE "_test\\.cpp$" "" name ${source})

@@ -45,7 +45,8 @@ def lowest_lead(rows: Rows, goal: float) -> list[Figure]:
 def speed(rows: Rows) -> list[Figure]:
     large = {name: row for name, row in rows.items() if "/dense-large/" in name}  # near the processor's limit for all
     rest = {name: row for name, row in rows.items() if name not in large}
-    return mean_lead(rows, 2.5) + lowest_lead(rest, 1) + lowest("lowest of dense-large", leads(large), 0.9)
+    lowest_of_rest = lowest("lowest outside dense-large", leads(rest), 1)
+    return mean_lead(rows, 2.5) + lowest_of_rest + lowest("lowest of dense-large", leads(large), 0.9)
 
 
 def gain(row: Row, way: str) -> float:
