@@ -270,10 +270,10 @@ TEST_CASE("augmentations draw for each image, within their range", "[layers]") {
   CHECK(starts == std::set<float>{0, 1, 3, 4});
 }
 
-TEST_CASE("Resizing rounds integer images back to their dtype", "[layers]") {
+TEST_CASE("Resizing gives real numbers for integer images", "[layers]") {
   const Tensor pixels = tensor<std::uint8_t>({0, 255}, {1, 2, 1});
   CHECK_THAT(layers::Resizing({.height = 1, .width = 4})(pixels),
-             AllClose(tensor<std::uint8_t>({0, 64, 191, 255}, {1, 4, 1})));
+             AllClose(tensor<float>({0, 63.75F, 191.25F, 255}, {1, 4, 1})));
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ struct ResizingOptions {
   }
 };
 
-/// Resamples images. As in Keras 3, integer images are rounded back to their dtype.
+/// Resamples images. Integer images give the layer's dtype, unrounded, as in Keras's `predict` and `fit`.
 class ResizingLayer final : public detail::Configured<ResizingOptions> {
  public:
   explicit ResizingLayer(const Options& options);
@@ -45,12 +45,11 @@ class ResizingLayer final : public detail::Configured<ResizingOptions> {
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     const Options& o = options_;
-    const Tensor y = detail::with_image_batch(x, o.data_format, dtype(), [&](Tensor images) {
+    return detail::with_image_batch(x, o.data_format, dtype(), [&](Tensor images) {
       if (o.crop_to_aspect_ratio) images = detail::crop_to_proportions(images, o.height, o.width);
       if (o.pad_to_aspect_ratio) images = detail::pad_to_proportions(images, o.height, o.width, o.fill_value);
       return resize(images, {o.height, o.width}, {o.interpolation, o.antialias});
     });
-    return is_integer(x.dtype()) ? cast(round(y), x.dtype()) : y;
   }
 };
 using Resizing = Handle<ResizingLayer>;
