@@ -37,6 +37,8 @@ struct NodeInfo {
   std::optional<std::int64_t> float_ops{};  ///< Of one execution; none if the op has no rule.
   bool trainable = false;                   ///< For a variable.
   std::weak_ptr<const void> variable{};     ///< The variable itself, while it lives.
+  /// From `nodes()`: its executions in one run, which are the turns of the loops around it; none if values decide that.
+  std::optional<std::int64_t> runs = 1;
 };
 
 /// One execution of one node.
@@ -57,6 +59,7 @@ struct Execution {
   std::int32_t gpu = -1;  ///< The accelerator that ran its kernels, or -1 for none.
   std::chrono::nanoseconds accelerator_start{};
   std::chrono::nanoseconds accelerator_duration{};
+  std::int64_t unseen_runs = 0;  ///< For a region: those of the trace that were inside it.
 };
 
 /// A block of memory being taken or given back: a tensor, an op's scratch, or a slot in a graph's arena.
@@ -66,6 +69,7 @@ struct MemoryEvent {
   std::int64_t bytes = 0;   ///< Negative when it is given back.
   std::uint64_t block = 0;  ///< Unique among the blocks that are live.
   bool existing = false;    ///< It was live before the trace began, so the event only names its holder.
+  bool shared = false;      ///< It has no node, as it is scratch that the ops of a graph share.
 };
 
 /// The record of one run.
@@ -75,6 +79,9 @@ struct Trace {
   std::vector<MemoryEvent> memory{};    ///< Those of the recording thread, in order.
   std::int64_t live_bytes_before = 0;   ///< In the whole process, when the trace began.
   std::int64_t heap_allocations = 0;    ///< All that the thread made for tensors and arenas, in a node or not.
+  std::chrono::nanoseconds duration{};  ///< Its wall time. If it is 0, the executions' times together stand for it.
+  bool partial = false;                 ///< A function was asked for only some of its results.
+  std::int64_t unseen_runs = 0;  ///< Runs whose ops are not among the executions: a Runner's, or other replicas'.
 };
 
 namespace detail {

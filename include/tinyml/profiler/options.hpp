@@ -36,13 +36,14 @@ struct ProfileOutput {
 /// A query applies the options in this order. A regular expression must match a whole name, and a list matches if any
 /// of its entries does. Only the accounted types and `account_displayed_op_only` change the totals.
 struct ProfileOptions {
+  // No default is a braced list of strings: GCC 12 crashes on one when a template gives some of the options.
   using Regexes = std::vector<std::string>;
 
-  /// One step alone; or -1 for each node's mean over the steps in which it ran, rounded down.
+  /// One step alone, or -1 for means: see `ProfileEntry::self` and `total`.
   std::int64_t step = -1;
   /// A node counts if one of its `op_types` matches. Others add nothing, and show only as ancestors of one that does.
-  Regexes account_type_regexes{".*"};
-  Regexes start_name_regexes{".*"};  ///< The topmost matches become the root's children.
+  Regexes account_type_regexes = Regexes(1, ".*");
+  Regexes start_name_regexes = Regexes(1, ".*");  ///< The topmost matches become the root's children.
   /// What is below a match goes. In the code view the match goes too, and the op view ends before it.
   Regexes trim_name_regexes{};
   std::int64_t max_depth = 100;  ///< The root has depth 1. In the op view, the number of groups.
@@ -61,7 +62,7 @@ struct ProfileOptions {
   std::int64_t min_occurrence = 0;  ///< A node's runs, or an op group's members. The code view ignores it.
 
   /// The descendants of a hidden node are still judged, and move up to the nearest ancestor that is shown.
-  Regexes show_name_regexes{".*"};
+  Regexes show_name_regexes = Regexes(1, ".*");
   Regexes hide_name_regexes{};
   bool account_displayed_op_only = false;  ///< Totals count only the nodes shown. The code view ignores it.
 

@@ -2,6 +2,7 @@
 #pragma once
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,7 +48,7 @@ struct ProfileValues {
   std::chrono::nanoseconds exec_time{};              ///< The next two added. Above 0 for every node that ran.
   std::chrono::nanoseconds cpu_exec_time{};          ///< Wall time on the host, waiting included.
   std::chrono::nanoseconds accelerator_exec_time{};  ///< 0 for an op that runs on the CPU.
-  /// The same three times, rounded up node by node.
+  /// The same three times, each rounded up. A sum is rounded once, after adding.
   std::int64_t exec_micros = 0;
   std::int64_t cpu_exec_micros = 0;
   std::int64_t accelerator_exec_micros = 0;
@@ -64,7 +65,8 @@ struct ProfileValues {
   std::int64_t heap_allocations = 0;
 
   std::int64_t parameters = 0;  ///< The elements of a variable, whether it ran or not.
-  /// A multiply-add counts as two. Before any step it is `static_float_ops`; afterwards only executions count.
+  /// A multiply-add counts as two. Before any step it is the count for one run of the graph, with every turn of a loop;
+  /// afterwards only executions count.
   std::int64_t float_ops = 0;
   std::int64_t static_float_ops = 0;  ///< Of one execution, whether the node ran or not.
 
@@ -90,8 +92,12 @@ struct TimeStatistics {
 /// A node without its children: an op, a variable, a region, a bare scope, or a group of the op or code view.
 struct ProfileEntry {
   std::string name{};  ///< In full: "block/dense/MatMul".
+  /// Of several steps, a node has its mean over those in which it ran, rounded down; a group, the sum of its members'
+  /// totals.
   ProfileValues self{};
-  ProfileValues total{};             ///< `self` plus the totals of the accounted children, shown or not.
+  /// The node and its accounted descendants, shown or not. Of several steps it is the mean over them all, so an op that
+  /// ran in one step of 100 adds a hundredth.
+  ProfileValues total{};
   TimeStatistics time_statistics{};  ///< Of `self.exec_time`; empty for a bare scope or a group.
 
   std::string op_type{};  ///< Empty for a bare scope or a frame.
@@ -103,9 +109,19 @@ struct ProfileEntry {
   std::vector<Shape> input_shapes{};
   /// The node whose kernel last did this one's work and was charged its time and memory; empty if it ran by itself.
   std::string fused_into{};
-  Tensor tensor_value{};           ///< Of a variable, if that column was selected and the value is known.
-  bool float_ops_unknown = false;  ///< The op has no rule or a shape is unknown, so it counts as 0.
-  bool accounted = true;           ///< False for the root, and for a node kept only for the sake of its descendants.
+  Tensor tensor_value{};  ///< Of a variable, if that column was selected and the value is known.
+  /// The op has no rule or a shape is unknown, so it counts as 0; or, before any step, it is in a loop whose length
+  /// depends on values, and counts for one turn.
+  bool float_ops_unknown = false;
+  bool accounted = true;  ///< False for the root, and for a node kept only for the sake of its descendants.
+  /// The steps that totals divide its sums by: all, less the partial runs that left it out. 0 for a scope or a group.
+  std::int64_t averaged_steps = 0;
+  std::int64_t most_runs = 0;            ///< In one step. For a group, the sum over its members.
+  std::int64_t unseen_runs = 0;          ///< For a region: the most of the tree's that were inside it in one step.
+  std::vector<std::string> variables{};  ///< Those among an op's inputs.
+  /// The most memory that the node and all below it held at once in any step, whatever the filters. It is known in the
+  /// scope and op views and for the root, once the node has run.
+  std::optional<std::int64_t> high_water_bytes{};
 
   [[nodiscard]] bool operator==(const ProfileEntry& other) const;
 };
@@ -113,7 +129,9 @@ struct ProfileEntry {
 /// However deep a tree is, it is copied, compared and destroyed without recursion.
 struct ProfileNode : ProfileEntry {
   std::vector<ProfileNode> children;
-  std::vector<ProfileEntry> graph_nodes;  ///< A group's accounted members, by name. `self` is their sum.
+  std::vector<ProfileEntry> graph_nodes;  ///< A group's accounted members, by name.
+  /// The accounted nodes that the filters hide, if this is the nearest one shown above them.
+  std::vector<ProfileEntry> hidden_nodes;
 
   ProfileNode();
   explicit ProfileNode(ProfileEntry entry);
@@ -134,7 +152,7 @@ struct ProfileNode : ProfileEntry {
 /// The moment of a step at which the most memory was live. In a graph, the arena's slots count while they are in use.
 struct MemoryPeak {
   struct Holder {
-    std::string creator{};  ///< A node; empty for a tensor that the host made.
+    std::string creator{};  ///< A node, "(shared scratch)", or empty for a tensor that the host made.
     std::int64_t bytes = 0;
 
     friend bool operator==(const Holder&, const Holder&) = default;
@@ -169,11 +187,12 @@ struct ProfileTree {
   std::vector<ProfileColumn> select{};  ///< What `to_string` prints.
 
   // These describe the steps shown, whatever the filters.
-  TimeStatistics step_time{};         ///< The sum over all nodes.
+  TimeStatistics step_time{};         ///< Wall time, with whatever came between the ops.
   MemoryPeak memory_peak{};           ///< The highest.
   std::int64_t arena_bytes = 0;       ///< The largest arena that a graph leased.
   std::int64_t heap_allocations = 0;  ///< The most that a step made for tensors and arenas, in a node or not.
   MachinePeak machine{};              ///< See `Profiler::set_machine`.
+  std::int64_t unseen_runs = 0;       ///< The most in one step whose ops were not recorded, such as a Runner's.
 
   /// The node with this full name, or null. Nodes live as long as the tree.
   [[nodiscard]] const ProfileNode* find(std::string_view name) const { return root.find(name); }
@@ -191,6 +210,7 @@ struct ProfileTree {
 /// A row for each node, with all its numbers. A name that a spreadsheet would take for a formula gets a leading '.
 [[nodiscard]] std::string to_csv(const ProfileTree& tree);
 /// "outer;inner 42" for each node whose own value in the first selected numeric column is above 0: for flame graphs.
+/// Microseconds are rounded so that the lines add up to the total.
 [[nodiscard]] std::string to_folded_stacks(const ProfileTree& tree);
 
 }  // namespace tinyml
