@@ -1,8 +1,11 @@
 // Writes a raw op of a functional model as an op layer of Keras 3 or a TFOpLambda of Keras 2.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "io/keras/describe.hpp"
+#include "io/keras/op_arguments.hpp"
+#include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -85,6 +88,11 @@ constexpr auto reduction_ops = std::to_array<OpNames>({
     {"All", "numpy.All", "math.reduce_all"},
 });
 
+constexpr std::string_view arithmetic_ops =
+    "Neg Abs Sign Square Relu Relu6 Add Sub Mul FloorDiv FloorMod Pow SquaredDifference Maximum Minimum Equal NotEqual "
+    "Less LessEqual Greater GreaterEqual Select MatMul BatchMatMul Sum Prod Max Min ArgMax ArgMin Cumsum";
+constexpr std::string_view comparison_ops = "Equal NotEqual Less LessEqual Greater GreaterEqual";
+
 // An argument after the first. Keras 3 gives it to the op's constructor, or to its call if it has no name there.
 struct OpOption {
   std::string_view keras;
@@ -94,23 +102,25 @@ struct OpOption {
 
 class OpWriter {
  public:
-  OpWriter(const Topology::Node& node, const std::vector<Config>& operands, const TensorSpecs& specs,
-           const Dialect& dialect)
+  OpWriter(const Topology::Node& node, const std::vector<Config>& operands, TensorSpecs specs, const Dialect& dialect)
       : node_(node),
         attributes_(node.op->attributes()),
         operands_(operands),
-        specs_(specs),
-        keras2_(dialect.major < 3) {
-    for (std::size_t i = 0; i < operands_.size() && !keras2_; ++i) {
-      if (!operands_[i].is_list()) continue;
-      const Config array = Config::object({{"value", operands_[i]}, {"dtype", specs_[i].dtype}});
-      operands_[i] = Config::object({{"class_name", "__numpy__"}, {"config", array}});
-    }
-  }
+        specs_(std::move(specs)),
+        keras2_(dialect.major < 3),
+        name_(node.name),
+        result_(node.outputs[0]) {}
 
   std::vector<Config> write() {
+    const DType wanted = result_.dtype;
+    prepare_operands();
+    if (result_.dtype != wanted) name_ += "_uncast";
     if (!write_arithmetic() && !write_activation() && !write_reduction() && !write_view() && !write_copy()) {
       throw ValueError("Keras has no op layer for it; call it inside a layer of your own");
+    }
+    if (result_.dtype != wanted) {
+      const Config uncast = reference_with_spec({std::exchange(name_, node_.name)}, result_);
+      emit("core.Cast", "cast", uncast, {{"dtype", "dtype", wanted}});
     }
     return std::move(entries_);
   }
@@ -120,10 +130,55 @@ class OpWriter {
   [[nodiscard]] const Config& attribute(std::string_view key) const { return attributes_.at(key); }
   [[nodiscard]] int rank() const { return specs_[0].rank(); }
 
+  // Gives the operands dtypes in which Keras computes as we do, and `result_` the dtype that Keras then has.
+  void prepare_operands() {
+    if (is("IsNan IsInf IsFinite") && !is_floating(specs_[0].dtype)) throw ValueError("Keras has it for reals only");
+    if (is("Any All")) convert_operand(0, DType::boolean);
+    // TensorFlow lacks most arithmetic on bytes and bools, and its sums of them are not widened.
+    const std::size_t first = is("Select") ? 1 : 0;
+    const DType dtype = specs_[first].dtype;
+    const bool is_small = dtype == DType::uint8 || (dtype == DType::boolean && !is("Equal NotEqual Select"));
+    if (is_small && is(arithmetic_ops)) {
+      for (std::size_t i = first; i < operands_.size(); ++i) convert_operand(i, DType::int32);
+      if (!is(comparison_ops)) result_.dtype = DType::int32;
+    }
+    // Python's numbers have no dtype but for that of a tensor beside them.
+    const bool takes_constants = (is("Select") && !is_reference(operands_[1]) && !is_reference(operands_[2])) ||
+                                 (keras2_ && is("Gather Embedding") && !is_reference(operands_[0]));
+    if (takes_constants && result_.dtype != DType::boolean)
+      result_.dtype = is_floating(result_.dtype) ? DType::float32 : DType::int32;
+    for (std::size_t i = 0; i < operands_.size() && !keras2_; ++i) {
+      const bool is_double = operands_[i].is_number() && specs_[i].dtype == DType::float64 && !is("LeakyRelu Elu");
+      if (!operands_[i].is_list() && !is_double) continue;
+      const Config array = Config::object({{"value", operands_[i]}, {"dtype", specs_[i].dtype}});
+      operands_[i] = Config::object({{"class_name", "__numpy__"}, {"config", array}});
+    }
+  }
+
+  void convert_operand(std::size_t i, DType dtype) {
+    if (std::exchange(specs_[i].dtype, dtype) == dtype) return;
+    if (is_reference(operands_[i])) {
+      operands_[i] = step(fmt::format("_operand_{}", i), specs_[i], "core.Cast", "cast", operands_[i],
+                          {{"dtype", "dtype", dtype}});
+      return;
+    }
+    operands_[i] = rewritten(operands_[i], [](Config& value) {
+      if (value.kind() == Config::Kind::boolean) value = value.as_bool() ? 1 : 0;
+      return false;
+    });
+  }
+
+  // An op on the way to the result.
+  Config step(std::string_view suffix, const TensorSpec& spec, std::string_view keras, std::string_view tensorflow,
+              const Config& first, const std::vector<OpOption>& options = {}) {
+    emit(keras, tensorflow, first, options, suffix);
+    return reference_with_spec({name_ + std::string(suffix)}, spec);
+  }
+
   bool emit(std::string_view keras, std::string_view tensorflow, const Config& first,
             const std::vector<OpOption>& options = {}, std::string_view suffix = {}) {
     if (keras2_ && tensorflow.empty()) throw ValueError("Keras 2 has no op layer for it");
-    const std::string name = node_.name + std::string(suffix);
+    const std::string name = name_ + std::string(suffix);
     Config config = Config::object({{"name", name}});
     Config args = Config::list({first});
     Config kwargs = Config::object();
@@ -166,7 +221,43 @@ class OpWriter {
     return attribute("axes").as_list().empty() ? Config() : attribute("axes");
   }
 
+  // Our cast of reals saturates, and TensorFlow's wraps around.
+  bool write_cast() {
+    Config x = operands_[0];
+    if (is_floating(specs_[0].dtype) && result_.dtype == DType::uint8) {
+      x = step("_clipped", specs_[0], "numpy.Clip", "clip_by_value", x,
+               {{"x_min", "clip_value_min", 0.0}, {"x_max", "clip_value_max", 255.0}});
+    }
+    return emit("core.Cast", "cast", x, {{"dtype", "dtype", attribute("dtype")}});
+  }
+
+  // Keras 3 takes a second term with one long axis for a bias, and may then add it along another axis.
+  [[nodiscard]] bool is_mistaken_for_bias() const {
+    if (keras2_ || !is("Add")) return false;
+    const Shape& term = specs_[1].shape;
+    const auto is_long = [](std::int64_t size) { return size != 1; };
+    if (rank() < 2 || !term.is_concrete() || std::ranges::count_if(term, is_long) != 1) return false;
+    const bool is_bias = term.back() > 1 && term.rank() <= rank() && term.back() == specs_[0].shape.back();
+    return !is_bias && (term.elements() == specs_[0].shape[1] || term.elements() == specs_[0].shape.back());
+  }
+
+  bool write_sum_as_difference() {
+    if (is_reference(operands_[1]))
+      return emit_on_input("numpy.Subtract", "",
+                           {{"", "", step("_negated", specs_[1], "numpy.Negative", "", operands_[1])}});
+    const Config negated = rewritten(operands_[1], [](Config& value) {
+      if (value.is_number())
+        value = value.kind() == Config::Kind::real ? Config(-value.as_real()) : Config(-value.as_integer());
+      return false;
+    });
+    return emit_on_input("numpy.Subtract", "", {{"", "", negated}});
+  }
+
   bool write_arithmetic() {
+    if (is_mistaken_for_bias()) return write_sum_as_difference();
+    // Its truediv takes a Python number for float32.
+    if (is("Div") && result_.dtype == DType::float64)
+      return emit_on_input("numpy.TrueDivide", "realdiv", {{"", "y", operands_[1]}});
     for (const OpNames& op : plain_ops) {
       if (!is(op.ours)) continue;
       return operands_.size() == 1 ? emit_on_input(op.keras, op.tensorflow, {})
@@ -175,10 +266,29 @@ class OpWriter {
     if (is("Atan2")) return emit_on_input("numpy.Arctan2", "math.atan2", {{"", "x", operands_[1]}});
     if (is("MatMul BatchMatMul")) return emit_on_input("numpy.Matmul", "linalg.matmul", {{"", "b", operands_[1]}});
     if (is("Select")) return emit_on_input("numpy.Where", "where", {{"", "x", operands_[1]}, {"", "y", operands_[2]}});
-    if (is("Cast")) return emit_on_input("core.Cast", "cast", {{"dtype", "dtype", attribute("dtype")}});
+    if (is("Cast")) return write_cast();
     if (!is("SquaredDifference")) return false;
-    emit("numpy.Subtract", "math.subtract", operands_[0], {{"", "y", operands_[1]}}, "_difference");
-    return emit("numpy.Square", "math.square", reference_with_spec({node_.name + "_difference"}, node_.outputs[0]));
+    return emit(
+        "numpy.Square", "math.square",
+        step("_difference", result_, "numpy.Subtract", "math.subtract", operands_[0], {{"", "y", operands_[1]}}));
+  }
+
+  // Keras has it for one axis. The largest entry goes first, so that large ones keep their digits.
+  bool write_softmax_of_several_axes(int count) {
+    Axes axes;
+    TensorSpec reduced = result_;
+    for (int axis = rank() - count; axis < rank(); ++axis) {
+      axes.push_back(axis);
+      reduced.shape[axis] = 1;
+    }
+    const std::vector<OpOption> along{{"axis", "axis", axes}, {"keepdims", "keepdims", true}};
+    const Config largest = step("_largest", reduced, "numpy.Max", "math.reduce_max", operands_[0], along);
+    const Config shifted =
+        step("_shifted", result_, "numpy.Subtract", "math.subtract", operands_[0], {{"", "y", largest}});
+    const OpOption total{"", "y", step("_total", reduced, "math.Logsumexp", "math.reduce_logsumexp", shifted, along)};
+    if (is("LogSoftmax")) return emit("numpy.Subtract", "math.subtract", shifted, {total});
+    return emit("numpy.Exp", "math.exp",
+                step("_logarithm", result_, "numpy.Subtract", "math.subtract", shifted, {total}));
   }
 
   bool write_activation() {
@@ -188,7 +298,7 @@ class OpWriter {
     if (is("Elu"))
       return emit_on_input("nn.Elu", operands_[1] == 1 ? "nn.elu" : "", {{"alpha", "", operands_[1].as_real()}});
     if (!is("Softmax LogSoftmax")) return false;
-    if (attribute("axes") != 1) throw ValueError("Keras has it for one axis only");
+    if (attribute("axes") != 1) return write_softmax_of_several_axes(static_cast<int>(attribute("axes").as_integer()));
     if (is("Softmax")) return emit_on_input("nn.Softmax", "nn.softmax", {{"axis", "axis", -1}});
     return emit_on_input("nn.LogSoftmax", "nn.log_softmax", {{"axis", "axis", -1}});
   }
@@ -199,8 +309,13 @@ class OpWriter {
         return emit_on_input(op.keras, op.tensorflow,
                              {{"axis", "axis", axes_or_all()}, {"keepdims", "keepdims", attribute("keepdims")}});
     }
-    if (is("Cumsum") && attribute("exclusive") == false && attribute("reverse") == false) {
-      return emit_on_input("numpy.Cumsum", "math.cumsum", {{"axis", "axis", attribute("axis")}});
+    if (is("Cumsum")) {
+      if (!keras2_ && (attribute("exclusive") == true || attribute("reverse") == true)) return false;
+      std::vector<OpOption> options{{"axis", "axis", attribute("axis")}};
+      for (const std::string_view key : {"exclusive", "reverse"}) {
+        if (attribute(key) == true) options.push_back({"", key, true});
+      }
+      return emit_on_input("numpy.Cumsum", "math.cumsum", options);
     }
     if (!is("ArgMax ArgMin")) return false;
     if (!keras2_)
@@ -223,7 +338,7 @@ class OpWriter {
       if (std::count(shape.begin(), shape.end(), open_dim) > 1) throw ValueError("Keras cannot reshape to {}", shape);
       return emit_on_input("numpy.Reshape", "reshape", {{"newshape", "shape", shape}});
     }
-    if (is("Squeeze")) return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", attribute("axes")}});
+    if (is("Squeeze")) return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", axes_or_all()}});
     if (is("Transpose")) {
       Config order = attribute("permutation");
       if (order.as_list().empty()) order = Config();
@@ -256,10 +371,16 @@ class OpWriter {
   bool write_split() {
     const OpOption axis{"axis", "axis", attribute("axis")};
     Config cuts = attribute("indices").as_list().empty() ? Config(node_.outputs.size()) : attribute("indices");
-    if (keras2_ && cuts.is_list()) {
+    if (cuts.is_list()) {
+      // Keras 3 takes the ends of the parts, but none that count from the end, and TensorFlow takes their sizes.
       cuts = Config::list();
-      for (const TensorSpec& part : node_.outputs)
-        cuts.as_list().emplace_back(part.shape.at(static_cast<int>(axis.value.as_integer())));
+      std::int64_t end = 0;
+      for (const TensorSpec& part : node_.outputs) {
+        const std::int64_t size = part.shape.at(static_cast<int>(axis.value.as_integer()));
+        if (size == open_dim && !keras2_) throw ValueError("Keras 3 cannot cut an axis of open size at indices");
+        cuts.as_list().emplace_back(keras2_ ? size : end += size);
+      }
+      if (!keras2_) cuts.as_list().pop_back();
     }
     return emit_on_input("numpy.Split", "split", {{"indices_or_sections", "num_or_size_splits", cuts}, axis});
   }
@@ -273,9 +394,58 @@ class OpWriter {
     widths.reserve(static_cast<std::size_t>(rank()));
     for (int axis = 0; axis < rank(); ++axis) widths.push_back(Config::list({before.at(axis), after.at(axis)}));
     std::vector<OpOption> options{{"pad_width", "paddings", widths}, {"mode", "", mode}};
-    if (mode == "constant") options.push_back({"", "constant_values", attribute("constant_values")});
+    if (mode == "constant")
+      options.push_back(
+          {"", "constant_values", numbers_of(full({}, attribute("constant_values").as_real(), result_.dtype))});
     if (keras2_ && mode != "constant") options.push_back({"", "mode", mode == "reflect" ? "REFLECT" : "SYMMETRIC"});
     return emit_on_input("numpy.Pad", "pad", options);
+  }
+
+  // TensorFlow wants a count for each axis.
+  bool write_tile() {
+    std::vector<Config> repeats = attribute("repeats").as_list();
+    if (std::ssize(repeats) < rank())
+      repeats.insert(repeats.begin(), static_cast<std::size_t>(rank()) - repeats.size(), 1);
+    if (keras2_ && std::ssize(repeats) > rank()) throw ValueError("Keras 2 cannot tile along new axes");
+    return emit_on_input("numpy.Tile", "tile", {{"repeats", "multiples", repeats}});
+  }
+
+  // TensorFlow takes no bytes for indices, and its gather none that count from the end.
+  bool write_gather() {
+    if (specs_[1].dtype == DType::uint8) {
+      convert_operand(1, DType::int32);
+    } else if (keras2_ && is("Gather")) {
+      operands_[1] = indices_from_start();
+    }
+    return emit_on_input("numpy.Take", "gather", {{"", "indices", operands_[1]}, {"axis", "axis", attribute("axis")}});
+  }
+
+  Config indices_from_start() {
+    constexpr std::string_view suffix = "_from_start";
+    const Config& indices = operands_[1];
+    const std::int64_t size = specs_[0].shape.at(static_cast<int>(attribute("axis").as_integer()));
+    if (!is_reference(indices)) {
+      return rewritten(indices, [&](Config& value) {
+        if (!value.is_number() || value.as_integer() >= 0) return false;
+        if (size == open_dim) throw ValueError("Keras 2 cannot count from the end of an axis of open size");
+        value = value.as_integer() + size;
+        return true;
+      });
+    }
+    // A model that was read from such a file has this step already.
+    if (size == open_dim || Reference::from_config(indices).layer == name_ + std::string(suffix)) return indices;
+    return step(suffix, specs_[1], "", "math.floormod", indices, {{"", "y", size}});
+  }
+
+  bool write_one_hot() {
+    // Keras 3 knows the last axis only as -1.
+    const Config axis = attribute("axis") == rank() ? Config(-1) : attribute("axis");
+    std::vector<OpOption> options{{"num_classes", "depth", attribute("num_classes")},
+                                  {"axis", "axis", axis},
+                                  {"dtype", "dtype", attribute("dtype")}};
+    if (keras2_ && result_.dtype == DType::boolean)
+      options.insert(options.end(), {{"", "on_value", true}, {"", "off_value", false}});
+    return emit_on_input("nn.OneHot", "one_hot", options);
   }
 
   bool write_copy() {
@@ -283,7 +453,7 @@ class OpWriter {
     if (is("Pad MirrorPad")) return write_pad();
     const auto axis = [&] { return OpOption{"axis", "axis", attribute("axis")}; };
     if (is("Concat")) return emit("numpy.Concatenate", "concat", operands_, {axis()});
-    if (is("Tile")) return emit_on_input("numpy.Tile", "tile", {{"repeats", "multiples", attribute("repeats")}});
+    if (is("Tile")) return write_tile();
     if (is("Repeat"))
       return emit_on_input("numpy.Repeat", "repeat", {{"repeats", "repeats", attribute("repeats")}, axis()});
     if (is("Roll") && attribute("axes").as_list().size() == 1) {
@@ -292,19 +462,18 @@ class OpWriter {
     }
     if (is("Tril Triu"))
       return emit_on_input(is("Tril") ? "numpy.Tril" : "numpy.Triu", "", {{"k", "", attribute("k")}});
-    if (is("Gather Embedding")) return emit_on_input("numpy.Take", "gather", {{"", "indices", operands_[1]}, axis()});
+    if (is("Gather Embedding")) return write_gather();
     if (is("GatherElements")) return emit_on_input("numpy.TakeAlongAxis", "", {{"", "", operands_[1]}, axis()});
-    return is("OneHot") &&
-           emit_on_input(
-               "nn.OneHot", "one_hot",
-               {{"num_classes", "depth", attribute("num_classes")}, axis(), {"dtype", "dtype", attribute("dtype")}});
+    return is("OneHot") && write_one_hot();
   }
 
   const Topology::Node& node_;
   Config attributes_;
   std::vector<Config> operands_;
-  const TensorSpecs& specs_;
+  TensorSpecs specs_;
   bool keras2_;
+  std::string name_;   // Of the op that is being written.
+  TensorSpec result_;  // Its first result in Keras.
   std::vector<Config> entries_;
 };
 

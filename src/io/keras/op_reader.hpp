@@ -7,7 +7,7 @@
 
 namespace tinyml::detail::keras {
 
-/// `function` is a class of Keras 3 ("TrueDivide"), a symbol of TensorFlow ("math.truediv") or a graph op ("RealDiv").
+/// `function` is as for `identify_op`.
 [[nodiscard]] bool is_known_op(std::string_view function);
 
 /// Throws an Error for an argument that does not fit or is not supported.
@@ -20,6 +20,8 @@ namespace tinyml::detail::keras {
 [[nodiscard]] Tensor read_reshape(OpArguments& arguments);
 [[nodiscard]] Tensor read_pad(OpArguments& arguments);
 [[nodiscard]] Tensors read_split(OpArguments& arguments);
+[[nodiscard]] Tensor read_roll(OpArguments& arguments);
+[[nodiscard]] Tensor read_one_hot(OpArguments& arguments);
 
 /// `split` and `unstack`, for a number of parts that a file decides.
 [[nodiscard]] Tensors split_evenly(const Tensor& x, std::int64_t parts, int axis);

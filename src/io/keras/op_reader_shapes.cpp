@@ -1,9 +1,13 @@
-// Reads the saved ops that index, reshape, pad and split.
+// Reads the saved ops that index, reshape, pad, roll and split.
 #include <algorithm>
+#include <cmath>
 
 #include "core/load_budget.hpp"
 #include "io/keras/op_reader.hpp"
+#include "io/keras/open_rows.hpp"
 #include "io/keras/saved_form.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/indexing.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -117,14 +121,19 @@ Tensor read_reshape(OpArguments& arguments) {
   const Tensor x = arguments.x();
   const Config saved = arguments.value({1, "newshape shape"});
   const std::vector<Config> sizes = saved.is_list() ? saved.as_list() : std::vector<Config>{saved};
-  const auto is_open = [](const Config& size) { return size.is_null() || size == open_size; };
+  const auto is_open = [](const Config& size) {
+    return size.is_null() || size == open_size || size == open_batch_size;
+  };
   Shape shape;
   for (const Config& size : sizes) shape.push_back(is_open(size) ? open_dim : size.as_integer());
   // In `(batch, -1, ...)`, the size to be inferred follows from one sample, which leaves only the batch open.
-  if (shape.rank() > 1 && is_open(sizes[0]) && x.rank() > 0 && x.shape().slice(1).is_concrete()) {
-    if (std::int64_t* inferred = std::find(shape.begin() + 1, shape.end(), open_dim); inferred != shape.end()) {
+  if (shape.rank() > 1 && (sizes[0].is_null() || sizes[0] == open_batch_size) && x.rank() > 0 &&
+      x.shape().slice(1).is_concrete()) {
+    std::int64_t* inferred = std::find(shape.begin() + 1, shape.end(), open_dim);
+    if (const std::optional<double> rows = inferred != shape.end() ? rows_per_sample(x) : std::nullopt) {
       *inferred = 1;
-      *inferred = x.shape().slice(1).elements() / std::max<std::int64_t>(shape.slice(1).elements(), 1);
+      const std::int64_t sample = std::llround(*rows * static_cast<double>(x.shape().slice(1).elements()));
+      *inferred = sample / std::max<std::int64_t>(shape.slice(1).elements(), 1);
     }
   }
   return reshape(x, shape, arguments.site());
@@ -141,7 +150,8 @@ Tensor read_pad(OpArguments& arguments) {
     const Shape sides = each.is_list() ? each.as_shape() : Shape{each.as_integer()};
     widths.push_back({sides.front(), sides.back()});
   }
-  PadOptions options{.constant_values = arguments.real({option.is_null() ? 2 : 1, "constant_values"}, 0)};
+  const Config fill = arguments.value({option.is_null() ? 2 : 1, "constant_values"});
+  PadOptions options{.constant_values = fill.is_null() || fill == false ? 0 : fill == true ? 1 : fill.as_real()};
   const Config mode = arguments.value({-1, "mode"});
   // A graph node holds the mode in base64.
   if (mode.is_null() || is_among(mode.as_string(), "constant CONSTANT")) {
@@ -154,6 +164,39 @@ Tensor read_pad(OpArguments& arguments) {
     throw ValueError("the mode {} is not supported", mode);
   }
   return pad(x, widths, options, arguments.site());
+}
+
+Tensor read_roll(OpArguments& arguments) {
+  Tensor x = arguments.x();
+  const Axes shifts = arguments.axes({1, "shift"});
+  const Axes axes = arguments.axes({2, "axis"});
+  if (shifts.rank() == 1) return roll(x, shifts[0], axes, arguments.site());
+  if (shifts.rank() != axes.rank()) throw ValueError("expected a shift for each of the axes {}, got {}", axes, shifts);
+  for (int i = 0; i < axes.rank(); ++i)
+    x = roll(x, shifts[i], Axes{axes[i]}, i + 1 == axes.rank() ? arguments.site() : arguments.site().unnamed());
+  return x;
+}
+
+Tensor read_one_hot(OpArguments& arguments) {
+  const Tensor ids = arguments.indices({0, "x indices"});
+  const std::int64_t classes = arguments.integer({1, "num_classes depth"}, 0);
+  const int axis = arguments.axis({-1, "axis"}).value_or(-1);
+  if (arguments.flag({-1, "sparse"})) throw ValueError("a sparse result is not supported");
+  // TensorFlow's two values also decide the dtype.
+  const Config on = arguments.value({2, "on_value"});
+  const Config off = arguments.value({3, "off_value"});
+  const Config::Kind kind = (on.is_null() ? off : on).kind();
+  const DType implied = kind == Config::Kind::boolean   ? DType::boolean
+                        : kind == Config::Kind::integer ? DType::int32
+                                                        : DType::float32;
+  const DType dtype = arguments.dtype({-1, "dtype"}, implied);
+  const auto number = [](const Config& value, double otherwise) {
+    if (value.kind() == Config::Kind::boolean) return value.as_bool() ? 1.0 : 0.0;
+    return value.is_null() ? otherwise : value.as_real();
+  };
+  if (number(on, 1) == 1 && number(off, 0) == 0) return one_hot(ids, classes, {axis, dtype}, arguments.site());
+  return where(one_hot(ids, classes, {axis}), full({}, number(on, 1), dtype), full({}, number(off, 0), dtype),
+               arguments.site());
 }
 
 Tensors split_evenly(const Tensor& x, std::int64_t parts, int axis) {
