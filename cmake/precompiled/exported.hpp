@@ -23,9 +23,12 @@
 #include "graph/tracing.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
+#include "layers/nested_layers.hpp"
+#include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
 #include "model/unique_names.hpp"
 #include "ops/attention_op.hpp"
 #include "ops/convolution_op.hpp"
 #include "ops/recurrent_ops.hpp"
+#include "train/catalog.hpp"
 #pragma GCC visibility pop

@@ -1,4 +1,5 @@
 // save_model and save_weights.
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <deque>
@@ -8,12 +9,14 @@
 #include "io/containers/zip.hpp"
 #include "io/keras/describe.hpp"
 #include "io/keras/own_state.hpp"
+#include "io/keras/portable_names.hpp"
 #include "io/keras/training.hpp"
 #include "io/model_formats.hpp"
 #include "io/onnx/onnx.hpp"
 #include "io/op_graph/imported_model.hpp"
 #include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
+#include "model/unique_names.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -38,15 +41,27 @@ void add_keras2_marks(keras::Hdf5Contents& contents, const std::string& group) {
   contents.attributes.push_back({group, "keras_version", keras::keras2_release});
 }
 
+// HDF5 gives a meaning to an empty step of a path, and to one of dots.
+std::string as_hdf5_path(std::string name) {
+  const std::string framed = "/" + name + "/";
+  if (std::ranges::any_of(std::array{"//", "/./", "/../"},
+                          [&](const char* step) { return framed.find(step) != framed.npos; }))
+    std::ranges::replace_if(name, [](char c) { return c == '/' || c == '.'; }, '_');
+  return name;
+}
+
 void add_weights_by_name(keras::Hdf5Contents& contents, const keras::LayerTree& model, const std::string& root) {
   std::vector<std::string> layer_names;
-  for (const keras::WeightGroup& group : keras::groups_by_name(model, {2})) {
+  detail::UniqueNames group_names;
+  group_names.reserve(std::string(keras::own_weights_group));
+  for (keras::WeightGroup& group : keras::groups_by_name(model, {2})) {
+    if (group.layer != model.layer) group.path = group_names.take(as_hdf5_path(group.path));
     const std::string path = keras::joined(root, group.path);
     std::vector<std::string> names;
     std::set<std::string> taken;
     for (const Variable& weight : group.weights) {
-      std::string name = weight.name() + ":0";
-      if (!taken.insert(name).second) name = fmt::format("{}:{}", weight.name(), names.size());
+      std::string name = as_hdf5_path(weight.name()) + ":0";
+      if (!taken.insert(name).second) name = fmt::format("{}:{}", as_hdf5_path(weight.name()), names.size());
       contents.add({{weight, keras::joined(path, name)}});
       names.push_back(std::move(name));
     }
@@ -130,6 +145,11 @@ PendingWrite prepare_keras_model(const Model& model, const std::filesystem::path
     throw ValueError("{}: a file of Keras {} cannot hold this model ({}):{}", path.string(), dialect.major, advice,
                      problems.list());
   }
+
+  keras::require_storable_text(description.entry, "the model", problems);
+  keras::require_storable_text(training, "its loss and metrics", problems);
+  if (!problems.empty()) throw ValueError("{}: a file cannot hold this model:{}", path.string(), problems.list());
+  keras::make_names_portable(description.entry, dialect);
 
   keras::Hdf5Contents contents;
   keras::add_own_state(contents, description.tree, with_training);

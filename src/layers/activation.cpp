@@ -4,7 +4,6 @@
 #include "layers/joined.hpp"
 #include "tinyml/core/detail/symbol.hpp"
 #include "tinyml/layers/input.hpp"
-#include "tinyml/layers/registry.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
@@ -90,12 +89,13 @@ Activation OptionCodec<Activation>::read(const Config& config) {
 }
 
 Config OptionCodec<ActivationFunction>::write(const ActivationFunction& activation) {
-  return activation.layer().defined() ? layers::serialize(*activation.layer()) : Config(to_string(activation.kind()));
+  return activation.layer().defined() ? OptionCodec<LayerHandle>::write(activation.layer())
+                                      : Config(to_string(activation.kind()));
 }
 
 ActivationFunction OptionCodec<ActivationFunction>::read(const Config& config) {
   const Config* options = config.find("config");
-  if (options != nullptr && options->is_object()) return layers::deserialize(config);
+  if (options != nullptr && options->is_object()) return OptionCodec<LayerHandle>::read(config);
   return OptionCodec<Activation>::read(config);
 }
 

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "layers/class_table.hpp"
 #include "layers/layer_state.hpp"
+#include "layers/nested_layers.hpp"
 #include "tinyml/layers/input.hpp"
 
 namespace tinyml {
@@ -24,6 +26,27 @@ LayerClassTable& layer_classes() {
   }());
   return table;
 }
+
+/// While it lives, `function` stands for the usual way with a layer among options, on this thread.
+template <typename Function>
+class NestedOverride {
+ public:
+  explicit NestedOverride(const Function* function) : outer_(std::exchange(current, function)) {}
+  NestedOverride(const NestedOverride&) = delete;
+  NestedOverride& operator=(const NestedOverride&) = delete;
+  ~NestedOverride() { current = outer_; }
+
+  /// Calls the current function, which the layers inside that layer do not reach.
+  static auto call(const auto& argument) {
+    const NestedOverride paused(nullptr);
+    return (*paused.outer_)(argument);
+  }
+
+  static inline constinit thread_local const Function* current = nullptr;
+
+ private:
+  const Function* outer_;
+};
 
 /// The options that every layer has.
 struct CommonLayerOptions {
@@ -154,11 +177,34 @@ LayerHandle layers::deserialize(const Config& saved) {
 }
 
 Config OptionCodec<LayerHandle>::write(const LayerHandle& layer) {
-  return layer.defined() ? layers::serialize(*layer) : Config();
+  using Override = NestedOverride<detail::NestedWriter>;
+  if (!layer.defined()) return {};
+  if (Override::current != nullptr) return Override::call(layer);
+  // Only a file describes the layers of a model.
+  if (detail::LayerAccess::is_model(*layer) && !layer_classes().find(typeid(*layer)))
+    return object_config("keras", layer->class_name(), layer->config());
+  return layers::serialize(*layer);
 }
 
 LayerHandle OptionCodec<LayerHandle>::read(const Config& config) {
-  return config.is_null() ? LayerHandle() : layers::deserialize(config);
+  using Override = NestedOverride<detail::NestedReader>;
+  if (config.is_null()) return {};
+  return Override::current != nullptr ? Override::call(config) : layers::deserialize(config);
+}
+
+Config detail::serialize_with(const Layer& layer, NestedWriter write) {
+  const NestedOverride<NestedWriter> scope(&write);
+  return layers::serialize(layer);
+}
+
+LayerHandle detail::deserialize_with(std::string_view class_name, const Config& config, NestedReader read) {
+  const NestedOverride<NestedReader> scope(&read);
+  return layers::deserialize(class_name, config);
+}
+
+bool detail::is_builtin_layer(const Layer& layer) {
+  const std::optional<LayerClassTable::Entry> entry = layer_classes().find(typeid(layer));
+  return entry && entry->builtin;
 }
 
 }  // namespace tinyml

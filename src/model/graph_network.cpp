@@ -227,7 +227,10 @@ LayerHandle FunctionalNetwork::remake(detail::Internal /*only*/) const {
   };
   const Tensors outputs =
       walk_topology(graph, inputs, call, [](const Variable& variable) { return cloned_variable(variable).value(); });
-  return Model(inputs, outputs, {name(), true, options().input_keys, options().output_keys});
+  const auto copy = std::make_shared<FunctionalNetwork>(
+      inputs, outputs, ModelOptions{name(), true, options().input_keys, options().output_keys});
+  copy->saved_ends() = saved_ends();
+  return LayerHandle(copy);
 }
 
 }  // namespace tinyml::detail

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/consumed_masks.hpp"
+#include "model/saved_ends.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail {
@@ -18,6 +19,8 @@ class GraphNetwork : public Network {
   [[nodiscard]] const Tensors& symbolic_inputs() const { return inputs_; }
   [[nodiscard]] const Tensors& symbolic_outputs() const { return outputs_; }
   [[nodiscard]] const ModelOptions& options() const { return options_; }
+  [[nodiscard]] SavedEnds& saved_ends() { return saved_ends_; }
+  [[nodiscard]] const SavedEnds& saved_ends() const { return saved_ends_; }
 
   [[nodiscard]] Config config() const override;
   [[nodiscard]] const Topology* topology(detail::Internal /*only*/) const final;
@@ -34,6 +37,7 @@ class GraphNetwork : public Network {
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) final;
 
   ModelOptions options_;
+  SavedEnds saved_ends_;
   Tensors inputs_;
   Tensors outputs_;
   // Made on first use, so that adding to a Sequential does not walk the whole graph each time.

@@ -35,6 +35,22 @@ class FunctionLoss final : public Loss {
   SampleFunction function_;
 };
 
+/// "crossentropy": binary for one output, sparse for targets without a class axis, and otherwise categorical.
+class CrossentropyByShape final : public Loss {
+ public:
+  CrossentropyByShape() : Loss("crossentropy") {}
+  [[nodiscard]] std::string_view class_name() const override { return name(); }
+
+ private:
+  [[nodiscard]] bool takes_labels() const override { return true; }
+  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+    if (y_pred.rank() < 2 || y_pred.dim(-1) == 1) return losses::BinaryCrossentropy().per_sample(y_true, y_pred);
+    if (y_true.rank() < y_pred.rank() || y_true.dim(-1) == 1)
+      return losses::SparseCategoricalCrossentropy().per_sample(y_true, y_pred);
+    return losses::CategoricalCrossentropy().per_sample(y_true, y_pred);
+  }
+};
+
 template <typename Options>
 void describe_loss(OptionVisitor& option, Options& options) {
   option("name", options.name);
@@ -69,6 +85,8 @@ void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
   catalog.add_builtin<losses::SparseCategoricalCrossentropy>("SparseCategoricalCrossentropy");
   catalog.add_builtin<losses::BinaryFocalCrossentropy>("BinaryFocalCrossentropy");
   catalog.add_builtin<losses::CategoricalFocalCrossentropy>("CategoricalFocalCrossentropy");
+  for (const char* name : {"crossentropy", "ce"})
+    catalog.add(name, [](const Config& /*options*/) { return LossHandle(CrossentropyByShape()); }, true);
 }
 
 detail::Catalog<LossHandle>& loss_catalog() {
@@ -145,7 +163,10 @@ LossHandle deserialize(const Config& saved) {
   return loss_catalog().make(object);
 }
 
-Config serialize(const Loss& loss) { return loss_catalog().serialize(loss, "keras.losses"); }
+Config serialize(const Loss& loss) {
+  if (dynamic_cast<const CrossentropyByShape*>(&loss) != nullptr) return loss.name();
+  return loss_catalog().serialize(loss, "keras.losses");
+}
 
 void LossOptions::describe(OptionVisitor& option) { describe_loss(option, *this); }
 
@@ -157,9 +178,13 @@ void HuberOptions::describe(OptionVisitor& option) {
 void CosineSimilarityOptions::describe(OptionVisitor& option) {
   describe_loss(option, *this);
   detail::describe_if_unusual(option, "axis", axis, -1);
+  detail::describe_if_unusual(option, "epsilon", epsilon, detail::fuzz);
 }
 
-void CrossentropyOptions::describe(OptionVisitor& option) { describe_crossentropy(option, *this); }
+void CrossentropyOptions::describe(OptionVisitor& option) {
+  describe_crossentropy(option, *this);
+  detail::describe_if_unusual(option, "epsilon_inside_log", epsilon_inside_log, false);
+}
 
 void SparseCrossentropyOptions::describe(OptionVisitor& option) {
   describe_loss(option, *this);
@@ -173,6 +198,7 @@ void BinaryFocalOptions::describe(OptionVisitor& option) {
   option("apply_class_balancing", apply_class_balancing);
   option("alpha", alpha);
   option("gamma", gamma);
+  detail::describe_if_unusual(option, "epsilon_inside_log", epsilon_inside_log, false);
 }
 
 void CategoricalFocalOptions::describe(OptionVisitor& option) {

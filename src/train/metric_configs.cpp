@@ -169,6 +169,7 @@ void TopKOptions::describe(OptionVisitor& option) {
 void CosineSimilarityOptions::describe(OptionVisitor& option) {
   describe_metric(option, name);
   detail::describe_if_unusual(option, "axis", axis, -1);
+  detail::describe_if_unusual(option, "epsilon", epsilon, detail::fuzz);
 }
 
 void ThresholdOptions::describe(OptionVisitor& option) {

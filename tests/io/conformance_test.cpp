@@ -16,7 +16,7 @@ constexpr double conformance_bound = 1e-4;
 
 std::vector<std::filesystem::path> conformance_models() {
   std::vector<std::filesystem::path> models;
-  for (const char* set : {"cases", "files"}) {
+  for (const char* set : {"cases", "files", "written"}) {
     for (const auto& entry :
          std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io" / set)) {
       if (entry.path().stem() == "model") models.push_back(entry.path());

@@ -2,8 +2,11 @@
 """Gives real Keras the files that tinyml trained and saved.
 
 For each case, tinyml trains the model for three steps and saves it in the format that it came in. Keras 3 opens a
-.keras file and tf_keras an .h5 file. Their predictions, the loss of their next step and their predictions after it
+.keras file and tf_keras an .h5 file. Their predictions, the logs of their next step and their predictions after it
 must be within 1e-4 * (1 + |Keras's|) of tinyml's. Run it with a Python that has both (see tests/peers/install).
+
+With --stored, each model is only converted to the ending that closes its folder's name, and Keras must give the
+numbers that are stored there.
 """
 
 from __future__ import annotations
@@ -60,13 +63,13 @@ class Trip:
             raise (Refused if "cannot hold this model" in result.stderr else Mismatch)(result.stderr.strip())
         return result.stderr
 
-    def fit(self, model: Path, saved: Path, steps: int) -> float:
-        """Returns the loss of the last step."""
+    def fit(self, model: Path, saved: Path, steps: int) -> dict[str, float]:
+        """Returns the logs of the last step."""
         history = self.scratch / "history.json"
         data = [f"--input={path}" for path in self.inputs] + [f"--target={path}" for path in self.targets]
         options = [f"--epochs={steps}", f"--batch-size={len(np.load(self.inputs[0]))}", "--no-shuffle"]
         self.run("fit", model, *data, *options, f"--history={history}", f"--save={saved}")
-        return float(json.loads(history.read_text())["loss"][-1])
+        return {name: values[-1] for name, values in json.loads(history.read_text()).items()}
 
     def check_predictions(self, what: str, file: Path, model: Any, x: Any) -> Any:
         """Returns Keras's."""
@@ -76,6 +79,15 @@ class Trip:
             compare(f"{what} {path.stem}", np.load(path), theirs)
         return outputs
 
+    def open_in_keras(self, file: Path) -> tuple[Any, Any]:
+        """Returns the model, and the case's inputs in the structure that it takes."""
+        api = keras if file.suffix == ".keras" else tf_keras
+        api.backend.clear_session()
+        model = api.models.load_model(file)
+        model.run_eagerly = True
+        inputs = [np.load(path) for path in self.inputs]
+        return model, tf.nest.pack_sequence_as(model.input if len(inputs) > 1 else 0, inputs)
+
     def check(self, file: Path, suffix: str) -> None:
         trained, saved, further = (self.scratch / name for name in (file.name, f"saved{suffix}", f"further{suffix}"))
         if self.targets:
@@ -83,18 +95,39 @@ class Trip:
         warnings = self.run("convert", trained if self.targets else file, saved)
         if "other rules for the masks" in warnings:
             raise Refused(warnings)
-        api = keras if suffix == ".keras" else tf_keras
-        api.backend.clear_session()
-        model = api.models.load_model(saved)
-        model.run_eagerly = True
-        x = tf.nest.pack_sequence_as(model.input if len(self.inputs) > 1 else 0, [np.load(p) for p in self.inputs])
+        model, x = self.open_in_keras(saved)
         outputs = self.check_predictions("saved", saved, model, x)
         # A warning says that Keras trains the model by the rules of its own version.
         if not self.targets or warnings:
             return
         y = tf.nest.pack_sequence_as(outputs, [np.load(path) for path in self.targets])
-        compare("next loss", self.fit(saved, further, 1), model.train_on_batch(x, y, return_dict=True)["loss"])
+        logs = self.fit(saved, further, 1)
+        for name, value in model.train_on_batch(x, y, return_dict=True).items():
+            if name not in logs:
+                raise Mismatch(f"the logs lack {name}: {', '.join(logs)}")
+            compare(f"next {name}", logs[name], value)
         self.check_predictions("after the next step,", further, model, x)
+
+    def check_stored(self, file: Path) -> None:
+        case = file.parent
+        saved = self.scratch / f"saved.{case.name.rpartition('_')[2]}"
+        self.run("convert", file, saved)
+        model, x = self.open_in_keras(saved)
+
+        def check_outputs(stem: str) -> Any:
+            outputs = model.predict_on_batch(x)
+            for path, theirs in zip(numbered(case, stem), tf.nest.flatten(outputs), strict=True):
+                compare(path.stem, np.load(path), theirs)
+            return outputs
+
+        outputs = check_outputs("output")
+        if not self.targets:
+            return
+        y = tf.nest.pack_sequence_as(outputs, [np.load(path) for path in self.targets])
+        for loss in np.load(case / "losses.npy"):
+            model.reset_metrics()
+            compare("loss", loss, model.train_on_batch(x, y, return_dict=True)["loss"])
+        check_outputs("trained_output")
 
 
 def main() -> int:
@@ -103,6 +136,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path, nargs="?", default=CASES, help="holds one folder for each case")
     parser.add_argument("--only", default=".", help="a regular expression on folder names")
     parser.add_argument("--convert", action="store_true", help="save in the other format; a refusal is no failure")
+    parser.add_argument("--stored", action="store_true", help="compare Keras with the stored numbers")
     args = parser.parse_args()
     files = [file for file in sorted(args.folder.glob("*/model.*")) if re.search(args.only, file.parent.name)]
     failed = refused = 0
@@ -110,7 +144,11 @@ def main() -> int:
         suffix = ".keras" if (file.suffix == ".keras") != args.convert else ".h5"
         try:
             with tempfile.TemporaryDirectory() as scratch:
-                Trip(args.tinyml, file.parent, Path(scratch)).check(file, suffix)
+                trip = Trip(args.tinyml, file.parent, Path(scratch))
+                if args.stored:
+                    trip.check_stored(file)
+                else:
+                    trip.check(file, suffix)
         except Exception as error:  # Keras raises many kinds, and one case must not hide the rest.
             allowed = args.convert and isinstance(error, Refused)
             refused, failed = refused + allowed, failed + (not allowed)

@@ -48,7 +48,8 @@ struct BatchNormalizationOptions {
   bool renorm = false;
   RenormClipping renorm_clipping{};
   double renorm_momentum = 0.99;
-  /// As in Keras 2: for inputs of rank 4 or 5, the moving variance follows the batch's times n / (n - 1).
+  /// As in Keras 2: for inputs of rank 4 or 5 with channels first or last, the moving variance follows the batch's
+  /// times n / (n - 1).
   bool unbiased_moving_variance = false;
   std::string name{};
   bool trainable = true;
@@ -118,7 +119,9 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
 
     const BatchNormResult batch = normalize_batch(x, gamma, beta);
     const double count = values_per_channel(x);
-    const bool unbiased = options_.unbiased_moving_variance && (x.rank() == 4 || x.rank() == 5) && count > 1;
+    const int axis = normalize_axis("axis", options_.axis, x.rank());
+    const bool images = (x.rank() == 4 || x.rank() == 5) && (axis == 1 || axis == x.rank() - 1);
+    const bool unbiased = options_.unbiased_moving_variance && images && count > 1;
     follow(moving_mean_, batch.mean, options_.momentum);
     follow(moving_variance_, unbiased ? batch.variance * (count / (count - 1)) : batch.variance, options_.momentum);
     return batch.output;

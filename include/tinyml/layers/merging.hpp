@@ -99,10 +99,12 @@ struct DotOptions {
   bool normalize = false;  ///< Scales the vectors to length 1 first, which gives cosines.
   std::string name{};
   bool trainable = true;
+  double epsilon = 1e-7;  ///< `normalize` divides a shorter vector by this, not by its length. Keras 2 has 1e-6.
 
   void describe(OptionVisitor& option) {
     option("normalize", normalize);
     detail::describe_axes(option, "axes", axes);
+    if (option.reading() || epsilon != DotOptions().epsilon) option("epsilon", epsilon);
   }
 };
 
@@ -124,7 +126,8 @@ class DotLayer final : public detail::Configured<DotOptions> {
   }
 
   [[nodiscard]] Tensor prepare(const Tensor& x, std::int64_t axis) const {
-    return options_.normalize ? x * rsqrt(maximum(sum(square(x), Axes{axis}, {.keepdims = true}), 1e-14)) : x;
+    if (!options_.normalize) return x;
+    return x * rsqrt(maximum(sum(square(x), Axes{axis}, {.keepdims = true}), options_.epsilon * options_.epsilon));
   }
 
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;

@@ -196,8 +196,12 @@ struct UnitNormalizationOptions {
   Axes axis = -1;
   std::string name{};
   bool trainable = true;
+  double epsilon = 1e-12;  ///< A shorter vector is divided by this, not by its length. Keras 2 has 1e-6.
 
-  void describe(OptionVisitor& option) { detail::describe_axes(option, "axis", axis); }
+  void describe(OptionVisitor& option) {
+    detail::describe_axes(option, "axis", axis);
+    if (option.reading() || epsilon != UnitNormalizationOptions().epsilon) option("epsilon", epsilon);
+  }
 };
 
 /// Scales to a Euclidean length of 1 over `axis`. Zeros stay zeros.
@@ -207,7 +211,8 @@ class UnitNormalizationLayer final : public detail::Configured<UnitNormalization
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    return x * rsqrt(maximum(sum(square(cast(x, dtype())), options_.axis, {.keepdims = true}), 1e-24));
+    const Tensor squares = sum(square(cast(x, dtype())), options_.axis, {.keepdims = true});
+    return x * rsqrt(maximum(squares, options_.epsilon * options_.epsilon));
   }
 };
 using UnitNormalization = Handle<UnitNormalizationLayer>;

@@ -65,15 +65,20 @@ struct TimeDistributedOptions {
   MaskRules mask_rules = MaskRules::keras3;
   std::string name{};
   bool trainable = true;
+  /// Trains as Keras 3 does: a batch normalization takes its statistics from each step alone, penalties are summed over
+  /// the steps, and the activity regularizer of `layer` itself is left out.
+  bool step_by_step = false;
 
   void describe(OptionVisitor& option) {
     option("layer", layer);
     detail::describe_mask_rules(option, mask_rules);
+    if (option.reading() || step_by_step) option("step_by_step", step_by_step);
   }
 };
 
-/// Applies one layer to each step: [batch, steps, ...] -> [batch, steps, output...]. The steps join the batch, so the
-/// statistics of a batch normalization are taken over all of them.
+/// Applies a layer or a model to each step: [batch, steps, ...] -> [batch, steps, output...], for each input and
+/// output. The steps join the batch, so the statistics of a batch normalization are taken over all of them. A stateful
+/// layer gets one step after another.
 class TimeDistributedLayer final : public detail::Configured<TimeDistributedOptions> {
  public:
   explicit TimeDistributedLayer(const Options& options) : Configured("time_distributed", options) {
@@ -82,19 +87,9 @@ class TimeDistributedLayer final : public detail::Configured<TimeDistributedOpti
   }
 
  private:
-  void build(const Shape& input) override { require_min_rank(input, 3); }
-
-  Tensor call(const Tensor& x, const CallContext& context) const override {
-    const Shape leading = x.shape().slice(0, 2);
-    const Tensor mask = mask_of(x);
-    const Tensor steps = flatten(x, 0, 1);
-    const bool passes_mask = mask.defined() && mask.rank() == x.rank() - 1;
-    const Tensor inner = options_.layer(passes_mask ? with_mask(steps, flatten(mask, 0, 1)) : steps, context);
-    const Tensor y = unflatten(inner, 0, leading);
-    if (options_.mask_rules == MaskRules::keras3) return with_mask(y, mask);
-    if (const Tensor made = mask_of(inner); made.defined()) return with_mask(y, unflatten(made, 0, leading));
-    return with_mask(y, mask.defined() && mask.rank() > 2 ? any(flatten(mask, 2, -1), 2) : mask);
-  }
+  void build_all(const Shapes& inputs) override;
+  [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
+  [[nodiscard]] TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;
 };
 using TimeDistributed = Handle<TimeDistributedLayer>;
 

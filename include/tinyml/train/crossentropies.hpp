@@ -27,10 +27,12 @@ namespace tinyml::detail {
   return smoothing == 0 ? y_true : y_true * (1 - smoothing) + smoothing / static_cast<double>(classes);
 }
 
-[[nodiscard]] inline Tensor binary_terms(const Tensor& y_true, const Tensor& y_pred, bool from_logits) {
+[[nodiscard]] inline Tensor binary_terms(const Tensor& y_true, const Tensor& y_pred, bool from_logits,
+                                         bool epsilon_inside_log) {
   if (const Tensor logits = logits_of(y_pred, from_logits); logits.defined())
     return sigmoid_cross_entropy(y_true, logits);
   const Tensor p = clip_probabilities(y_pred);
+  if (epsilon_inside_log) return -(y_true * log(p + fuzz) + (1 - y_true) * log(1 - p + fuzz));
   return -(y_true * log(p) + (1 - y_true) * log(1 - p));
 }
 
@@ -47,6 +49,8 @@ struct CrossentropyOptions {
   int axis = -1;
   Reduction reduction = Reduction::sum_over_batch_size;
   std::string name{};
+  /// As in Keras 2: a binary cross-entropy adds 1e-7 to each clipped probability whose logarithm it takes.
+  bool epsilon_inside_log = false;
 
   void describe(OptionVisitor& option);
 };
@@ -63,7 +67,8 @@ class BinaryCrossentropy final : public detail::BuiltinLoss<CrossentropyOptions>
   [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
     detail::require_same_shape(name(), y_true, y_pred);
     const Tensor targets = detail::smooth_labels(y_true, options().label_smoothing, 2);
-    return mean(detail::binary_terms(targets, y_pred, options().from_logits), options().axis);
+    return mean(detail::binary_terms(targets, y_pred, options().from_logits, options().epsilon_inside_log),
+                options().axis);
   }
 };
 
@@ -127,6 +132,7 @@ struct BinaryFocalOptions {
   int axis = -1;
   Reduction reduction = Reduction::sum_over_batch_size;
   std::string name{};
+  bool epsilon_inside_log = false;  ///< As in CrossentropyOptions.
 
   void describe(OptionVisitor& option);
 };
@@ -146,7 +152,7 @@ class BinaryFocalCrossentropy final : public detail::BuiltinLoss<BinaryFocalOpti
     const Tensor targets = detail::smooth_labels(y_true, given.label_smoothing, 2);
     const Tensor p = given.from_logits ? sigmoid(y_pred) : y_pred;
     Tensor terms = power(1 - (targets * p + (1 - targets) * (1 - p)), given.gamma) *
-                   detail::binary_terms(targets, y_pred, given.from_logits);
+                   detail::binary_terms(targets, y_pred, given.from_logits, given.epsilon_inside_log);
     if (given.apply_class_balancing) terms *= targets * given.alpha + (1 - targets) * (1 - given.alpha);
     return mean(terms, given.axis);
   }

@@ -17,9 +17,9 @@ namespace tinyml::detail {
   return maximum(1 - where(binary, 2 * y_true - 1, y_true) * y_pred, 0);
 }
 
-[[nodiscard]] inline Tensor cosine(const Tensor& a, const Tensor& b, int axis) {
+[[nodiscard]] inline Tensor cosine(const Tensor& a, const Tensor& b, int axis, double epsilon) {
   const auto unit = [&](const Tensor& x) {
-    return x * rsqrt(maximum(sum(square(x), axis, {.keepdims = true}), fuzz * fuzz));
+    return x * rsqrt(maximum(sum(square(x), axis, {.keepdims = true}), epsilon * epsilon));
   };
   return sum(unit(a) * unit(b), axis);
 }
@@ -191,6 +191,7 @@ struct CosineSimilarityOptions {
   int axis = -1;
   Reduction reduction = Reduction::sum_over_batch_size;
   std::string name{};
+  double epsilon = detail::fuzz;  ///< A shorter vector is divided by this, not by its length. Keras 2 has 1e-6.
 
   void describe(OptionVisitor& option);
 };
@@ -204,7 +205,7 @@ class CosineSimilarity final : public detail::BuiltinLoss<CosineSimilarityOption
  private:
   [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
     detail::require_same_shape(name(), y_true, y_pred);
-    return -detail::cosine(y_true, y_pred, options().axis);
+    return -detail::cosine(y_true, y_pred, options().axis, options().epsilon);
   }
 };
 

@@ -211,6 +211,7 @@ class RootMeanSquaredError final : public detail::BuiltinMean<MetricOptions> {
 struct CosineSimilarityOptions {
   std::string name{};
   int axis = -1;
+  double epsilon = detail::fuzz;  ///< As for the loss.
 
   void describe(OptionVisitor& option);
 };
@@ -224,7 +225,7 @@ class CosineSimilarity final : public detail::BuiltinMean<CosineSimilarityOption
  private:
   [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const auto [target, prediction] = detail::matching_targets(name(), y_true, y_pred);
-    return detail::cosine(target, prediction, options().axis);
+    return detail::cosine(target, prediction, options().axis, options().epsilon);
   }
 };
 

@@ -9,8 +9,11 @@
 #include "core/limit_checks.hpp"
 #include "core/load_budget.hpp"
 #include "io/keras/attention_layers.hpp"
+#include "io/keras/ends.hpp"
+#include "io/keras/least_lengths.hpp"
 #include "io/keras/op_reader.hpp"
 #include "io/keras/recurrent_layers.hpp"
+#include "layers/nested_layers.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/model/sequential.hpp"
 
@@ -24,6 +27,8 @@ Tensor declared_input(const LayerHandle& layer) {
   require_declarable(input->name(), input->spec());
   return input_of(input);
 }
+
+bool is_stand_in(const Config& entry) { return extra_of(entry, stand_in_key) == true; }
 
 // The calls of one functional model.
 class Wiring {
@@ -105,7 +110,11 @@ class Wiring {
       for (const Config& each : needed) {
         if (find(each) == nullptr) return Reference::from_config(each);
       }
-      calls.push_back(layer.defined() ? call_layer(entry, layer, node) : call_saved_op(entry, node));
+      if (is_stand_in(entry) && needed.size() == 1) {
+        calls.push_back({*find(needed.front())});
+      } else {
+        calls.push_back(layer.defined() ? call_layer(entry, layer, node) : call_saved_op(entry, node));
+      }
     }
     return std::nullopt;
   }
@@ -124,7 +133,7 @@ class Wiring {
       }
     }
     std::vector<Wired> outputs;
-    for (const Tensor& output : layer.call_all(tensors(node.at("args")), options))
+    for (const Tensor& output : layer.call_all(tensors(ordered_arguments(layer, node.at("args"))), options))
       outputs.push_back({.tensor = output});
     return outputs;
   }
@@ -152,23 +161,34 @@ class Wiring {
   std::map<std::string, Calls> results_;
 };
 
-std::vector<std::string> sorted_keys(const Config& structure) {
-  std::vector<std::string> keys;
-  if (!structure.is_object() || is_reference(structure)) return keys;
-  for (const auto& [key, value] : structure.as_object()) {
-    if (!is_reference(value)) return {};
-    keys.push_back(key);
-  }
-  std::sort(keys.begin(), keys.end());
-  return keys;
+// The flag of a model or a wrapper is saved beside those of its layers, which need not be the same.
+void freeze_alone(const LayerHandle& outer) {
+  std::vector<std::pair<LayerHandle, bool>> flags;
+  for (const LayerHandle& layer : outer->nested_layers()) flags.emplace_back(layer, layer->trainable());
+  outer->set_trainable(false);
+  for (const auto& [layer, trainable] : flags) layer->set_trainable(trainable);
 }
 
-// A model's flag is saved beside those of its layers, which may have been thawed since.
-void freeze_model_alone(const LayerHandle& model) {
-  std::vector<std::pair<LayerHandle, bool>> flags;
-  for (const LayerHandle& layer : model->nested_layers()) flags.emplace_back(layer, layer->trainable());
-  model->set_trainable(false);
-  for (const auto& [layer, trainable] : flags) layer->set_trainable(trainable);
+// The layers of an inner model have their own entries.
+void set_penalizes_within(const LayerHandle& layer, bool penalizes) {
+  if (is_graph_of_layers(layer)) return;
+  layer->set_penalizes_frozen_weights(penalizes);
+  for (const Sublayer& inner : layer->sublayers()) set_penalizes_within(inner.layer, penalizes);
+}
+
+// For a layer that no graph builds, and a model that is a class of the user's.
+void build_from_saved_shapes(const Config& entry, const LayerHandle& layer) {
+  const Config& saved = entry.at("build_config").at("input_shape");
+  const bool several = !saved.as_list().empty() && saved.as_list().front().is_list();
+  const Config& dtypes = extra_of(entry, "input_dtypes");
+  TensorSpecs specs;
+  for (const Config& shape : several ? saved.as_list() : std::vector<Config>{saved}) {
+    const bool typed = dtypes.is_list() && specs.size() < dtypes.as_list().size();
+    specs.push_back(
+        {typed ? parse_dtype(dtypes.as_list()[specs.size()].as_string()) : DType::float32, shape.as_shape()});
+    require_declarable(layer->name(), specs.back());
+  }
+  (void)layer->output_specs(specs);
 }
 
 // The same for each appearance of one layer in a file.
@@ -215,15 +235,29 @@ class Assembler {
                     (kind == "Lambda" ? ": it holds Python code, which is never run" : ": the class is unknown"));
       return {};
     }
+    // Until the layer is built, its children are the layers among its options.
+    LayerTree tree;
+    bool lacks_inner = false;
+    const auto read_inner = [&](const Config& inner) {
+      if (inner.find("saved_class") == nullptr) return layers::deserialize(inner);
+      const LayerHandle made = tree.children.emplace_back(make(inner)).layer;
+      lacks_inner = lacks_inner || !made.defined();
+      // A layer of the user's may read the weights of one that it never calls.
+      if (made.defined() && !made->built() && !extra_of(inner, "input_dtypes").is_null())
+        build_from_saved_shapes(inner, made);
+      return made;
+    };
     try {
-      const LayerHandle layer = layers::deserialize(kind, entry.at("config"));
+      Config config = entry.at("config");
+      const bool frozen = value_of(config, "trainable") == false && config.erase("trainable");
+      tree.layer = deserialize_with(kind, config, read_inner);
+      if (frozen) tree.children.empty() ? tree.layer->set_trainable(false) : freeze_alone(tree.layer);
       const Config& penalizes = extra_of(entry, "penalizes_frozen_weights");
-      layer->set_penalizes_frozen_weights(penalizes.is_null() ? dialect_.major < 3 : penalizes.as_bool());
-      for (const LayerHandle& inner : layer->nested_layers())
-        inner->set_penalizes_frozen_weights(layer->penalizes_frozen_weights());
-      return {layer};
+      set_penalizes_within(tree.layer, penalizes.is_null() ? dialect_.major < 3 : penalizes.as_bool());
+      return tree;
     } catch (const Error& error) {
-      problems_.add(fmt::format("{}: {}", label_of(entry), error.message()));
+      // What an inner layer lacks is listed already.
+      if (!lacks_inner) problems_.add(fmt::format("{}: {}", label_of(entry), error.message()));
       return {};
     }
   }
@@ -256,24 +290,29 @@ class Assembler {
         layers.emplace_back();
         continue;
       }
+      if (is_stand_in(each)) {
+        if (functional) layers.emplace_back();
+        continue;
+      }
       layers.push_back(tree.children.emplace_back(make(each)).layer);
       require_tree_within_limits(tree.children.back(), 1, count);
       if (functional) check_calls(each, layers.back());
     }
     if (!problems_.empty()) return tree;
     tree.layer = functional ? wire(entry, layers) : stack(config, layers);
-    if (value_of(config, "trainable") == false) freeze_model_alone(tree.layer);
+    if (value_of(config, "trainable") == false) freeze_alone(tree.layer);
     return tree;
   }
 
   [[nodiscard]] Model wire(const Config& entry, const std::vector<LayerHandle>& layers) const {
     const Config& config = entry.at("config");
     const Wiring wiring(config.at("layers").as_list(), layers, extra_of(entry, "call_order"), dialect_);
-    const Config& inputs = config.at("input_layers");
-    const Config& outputs = config.at("output_layers");
-    return {wiring.tensors(inputs),
-            wiring.tensors(outputs),
-            {.name = text_of(config, "name"), .input_keys = sorted_keys(inputs), .output_keys = sorted_keys(outputs)}};
+    const Ends inputs = read_ends(entry, "input");
+    const Ends outputs = read_ends(entry, "output");
+    Model model(wiring.tensors(inputs.references), wiring.tensors(outputs.references),
+                {.name = text_of(config, "name"), .input_keys = inputs.keys, .output_keys = outputs.keys});
+    restore_saved_ends(model, entry, dialect_);
+    return model;
   }
 
   [[nodiscard]] static Model stack(const Config& config, const std::vector<LayerHandle>& layers) {
@@ -293,23 +332,16 @@ class Assembler {
 
 // A layer makes its sublayers when it is built.
 void add_sublayers(LayerTree& tree) {
-  if (tree.children.empty()) tree.children = tree_of(tree.layer).children;
+  if (!is_graph_of_layers(tree.layer)) tree.children = tree_with(tree.layer, tree.children).children;
   for (LayerTree& child : tree.children) add_sublayers(child);
 }
 
-// A model that is a class of the user's has no graph, but the shapes that it was built for.
-void build_from_saved_shapes(const Config& entry, const LayerHandle& model) {
-  const Config& saved = entry.at("build_config").at("input_shape");
-  const bool several = !saved.as_list().empty() && saved.as_list().front().is_list();
-  const Config& dtypes = extra_of(entry, "input_dtypes");
-  TensorSpecs specs;
-  for (const Config& shape : several ? saved.as_list() : std::vector<Config>{saved}) {
-    const bool typed = dtypes.is_list() && specs.size() < dtypes.as_list().size();
-    specs.push_back(
-        {typed ? parse_dtype(dtypes.as_list()[specs.size()].as_string()) : DType::float32, shape.as_shape()});
-    require_declarable(model->name(), specs.back());
-  }
-  (void)model->output_specs(specs);
+// Keras 2 trains no weight inside a frozen wrapper, whatever the flags of the layers there say.
+void freeze_wrapped_weights(const LayerTree& tree) {
+  for_each_layer(tree, [](const LayerTree& node) {
+    if (node.layer->trainable() || node.layer.is<Model>()) return;
+    for (const Variable& weight : node.layer->weights()) weight.set_trainable(false);
+  });
 }
 
 }  // namespace
@@ -321,6 +353,7 @@ LayerTree assemble_model(const Config& entry, const Dialect& dialect, Problems& 
   if (!tree.layer.is<Model>()) throw ValueError("{} is no model", label_of(entry));
   if (!is_model_entry(entry)) build_from_saved_shapes(entry, tree.layer);
   add_sublayers(tree);
+  if (dialect.major < 3) freeze_wrapped_weights(tree);
   return tree;
 }
 

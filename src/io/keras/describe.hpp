@@ -2,6 +2,7 @@
 #pragma once
 #include "io/keras/layer_tree.hpp"
 #include "io/keras/saved_form.hpp"
+#include "layers/nested_layers.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail::keras {
@@ -20,7 +21,12 @@ struct Description {
                                          const Warn& warn);
 
 /// The entry of one layer that is no graph, from Keras 3's form of it. Throws ValueError for what the version lacks.
-[[nodiscard]] Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn);
+/// `inner` gives the entry of each layer among its options.
+[[nodiscard]] Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn,
+                                    NestedWriter inner);
+
+/// Adds the shapes and dtypes from which a reader builds a layer that no graph builds.
+void describe_build(Config& entry, const TensorSpecs& inputs);
 
 /// Takes "module" and "registered_name" off every object in a config, as `.h5` has them.
 [[nodiscard]] Config without_modules(const Config& config);

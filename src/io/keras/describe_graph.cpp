@@ -5,9 +5,13 @@
 
 #include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
+#include "io/keras/ends.hpp"
+#include "io/keras/least_lengths.hpp"
 #include "io/keras/op_arguments.hpp"
 #include "io/keras/recurrent_layers.hpp"
+#include "layers/layer_state.hpp"
 #include "tinyml/layers/rescaling.hpp"
+#include "tinyml/layers/wrappers.hpp"
 #include "tinyml/model/sequential.hpp"
 
 namespace tinyml::detail::keras {
@@ -24,12 +28,7 @@ bool is_plain_stack(const LayerHandle& layer) {
 
 Config shape_config(const Shape& shape) { return OptionCodec<Shape>::write(shape); }
 
-Config structure_of(const std::vector<Config>& values, const std::vector<std::string>& keys) {
-  if (keys.empty()) return values.size() == 1 ? values.front() : Config(values);
-  Config object = Config::object();
-  for (std::size_t i = 0; i < keys.size(); ++i) object.set(keys[i], values.at(i));
-  return object;
-}
+Config one_or_list(const std::vector<Config>& values) { return values.size() == 1 ? values.front() : Config(values); }
 
 // Replaces each reference by `[layer, call, output]`. The wiring of a model in `nested` counts as its first call.
 Config as_lists(const Config& value, const std::set<std::string>& nested, const Config& fourth = {}) {
@@ -63,16 +62,22 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
 class Describer {
  public:
   Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
-      : dialect_(dialect),
+      : outermost_(model),
+        dialect_(dialect),
         problems_(problems),
         warn_(warn),
         is_masked_(makes_masks(model)),
         may_have_masks_(may_make_masks(model)) {
     if (is_masked_) warn_of_mask_rules(model, dialect, warn);
-    std::set<const Layer*> seen;
+    std::vector<LayerHandle> read_only;  // By layers of the user's, which do not track them.
     for_each_layer(tree_of(model), [&](const LayerTree& node) {
-      if (!seen.insert(&*node.layer).second) shared_ids_.emplace(&*node.layer, shared_ids_.size() + 1);
+      if (!saved_layers_.insert(&*node.layer).second) share(node.layer);
+      if (!is_users_layer(node.layer)) return;
+      for (const LayerHandle& inner : layers_in_options(node.layer)) {
+        if (std::ranges::count(node.children, inner, &LayerTree::layer) == 0) read_only.push_back(inner);
+      }
     });
+    for (const LayerHandle& layer : read_only) share(layer);
   }
 
   Description describe(const LayerHandle& layer) {
@@ -80,8 +85,12 @@ class Describer {
     if (layer.is<Model>() && layer.as<Model>().has_topology()) {
       result = is_plain_stack(layer) ? describe_stack(layer.as<Sequential>()) : describe_graph(layer.as<Model>());
     } else {
-      result = {Config::object(), tree_of(layer)};
-      attempt(layer->name(), layer->class_name(), [&] { result.entry = describe_layer(layer, dialect_, warn_); });
+      result.entry = Config::object();
+      std::vector<LayerTree> inner_trees;
+      const auto inner = [&](const LayerHandle& each) { return describe_inner(layer, each, inner_trees); };
+      attempt(layer->name(), layer->class_name(),
+              [&] { result.entry = describe_layer(layer, dialect_, warn_, inner); });
+      result.tree = tree_with(layer, inner_trees);
       if (result.entry.find("class_name") != nullptr) result.tree.kind = text_of(result.entry, "class_name");
     }
     if (const auto id = shared_ids_.find(&*layer); id != shared_ids_.end())
@@ -90,6 +99,48 @@ class Describer {
   }
 
  private:
+  void share(const LayerHandle& layer) { shared_ids_.emplace(&*layer, shared_ids_.size() + 1); }
+
+  /// The entry of a layer among the options of `outer`. A config may ask for it several times.
+  Config describe_inner(const LayerHandle& outer, const LayerHandle& layer, std::vector<LayerTree>& trees) {
+    auto found = inner_layers_.find(&*layer);
+    if (found == inner_layers_.end()) found = inner_layers_.emplace(&*layer, describe(layer)).first;
+    trees.push_back(found->second.tree);
+    Config entry = found->second.entry;
+    if (entry.find("config") == nullptr) return entry;
+    if (!outer.is<layers::TimeDistributed>() && input_scale_for(layer, dialect_) != 1)
+      throw ValueError("Keras {} has another epsilon in its layer '{}'", dialect_.major, layer->name());
+    const Variables weights = layer->weights();
+    if (weights.empty()) return entry;
+    if (!saved_layers_.contains(&*layer) && is_users_layer(outer))
+      throw ValueError("the weights of its layer '{}' are no part of the model; `track` that layer", layer->name());
+    // Nothing else builds a layer that is only read, nor an activation in Keras 3.
+    const bool is_activation = std::ranges::none_of(outer->sublayers(), [&](const Sublayer& each) {
+      return each.layer == layer && each.attribute != layer->name();
+    });
+    if ((is_users_layer(outer) || is_activation) && !is_graph_of_layers(layer) && layer->built())
+      describe_build(entry, LayerAccess::state(*layer).build_specs);
+    if (dialect_.major >= 3 && !outer->trainable() && std::ranges::none_of(weights, &Variable::trainable))
+      freeze_entries(entry);
+    return entry;
+  }
+
+  static void freeze_entries(Config& entry) {
+    entry = rewritten(entry, [](Config& value) {
+      if (value_of(value, "trainable") == true) value.set("trainable", false);
+      return false;
+    });
+  }
+
+  /// The Rescaling that goes ahead of a layer whose epsilon the version lacks.
+  Description describe_scaling(const LayerHandle& layer, const std::string& name) {
+    const layers::Rescaling scaling({.scale = input_scale_for(layer, dialect_), .name = name});
+    scaling->set_dtype(layer->dtype());
+    Description result = describe(scaling);
+    set_extra(result.entry, stand_in_key, true);
+    return result;
+  }
+
   void attempt(std::string_view name, std::string_view kind, FunctionRef<void()> work) {
     try {
       work();
@@ -110,6 +161,8 @@ class Describer {
     std::vector<Config> entries{describe(model.topology().nodes.front().layer).entry};
     std::vector<LayerTree> children;
     for (const LayerHandle& layer : model.stack()) {
+      if (input_scale_for(layer, dialect_) != 1)
+        entries.push_back(describe_scaling(layer, layer->name() + "_scale").entry);
       Description each = describe(layer);
       entries.push_back(std::move(each.entry));
       children.push_back(std::move(each.tree));
@@ -147,14 +200,14 @@ class Describer {
                 Config& entry) const {
     Config kwargs = node.arguments.is_null() ? Config::object() : node.arguments;
     for (const Topology::Argument& argument : node.tensors)
-      kwargs.set(argument.name, structure_of(operands(graph, argument.values, false), {}));
+      kwargs.set(argument.name, one_or_list(operands(graph, argument.values, false)));
     if (node.training) kwargs.set("training", *node.training);
     if (node.training && dialect_.major >= 3) {
       if (*node.training) throw ValueError("it is called with training = true, which Keras 3 overrides in predict");
       set_extra(entry, "keeps_training_flag", true);
       warn_(fmt::format("layer '{}' is called with training = false, which Keras 3 overrides in fit", node.name));
     }
-    const Config args = Config::list({structure_of(inputs, {})});
+    const Config args = Config::list({one_or_list(inputs)});
     mutable_at(entry, "inbound_nodes").as_list().push_back(Config::object({{"args", args}, {"kwargs", kwargs}}));
     describe_attention_call(entry, *node.layer, dialect_);
     describe_recurrent_call(entry, node.layer, dialect_);
@@ -174,6 +227,13 @@ class Describer {
       trees.emplace(entries.size(), std::move(each.tree));
       entries.push_back(std::move(each.entry.set("name", copy->name()).set("inbound_nodes", Config::list({call}))));
       inputs[i] = reference_with_spec({copy->name(), 0, 0}, spec_of(graph, node.inputs[i]));
+    }
+    for (std::size_t i = 0; i < inputs.size() && input_scale_for(node.layer, dialect_) != 1; ++i) {
+      const std::string name = fmt::format("{}_{}_scale_{}", node.name, node.call_index, i);
+      const Config call = Config::object({{"args", Config::list({inputs[i]})}, {"kwargs", Config::object()}});
+      entries.push_back(
+          describe_scaling(node.layer, name).entry.set("name", name).set("inbound_nodes", Config::list({call})));
+      inputs[i] = reference_with_spec({name, 0, 0}, spec_of(graph, node.inputs[i]));
     }
     return inputs;
   }
@@ -213,11 +273,15 @@ class Describer {
     }
     std::vector<Topology::Source> input_sources;
     for (std::size_t i = 0; i < graph.input_count; ++i) input_sources.push_back({.node = i});
-    const ModelOptions options = model.model_options();
-    const Config inputs = structure_of(operands(graph, input_sources, false), options.input_keys);
+    const bool outermost = model == outermost_;
+    Config inputs;
     Config outputs;
-    attempt(model.name(), "its outputs",
-            [&] { outputs = structure_of(operands(graph, graph.outputs, false), options.output_keys); });
+    attempt(model.name(), "its inputs", [&] {
+      inputs = packed_as(structure_of_ends(model, "input", outermost), operands(graph, input_sources, false));
+    });
+    attempt(model.name(), "its outputs", [&] {
+      outputs = packed_as(structure_of_ends(model, "output", outermost), operands(graph, graph.outputs, false));
+    });
     if (!problems_.empty()) return {Config::object(), {model}};
 
     if (dialect_.major >= 3 && is_masked_) avoid_mask_op_names(entries, outputs);
@@ -234,6 +298,7 @@ class Describer {
     for (std::size_t& call : calls) call = places[call];
     if (!std::ranges::is_sorted(calls))
       set_extra(result.entry, "call_order", std::vector<Config>(calls.begin(), calls.end()));
+    describe_ends(result.entry, model, outermost, dialect_);
     finish_graph(mutable_at(result.entry, "config"), std::move(sorted), inputs, outputs);
     return result;
   }
@@ -256,12 +321,15 @@ class Describer {
     config.set("layers", std::move(entries)).set("input_layers", ends(inputs)).set("output_layers", ends(outputs));
   }
 
+  Model outermost_;
   Dialect dialect_;
   Problems& problems_;
   const Warn& warn_;
   bool is_masked_;
   bool may_have_masks_;                             // Also by a layer of the user's.
   std::map<const Layer*, std::size_t> shared_ids_;  // Of the layers that several models hold.
+  std::set<const Layer*> saved_layers_;             // Those whose weights the file has.
+  std::map<const Layer*, Description> inner_layers_;
 };
 
 }  // namespace
@@ -272,14 +340,7 @@ Description describe_model(const Model& model, const Dialect& dialect, Problems&
   if (dialect.major < 3)
     problems.add(
         fmt::format("model '{}' is a class of its own, and this format holds only graphs of layers", model.name()));
-  std::vector<Config> shapes;
-  std::vector<Config> dtypes;
-  for (const TensorSpec& spec : model.input_specs()) {
-    shapes.push_back(shape_config(spec.shape));
-    dtypes.emplace_back(spec.dtype);
-  }
-  result.entry.set("build_config", Config::object({{"input_shape", structure_of(shapes, {})}}));
-  set_extra(result.entry, "input_dtypes", dtypes);
+  describe_build(result.entry, model.input_specs());
   return result;
 }
 

@@ -3,8 +3,10 @@
 
 #include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
+#include "io/keras/least_lengths.hpp"
 #include "io/keras/recurrent_layers.hpp"
-#include "tinyml/layers/registry.hpp"
+#include "layers/layer_state.hpp"
+#include "tinyml/layers/wrappers.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -42,9 +44,6 @@ void to_keras2(Config& entry) {
   if (config.at("dtype").is_object()) config.set("dtype", Config(config.at("dtype").at("config").at("name")));
   for (const Config::Entry& option : config.as_object()) {
     Config& value = *config.find(option.key);
-    if (text_of(value, "module") == "keras.layers") to_keras2(value);
-    if (option.key == "cells" && value.is_list())
-      std::for_each(value.as_list().begin(), value.as_list().end(), to_keras2);
     if (option.key.ends_with("_initializer") && value.find("config") != nullptr) {
       erase_keys(mutable_at(value, "config"), {"input_axes", "output_axes"});
     }
@@ -74,10 +73,6 @@ void to_keras2(Config& entry) {
 void to_keras3(Config& entry) {
   Config& config = mutable_at(entry, "config");
   for (const Config::Entry& option : config.as_object()) {
-    if (text_of(option.value, "module") == "keras.layers") to_keras3(*config.find(option.key));
-    if (option.key == "cells" && option.value.is_list()) {
-      for (Config& cell : config.find(option.key)->as_list()) to_keras3(cell);
-    }
     if (option.value == "hard_sigmoid_keras2") {
       throw ValueError("it has Keras 2's hard_sigmoid, and Keras 3 has another formula under that name");
     }
@@ -97,17 +92,65 @@ void to_keras3(Config& entry) {
 bool has_weight_penalty(const Config& config) {
   for (const auto& [key, value] : config.as_object()) {
     if (key.ends_with("_regularizer") && key != "activity_regularizer" && !value.is_null()) return true;
-    if (text_of(value, "module") == "keras.layers" && has_weight_penalty(value.at("config"))) return true;
+    for (const Config& inner : value.is_list() ? value.as_list() : std::vector<Config>{value}) {
+      const Config& options = value_of(inner, "config");
+      if (options.find("trainable") != nullptr && has_weight_penalty(options)) return true;
+    }
   }
   return false;
 }
 
+// Keras 2 looks among a few of its layers for one that serves as an activation.
+void require_keras2_activations(const LayerHandle& layer) {
+  const Config entry = serialize_with(*layer, [](const LayerHandle& inner) {
+    const bool is_known = is_among(inner->class_name(), "ELU LeakyReLU PReLU ReLU Softmax ThresholdedReLU") ||
+                          (is_users_layer(inner) && !is_graph_of_layers(inner));
+    return is_known ? Config() : Config::list({inner->class_name()});
+  });
+  for (const std::string_view key : {"activation", "recurrent_activation"}) {
+    if (const Config& unknown = value_of(entry.at("config"), key); unknown.is_list())
+      throw ValueError("Keras 2 cannot read a {} as an activation", unknown.as_list().front().as_string());
+  }
+}
+
+// Keras 3 calls the inner layer for each step, and Keras 2 once for all.
+void describe_time_distributed(Config& entry, const layers::TimeDistributed& layer, const Dialect& dialect,
+                               const Warn& warn) {
+  const bool keras3 = dialect.major >= 3;
+  const LayerHandle& inner = layer->options().layer;
+  if (LayerAccess::state(*layer).first_outputs.size() > 1) throw ValueError("in Keras, it has only one output");
+  if (keras3 && layer->build_shapes().size() > 1) throw ValueError("in Keras 3, it has only one input");
+  mutable_at(entry, "config").erase("step_by_step");
+  if (layer->options().step_by_step == keras3) return;
+  Config options = extra_of(entry, "config");
+  set_extra(entry, "config", options.set("step_by_step", !keras3));
+  std::vector<LayerHandle> inside = inner->nested_layers();
+  inside.push_back(inner);
+  if (std::ranges::any_of(inside, [](const LayerHandle& each) {
+        return each->activity_regularizer().defined() ||
+               (each->class_name() == "BatchNormalization" && each->trainable());
+      })) {
+    warn(fmt::format("in training, Keras {} takes the statistics and activity penalties inside layer '{}' {}",
+                     dialect.major, layer->name(), keras3 ? "step by step" : "over all steps at once"));
+  }
+}
+
+// Keras 3 trains a layer by its own flag, and Keras 2 only if the wrapper around it is trainable too.
+void describe_wrapper_flag(Config& entry, const LayerHandle& layer) {
+  const Variables weights = layer->weights();
+  if (layer->own_weights().empty() && std::ranges::any_of(weights, &Variable::trainable))
+    mutable_at(entry, "config").set("trainable", true);
+}
+
 }  // namespace
 
-Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn) {
+Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn, NestedWriter inner) {
   const bool keras2 = dialect.major < 3;
-  Config entry = layers::serialize(*layer);
+  Config entry = serialize_with(*layer, inner);
   describe_mask_rules(entry, dialect);
+  if (is_builtin_layer(*layer)) describe_least_length(entry, dialect);
+  if (layer.is<layers::TimeDistributed>())
+    describe_time_distributed(entry, layer.as<layers::TimeDistributed>(), dialect, warn);
   if (layer->activity_regularizer().defined() && value_of(entry.at("config"), "always_attends") == !keras2) {
     warn(fmt::format("Keras {} {} the activity of the projections in attention", dialect.major,
                      keras2 ? "does not penalize" : "also penalizes"));
@@ -118,7 +161,7 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
     const bool unbiased = take_key(mutable_at(entry, "config"), "unbiased_moving_variance") == true;
     if (unbiased != keras2) {
       set_extra(entry, "config", Config::object({{"unbiased_moving_variance", unbiased}}));
-      if (layer->build_shapes().at(0).rank() >= 4) {
+      if (layer->built() && layer->build_shapes().at(0).rank() >= 4) {
         warn(fmt::format("Keras {} updates the moving variance of batch normalization {} the factor n / (n - 1)",
                          dialect.major, keras2 ? "with" : "without"));
       }
@@ -135,8 +178,21 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
     to_keras3(entry);
     return entry;
   }
+  if (is_builtin_layer(*layer)) require_keras2_activations(layer);
   to_keras2(entry);
+  describe_wrapper_flag(entry, layer);
   return without_modules(entry);
+}
+
+void describe_build(Config& entry, const TensorSpecs& inputs) {
+  std::vector<Config> shapes;
+  std::vector<Config> dtypes;
+  for (const TensorSpec& spec : inputs) {
+    shapes.push_back(OptionCodec<Shape>::write(spec.shape));
+    dtypes.emplace_back(spec.dtype);
+  }
+  entry.set("build_config", Config::object({{"input_shape", shapes.size() == 1 ? shapes.front() : Config(shapes)}}));
+  set_extra(entry, "input_dtypes", dtypes);
 }
 
 }  // namespace tinyml::detail::keras

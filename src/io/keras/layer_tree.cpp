@@ -1,9 +1,11 @@
 // Walks over a LayerTree.
 #include "io/keras/layer_tree.hpp"
 
+#include <map>
 #include <unordered_set>
 
 #include "io/keras/saved_form.hpp"
+#include "layers/nested_layers.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/model/sequential.hpp"
 
@@ -21,11 +23,21 @@ Variables gather_variables(const LayerTree& tree, FunctionRef<Variables(const La
   return result;
 }
 
-bool is_graph_of_layers(const LayerHandle& layer) {
-  return layer.is<Sequential>() || (layer.is<Model>() && layer.as<Model>().has_topology());
+// An activation is tracked under its own name when it is first called. Keras has it under the name of the option.
+std::string attribute_in_keras(const LayerHandle& layer, const Sublayer& child) {
+  if (child.listed || child.attribute != child.layer->name() || !is_builtin_layer(*layer)) return child.attribute;
+  const Config entry = serialize_with(*layer, [&](const LayerHandle& inner) { return Config(inner == child.layer); });
+  for (const char* key : {"activation", "recurrent_activation"}) {
+    if (value_of(entry.at("config"), key) == true) return key;
+  }
+  return child.attribute;
 }
 
 }  // namespace
+
+bool is_graph_of_layers(const LayerHandle& layer) {
+  return layer.is<Sequential>() || (layer.is<Model>() && layer.as<Model>().has_topology());
+}
 
 LayerTree tree_of(const LayerHandle& layer) {
   if (is_graph_of_layers(layer)) {
@@ -33,18 +45,37 @@ LayerTree tree_of(const LayerHandle& layer) {
     for (const LayerHandle& child : layer.as<Model>().layers()) tree.children.push_back(tree_of(child));
     return tree;
   }
+  return tree_with(layer, {});
+}
+
+LayerTree tree_with(const LayerHandle& layer, const std::vector<LayerTree>& known) {
+  std::map<const Layer*, const LayerTree*> by_layer;
+  for (const LayerTree& each : known) by_layer.emplace(&*each.layer, &each);
   LayerTree tree{layer, layer->class_name()};
   for (const Sublayer& child : layer->sublayers()) {
-    LayerTree& added = tree.children.emplace_back(tree_of(child.layer));
-    added.attribute = child.attribute;
+    const auto found = by_layer.find(&*child.layer);
+    LayerTree& added = tree.children.emplace_back(found != by_layer.end() ? *found->second : tree_of(child.layer));
+    added.attribute = attribute_in_keras(layer, child);
     added.listed = child.listed;
   }
   return tree;
 }
 
-bool is_users_layer(const LayerHandle& layer) {
-  return !text_of(layers::serialize(*layer), "module").starts_with("keras");
+std::vector<LayerHandle> layers_in_options(const LayerHandle& layer) {
+  std::vector<LayerHandle> found;
+  if (!is_layer_registered(layer->class_name())) return found;
+  try {
+    static_cast<void>(serialize_with(*layer, [&](const LayerHandle& inner) {
+      found.push_back(inner);
+      return Config();
+    }));
+  } catch (const ValueError&) {
+    return {};
+  }
+  return found;
 }
+
+bool is_users_layer(const LayerHandle& layer) { return !is_builtin_layer(*layer); }
 
 void for_each_layer(const LayerTree& tree, FunctionRef<void(const LayerTree&)> visit) {
   visit(tree);

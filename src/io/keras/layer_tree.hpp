@@ -18,7 +18,16 @@ struct LayerTree {
 /// With the order and the classes that the layer has now.
 [[nodiscard]] LayerTree tree_of(const LayerHandle& layer);
 
-/// Whether a layer, which must be of a registered class, is none of the library's.
+/// The tree of a layer that is no graph, in which each of `known` stands for the sublayer that it is the tree of.
+[[nodiscard]] LayerTree tree_with(const LayerHandle& layer, const std::vector<LayerTree>& known);
+
+/// Whether it is a Sequential or a functional model.
+[[nodiscard]] bool is_graph_of_layers(const LayerHandle& layer);
+
+/// The layers directly among the options of a layer, whether it tracks them or not. None if it cannot be saved.
+[[nodiscard]] std::vector<LayerHandle> layers_in_options(const LayerHandle& layer);
+
+/// Whether a layer that is no graph is none of the library's.
 [[nodiscard]] bool is_users_layer(const LayerHandle& layer);
 
 /// Each node, parents first.

@@ -1,73 +1,104 @@
 // Reads the loss, the metrics and the optimizer of a saved model.
 #include <algorithm>
+#include <set>
 
-#include "core/load_budget.hpp"
+#include "io/keras/ends.hpp"
 #include "io/keras/training.hpp"
+#include "io/keras/training_objects.hpp"
 #include "io/keras/upgrade.hpp"
-#include "model/unique_names.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
 
-// What an object of losses or metrics may call one output.
-struct OutputName {
-  std::string key{};
-  std::string layer{};
-};
+bool is_keyed_by_output(const Config& value) { return value.is_object() && text_of(value, "class_name").empty(); }
+bool is_structure(const Config& value) { return value.is_list() || is_keyed_by_output(value); }
 
-std::vector<OutputName> saved_output_names(const Config& entry) {
-  const Config& config = entry.at("config");
-  if (text_of(entry, "class_name") == "Sequential" && !config.at("layers").as_list().empty()) {
-    return {{.layer = text_of(config.at("layers").as_list().back(), "name")}};
-  }
-  const Config& outputs = value_of(config, "output_layers");
-  std::vector<OutputName> names;
-  UniqueNames layers;  // Keras 2 numbers the outputs that come from one layer.
-  for (const Config& reference : references_in(outputs)) {
-    OutputName name{.layer = layers.take(Reference::from_config(reference).layer)};
-    if (outputs.is_object()) {
-      LoadBudget::spend(std::ssize(outputs.as_object()), sizeof(Config));
-      for (const auto& [key, value] : outputs.as_object()) {
-        if (value == reference) name.key = key;
-      }
+// Tells which output each loss, weight or list of metrics belongs to.
+class SavedOutputs {
+ public:
+  SavedOutputs(const Config& entry, const Dialect& dialect) {
+    const Config& config = entry.at("config");
+    if (text_of(entry, "class_name") == "Functional") {
+      const Ends ends = read_ends(entry, "output");
+      structure_ = ends.structure;
+      layers_ = output_layer_names(ends, dialect);
+    } else if (text_of(entry, "class_name") == "Sequential" && !config.at("layers").as_list().empty()) {
+      layers_ = {text_of(config.at("layers").as_list().back(), "name")};
     }
-    names.push_back(name);
   }
-  return names;
-}
 
-bool is_keyed_by_output(const Config& value) { return value.is_object() && value.find("class_name") == nullptr; }
+  [[nodiscard]] std::size_t size() const { return layers_.size(); }
+  [[nodiscard]] std::string layer(std::size_t output) const { return output < size() ? layers_[output] : ""; }
+  [[nodiscard]] bool is_keyed() const { return structure_.is_object(); }
 
-// A list as it is, an object in the order of the outputs, and anything else as a list of one.
-std::vector<Config> by_output(const Config& value, const std::vector<OutputName>& outputs) {
-  if (value.is_list()) return value.as_list();
-  if (!is_keyed_by_output(value)) return {value};
-  Config rest = value;
-  std::vector<Config> values;
-  values.reserve(outputs.size());
-  for (const OutputName& output : outputs)
-    values.push_back(take_key(rest, rest.find(output.key) != nullptr ? output.key : output.layer));
-  if (!rest.as_object().empty()) throw ValueError("the model has no output '{}'", rest.as_object().front().key);
-  return values;
-}
+  [[nodiscard]] bool names_only_layers(const Config& value) const {
+    const std::set<std::string> names(layers_.begin(), layers_.end());
+    return std::ranges::all_of(value.as_object(), [&](const Config::Entry& each) { return names.contains(each.key); });
+  }
+
+  // In our order, with null for an output that has none. A value that is no structure is a list of one.
+  [[nodiscard]] std::vector<Config> spread(const Config& value, bool layers_first) const {
+    if (!is_structure(value)) return {value};
+    if (value.is_list() && size() <= 1) return value.as_list();
+    std::vector<Config> values(size());
+    if (value.is_list() && value.as_list().size() == size()) {
+      auto next = value.as_list().begin();
+      for (const std::size_t output : flat_order(structure_)) values[output] = *next++;
+    } else if (value.is_object() && names_only_layers(value) && (layers_first || !has_keys_of(structure_, value))) {
+      for (std::size_t i = 0; i < size(); ++i) values[i] = value_of(value, layers_[i]);
+    } else if (value.is_list() && std::ranges::none_of(value.as_list(), is_structure)) {
+      return value.as_list();  // `compile` says what is wrong with their count.
+    } else {
+      spread_within(structure_, value, values);
+    }
+    return values;
+  }
+
+ private:
+  static bool has_keys_of(const Config& structure, const Config& value) {
+    return std::ranges::all_of(value.as_object(), [&](const Config::Entry& each) { return structure.find(each.key); });
+  }
+
+  static void spread_within(const Config& structure, const Config& value, std::vector<Config>& values) {
+    if (!is_structure(value) || (structure.is_number() && value.is_list())) {
+      for (const std::size_t output : flat_order(structure)) values[output] = value;
+    } else if (value.is_object()) {
+      for (const auto& [key, inner] : value.as_object()) {
+        if (structure.find(key) == nullptr) throw ValueError("the model has no output '{}'", key);
+        spread_within(structure.at(key), inner, values);
+      }
+    } else if (structure.is_list() && structure.as_list().size() == value.as_list().size()) {
+      for (std::size_t i = 0; i < value.as_list().size(); ++i)
+        spread_within(structure.as_list()[i], value.as_list()[i], values);
+    } else if (const std::vector<std::size_t> order = flat_order(structure); order.size() == value.as_list().size()) {
+      for (std::size_t i = 0; i < order.size(); ++i) values[order[i]] = value.as_list()[i];
+    } else {
+      throw ValueError("a list of {} stands for {} outputs", value.as_list().size(), order.size());
+    }
+  }
+
+  Config structure_;
+  std::vector<std::string> layers_;
+};
 
 class TrainingReader {
  public:
   TrainingReader(const Config& entry, const Dialect& dialect, Problems& problems)
-      : outputs_(saved_output_names(entry)), dialect_(dialect), problems_(problems) {}
+      : outputs_(entry, dialect), dialect_(dialect), problems_(problems) {}
 
   CompileOptions read(const Config& saved) {
     CompileOptions options;
+    layers_first_ = dialect_.major < 3 && saved.find("optimizer_config") != nullptr;
     attempt("the optimizer", [&] { options.optimizer = read_optimizer(saved); });
     attempt("the loss", [&] {
       if (value_of(saved, "loss").is_null()) return;
-      for (const Config& each : by_output(saved.at("loss"), outputs_)) {
-        attempt("the loss", [&] { options.loss.push_back(each.is_null() ? LossHandle() : losses::deserialize(each)); });
+      for (const Config& each : by_output(saved.at("loss"))) {
+        attempt("the loss", [&] { options.loss.push_back(each.is_null() ? LossHandle() : read_loss(each, dialect_)); });
       }
     });
     attempt("the loss weights", [&] {
       if (value_of(saved, "loss_weights").is_null()) return;
-      for (const Config& each : by_output(saved.at("loss_weights"), outputs_)) {
+      for (const Config& each : by_output(paired_weights(saved))) {
         options.loss_weights.push_back(each.is_null() ? 1 : OptionCodec<double>::read(each));
       }
       if (options.loss_weights.size() == 1)
@@ -89,6 +120,24 @@ class TrainingReader {
     }
   }
 
+  // When Keras 2 loads an .h5 file, it takes keys for the names of layers, up to the first argument where that fails.
+  std::vector<Config> by_output(const Config& value) {
+    if (is_keyed_by_output(value) && !outputs_.names_only_layers(value)) layers_first_ = false;
+    return outputs_.spread(value, layers_first_);
+  }
+
+  // Keras 3 pairs the weights with the losses by their flat order, unless it has made a list of both.
+  [[nodiscard]] Config paired_weights(const Config& saved) const {
+    Config weights = saved.at("loss_weights");
+    Config paired = value_of(saved, "loss");
+    if (dialect_.major < 3 || !is_structure(paired) || (paired.is_object() && !outputs_.is_keyed())) return weights;
+    const std::vector<Config*> from = leaves_of(weights);
+    const std::vector<Config*> to = leaves_of(paired);
+    if (from.size() != to.size()) return weights;
+    for (std::size_t i = 0; i < to.size(); ++i) *to[i] = *from[i];
+    return paired;
+  }
+
   static OptimizerHandle read_optimizer(const Config& saved) {
     Config optimizer = saved.at(saved.find("optimizer_config") != nullptr ? "optimizer_config" : "optimizer");
     // Scaling the loss only keeps float16 gradients in range.
@@ -100,34 +149,37 @@ class TrainingReader {
     return optimizers::deserialize(optimizer);
   }
 
-  Metrics metrics_in(const Config& value, const std::string& output) {
+  Metrics metrics_in(Config value, const std::string& output) {
     Metrics result;
-    for (Config each : value.is_list() ? value.as_list() : std::vector<Config>{value}) {
+    for (Config* leaf : leaves_of(value)) {
+      Config& each = *leaf;
       // Keras 2 saves the name that the metric has in the logs.
       const std::string name = text_of(value_of(each, "config"), "name");
-      if (dialect_.major < 3 && name.starts_with(output + "_"))
+      if (const Config& own = extra_of(each, "name"); !own.is_null()) {
+        mutable_at(each, "config").set("name", Config(own));
+      } else if (dialect_.major < 3 && name.starts_with(output + "_")) {
         mutable_at(each, "config").set("name", name.substr(output.size() + 1));
-      if (!each.is_null()) attempt("a metric", [&] { result.push_back(metrics::deserialize(each)); });
+      }
+      if (!each.is_null()) attempt("a metric", [&] { result.push_back(read_metric(each, dialect_)); });
     }
     return result;
   }
 
   void read_metrics(const Config& saved, Metrics& for_all, std::vector<Metrics>& for_each) {
-    const std::vector<Config> values = by_output(saved, outputs_);
-    const bool nested = std::any_of(values.begin(), values.end(), [](const Config& each) { return each.is_list(); });
-    const bool one_each = dialect_.major >= 3 && outputs_.size() > 1 && values.size() == outputs_.size();
-    if (!is_keyed_by_output(saved) && !nested && !one_each) {
-      for_all = metrics_in(saved, "");
-    } else if (values.size() == 1) {
+    const bool nested =
+        is_keyed_by_output(saved) || (saved.is_list() && std::ranges::any_of(saved.as_list(), is_structure));
+    const bool one_each =
+        dialect_.major >= 3 && outputs_.size() > 1 && saved.is_list() && saved.as_list().size() == outputs_.size();
+    const std::vector<Config> values = nested || one_each ? by_output(saved) : std::vector<Config>{saved};
+    if (values.size() == 1) {
       for_all = metrics_in(values.front(), "");
-    } else {
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        for_each.push_back(metrics_in(values[i], i < outputs_.size() ? outputs_[i].layer : ""));
-      }
+      return;
     }
+    for (std::size_t i = 0; i < values.size(); ++i) for_each.push_back(metrics_in(values[i], outputs_.layer(i)));
   }
 
-  std::vector<OutputName> outputs_;
+  SavedOutputs outputs_;
+  bool layers_first_ = false;
   Dialect dialect_;
   Problems& problems_;
 };

@@ -1,6 +1,11 @@
 // Writes the loss, the metrics and the optimizer of a compiled model.
+#include <set>
+
 #include "io/keras/describe.hpp"
+#include "io/keras/ends.hpp"
 #include "io/keras/training.hpp"
+#include "io/keras/training_objects.hpp"
+#include "model/unique_names.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -56,29 +61,45 @@ Config keras2_optimizer(const Optimizer& optimizer) {
   return entry;
 }
 
-// A loss or a metric.
-Config keras2_object(const Config& saved) {
-  Config entry = without_modules(saved);
-  Config* config = entry.find("config");
-  if (config == nullptr || !config->is_object()) return entry;
-  const std::string kind = text_of(entry, "class_name");
-  if (text_of(*config, "reduction") == "mean_with_sample_weight")
-    throw ValueError("Keras 2 has no reduction 'mean_with_sample_weight'");
-  if (config->find("reduction") != nullptr) config->erase("dtype");
-  if (kind == "SparseCategoricalCrossentropy" && config->find("reduction") != nullptr) {
-    if (const Config axis = take_key(*config, "axis"); !axis.is_null() && axis != -1)
-      throw ValueError("in Keras 2, the classes are on the last axis");
+// Keras 2 logs the metrics of a file under the names that they have there.
+class Keras2LogNames {
+ public:
+  Keras2LogNames(const Model& model, const std::vector<std::size_t>& order) : prefixes_(order.size()) {
+    if (order.size() < 2 || !model.has_topology()) return;
+    const Topology& graph = model.topology();
+    UniqueNames layers;
+    for (const std::size_t output : order) {
+      const std::optional<std::size_t>& node = graph.outputs[output].node;
+      if (node) prefixes_[output] = layers.take(graph.nodes[*node].name) + "_";
+    }
   }
-  if (value_of(*config, "from_sorted_ids") == false) config->erase("from_sorted_ids");
-  return entry;
-}
+
+  void rename(Config& metric, std::size_t output, bool weighted) {
+    const std::string name = text_of(value_of(metric, "config"), "name");
+    if (name.empty()) return;
+    std::string logged = prefixes_[output] + name;
+    if (!plain_.insert(logged).second && weighted) logged = prefixes_[output] + "weighted_" + name;
+    logged = unique_.take(logged);
+    if (logged == name) return;
+    mutable_at(metric, "config").set("name", logged);
+    set_extra(metric, "name", name);
+  }
+
+ private:
+  std::vector<std::string> prefixes_;
+  std::set<std::string> plain_;
+  UniqueNames unique_;
+};
 
 }  // namespace
 
 Config describe_training(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn) {
   const CompileOptions& options = model.compile_options();
-  const std::vector<std::string> keys = model.model_options().output_keys;
-  const std::size_t outputs = model.output_specs().size();
+  const TensorSpecs specs = model.output_specs();
+  const auto output_at = [&](std::size_t output) -> TrainedOutput {
+    return {specs[output].shape,
+            options.loss.empty() ? LossHandle() : options.loss[options.loss.size() == 1 ? 0 : output]};
+  };
   const auto attempt = [&](std::string_view what, FunctionRef<Config()> describe) {
     try {
       return describe();
@@ -87,26 +108,28 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
       return Config();
     }
   };
+  const Config structure = attempt("the outputs", [&] { return structure_of_ends(model, "output", true); });
+  if (structure.is_null()) return {};
   const auto per_output = [&](FunctionRef<Config(std::size_t)> value) {
-    Config result = keys.empty() ? Config::list() : Config::object();
-    for (std::size_t i = 0; i < outputs; ++i) {
-      if (keys.empty()) {
-        result.as_list().push_back(value(i));
-      } else if (Config each = value(i); !each.is_null()) {
-        result.set(keys[i], std::move(each));
-      }
-    }
-    return keys.empty() && outputs == 1 ? result.as_list().front() : result;
+    std::vector<Config> values;
+    for (std::size_t i = 0; i < specs.size(); ++i) values.push_back(value(i));
+    if (dialect.major >= 3 || structure.is_number()) return packed_as(structure, values);
+    // Keras 2 compiles a model that it loads for the flat list of its outputs.
+    Config flat = Config::list();
+    for (const std::size_t output : flat_order(structure)) flat.as_list().push_back(std::move(values[output]));
+    return flat;
   };
-  const auto in_dialect = [&](const Config& saved) { return dialect.major < 3 ? keras2_object(saved) : saved; };
-  const auto metrics_of = [&](const Metrics& for_all, const std::vector<Metrics>& for_each) {
+  Keras2LogNames log_names(model, flat_order(structure));
+  const auto metrics_of = [&](const Metrics& for_all, const std::vector<Metrics>& for_each, bool weighted) {
     if (for_all.empty() && for_each.empty()) return Config();
     return per_output([&](std::size_t output) {
       Metrics all = for_all;
       if (output < for_each.size()) all.insert(all.end(), for_each[output].begin(), for_each[output].end());
       std::vector<Config> saved;
-      for (const MetricHandle& metric : all)
-        saved.push_back(attempt("a metric", [&] { return in_dialect(metrics::serialize(*metric)); }));
+      for (const MetricHandle& metric : all) {
+        saved.push_back(attempt("a metric", [&] { return describe_metric(*metric, output_at(output), dialect); }));
+        if (dialect.major < 3) log_names.rename(saved.back(), output, weighted);
+      }
       return Config(saved);
     });
   };
@@ -120,15 +143,15 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
                                             : keras3_optimizer(model.optimizer(), warn);
                  }));
   config.set("loss", options.loss.empty() ? Config() : per_output([&](std::size_t output) {
-               const LossHandle& loss = options.loss[options.loss.size() == 1 ? 0 : output];
-               return loss.defined() ? attempt("the loss", [&] { return in_dialect(losses::serialize(*loss)); })
-                                     : Config();
+               const TrainedOutput trained = output_at(output);
+               if (!trained.loss.defined()) return Config();
+               return attempt("the loss", [&] { return describe_loss(trained, dialect); });
              }));
   config.set("loss_weights", options.loss_weights.empty() ? Config() : per_output([&](std::size_t output) {
                return Config(options.loss_weights.at(output));
              }));
-  config.set("metrics", metrics_of(options.metrics, options.output_metrics));
-  config.set("weighted_metrics", metrics_of(options.weighted_metrics, options.output_weighted_metrics));
+  config.set("metrics", metrics_of(options.metrics, options.output_metrics, false));
+  config.set("weighted_metrics", metrics_of(options.weighted_metrics, options.output_weighted_metrics, true));
   return config;
 }
 

@@ -11,6 +11,9 @@ namespace tinyml::detail::keras {
 /// Replaces Python's tuples and arrays by lists.
 [[nodiscard]] Config without_python_types(const Config& saved);
 
+/// An entry of any kind: a model with all inside it, or a layer.
+void upgrade_entry(Config& entry, const Dialect& dialect, Problems& problems);
+
 /// The class and the options of one layer that is no model.
 void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems);
 

@@ -38,6 +38,14 @@ Config upgrade_node(const Config& node, const LayerNames& layers, bool keeps_str
   return Config::object({{"args", Config::list({first})}, {"kwargs", kwargs}});
 }
 
+// Keras 3 keeps an input that was given by name among the named arguments.
+void gather_named_input(Config& node) {
+  for (const std::string_view key : {"inputs", "sequences", "x"}) {
+    if (node.at("args").as_list().empty() && node.at("kwargs").find(key) != nullptr)
+      node.set("args", Config::list({take_key(mutable_at(node, "kwargs"), key)}));
+  }
+}
+
 // A TensorFlow graph node: its constants go among its inputs, and its attributes become named arguments.
 void upgrade_graph_op(Config& entry) {
   const Config config = take_key(entry, "config");
@@ -128,8 +136,6 @@ void renumber_calls(Config& config, const Dialect& dialect) {
   renumber(mutable_at(config, "output_layers"), true);
 }
 
-void upgrade_entry(Config& entry, const Dialect& dialect, Problems& problems);
-
 void upgrade_functional(Config& config, const Dialect& dialect, Problems& problems) {
   std::vector<Config>& entries = mutable_at(config, "layers").as_list();
   LayerNames names;
@@ -143,7 +149,9 @@ void upgrade_functional(Config& config, const Dialect& dialect, Problems& proble
       const bool keeps_structure = is_among(text_of(entry, "class_name"), "TFOpLambda SlicingOpLambda");
       for (Config& node : mutable_at(entry, "inbound_nodes").as_list())
         node = upgrade_node(node, names, keeps_structure);
-      if (!upgrade_op(entry, dialect)) upgrade_entry(entry, dialect, problems);
+      if (upgrade_op(entry, dialect)) return;
+      upgrade_entry(entry, dialect, problems);
+      for (Config& node : mutable_at(entry, "inbound_nodes").as_list()) gather_named_input(node);
     });
   }
   for (const std::string_view key : {"input_layers", "output_layers"}) {
@@ -185,6 +193,8 @@ void upgrade_sequential(Config& entry, const Dialect& dialect, Problems& problem
   for (Config& each : entries) within(label_of(each), [&] { upgrade_entry(each, dialect, problems); });
 }
 
+}  // namespace
+
 void upgrade_entry(Config& entry, const Dialect& dialect, Problems& problems) {
   const std::string kind = entry.at("class_name").as_string();
   entry.set("saved_class", kind);
@@ -198,11 +208,10 @@ void upgrade_entry(Config& entry, const Dialect& dialect, Problems& problems) {
     entry.set("class_name", "Functional");
     upgrade_functional(mutable_at(entry, "config"), dialect, problems);
   } else {
-    upgrade_layer(entry, dialect, problems);
+    return upgrade_layer(entry, dialect, problems);
   }
+  restore_extra_options(entry);
 }
-
-}  // namespace
 
 Config without_python_types(const Config& saved) {
   return rewritten(saved, [](Config& value) {

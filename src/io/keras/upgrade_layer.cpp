@@ -1,6 +1,7 @@
 // Translates the class and the options of one layer from any version of Keras to Keras 3's.
 
 #include "io/keras/attention_layers.hpp"
+#include "io/keras/least_lengths.hpp"
 #include "io/keras/recurrent_layers.hpp"
 #include "io/keras/upgrade.hpp"
 #include "tinyml/layers/initializers.hpp"
@@ -18,6 +19,31 @@ void upgrade_dtype(Config& config) {
   const Config& policy = value_of(config, "dtype");
   const std::string name = policy.is_object() ? text_of(value_of(policy, "config"), "name") : text_of(config, "dtype");
   if (is_among(name, narrow_policies)) config.set("dtype", "float32");
+  if (name == "string") {
+    throw ValueError(
+        "it takes strings, and tinyml has only tensors of numbers; turn the text into numbers outside the model, and "
+        "save the part of the model that takes those");
+  }
+  const std::string mode = text_of(value_of(policy, "config"), "mode");
+  if (!mode.empty() || name.find("_from_") != std::string::npos) {
+    throw ValueError("its weights are quantized ({}), which tinyml does not read; save the model before `quantize`",
+                     mode.empty() ? name : mode);
+  }
+}
+
+// Under any key but these, a layer or a model is told from a regularizer or the like by its options.
+bool is_inner_layer(std::string_view key, const Config& value) {
+  const Config& config = value_of(value, "config");
+  if (text_of(value, "class_name").empty()) return false;
+  if (is_among(key, "layer backward_layer cell cells") || key.ends_with("activation"))
+    return config.is_object() || config.is_list();
+  return config.find("trainable") != nullptr || config.find("layers") != nullptr;
+}
+
+void upgrade_inner_layers(std::string_view key, Config& value, const Dialect& dialect, Problems& problems) {
+  if (is_inner_layer(key, value)) return within(label_of(value), [&] { upgrade_entry(value, dialect, problems); });
+  if (!value.is_list()) return;
+  for (Config& each : value.as_list()) upgrade_inner_layers(key, each, dialect, problems);
 }
 
 void upgrade_activation(Config& activation, const Dialect& dialect) {
@@ -50,7 +76,10 @@ void upgrade_keras2_options(const std::string& kind, Config& config) {
     if (const Config& axis = value_of(config, "axis"); axis.is_list() && axis.as_list().size() == 1) {
       config.set("axis", Config(axis.as_list().front()));
     }
-    config.set("unbiased_moving_variance", value_of(config, "fused") != false && value_of(config, "renorm") != true);
+    // The factor comes from TensorFlow's fused kernel, which these options rule out.
+    config.set("unbiased_moving_variance", value_of(config, "fused") != false && value_of(config, "renorm") != true &&
+                                               value_of(config, "synchronized") != true &&
+                                               text_of(config, "dtype") != "float64");
   }
   // These derive from the plain convolution, and save options of it that they never use.
   if (kind.starts_with("SeparableConv") || kind.starts_with("DepthwiseConv")) {
@@ -66,12 +95,14 @@ void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
   if (dialect.major == 1) upgrade_keras1_layer(entry, problems);
   upgrade_recurrent(entry, dialect);
   std::string kind = text_of(entry, "class_name");
+  if (kind == "SyncBatchNormalization") mutable_at(entry, "config").set("synchronized", true);
   if (is_among(kind, "BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization")) kind = "BatchNormalization";
   entry.set("class_name", kind);
 
   Config& config = mutable_at(entry, "config");
   if (dialect.major < 3) upgrade_keras2_options(kind, config);
   if (kind == "InputLayer") rename_key(config, "batch_input_shape", "batch_shape");
+  if (kind == "TimeDistributed" && dialect.major >= 3) config.set("step_by_step", true);
   upgrade_dtype(config);
 
   std::vector<std::string> keys;
@@ -79,16 +110,12 @@ void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
   for (const std::string& key : keys) {
     Config& value = *config.find(key);
     if (key.ends_with("activation")) upgrade_activation(value, dialect);
-    if (is_among(key, "layer backward_layer cell activation") && value_of(value, "config").is_object()) {
-      upgrade_layer(value, dialect, problems);
-    }
-    if (key == "cells" && value.is_list()) {
-      for (Config& cell : value.as_list()) upgrade_layer(cell, dialect, problems);
-    }
+    upgrade_inner_layers(key, value, dialect, problems);
     if (is_among(key, idle_options) || (key.ends_with("_initializer") && !is_readable_initializer(value)))
       config.erase(key);
   }
   upgrade_attention(entry, dialect);
+  upgrade_least_length(entry, dialect);
   restore_extra_options(entry);
 }
 

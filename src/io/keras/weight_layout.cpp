@@ -96,6 +96,7 @@ Placement numbered(const std::string& group, const Variables& variables) {
 }
 
 void require_fit(const Hdf5File& file, const Placed& placed) {
+  if (placed.initial.defined()) return;
   for (const std::string& dataset : placed.continued_in)
     require_fit(file, {placed.variable, dataset, {}, {}, placed.saved_shape});
   const Shape shape = file.shape(placed.dataset);
@@ -112,7 +113,7 @@ void require_fit(const Hdf5File& file, const Placed& placed) {
 void read_placed(const Hdf5File& file, const Placement& placement) {
   for (const Placed& placed : placement) require_fit(file, placed);
   for (const Placed& placed : placement) {
-    Tensor value = file.read(placed.dataset, placed.variable.dtype());
+    Tensor value = placed.initial.defined() ? placed.initial : file.read(placed.dataset, placed.variable.dtype());
     for (const std::string& dataset : placed.continued_in)
       value = concatenate({value, file.read(dataset, value.dtype())}, -1);
     within(fmt::format("entry '{}'", placed.dataset),

@@ -35,6 +35,8 @@ struct Placed {
   std::vector<std::string> continued_in{};
   /// That of each dataset, where it is known and is not the variable's.
   std::optional<Shape> saved_shape{};
+  /// In place of a dataset, for a weight that had no value yet when the file was saved.
+  Tensor initial{};
 };
 using Placement = std::vector<Placed>;
 

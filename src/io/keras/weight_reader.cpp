@@ -5,6 +5,8 @@
 #include <map>
 
 #include "io/keras/recurrent_layers.hpp"
+#include "layers/layer_state.hpp"
+#include "tinyml/layers/registry.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::keras {
@@ -133,6 +135,20 @@ class WeightPlacer {
     }
   }
 
+  [[nodiscard]] static bool is_activation_group(const WeightGroup& group) {
+    return !group.weights.empty() &&
+           (group.path.ends_with("/activation/vars") || group.path.ends_with("/recurrent_activation/vars"));
+  }
+
+  // Keras 3 builds a layer that serves as an activation only when the model first runs.
+  void place_initial_values(const WeightGroup& group) {
+    const LayerHandle fresh = layers::deserialize(layers::serialize(*group.layer));
+    static_cast<void>(fresh->output_specs(LayerAccess::state(*group.layer).build_specs));
+    const Variables initial = fresh->own_weights();
+    for (std::size_t i = 0; i < group.weights.size(); ++i)
+      placement_.push_back({.variable = group.weights[i], .initial = initial.at(i).value()});
+  }
+
   void place_by_class(const std::vector<WeightGroup>& groups) {
     if (options_.by_name) {
       std::vector<SavedGroup> saved;
@@ -143,7 +159,15 @@ class WeightPlacer {
       return place_by_name(groups, saved);
     }
     for (const WeightGroup& group : groups) {
-      const std::string path = path_in_file(group.path);
+      std::string path = path_in_file(group.path);
+      if (is_activation_group(group) && numbered_group(path).datasets.empty()) {
+        // Version 1.0 saved it under the name of the layer.
+        path = path.substr(0, path.rfind('/', path.size() - 6) + 1) + joined(group.layer->name(), "vars");
+        if (numbered_group(path).datasets.empty() && dialect_.major >= 3) {
+          place_initial_values(group);
+          continue;
+        }
+      }
       if (!group.weights.empty() && !file_.contains(path) && !options_.skip_mismatch) {
         throw FileError("entry '{}', with the weights of layer '{}', is missing", path, group.layer->name());
       }

@@ -158,9 +158,18 @@ void adapt_call(Config& node) {
 }
 
 Config as_flat_list(const Config& ends) {
-  if (!ends.is_object()) return ends;
+  if (keras::is_reference_list(ends)) return Config::list({ends});
+  std::map<std::string, Config> by_key;
+  std::vector<Config> parts = ends.is_list() ? ends.as_list() : std::vector<Config>();
+  if (ends.is_object()) {
+    for (const auto& [key, value] : ends.as_object()) by_key.emplace(key, value);
+    for (const auto& [key, value] : by_key) parts.push_back(value);
+  }
   std::vector<Config> list;
-  for (const Config::Entry& entry : ends.as_object()) list.push_back(entry.value);
+  for (const Config& part : parts) {
+    const Config flat = as_flat_list(part);
+    list.insert(list.end(), flat.as_list().begin(), flat.as_list().end());
+  }
   return list;
 }
 

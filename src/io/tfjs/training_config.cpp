@@ -79,7 +79,7 @@ std::string_view loss_for_tfjs(const LossHandle& loss) {
   const std::string kind(loss->class_name());
   const TfjsName* found = find_keras_name(tfjs_losses, kind);
   if (found == nullptr) throw ValueError("it has no loss {}", kind);
-  require_defaults(kind, loss->config(), LossHandle(kind)->config(), "");
+  require_defaults(kind, loss->config(), LossHandle(kind)->config(), "epsilon epsilon_inside_log");
   return found->tfjs;
 }
 

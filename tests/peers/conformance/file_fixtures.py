@@ -310,6 +310,23 @@ def write_storage(path: Path) -> None:
         loop["a"] = loop["b"] = loop
 
 
+def write_unreadable(_: np.random.Generator, folder: Path) -> dict[str, Array]:
+    quantized = mlp(keras)
+    quantized.quantize("int8")
+    quantized.save(folder / "int8.keras")
+    text = keras.Input((1,), dtype="string", name="text")
+    keras.Model(text, keras.layers.Hashing(4)(text)).save(folder / "strings.keras")
+    return {}
+
+
+def write_shards(rng: np.random.Generator, folder: Path) -> dict[str, Array]:
+    """The shards are so small that the weights of one layer are in two of them."""
+    model, x = mlp(keras), rng.normal(size=(BATCH, 4))
+    randomize(model, rng)
+    model.save_weights(folder / "mlp.weights.json", max_shard_size=50 / 2**30)
+    return {"input_0": x, "output_0": model.predict_on_batch(x)}
+
+
 def deflate(source: Path, target: Path) -> None:
     with zipfile.ZipFile(source) as stored, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as deflated:
         for name in stored.namelist():
@@ -323,6 +340,7 @@ def main() -> int:
     args = parser.parse_args()
     writers: dict[str, Callable[..., dict[str, Array]]] = {"k1_theano": write_keras_1, "outside": write_outside}
     writers |= {"k1_gates": write_keras_1_gates, "k2_cudnn": write_cudnn}
+    writers |= {"k3_unreadable": write_unreadable, "k3_shards": write_shards}
     writers |= {fixture.name: partial(write, fixture) for fixture in FIXTURES}
     for name, writer in writers.items():
         if not re.search(args.only, name):
