@@ -8,6 +8,7 @@
 #include <map>
 
 #include "core/processors.hpp"
+#include "graph/axes/batch_splits.hpp"
 #include "graph/convolution_chain.hpp"
 #include "graph/tiled_region.hpp"
 
@@ -180,7 +181,7 @@ class BatchTiler {
     if (const OpTraits traits = step.op->traits(); step.tuned && !traits.checks_values && !traits.stateful) {
       SpecList specs;
       for (const Plan::Place& input : step.inputs) specs.push_back(input.view.spec);
-      for (BatchSplit& split : step.op->batch_splits(specs)) {
+      for (BatchSplit& split : batch_splits_of(*step.op, specs, step.outputs.size())) {
         const SplitStep candidate{step, std::move(split)};
         if (!can_split(candidate)) continue;
         const TileNeeds candidate_needs = needs_of(candidate);

@@ -106,13 +106,13 @@ class ChainFinder {
 
 }  // namespace
 
-BatchSplits ConvolutionChain::batch_splits(SpecSpan /*inputs*/) const {
-  BatchSplit split{.input_axes = {0}};
+AxisRules ConvolutionChain::axis_rules(SpecSpan /*inputs*/) const {
+  AxisRule rule{.input_axes = {0}, .output_axes = {0}, .runs_in_parts = true};
   for (const Stage& stage : stages) {
-    const std::vector<int> axes = stage.op->as<Convolution>()->fusion.split_result(0, BatchSplit::whole).input_axes;
-    split.input_axes.insert(split.input_axes.end(), axes.begin() + 1, axes.end());
+    const std::vector<int> axes = stage.op->as<Convolution>()->fusion.result_rule(0, 0, AxisRule::none).input_axes;
+    rule.input_axes.insert(rule.input_axes.end(), axes.begin() + 1, axes.end());
   }
-  return {split};
+  return {rule};
 }
 
 void ConvolutionChain::run_timed(const KernelCall& call, std::span<std::chrono::nanoseconds> times) const {

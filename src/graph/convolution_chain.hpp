@@ -34,7 +34,7 @@ struct ConvolutionChain {
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan /*inputs*/, Workers workers) const {
     return kernel.scratch_bytes(workers);
   }
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const { run_timed(call, {}); }
   /// Unless `times` is empty, adds to it the time of each stage but the last.

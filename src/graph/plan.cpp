@@ -5,7 +5,7 @@
 #include "core/execute.hpp"
 #include "graph/control/control_steps.hpp"
 #include "graph/node_records.hpp"
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/runtime.hpp"
 
@@ -18,7 +18,7 @@ struct CopyView {
   static constexpr OpTraits traits{.strided_inputs = true};
 
   static TensorSpec infer(SpecSpan inputs) { return inputs.front(); }
-  static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 0); }
+  static AxisRules axis_rules(SpecSpan inputs) { return in_parts(apart_axes(inputs[0].rank())); }
   static void run(const KernelCall& call) { copy_into(call.input(), call.output(), call.workers); }
   static void reference(const KernelCall& call) { run(call); }
 };

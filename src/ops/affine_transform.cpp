@@ -1,5 +1,6 @@
 // Projective warps of images. A warp is linear in the image, so its gradient is its transpose.
 #include "kernels/warp.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -50,6 +51,11 @@ struct ProjectiveTransform {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan) const {
     const std::int64_t blend = options.interpolation == Interpolation::bilinear ? 8 : 0;
     return {14 * inputs[0].shape.slice(0, -1).elements() + blend * inputs[0].size()};
+  }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) {
+    AxisRules rules{detail::apart_along(inputs[0].rank() - 1)};
+    if (inputs[0].rank() == 4) rules.push_back(detail::apart_along(0, inputs[1].size() == 8 ? 1 : 2));
+    return rules;
   }
   [[nodiscard]] Tensors vjp(const Backward& backward) const {
     const ProjectiveTransform adjoint{{options.interpolation, options.fill_mode, 0}, !transposed};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/axis_rules.hpp"
 #include "ops/random_key.hpp"
 #include "tinyml/core/apply.hpp"
 
@@ -59,14 +60,31 @@ Config AttentionAttributes::attributes() const {
                          {"dropout", dropout}});
 }
 
-BatchSplits AttentionAttributes::batch_splits(SpecSpan inputs) const {
-  BatchSplit split{.input_axes = std::vector<int>(inputs.size(), 0)};
-  if (masked && inputs[3].shape[0] == 1) split.input_axes[3] = BatchSplit::whole;
+AxisRule AttentionAttributes::batch_rule(SpecSpan inputs) const {
+  AxisRule rule = apart_along(0, inputs.size(), 3);
+  rule.runs_in_parts = true;
+  if (masked && inputs[3].shape[0] != inputs[0].shape[0]) rule.input_axes[3] = AxisRule::none;
   if (dropout > 0) {
-    if (inputs[shared_inputs() - 1].size() != inputs[0].shape[0]) return {};
-    split.input_axes[shared_inputs() - 2] = BatchSplit::whole;
+    rule.draws = true;
+    rule.runs_in_parts = inputs[shared_inputs() - 1].shape == inputs[0].shape.slice(0, 1);
+    rule.input_axes[shared_inputs() - 2] = AxisRule::none;
+    if (!rule.runs_in_parts) rule.input_axes[shared_inputs() - 1] = AxisRule::none;
   }
-  return {split};
+  return rule;
+}
+
+AxisRules Attention::axis_rules(SpecSpan inputs) const {
+  AxisRules rules{batch_rule(inputs)};
+  if (dropout > 0) return rules;
+  const std::int64_t queries = inputs[0].shape[1];
+  const std::vector<int> output_axes{1, 2, 2};
+  if (!causal && !window) {
+    rules.push_back({.input_axes = {1}, .output_axes = output_axes});
+    if (masked && inputs[3].shape[2] == queries) rules.back().input_axes = {1, AxisRule::none, AxisRule::none, 2};
+  } else if (causal && !masked && inputs[1].shape[1] == queries) {
+    rules.push_back({.kind = AxisRule::Kind::running, .input_axes = {1, 1, 1}, .output_axes = output_axes});
+  }
+  return rules;
 }
 
 kernels::AttentionProblem AttentionAttributes::problem(const KernelCall& call) const {

@@ -20,7 +20,7 @@ struct AttentionAttributes {
 
   [[nodiscard]] std::size_t shared_inputs() const { return 3 + (masked ? 1U : 0U) + (dropout > 0 ? 2U : 0U); }
   [[nodiscard]] Config attributes() const;
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
+  [[nodiscard]] AxisRule batch_rule(SpecSpan inputs) const;
   /// Without the pointers to floats.
   [[nodiscard]] kernels::AttentionProblem problem(const KernelCall& call) const;
   /// The pairs of a query and a key that `causal` and `window` leave.
@@ -34,6 +34,7 @@ struct Attention : AttentionAttributes {
   static SpecList infer(SpecSpan inputs);
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
   static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
   void run(const KernelCall& call) const;
@@ -45,6 +46,7 @@ struct AttentionGrad : AttentionAttributes {
 
   static SpecList infer(SpecSpan inputs) { return {inputs[0], inputs[1], inputs[2]}; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return {batch_rule(inputs)}; }
   void reference(const KernelCall& call) const;
   static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
   void run(const KernelCall& call) const;

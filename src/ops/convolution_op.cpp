@@ -8,6 +8,7 @@
 #include "kernels/convolution.hpp"
 #include "kernels/depthwise.hpp"
 #include "kernels/winograd.hpp"
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/apply.hpp"
 
 namespace tinyml::detail {
@@ -191,9 +192,21 @@ std::int64_t Convolution::scratch_bytes(SpecSpan inputs, Workers workers) const 
                                           : kernels::filter_gradient_scratch_bytes(shape, workers);
 }
 
-BatchSplits Convolution::batch_splits(SpecSpan /*inputs*/) const {
-  if (result == Result::filter_gradient) return {{.input_axes = {0, 0}, .summed_outputs = {0}}};
-  return {fusion.split_result(0, BatchSplit::whole)};
+AxisRules Convolution::axis_rules(SpecSpan inputs) const {
+  if (result == Result::filter_gradient) return {{.input_axes = {0, 0}, .summed_outputs = {0}, .runs_in_parts = true}};
+  AxisRules rules = in_parts({fusion.result_rule(0, 0, AxisRule::none)});
+  rules.front().holds_size = !result_shape.empty();
+  if (fusion.has_stages()) return rules;
+  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  for (int axis = 1; axis <= strides.rank(); ++axis) {
+    const kernels::ConvAxis& along = shape.axes[static_cast<std::size_t>(2 + axis - strides.rank())];
+    if (result == Result::output) {
+      rules.push_back(window_along(axis, {-along.pad_before, along.reach(1), along.stride}));
+    } else if (along.pad_before == 0 && along.reach(1) <= along.stride) {
+      rules.push_back(window_along(axis, {.spread = along.stride}));
+    }
+  }
+  return rules;
 }
 
 void Convolution::run(const KernelCall& call) const {

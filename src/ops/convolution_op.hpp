@@ -48,7 +48,7 @@ struct Convolution {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return fusion.is_addend(input); }
 
   /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.

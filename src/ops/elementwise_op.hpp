@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "kernels/elementwise.hpp"
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/core/scope.hpp"
 
@@ -28,7 +28,7 @@ struct Elementwise {
   void run(const KernelCall& call) const;
   [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   [[nodiscard]] static bool can_overwrite(std::size_t /*input*/) { return true; }
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_broadcast(inputs); }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) { return in_parts(broadcast_rules(inputs)); }
 
   /// This op as an instruction on the given slots, if float32 computes it exactly. `input` is its last input's dtype.
   [[nodiscard]] std::optional<kernels::Instruction> instruction(DType input,

@@ -2,8 +2,10 @@
 #include "kernels/gather.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
 #include "ops/recognize.hpp"
 #include "tinyml/core/apply.hpp"
@@ -46,6 +48,20 @@ Shape gathered_shape(const Shape& x, int axis, const Shape& indices) {
   return concatenate(concatenate(x.slice(0, axis), indices), x.slice(axis + 1));
 }
 
+/// For each axis of what is gathered from `x` along `axis`, the rule with its place in `x` and in the indices.
+AxisRules gathering_rules(const TensorSpec& x, int axis, const TensorSpec& indices) {
+  AxisRules rules = detail::apart_axes(x.rank() - 1 + indices.rank());
+  for (AxisRule& rule : rules) {
+    const int at = rule.output_axis(0);
+    if (at >= axis + indices.rank()) {
+      rule.input_axes = {at + 1 - indices.rank()};
+    } else if (at >= axis) {
+      rule.input_axes = {AxisRule::none, at - axis};
+    }
+  }
+  return rules;
+}
+
 /// output = base + updates[i] at each positions[i]; a null base is zeros.
 void add_at_positions(const TensorView* base, const TensorView& updates, const detail::Positions& positions,
                       const OutputView& output) {
@@ -84,6 +100,16 @@ struct ScatterAddOp {
     return {inputs[0].dtype, shape};
   }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules;
+    if (zeros_shape) return rules;
+    for (const AxisRule& read : gathering_rules(inputs[2], axis, inputs[1])) {
+      const int own = read.input_axis(0);
+      if (own != AxisRule::none)
+        rules.push_back({.input_axes = {read.output_axis(0), AxisRule::none, own}, .output_axes = {own}});
+    }
+    return rules;
+  }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
     const IndexList entries = resolved_indices("scatter_add", call.input(1), shape[axis]);
@@ -120,6 +146,7 @@ struct GatherOp {
     return {inputs[0].dtype, gathered_shape(inputs[0].shape, axis, inputs[1].shape)};
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  AxisRules axis_rules(SpecSpan inputs) const { return gathering_rules(inputs[0], axis, inputs[1]); }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.input(0).shape();
     const IndexList entries = resolved_indices(who(), call.input(1), shape[axis], is_embedding);
@@ -225,6 +252,12 @@ struct GatherAlongAxisOp {
     return {inputs[0].dtype, along_axis_shape(inputs[0].shape, axis, inputs[1].shape)};
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    const std::array lined_up{TensorSpec{inputs[0].dtype, inputs[0].shape.with(axis, 1)}, inputs[1]};
+    AxisRules rules = detail::broadcast_rules(lined_up);
+    rules[static_cast<std::size_t>(axis)].input_axes.front() = AxisRule::none;
+    return rules;
+  }
   void reference(const KernelCall& call) const {
     detail::fetch_positions(call.input(0), along_axis_positions(call.input(0).shape(), axis, call.input(1)),
                             call.output());
@@ -258,6 +291,11 @@ struct OneHotOp {
     return {dtype, concatenate(concatenate(ids.slice(0, axis), Shape{num_classes}), ids.slice(axis))};
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules = detail::apart_axes(inputs[0].rank() + 1, {axis});
+    for (int own = 0; AxisRule & rule : rules) rule.input_axes = {own++};
+    return rules;
+  }
   void reference(const KernelCall& call) const {
     const detail::AxisSplit y(call.output().shape(), axis);
     const xt::xarray<std::int64_t> ids = detail::load<std::int64_t>(call.input(), {y.outer, 1, y.inner});

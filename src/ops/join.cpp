@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
 #include "ops/recognize.hpp"
 #include "tinyml/core/apply.hpp"
@@ -47,8 +47,9 @@ struct ConcatOp {
       first += input.shape()[axis];
     }
   }
-  BatchSplits batch_splits(SpecSpan inputs) const {
-    return detail::split_rows(inputs, inputs.size(), inputs[0].rank() - std::min(axis, 1));
+  AxisRules axis_rules(SpecSpan inputs) const {
+    return detail::in_parts(
+        detail::apart_axes(inputs[0].rank(), inputs.size() == 1 ? Axes() : Axes{axis}, inputs.size()));
   }
   bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
@@ -111,8 +112,8 @@ struct SplitOp {
       first += output.shape()[axis];
     }
   }
-  BatchSplits batch_splits(SpecSpan inputs) const {
-    return detail::split_rows(inputs, 1, inputs[0].rank() - std::min(axis, 1));
+  AxisRules axis_rules(SpecSpan inputs) const {
+    return detail::in_parts(detail::apart_axes(inputs[0].rank(), {axis}, 1, infer(inputs).size()));
   }
   bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {

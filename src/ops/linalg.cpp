@@ -7,6 +7,7 @@
 #include <vector>
 #include <xtensor-blas/xlinalg.hpp>
 
+#include "ops/axis_rules.hpp"
 #include "ops/blas.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
@@ -107,6 +108,7 @@ struct SolveOp {
     }
     return {inputs[0].dtype, concatenate(broadcast_shapes("solve", a.batch, b.batch), Shape{b.rows, b.columns})};
   }
+  static AxisRules axis_rules(SpecSpan inputs) { return detail::broadcast_rules(inputs, 1, 2); }
   Cost cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
     const MatrixShape x(outputs[0].shape);
     return {x.batch.elements() * x.rows * x.rows * (2 * x.rows + 6 * x.columns) / 3};
@@ -136,6 +138,7 @@ struct InverseOp {
     require_matrices("inv", inputs[0], true);
     return inputs[0];
   }
+  static AxisRules axis_rules(SpecSpan inputs) { return detail::apart_axes(inputs[0].rank() - 2); }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2); }
   void reference(const KernelCall& call) const {
     for_each_matrix("inv", "is singular", call.input().shape(), [&](std::int64_t i) {
@@ -152,6 +155,7 @@ struct DeterminantOp {
   static constexpr std::string_view name = "MatrixDeterminant";
 
   TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, require_matrices("det", inputs[0], true).batch}; }
+  static AxisRules axis_rules(SpecSpan inputs) { return detail::apart_axes(inputs[0].rank() - 2); }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2.0 / 3); }
   void reference(const KernelCall& call) const {
     for_each_matrix("det", "cannot be factored", call.input().shape(), [&](std::int64_t i) {
@@ -172,6 +176,7 @@ struct CholeskyOp {
     require_matrices("cholesky", inputs[0], true);
     return inputs[0];
   }
+  static AxisRules axis_rules(SpecSpan inputs) { return detail::apart_axes(inputs[0].rank() - 2); }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(1.0 / 3); }
   void reference(const KernelCall& call) const {
     for_each_matrix("cholesky", "is not positive definite", call.input().shape(), [&](std::int64_t i) {
@@ -196,6 +201,7 @@ struct QrOp {
     const std::int64_t k = complete ? x.rows : x.shorter();
     return {{inputs[0].dtype, x.batch_of({x.rows, k})}, {inputs[0].dtype, x.batch_of({k, x.columns})}};
   }
+  AxisRules axis_rules(SpecSpan inputs) const { return detail::broadcast_rules(inputs, infer(inputs).size(), 2); }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(4); }
   void reference(const KernelCall& call) const {
     if (call.input().size() == 0) return store_identities(call.output(0));
@@ -242,6 +248,7 @@ struct SvdOp {
             {dtype, x.batch_of({x.shorter()})},
             {dtype, x.batch_of({full_matrices ? x.columns : x.shorter(), x.columns})}};
   }
+  AxisRules axis_rules(SpecSpan inputs) const { return detail::broadcast_rules(inputs, infer(inputs).size(), 2); }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(22); }
   void reference(const KernelCall& call) const {
     if (call.input().size() == 0) {

@@ -2,6 +2,7 @@
 
 #include "core/strided.hpp"
 #include "kernels/gemm.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/matmul_op.hpp"
 #include "ops/reference.hpp"
 #include "ops/reference_product.hpp"
@@ -112,15 +113,21 @@ std::int64_t MatMul::scratch_bytes(SpecSpan inputs, Workers workers) const {
   return kernels::gemm_scratch_floats(sizes, workers) * size_of(DType::float32);
 }
 
-BatchSplits MatMul::batch_splits(SpecSpan inputs) const {
-  const TensorSpec& a = inputs[0];
-  const TensorSpec& b = inputs[1];
-  if (b.rank() > 2) {
-    return a.rank() == b.rank() && a.shape[0] == b.shape[0] ? BatchSplits{fusion.split_result(0, 0)} : BatchSplits();
+AxisRules MatMul::axis_rules(SpecSpan inputs) const {
+  const Shape& a = inputs[0].shape;
+  const Shape& b = fusion.packed_shape ? *fusion.packed_shape : inputs[1].shape;
+  const Shape batch = broadcast_shapes("matmul", a.slice(0, -2), b.slice(0, -2));
+  AxisRules rules;
+  for (int axis = 0; axis < batch.rank(); ++axis) {
+    rules.push_back(fusion.result_rule(axis, broadcast_axis(a.slice(0, -2), batch, axis),
+                                       broadcast_axis(b.slice(0, -2), batch, axis)));
   }
-  BatchSplits splits{fusion.split_result(0, BatchSplit::whole)};
-  if (a.rank() == 2 && !fusion.packed_shape && !fusion.has_stages()) splits.push_back({{1, 0}, {0}});
-  return splits;
+  rules.push_back(fusion.result_rule(batch.rank(), a.rank() - 2, AxisRule::none));
+  rules.front().runs_in_parts = b.rank() == 2 || (a.rank() == b.rank() && a[0] == b[0]);
+  if (fusion.packed_shape || fusion.has_stages()) return rules;
+  rules.push_back({.input_axes = {AxisRule::none, b.rank() - 1}, .output_axes = {batch.rank() + 1}});
+  if (batch.empty()) rules.push_back({.input_axes = {1, 0}, .summed_outputs = {0}, .runs_in_parts = true});
+  return rules;
 }
 
 void MatMul::run(const KernelCall& call) const {

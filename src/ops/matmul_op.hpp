@@ -19,7 +19,7 @@ struct MatMul {
   static void reference(const KernelCall& call);
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return fusion.is_addend(input); }
 };
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/function_ref.hpp"
 #include "tinyml/core/op.hpp"
 
@@ -27,9 +27,7 @@ struct BatchNormInference {
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const {
-    return split_rows(inputs, 1, inputs[0].rank() - std::min(axis, 1));
-  }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return in_parts(apart_axes(inputs[0].rank(), {axis})); }
 };
 
 /// x, gamma, beta -> y, mean, variance.
@@ -77,7 +75,7 @@ struct LayerNorm {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) { return in_parts(apart_axes(inputs[0].rank() - 1)); }
 };
 
 /// x, gamma, the gradient of y -> those of x, gamma and beta.
@@ -93,8 +91,9 @@ struct LayerNormGrad {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) {
-    return inputs[0].rank() > 1 ? BatchSplits{{{0, BatchSplit::whole, 0}, {1, 2}}} : BatchSplits();
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) {
+    if (inputs[0].rank() < 2) return {};
+    return in_parts({{.input_axes = {0, AxisRule::none, 0}, .output_axes = {0}, .summed_outputs = {1, 2}}});
   }
 };
 

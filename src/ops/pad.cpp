@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
 #include "ops/zero_padding.hpp"
 #include "tinyml/core/apply.hpp"
@@ -110,8 +111,16 @@ struct PadOp {
     return result;
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
-  BatchSplits batch_splits(SpecSpan /*inputs*/) const {
-    return before.empty() || before[0] + after[0] != 0 ? BatchSplits() : BatchSplits{{.input_axes = {0}}};
+  AxisRules axis_rules(SpecSpan /*inputs*/) const {
+    AxisRules rules;
+    for (int axis = 0; axis < before.rank(); ++axis) {
+      if (before[axis] == 0 && after[axis] == 0) {
+        rules.push_back(detail::apart_along(axis));
+      } else if (is_constant()) {
+        rules.push_back(detail::window_along(axis, {.first = -before[axis]}));
+      }
+    }
+    return detail::in_parts(std::move(rules));
   }
   std::int64_t operator()(int axis, std::int64_t index, std::int64_t size) const {
     const std::int64_t i = index - before[axis];
@@ -179,6 +188,17 @@ struct TileOp {
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::int64_t operator()(int /*axis*/, std::int64_t index, std::int64_t size) const { return index % size; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules;
+    for (int axis = 0; axis < repeats.rank(); ++axis) {
+      if (repeats[axis] == 1) {
+        rules.push_back(detail::apart_along(axis));
+      } else if (inputs[0].shape[axis] == 1) {
+        rules.push_back({.output_axes = {axis}, .holds_size = true});
+      }
+    }
+    return rules;
+  }
   void reference(const KernelCall& call) const { remap_reference(call, *this); }
   bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const { remap_tuned(call, *this); }
@@ -201,6 +221,12 @@ struct RepeatOp {
     return {inputs[0].dtype, inputs[0].shape.with(axis, multiply_sizes("repeat", inputs[0].shape[axis], repeats))};
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules = detail::apart_axes(inputs[0].rank(), {axis});
+    if (repeats > 0) rules.push_back(detail::window_along(axis, {.spread = repeats}));
+    if (inputs[0].shape[axis] == 1) rules.push_back({.output_axes = {axis}, .holds_size = true});
+    return rules;
+  }
   void reference(const KernelCall& call) const {
     remap_reference(call, [&](int along, std::int64_t index, std::int64_t /*size*/) {
       return along == axis ? index / repeats : index;
@@ -228,6 +254,7 @@ struct RollOp {
   std::int64_t operator()(int axis, std::int64_t index, std::int64_t size) const {
     return axes.empty() || axes.contains(axis) ? wrap_index(index - shift % size, size) : index;
   }
+  AxisRules axis_rules(SpecSpan inputs) const { return detail::apart_axes(axes.empty() ? 0 : inputs[0].rank(), axes); }
   void roll_with(const KernelCall& call, FunctionRef<void(const KernelCall&)> remap) const {
     if (!axes.empty()) return remap(call);
     const TensorSpec flat{call.input().dtype(), {call.input().size()}};
@@ -258,6 +285,7 @@ struct TriangleOp {
     return inputs[0];
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  static AxisRules axis_rules(SpecSpan inputs) { return detail::apart_axes(inputs[0].rank() - 2); }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.input().shape();
     detail::Positions positions = detail::positions_of(shape);

@@ -94,6 +94,15 @@ xt::xarray<T> pool_zeros(const OutputView& output) {
 
 }  // namespace
 
+AxisRules PoolWindow::axis_rules(const Shape& input) const {
+  AxisRules rules{apart_along(0), apart_along(input.rank() - 1)};
+  for (int axis = 0; axis < pool_size.rank(); ++axis) {
+    const WindowPlacement placed = place_window("pool", input[axis + 1], pool_size[axis], strides[axis], 1, padding);
+    rules.push_back(window_along(axis + 1, {-placed.pad_before, pool_size[axis], strides[axis]}));
+  }
+  return in_parts(std::move(rules));
+}
+
 Config MaxPool::attributes() const { return pool_attributes(window); }
 
 TensorSpec MaxPool::infer(SpecSpan inputs) const { return pooled_spec("max_pool", window, inputs[0]); }

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/ops/padding.hpp"
 
@@ -14,6 +14,9 @@ struct PoolWindow {
   Shape pool_size{};
   Shape strides{};
   Padding padding = Padding::valid;
+
+  /// Of the pooling itself.
+  [[nodiscard]] AxisRules axis_rules(const Shape& input) const;
 };
 
 /// x -> y.
@@ -27,7 +30,7 @@ struct MaxPool {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
 };
 
 /// x, dy -> dx. It finds the maxima again, which costs less than reading y.
@@ -45,7 +48,7 @@ struct MaxPoolGrad {
   /// dx can take the memory of x when the windows halve each axis.
   [[nodiscard]] bool can_overwrite(std::size_t input) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 2, 1); }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan /*inputs*/) { return in_parts({apart_along(0, 2)}); }
 };
 
 /// x, v -> the elements of v at the maxima of x: the transpose of MaxPoolGrad.
@@ -73,7 +76,7 @@ struct AvgPool {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
 };
 
 /// dy -> dx.
@@ -88,7 +91,9 @@ struct AvgPoolGrad {
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return split_rows(inputs, 1, 1); }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan /*inputs*/) {
+    return {{.input_axes = {0}, .output_axes = {0}, .runs_in_parts = true, .holds_size = true}};
+  }
 };
 
 }  // namespace tinyml::detail

@@ -30,14 +30,14 @@ struct ProductFusion {
   [[nodiscard]] bool clamps() const { return kernels::Epilogue{.low = low, .high = high}.clamps(); }
   [[nodiscard]] bool is_addend(std::size_t input) const { return addend && input == (bias ? 3 : 2); }
 
-  /// The split that cuts the result's rows, given the axes at which it cuts the op's own two inputs.
-  [[nodiscard]] BatchSplit split_result(int first, int second) const {
-    BatchSplit split{.input_axes = {first, second}};
-    if (bias) split.input_axes.push_back(BatchSplit::whole);
-    if (addend) split.input_axes.push_back(0);
-    if (descent) split.input_axes.push_back(BatchSplit::whole);
-    if (gate) split.input_axes.push_back(0);
-    return split;
+  /// The rule for an axis of the result other than the last, given its place in the op's own two inputs.
+  [[nodiscard]] AxisRule result_rule(int axis, int first, int second) const {
+    AxisRule rule{.input_axes = {first, second}, .output_axes = {axis}};
+    if (bias) rule.input_axes.push_back(AxisRule::none);
+    if (addend) rule.input_axes.push_back(axis);
+    if (descent) rule.input_axes.push_back(AxisRule::none);
+    if (gate) rule.input_axes.push_back(axis);
+    return rule;
   }
 
   [[nodiscard]] kernels::Epilogue bind(const KernelCall& call) const {

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "kernels/dropout.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/promotion.hpp"
 #include "ops/random_key.hpp"
 #include "ops/reference.hpp"
@@ -45,6 +46,11 @@ struct RandomFill {
     return spec;
   }
   static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan /*inputs*/) const {
+    AxisRules rules = detail::apart_axes(spec.rank(), {}, 0);
+    for (AxisRule& rule : rules) rule.holds_size = rule.draws = true;
+    return rules;
+  }
 };
 
 struct RandomUniform : RandomFill {
@@ -114,6 +120,7 @@ struct RandomIntegers : RandomFill {
 struct RandomPermutation : RandomFill {
   static constexpr std::string_view name = "RandomPermutation";
 
+  static AxisRules axis_rules(SpecSpan /*inputs*/) { return {}; }
   static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
@@ -140,8 +147,14 @@ struct DropoutOp {
   // A comparison and a product.
   static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {2 * inputs[0].size()}; }
   static bool can_overwrite(std::size_t input) { return input == 0; }
-  static BatchSplits batch_splits(SpecSpan inputs) {
-    return inputs.size() == 3 ? BatchSplits{{.input_axes = {0, BatchSplit::whole, 0}}} : BatchSplits{};
+  static AxisRules axis_rules(SpecSpan inputs) {
+    AxisRules rules = detail::apart_axes(inputs[0].rank());
+    for (AxisRule& rule : rules) rule.draws = true;
+    if (inputs.size() == 3) {
+      rules.front().input_axes = {0, AxisRule::none, 0};
+      rules.front().runs_in_parts = true;
+    }
+    return rules;
   }
 
   void reference(const KernelCall& call) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/axis_rules.hpp"
 #include "ops/recurrent_ops.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"
@@ -90,6 +91,26 @@ Config Recurrent::attributes() const {
              Config::object({{"bias", has_bias}, {"state", has_state}, {"scale", has_scale}, {"mask", has_mask}}));
   result.set("keeps_steps", keeps);
   return result;
+}
+
+AxisRules Recurrent::axis_rules(SpecSpan /*inputs*/) const {
+  AxisRule batch = apart_along(0, 1, kept_output());
+  batch.input_axes.resize(input_count(), AxisRule::none);
+  AxisRule time{.kind = AxisRule::Kind::running,
+                .input_axes = std::vector<int>(input_count(), AxisRule::none),
+                .output_axes = {return_sequences ? 1 : AxisRule::none}};
+  time.input_axes.front() = 1;
+  for (std::size_t d = 0; d < directions; ++d) {
+    for (std::size_t i = 0; has_state && i < states(); ++i) batch.input_axes[state_input(d) + i] = 0;
+    if (has_scale) batch.input_axes[scale_input(d)] = 0;
+  }
+  if (has_mask) {
+    batch.input_axes[mask_input()] = 0;
+    time.input_axes[mask_input()] = 1;
+  }
+  if (keeps) batch.output_axes.push_back(2);
+  if (keeps || directions != 1 || reverse[0]) return {batch};
+  return {batch, time};
 }
 
 SpecList Recurrent::infer(SpecSpan inputs) const {

@@ -47,6 +47,7 @@ struct Recurrent {
   [[nodiscard]] SpecList infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
   [[nodiscard]] static bool has_kernel(SpecSpan inputs);
   void run(const KernelCall& call) const;

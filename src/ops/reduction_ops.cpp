@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "kernels/reduce.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -272,10 +273,16 @@ void ReduceOp::run(const KernelCall& call) const {
   kernels::fold_axis(plan.passes[plan.count - 1], source, call.output().data<float>(), partials, call.workers);
 }
 
-BatchSplits ReduceOp::batch_splits(SpecSpan inputs) const {
-  if (inputs[0].rank() == 0) return {};
-  if (!reduced_axes(inputs[0].rank()).contains(0)) return {{.input_axes = {0}}};
-  return kind == Kind::sum ? BatchSplits{{.input_axes = {0}, .summed_outputs = {0}}} : BatchSplits();
+AxisRules ReduceOp::axis_rules(SpecSpan inputs) const {
+  const Axes reduced = reduced_axes(inputs[0].rank());
+  AxisRules rules = apart_axes(inputs[0].rank(), reduced);
+  for (int kept = 0; AxisRule & rule : rules) {
+    if (!keepdims) rule.output_axes = {kept++};
+    rule.runs_in_parts = rule.input_axis(0) == 0;
+  }
+  if (kind == Kind::sum && reduced.contains(0))
+    rules.push_back({.input_axes = {0}, .summed_outputs = {0}, .runs_in_parts = true});
+  return rules;
 }
 
 Tensors ReduceOp::vjp(const Backward& backward) const {

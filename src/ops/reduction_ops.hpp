@@ -23,7 +23,7 @@ struct ReduceOp {
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
 
   /// The reduced axes of an input of this rank, in order and none negative.
   [[nodiscard]] Axes reduced_axes(int rank) const;

@@ -1,8 +1,9 @@
 // The ops that keep the row-major order of the elements and change only the shape.
 #include <algorithm>
 
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
+#include "ops/recognize.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -51,7 +52,8 @@ Shape infer_open_size(std::string_view who, const Shape& held, const Shape& size
   return result;
 }
 
-/// Makes an op of a `Rule`, which has a name, attributes and `Shape output_shape(const Shape& input)`.
+/// Makes an op of a `Rule`, which has a name, attributes and `Shape output_shape(const Shape& input)`. One that only
+/// adds or drops axes of size 1, which the shapes cannot tell from others, has `kept_axes` too.
 template <typename Rule>
 struct Reshaping : Rule {
   static constexpr OpTraits traits{.strided_inputs = true};
@@ -65,7 +67,13 @@ struct Reshaping : Rule {
     detail::copy_elements(call.input(), call.output().dtype(), call.output().pointer);
   }
   bool has_kernel(SpecSpan /*inputs*/) const { return true; }
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return detail::split_rows(inputs, 1, 0); }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    if constexpr (requires { &Rule::kept_axes; }) {
+      return detail::in_parts(this->kept_axes(inputs[0].rank()));
+    } else {
+      return {{.kind = AxisRule::Kind::regrouped, .runs_in_parts = true, .holds_size = true}};
+    }
+  }
   void run(const KernelCall& call) const { detail::copy_into(call.input(), call.output(), call.workers); }
   Tensors vjp(const Backward& backward) const { return {reshape(backward.gradient(), backward.input().shape())}; }
 };
@@ -120,6 +128,11 @@ struct ExpandDimsRule {
     for (int axis = 0, next = 0; axis < rank; ++axis) result.push_back(added.contains(axis) ? 1 : input[next++]);
     return result;
   }
+  AxisRules kept_axes(int rank) const {
+    AxisRules rules = detail::apart_axes(rank + axes.rank(), normalize_axes("expand_dims", axes, rank + axes.rank()));
+    for (int axis = 0; AxisRule & rule : rules) rule.input_axes = {axis++};
+    return rules;
+  }
 };
 
 struct SqueezeRule {
@@ -139,9 +152,18 @@ struct SqueezeRule {
     }
     return result;
   }
+  AxisRules kept_axes(int rank) const {
+    AxisRules rules = detail::apart_axes(rank, normalize_axes("squeeze", axes, rank));
+    for (int axis = 0; AxisRule & rule : rules) rule.output_axes = {axis++};
+    return rules;
+  }
 };
 
 }  // namespace
+
+std::shared_ptr<const detail::Op> detail::reshape_op(const Shape& shape) {
+  return OpAdapter(Reshaping<ReshapeRule>{{shape}}).clone();
+}
 
 Tensor reshape(const Tensor& x, const Shape& shape, const CallSite& site) {
   return apply(Reshaping<ReshapeRule>{{shape}}, x, site);

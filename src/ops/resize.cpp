@@ -1,6 +1,7 @@
 // Resizing, one axis at a time. Along an axis it is a sparse matrix, and its gradient is the transposed one.
 #include <memory>
 
+#include "ops/axis_rules.hpp"
 #include "ops/reference.hpp"
 #include "ops/resize_filters.hpp"
 #include "tinyml/core/apply.hpp"
@@ -28,6 +29,15 @@ struct ResizeAxis {
   }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan) const {
     return {2 * filter->starts.back() * inputs[0].shape.with(axis, 1).elements()};
+  }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules = detail::apart_axes(inputs[0].rank(), {axis});
+    const std::int64_t size = inputs[0].shape[axis];
+    if (options.interpolation == Interpolation::nearest && !transposed && filter->outputs() % size == 0) {
+      rules.push_back(detail::window_along(axis, {.spread = filter->outputs() / size}));
+      rules.back().holds_size = true;
+    }
+    return rules;
   }
   [[nodiscard]] Tensors vjp(const Backward& backward) const {
     const ResizeAxis adjoint{axis, options, !transposed, std::make_shared<detail::ResizeFilter>(filter->transposed())};

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/batch_splits.hpp"
+#include "ops/axis_rules.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
@@ -62,6 +62,11 @@ Tensor sum_last_axes(const Tensor& x, int count) {
   return sum(x, axes, {.keepdims = true});
 }
 
+/// All inputs have the axes before the `spanned` last ones of the first.
+AxisRules rules_of_rows(SpecSpan inputs, int spanned) {
+  return detail::in_parts(detail::apart_axes(inputs[0].rank() - spanned, {}, inputs.size()));
+}
+
 /// (y, dy) -> dx, where y is the output of a Softmax with the same attributes.
 struct SoftmaxGrad {
   int axes = 1;
@@ -71,7 +76,7 @@ struct SoftmaxGrad {
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
   static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
   static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {4 * inputs[0].size()}; }
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const { return detail::split_rows(inputs, 2, axes); }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return rules_of_rows(inputs, axes); }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -107,7 +112,7 @@ struct Softmax {
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
   static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
   static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {5 * inputs[0].size()}; }
-  [[nodiscard]] BatchSplits batch_splits(SpecSpan inputs) const { return detail::split_rows(inputs, 1, axes); }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return rules_of_rows(inputs, axes); }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
 
   void reference(const KernelCall& call) const {
@@ -171,7 +176,7 @@ struct CrossEntropyGrad {
   }
   [[nodiscard]] OpTraits traits() const { return {.checks_values = sparse}; }
   static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return detail::split_rows(inputs, 3, 1); }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) { return rules_of_rows(inputs, 1); }
   // A softmax and the scaling; dense labels add their sum, a product and a difference.
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
     return {sparse ? 6 * inputs[0].size() + inputs[1].size() : 9 * inputs[0].size()};
@@ -230,7 +235,7 @@ struct CrossEntropy {
     }
     return {inputs[0].dtype, logits.slice(0, -1)};
   }
-  [[nodiscard]] static BatchSplits batch_splits(SpecSpan inputs) { return detail::split_rows(inputs, 2, 1); }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) { return rules_of_rows(inputs, 1); }
   // A log-softmax and a negation; dense labels add a product and a sum.
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const {
     return {sparse ? 5 * inputs[0].size() + outputs[0].size() : 7 * inputs[0].size()};

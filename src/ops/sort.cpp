@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -43,6 +44,7 @@ struct ArgSortOp {
     return {DType::int32, shape.with(axis, top.value_or(shape[axis]))};
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  AxisRules axis_rules(SpecSpan inputs) const { return detail::apart_axes(inputs[0].rank(), {axis}); }
 
   void reference(const KernelCall& call) const {
     const detail::AxisSplit split(call.input().shape(), axis);
@@ -118,6 +120,12 @@ struct CumsumOp {
   }
   TensorSpec infer(SpecSpan inputs) const { return {promote(inputs[0].dtype, DType::int32), inputs[0].shape}; }
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules = detail::apart_axes(inputs[0].rank(), {axis});
+    if (!options.reverse)
+      rules.push_back({.kind = AxisRule::Kind::running, .input_axes = {axis}, .output_axes = {axis}});
+    return rules;
+  }
 
   void reference(const KernelCall& call) const {
     const detail::AxisSplit split(call.input().shape(), axis);

@@ -1,6 +1,8 @@
 // The ops that show their input with other strides, and `slice_update`, which writes through such a view.
 #include <algorithm>
+#include <limits>
 
+#include "ops/axis_rules.hpp"
 #include "ops/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -12,7 +14,7 @@ namespace {
 using detail::Positions;
 
 /// Makes an op of a `Rule`, which has a name, attributes, a vjp, and these, each for one input: `output_shape`,
-/// `layout`, and `positions` for the reference.
+/// `layout`, `rules`, and `positions` for the reference.
 template <typename Rule>
 struct Viewing : Rule {
   static constexpr OpTraits traits{.strided_inputs = true};
@@ -20,6 +22,7 @@ struct Viewing : Rule {
   TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, this->output_shape(inputs[0].shape)}; }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::optional<Layout> view(const TensorView& input) const { return this->layout(input.shape(), input.strides); }
+  AxisRules axis_rules(SpecSpan inputs) const { return detail::in_parts(this->rules(inputs[0].shape)); }
   void reference(const KernelCall& call) const {
     detail::fetch_positions(call.input(), this->positions(call.input().shape()), call.output());
   }
@@ -47,6 +50,12 @@ struct TransposeRule {
     return result;
   }
   Layout layout(const Shape& /*shape*/, const Strides& strides) const { return {0, output_shape(strides)}; }
+  AxisRules rules(const Shape& input) const {
+    const Axes from = order(input.rank());
+    AxisRules all = detail::apart_axes(input.rank());
+    for (AxisRule& rule : all) rule.input_axes = {static_cast<int>(from[rule.output_axis(0)])};
+    return all;
+  }
   Positions positions(const Shape& input) const {
     const Positions all = detail::positions_of(input);
     return input.empty() ? all : Positions(xt::transpose(all, detail::xtensor_shape(order(input.rank()))));
@@ -77,6 +86,15 @@ struct BroadcastRule {
   }
   Layout layout(const Shape& input, const Strides& strides) const {
     return {0, broadcast_strides(input, strides, output_shape(input))};
+  }
+  AxisRules rules(const Shape& input) const {
+    const Shape result = output_shape(input);
+    AxisRules all = detail::apart_axes(result.rank());
+    for (AxisRule& rule : all) {
+      rule.input_axes = {detail::broadcast_axis(input, result, rule.output_axis(0))};
+      rule.holds_size = shape[rule.output_axis(0)] != open_dim;
+    }
+    return all;
   }
   Positions positions(const Shape& input) const {
     return xt::broadcast(detail::positions_of(input), detail::xtensor_shape(output_shape(input)));
@@ -141,6 +159,30 @@ struct SliceRule {
     if (empty) result.offset = 0;
     return result;
   }
+  /// Whether the slice goes on to the end of the axis at any size, or has this size as its bound. Files spell an open
+  /// end as the largest integer.
+  bool reaches_end(const Shape& input, int axis) const {
+    const std::optional<std::int64_t> stop = stop_of(axis);
+    return !stop || *stop == input[axis] || *stop >= std::numeric_limits<std::int32_t>::max();
+  }
+  std::optional<std::int64_t> stop_of(int axis) const {
+    return axis < std::ssize(slices) ? slices[static_cast<std::size_t>(axis)].stop : std::nullopt;
+  }
+  AxisRules rules(const Shape& input) const {
+    AxisRules all;
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      const ResolvedSlice range = along(input, axis);
+      const bool from_end = axis < std::ssize(slices) && slices[static_cast<std::size_t>(axis)].start.value_or(0) < 0;
+      const bool is_all = range.step == 1 && range.count == input[axis];
+      // A bound that lies outside this size cuts a larger one.
+      const bool clamped = (from_end && range.start == 0) || (stop_of(axis) > input[axis] && !reaches_end(input, axis));
+      if (range.step < 0 || clamped) continue;
+      all.push_back(is_all ? detail::apart_along(axis)
+                           : detail::window_along(axis, {.first = range.start, .stride = range.step}));
+      all.back().holds_size = stop_of(axis) == input[axis];
+    }
+    return all;
+  }
   Positions positions(const Shape& input) const {
     Positions result = detail::positions_of(input);
     for (int axis = 0; axis < std::ssize(slices); ++axis) {
@@ -172,6 +214,7 @@ struct FlipRule {
     }
     return result;
   }
+  AxisRules rules(const Shape& input) const { return detail::apart_axes(axes.empty() ? 0 : input.rank(), axes); }
   Positions positions(const Shape& input) const {
     std::vector<Slice> slices;
     for (int axis = 0; axis < input.rank(); ++axis) {
@@ -204,6 +247,12 @@ struct EntryRule {
   Layout layout(const Shape& input, const Strides& strides) const {
     return {input.elements() == 0 ? 0 : entry(input) * strides[axis], without_axis(strides)};
   }
+  AxisRules rules(const Shape& input) const {
+    AxisRules all = detail::apart_axes(input.rank(), {axis});
+    for (int kept = 0; AxisRule & rule : all) rule.output_axes = {kept++};
+    all.push_back({.kind = AxisRule::Kind::window, .input_axes = {axis}, .window = {.first = entry(input)}});
+    return all;
+  }
   Positions positions(const Shape& input) const {
     return detail::pick_entries(detail::positions_of(input), axis, {entry(input)});
   }
@@ -226,6 +275,14 @@ struct SliceUpdate {
     return inputs[0];
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
+  AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules = part.rules(inputs[0].shape);
+    std::erase_if(rules, [](const AxisRule& rule) { return rule.kind != AxisRule::Kind::apart; });
+    const Shape written = part.output_shape(inputs[0].shape);
+    for (AxisRule& rule : rules)
+      rule.input_axes.push_back(detail::broadcast_axis(inputs[1].shape, written, rule.output_axis(0)));
+    return rules;
+  }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
     detail::copy_elements(call.input(0), call.output().dtype(), call.output().pointer);

@@ -17,7 +17,9 @@
 //   std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;   // memory that `run` needs
 //   bool can_overwrite(std::size_t input) const;       // whether `run` is right when an output is that input's memory
 //   std::optional<Layout> view(const TensorView& input) const;         // the output as a view of input 0
-//   BatchSplits batch_splits(SpecSpan inputs) const;      // the ways in which `run` can take a batch part by part
+//   AxisRules axis_rules(SpecSpan inputs) const;       // which entries of its inputs each output depends on
+//   BatchSplits batch_splits(SpecSpan inputs) const;      // short for the rules of a batch that `run` takes in parts
+//   bool operator==(const Op& other) const;            // lets a graph merge calls, if the members are not plain bytes
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -29,6 +31,7 @@
 #include <typeinfo>
 #include <vector>
 
+#include "tinyml/core/axis_rule.hpp"
 #include "tinyml/core/config.hpp"
 #include "tinyml/core/tensor.hpp"
 #include "tinyml/core/workers.hpp"
@@ -63,7 +66,7 @@ struct Layout {
 /// A way to run an op on one part of a batch at a time, which lets a graph take that part through many ops while it is
 /// in the cache. Given parts of the cut inputs, `run` must give the same part of the first axis of each output.
 struct BatchSplit {
-  static constexpr int whole = -1;
+  static constexpr int whole = AxisRule::none;
 
   std::vector<int> input_axes{};              ///< The axis at which each input is cut. Inputs left out stay `whole`.
   std::vector<std::size_t> summed_outputs{};  ///< These outputs are not cut: they are the sum of all parts' results.
@@ -117,7 +120,10 @@ class Op {
   [[nodiscard]] virtual std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const = 0;
   [[nodiscard]] virtual bool can_overwrite(std::size_t input) const = 0;
   [[nodiscard]] virtual std::optional<Layout> view(const TensorView& input) const = 0;
-  [[nodiscard]] virtual BatchSplits batch_splits(SpecSpan inputs) const = 0;
+  [[nodiscard]] virtual AxisRules axis_rules(SpecSpan inputs) const = 0;
+  /// Whether `other` is provably this op: of its type, and the same object, equal by the struct's `==`, or without one,
+  /// equal in its plain bytes. Pointers are compared, not followed.
+  [[nodiscard]] virtual bool same_as(const Op& other) const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Op> clone() const = 0;
   /// A hash of the op's type and data members, by which a recording knows it again; 0 if they are not plain bytes.
   [[nodiscard]] virtual std::uint64_t fingerprint() const { return 0; }

@@ -26,6 +26,12 @@ struct TensorAccess;
 class Tensor {
  public:
   Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  ~Tensor() = default;
+  /// Only a named tensor can be assigned: `t[0] = x` would change nothing. See `slice_update`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
 
   [[nodiscard]] bool defined() const { return data_ != nullptr; }
   [[nodiscard]] bool has_value() const;

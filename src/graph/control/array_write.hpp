@@ -2,6 +2,7 @@
 #pragma once
 #include <string_view>
 
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/core/scope.hpp"
 
@@ -17,6 +18,11 @@ struct ArrayWrite {
   [[nodiscard]] static Tensors vjp(const Backward& backward);
   [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   [[nodiscard]] static bool can_overwrite(std::size_t input) { return input == 0; }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) {
+    AxisRules rules = apart_axes(inputs[0].rank(), {0});
+    for (AxisRule& rule : rules) rule.input_axes = {rule.output_axis(0), AxisRule::none, rule.output_axis(0) - 1};
+    return rules;
+  }
   static void run(const KernelCall& call);
   static void reference(const KernelCall& call) { run(call); }
 };

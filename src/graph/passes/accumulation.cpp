@@ -1,5 +1,7 @@
 // In each step of a backward loop, the gradient of `x[i]` is one entry among zeros, and it is added to a sum of the
 // size of x. Done as written, that takes time quadratic in the length. Here the sum becomes what the entry is added to.
+#include <algorithm>
+
 #include "autograd/backward.hpp"
 #include "autograd/identity.hpp"
 #include "graph/passes/loop_passes.hpp"

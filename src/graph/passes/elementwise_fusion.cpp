@@ -21,7 +21,9 @@ struct FusedElementwise {
   [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return outputs; }
   static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
-  static BatchSplits batch_splits(SpecSpan inputs) { return split_broadcast(inputs); }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const {
+    return in_parts(broadcast_rules(inputs, outputs.size()));
+  }
   void run(const KernelCall& call) const { kernels::run_program(program, call.inputs, call.outputs, call.workers); }
   // Graphs for the reference kernels are not fused.
   void reference(const KernelCall& call) const { run(call); }

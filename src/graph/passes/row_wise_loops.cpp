@@ -2,7 +2,9 @@
 // steps without meeting.
 #include <algorithm>
 
+#include "graph/axes/batch_splits.hpp"
 #include "graph/passes/loop_passes.hpp"
+#include "ops/recognize.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -53,30 +55,17 @@ class RowAnalysis {
 
   /// As `BatchSplit::input_axes`, for a split by first axes alone; empty if the op has none.
   [[nodiscard]] std::vector<int> cut_axes(const GraphNode& node) const {
-    if (is_view_within_rows(node)) return {0};
     const SpecList inputs = body_.specs_of(node.inputs);
     if (!node.op->has_kernel(inputs)) return {};
-    for (const BatchSplit& split : node.op->batch_splits(inputs)) {
-      if (split.summed_outputs.empty() && std::ranges::all_of(split.input_axes, [](int axis) { return axis <= 0; }))
-        return split.input_axes;
+    // A plan asks a view for its layout, which is of all rows if the op holds their number. Reshapes are made anew.
+    const bool is_view = node.inputs.size() == 1 && view_of_row_major(*node.op, inputs.front()).has_value();
+    for (const AxisRule& rule : node.op->axis_rules(inputs)) {
+      const std::optional<BatchSplit> split = split_of(rule, node.outputs.size());
+      if (!split || (is_view && rule.holds_size && rule.kind != AxisRule::Kind::regrouped)) continue;
+      if (split->summed_outputs.empty() && std::ranges::all_of(split->input_axes, [](int axis) { return axis <= 0; }))
+        return split->input_axes;
     }
     return {};
-  }
-
-  /// The op is asked about one row, since it may have the size of the batch among its attributes.
-  [[nodiscard]] bool is_view_within_rows(const GraphNode& node) const {
-    if (node.inputs.size() != 1 || node.outputs.size() != 1 || !has_rows(node.inputs.front())) return false;
-    const TensorSpec& from = body_.specs[node.inputs.front()];
-    const TensorSpec& to = body_.specs[node.outputs.front()];
-    const Strides strides = contiguous_strides(from.shape);
-    const std::optional<Layout> layout = node.op->view({from, strides, nullptr});
-    if (!layout || to.rank() == 0 || layout->strides[0] != strides[0]) return false;
-    try {
-      const TensorSpec one_row{from.dtype, from.shape.with(0, 1)};
-      return node.op->infer({&one_row, 1}).front().shape == to.shape.with(0, 1);
-    } catch (const Error&) {
-      return false;
-    }
   }
 
   const Graph& body_;
@@ -84,6 +73,16 @@ class RowAnalysis {
   std::vector<Need> needs_;
   bool possible_ = true;
 };
+
+/// Lets each reshape of rows take any number of them.
+void open_reshaped_rows(LoopParts& loop) {
+  for (GraphNode& node : loop.body.nodes) {
+    if (node.kind != GraphNode::Kind::op || !loop.by_rows[node.outputs.front()]) continue;
+    const AxisRules rules = node.op->axis_rules(loop.body.specs_of(node.inputs));
+    if (rules.front().kind == AxisRule::Kind::regrouped)
+      node.op = reshape_op(loop.body.specs[node.outputs.front()].shape.with(0, open_dim));
+  }
+}
 
 }  // namespace
 
@@ -93,6 +92,7 @@ void find_row_wise_loops(Graph& graph) {
     if (loop.proceed != no_index || loop.body.outputs.size() < 2) return;
     const Shape& first = loop.body.specs[loop.body.outputs[1]].shape;
     if (!first.empty() && first.front() > 1) loop.by_rows = RowAnalysis(loop.body, first.front()).run(loop);
+    if (!loop.by_rows.empty()) open_reshaped_rows(loop);
   });
 }
 

@@ -1,5 +1,6 @@
 // Puts an op struct behind the Op interface, with defaults for the members that it leaves out.
 #pragma once
+#include <cstring>
 #include <utility>
 
 #include "tinyml/core/op.hpp"
@@ -7,6 +8,9 @@
 namespace tinyml::detail {
 
 [[nodiscard]] std::uint64_t fingerprint_of(const std::type_info& type, const void* bytes, std::size_t count);
+
+/// Appends the rules that `splits` stand for, for an op with so many outputs.
+void append_rules_of_splits(const BatchSplits& splits, std::size_t outputs, AxisRules& rules);
 
 template <typename Definition>
 class OpAdapter final : public Op {
@@ -71,9 +75,30 @@ class OpAdapter final : public Op {
     if constexpr (requires { &Definition::view; }) return op_.view(input);
     return std::nullopt;
   }
-  [[nodiscard]] BatchSplits batch_splits([[maybe_unused]] SpecSpan inputs) const override {
-    if constexpr (requires { &Definition::batch_splits; }) return op_.batch_splits(inputs);
-    return {};
+  [[nodiscard]] AxisRules axis_rules([[maybe_unused]] SpecSpan inputs) const override {
+    AxisRules rules;
+    if constexpr (requires { &Definition::axis_rules; }) rules = op_.axis_rules(inputs);
+    if constexpr (requires { &Definition::batch_splits; })
+      append_rules_of_splits(op_.batch_splits(inputs), infer(inputs).size(), rules);
+    return rules;
+  }
+  [[nodiscard]] bool same_as(const Op& other) const override {
+    const auto* const theirs = other.as<Definition>();
+    if (theirs == nullptr) return false;
+    if constexpr (std::is_empty_v<Definition>) {
+      return true;
+    } else if constexpr (requires { &Definition::operator==; }) {
+      return theirs == &op_ || op_ == *theirs;
+    } else if constexpr (std::is_trivially_copyable_v<Definition>) {
+      Definition left = op_;
+      Definition right = *theirs;
+      clear_padding(left);
+      clear_padding(right);
+      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): bytes that differ only keep two calls apart.
+      return theirs == &op_ || std::memcmp(&left, &right, sizeof left) == 0;
+    } else {
+      return theirs == &op_;
+    }
   }
   [[nodiscard]] std::shared_ptr<const Op> clone() const override {
     return std::shared_ptr<const Op>(static_cast<const Op*>(new OpAdapter(op_)));
@@ -81,15 +106,21 @@ class OpAdapter final : public Op {
   [[nodiscard]] std::uint64_t fingerprint() const override {
     if constexpr (std::is_trivially_copyable_v<Definition>) {
       Definition copy = op_;
-#if __has_builtin(__builtin_clear_padding)
-      __builtin_clear_padding(&copy);  // Without it, equal ops may be described twice.
-#endif
+      clear_padding(copy);
       return fingerprint_of(typeid(Definition), &copy, std::is_empty_v<Definition> ? 0 : sizeof copy);
     }
     return 0;
   }
 
  private:
+  /// Where the compiler cannot, equal ops may be taken for different ones.
+  template <typename Plain>
+  static void clear_padding([[maybe_unused]] Plain& op) {
+#if __has_builtin(__builtin_clear_padding)
+    __builtin_clear_padding(&op);
+#endif
+  }
+
   [[nodiscard]] const void* definition(const std::type_info& type) const override {
     return type == typeid(Definition) ? &op_ : nullptr;
   }
