@@ -2,7 +2,9 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <fstream>
 
+#include "command_files.hpp"
 #include "commands.hpp"
 #include "models.hpp"
 #include "samples.hpp"
@@ -64,9 +66,53 @@ std::string history_json(const History& history) {
   return to_string(json) + '\n';
 }
 
+void require_fit_outputs(const FitArguments& arguments) {
+  require_model_output(arguments.save);
+  CommandFiles files;
+  files.reads_model(arguments.run);
+  for (const std::string& path : arguments.inputs) files.reads("--input", path);
+  for (const std::string& path : arguments.targets) files.reads("--target", path);
+  files.writes_model("--save", arguments.save);
+  files.writes("--history", arguments.history);
+  files.writes("--profile", arguments.profile);
+  if (!arguments.backup.empty()) files.writes("--backup", arguments.backup + "/backup.h5");
+  if (!arguments.history.empty()) const AtomicFile trial(arguments.history);
+}
+
+/// FNV-1a, which is the same in every build.
+struct Checksum {
+  std::uint64_t value = 0xCBF29CE484222325U;
+
+  void add(const char* bytes, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) value = (value ^ static_cast<unsigned char>(bytes[i])) * 0x100000001B3U;
+  }
+};
+
+/// What tells this run from another of the same layers, for its backup.
+Config describe_run(const FitArguments& arguments, const Model& model) {
+  Checksum data;
+  std::string block(std::size_t{1} << 16U, '\0');
+  for (const std::vector<std::string>* paths : {&arguments.inputs, &arguments.targets}) {
+    for (const std::string& path : *paths) {
+      for (std::ifstream file(path, std::ios::binary); file.read(block.data(), std::ssize(block)).gcount() > 0;)
+        data.add(block.data(), file.gcount());
+    }
+  }
+  const RunArguments& run = arguments.run;
+  const bool drawn_anew = run.model.starts_with("zoo:") && run.weights.empty() && !run.seeded;
+  Checksum weights;
+  for (const Variable& weight : drawn_anew ? Variables() : model.weights()) {
+    const Tensor values = weight.value().contiguous();
+    weights.add(static_cast<const char*>(values.view().pointer), values.spec().bytes());
+  }
+  return Config::object({{"checksum_of_first_weights", fmt::format("{:016x}", weights.value)},
+                         {"checksum_of_data", fmt::format("{:016x}", data.value)},
+                         {"batch_size", batch_size_for(model, run)},
+                         {"shuffle", !arguments.no_shuffle}});
+}
+
 void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
-  if (strategy.is_chief()) require_model_output(arguments.save);
-  if (strategy.is_chief() && !arguments.history.empty()) const AtomicFile trial(arguments.history);
+  if (strategy.is_chief()) require_fit_outputs(arguments);
   const Model model = open_for_training(arguments);
   if (strategy.is_chief() && model.built()) require_savable(model, arguments.save);
   model.set_strategy(strategy);
@@ -82,6 +128,7 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   if (!arguments.profile.empty()) options.callbacks.emplace_back(profiled);
   // The backup must outlast `fit`, until the model is saved.
   callbacks::BackupAndRestoreOptions backup{.backup_dir = arguments.backup, .delete_checkpoint = false};
+  if (!arguments.backup.empty() && strategy.is_chief()) backup.run = describe_run(arguments, model);
   if (!arguments.backup.empty()) options.callbacks.emplace_back(callbacks::BackupAndRestore(backup));
   const History history = model.fit(batches, options);
   if (!strategy.is_chief()) return;

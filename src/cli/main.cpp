@@ -74,11 +74,29 @@ void add_strategy_flags(CLI::App& command, RunArguments& run) {
 }
 
 void add_csv_flags(CLI::App& command, io::CsvOptions& csv) {
+  const auto set_delimiter = [&](const std::string& text) {
+    const bool tab = text == "tab" || text == "\\t";
+    if (!tab && text.size() != 1) throw CLI::ValidationError("--delimiter", "must be one character, or 'tab'");
+    csv.delimiter = tab ? '\t' : text.front();
+  };
+  command.add_option_function<std::string>(
+      "--delimiter", set_delimiter, "What separates the fields of CSV files (default: as their first row shows)");
+  command.add_flag_function(
+      "--header,!--no-header", [&](std::int64_t count) { csv.header = count > 0; },
+      "Whether the first row of CSV files holds names (default: if it has no number)");
   command
       .add_option_function<std::string>(
           "--decimal", [&](const std::string& mark) { csv.decimal = mark.front(); },
           "The decimal mark of CSV files (default: as their numbers show)")
       ->check(CLI::IsMember({".", ","}));
+  command
+      .add_option_function<std::string>(
+          "--thousands", [&](const std::string& mark) { csv.thousands = mark.front(); },
+          "The mark between the thousands of numbers in CSV files (default: none)")
+      ->check(CLI::IsMember({".", ",", " ", "'"}));
+  command.add_flag_function(
+      "--skip-blank-rows,!--keep-blank-rows", [&](std::int64_t count) { csv.skip_blank_rows = count > 0; },
+      "Whether rows of CSV files with only empty cells are passed over, or are missing values");
   command.add_option_function<double>(
       "--missing-value", [&](double value) { csv.missing_value = value; },
       "The number for empty cells of CSV files (default: they are errors)");

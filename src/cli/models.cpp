@@ -1,6 +1,7 @@
 // Opening models, and the commands that do little else: summary and convert.
 #include "models.hpp"
 
+#include "command_files.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -30,16 +31,20 @@ void require_model_output(const std::string& path) {
   } catch (const ValueError& error) {
     throw UsageError(std::string(error.message()));
   }
-  if (!path.ends_with(".json") && !path.ends_with('/') && !std::filesystem::is_directory(path)) {
-    const AtomicFile trial(path);
+  const bool names_folder = path.ends_with('/') || std::filesystem::is_directory(path);
+  const std::filesystem::path main =
+      names_folder ? std::filesystem::path(path) / "model.json" : std::filesystem::path(path);
+  if (!has_ending(main, ".json") || std::filesystem::exists(main)) {
+    const bool has_shards = has_ending(main, ".json");
+    for (const std::filesystem::path& file : has_shards ? files_of_model(main) : std::vector{main})
+      const AtomicFile trial(file);
     return;
   }
   // The folders of a TensorFlow.js model are made when it is written, so the nearest that exists is tried.
-  std::filesystem::path folder = std::filesystem::absolute(path);
-  if (!std::filesystem::is_directory(folder)) folder = folder.parent_path();
+  std::filesystem::path folder = real_path(main);
   while (!std::filesystem::exists(folder)) folder = folder.parent_path();
   try {
-    const AtomicFile trial(folder / "model.json");
+    const AtomicFile trial(folder / main.filename());
   } catch (const FileError& error) {
     throw FileError("cannot save to '{}': {}", path, error.message());
   }
@@ -90,9 +95,14 @@ void summary_command(const std::string& model) {
 }
 
 void convert_command(const ConvertArguments& arguments) {
-  if (arguments.output.ends_with(".safetensors") || arguments.output.ends_with(".weights.h5")) {
+  CommandFiles files;
+  files.reads_model("the model", arguments.model);
+  if (has_ending(arguments.output, ".safetensors") || has_ending(arguments.output, ".weights.h5")) {
+    files.writes("OUT", arguments.output);
     return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }
+  files.reads_model("--weights", arguments.weights);
+  files.writes_model("OUT", arguments.output);
   require_model_output(arguments.output);
   store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights),
               arguments.output, arguments.graph);

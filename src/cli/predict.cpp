@@ -1,15 +1,31 @@
 // tinyml predict.
 #include <filesystem>
-#include <system_error>
 
+#include "command_files.hpp"
 #include "commands.hpp"
 #include "models.hpp"
 #include "samples.hpp"
 #include "strategy.hpp"
+#include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/arrays.hpp"
 
 namespace tinyml::cli {
 namespace {
+
+/// Makes their folder, and throws unless they may be written.
+std::vector<std::string> output_paths(const PredictArguments& arguments, std::size_t count) {
+  make_folders(arguments.output);
+  CommandFiles files;
+  files.reads_model(arguments.run);
+  for (const std::string& input : arguments.inputs) files.reads("--input", input);
+  std::vector<std::string> paths;
+  for (std::size_t i = 0; i < count; ++i) {
+    paths.push_back(std::filesystem::path(arguments.output) / fmt::format("output_{}.npy", i));
+    files.writes("the output", paths.back());
+    if (!std::filesystem::is_other(paths.back())) const AtomicFile trial(paths.back());
+  }
+  return paths;
+}
 
 void predict_and_save(const PredictArguments& arguments, const Strategy& strategy) {
   const Model model = open_model(arguments.run.model, false, arguments.run.weights);
@@ -21,15 +37,13 @@ void predict_and_save(const PredictArguments& arguments, const Strategy& strateg
       model.is_batched() ? std::optional(stream_batches(model, files)) : std::nullopt;
   const Tensors whole = batches ? Tensors() : read_whole_inputs(model, files);
 
-  const std::filesystem::path folder = arguments.output;
-  std::error_code error;
-  if (strategy.is_chief()) std::filesystem::create_directories(folder, error);
-  if (error) throw FileError("cannot make the folder '{}': {}", arguments.output, error.message());
+  if (strategy.is_chief()) output_paths(arguments, model.built() ? model.output_specs().size() : 1);
 
   const Tensors outputs =
       batches ? model.predict_all(*batches, {.verbose = strategy.num_ranks() == 1 ? 1 : 0}) : model.predict_all(whole);
   if (!strategy.is_chief()) return;
-  for (std::size_t i = 0; i < outputs.size(); ++i) io::write_npy(folder / fmt::format("output_{}.npy", i), outputs[i]);
+  const std::vector<std::string> paths = output_paths(arguments, outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) io::write_npy(paths[i], outputs[i]);
 }
 
 }  // namespace

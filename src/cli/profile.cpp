@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "command_files.hpp"
 #include "models.hpp"
 #include "profile_session.hpp"
 #include "prompt.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 /// An .npz file names its arrays as the profile names its variables. Any other file is a model's.
 void attach_checkpoint_file(Profiler& profiler, const std::string& path, const Model* model) {
-  if (path.ends_with(".npz")) return profiler.attach_checkpoint(io::read_npz(path));
+  if (has_ending(path, ".npz")) return profiler.attach_checkpoint(io::read_npz(path));
   if (model != nullptr) load_weights(*model, path);
   const Model holder = model != nullptr ? *model : open_model(path, false);
   profiler.attach_checkpoint(holder.nodes());
@@ -58,6 +59,26 @@ ProfileOptions options_from_flags(const ProfileArguments& arguments) {
   return options;
 }
 
+/// Throws unless --save and --html can be written, and replace nothing that the command needs.
+CommandFiles profile_files(const ProfileArguments& arguments, bool is_saved) {
+  CommandFiles files;
+  // A saved profile may be saved over itself, with annotations for example.
+  if (!is_saved) {
+    files.reads_model(arguments.run);
+  } else if (arguments.save.empty() || real_path(arguments.save) != real_path(arguments.run.model)) {
+    files.reads("the profile", arguments.run.model);
+  }
+  files.reads("--baseline", arguments.baseline);
+  files.reads_model("--checkpoint_path", arguments.checkpoint);
+  files.reads("--op_log_path", arguments.annotations);
+  files.writes("--save", arguments.save);
+  files.writes("--html", arguments.html);
+  for (const std::string& path : {arguments.save, arguments.html}) {
+    if (!path.empty()) const AtomicFile trial(path);
+  }
+  return files;
+}
+
 void run_prompt(ProfileSession& session) {
   while (const std::optional<std::string> line = read_line("profile> ", profile_completions)) {
     try {
@@ -73,22 +94,22 @@ void run_prompt(ProfileSession& session) {
 
 void profile_command(const ProfileArguments& arguments) {
   const ProfileOptions options = options_from_flags(arguments);
-  for (const std::string& path : {arguments.save, arguments.html}) {
-    if (!path.empty()) const AtomicFile trial(path);
-  }
-  const Profiler baseline = arguments.baseline.empty() ? Profiler() : Profiler::from_file(arguments.baseline);
-
   const std::string& file = arguments.run.model;
   const bool is_saved = Profiler::is_profile_file(file);
-  if (is_saved && (arguments.fit || arguments.unfused || arguments.run.eager || arguments.run.batch_size)) {
+  const CommandFiles files = profile_files(arguments, is_saved);
+  require_free_output(files, options.output);
+  const Profiler baseline = arguments.baseline.empty() ? Profiler() : Profiler::from_file(arguments.baseline);
+  if (is_saved && (arguments.fit || arguments.unfused || arguments.run.eager || arguments.run.batch_size ||
+                   !arguments.run.weights.empty())) {
     throw UsageError(fmt::format("'{}' is a saved profile, so the flags that run a model do not apply", file));
   }
-  const Model model = is_saved ? Model() : open_model(file, arguments.fit);  // It holds the variables' values.
+  // It holds the variables' values.
+  const Model model = is_saved ? Model() : open_model(file, arguments.fit, arguments.run.weights);
   Profiler profiler = is_saved ? Profiler::from_file(file) : profile_of_model(model, arguments);
   if (is_saved && !arguments.checkpoint.empty()) attach_checkpoint_file(profiler, arguments.checkpoint, nullptr);
   if (!arguments.annotations.empty()) profiler.load_annotations(arguments.annotations);
 
-  ProfileSession session(profiler, options);
+  ProfileSession session(profiler, options, files);
   if (!arguments.command.empty()) session.run(arguments.command);
   if (!arguments.save.empty()) profiler.save(arguments.save);
   if (!arguments.html.empty()) {

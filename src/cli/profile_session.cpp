@@ -84,8 +84,14 @@ std::optional<View> view_named(std::string_view name) {
 std::vector<std::string> profile_command_names() { return {"scope", "graph", "op", "code", "advise", "set", "help"}; }
 std::vector<std::string> profile_option_names() { return ProfileOptions::names(); }
 
-ProfileSession::ProfileSession(const Profiler& profiler, ProfileOptions options)
-    : profiler_(profiler), options_(std::move(options)) {}
+void require_free_output(CommandFiles files, const ProfileOutput& output, const std::vector<std::int64_t>& steps) {
+  files.writes("the output", output.path);
+  if (output.format != ProfileOutput::Format::timeline) return;
+  for (const std::int64_t step : steps) files.writes("the timeline", fmt::format("{}_{}", output.path, step));
+}
+
+ProfileSession::ProfileSession(const Profiler& profiler, ProfileOptions options, CommandFiles files)
+    : profiler_(profiler), options_(std::move(options)), files_(std::move(files)) {}
 
 void ProfileSession::run(std::string_view line) {
   const std::vector<Word> words = split_words(line);
@@ -96,6 +102,7 @@ void ProfileSession::run(std::string_view line) {
     throw ValueError("there is no command '{}'; try help", command);
   }
   ProfileOptions options = with_options(options_, words);
+  require_free_output(files_, options.output, profiler_.steps());
   if (const std::optional<View> view = view_named(command)) {
     profiler_.profile(*view, options);
   } else if (command == "advise") {

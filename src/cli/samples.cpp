@@ -6,13 +6,11 @@
 
 #include "commands.hpp"
 #include "tinyml/io/data_files.hpp"
+#include "tinyml/ops/random.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::cli {
 namespace {
-
-constexpr std::int64_t shuffle_buffer_bytes = 16 << 20;
-constexpr std::int64_t bytes_per_tensor_handle = 512;
 
 struct SampleFile {
   std::string path;
@@ -20,9 +18,10 @@ struct SampleFile {
   TensorSpec sample;
 };
 
-SampleFile open_samples(const std::string& path, io::CsvOptions csv, DType csv_dtype) {
+SampleFile open_samples(const std::string& path, io::CsvOptions csv, DType csv_dtype,
+                        std::optional<std::int64_t> seed) {
   csv.dtype = csv_dtype;
-  const Dataset samples = io::stream_data(path, csv);
+  const Dataset samples = seed ? io::stream_shuffled(path, *seed, csv) : io::stream_data(path, csv);
   Example first;
   if (!samples.pass(0).next(first)) throw FileError("'{}' has no samples", path);
   return {path, samples, first.input().spec()};
@@ -107,28 +106,22 @@ Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
 
 Dataset stream_batches(const Model& model, const SampleFiles& files) {
   const TensorSpecs specs = specs_for_files(model, files);
+  const std::optional<std::int64_t> seed = files.shuffle ? std::optional(random::make_seed()) : std::nullopt;
   std::vector<SampleFile> opened;
   Dataset::Parts parts;
   for (std::size_t i = 0; i < files.inputs.size(); ++i) {
     // A float32 cannot hold every id.
     const bool narrow = specs.empty() || specs[i].dtype == DType::float32;
-    opened.push_back(open_samples(files.inputs[i], files.csv, narrow ? DType::float32 : DType::float64));
+    opened.push_back(open_samples(files.inputs[i], files.csv, narrow ? DType::float32 : DType::float64, seed));
     if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
     parts.inputs.push_back(opened.back().samples);
   }
   for (const std::string& path : files.targets) {
-    opened.push_back(open_samples(path, files.csv, model->dtype()));
+    opened.push_back(open_samples(path, files.csv, model->dtype(), seed));
     parts.targets.push_back(opened.back().samples);
   }
   require_one_length(opened);
-
-  Dataset samples = Dataset::zip(parts);
-  if (files.shuffle) {
-    std::int64_t sample_bytes = 0;
-    for (const SampleFile& file : opened) sample_bytes += file.sample.bytes() + bytes_per_tensor_handle;
-    samples = samples.shuffle(std::max(shuffle_buffer_bytes / sample_bytes, 2 * files.batch_size));
-  }
-  return samples.batch(files.batch_size);
+  return Dataset::zip(parts).batch(files.batch_size);
 }
 
 }  // namespace tinyml::cli

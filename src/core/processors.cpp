@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <locale>
 #include <string>
@@ -31,6 +32,12 @@ int least_limit(const std::string& hierarchy, std::string group, FunctionRef<int
   for (; group.starts_with('/'); group.resize(group.rfind('/'))) limit = std::min(limit, limit_in(hierarchy + group));
   return limit;
 }
+
+#ifdef __linux__
+/// The system refuses a mask that is narrower than its own, and one `cpu_set_t` holds 1,024 processors. Linux can be
+/// built for 8,192.
+using AffinityMask = std::array<cpu_set_t, 16>;
+#endif
 
 }  // namespace
 
@@ -63,8 +70,8 @@ int cgroup_processors(const std::string& root) {
 int available_processors(const std::string& root) {
   int count = static_cast<int>(std::thread::hardware_concurrency());
 #ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
+  AffinityMask allowed{};
+  if (sched_getaffinity(0, sizeof allowed, allowed.data()) == 0) count = CPU_COUNT_S(sizeof allowed, allowed.data());
 #endif
   return std::clamp(count, 1, cgroup_processors(root));
 }
@@ -73,11 +80,11 @@ int available_processors(const std::string& root) {
 int current_processor() { return sched_getcpu(); }
 
 void leave_processor(int processor) {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(processor, &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+  AffinityMask allowed{};
+  if (sched_getaffinity(0, sizeof allowed, allowed.data()) != 0) return;
+  AffinityMask others = allowed;
+  CPU_CLR_S(processor, sizeof others, others.data());
+  if (sched_setaffinity(0, sizeof others, others.data()) == 0) sched_setaffinity(0, sizeof allowed, allowed.data());
 }
 #else
 int current_processor() { return -1; }

@@ -1,7 +1,12 @@
 // The BackupAndRestore callback. Its file is HDF5: "variables/i", "callbacks/c/i", and JSON in the attribute "backup".
+#include <charconv>
+#include <csignal>
+
 #include "core/json.hpp"
 #include "io/keras/weight_layout.hpp"
 #include "io/limited_read.hpp"
+#include "io/run_identity.hpp"
+#include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/model/model.hpp"
 
@@ -14,6 +19,15 @@ std::string callback_dataset(std::size_t callback, std::size_t tensor) {
   return fmt::format("callbacks/{}/{}", callback, tensor);
 }
 
+/// Whether it is the temporary file of a save whose process is gone.
+bool is_abandoned_save(std::string_view name) {
+  constexpr std::string_view prefix = ".tinyml-";
+  if (!name.starts_with(prefix) || !name.ends_with(".tmp")) return false;
+  pid_t process = 0;
+  std::from_chars(name.data() + prefix.size(), name.data() + name.size(), process);
+  return process > 0 && ::kill(process, 0) != 0 && errno == ESRCH;
+}
+
 }  // namespace
 
 BackupAndRestore::BackupAndRestore(BackupAndRestoreOptions options) : options_(std::move(options)) {
@@ -21,14 +35,12 @@ BackupAndRestore::BackupAndRestore(BackupAndRestoreOptions options) : options_(s
 }
 
 void BackupAndRestore::on_train_begin() {
+  make_folders(options_.backup_dir);
   std::error_code error;
-  std::filesystem::create_directories(options_.backup_dir, error);
-  if (error) throw FileError("cannot make the folder '{}': {}", options_.backup_dir.string(), error.message());
-  // A save that was killed leaves its temporary file.
   for (const auto& entry : std::filesystem::directory_iterator(options_.backup_dir, error)) {
-    const std::string name = entry.path().filename().string();
-    if (name.starts_with(".tinyml-") && name.ends_with(".tmp")) std::filesystem::remove(entry, error);
+    if (is_abandoned_save(entry.path().filename().string())) std::filesystem::remove(entry, error);
   }
+  run_ = detail::describe_run(model(), context().steps).set("run", options_.run);
   if (std::filesystem::exists(file(), error)) detail::read_file_within_limits(file(), [&] { restore(); });
 }
 
@@ -48,7 +60,13 @@ void BackupAndRestore::restore() {
         "afresh",
         record.at("variables"), states.size(), variables.size(), context().callbacks.size());
   }
-  detail::keras::read_placed(saved, detail::keras::numbered("variables", variables));
+  const detail::keras::Placement placement = detail::keras::numbered("variables", variables);
+  for (const detail::keras::Placed& placed : placement) detail::keras::require_fit(saved, placed);
+  if (const Config* run = record.find("run")) {
+    if (const std::optional<std::string> difference = detail::difference_of_runs(*run, run_))
+      throw FileError("it is from another run ({}); remove it to start afresh, or name another folder", *difference);
+  }
+  detail::keras::read_placed(saved, placement);
   for (std::size_t i = 0; i < states.size(); ++i) {
     CallbackState state{states[i].at("values")};
     for (const Config& dtype : states[i].at("dtypes").as_list()) {
@@ -78,7 +96,8 @@ void BackupAndRestore::on_epoch_end(std::int64_t epoch, Logs& /*logs*/) {
                                         {"epochs_done", epoch + 1},
                                         {"stopped", context().stop_training},
                                         {"variables", variables.size()},
-                                        {"callbacks", states}});
+                                        {"callbacks", states},
+                                        {"run", run_}});
   contents.attributes.push_back({"", "backup", to_string(record)});
   contents.replace(file());
 }

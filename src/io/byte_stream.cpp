@@ -192,6 +192,10 @@ std::filesystem::path file_beside(const std::filesystem::path& model, const std:
   std::error_code error;
   const std::filesystem::path folder = std::filesystem::absolute(model, error).parent_path();
   std::filesystem::path path = folder / name;
+  if (std::filesystem::is_symlink(model, error) && !std::filesystem::exists(path, error)) {
+    const std::filesystem::path real = std::filesystem::canonical(model, error);
+    if (!error) return file_beside(real, name);
+  }
   const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
   const std::filesystem::path plain = std::filesystem::path(name).lexically_normal();
   // Caches of downloads keep each file as a link into one other folder.

@@ -72,8 +72,8 @@ class ByteStream {
 /// Lets the load that is under way spend in proportion to this file. `open_joined_files` does so itself.
 void credit_file(const std::filesystem::path& path);
 
-/// The file that `model` refers to by a relative name. Throws FileError if the name, or a link, leads out of its
-/// folder.
+/// The file that `model` refers to by a relative name. If `model` is a link and has no such file beside it, it is
+/// looked for beside the link's target. Throws FileError if the name, or a link, leads out of the folder.
 [[nodiscard]] std::filesystem::path file_beside(const std::filesystem::path& model, const std::string& name);
 
 /// Text from a file, made fit for a message: shortened, and with control characters as '?'.

@@ -15,19 +15,6 @@ bool is_csv_word(std::string_view field, std::initializer_list<std::string_view>
   });
 }
 
-bool is_any_csv_number(std::string_view field) { return parse_csv_number(field, '.') || parse_csv_number(field, ','); }
-
-// A number in a form that we do not read, or a spreadsheet's error in its place.
-bool is_bad_csv_number(std::string_view field) {
-  if (is_csv_word(field, {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})) return true;
-  if (field.starts_with('-') || field.starts_with('+')) field.remove_prefix(1);
-  if (field.find_first_of("0123456789") != 0) return false;
-  const std::size_t end = std::min(field.find_first_not_of("0123456789.,' "), field.size());
-  const std::string_view rest = field.substr(end);
-  return rest.empty() || rest == "%" ||
-         (rest.size() > 1 && is_csv_word(rest.substr(0, 1), {"e"}) && is_any_csv_number(rest.substr(1)));
-}
-
 // Without what is in quotes, or in brackets as a unit or a formula would be.
 std::string bare_csv_text(std::string_view line) {
   std::string bare;
@@ -74,22 +61,48 @@ std::optional<double> parse_csv_number(std::string_view field, char decimal) {
   return parse_whole_field(plain, value) ? std::optional(value) : std::nullopt;
 }
 
-bool may_group_thousands(std::string_view field, char mark) {
-  if (field.starts_with('-') || field.starts_with('+')) field.remove_prefix(1);
-  const std::size_t at = field.find(mark);
-  return at >= 1 && at <= 3 && field.size() == at + 4 && field.front() != '0';
+bool may_group_thousands(std::string_view digits, char mark) {
+  if (digits.starts_with('-') || digits.starts_with('+')) digits.remove_prefix(1);
+  if (digits.size() < 5 || digits.size() % 4 == 0 || digits.front() == '0') return false;
+  for (std::size_t i = 0; i < digits.size(); ++i) {
+    if ((digits.size() - i) % 4 == 0 ? digits[i] != mark : digits[i] < '0' || digits[i] > '9') return false;
+  }
+  return true;
+}
+
+std::optional<double> parse_grouped_csv_number(std::string_view field, char decimal, char thousands) {
+  std::string plain(field);
+  for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF"}) {  // No-break ones.
+    for (std::size_t at = 0; (at = plain.find(space, at)) != std::string::npos;) plain.replace(at, space.size(), " ");
+  }
+  const std::string_view whole = std::string_view(plain).substr(0, plain.find(decimal));
+  if (!may_group_thousands(whole, thousands) || plain.find(thousands, whole.size()) != std::string::npos)
+    return std::nullopt;
+  std::erase(plain, thousands);
+  return parse_csv_number(plain, decimal);
+}
+
+bool is_any_csv_number(std::string_view field) { return parse_csv_number(field, '.') || parse_csv_number(field, ','); }
+
+bool is_bad_csv_number(std::string_view field) {
+  if (is_csv_word(field, {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})) return true;
+  if (is_csv_word(field, {"?", "-", "--", ".", "none", "<na>", "\\n"})) return true;
+  for (const std::string_view sign : {"-", "+", "<", ">", "(", "$", "\xE2\x82\xAC", "\xC2\xA3", "."}) {
+    if (field.starts_with(sign)) field = trim_blanks(field.substr(sign.size()));
+  }
+  if (field.find_first_of("0123456789") != 0) return false;
+  const std::size_t end = std::min(field.find_first_not_of("0123456789.,' "), field.size());
+  const std::string_view rest = field.substr(end);
+  return is_csv_word(rest, {"", "%", ")", "$", "\xE2\x82\xAC"}) ||
+         (rest.size() > 1 && is_csv_word(rest.substr(0, 1), {"e"}) && is_any_csv_number(rest.substr(1)));
 }
 
 bool may_be_one_number(std::string_view line, char delimiter) {
   line = trim_blanks(line);
-  if (delimiter == ',') return parse_csv_number(line, ',').has_value();
-  const std::string_view whole = line.substr(0, line.find_first_of(".,"));
-  if (delimiter != ' ' || !is_bad_csv_number(line) || whole.find(' ') == std::string_view::npos) return false;
-  for (std::size_t i = 0; i < whole.size(); ++i) {
-    const bool between_groups = (whole.size() - i) % 4 == 0 && whole[i] != '-';
-    if ((whole[i] == ' ') != between_groups) return false;
-  }
-  return std::ranges::count(line, ' ') == std::ranges::count(whole, ' ');
+  if (delimiter == ',')
+    return parse_csv_number(line, ',') || parse_grouped_csv_number(line, ',', '.') ||
+           parse_grouped_csv_number(line, '.', ',');
+  return delimiter == ' ' && (parse_grouped_csv_number(line, '.', ' ') || parse_grouped_csv_number(line, ',', ' '));
 }
 
 bool holds_csv_values(std::span<const std::string> fields) {

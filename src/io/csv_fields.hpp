@@ -15,6 +15,12 @@ bool parse_whole_field(std::string_view field, T& value) {
 }
 
 [[nodiscard]] std::optional<double> parse_csv_number(std::string_view field, char decimal);
+/// Only a number that has the mark between its thousands, such as "1,234.5".
+[[nodiscard]] std::optional<double> parse_grouped_csv_number(std::string_view field, char decimal, char thousands);
+/// With either decimal mark.
+[[nodiscard]] bool is_any_csv_number(std::string_view field);
+/// A number in a form that we do not read, or what a spreadsheet or a program puts in the place of one.
+[[nodiscard]] bool is_bad_csv_number(std::string_view field);
 [[nodiscard]] bool is_missing_field(std::string_view field);
 
 /// Whether the mark may as well stand between thousands: "1,234", but not "0,234" or "1,23".

@@ -123,9 +123,17 @@ void CsvRecords::split(char delimiter) {
     std::string& field = fields_[field_count_++];
     field.clear();
     position = std::min(line_.find_first_not_of(blanks, position), line_.size());
-    if (line_[position] == '"') position = read_quoted(position + 1, field);
+    const bool quoted = line_[position] == '"';
+    const std::int64_t first_line = lines_read_;
+    if (quoted) position = read_quoted(position + 1, field);
     const std::size_t end = std::min(
         delimiter == ' ' ? line_.find_first_of(blanks, position) : line_.find(delimiter, position), line_.size());
+    if (quoted && !trim_blanks(std::string_view(line_).substr(position, end - position)).empty()) {
+      // Two stray quotes would make one field of all the rows between them.
+      if (lines_read_ != first_line)
+        stream_->fail("line {}: a quote is not closed until line {}, within another field", first_line, lines_read_);
+      field = '"' + field + '"';
+    }
     field.append(line_, position, end - position);
     if (const std::string_view trimmed = trim_blanks(field); trimmed.size() != field.size())
       field = std::string(trimmed);

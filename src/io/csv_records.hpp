@@ -27,6 +27,7 @@ class CsvRecords {
   [[nodiscard]] std::span<const std::string> fields() const { return {fields_.data(), field_count_}; }
   /// Where the record starts, from 1.
   [[nodiscard]] std::int64_t line_number() const { return record_line_; }
+  [[nodiscard]] std::int64_t lines_read() const { return lines_read_; }
   [[nodiscard]] const ByteStream& stream() const { return *stream_; }
 
  private:

@@ -1,6 +1,8 @@
 // Tells the formats of data files apart.
 #include "tinyml/io/data_files.hpp"
 
+#include "io/model_formats.hpp"
+#include "io/shuffled_rows.hpp"
 #include "io/stored_array.hpp"
 
 namespace tinyml::io {
@@ -16,8 +18,8 @@ DataFormat detect_data_format(const std::filesystem::path& path) {
   if (start.starts_with("\x93NUMPY")) return DataFormat::npy;
   if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return DataFormat::npz;
   // These readers say best what is wrong with a file that claims to be theirs.
-  if (path.extension() == ".npy") return DataFormat::npy;
-  if (path.extension() == ".npz") return DataFormat::npz;
+  if (detail::has_ending(path, ".npy")) return DataFormat::npy;
+  if (detail::has_ending(path, ".npz")) return DataFormat::npz;
   if (start.starts_with(std::string_view("\0\0", 2))) return DataFormat::idx;
   const bool utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
   if (!utf16 && start.find('\0') != std::string::npos) stream->fail("it is not a .npy, .npz, IDX or CSV file");
@@ -45,6 +47,21 @@ Dataset stream_data(const std::filesystem::path& path, const CsvOptions& csv) {
     case DataFormat::csv: break;
   }
   return stream_csv(path, csv);
+}
+
+Dataset stream_shuffled(const std::filesystem::path& path, std::int64_t seed, const CsvOptions& csv) {
+  const Dataset rows = stream_data(path, csv);
+  const DataFormat format = detect_data_format(path);
+  std::unique_ptr<detail::ByteStream> stream = detail::open_byte_stream(path);
+  if ((format == DataFormat::npy || format == DataFormat::idx) && !stream->compressed()) {
+    const detail::ArrayHeader header =
+        (format == DataFormat::npy ? detail::read_npy_header : detail::read_idx_header)(*stream);
+    // Reading in order finds what is wrong with a file that goes on after its array.
+    const bool exact = stream->finish() == header.shape.elements() * header.type.bytes;
+    if (!header.column_major && (exact || !header.ends_file))
+      return detail::shuffled_stored_rows(std::move(stream), header, seed);
+  }
+  return detail::shuffled_copy(rows, path.string(), seed);
 }
 
 }  // namespace tinyml::io

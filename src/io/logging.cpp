@@ -9,7 +9,9 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <fstream>
 
+#include "core/csv_text.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/csv.hpp"
 
@@ -23,11 +25,9 @@ void append_to_log(const std::filesystem::path& path, std::string_view bytes) {
   if (!written) throw FileError("{}: cannot write: {}", path.string(), std::generic_category().message(errno));
 }
 
-std::string quote_log_field(std::string_view text, char separator) {
-  if (text.find_first_of(std::string("\"\r\n") + separator) == std::string_view::npos) return std::string(text);
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+bool ends_with_line_break(const std::filesystem::path& path) {
+  const int last = std::ifstream(path, std::ios::binary).seekg(-1, std::ios::end).get();
+  return last == '\n' || last == '\r';
 }
 
 std::string little_endian_bytes(std::uint64_t value, unsigned count) {
@@ -73,9 +73,7 @@ void append_event(const std::filesystem::path& path, const std::string& fields) 
 }  // namespace
 
 io::SummaryWriter::SummaryWriter(const std::filesystem::path& directory) {
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (error) throw FileError("{}: cannot make the folder: {}", directory.string(), error.message());
+  make_folders(directory);
   static std::atomic<int> files{0};
   path_ = directory / fmt::format("events.out.tfevents.{:.0f}.tinyml.{}.{}", seconds_since_1970(), ::getpid(), files++);
   append_event(path_, event_field(3, EventWire::bytes, "brain.Event:2"));  // The file's version.
@@ -99,15 +97,22 @@ CSVLogger::CSVLogger(CSVLoggerOptions options) : options_(std::move(options)) {
 void CSVLogger::on_train_begin() {
   appending_ = options_.append;
   columns_.clear();
-  append_to_log(options_.filename, "");  // A bad path is an error now, not after an epoch.
+  // A bad path or a read-only file is an error now, not after an epoch.
+  if (!appending_) const AtomicFile trial(options_.filename);
+  append_to_log(options_.filename, "");
 }
 
 void CSVLogger::start_file(const Logs& logs) {
   std::error_code error;
   if (appending_ && std::filesystem::file_size(options_.filename, error) > 0 && !error) {
     columns_ = io::read_csv_header(options_.filename, {.header = true, .delimiter = options_.separator});
-    if (columns_.front() == "epoch") return;
-    throw FileError("{}: cannot append: its header does not start with 'epoch'", options_.filename.string());
+    if (columns_.front() != "epoch")
+      throw FileError("{}: cannot append: its header does not start with 'epoch'", options_.filename.string());
+    for (std::string& name : columns_) {
+      if (name.starts_with('\'') && detail::without_formula(name.substr(1)) == name) name.erase(0, 1);
+    }
+    if (!ends_with_line_break(options_.filename)) append_to_log(options_.filename, "\n");
+    return;
   }
   for (const Logs::Entry& entry : logs) columns_.push_back(entry.name);
   if (context().validates && !logs.contains("val_loss")) {  // A later epoch will validate.
@@ -117,7 +122,7 @@ void CSVLogger::start_file(const Logs& logs) {
   }
   std::sort(columns_.begin(), columns_.end());
   std::string header = "epoch";
-  for (const std::string& name : columns_) header += options_.separator + quote_log_field(name, options_.separator);
+  for (const std::string& name : columns_) header += options_.separator + detail::csv_field(name, options_.separator);
   columns_.insert(columns_.begin(), "epoch");
   AtomicFile file(options_.filename.string());
   file.write(header + '\n');

@@ -5,10 +5,10 @@
 #include <fstream>
 #include <string>
 
+#include "io/containers/hdf5.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
-namespace {
 
 bool has_ending(const std::filesystem::path& path, std::string_view ending) {
   std::string name = path.filename().string();
@@ -16,9 +16,8 @@ bool has_ending(const std::filesystem::path& path, std::string_view ending) {
   return name.ends_with(ending);
 }
 
-}  // namespace
-
 ModelFormat format_of_bytes(std::string_view start) {
+  if (holds_hdf5(start)) return ModelFormat::keras3;
   // The length of its header comes first, in eight bytes.
   if (start.size() > 4 && start.substr(4).starts_with(std::string_view("\0\0\0\0{", 5)))
     return ModelFormat::safetensors;
@@ -32,12 +31,12 @@ ModelFormat format_of_bytes(std::string_view start) {
 ModelFormat format_of_file(const std::filesystem::path& path) {
   std::error_code error;
   if (std::filesystem::exists(path / "model.json", error)) return ModelFormat::tfjs;
-  if (!std::filesystem::is_regular_file(path, error)) return ModelFormat::keras3;
+  if (!std::filesystem::is_regular_file(path, error) || is_hdf5_file(path)) return ModelFormat::keras3;
   std::string start(256, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   const ModelFormat format = format_of_bytes(start);
   // The name decides only for a damaged file.
-  const bool unknown = format == ModelFormat::keras3 && !start.starts_with("PK") && !start.starts_with("\x89HDF");
+  const bool unknown = format == ModelFormat::keras3 && !start.starts_with("PK");
   return unknown && has_ending(path, ".onnx") ? ModelFormat::onnx : format;
 }
 

@@ -13,6 +13,9 @@ enum class ModelFormat : std::uint8_t { keras3, keras2, tfjs, safetensors, onnx 
 [[nodiscard]] ModelFormat format_of_file(const std::filesystem::path& path);
 [[nodiscard]] ModelFormat format_of_bytes(std::string_view start);
 
+/// Whatever the case of its letters; `ending` is in lower case.
+[[nodiscard]] bool has_ending(const std::filesystem::path& path, std::string_view ending);
+
 /// They throw ValueError if the name asks for no format.
 [[nodiscard]] ModelFormat format_for_model(const std::filesystem::path& path);
 [[nodiscard]] ModelFormat format_for_weights(const std::filesystem::path& path);

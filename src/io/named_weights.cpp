@@ -8,6 +8,7 @@
 
 #include "io/keras/saved_form.hpp"
 #include "io/op_graph/imported_model.hpp"
+#include "io/saved_names.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
 namespace tinyml::detail {
@@ -44,7 +45,8 @@ const keras::LayerTree* listed_layer(const WeightPath& path) {
 
 class WeightFinder {
  public:
-  explicit WeightFinder(const std::vector<StoredWeight>& stored) : taken_(stored.size()) {
+  WeightFinder(const std::vector<StoredWeight>& stored, SavedNames names)
+      : names_(std::move(names)), taken_(stored.size()) {
     for (const StoredWeight& weight : stored) {
       const std::string& steps = steps_.emplace_back(as_steps(weight.name));
       for (std::size_t start = 1, end = 0; start < steps.size(); start = end + 1) {
@@ -61,15 +63,34 @@ class WeightFinder {
     for (std::size_t i = 0; i < paths.size(); ++i) add_candidates(paths[i], i, candidates);
     std::sort(candidates.begin(), candidates.end());
     std::vector<std::optional<std::size_t>> found(paths.size());
+    std::vector<std::ptrdiff_t> distances(paths.size());
     for (const Candidate& each : candidates) {
       if (found[each.path] || taken_[each.weight]) continue;
       found[each.path] = each.weight;
+      distances[each.path] = each.distance;
       taken_[each.weight] = true;
+    }
+    for (const Candidate& each : candidates) {
+      if (found[each.path] && !taken_[each.weight] && each.distance == distances[each.path])
+        rivals_.emplace(each.path, each.weight);
     }
     return found;
   }
 
   [[nodiscard]] bool taken(std::size_t index) const { return taken_[index]; }
+
+  /// A weight that is left over, and fits the path as well as the one that it got.
+  [[nodiscard]] std::optional<std::size_t> rival(std::size_t path) const {
+    const auto found = rivals_.find(path);
+    return found == rivals_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  /// The weights that are left over, and have the layer's name in theirs.
+  [[nodiscard]] std::vector<std::size_t> left_over_in(const Layer& layer) {
+    std::vector<std::size_t> left = holding(as_steps(names_.of(layer)));
+    std::erase_if(left, [&](std::size_t index) { return taken(index); });
+    return left;
+  }
 
  private:
   struct Candidate {
@@ -80,14 +101,20 @@ class WeightFinder {
     friend auto operator<=>(const Candidate&, const Candidate&) = default;
   };
 
+  std::vector<std::size_t> holding(const std::string& steps) {
+    std::vector<std::size_t> indices = by_step_[steps.substr(1, steps.find('/', 1) - 1)];
+    std::erase_if(indices, [&](std::size_t index) { return steps_[index].find(steps) == std::string::npos; });
+    return indices;
+  }
+
   void add_candidates(const WeightPath& path, std::size_t path_index, std::vector<Candidate>& candidates) {
     const keras::LayerTree* listed = listed_layer(path);
-    const std::string required = as_steps(listed != nullptr ? listed->layer->name() : path.leaf());
+    const std::string required = as_steps(listed != nullptr ? names_.of(*listed->layer) : path.leaf());
     const std::vector<std::string> endings = endings_of(path, listed);
-    for (const std::size_t index : by_step_[required.substr(1, required.find('/', 1) - 1)]) {
+    for (const std::size_t index : holding(required)) {
       const std::string& steps = steps_[index];
       const auto ends_it = [&](const std::string& ending) { return steps.ends_with(ending); };
-      if (steps.find(required) == std::string::npos || std::none_of(endings.begin(), endings.end(), ends_it)) continue;
+      if (std::none_of(endings.begin(), endings.end(), ends_it)) continue;
       const std::ptrdiff_t distance =
           std::count(steps.begin(), steps.end(), '/') + std::ssize(path.layers) - 2 * names_found(path, steps);
       candidates.push_back({distance, path_index, index});
@@ -107,21 +134,121 @@ class WeightFinder {
     return endings;
   }
 
-  static std::ptrdiff_t names_found(const WeightPath& path, const std::string& steps) {
+  [[nodiscard]] std::ptrdiff_t names_found(const WeightPath& path, const std::string& steps) const {
     std::ptrdiff_t count = 0;
     for (const keras::LayerTree* node : path.layers) {
       // The two layers of a Bidirectional get their names anew each time that it is made.
       const bool directed = keras::is_among(node->attribute, "forward_layer backward_layer");
       const std::string name =
-          directed ? "/" + node->attribute.substr(0, node->attribute.find('_') + 1) : as_steps(node->layer->name());
+          directed ? "/" + node->attribute.substr(0, node->attribute.find('_') + 1) : as_steps(names_.of(*node->layer));
       count += steps.find(name) != std::string::npos ? 1 : 0;
     }
     return count;
   }
 
+  SavedNames names_;
   std::vector<std::string> steps_;
   std::map<std::string, std::vector<std::size_t>> by_step_;
   std::vector<bool> taken_;
+  std::map<std::size_t, std::size_t> rivals_;
+};
+
+bool is_random_state(const std::string& name) {
+  return name.find("seed_generator") != std::string::npos || name.find("StateVar") != std::string::npos;
+}
+
+std::string without_last_step(const std::string& name) { return name.substr(0, name.find_last_of("./") + 1); }
+
+/// Decides for each layer whether it gets all its weights, is left as it is, or stands in the way of the load.
+class NamedPlacement {
+ public:
+  NamedPlacement(const std::vector<WeightPath>& paths, const std::vector<StoredWeight>& stored, const SavedNames& names,
+                 const LoadWeightsOptions& options)
+      : paths_(paths), stored_(stored), options_(options), finder_(stored, names), matches_(finder_.match(paths)) {
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      if (finder_.taken(i) || is_random_state(stored[i].name)) continue;
+      left_over_.emplace(without_last_step(stored[i].name), i);
+      if (!options.by_name && !options.skip_mismatch)
+        problems_.add(fmt::format("entry '{}' belongs to no layer of the model", stored[i].name));
+    }
+    for (std::size_t at = 0; at < paths.size(); ++at) {
+      if (matches_[at]) found_.insert(listed_layer(paths[at]));
+    }
+    // The weights of a layer follow each other. Those of an imported graph each stand alone.
+    const auto of_one_layer = [](const WeightPath& a, const WeightPath& b) {
+      return !a.imported && !a.layers.empty() && a.layers == b.layers;
+    };
+    for (std::size_t start = 0, end = 1; start < paths.size(); start = end++) {
+      while (end < paths.size() && of_one_layer(paths[start], paths[end])) ++end;
+      place_layer(start, end);
+    }
+    if (!problems_.empty()) throw FileError("the weights do not fit the model{}:{}", advice(), problems_.list());
+  }
+
+  void assign() const {
+    report_left_layers(left_, !placed_.empty(), options_);
+    for (const std::size_t at : placed_) {
+      const Variable& variable = paths_[at].variable;
+      variable.assign(cast(stored_[matches_[at].value()].read(), variable.dtype()));
+    }
+  }
+
+ private:
+  void place_layer(std::size_t start, std::size_t end) {
+    std::vector<std::string> faults;
+    for (std::size_t at = start; at < end; ++at) add_faults(at, faults);
+    const keras::LayerTree* listed = listed_layer(paths_[start]);
+    if (faults.empty()) {
+      for (std::size_t at = start; at < end; ++at) placed_.push_back(at);
+      return;
+    }
+    const bool in_file = listed == nullptr || paths_[start].imported
+                             ? matches_[start].has_value()
+                             : found_.contains(listed) || !finder_.left_over_in(*listed->layer).empty();
+    if (options_.skip_mismatch || (options_.by_name && !in_file)) {
+      const std::string name = paths_[start].name();
+      left_.push_back(fmt::format("'{}' is left as it is: {}", name.substr(0, name.rfind('/')), faults.front()));
+      return;
+    }
+    for (std::string& fault : faults) problems_.add(std::move(fault));
+  }
+
+  void add_faults(std::size_t at, std::vector<std::string>& faults) const {
+    const WeightPath& path = paths_[at];
+    const std::optional<std::size_t>& match = matches_[at];
+    if (!match) return faults.push_back(fmt::format("entry '{}' is missing", path.name()));
+    const StoredWeight& weight = stored_[*match];
+    if (weight.shape != path.variable.shape()) {
+      faults.push_back(fmt::format("entry '{}' has shape {}, but the model needs {}", weight.name, weight.shape,
+                                   path.variable.shape()));
+    }
+    if (const std::optional<std::size_t> rival = finder_.rival(at))
+      faults.push_back(fmt::format("'{}' may be entry '{}' or '{}'", path.name(), weight.name, stored_[*rival].name));
+    const auto surplus = left_over_.find(without_last_step(weight.name));
+    if (surplus != left_over_.end() && !path.layers.empty() && !path.imported)
+      faults.push_back(fmt::format("entry '{}' belongs to no layer of the model", stored_[surplus->second].name));
+  }
+
+  [[nodiscard]] std::string_view advice() const {
+    const bool of_pytorch = std::ranges::any_of(left_over_, [&](const auto& each) {
+      const std::string& name = stored_[each.second].name;
+      return name.ends_with(".weight") || name.find(".weight_ih") != std::string::npos;
+    });
+    return of_pytorch ? " (they have PyTorch's names and layouts; rearrange those that io::read_safetensors gives, or "
+                        "export the model as ONNX)"
+                      : "";
+  }
+
+  const std::vector<WeightPath>& paths_;
+  const std::vector<StoredWeight>& stored_;
+  const LoadWeightsOptions& options_;
+  WeightFinder finder_;
+  std::vector<std::optional<std::size_t>> matches_;
+  std::map<std::string, std::size_t> left_over_;  // One for each layer in the file.
+  std::set<const keras::LayerTree*> found_;       // The listed layers of which it has some weight.
+  std::vector<std::size_t> placed_;
+  std::vector<std::string> left_;
+  keras::Problems problems_;
 };
 
 }  // namespace
@@ -148,32 +275,22 @@ std::vector<WeightPath> weight_paths(const keras::LayerTree& model) {
 void assign_named_weights(const keras::LayerTree& model, const std::vector<StoredWeight>& stored,
                           const LoadWeightsOptions& options) {
   const std::vector<WeightPath> paths = weight_paths(model);
-  WeightFinder finder(stored);
-  keras::Problems problems;
-  std::vector<std::pair<Variable, const StoredWeight*>> placed;
-  const bool partial = options.by_name || options.skip_mismatch;
-  const std::vector<std::optional<std::size_t>> matches = finder.match(paths);
-  for (std::size_t at = 0; at < paths.size(); ++at) {
-    const WeightPath& path = paths[at];
-    const std::optional<std::size_t>& found = matches[at];
-    if (!found) {
-      if (!partial) problems.add(fmt::format("entry '{}' is missing", path.name()));
-    } else if (const StoredWeight& weight = stored[*found]; weight.shape == path.variable.shape()) {
-      placed.emplace_back(path.variable, &weight);
-    } else if (!options.skip_mismatch) {
-      problems.add(fmt::format("entry '{}' has shape {}, but the model needs {}", weight.name, weight.shape,
-                               path.variable.shape()));
+  std::vector<NamedLayer> layers;
+  for (const WeightPath& path : paths) {
+    for (const keras::LayerTree* node : path.layers) layers.push_back({&*node->layer, node == listed_layer(path)});
+  }
+  std::vector<std::string> steps;
+  for (const StoredWeight& weight : stored) {
+    const std::string name = as_steps(without_last_step(weight.name));
+    for (std::size_t start = 1, end = 0; start < name.size() && !is_random_state(weight.name); start = end + 1) {
+      end = name.find('/', start);
+      steps.push_back(name.substr(start, end - start));
     }
   }
-  for (std::size_t i = 0; i < stored.size() && !partial; ++i) {
-    const std::string& name = stored[i].name;
-    const bool random_state =
-        name.find("seed_generator") != std::string::npos || name.find("StateVar") != std::string::npos;
-    if (!finder.taken(i) && !random_state)
-      problems.add(fmt::format("entry '{}' belongs to no layer of the model", name));
-  }
-  if (!problems.empty()) throw FileError("the weights do not fit the model:{}", problems.list());
-  for (const auto& [variable, weight] : placed) variable.assign(cast(weight->read(), variable.dtype()));
+  std::optional<NamedPlacement> placement;
+  match_by_name(layers, steps, options,
+                [&](const SavedNames& names) { placement.emplace(paths, stored, names, options); });
+  placement.value().assign();
 }
 
 std::string_view bytes_of(const Tensor& contiguous) {

@@ -33,7 +33,8 @@ struct WeightPath {
 
 /// Assigns each variable the weight whose name holds its layer's name and ends in its own. The names of models and
 /// cells may be there or not, and '.' stands for '/'. Throws FileError, and changes nothing, listing each variable that
-/// has no weight or one of another shape, and each weight that is left over.
+/// has no weight or one of another shape, and each weight that is left over. No option lets a layer get only some of
+/// its weights.
 void assign_named_weights(const keras::LayerTree& model, const std::vector<StoredWeight>& stored,
                           const LoadWeightsOptions& options = {});
 

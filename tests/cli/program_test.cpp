@@ -1,11 +1,9 @@
 // The tinyml program, run as a user runs it: its results, its messages and its exit codes.
-#include <sys/wait.h>
-
 #include <catch2/catch.hpp>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 
+#include "cli/workspace.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/bench/report.hpp"
@@ -19,55 +17,8 @@ namespace {
 
 using Catch::Contains;
 using testing::AllClose;
-
-struct Outcome {
-  int status;
-  std::string out;
-  std::string err;
-};
-
-/// A folder with line.keras, which computes x0 + x1 and is compiled with SGD at 0.1 and mse, and with data for it.
-class Workspace : public testing::TempDirectory {
- public:
-  Workspace() {
-    const layers::Dense sum({.units = 1, .use_bias = false, .kernel_initializer = initializers::Ones{}, .name = "sum"});
-    const Sequential model(Input({.shape = {2}}), sum);
-    save_model(model, file("bare.keras"));
-    model.compile({.optimizer = optimizers::SGD({.learning_rate = 0.1}), .loss = "mse", .metrics = {"mae"}});
-    save_model(model, file("line.keras"));
-    io::write_npy(file("x.npy"), tensor({1.0f, 0.0f, 0.0f, 2.0f}, {2, 2}));
-    write("y.csv", "y\n0\n0\n");
-  }
-
-  /// Runs the program in the folder, through the shell.
-  [[nodiscard]] Outcome run(const std::string& arguments) const {
-    const std::filesystem::path program = std::filesystem::canonical("/proc/self/exe").parent_path() / ".." / "tinyml";
-    const std::string command =
-        fmt::format("cd '{}' && '{}' {} >stdout 2>stderr", path().string(), program.string(), arguments);
-    const int status = std::system(command.c_str());
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, testing::read_file(file("stdout")),
-            testing::read_file(file("stderr"))};
-  }
-
-  /// Gives what it printed.
-  std::string succeed(const std::string& arguments) const {
-    Outcome outcome = run(arguments);
-    INFO(arguments << "\n" << outcome.err);
-    REQUIRE(outcome.status == 0);
-    CHECK(outcome.err.empty());
-    return std::move(outcome.out);
-  }
-
-  void fail(int status, const std::string& arguments, const std::string& mention) const {
-    const Outcome outcome = run(arguments);
-    INFO(arguments);
-    CHECK(outcome.status == status);
-    CHECK_THAT(outcome.err, Catch::StartsWith("tinyml: ") && Contains(mention));
-    CHECK(std::count(outcome.err.begin(), outcome.err.end(), '\n') == 1);
-  }
-
-  [[nodiscard]] Tensor kernel_of(const std::string& name) const { return load_model(file(name)).get_weights()[0]; }
-};
+using testing::Outcome;
+using testing::Workspace;
 
 TEST_CASE_METHOD(Workspace, "every command has help, and bad usage exits with 2", "[cli]") {
   for (const std::string command : {"summary", "predict", "fit", "convert", "profile", "bench"}) {

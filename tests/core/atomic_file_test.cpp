@@ -39,6 +39,25 @@ TEST_CASE("an atomic file replaces its target only when it is committed", "[core
   CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 3);
 }
 
+TEST_CASE("an atomic file follows a link to a file that is not there yet, and leaves a read-only file", "[core]") {
+  namespace fs = std::filesystem;
+  const testing::TempDirectory folder;
+  make_folders(folder.file("a/b/"));
+  fs::create_symlink("a/b/target", folder.file("near"));
+  fs::create_symlink("near", folder.file("far"));
+  AtomicFile through_links(folder.file("far"));
+  through_links.write("text");
+  through_links.commit();
+  CHECK((fs::is_symlink(folder.file("far")) && fs::is_symlink(folder.file("near"))));
+  CHECK(testing::read_file(folder.file("a/b/target")) == "text");
+
+  fs::permissions(folder.file("a/b/target"), fs::perms::owner_read);
+  CHECK_ERROR(AtomicFile(folder.file("far")), FileError, "far", "read-only");
+  fs::create_symlink("loop", folder.file("loop"));
+  CHECK_ERROR(AtomicFile(folder.file("loop")), FileError, "loop");
+  CHECK_ERROR(make_folders(folder.file("far/inside")), FileError, "far/inside");
+}
+
 TEST_CASE("an atomic file names the target that it cannot write", "[core]") {
   const testing::TempDirectory folder;
   CHECK_ERROR(AtomicFile(folder.file("absent/file")), FileError, "absent/file");

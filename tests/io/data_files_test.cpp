@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "profiler/gzip.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/creation.hpp"
@@ -237,6 +238,79 @@ TEST_CASE("CSVLogger writes a row for each epoch, and appends when asked to or r
   log_two_epochs(logger, &state);
   CHECK(read_file(path) == header + rows + rows + rows);
   CHECK_ERROR(log_two_epochs(callbacks::CSVLogger({.filename = folder.file("no/log.csv")})), FileError, "no/log.csv");
+}
+
+TEST_CASE("CSVLogger keeps a name that looks like a formula as text, and finds it again", "[io]") {
+  const TempDirectory folder;
+  const auto log = [&](bool append) {
+    const CallbackHandle logger = callbacks::CSVLogger({.filename = folder.file("log.csv"), .append = append});
+    RunContext context;
+    const CallbackList list({&logger, 1}, context);
+    Logs logs;
+    for (const char* name : {"+a", "-b", "=c", "@d", "e;=f"}) logs.set(name, -1);
+    logger->on_train_begin();
+    logger->on_epoch_end(0, logs);
+    return read_file(folder.file("log.csv"));
+  };
+  const std::string row = "0,-1,-1,-1,-1,-1\n";
+  const std::string header = "epoch,'+a,'-b,'=c,'@d,\"e;=f\"\n";
+  CHECK(log(false) == header + row);
+  CHECK(log(true) == header + row + row);
+  folder.write("log.csv", "epoch,=c\n0,7");
+  CHECK(log(true) == "epoch,=c\n0,7\n0,-1\n");
+}
+
+TEST_CASE("a shuffled stream has each row once, from all over its file, in an order that only the seed sets", "[io]") {
+  const TempDirectory folder;
+  const std::int64_t rows = GENERATE(1, 2, 17, 1200);
+  constexpr std::int64_t width = 1000;  // The longest is more than is held in memory.
+  const Tensor x = reshape(arange(rows * width), {rows, width});
+  io::write_npy(folder.file("plain.npy"), x);
+  const Tensor by_column = transpose(x).contiguous();
+  folder.write("fortran.npy",
+               npy_bytes_of("'=i4'", fmt::format("({}, {})", rows, width),
+                            {by_column.view().data<char>(), static_cast<std::size_t>(x.spec().bytes())}, true));
+  std::string text = "first\n";
+  for (std::int64_t row = 0; row < rows; ++row) text += fmt::format("{}\n", row * width);
+  folder.write("table.csv", text);
+  folder.write("table.csv.gz", detail::gzip_compress(text));
+
+  const auto order_of = [&](const std::string& name, std::int64_t seed, std::int64_t pass) {
+    std::vector<std::int64_t> order;
+    for (const Example& example : io::stream_shuffled(folder.file(name), seed, {.dtype = DType::int32}).pass(pass)) {
+      const std::int64_t last = example.input().dim(0) - 1;
+      order.push_back(example.input().at<int>({0}) / width);
+      if (example.input().at<int>({last}) != order.back() * width + last)
+        FAIL("row " << order.back() << " of " << name);
+    }
+    return order;
+  };
+  const std::vector<std::int64_t> order = order_of("plain.npy", 5, 0);
+  CHECK(std::ranges::is_permutation(order, arange(rows).to_vector<std::int64_t>()));
+  for (const char* name : {"fortran.npy", "table.csv", "table.csv.gz"}) CHECK(order_of(name, 5, 0) == order);
+  if (rows < 1000) return;
+  CHECK(order_of("table.csv", 5, 1) != order);
+  CHECK(order_of("table.csv", 6, 0) != order);
+  // Each quarter of the file has 75 of the first 300 rows on average, with a deviation of 6.5.
+  for (std::int64_t quarter = 0; quarter < 4; ++quarter) {
+    const auto count =
+        std::count_if(order.begin(), order.begin() + 300, [&](std::int64_t row) { return row / 300 == quarter; });
+    CHECK(std::abs(count - 75) < 26);
+  }
+}
+
+TEST_CASE("every format is shuffled, and is checked as when it is read in order", "[io]") {
+  const TempDirectory folder;
+  const auto sorted = [](const Dataset& rows) {
+    std::vector<float> values = streamed_whole(rows).to_vector<float>();
+    std::ranges::sort(values);
+    return values;
+  };
+  for (const std::string& path :
+       {folder.write("plain", idx_bytes()), array_fixture("bytes.idx.gz"), array_fixture("one.npz")})
+    CHECK(sorted(io::stream_shuffled(path, 1)) == io::read_data(path).to_vector<float>());
+  CHECK_ERROR(io::stream_shuffled(folder.write("long", idx_bytes() + 'x'), 1), FileError, "1 more bytes");
+  CHECK_ERROR(io::stream_shuffled(folder.write("cut", idx_bytes().substr(0, 15)), 1), FileError, "truncated");
 }
 
 TEST_CASE("TensorBoard writes framed events for the training and the validation", "[io]") {

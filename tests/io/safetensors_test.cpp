@@ -68,6 +68,8 @@ TEST_CASE("a model's weights go to safetensors by name", "[safetensors]") {
 
   io::write_safetensors(file, {{"dense.kernel", source.get_weights()[2]}});
   const Model partial = make(4);
+  CHECK_ERROR(load_weights(partial, file, {.by_name = true}), FileError, "'dense/bias' is missing");
+  io::write_safetensors(file, {{"dense.kernel", source.get_weights()[2]}, {"dense.bias", source.get_weights()[3]}});
   load_weights(partial, file, {.by_name = true});
   CHECK_THAT(partial.get_weights()[2], AllClose(source.get_weights()[2], 0));
   CHECK_ERROR(load_model(file), FileError, "load_weights");

@@ -56,11 +56,14 @@ class ModelCheckpoint final : public Callback {
 struct BackupAndRestoreOptions {
   std::filesystem::path backup_dir{};  ///< One for each training run. It is made if it is missing.
   bool delete_checkpoint = true;       ///< Removes the backup when `fit` ends normally.
+  /// What else tells this run from others, such as the name of its data. A backup that has another value is refused.
+  Config run{};
 };
 
 /// Lets a program that was killed go on after its last whole epoch, when it is run again with the same model, data and
 /// callbacks. It then ends with the same bits as an unbroken run. The backup holds `Model::training_state()` and what
-/// each callback's `save_state` gives. `fit` throws FileError if it belongs to another model.
+/// each callback's `save_state` gives. `fit` throws FileError if it belongs to another run: one with other layers,
+/// options, optimizer, losses or steps in an epoch, or one that started from the weights of another file.
 class BackupAndRestore final : public Callback {
  public:
   /// Throws ValueError if `backup_dir` is empty.
@@ -77,6 +80,7 @@ class BackupAndRestore final : public Callback {
   void restore();
 
   BackupAndRestoreOptions options_;
+  Config run_;  // As it was when training began.
 };
 
 }  // namespace tinyml::callbacks

@@ -26,11 +26,11 @@ struct CsvOptions {
   /// Columns that become the target of each element in `stream_csv`, and that `read_csv` leaves out.
   std::vector<CsvColumn> target_columns{};
   /// Whether the first row holds names. By default, it does if none of its fields is a number, or if a column is chosen
-  /// by name.
+  /// by name. A row that may be either, such as "0,1,2", is an error until this is set.
   std::optional<bool> header{};
   /// By default, whichever of tab, semicolon, bar and comma the first row has.
   std::optional<char> delimiter{};
-  /// '.' or ','. By default it is a comma if one of the first rows has a number such as 1,5 that can mean nothing else.
+  /// '.' or ','. By default it is a comma if the file has a number such as 1,5 that can mean nothing else.
   std::optional<char> decimal{};
   /// Lines to pass over at the start, such as a title. Text above the first row is passed over by default, if it has
   /// fewer fields than that row.
@@ -38,6 +38,11 @@ struct CsvOptions {
   /// The value of an empty field, "NA", "N/A" or "null". Without one, they are errors.
   std::optional<double> missing_value{};
   DType dtype = DType::float32;
+  /// '.', ',', ' ' or '\'': the mark between groups of three digits. Without one, such numbers are errors.
+  std::optional<char> thousands{};
+  /// Whether a row of delimiters alone, or in a table of one column an empty line, is passed over, or is a row of
+  /// missing values. By default it is passed over unless there is a `missing_value`; see docs/data.md.
+  std::optional<bool> skip_blank_rows{};
 };
 
 /// The chosen columns: [rows, columns]. Numbers are read the same way in every locale.

@@ -36,6 +36,7 @@ struct CSVLoggerOptions {
 };
 
 /// Writes a row for each epoch: its number, then the logs in the order of their names, with NA for what it lacks.
+/// A name that a spreadsheet would take for a formula gets an apostrophe ahead of it.
 class CSVLogger final : public Callback {
  public:
   explicit CSVLogger(CSVLoggerOptions options);

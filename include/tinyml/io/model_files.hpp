@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <string_view>
+#include <vector>
 
 #include "tinyml/model/model.hpp"
 
@@ -39,7 +40,7 @@ struct SaveModelOptions {
 
 /// Writes a name that ends in `.keras` as Keras 3 does, one that ends in `.h5` or `.hdf5` as Keras 2 does, one that
 /// ends in `.json`, or a folder, for TensorFlow.js, and one that ends in `.onnx` as ONNX. The file is replaced at once
-/// or not at all.
+/// or not at all, and no file of another model in its folder is touched.
 ///
 /// Throws ValueError for any other name, and for behaviour that the format cannot express, naming each such layer.
 /// Throws FileError if the file cannot be written.
@@ -52,16 +53,22 @@ void require_savable(const Model& model, const std::filesystem::path& path, cons
 /// The same for the name alone, when there is no model yet.
 void require_model_file_name(const std::filesystem::path& path);
 
+/// The files that a stored model consists of, whether they exist or not: first the main one, which for a folder lies
+/// within it, and then any shards or external data. For a missing or damaged model, it is the main one alone.
+[[nodiscard]] std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path);
+
 struct LoadWeightsOptions {
-  /// Leave a layer as it is if the file lacks its weights or has other shapes for them.
+  /// Leave a layer as it is if the file lacks any of its weights or has other shapes for them.
   bool skip_mismatch = false;
   /// Match layers by name instead of by position, and leave those that the file does not name.
   bool by_name = false;
+  /// Is told of each layer with weights that those two leave as it is, and why.
+  std::function<void(std::string_view message)> warn{};
 };
 
 /// Replaces the weights of a built model with those in any file that `load_model` opens, or in a file of weights alone.
-/// Those of safetensors and TensorFlow.js are always matched by name. Throws FileError if they do not fit the model,
-/// and then changes none.
+/// Those of safetensors and TensorFlow.js are always matched by name. Throws FileError if they do not fit the model, or
+/// if no layer gets any, and then changes none.
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
 
 /// Writes the weights alone: to a name that ends in `.weights.h5` as Keras 3 does, to any other that ends in `.h5` or

@@ -290,7 +290,7 @@ Hdf5File Hdf5File::open(const std::filesystem::path& path) {
 }
 
 Hdf5File Hdf5File::open_bytes(std::string_view bytes) {
-  if (!is_hdf5_signature(bytes)) throw FileError("not HDF5 data");
+  if (!holds_hdf5(bytes)) throw FileError("not HDF5 data");
   const Hdf5Session session;
   const Hdf5Id access = file_access();
   hdf5_check(H5Pset_fapl_core(access, 1 << 16, false), "");

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/file_set.hpp"
+#include "io/onnx/external_files.hpp"
 #include "io/onnx/schema.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/version.hpp"
@@ -168,10 +169,12 @@ std::string encoded_model(const op_graph::ImportedGraph& source, GraphEncoder en
 }  // namespace
 
 void write_graph(const op_graph::ImportedGraph& source, const std::filesystem::path& path, std::int64_t inline_bytes) {
-  std::vector<std::string> parts;
-  if (tensor_bytes_in(source.graph) > inline_bytes) parts.push_back(path.filename().string() + ".data");
-  FileSet files(path, parts);
-  AtomicFile* unwritten = parts.empty() ? nullptr : &files.part(0);
+  const bool external = tensor_bytes_in(source.graph) > inline_bytes;
+  FileSet files(path, external_file_names, [&](const std::filesystem::path& main, int attempt) {
+    const std::string name = main.filename().string() + (attempt == 0 ? "" : fmt::format(".{}", attempt)) + ".data";
+    return std::vector<std::string>(external ? 1 : 0, name);
+  });
+  AtomicFile* unwritten = external ? &files.part(0) : nullptr;
   files.commit([&](const std::vector<std::string>& names) {
     return encoded_model(source, {std::exchange(unwritten, nullptr), names.empty() ? "" : names.front()});
   });

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <set>
 
 #include "core/json.hpp"
 #include "io/csv_records.hpp"
 #include "io/file_set.hpp"
 #include "io/keras/saved_form.hpp"
+#include "io/model_formats.hpp"
 #include "io/stored_array.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/version.hpp"
@@ -23,13 +23,13 @@ using keras::value_of;
 constexpr std::int64_t shard_bytes = 4 << 20;
 
 // An editor may have saved it with a byte order mark, or as UTF-16.
-Config read_model_json(const std::filesystem::path& path) {
+std::string read_json_text(const std::filesystem::path& path) {
   std::unique_ptr<ByteStream> stream = open_joined_files({path}, "the JSON");
   require_within(&FileLimits::text_bytes, stream->max_size(), "the size of the JSON");
   CsvRecords lines(std::move(stream));
   std::string text;
   while (lines.next_line()) text.append(lines.line()).push_back('\n');
-  return parse_json(text);
+  return text;
 }
 
 StoredType stored_type_of(const std::string& dtype) {
@@ -115,15 +115,13 @@ void add_weight_group(const std::filesystem::path& json_path, const Config& grou
                   offset > shards->max_size() ? "cut off" : "of another model, or damaged", offset, shards->max_size());
 }
 
-void remove_stale_shards(const std::filesystem::path& folder, const std::string& prefix,
-                         const std::set<std::string>& current) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    const bool shard = name.starts_with(prefix) && name.ends_with(".bin") &&
-                       name.find_first_not_of("0123456789of", prefix.size()) == name.size() - 4;
-    if (std::error_code ignored; shard && !current.contains(name)) std::filesystem::remove(entry->path(), ignored);
-  }
+// The converter's names, which a model that is not "model.json" has after its own.
+std::vector<std::string> proposed_shards(const std::filesystem::path& json_path, int attempt, std::int64_t count) {
+  const std::string prefix = json_path.stem() == "model" ? "" : json_path.stem().string() + ".";
+  std::vector<std::string> names;
+  for (std::int64_t i = 1; i <= count; ++i)
+    names.push_back(fmt::format("{}group{}-shard{}of{}.bin", prefix, attempt + 1, i, count));
+  return names;
 }
 
 }  // namespace
@@ -135,7 +133,7 @@ bool Artifacts::is_graph() const {
 Artifacts open_artifacts(const std::filesystem::path& path) {
   std::error_code error;
   const std::filesystem::path json_path = std::filesystem::is_directory(path, error) ? path / "model.json" : path;
-  Artifacts artifacts{.json = read_model_json(json_path)};
+  Artifacts artifacts{.json = parse_json(read_json_text(json_path))};
   if (artifacts.json.find("modelTopology") == nullptr) {
     throw FileError("this JSON is no TensorFlow.js model: entry 'modelTopology' is missing");
   }
@@ -145,14 +143,24 @@ Artifacts open_artifacts(const std::filesystem::path& path) {
   return artifacts;
 }
 
+std::vector<std::string> shard_names(const std::filesystem::path& json_path) {
+  if (format_of_file(json_path) != ModelFormat::tfjs) return {};
+  const std::string text = read_json_text(json_path);
+  if (text.find("weightsManifest") == std::string::npos) return {};
+  const Config json = parse_json(text);
+  std::vector<std::string> names;
+  for (const Config& group : json.at("weightsManifest").as_list()) {
+    for (const Config& name : group.at("paths").as_list()) names.push_back(name.as_string());
+  }
+  return names;
+}
+
 void write_artifacts(const std::filesystem::path& path, Config json, const NamedTensors& weights,
                      const NamedTensors& optimizer_weights) {
   std::error_code error;
   const bool names_folder = !path.has_filename() || std::filesystem::is_directory(path, error);
   const std::filesystem::path json_path = names_folder ? path / "model.json" : path;
-  const std::filesystem::path folder = json_path.has_parent_path() ? json_path.parent_path() : ".";
-  std::filesystem::create_directories(folder, error);
-  if (error) throw FileError("cannot make the folder '{}': {}", folder.string(), error.message());
+  if (json_path.has_parent_path()) make_folders(json_path.parent_path());
 
   NamedTensors all = weights;
   all.insert(all.end(), optimizer_weights.begin(), optimizer_weights.end());
@@ -163,12 +171,9 @@ void write_artifacts(const std::filesystem::path& path, Config json, const Named
     if (entries.size() > weights.size()) entries.back().set("group", "optimizer");
     total += value.spec().bytes();
   }
-  // Two models in one folder must not share their shards.
-  const std::string prefix = (json_path.stem() == "model" ? "" : json_path.stem().string() + ".") + "group1-shard";
   const std::int64_t count = std::max<std::int64_t>((total + shard_bytes - 1) / shard_bytes, 1);
-  std::vector<std::string> names;
-  for (std::int64_t i = 1; i <= count; ++i) names.push_back(fmt::format("{}{}of{}.bin", prefix, i, count));
-  FileSet files(json_path, names);
+  FileSet files(json_path, shard_names,
+                [&](const std::filesystem::path& main, int attempt) { return proposed_shards(main, attempt, count); });
   std::int64_t written = 0;
   for (const auto& [name, value] : all) {
     const Tensor values = value.contiguous();
@@ -185,7 +190,6 @@ void write_artifacts(const std::filesystem::path& path, Config json, const Named
     return to_string(
         json.set("weightsManifest", Config::list({Config::object({{"paths", paths}, {"weights", entries}})})));
   });
-  remove_stale_shards(folder, prefix, {names.begin(), names.end()});
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -22,6 +22,9 @@ struct Artifacts {
 /// the file's name.
 [[nodiscard]] Artifacts open_artifacts(const std::filesystem::path& path);
 
+/// The shards that a model's JSON lists. None for a file of another kind. Throws an Error for a damaged one.
+[[nodiscard]] std::vector<std::string> shard_names(const std::filesystem::path& json_path);
+
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 
 /// Writes `json` with a manifest of `weights`, which are float32, int32 or bool, and their shards. `path` is the JSON

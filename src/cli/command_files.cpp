@@ -1,0 +1,75 @@
+#include "command_files.hpp"
+
+#include <algorithm>
+
+#include "tinyml/core/atomic_file.hpp"
+#include "tinyml/io/model_files.hpp"
+
+namespace tinyml::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Whether they are one file, or one would have to be a folder around the other.
+bool paths_collide(const fs::path& a, const fs::path& b) {
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+  std::error_code error;
+  return in_a == a.end() || in_b == b.end() || fs::equivalent(a, b, error);
+}
+
+/// Whether a save of `model` may give this name to a shard or to its external data.
+bool may_become_part(const fs::path& model, const fs::path& file) {
+  const std::string name = file.filename();
+  return model.parent_path() == file.parent_path() &&
+         (has_ending(model, ".json") ? name.find("-shard") != std::string::npos && name.ends_with(".bin")
+                                     : name.starts_with(model.filename().string()) && name.ends_with(".data"));
+}
+
+}  // namespace
+
+bool has_ending(std::string path, std::string_view lower_case_ending) {
+  for (char& c : path) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return path.ends_with(lower_case_ending);
+}
+
+void CommandFiles::reads(const std::string& role, const std::string& path) {
+  if (!path.empty()) files_.push_back({.role = role, .path = real_path(path)});
+}
+
+void CommandFiles::reads_model(const std::string& role, const std::string& path) {
+  if (path.empty() || path.starts_with("zoo:")) return;
+  const std::vector<fs::path> files = files_of_model(path);
+  // An unzipped .keras file has no member that a model could replace.
+  const bool whole = files.front().filename() != "config.json" || !fs::is_directory(path);
+  files_.push_back({.role = role, .path = real_path(files.front()), .is_model = whole});
+  for (const fs::path& part : std::span(files).subspan(1)) reads("a part of " + role, part);
+}
+
+void CommandFiles::reads_model(const RunArguments& run) {
+  reads_model("the model", run.model);
+  reads_model("--weights", run.weights);
+}
+
+void CommandFiles::add_written(const File& file, const std::string& name) {
+  if (std::error_code error; name == "/dev/stdout" || name == "/dev/stderr" || fs::is_other(name, error)) return;
+  for (const File& other : files_) {
+    if (file.is_model && other.is_model && !other.is_written) continue;
+    if (paths_collide(file.path, other.path) ||
+        (other.is_model && other.is_written && may_become_part(other.path, file.path))) {
+      throw UsageError(fmt::format("{} '{}' would replace {}; give it another name", file.role, name, other.role));
+    }
+  }
+  files_.push_back(file);
+}
+
+void CommandFiles::writes(const std::string& role, const std::string& path) {
+  if (!path.empty()) add_written({.role = role, .path = real_path(path), .is_written = true}, path);
+}
+
+void CommandFiles::writes_model(const std::string& role, const std::string& path) {
+  const std::vector<fs::path> files = files_of_model(fs::is_directory(path) ? path + "/model.json" : path);
+  add_written({.role = role, .path = real_path(files.front()), .is_model = true, .is_written = true}, path);
+  for (const fs::path& part : std::span(files).subspan(1)) reads("a part of " + role, part);
+}
+
+}  // namespace tinyml::cli

@@ -1,0 +1,18 @@
+// What tells one run of `fit` from another, so that a backup is resumed only by the run that wrote it.
+#pragma once
+#include <optional>
+#include <string>
+
+#include "tinyml/core/config.hpp"
+#include "tinyml/model/model.hpp"
+
+namespace tinyml::detail {
+
+/// The layers, their options and connections, the optimizer, the losses and the length of an epoch. It leaves out what
+/// may differ when a program is run again: names, seeds, and the weights that it draws.
+[[nodiscard]] Config describe_run(const Model& model, std::int64_t steps);
+
+/// The first difference, in words. What only one of the two records, as those of two releases may, is none.
+[[nodiscard]] std::optional<std::string> difference_of_runs(const Config& saved, const Config& current);
+
+}  // namespace tinyml::detail
