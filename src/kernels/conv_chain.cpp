@@ -153,9 +153,13 @@ ConvChain::ConvChain(const std::optional<ConvShape>& leader, const ConvShape& de
   band_bytes_ = follower ? whole_line_bytes(band_lines_ * output_line_floats()) : 0;
   std::int64_t leader_bytes = 0;
   for (std::int64_t lines = 1; leader && !leader->is_pointwise() && lines <= ring_lines_; ++lines) {
-    ConvShape padded = band_of(*leader, {0, lines}).first;
-    padded.axes[1].pad_before = 1;
-    leader_bytes = std::max(leader_bytes, convolve_scratch_bytes(padded, true, Workers()));
+    // A band in the middle of the image may have no padding, and one at its edge may have some.
+    ConvShape band = band_of(*leader, {0, lines}).first;
+    band.axes[1].input = band.axes[1].reach(lines);
+    for (const std::int64_t pad : {0, 1}) {
+      band.axes[1].pad_before = pad;
+      leader_bytes = std::max(leader_bytes, convolve_scratch_bytes(band, true, Workers()));
+    }
   }
   shard_bytes_ = ring_bytes_ + band_bytes_ + leader_bytes;
 }

@@ -1,9 +1,11 @@
 // Convolution as a product of patches and filter.
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/conv_patches.hpp"
 #include "kernels/conv_widening.hpp"
 #include "kernels/convolution.hpp"
+#include "kernels/energies.hpp"
 #include "kernels/gemm.hpp"
 
 namespace tinyml::kernels {
@@ -28,6 +30,7 @@ class ForwardConv {
         segment_offsets_(cursor_.take<std::int64_t>(shape_.segments())),
         wide_bias_(cursor_.take<float>(shape_.filters)),
         padded_(cursor_.take<float>(shards_ * patches_.padded_floats())),
+        finite_(cursor_.take<float>(shards_ * finite_floats())),
         wide_filter_(cursor_.take<float>(filter_is_packed ? 0 : widening_.filter_floats())),
         packed_filter_(cursor_.take<float>(filter_is_packed ? 0 : shape_.groups * packed_group_floats())) {}
 
@@ -48,6 +51,14 @@ class ForwardConv {
     workers_.run(shards_, [&](int shard) {
       patches_.for_chunks(shard_range(patches_.slices(), shard, shards_), [&](const Patches::Chunk& chunk) {
         const float* const source = patches_.source(x, chunk, padded_ + shard * patches_.padded_floats());
+        if (const std::int64_t span = patches_.span(chunk.images, chunk.band.size());
+            widening_.pixels() > 1 && !surely_finite(source, span)) {
+          float* const finite = finite_ + shard * finite_floats();
+          std::transform(source, source + span, finite, finite_or_zero);
+          const std::int64_t offset = chunk.first_pixel * shape_.filters;
+          multiply(finite, chunk.pixels, packed_filter, y + offset, epilogue.from(offset, 0));
+          return replace_not_finite(source, chunk.pixels, packed_filter, y + offset, epilogue.from(offset, 0));
+        }
         for (std::int64_t group = 0; group < shape_.groups; ++group) {
           const std::int64_t column = group * shape_.group_filters();
           const std::int64_t offset = chunk.first_pixel * shape_.filters + column;
@@ -67,6 +78,43 @@ class ForwardConv {
   }
 
   [[nodiscard]] std::int64_t packed_group_floats() const { return shape_.patch_size() * panels_.padded_columns(); }
+
+  [[nodiscard]] std::int64_t finite_floats() const {
+    return widening_.pixels() > 1 ? round_up(patches_.longest_span(), 16) : 0;
+  }
+
+  /// One column of a wide pixel, summed over the inputs in its own window that are not finite. It is 0 without any.
+  [[nodiscard]] float sum_not_finite(const float* patch, const float* filter, std::int64_t column) const {
+    std::int64_t panel = 0;
+    while (panels_.start(panel + 1) <= column) ++panel;
+    const float* const weights = filter + panels_.start(panel) * (shape_.patch_size() - 1) + column;
+    const std::int64_t first = column / original_.filters * widening_.shift();
+    const std::int64_t end = first + original_.segment_size();
+    float sum = 0;
+    for (std::int64_t segment = 0, segments = shape_.segments(); segment < segments; ++segment) {
+      const float* const x = patch + segment_offsets_[segment];
+      for (std::int64_t i = first; i < end && !std::isnan(sum); ++i) {
+        if (!std::isfinite(x[i]))
+          sum += x[i] * weights[(segment * shape_.segment_size() + i) * panels_.padded_width(panel)];
+      }
+    }
+    return sum;
+  }
+
+  /// Writes the outputs of wide pixels that are NaN or infinite. The finite terms make no difference to those.
+  void replace_not_finite(const float* source, std::int64_t pixels, const float* filter, float* y,
+                          const Epilogue& epilogue) const {
+    for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+      for (std::int64_t first = 0; first < shape_.filters; first += original_.filters) {
+        for (std::int64_t column = first; column < first + original_.filters; ++column) {
+          const float sum = sum_not_finite(source + pixel_offsets_[pixel], filter, column);
+          if (sum == 0) break;
+          const std::int64_t at = pixel * shape_.filters + column;
+          y[at] = epilogue.apply(sum, at, column);
+        }
+      }
+    }
+  }
 
   void multiply(const float* source, std::int64_t pixels, const float* filter, float* y,
                 const Epilogue& epilogue) const {
@@ -109,6 +157,7 @@ class ForwardConv {
   std::int64_t* segment_offsets_;
   float* wide_bias_;
   float* padded_;
+  float* finite_;  ///< A chunk's input, with 0 for what is not finite.
   float* wide_filter_;
   float* packed_filter_;
 };

@@ -2,10 +2,12 @@
 // That takes no more multiply-adds than the forward pass, whatever the stride and the padding. With few filters those
 // sums are too short to pay for their stores, and dy is convolved with the flipped filter instead.
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/conv_patches.hpp"
 #include "kernels/conv_widening.hpp"
 #include "kernels/convolution.hpp"
+#include "kernels/energies.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/row_sweeps.hpp"
 
@@ -55,7 +57,8 @@ bool is_tiled_by_windows(const ConvAxis& axis) {
 class InputGradient {
  public:
   InputGradient(const ConvShape& original, std::byte* scratch, Workers workers)
-      : widening_(original, Widening::Lanes::patch),
+      : original_(original),
+        widening_(original, Widening::Lanes::patch),
         shape_(widening_.shape()),
         patches_(shape_, std::max(shape_.output_pixels(), run_pixels)),
         panels_(shape_.segment_size(), tile_shape()),
@@ -67,6 +70,7 @@ class InputGradient {
         patch_offsets_(cursor_.take<std::int64_t>(patches_.most_pixels())),
         segment_offsets_(cursor_.take<std::int64_t>(shape_.segments())),
         padded_(cursor_.take<float>(shards_ * patches_.padded_floats())),
+        finite_(cursor_.take<float>(shards_ * finite_floats())),
         wide_filter_(cursor_.take<float>(widening_.filter_floats())),
         packed_filter_(cursor_.take<float>(shape_.groups * shape_.segments() * packed_segment_floats())) {}
 
@@ -79,7 +83,7 @@ class InputGradient {
     workers_.run(shards_, [&](int shard) {
       const IndexRange images = shard_range(shape_.batch, shard, shards_);
       patches_.for_chunks({images.begin * image_slices, images.end * image_slices}, [&](const Patches::Chunk& chunk) {
-        run_chunk(chunk, dy + chunk.first_pixel * shape_.filters, gate, dx, padded_ + shard * patches_.padded_floats());
+        run_chunk(chunk, dy + chunk.first_pixel * shape_.filters, filter, gate, dx, shard);
       });
     });
   }
@@ -89,6 +93,8 @@ class InputGradient {
   static constexpr std::int64_t run_pixels = 4 * tile_row_multiple;
 
   [[nodiscard]] std::int64_t packed_segment_floats() const { return shape_.group_filters() * panels_.padded_columns(); }
+
+  [[nodiscard]] std::int64_t finite_floats() const { return widening_.pixels() > 1 ? run_pixels * shape_.filters : 0; }
 
   void pack(const float* filter) const {
     const Matrix matrix{widening_.widen_filter(filter, wide_filter_), shape_.filters};
@@ -122,48 +128,82 @@ class InputGradient {
     for_reordered([&](std::int64_t position, std::int64_t pixel) { dy_offsets_[position] = pixel * shape_.filters; });
   }
 
-  void run_chunk(const Patches::Chunk& chunk, const float* dy, const float* gate, float* dx, float* padded) const {
+  void run_chunk(const Patches::Chunk& chunk, const float* dy, const float* filter, const float* gate, float* dx,
+                 int shard) const {
     const std::int64_t image_floats = shape_.input_pixels() * shape_.channels;
     const std::int64_t first = chunk.image * image_floats;
     const std::int64_t count = chunk.images * image_floats;
     if (!writes_once_) std::fill_n(dx + first, count, 0.0f);
     if (!shape_.is_padded()) {
-      scatter(dy, chunk.pixels, dx + first);
+      scatter(dy, chunk.pixels, filter, dx + first, shard);
       if (gate != nullptr) copy_gated(dx + first, gate + first, dx + first, count);
       return;
     }
+    float* const padded = padded_ + shard * patches_.padded_floats();
     std::fill_n(padded, patches_.padded_floats(), 0.0f);
-    scatter(dy, chunk.pixels, padded);
+    scatter(dy, chunk.pixels, filter, padded, shard);
     patches_.for_unpadded_runs(chunk, [&](std::int64_t from, std::int64_t to, std::int64_t length) {
       if (gate != nullptr) return copy_gated(padded + from, gate + to, dx + to, length);
       std::copy_n(padded + from, length, dx + to);
     });
   }
 
-  void scatter(const float* dy, std::int64_t pixels, float* target) const {
-    const std::int64_t segments = shape_.segments();
+  void scatter(const float* dy, std::int64_t pixels, const float* filter, float* target, int shard) const {
+    const bool plain = widening_.pixels() == 1 || surely_finite(dy, pixels * shape_.filters);
     for (std::int64_t first = 0; first < pixels; first += run_pixels) {
-      for (std::int64_t i = 0; i < shape_.groups * segments; ++i) {
-        const std::int64_t group = i / segments;
-        for (std::int64_t panel = 0; panel < panels_.count(); ++panel) {
-          float* const c =
-              target + segment_offsets_[i % segments] + group * shape_.group_channels() + panels_.start(panel);
-          multiply_panel(
-              {.rows = std::min(run_pixels, pixels - first),
-               .columns = panels_.width(panel),
-               .depth = shape_.group_filters(),
-               .a = dy + group * shape_.group_filters(),
-               .a_rows = {dy_offsets_ + first},
-               .b = packed_filter_ + i * packed_segment_floats() + panels_.start(panel) * shape_.group_filters(),
-               .b_step = panels_.padded_width(panel),
-               .c = c,
-               .c_rows = {patch_offsets_ + first},
-               .epilogue = {.addend = writes_once_ ? nullptr : c}});
-        }
+      const IndexRange run{first, std::min(first + run_pixels, pixels)};
+      if (plain) {
+        scatter_run(dy, {dy_offsets_ + first}, run, target);
+        continue;
+      }
+      float* const finite = finite_ + shard * finite_floats();
+      for (std::int64_t i = run.begin; i < run.end; ++i) {
+        const float* const pixel = dy + dy_offsets_[i];
+        std::transform(pixel, pixel + shape_.filters, finite + (i - first) * shape_.filters, finite_or_zero);
+      }
+      scatter_run(finite, {.stride = shape_.filters}, run, target);
+      for (std::int64_t i = run.begin; i < run.end; ++i)
+        add_not_finite(dy + dy_offsets_[i], filter, target + patch_offsets_[i]);
+    }
+  }
+
+  void scatter_run(const float* dy, Offsets dy_rows, IndexRange run, float* target) const {
+    const std::int64_t segments = shape_.segments();
+    for (std::int64_t i = 0; i < shape_.groups * segments; ++i) {
+      const std::int64_t group = i / segments;
+      for (std::int64_t panel = 0; panel < panels_.count(); ++panel) {
+        float* const c =
+            target + segment_offsets_[i % segments] + group * shape_.group_channels() + panels_.start(panel);
+        multiply_panel(
+            {.rows = run.size(),
+             .columns = panels_.width(panel),
+             .depth = shape_.group_filters(),
+             .a = dy + group * shape_.group_filters(),
+             .a_rows = dy_rows,
+             .b = packed_filter_ + i * packed_segment_floats() + panels_.start(panel) * shape_.group_filters(),
+             .b_step = panels_.padded_width(panel),
+             .c = c,
+             .c_rows = {patch_offsets_ + run.begin},
+             .epilogue = {.addend = writes_once_ ? nullptr : c}});
       }
     }
   }
 
+  /// Adds each gradient of a wide pixel that is NaN or infinite to its own window.
+  void add_not_finite(const float* dy, const float* filter, float* patch) const {
+    const std::int64_t size = original_.segment_size();
+    for (std::int64_t column = 0; column < shape_.filters; ++column) {
+      if (std::isfinite(dy[column])) continue;
+      const float* const weights = filter + column % original_.filters;
+      for (std::int64_t segment = 0; segment < shape_.segments(); ++segment) {
+        float* const sums = patch + segment_offsets_[segment] + column / original_.filters * widening_.shift();
+        for (std::int64_t i = 0; i < size; ++i)
+          sums[i] += dy[column] * weights[(segment * size + i) * original_.filters];
+      }
+    }
+  }
+
+  const ConvShape& original_;
   Widening widening_;
   const ConvShape& shape_;
   Patches patches_;
@@ -176,6 +216,7 @@ class InputGradient {
   std::int64_t* patch_offsets_;
   std::int64_t* segment_offsets_;
   float* padded_;
+  float* finite_;  ///< A run of dy, with 0 for what is not finite.
   float* wide_filter_;
   float* packed_filter_;
 };

@@ -46,6 +46,12 @@ void Patches::for_chunks(IndexRange slices, FunctionRef<void(const Chunk&)> visi
 
 std::int64_t Patches::padded_floats() const { return shape_.is_padded() ? round_up(images_ * image_stride_, 16) : 0; }
 
+std::int64_t Patches::span(std::int64_t images, std::int64_t band) const {
+  std::int64_t floats = (images - 1) * image_stride_ + shape_.channels;
+  for (std::size_t i = 0; i < 3; ++i) floats += (shape_.axes[i].reach(outputs_along(i, band)) - 1) * strides_[i];
+  return floats;
+}
+
 void Patches::for_unpadded_runs(const Chunk& chunk,
                                 FunctionRef<void(std::int64_t, std::int64_t, std::int64_t)> visit) const {
   std::array<std::int64_t, 3> origin{};  // Of the padded copy, in the input's coordinates.

@@ -33,6 +33,9 @@ class Patches {
 
   /// The size of a padded copy, in whole cache lines; 0 if there is no padding.
   [[nodiscard]] std::int64_t padded_floats() const;
+  /// From the start of a chunk's first patch to the end of its last.
+  [[nodiscard]] std::int64_t span(std::int64_t images, std::int64_t band) const;
+  [[nodiscard]] std::int64_t longest_span() const { return span(images_, band_); }
   /// Where the chunk's first patch starts: in `x`, or in `padded` after copying.
   [[nodiscard]] const float* source(const float* x, const Chunk& chunk, float* padded) const;
   /// Calls `visit(offset in the padded copy, offset in x, count)` for each run of elements that both have.

@@ -53,11 +53,10 @@ std::int64_t Widening::filter_floats() const { return pixels_ == 1 ? 0 : round_u
 
 template <typename Visitor>
 void Widening::for_copies(const Visitor& visit) const {
-  const std::int64_t shift = original_.axes[2].stride * original_.channels;
   const std::int64_t segment_size = original_.segment_size();
   for (std::int64_t segment = 0; segment < original_.segments(); ++segment) {
     for (std::int64_t pixel = 0; pixel < pixels_; ++pixel) {
-      const std::int64_t first_wide_row = segment * wide_.segment_size() + pixel * shift;
+      const std::int64_t first_wide_row = segment * wide_.segment_size() + pixel * shift();
       for (std::int64_t i = 0; i < segment_size; ++i) {
         visit((segment * segment_size + i) * original_.filters,
               (first_wide_row + i) * wide_.filters + pixel * original_.filters);

@@ -1,7 +1,8 @@
 // Fills the vector lanes of a convolution that has few filters.
 //
 // Several neighbouring output pixels count as one, with as many times the filters. Their filter is a band of shifted
-// copies of the real one, with zeros around it, so an input that is not finite spoils those neighbours too.
+// copies of the real one, with zeros around it. Those zeros must not meet NaN or infinity, so the product takes 0 for
+// such a value, and its terms are added apart.
 #pragma once
 #include <cstdint>
 
@@ -19,6 +20,8 @@ class Widening {
 
   [[nodiscard]] std::int64_t pixels() const { return pixels_; }
   [[nodiscard]] const ConvShape& shape() const { return wide_; }
+  /// From one pixel's part of a wide segment to the next one's.
+  [[nodiscard]] std::int64_t shift() const { return original_.axes[2].stride * original_.channels; }
   /// Of the whole convolution, in multiply-adds of vectors.
   [[nodiscard]] double work() const;
   /// The scratch for a wide filter, in whole cache lines; none for one pixel.

@@ -54,6 +54,7 @@ class StripGrid {
         block_strips_(std::min(count(), most_block_rows / (has_far_filter(shape) ? 1 : 2) / rows_)) {}
 
   [[nodiscard]] std::int64_t count() const { return shape_.batch * down_ * across_; }
+  [[nodiscard]] std::int64_t pixels() const { return pixels_; }
   [[nodiscard]] std::int64_t rows() const { return rows_; }
   [[nodiscard]] std::int64_t input_rows() const { return height().reach(rows_); }
   [[nodiscard]] std::int64_t block_strips() const { return block_strips_; }
@@ -186,20 +187,25 @@ class StripShards {
   int count_;
 };
 
+std::int64_t transformed_row_filter_floats(const ConvShape& shape) {
+  return plain_filter_floats(shape) + row_filter_floats(shape);
+}
+
 void transform_row_filter(const ConvShape& shape, const float* filter, bool flipped, float* transformed,
                           Workers workers) {
   const Panels panels(shape.filters, tile_shape());
   const std::int64_t taps = shape.axes[2].window;
   const std::int64_t depth = product_depth(shape);
+  float* const points = transformed + plain_filter_floats(shape);
   workers.for_ranges(panels.count(), 1.5 * static_cast<double>(depth * panels.padded_width(0)), [&](IndexRange chosen) {
     for (std::int64_t panel = chosen.begin; panel < chosen.end; ++panel) {
       const std::int64_t floats = shape.channels * panels.padded_width(panel);
       const std::int64_t point_step = depth * panels.padded_width(panel);
       for (std::int64_t row = 0; row < shape.axes[1].window; ++row) {
-        float* const first = transformed + row_points * depth * panels.start(panel) + row * floats;
+        float* const first = points + row_points * depth * panels.start(panel) + row * floats;
         for (std::int64_t tap = 0; tap < taps; ++tap)
-          pack_panels(filter_tap(shape, filter, flipped, row * taps + tap), shape.channels, panels, {panel, panel + 1},
-                      first + tap * point_step);
+          pack_filter_tap(shape, filter, flipped, row * taps + tap, panels, panel, transformed,
+                          first + tap * point_step);
         const PixelStrip whole{0, {0, 1}, {0, taps}};
         evaluate_strips(first, {{&whole, 1}, 1, taps, floats, 0, point_step}, {first, point_step, 0});
       }
@@ -219,6 +225,7 @@ class RowsForward {
         points_(cursor_.take<float>(shards_.count() * shard_floats())) {}
 
   [[nodiscard]] std::int64_t scratch_bytes() const { return cursor_.bytes(); }
+  [[nodiscard]] WinogradTile tile() const { return {1, grid_.pixels()}; }
 
   void run(const float* x, const float* filter, float* y, const Epilogue& epilogue, Workers workers) const {
     std::int64_t* next = row_offsets_;
@@ -381,7 +388,7 @@ class RowsFilterGradient {
 
 }  // namespace
 
-constinit const WinogradMethod winograd_rows =
-    make_winograd_method<RowsForward, RowsFilterGradient>("rows", rows_work, row_filter_floats, transform_row_filter);
+constinit const WinogradMethod winograd_rows = make_winograd_method<RowsForward, RowsFilterGradient>(
+    "rows", rows_work, transformed_row_filter_floats, transform_row_filter);
 
 }  // namespace tinyml::kernels

@@ -118,6 +118,7 @@ class WinogradForward {
         points_(cursor_.take<float>(blocks_.shards() * shard_floats())) {}
 
   [[nodiscard]] std::int64_t scratch_bytes() const { return cursor_.bytes(); }
+  [[nodiscard]] static WinogradTile tile() { return {winograd_outputs, winograd_outputs}; }
 
   void run(const float* x, const float* filter, float* y, const Epilogue& epilogue, Workers workers) const {
     std::fill_n(zeros_, row_floats_, 0.0f);
@@ -258,16 +259,19 @@ std::optional<double> squares_work(const ConvShape& shape, bool transforms_filte
   return winograd_work(shape, transforms_filter);
 }
 
+std::int64_t transformed_square_filter_floats(const ConvShape& shape) {
+  return plain_filter_floats(shape) + winograd_filter_floats(shape);
+}
+
 void winograd_filter(const ConvShape& shape, const float* filter, bool flipped, float* transformed, Workers workers) {
   const Panels panels(shape.filters, tile_shape());
   const std::int64_t point_floats = filter_point_floats(shape);
   const double panel_nanoseconds = 6 * static_cast<double>(shape.channels * panels.padded_width(0));
   workers.for_ranges(panels.count(), panel_nanoseconds, [&](IndexRange chosen) {
     for (std::int64_t panel = chosen.begin; panel < chosen.end; ++panel) {
-      float* const first = transformed + panels.start(panel) * shape.channels;
+      float* const first = transformed + plain_filter_floats(shape) + panels.start(panel) * shape.channels;
       for (std::int64_t tap = 0; tap < filter_taps; ++tap) {
-        pack_panels(filter_tap(shape, filter, flipped, tap), shape.channels, panels, {panel, panel + 1},
-                    first + tap * point_floats);
+        pack_filter_tap(shape, filter, flipped, tap, panels, panel, transformed, first + tap * point_floats);
       }
       transform_filter(first, point_floats, shape.channels * panels.padded_width(panel));
     }
@@ -277,6 +281,6 @@ void winograd_filter(const ConvShape& shape, const float* filter, bool flipped, 
 }  // namespace
 
 constinit const WinogradMethod winograd_squares = make_winograd_method<WinogradForward, WinogradFilterGradient>(
-    "squares", squares_work, winograd_filter_floats, winograd_filter);
+    "squares", squares_work, transformed_square_filter_floats, winograd_filter);
 
 }  // namespace tinyml::kernels

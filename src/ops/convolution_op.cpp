@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "kernels/conv_gathered.hpp"
 #include "kernels/conv_plane.hpp"
 #include "kernels/convolution.hpp"
 #include "kernels/depthwise.hpp"
@@ -115,15 +116,22 @@ kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second
   return shape;
 }
 
-Convolution::Method Convolution::method(const kernels::ConvShape& shape, bool transforms_filter) const {
+Convolution::Method Convolution::method(kernels::ConvShape shape, bool transforms_filter) const {
   if (shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0)
     return {ConvKind::no_terms, shape};
+  // A stride that is never taken may be large enough to overflow an offset.
+  for (kernels::ConvAxis& axis : shape.axes) {
+    if (axis.output == 1) axis.stride = std::min(axis.stride, axis.pad_before + axis.input);
+  }
   if (shape.is_depthwise()) return {ConvKind::depthwise, shape};
+  if (kernels::has_scattered_patches(shape)) return {ConvKind::gathered, shape};
   const kernels::ConvShape computed = result == Result::input_gradient ? kernels::reversed(shape) : shape;
   if (kernels::is_plane_convolution(shape)) return {ConvKind::plane, computed};
   const bool reversible = result != Result::input_gradient || shape.axes[1].stride == 1;
-  const kernels::WinogradMethod* const winograd =
-      fusion.packed_shape || !reversible ? fusion.winograd : kernels::fastest_winograd(computed, transforms_filter);
+  const bool causal = result_shape.empty() && kernels::may_be_causal(computed);
+  const kernels::WinogradMethod* const winograd = fusion.packed_shape || !reversible || causal
+                                                      ? fusion.winograd
+                                                      : kernels::fastest_winograd(computed, transforms_filter);
   return winograd != nullptr ? Method{ConvKind::winograd, computed, winograd} : Method{ConvKind::direct, shape};
 }
 
@@ -180,6 +188,7 @@ std::int64_t Convolution::scratch_bytes(SpecSpan inputs, Workers workers) const 
   switch (chosen.kind) {
     case ConvKind::no_terms: return 0;
     case ConvKind::depthwise: return kernels::depthwise_scratch_bytes(shape, workers);
+    case ConvKind::gathered: return kernels::gathered_scratch_bytes(shape, workers);
     case ConvKind::plane: return kernels::plane_scratch_bytes(shape, workers);
     case ConvKind::winograd:
       if (result == Result::filter_gradient) return chosen.winograd->filter_gradient_scratch_bytes(shape, workers);
@@ -227,6 +236,12 @@ void Convolution::run(const KernelCall& call) const {
       if (result == Result::input_gradient)
         return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
       return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    case ConvKind::gathered:
+      if (result == Result::output)
+        return kernels::convolve_gathered(shape, first, second, out, epilogue, call.scratch, call.workers);
+      if (result == Result::input_gradient)
+        return kernels::gathered_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
+      return kernels::gathered_filter_gradient(shape, first, second, out, call.scratch, call.workers);
     case ConvKind::plane:
       if (result == Result::filter_gradient)
         return kernels::plane_filter_gradient(shape, first, second, out, call.scratch, call.workers);

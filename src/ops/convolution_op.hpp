@@ -20,7 +20,7 @@ struct Convolution {
 
   /// The kernel that computes the op.
   struct Method {
-    enum class Kind : std::uint8_t { no_terms, depthwise, plane, winograd, direct };
+    enum class Kind : std::uint8_t { no_terms, depthwise, gathered, plane, winograd, direct };
 
     Kind kind;
     kernels::ConvShape shape;  ///< It is `reversed` where the kernel computes an input's gradient as a convolution.
@@ -49,12 +49,15 @@ struct Convolution {
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
-  [[nodiscard]] bool can_overwrite(std::size_t input) const { return fusion.is_addend(input); }
+  /// Winograd's methods may read the addend again, and only a packed filter tells that it is not for one of them.
+  [[nodiscard]] bool can_overwrite(std::size_t input) const {
+    return fusion.is_addend(input) && fusion.packed_shape && fusion.winograd == nullptr;
+  }
 
   /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.
   [[nodiscard]] kernels::ConvShape geometry(const Shape& first, const Shape& second) const;
   /// With `transforms_filter`, the filter is not laid out ahead, and that work counts.
-  [[nodiscard]] Method method(const kernels::ConvShape& shape, bool transforms_filter = true) const;
+  [[nodiscard]] Method method(kernels::ConvShape shape, bool transforms_filter = true) const;
 };
 
 }  // namespace tinyml::detail

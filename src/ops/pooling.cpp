@@ -33,6 +33,14 @@ TensorSpec pooled_spec(std::string_view who, const PoolWindow& window, const Ten
   return {input.dtype, concatenate(concatenate(Shape{g.batch}, spatial), Shape{g.channels})};
 }
 
+/// The most elements of the input that one window holds.
+std::int64_t pool_window_elements(const PoolWindow& window, const Shape& input) {
+  std::int64_t elements = 1;
+  for (int axis = 0; axis < window.pool_size.rank(); ++axis)
+    elements *= std::min(window.pool_size[axis], input[axis + 1]);
+  return elements;
+}
+
 Config pool_attributes(const PoolWindow& window) {
   return Config::object(
       {{"pool_size", window.pool_size}, {"strides", window.strides}, {"padding", to_string(window.padding)}});
@@ -107,8 +115,8 @@ Config MaxPool::attributes() const { return pool_attributes(window); }
 
 TensorSpec MaxPool::infer(SpecSpan inputs) const { return pooled_spec("max_pool", window, inputs[0]); }
 
-Cost MaxPool::cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
-  return {window.pool_size.elements() * outputs[0].size()};
+Cost MaxPool::cost(SpecSpan inputs, SpecSpan outputs) const {
+  return {pool_window_elements(window, inputs[0].shape) * outputs[0].size()};
 }
 
 void MaxPool::reference(const KernelCall& call) const {
@@ -136,7 +144,7 @@ Tensors MaxPool::vjp(const Backward& backward) const {
 Config MaxPoolGrad::attributes() const { return pool_attributes(window).set("relu_input", relu_input); }
 
 Cost MaxPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-  return {(window.pool_size.elements() + 1) * inputs[1].size()};
+  return {(pool_window_elements(window, inputs[0].shape) + 1) * inputs[1].size()};
 }
 
 void MaxPoolGrad::reference(const KernelCall& call) const {
@@ -186,8 +194,8 @@ TensorSpec AvgPool::infer(SpecSpan inputs) const {
   return pooled_spec("average_pool", window, inputs[0]);
 }
 
-Cost AvgPool::cost(SpecSpan /*inputs*/, SpecSpan outputs) const {
-  return {window.pool_size.elements() * outputs[0].size()};
+Cost AvgPool::cost(SpecSpan inputs, SpecSpan outputs) const {
+  return {pool_window_elements(window, inputs[0].shape) * outputs[0].size()};
 }
 
 void AvgPool::reference(const KernelCall& call) const {
@@ -215,7 +223,7 @@ Tensors AvgPool::vjp(const Backward& backward) const {
 Config AvgPoolGrad::attributes() const { return pool_attributes(window).set("input_shape", input_shape); }
 
 Cost AvgPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-  return {2 * window.pool_size.elements() * inputs[0].size()};
+  return {2 * pool_window_elements(window, input_shape) * inputs[0].size()};
 }
 
 void AvgPoolGrad::reference(const KernelCall& call) const {

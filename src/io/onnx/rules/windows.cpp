@@ -80,18 +80,59 @@ struct SlidingWindow {
     bool valid = true;
     bool same = true;
     for (int axis = 0; axis < axes; ++axis) {
-      valid = valid && before[axis] == 0 && overhang(axis) == 0;
+      valid = valid && before[axis] == 0 && overhang(axis) == 0 &&
+              (outputs[axis] - 1) == (inputs[axis] - span(axis)) / strides[axis];
       same = same && outputs[axis] == same_outputs(axis) && before[axis] == same_padding(axis) / 2;
     }
     return valid ? Padding::valid : same ? std::optional(Padding::same) : std::nullopt;
   }
 
+  /// Without the first and last taps if they only ever meet padding, which may be far larger than the input. `before`
+  /// may then be negative.
+  [[nodiscard]] SlidingWindow trimmed() const {
+    SlidingWindow window = *this;
+    for (int axis = 0; axis < axes; ++axis) {
+      const std::int64_t travel = (outputs[axis] - 1) * strides[axis];
+      const IndexRange taps =
+          kernels::steps_inside(travel - before[axis], dilations[axis], sizes[axis], inputs[axis] + travel);
+      if (taps.size() == 0) continue;
+      window.sizes[axis] = taps.size();
+      window.before[axis] -= taps.begin * dilations[axis];
+    }
+    return window;
+  }
+
+  /// How many entries of each window are in the input or, `with_pads`, in its padding: [outputs..., 1]. What
+  /// `ceil_mode` adds past the pads never counts.
+  [[nodiscard]] Tensor counts(bool with_pads) const {
+    Tensor all = ones({1}, DType::float64);
+    for (int axis = axes; axis-- > 0;) {
+      const std::int64_t first = with_pads ? 0 : -before[axis];
+      const std::int64_t limit = inputs[axis] + (with_pads ? before[axis] + after[axis] : 0);
+      std::vector<std::int64_t> along(static_cast<std::size_t>(outputs[axis]));
+      for (std::int64_t start = first; std::int64_t& count : along) {
+        count = kernels::steps_inside(start, dilations[axis], sizes[axis], limit).size();
+        start += strides[axis];
+      }
+      all = all * cast(tensor(along, Shape::filled(all.rank() + 1, 1).with(0, outputs[axis])), DType::float64);
+    }
+    return all;
+  }
+
   /// `x`, with the channels last, and with all that the windows reach.
-  [[nodiscard]] Tensor padded(const Tensor& x, double fill) const {
+  [[nodiscard]] Tensor padded(Tensor x, double fill) const {
     std::vector<PadWidth> widths(1);
-    for (int axis = 0; axis < axes; ++axis) widths.push_back({before[axis], overhang(axis)});
+    bool pads = false;
+    for (int axis = 0; axis < axes; ++axis) {
+      // Trimming may also leave room for more windows than there are.
+      const std::int64_t end = (outputs[axis] - 1) * strides[axis] + span(axis) - before[axis];
+      if (before[axis] < 0 || (end > 0 && end + strides[axis] <= inputs[axis]))
+        x = slice(x, axis + 1, {std::max<std::int64_t>(-before[axis], 0), std::min(end, inputs[axis])});
+      widths.push_back({std::max<std::int64_t>(before[axis], 0), overhang(axis)});
+      pads = pads || before[axis] > 0 || overhang(axis) > 0;
+    }
     widths.emplace_back();
-    return padding() == Padding::valid ? x : pad(x, widths, {.constant_values = fill});
+    return pads ? pad(x, widths, {.constant_values = fill}) : x;
   }
 
   /// Each window of a padded tensor: [batch, outputs..., channels, the window's elements].
@@ -164,14 +205,16 @@ Values lower_conv_transpose(const NodeCall& call) {
   for (int axis = 0; axis < axes; ++axis)
     op.result_shape[axis + 1] =
         (x.dim(axis + 1) - 1) * op.strides[axis] + (filter.dim(axis) - 1) * op.dilation[axis] + 1;
-  Tensor y = apply(op, {x, cast(filter, x.dtype())});
 
   const Shape pads = window_attribute(call, "pads", 2 * axes, 0);
   const Shape extra = window_attribute(call, "output_padding", axes, 0);
   const Shape wanted = to_shape(call.integers("output_shape"));
   const std::string automatic = auto_pad_of(call);
+  Shape firsts;
+  Shape kept = op.result_shape;
+  bool same = true;
   for (int axis = 0; axis < axes; ++axis) {
-    const std::int64_t whole = y.dim(axis + 1) + extra[axis];
+    const std::int64_t whole = op.result_shape[axis + 1] + extra[axis];
     std::int64_t first = pads[axis];
     std::int64_t size = whole - pads[axis] - pads[axes + axis];
     if (!wanted.empty() || automatic.starts_with("SAME")) {
@@ -179,7 +222,24 @@ Values lower_conv_transpose(const NodeCall& call) {
       const std::int64_t total = size < 0 ? 0 : std::max<std::int64_t>(whole - size, 0);
       first = automatic == "SAME_UPPER" ? total / 2 : total - total / 2;
     }
-    if (size < 1) throw ShapeError("the padding leaves nothing of the output {}", y.shape());
+    if (size < 1) throw ShapeError("the padding leaves nothing of the output {}", op.result_shape);
+    const WindowPlacement placed =
+        place_window("ConvTranspose", size, filter.dim(axis), op.strides[axis], op.dilation[axis], Padding::same);
+    same = same && placed.outputs == x.dim(axis + 1) && placed.pad_before == first;
+    firsts.push_back(first);
+    kept[axis + 1] = size;
+  }
+  // With a large dilation, what is cut off can be far larger than what is kept.
+  if (same && op.dilation != Shape::filled(axes, 1)) {
+    op.padding = Padding::same;
+    op.result_shape = kept;
+    return with_channel_bias(call, apply(op, {x, cast(filter, x.dtype())}));
+  }
+
+  Tensor y = apply(op, {x, cast(filter, x.dtype())});
+  for (int axis = 0; axis < axes; ++axis) {
+    const std::int64_t first = firsts[axis];
+    const std::int64_t size = kept[axis + 1];
     if (first != 0 || size < y.dim(axis + 1)) y = slice(y, axis + 1, {first, first + size});
     std::vector<PadWidth> widths(static_cast<std::size_t>(y.rank()));
     widths[static_cast<std::size_t>(axis) + 1].after = size - y.dim(axis + 1);
@@ -203,7 +263,8 @@ Tensor flat_positions(const NodeCall& call) {
 }
 
 Values lower_max_pool(const NodeCall& call) {
-  const SlidingWindow window = pool_window_of(call);
+  const SlidingWindow whole = pool_window_of(call);
+  const SlidingWindow window = whole.padding() && !whole.is_dilated() && !call.wants(1) ? whole : whole.trimmed();
   const Tensor x = call.value().channels_last();
   if (!window.is_dilated() && !call.wants(1)) {
     const PoolOptions options{Sizes(window.sizes), Sizes(window.strides), window.padding().value_or(Padding::valid)};
@@ -226,20 +287,15 @@ Values lower_average_pool(const NodeCall& call) {
   if (!window.is_dilated() && window.padding() && (!counts_pads || window.padding() == Padding::valid)) {
     return Value::from_channels_last(average_pool(x, {Sizes(window.sizes), Sizes(window.strides), *window.padding()}));
   }
-  // The share of each window that counts. What `ceil_mode` adds past the pads never does.
-  Tensor counted = window.padded(ones(x.shape().with(0, 1).with(-1, 1), x.dtype()), counts_pads ? 1 : 0);
-  for (int axis = 0; axis < window.axes; ++axis) {
-    std::vector<Slice> beyond(static_cast<std::size_t>(axis) + 1);
-    beyond.push_back({.start = window.before[axis] + window.inputs[axis] + window.after[axis]});
-    if (window.overhang(axis) > window.after[axis]) counted = slice_update(counted, beyond, zeros({}));
-  }
-  const Tensor shares = window.means_of_padded(counted);
-  const Tensor means = window.means_of_padded(window.padded(x, 0));
-  return Value::from_channels_last(all(shares == 1).item<bool>() ? means : means / shares);
+  const SlidingWindow trimmed = window.trimmed();
+  const Tensor shares = window.counts(counts_pads) / trimmed.sizes.elements();
+  const Tensor means = trimmed.means_of_padded(trimmed.padded(x, 0));
+  return Value::from_channels_last(all(shares == 1).item<bool>() ? means
+                                                                 : means / cast(expand_dims(shares, 0), x.dtype()));
 }
 
 Values lower_lp_pool(const NodeCall& call) {
-  const SlidingWindow window = pool_window_of(call);
+  const SlidingWindow window = pool_window_of(call).trimmed();
   const double p = call.real("p", 2);
   const Tensor powers = window.padded(power(abs(call.value().channels_last()), p), 0);
   return Value::from_channels_last(power(window.means_of_padded(powers) * window.sizes.elements(), 1 / p));
