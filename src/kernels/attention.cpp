@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "kernels/attention_plan.hpp"
+#include "kernels/energies.hpp"
 #include "kernels/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -45,12 +46,18 @@ class KeyHead {
 
   void forward(const AttentionResults& results, int part, int parts) {
     pack_keys();
+    // A hidden key has a weight of 0, which does not hide NaN or infinity. Those go apart from the product.
+    not_finite_ = hides_packed_keys() && !surely_finite(memory_.values, count_ * value_pitch_);
+    if (not_finite_)
+      std::transform(memory_.values, memory_.values + count_ * value_pitch_, memory_.values, finite_or_zero);
     for_panels(part, parts, [&] { forward_panel(results); });
   }
 
   /// Leaves the gradients of the keys and values in the shard's memory.
   void backward(const AttentionGradients& gradients, int part, int parts) {
     pack_keys();
+    not_finite_ = hides_packed_keys() && !(surely_finite(memory_.keys, count_ * key_pitch_) &&
+                                           surely_finite(memory_.values, count_ * value_pitch_));
     std::fill_n(memory_.key_gradients, count_ * key_pitch_, 0.0f);
     std::fill_n(memory_.value_gradients, count_ * value_pitch_, 0.0f);
     for_panels(part, parts, [&] { backward_panel(gradients); });
@@ -92,6 +99,21 @@ class KeyHead {
   }
   [[nodiscard]] const std::uint8_t* mask_of(std::int64_t head) const {
     return problem_.mask.data + example_ * problem_.mask.batch_stride + head * problem_.mask.head_stride;
+  }
+
+  [[nodiscard]] bool hides_packed_keys() const {
+    return masks_scores_ || problem_.before < sizes_.queries - 1 || problem_.after < sizes_.keys - 1;
+  }
+
+  /// Calls `visit(i)` for each query of the panel that sees a packed key.
+  template <typename Visitor>
+  void for_viewers(std::int64_t key, const Visitor& visit) const {
+    const std::int64_t position = memory_.positions[key];
+    const std::int64_t end = std::min(position + problem_.before + 1, queries_.end);
+    for (std::int64_t query = std::max(position - problem_.after, queries_.begin); query < end; ++query) {
+      if (!masks_scores_ || mask_of(head_)[query * problem_.mask.query_stride + position] != 0)
+        visit(query - queries_.begin);
+    }
   }
 
   void pack_keys() const {
@@ -215,6 +237,16 @@ class KeyHead {
               .start_pitch = width});
   }
 
+  void add_not_finite_values(IndexRange keys, const Block& weights, const Block& sums) const {
+    for (std::int64_t j = keys.begin; j < keys.end; ++j) {
+      const float* const value = problem_.value + key_row(memory_.positions[j]) * sizes_.value_width;
+      for (std::int64_t c = 0; c < sizes_.value_width; ++c) {
+        if (std::isfinite(value[c])) continue;
+        for_viewers(j, [&](std::int64_t i) { sums.row(c)[i] += value[c] * weights.row(j - keys.begin)[i]; });
+      }
+    }
+  }
+
   void forward_panel(const AttentionResults& results) const {
     load_queries();
     const Block sums = zeroed(memory_.sums, sizes_.value_width);
@@ -240,6 +272,7 @@ class KeyHead {
         }
       }
       add_weighted_rows(memory_.values + keys.begin * value_pitch_, value_pitch_, weights, sums);
+      if (not_finite_) add_not_finite_values(keys, weights, sums);
     });
 
     for (std::int64_t column = 0; column < columns_; column += lanes) {
@@ -303,6 +336,22 @@ class KeyHead {
     return block;
   }
 
+  /// The three products of the gradient, without the pairs in which the key is hidden.
+  void add_visible_pairs(IndexRange keys, const Block& weights, const Block& of_scores, const Block& of_query) const {
+    for (std::int64_t j = keys.begin; j < keys.end; ++j) {
+      for_viewers(j, [&](std::int64_t i) {
+        const float weight = weights.row(j - keys.begin)[i];
+        const float of_score = of_scores.row(j - keys.begin)[i];
+        for (std::int64_t c = 0; c < sizes_.value_width; ++c)
+          memory_.value_gradients[j * value_pitch_ + c] += weight * memory_.gradient_rows[i * value_pitch_ + c];
+        for (std::int64_t c = 0; c < sizes_.key_width; ++c) {
+          memory_.key_gradients[j * key_pitch_ + c] += of_score * memory_.query_rows[i * key_pitch_ + c];
+          of_query.row(c)[i] += of_score * memory_.keys[j * key_pitch_ + c];
+        }
+      });
+    }
+  }
+
   void backward_panel(const AttentionGradients& gradients) const {
     HWY_ALIGN float peaks[pitch];
     HWY_ALIGN float offsets[pitch];
@@ -310,12 +359,16 @@ class KeyHead {
     load_queries();
     load_output_gradients(gradients, offsets);
     const Block of_query = zeroed(memory_.sums, sizes_.key_width);
+    const bool by_pairs =
+        not_finite_ || (hides_packed_keys() && !(surely_finite(memory_.query_rows, queries_.size() * key_pitch_) &&
+                                                 surely_finite(memory_.gradient_rows, queries_.size() * value_pitch_)));
 
     for_blocks(AttentionMemory::block_keys / 2, [&](IndexRange keys) HWY_ATTR {
       const Block weights = scores(keys);
       for (std::int64_t column = 0; column < columns_; column += lanes)
         exponentiate_column(weights, column, load(peaks + column));
       const Block of_scores = score_gradients(keys, weights, offsets);
+      if (by_pairs) return add_visible_pairs(keys, weights, of_scores, of_query);
       add_over_queries(weights, memory_.gradient_rows, value_pitch_,
                        memory_.value_gradients + keys.begin * value_pitch_);
       add_over_queries(of_scores, memory_.query_rows, key_pitch_, memory_.key_gradients + keys.begin * key_pitch_);
@@ -336,6 +389,7 @@ class KeyHead {
   std::int64_t value_pitch_;
   std::int64_t count_ = 0;  // Of the packed keys.
   bool masks_scores_ = false;
+  bool not_finite_ = false;  // A packed key or value may be NaN or infinite, and hidden from some queries.
 
   // The current panel.
   std::int64_t head_ = 0;

@@ -20,7 +20,6 @@ namespace tinyml::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using lane_loops::for_lanes;
-using lane_loops::sum_lanes;
 
 // `coefficients` holds centre, scale, shift and weight, each `width` long, and
 // y = (x - centre) * scale + shift + extra * weight. `extra` may be null, and the last row may be short.
@@ -59,46 +58,74 @@ void map_channel_planes(const float* x, const float* extra, const float* coeffic
   }
 }
 
-// With w = `weights`, or x - centre where that is null: adds w to sums[i], and w * (x - centre) to sums[width + i].
+// The three sums over one channel, of x - centre, of a weight, and of their product. They are doubles: a float that
+// holds an outlier drops the small terms, and a centre that is an outlier cancels all of its digits.
+template <typename Tag>
+struct LaneSums {
+  hn::Vec<Tag> offsets;
+  hn::Vec<Tag> weights;
+  hn::Vec<Tag> products;
+
+  static HWY_INLINE hn::Vec<Tag> load(const float* x) {
+    return hn::PromoteTo(Tag(), hn::LoadU(hn::Rebind<float, Tag>(), x));
+  }
+
+  // From `at` to `end`. Without `all_weights`, the weight is x - centre too.
+  HWY_INLINE LaneSums(const float* x, const float* all_weights, hn::Vec<Tag> centre, std::int64_t at, std::int64_t end,
+                      std::int64_t step)
+      : offsets(hn::Zero(Tag())), weights(offsets), products(offsets) {
+    for (; at < end; at += step) {
+      const auto offset = hn::Sub(load(x + at), centre);
+      const auto weight = all_weights != nullptr ? load(all_weights + at) : offset;
+      offsets = hn::Add(offsets, offset);
+      weights = hn::Add(weights, weight);
+      products = hn::MulAdd(weight, offset, products);
+    }
+  }
+};
+
+using Doubles = hn::ScalableTag<double>;
+using OneDouble = hn::CappedTag<double, 1>;
+constexpr std::int64_t double_lanes = lane_loops::lanes_of<Doubles>;
+
+// Adds to `sums`, which has the three one after another, each `width` long.
 void sum_channel_rows(const float* x, const float* weights, const float* centre, std::int64_t width,
-                      IndexRange elements, float* sums) {
-  // Few enough rows that the hardware prefetches them all; summing in two levels also keeps rounding small.
+                      IndexRange elements, double* sums) {
+  // Few enough rows that the hardware prefetches them all.
   constexpr std::int64_t block_rows = 16;
   for (std::int64_t start = elements.begin; start < elements.end;) {
     const std::int64_t left = elements.end - start;
     const std::int64_t columns = std::min(width, left);
     const std::int64_t end = start + std::min(block_rows, left / columns) * columns;
-    for_lanes(columns, [&](auto d, std::int64_t i) HWY_ATTR {
-      const auto middle = hn::LoadU(d, centre + i);
-      auto first = hn::Zero(d);
-      auto second = first;
-      for (std::int64_t at = start + i; at < end; at += width) {
-        const auto offset = hn::Sub(hn::LoadU(d, x + at), middle);
-        const auto weight = weights != nullptr ? hn::LoadU(d, weights + at) : offset;
-        first = hn::Add(first, weight);
-        second = hn::MulAdd(weight, offset, second);
-      }
-      hn::StoreU(hn::Add(first, hn::LoadU(d, sums + i)), d, sums + i);
-      hn::StoreU(hn::Add(second, hn::LoadU(d, sums + width + i)), d, sums + width + i);
-    });
+    const auto add_columns = [&](auto d, std::int64_t i) HWY_ATTR {
+      using Sums = LaneSums<decltype(d)>;
+      const Sums block(x, weights, Sums::load(centre + i), start + i, end, width);
+      hn::StoreU(hn::Add(block.offsets, hn::LoadU(d, sums + i)), d, sums + i);
+      hn::StoreU(hn::Add(block.weights, hn::LoadU(d, sums + width + i)), d, sums + width + i);
+      hn::StoreU(hn::Add(block.products, hn::LoadU(d, sums + 2 * width + i)), d, sums + 2 * width + i);
+    };
+    std::int64_t i = 0;
+    for (; i + double_lanes <= columns; i += double_lanes) add_columns(Doubles(), i);
+    for (; i < columns; ++i) add_columns(OneDouble(), i);
     start = end;
   }
 }
 
 // The same sums over planes.
 void sum_channel_planes(const float* x, const float* weights, const float* centre, std::int64_t channels,
-                        std::int64_t inner, IndexRange planes, float* sums) {
+                        std::int64_t inner, IndexRange planes, double* sums) {
   for (std::int64_t plane = planes.begin; plane < planes.end; ++plane) {
     const std::int64_t channel = plane % channels;
-    const std::int64_t start = plane * inner;
-    const float middle = centre[channel];
-    const auto offset = [&](auto d, std::int64_t i)
-                            HWY_ATTR { return hn::Sub(hn::LoadU(d, x + start + i), hn::Set(d, middle)); };
-    const auto weight = [&](auto d, std::int64_t i)
-                            HWY_ATTR { return weights != nullptr ? hn::LoadU(d, weights + start + i) : offset(d, i); };
-    sums[channel] += sum_lanes(inner, weight);
-    sums[channels + channel] +=
-        sum_lanes(inner, [&](auto d, std::int64_t i) HWY_ATTR { return hn::Mul(weight(d, i), offset(d, i)); });
+    const auto add_part = [&](auto d, std::int64_t begin, std::int64_t end) HWY_ATTR {
+      const LaneSums<decltype(d)> part(x, weights, hn::Set(d, double{centre[channel]}), plane * inner + begin,
+                                       plane * inner + end, lane_loops::lanes_of<decltype(d)>);
+      sums[channel] += hn::GetLane(hn::SumOfLanes(d, part.offsets));
+      sums[channels + channel] += hn::GetLane(hn::SumOfLanes(d, part.weights));
+      sums[2 * channels + channel] += hn::GetLane(hn::SumOfLanes(d, part.products));
+    };
+    const std::int64_t whole = inner / double_lanes * double_lanes;
+    add_part(Doubles(), 0, whole);
+    add_part(OneDouble(), whole, inner);
   }
 }
 
@@ -114,8 +141,15 @@ HWY_EXPORT(map_channel_planes);
 HWY_EXPORT(sum_channel_rows);
 HWY_EXPORT(sum_channel_planes);
 
-// The scratch memory: four arrays of coefficients, then two of sums for each shard. With few channels last, the arrays
-// repeat the channels until they fill whole vectors, and the data is read in rows of that width.
+// What `LaneSums` come to for a whole channel.
+struct ChannelSums {
+  double offsets = 0;
+  double weights = 0;
+  double products = 0;
+};
+
+// The scratch memory: four arrays of coefficients, then three of sums for each shard. With few channels last, the
+// arrays repeat the channels until they fill whole vectors, and the data is read in rows of that width.
 class ChannelPasses {
  public:
   static std::int64_t width(std::int64_t channels, std::int64_t inner) {
@@ -146,13 +180,13 @@ class ChannelPasses {
     });
   }
 
-  /// Calls `use(channel, first, second)` with the two sums of `sum_channel_rows` around `centre()`.
-  void sum(const float* weights, FunctionRef<void(std::int64_t, double, double)> use) const {
+  /// Calls `use(channel, its sums)`, with the sums around `centre()`.
+  void sum(const float* weights, FunctionRef<void(std::int64_t, const ChannelSums&)> use) const {
     const BatchNormProblem& p = problem_;
     repeat(centre());
     const int shards = shard_count();
     p.workers.run(shards, [&](int shard) {
-      std::fill_n(sums(shard), 2 * width_, 0.0F);
+      std::fill_n(sums(shard), 3 * width_, 0.0);
       if (p.inner == 1) {
         TINYML_DISPATCH(sum_channel_rows)(p.x, weights, centre(), width_, part(shard, shards), sums(shard));
       } else {
@@ -161,20 +195,22 @@ class ChannelPasses {
       }
     });
     for (std::int64_t channel = 0; channel < p.channels; ++channel) {
-      double first = 0;
-      double second = 0;
+      ChannelSums total;
       for (int shard = 0; shard < shards; ++shard) {
         for (std::int64_t i = channel; i < width_; i += p.channels) {
-          first += sums(shard)[i];
-          second += sums(shard)[width_ + i];
+          total.offsets += sums(shard)[i];
+          total.weights += sums(shard)[width_ + i];
+          total.products += sums(shard)[2 * width_ + i];
         }
       }
-      use(channel, first, second);
+      use(channel, total);
     }
   }
 
  private:
-  [[nodiscard]] float* sums(int shard) const { return weight() + width_ * (1 + 2 * shard); }
+  [[nodiscard]] double* sums(int shard) const {
+    return reinterpret_cast<double*>(weight() + width_) + 3 * width_ * shard;
+  }
 
   void repeat(float* array) const {
     for (std::int64_t i = problem_.channels; i < width_; ++i) array[i] = array[i - problem_.channels];
@@ -199,7 +235,7 @@ class ChannelPasses {
 }  // namespace
 
 std::int64_t batch_norm_scratch_bytes(std::int64_t channels, std::int64_t inner, Workers workers) {
-  return ChannelPasses::width(channels, inner) * (4 + 2 * workers.count()) * std::int64_t{sizeof(float)};
+  return ChannelPasses::width(channels, inner) * (4 + 6 * workers.count()) * std::int64_t{sizeof(float)};
 }
 
 void batch_norm(const BatchNormProblem& problem, const float* beta, const float* mean, const float* variance,
@@ -213,42 +249,39 @@ void batch_norm(const BatchNormProblem& problem, const float* beta, const float*
   passes.map(nullptr, y);
 }
 
-void channel_moments(const BatchNormProblem& problem, float* mean, float* variance) {
+void batch_norm_training(const BatchNormProblem& problem, const float* beta, float* y, float* mean, float* variance) {
   const ChannelPasses passes(problem);
-  const std::int64_t count = problem.outer * problem.inner;
-
-  // Sums of squares lose no precision when taken around a value near the mean, such as that of a small sample.
-  const std::int64_t samples = std::min<std::int64_t>(count, 8);
-  float* centre = passes.centre();
-  std::fill_n(centre, problem.channels, 0.0F);
-  for (std::int64_t sample = 0; sample < samples; ++sample) {
-    const std::int64_t position = sample * count / samples;
-    const float* x = problem.x + position / problem.inner * problem.channels * problem.inner + position % problem.inner;
-    const float share = 1.0F / static_cast<float>(samples);
-    for (std::int64_t c = 0; c < problem.channels; ++c) centre[c] += share * x[c * problem.inner];
-  }
-
-  const double share = 1.0 / static_cast<double>(count);
-  passes.sum(nullptr, [&](std::int64_t c, double offsets, double squares) {
-    const double offset = offsets * share;
-    mean[c] = static_cast<float>(centre[c] + offset);
-    variance[c] = static_cast<float>(std::max(squares * share - offset * offset, 0.0));
+  const auto count = static_cast<double>(problem.outer * problem.inner);
+  // No value's squared distance from the mean is above `count` variances, which a double has the digits to cancel.
+  for (std::int64_t c = 0; c < problem.channels; ++c) passes.centre()[c] = problem.x[c * problem.inner];
+  passes.sum(nullptr, [&](std::int64_t c, const ChannelSums& sums) {
+    const double offset = sums.offsets / count;
+    const double exact_mean = passes.centre()[c] + offset;
+    const double exact_variance = std::max(sums.products / count - offset * offset, 0.0);
+    const double gain = problem.gamma[c] / std::sqrt(exact_variance + problem.epsilon);
+    passes.centre()[c] = mean[c] = static_cast<float>(exact_mean);
+    variance[c] = static_cast<float>(exact_variance);
+    passes.scale()[c] = static_cast<float>(gain);
+    passes.shift()[c] = static_cast<float>(beta[c] + (mean[c] - exact_mean) * gain);
   });
+  passes.map(nullptr, y);
 }
 
 void batch_norm_gradient(const BatchNormProblem& problem, const BatchNormGradients& gradients) {
   const ChannelPasses passes(problem);
   const double share = 1.0 / static_cast<double>(problem.outer * problem.inner);
   std::copy_n(gradients.mean, problem.channels, passes.centre());
-  passes.sum(gradients.dy, [&](std::int64_t c, double total, double covariance) {
+  passes.sum(gradients.dy, [&](std::int64_t c, const ChannelSums& sums) {
+    const double rest = sums.offsets * share;  // What the mean lost as a float.
+    const double covariance = sums.products - rest * sums.weights;
     const double inverse = 1.0F / std::sqrt(gradients.variance[c] + problem.epsilon);
     const double gain = problem.gamma[c] * inverse;
+    const double slope = (2.0 * gradients.dvariance[c] - gain * inverse * inverse * covariance) * share;
     gradients.dgamma[c] = static_cast<float>(covariance * inverse);
-    gradients.dbeta[c] = static_cast<float>(total);
+    gradients.dbeta[c] = static_cast<float>(sums.weights);
     passes.weight()[c] = static_cast<float>(gain);
-    passes.scale()[c] =
-        static_cast<float>((2.0 * gradients.dvariance[c] - gain * inverse * inverse * covariance) * share);
-    passes.shift()[c] = static_cast<float>((gradients.dmean[c] - gain * total) * share);
+    passes.scale()[c] = static_cast<float>(slope);
+    passes.shift()[c] = static_cast<float>((gradients.dmean[c] - gain * sums.weights) * share - rest * slope);
   });
   passes.map(gradients.dy, gradients.dx);
 }

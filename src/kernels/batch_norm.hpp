@@ -22,10 +22,10 @@ struct BatchNormProblem {
 /// `y` may be `x`.
 void batch_norm(const BatchNormProblem& problem, const float* beta, const float* mean, const float* variance, float* y);
 
-/// The mean and the biased variance of each channel, in one pass.
-void channel_moments(const BatchNormProblem& problem, float* mean, float* variance);
+/// With the mean and the biased variance of each channel, which it also writes.
+void batch_norm_training(const BatchNormProblem& problem, const float* beta, float* y, float* mean, float* variance);
 
-/// The backward pass of `channel_moments` followed by `batch_norm`.
+/// The backward pass of `batch_norm_training`.
 struct BatchNormGradients {
   const float* mean = nullptr;
   const float* variance = nullptr;

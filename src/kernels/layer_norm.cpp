@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/targets.hpp"
 
@@ -20,30 +21,73 @@ namespace hn = hwy::HWY_NAMESPACE;
 using lane_loops::for_lanes;
 using lane_loops::sum_lanes;
 
+// A long row is summed in blocks, since a float that holds an outlier drops the small terms that follow.
+template <typename Term>
+HWY_INLINE float sum_row(std::int64_t width, const Term& term) {
+  constexpr std::int64_t block = 1024;
+  if (width <= block) return sum_lanes(width, term);
+  double total = 0;
+  for (std::int64_t first = 0; first < width; first += block) {
+    total +=
+        sum_lanes(std::min(block, width - first), [&](auto d, std::int64_t i) HWY_ATTR { return term(d, first + i); });
+  }
+  return static_cast<float>(total);
+}
+
 // A row with its moments.
 struct StandardizedRow {
   const float* x = nullptr;
   float mean = 0;
   float inverse_deviation = 1;
+  float correction = 0;  // For the rounding of the mean.
 
   template <typename Tag>
   HWY_INLINE hn::Vec<Tag> operator()(Tag d, std::int64_t i) const {
-    return hn::Mul(hn::Sub(hn::LoadU(d, x + i), hn::Set(d, mean)), hn::Set(d, inverse_deviation));
+    return hn::MulAdd(hn::Sub(hn::LoadU(d, x + i), hn::Set(d, mean)), hn::Set(d, inverse_deviation),
+                      hn::Set(d, correction));
   }
 };
+
+// For a row whose squares overflow a float.
+HWY_NOINLINE StandardizedRow standardize_in_double(const LayerNormProblem& problem, const float* x) {
+  const auto width = static_cast<double>(problem.width);
+  const double mean = problem.subtract_mean ? std::accumulate(x, x + problem.width, 0.0) / width : 0;
+  double squares = 0;
+  for (std::int64_t i = 0; i < problem.width; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  const double inverse = 1 / std::sqrt(squares / width + problem.epsilon);
+  const auto rounded = static_cast<float>(mean);
+  return {x, rounded, static_cast<float>(inverse), static_cast<float>((rounded - mean) * inverse)};
+}
+
+// For a row whose mean is so far from 0 that its rounding counts beside the deviation.
+HWY_NOINLINE StandardizedRow standardize_around(const LayerNormProblem& problem, const float* x, float rough_mean) {
+  const float share = 1.0F / static_cast<float>(problem.width);
+  const auto offset = [&](auto d, std::int64_t i)
+                          HWY_ATTR { return hn::Sub(hn::LoadU(d, x + i), hn::Set(d, rough_mean)); };
+  const float rest = sum_row(problem.width, offset) / static_cast<float>(problem.width);
+  const float squares = sum_row(problem.width, [&](auto d, std::int64_t i) HWY_ATTR {
+    const auto centred = hn::Sub(offset(d, i), hn::Set(d, rest));
+    return hn::Mul(centred, centred);
+  });
+  const float inverse = 1.0F / std::sqrt(share * squares + problem.epsilon);
+  const float mean = rough_mean + rest;
+  return {x, mean, inverse, (mean - rough_mean - rest) * inverse};
+}
 
 HWY_INLINE StandardizedRow standardize_row(const LayerNormProblem& problem, std::int64_t row) {
   const float* x = problem.x + row * problem.width;
   const float share = 1.0F / static_cast<float>(problem.width);
   float mean = 0;
   if (problem.subtract_mean) {
-    mean = share * sum_lanes(problem.width, [&](auto d, std::int64_t i) HWY_ATTR { return hn::LoadU(d, x + i); });
+    mean = share * sum_row(problem.width, [&](auto d, std::int64_t i) HWY_ATTR { return hn::LoadU(d, x + i); });
   }
-  const float squares = sum_lanes(problem.width, [&](auto d, std::int64_t i) HWY_ATTR {
-    const auto offset = hn::Sub(hn::LoadU(d, x + i), hn::Set(d, mean));
-    return hn::Mul(offset, offset);
-  });
-  return {x, mean, 1.0F / std::sqrt(share * squares + problem.epsilon)};
+  const float variance = share * sum_row(problem.width, [&](auto d, std::int64_t i) HWY_ATTR {
+                           const auto offset = hn::Sub(hn::LoadU(d, x + i), hn::Set(d, mean));
+                           return hn::Mul(offset, offset);
+                         });
+  if (!std::isfinite(variance)) return standardize_in_double(problem, x);
+  if (mean * mean > 64 * variance) return standardize_around(problem, x, mean);
+  return {x, mean, 1.0F / std::sqrt(variance + problem.epsilon)};
 }
 
 void layer_norm_rows(const LayerNormProblem& problem, const float* beta, IndexRange rows, float* y) {
@@ -69,9 +113,9 @@ void layer_norm_gradient_rows(const LayerNormProblem& problem, const float* all_
     float* dx = all_dx + row * width;
     const auto scaled = [&](auto d, std::int64_t i)
                             HWY_ATTR { return hn::Mul(hn::LoadU(d, dy + i), hn::LoadU(d, gamma + i)); };
-    const float level = problem.subtract_mean ? share * sum_lanes(width, scaled) : 0.0F;
-    const float slope = share * sum_lanes(width, [&](auto d, std::int64_t i)
-                                                     HWY_ATTR { return hn::Mul(scaled(d, i), standard(d, i)); });
+    const float level = problem.subtract_mean ? share * sum_row(width, scaled) : 0.0F;
+    const float slope =
+        share * sum_row(width, [&](auto d, std::int64_t i) HWY_ATTR { return hn::Mul(scaled(d, i), standard(d, i)); });
     for_lanes(width, [&](auto d, std::int64_t i) HWY_ATTR {
       const auto value = standard(d, i);
       const auto gradient = hn::LoadU(d, dy + i);

@@ -43,6 +43,7 @@ WarpSample warp_sample(const WarpProblem& problem, std::int64_t image, std::int6
 
   WarpSample sample;
   const auto add = [&](std::int64_t from_row, std::int64_t from_column, float weight) {
+    if (weight == 0) return;  // The pixel may be NaN.
     if (from_row < 0 || from_row >= problem.height || from_column < 0 || from_column >= problem.width) {
       sample.fill_weight += weight;
     } else {

@@ -29,14 +29,30 @@ const detail::Replica* synchronized_replica(const BatchNormalizationOptions& opt
   return options.synchronized && replica != nullptr && replica->count > 1 ? replica : nullptr;
 }
 
-/// Sums all but the channels' axis, over the replicas too if there is one.
-Tensor channel_totals(const Tensor& x, int channels, const detail::Replica* replica) {
+/// Sums all but the channels' axis of each tensor, over the replicas too if there is one.
+Tensors channel_totals(Tensors values, int channels, const detail::Replica* replica) {
   Axes others;
-  for (int axis = 0; axis < x.rank(); ++axis) {
+  for (int axis = 0; axis < values.front().rank(); ++axis) {
     if (axis != channels) others.push_back(axis);
   }
-  const Tensor totals = sum(x, others);
-  return replica == nullptr ? totals : replica->all_reduce(totals).front();
+  for (Tensor& x : values) x = sum(x, others);
+  return replica == nullptr ? values : replica->all_reduce(values);
+}
+
+/// By the moments of the `count` values of each channel that `kept` marks, or without it of all. They are taken around
+/// a first estimate of the mean, whose rounding then does not count.
+BatchNormResult normalize_by_totals(const Tensor& x, const Tensor& kept, const Operand& count, const Tensor& gamma,
+                                    const Tensor& beta, const BatchNormOptions& options,
+                                    const detail::Replica* replica) {
+  const int channels = normalize_axis("axis", options.axis, x.rank());
+  const auto counted = [&](const Tensor& values) { return kept.defined() ? where(kept, values, 0) : values; };
+  const Tensor estimate = divide(channel_totals({counted(stop_gradient(x))}, channels, replica).front(), count);
+  const Tensor shifted = x - detail::along_axes(estimate, Axes{channels}, x.rank());
+  const Tensor offsets = counted(shifted);
+  const Tensors totals = channel_totals({offsets, square(offsets)}, channels, replica);
+  const Tensor rest = divide(totals[0], count);
+  const Tensor variance = maximum(divide(totals[1], count) - square(rest), 0);
+  return {batch_norm(shifted, gamma, beta, rest, variance, options), estimate + rest, variance};
 }
 
 }  // namespace
@@ -80,26 +96,20 @@ BatchNormResult BatchNormalizationLayer::normalize_batch(const Tensor& x, const 
   const BatchNormOptions norm{options_.axis, options_.epsilon};
   const detail::Replica* const replica = synchronized_replica(options_);
   if (replica == nullptr) return batch_norm_training(x, gamma, beta, norm);
-  const int channels = normalize_axis("axis", options_.axis, x.rank());
-  const double count = values_per_channel(x);
-  const Tensor mean = channel_totals(x, channels, replica) / count;
-  const Tensor centred = x - detail::along_axes(mean, Axes{channels}, x.rank());
-  const Tensor variance = channel_totals(square(centred), channels, replica) / count;
-  return {batch_norm(x, gamma, beta, mean, variance, norm), mean, variance};
+  return normalize_by_totals(x, {}, values_per_channel(x), gamma, beta, norm, replica);
 }
 
 Tensor BatchNormalizationLayer::normalize_unmasked(const Tensor& x, const Tensor& mask) const {
   const int channels = normalize_axis("axis", options_.axis, x.rank());
   const detail::Replica* const replica = synchronized_replica(options_);
   const Tensor kept = broadcast_to(detail::mask_of_rank(mask, x.rank()), x.shape());
-  const Tensor count = channel_totals(cast(kept, dtype()), channels, replica) + 1e-7;
-  const Tensor mean = channel_totals(where(kept, x, 0), channels, replica) / count;
-  const Tensor centred = x - detail::along_axes(mean, Axes{channels}, x.rank());
-  const Tensor variance = channel_totals(square(where(kept, centred, 0)), channels, replica) / count;
-  follow(moving_mean_, mean, options_.momentum);
-  follow(moving_variance_, variance, options_.momentum);
-  return batch_norm(x, detail::value_if_any(gamma_), detail::value_if_any(beta_), mean, variance,
-                    {options_.axis, options_.epsilon});
+  const Tensor count = channel_totals({cast(kept, dtype())}, channels, replica).front() + 1e-7;
+  const BatchNormResult batch =
+      normalize_by_totals(x, kept, count, detail::value_if_any(gamma_), detail::value_if_any(beta_),
+                          {options_.axis, options_.epsilon}, replica);
+  follow(moving_mean_, batch.mean, options_.momentum);
+  follow(moving_variance_, batch.variance, options_.momentum);
+  return batch.output;
 }
 
 Tensor BatchNormalizationLayer::renormalize(const Tensor& x) const {

@@ -66,8 +66,13 @@ void NormalizationLayer::accumulate(Moments& moments, const Tensor& batch) {
     if (!kept.contains(axis)) reduced.push_back(axis + 1);
   }
   const std::int64_t count = batch.size() / mean_.size();
-  const Tensor batch_mean = cast(tinyml::mean(x, reduced), DType::float64);
-  const Tensor batch_squares = cast(var(x, reduced), DType::float64) * count;
+  // A large mean is rounded by a good part of the deviation, so the moments are taken around it.
+  const Tensor estimate = tinyml::mean(x, reduced, {.keepdims = true});
+  const Tensor shifted = x - estimate;
+  const Tensor rest = cast(tinyml::mean(shifted, reduced), DType::float64);
+  const Tensor batch_mean = cast(squeeze(estimate, reduced), DType::float64) + rest;
+  const Tensor batch_squares =
+      maximum(cast(tinyml::mean(square(shifted), reduced), DType::float64) - square(rest), 0) * count;
   if (moments.count == 0) {
     moments = {count, batch_mean, batch_squares};
     return;

@@ -127,11 +127,9 @@ Tensors BatchNormTraining::vjp(const Backward& backward) const {
 }
 
 void BatchNormTraining::run(const KernelCall& call) const {
-  const kernels::BatchNormProblem problem = batch_norm_problem(call, axis, epsilon);
-  float* mean = call.output(1).data<float>();
-  float* variance = call.output(2).data<float>();
-  kernels::channel_moments(problem, mean, variance);
-  kernels::batch_norm(problem, call.input(2).data<float>(), mean, variance, call.output(0).data<float>());
+  kernels::batch_norm_training(batch_norm_problem(call, axis, epsilon), call.input(2).data<float>(),
+                               call.output(0).data<float>(), call.output(1).data<float>(),
+                               call.output(2).data<float>());
 }
 
 std::int64_t BatchNormTraining::scratch_bytes(SpecSpan inputs, Workers workers) const {

@@ -75,7 +75,8 @@ void BatchNormTraining::reference(const KernelCall& call) const {
 
 void BatchNormGrad::reference(const KernelCall& call) const {
   const ChannelRows channels(call.input().shape(), axis);
-  const NormMatrix centred = channels.read(call.input(0)) - as_column(call.input(2));
+  const NormMatrix x = channels.read(call.input(0));
+  const NormMatrix centred = x - means_of_rows(x);  // The mean among the inputs has been rounded.
   const NormMatrix inverse = inverse_deviation(as_column(call.input(3)), epsilon);
   const NormMatrix gain = as_column(call.input(1)) * inverse;
   const NormMatrix dy = channels.read(call.input(4));

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/centring.hpp"
 #include "ops/reduction_ops.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"
@@ -59,8 +60,7 @@ Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options, cons
 
 Tensor var(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
   const CallSite step = site.unnamed();
-  const Tensor values = floating_for_reduction(x, site);
-  return mean(squared_difference(values, mean(values, axes, {.keepdims = true}, step), step), axes, options, site);
+  return mean(square(detail::minus_mean(floating_for_reduction(x, site), axes, step), step), axes, options, site);
 }
 
 Tensor std(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {

@@ -1,5 +1,6 @@
 // The normalizations.
 #include "io/onnx/rules/rules.hpp"
+#include "ops/centring.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
@@ -23,7 +24,7 @@ Shape along_channels(const Value& x) { return Shape::filled(x.rank() - 1, 1).wit
 Value standardized(const NodeCall& call, const Value& x, int first) {
   const Axes axes = x.stored_axes(Axes(all_axes(x.rank()).slice(first)));
   if (axes.empty()) throw ShapeError("expected more than {} axes, got {}", first, x.shape());
-  const Tensor centred = x.stored() - mean(x.stored(), axes, {.keepdims = true});
+  const Tensor centred = minus_mean(x.stored(), axes);
   return x.like(centred *
                 rsqrt(mean(square(centred), axes, {.keepdims = true}) + call.real("epsilon", default_onnx_epsilon)));
 }
@@ -77,7 +78,7 @@ Values lower_layer_normalization(const NodeCall& call) {
 Values lower_mean_variance_normalization(const NodeCall& call) {
   const Value& x = call.value();
   const Axes axes = x.stored_axes(call.has("axes") ? to_axes(call.integers("axes")) : Axes{0, 2, 3});
-  const Tensor centred = x.stored() - mean(x.stored(), axes, {.keepdims = true});
+  const Tensor centred = minus_mean(x.stored(), axes);
   return x.like(centred / (sqrt(mean(square(centred), axes, {.keepdims = true})) + 1e-9));
 }
 
