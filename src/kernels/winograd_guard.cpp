@@ -17,6 +17,9 @@ namespace {
 
 /// A sum is spoilt if it was rounded along with terms of this many times its own energy: 16 times its magnitude.
 constexpr float most_spread = 256;
+/// Beside inputs that are below 1 on average, a faint or blank window is no sign of an outlier: any image with a dark
+/// background has many, and they are off by a few millionths. There it takes 128 times the magnitude.
+constexpr float most_faint_spread = 16384;
 
 constexpr std::int64_t band_lines = 4;
 
@@ -25,8 +28,9 @@ double measuring_nanoseconds(std::int64_t floats) { return 0.03 * static_cast<do
 /// Calls `visit(index in windows)` for each spoilt output of one tile. `lines` holds the start of its first line, and
 /// the end of its last.
 template <typename Visitor>
-void for_spoilt_in_tile(const float* windows, IndexRange lines, IndexRange columns, const ConvAxis& width,
+void for_spoilt_in_tile(const float* windows, IndexRange lines, IndexRange columns, const ConvShape& shape,
                         const Visitor& visit) {
+  const ConvAxis& width = shape.axes[2];
   const auto for_outputs = [&](const auto& each) {
     for (std::int64_t line = lines.begin; line < lines.end; line += width.output) {
       for (std::int64_t i = line + columns.begin; i < line + columns.end; i += width.dilation) each(i);
@@ -38,8 +42,10 @@ void for_spoilt_in_tile(const float* windows, IndexRange lines, IndexRange colum
     most = std::max(most, windows[i]);
     finite &= std::isfinite(windows[i]);
   });
+  const bool faint = most <= static_cast<float>(shape.patch_size());
   for_outputs([&](std::int64_t i) {
-    if (!finite || most > most_spread * windows[i]) visit(i);
+    if (!finite || (faint ? windows[i] > 0 && most > most_faint_spread * windows[i] : most > most_spread * windows[i]))
+      visit(i);
   });
 }
 
@@ -107,7 +113,7 @@ class OutputMender {
       for (std::int64_t group = 0; group < width.output; group += span) {
         const std::int64_t end = std::min(group + span, width.output);
         for (std::int64_t left = group; left < std::min(group + width.dilation, end); ++left)
-          for_spoilt_in_tile(windows, tile_lines, {left, end}, width, add);
+          for_spoilt_in_tile(windows, tile_lines, {left, end}, shape_, add);
       }
     }
     if (count > 0) visit({pixels.data(), count});

@@ -102,6 +102,19 @@ TEST_CASE("an outlier reaches only the sums of a convolution that hold it", "[op
   }
 }
 
+TEST_CASE("an outlier stays in its windows among tiny values, and among zeros", "[ops][conv]") {
+  const ConvCase given = GENERATE(from_range(conv_cases));
+  const Tensor filter = uniform_data(given.filter, 2);
+  const auto expected = [&](const Tensor& x) { return in_float(conv(in_double(x), in_double(filter), given.options)); };
+  std::mt19937 engine(4);
+  CAPTURE(given.what);
+  for (const auto& [scale, outlier] : {std::pair{1e-6, 0.01}, {0.0, -9999.0}}) {
+    const Tensor x = uniform_data(given.x, 1) * scale;
+    const Tensor odd_x = with_pixel(x, outlier, engine);
+    check_contained(conv(odd_x, filter, given.options), expected(odd_x), expected(x));
+  }
+}
+
 TEST_CASE("an outlier that no gradient meets leaves a filter's gradient accurate", "[ops][conv]") {
   const ConvCase given = GENERATE(from_range(conv_cases));
   const auto f = [&](const Tensor& x, const Tensor& filter) { return conv(x, filter, given.options); };
