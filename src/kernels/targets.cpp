@@ -2,18 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <vector>
 
-#include "core/settings.hpp"
-#include "tinyml/core/error.hpp"
-#include "tinyml/core/runtime.hpp"
+#include "kernels/instruction_sets.hpp"
 
-namespace tinyml {
+namespace tinyml::kernels {
 namespace {
-
-struct InstructionSet {
-  std::string_view name;
-  std::size_t dispatch_index;
-};
 
 std::string_view instruction_set_name(std::int64_t target) {
   if (target == HWY_AVX3) return "avx512";
@@ -22,10 +16,14 @@ std::string_view instruction_set_name(std::int64_t target) {
   return target == HWY_SCALAR || target == HWY_EMU128 ? "portable" : "neon";
 }
 
-/// Best first, which in Highway is the lowest bit.
-const std::vector<InstructionSet>& usable_instruction_sets() {
+constinit std::atomic<std::size_t> active_index = 0;
+
+}  // namespace
+
+std::span<const InstructionSet> usable_instruction_sets() {
   static const std::vector<InstructionSet>* const sets = [] {
     auto* const found = new std::vector<InstructionSet>();
+    // In Highway, the best is the lowest bit.
     for (std::int64_t rest = (hwy::SupportedTargets() & HWY_TARGETS) | HWY_STATIC_TARGET; rest != 0; rest &= rest - 1) {
       const std::int64_t target = rest & -rest;
       hwy::ChosenTarget chosen;
@@ -38,33 +36,12 @@ const std::vector<InstructionSet>& usable_instruction_sets() {
   return *sets;
 }
 
-constinit std::atomic<std::size_t> chosen_instruction_set = 0;
-
-}  // namespace
-
-std::size_t kernels::dispatch_index() {
-  return usable_instruction_sets()[chosen_instruction_set.load(std::memory_order_relaxed)].dispatch_index;
+const InstructionSet& active_instruction_set() {
+  return usable_instruction_sets()[active_index.load(std::memory_order_relaxed)];
 }
 
-std::vector<std::string> instruction_sets() {
-  std::vector<std::string> names;
-  for (const InstructionSet& set : usable_instruction_sets()) names.emplace_back(set.name);
-  return names;
-}
+bool activate_instruction_set(std::size_t index) { return active_index.exchange(index) != index; }
 
-std::string instruction_set() { return std::string(usable_instruction_sets()[chosen_instruction_set].name); }
+std::size_t dispatch_index() { return active_instruction_set().dispatch_index; }
 
-void set_instruction_set(std::string_view name) {
-  const std::vector<InstructionSet>& sets = usable_instruction_sets();
-  std::string known;
-  for (std::size_t i = 0; i < sets.size(); ++i) {
-    if (sets[i].name == name) {
-      if (chosen_instruction_set.exchange(i) != i) detail::advance_settings_epoch();
-      return;
-    }
-    known += fmt::format("{}{}", i == 0 ? "" : ", ", sets[i].name);
-  }
-  throw ValueError("set_instruction_set: this processor and build have {}, got '{}'", known, name);
-}
-
-}  // namespace tinyml
+}  // namespace tinyml::kernels
