@@ -58,6 +58,27 @@ Tensors call_on_all_steps(const TimeDistributedOptions& options, TensorSpan inpu
   return outputs;
 }
 
+/// Keras 2 finds the mask that an inner model makes by running it once more. That moves the statistics of its batch
+/// normalizations again, and adds its penalties again.
+void repeat_inner_model(const TimeDistributedOptions& options, TensorSpan inputs, const CallContext& context) {
+  LayerHandle model = options.layer;
+  int last_joined = 1;
+  for (; model.is<TimeDistributed>(); ++last_joined) model = model.as<TimeDistributed>()->options().layer;
+  if (!detail::LayerAccess::is_model(*model)) return;
+  const bool penalizes = CallOptions(context).losses != nullptr;
+  const auto shows = [&](const LayerHandle& layer) {
+    if (layer.is<BatchNormalization>() && context.training && layer->trainable()) return true;
+    return penalizes && layer->activity_regularizer().defined();
+  };
+  if (std::ranges::none_of(model->nested_layers(), shows)) return;
+  Tensors steps;
+  for (const Tensor& x : inputs) {
+    const Tensor mask = mask_for_steps(x);
+    steps.push_back(with_mask(flatten(x, 0, last_joined), mask.defined() ? flatten(mask, 0, last_joined) : mask));
+  }
+  static_cast<void>(model.call_all(steps, context));
+}
+
 Tensors call_per_step(const TimeDistributedOptions& options, TensorSpan inputs, const CallContext& context) {
   std::vector<Tensors> steps(static_cast<std::size_t>(inputs.front().dim(1)));
   for (const Tensor& x : inputs) {
@@ -112,6 +133,7 @@ Tensors TimeDistributedLayer::call_all(TensorSpan inputs, const CallContext& con
   Tensors outputs = first.dim(1) > 0 && needs_call_per_step(options_, context)
                         ? call_per_step(options_, inputs, context)
                         : call_on_all_steps(options_, inputs, context);
+  if (options_.mask_rules == MaskRules::keras2) repeat_inner_model(options_, inputs, context);
   const Tensor mask = mask_of(first);
   for (Tensor& y : outputs) {
     if (options_.mask_rules == MaskRules::keras3) {

@@ -58,6 +58,9 @@ LayerTree tree_with(const LayerHandle& layer, const std::vector<LayerTree>& know
     added.attribute = attribute_in_keras(layer, child);
     added.listed = child.listed;
   }
+  // A cell's activations are tracked in the order of their first calls.
+  if (tree.children.size() == 2 && tree.children.front().attribute == "recurrent_activation")
+    std::swap(tree.children.front(), tree.children.back());
   return tree;
 }
 

@@ -61,6 +61,21 @@ Config keras2_optimizer(const Optimizer& optimizer) {
   return entry;
 }
 
+// Whether the loss is a cross-entropy that works on logits, and so has no use for an epsilon.
+bool takes_logits(const Model& model, std::size_t output, const Config& loss) {
+  const Config& from_logits = value_of(loss.at("config"), "from_logits");
+  if (from_logits != false) return from_logits == true;
+  LayerHandle layer = model;
+  while (is_graph_of_layers(layer)) {
+    const Topology& graph = layer.as<Model>().topology();
+    const Topology::Source& source = graph.outputs[output];
+    if (!source.node || !graph.nodes[*source.node].layer.defined()) return false;
+    output = source.output;
+    layer = LayerHandle(graph.nodes[*source.node].layer);
+  }
+  return !is_users_layer(layer) && value_of(layer->config(), "activation") == "sigmoid";
+}
+
 // Keras 2 logs the metrics of a file under the names that they have there.
 class Keras2LogNames {
  public:
@@ -142,11 +157,15 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
                    return dialect.major < 3 ? keras2_optimizer(model.optimizer())
                                             : keras3_optimizer(model.optimizer(), warn);
                  }));
-  config.set("loss", options.loss.empty() ? Config() : per_output([&](std::size_t output) {
-               const TrainedOutput trained = output_at(output);
-               if (!trained.loss.defined()) return Config();
-               return attempt("the loss", [&] { return describe_loss(trained, dialect); });
-             }));
+  config.set(
+      "loss", options.loss.empty() ? Config() : per_output([&](std::size_t output) {
+        const TrainedOutput trained = output_at(output);
+        if (!trained.loss.defined()) return Config();
+        Config loss = attempt("the loss", [&] { return describe_loss(trained, dialect); });
+        if (!extra_of(loss, "config").is_null() && !takes_logits(model, output, loss))
+          warn(fmt::format("Keras {} has another epsilon in the loss '{}'", dialect.major, trained.loss->name()));
+        return loss;
+      }));
   config.set("loss_weights", options.loss_weights.empty() ? Config() : per_output([&](std::size_t output) {
                return Config(options.loss_weights.at(output));
              }));

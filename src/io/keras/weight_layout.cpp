@@ -37,6 +37,11 @@ std::vector<LayerTree> children_in_walking_order(const LayerTree& tree, const Di
       children.push_back(std::move(child));
     }
   }
+  // A built-in recurrent layer has its cell's activations as attributes too.
+  if (is_among(tree.kind, "SimpleRNN GRU LSTM") || tree.kind.starts_with("ConvLSTM")) {
+    for (const LayerTree& cell : tree.children)
+      children.insert(children.end(), cell.children.begin(), cell.children.end());
+  }
   std::stable_sort(children.begin(), children.end(), [&](const LayerTree& a, const LayerTree& b) {
     if (dialect.major < 3) return a.attribute > b.attribute;
     return std::pair(a.attribute.starts_with('_'), a.attribute) < std::pair(b.attribute.starts_with('_'), b.attribute);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "io/keras/recurrent_layers.hpp"
 #include "layers/layer_state.hpp"
@@ -135,9 +136,31 @@ class WeightPlacer {
     }
   }
 
-  [[nodiscard]] static bool is_activation_group(const WeightGroup& group) {
-    return !group.weights.empty() &&
-           (group.path.ends_with("/activation/vars") || group.path.ends_with("/recurrent_activation/vars"));
+  [[nodiscard]] static bool is_activation_path(const std::string& path) {
+    return path.ends_with("/activation/vars") || path.ends_with("/recurrent_activation/vars");
+  }
+
+  // Version 1.0 saved an activation under the name of its layer. Empty if the file has no such weights.
+  [[nodiscard]] std::string path_in_version_1(const std::string& path, const std::string& name) const {
+    const std::string owner = path.substr(0, path.rfind('/', path.size() - 6));
+    for (const std::string& parent : {owner, joined(owner, "cell")}) {
+      std::string candidate = joined(parent, joined(name, "vars"));
+      if (!numbered_group(candidate).datasets.empty()) return candidate;
+    }
+    return {};
+  }
+
+  // Initial values may stand only for weights that the file lacks, not for ones that it has elsewhere.
+  void require_activations_placed() const {
+    if (std::ranges::none_of(placement_, [](const Placed& placed) { return placed.initial.defined(); })) return;
+    std::set<std::string_view> used;
+    for (const Placed& placed : placement_) used.insert(placed.dataset);
+    std::vector<SavedGroup> saved;
+    find_numbered_groups("", saved);
+    for (const SavedGroup& group : saved) {
+      if (is_activation_path(group.path) && !group.datasets.empty() && !used.contains(group.datasets.front()))
+        throw FileError("entry '{}' has the weights of an activation that the model has elsewhere", group.path);
+    }
   }
 
   // Keras 3 builds a layer that serves as an activation only when the model first runs.
@@ -160,19 +183,20 @@ class WeightPlacer {
     }
     for (const WeightGroup& group : groups) {
       std::string path = path_in_file(group.path);
-      if (is_activation_group(group) && numbered_group(path).datasets.empty()) {
-        // Version 1.0 saved it under the name of the layer.
-        path = path.substr(0, path.rfind('/', path.size() - 6) + 1) + joined(group.layer->name(), "vars");
-        if (numbered_group(path).datasets.empty() && dialect_.major >= 3) {
+      if (is_activation_path(path) && !group.weights.empty() && numbered_group(path).datasets.empty()) {
+        path = path_in_version_1(path, group.layer->name());
+        if (path.empty() && dialect_.major >= 3) {
           place_initial_values(group);
           continue;
         }
+        if (path.empty()) path = group.path;
       }
       if (!group.weights.empty() && !file_.contains(path) && !options_.skip_mismatch) {
         throw FileError("entry '{}', with the weights of layer '{}', is missing", path, group.layer->name());
       }
       place(group, numbered_group(path));
     }
+    if (!options_.skip_mismatch) require_activations_placed();
   }
 
   [[nodiscard]] SavedGroup listed_group(const std::string& root, const std::string& layer_name) const {

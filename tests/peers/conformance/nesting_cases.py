@@ -33,7 +33,7 @@ class Case:
     options: dict[str, Any] = field(default_factory=lambda: {"loss": "mse"})  # Empty if it does not train.
     scale: float = 1  # Of the inputs.
     called: bool = True  # Whether the model runs before it is saved.
-    reopens: bool = True  # False if Keras cannot use its own file. The numbers are then those of the model in memory.
+    unusable: str = ""  # The formats in which Keras cannot use its own file. The model in memory gives the numbers.
 
 
 def chain(api: ModuleType, shape: tuple[int | None, ...], *layers: Any) -> Model:
@@ -86,6 +86,28 @@ def frozen_wrapper(make: Callable[[Any], Any]) -> Callable[[ModuleType], Model]:
 
 def prelu(api: ModuleType) -> Any:
     return api.layers.PReLU(api.initializers.Constant(0.25))
+
+
+def shared_activation(api: ModuleType) -> Model:
+    activation = api.layers.LeakyReLU(0.1)
+    return chain(api, (4,), api.layers.Dense(3, activation), api.layers.Dense(2, activation))
+
+
+def attention_block(api: ModuleType, layers: Any) -> Model:
+    x = api.Input((2, 4))
+    return api.Model(x, layers.LayerNormalization()(x + layers.MultiHeadAttention(2, 2)(x, x)))
+
+
+def word_encoder(api: ModuleType, layers: Any) -> Model:
+    return api.Sequential([layers.Embedding(5, 3), layers.Bidirectional(layers.LSTM(2))])
+
+
+def thawed_top(api: ModuleType) -> Model:
+    """Transfer learning: a frozen model, of which one layer is trainable again."""
+    base = branches(api, api.layers)
+    base.trainable = False
+    base.layers[2].trainable = True
+    return chain(api, (4,), base, api.layers.Dense(2))
 
 
 def called_with(inner_ends: Callable[..., Any], call: Callable[..., Any]) -> Callable[[ModuleType], Model]:
@@ -144,9 +166,17 @@ CASES = [
     Case("step_bidirectional", per_step(lambda _, n: n.Bidirectional(n.GRU(2)), (2, 3, 4))),
     Case("step_open_sizes", per_step(lambda a, n: a.Sequential([n.Conv1D(2, 2), n.GlobalMaxPool1D()]), (None, None, 2))),
     Case("step_old_options", per_step(lambda a, n: a.Sequential([n.Dense(3), n.LeakyReLU(0.1), n.Dense(2, "swish")]))),
-    Case("step_shared_layer", shared_with_wrapper, reopens=False),
-    Case("step_shared_model", model_in_two_wrappers, reopens=False),
-    Case("step_several_inputs", several_per_step, "k2 k2z"),
+    Case("step_attention", per_step(attention_block, (3, 2, 4))),
+    Case("step_words", per_step(word_encoder), scale=0),
+    Case("step_own_penalty", per_step(lambda _, n: n.Dense(2, activity_regularizer="l2"), activity_regularizer="l1"), "k3"),
+    Case("step_open_length", per_step(branches, (None, 4))),
+    Case("inner_thawed", thawed_top),
+    Case("penalty_bidirectional", one((3, 2), lambda n: n.Bidirectional(n.GRU(2, activity_regularizer="l2")))),
+    Case("penalty_cell", one((3, 2), lambda n: n.RNN(n.GRUCell(2, kernel_regularizer="l2"), trainable=False)), "k2 k3"),
+    Case("penalty_states", lambda a: chain(a, (3, 2), a.layers.LSTM(2, return_state=True, activity_regularizer="l2"))),
+    Case("step_shared_layer", shared_with_wrapper, unusable="k3 k2z"),
+    Case("step_shared_model", model_in_two_wrappers, unusable="k3 k2z"),
+    Case("step_several_inputs", several_per_step, "k2"),
     Case("frozen_per_step", frozen_wrapper(lambda n: n.TimeDistributed(n.Dense(3), trainable=False))),
     Case("frozen_norm_per_step", frozen_wrapper(lambda n: n.TimeDistributed(n.BatchNormalization(), trainable=False))),
     Case("frozen_bidirectional", frozen_wrapper(lambda n: n.Bidirectional(n.GRU(2), trainable=False))),
@@ -158,6 +188,14 @@ CASES = [
     Case("activation_layer", lambda a: chain(a, (4,), a.layers.Dense(3), a.layers.Activation(prelu(a)))),
     Case("activation_per_step", per_step(lambda a, n: n.Dense(3, prelu(a)))),
     Case("activation_recurrent", lambda a: chain(a, (3, 2), a.layers.SimpleRNN(3, prelu(a)))),
+    Case("activation_gates", lambda a: chain(a, (3, 2), a.layers.GRU(3, prelu(a), prelu(a))), scale=0.3),
+    Case("activation_lstm", lambda a: chain(a, (3, 2), a.layers.Bidirectional(a.layers.LSTM(3, prelu(a))))),
+    Case("activation_cell", lambda a: chain(a, (3, 2), a.layers.RNN(a.layers.SimpleRNNCell(3, prelu(a))))),
+    Case("activation_shared", shared_activation),
+    Case("activation_depthwise", lambda a: chain(a, (3, 3, 2), a.layers.SeparableConv2D(2, 2, activation=prelu(a)))),
+    Case("activation_einsum", lambda a: chain(a, (4,), a.layers.EinsumDense("ab,bc->ac", 3, prelu(a)))),
+    Case("activation_penalty", one((4,), lambda n: n.Dense(3, n.ReLU(activity_regularizer="l2")))),
+    Case("activation_batch_norm", one((4,), lambda n: n.Dense(3, n.BatchNormalization(momentum=0.5))), "k3"),
     Case("activation_leaky_gru", one((3, 2), lambda n: n.Bidirectional(n.GRU(3, n.LeakyReLU(0.1))))),
     Case("activation_norm", one((4,), lambda n: n.Dense(3, n.LayerNormalization())), "k3"),
     Case("activation_model", lambda a: chain(a, (4,), a.layers.Dense(4, chain(a, (4,), a.layers.Dense(4)))), "k3"),
@@ -165,14 +203,14 @@ CASES = [
     Case("call_dict_by_keys", called_with(lambda z, y: {"b": z, "a": y}, lambda m, a, b: m({"b": a, "a": b}))),
     Case("call_by_keyword", called_with(lambda z, y: [z, y], lambda m, a, b: m(inputs=[a, b]))),
     Case("call_nested", called_with(lambda z, y: {"b": [z], "a": [y]}, lambda m, a, b: m({"b": [a], "a": [b]})), "k3"),
-    Case("ends_keys", heads(lambda z, y, _: {"m": y, "k": z}, lambda r, q, p: {"c": r, "a": q, "b": p}), options=BY_KEY, reopens=False),
+    Case("ends_keys", heads(lambda z, y, _: {"m": y, "k": z}, lambda r, q, p: {"c": r, "a": q, "b": p}), options=BY_KEY, unusable="k2"),
     Case("ends_crossed_keys", heads(lambda z, y, _: {"y": z, "z": y}), options={"loss": {"y": "mse", "z": "mae"}}),
-    Case("ends_nested", heads(lambda z, y, a: {"m": [z, y], "k": a}, lambda r, q, p: {"c": [r, q], "a": p}), options=NESTED, reopens=False),
+    Case("ends_nested", heads(lambda z, y, a: {"m": [z, y], "k": a}, lambda r, q, p: {"c": [r, q], "a": p}), options=NESTED, unusable="k2"),
     Case("ends_lists", heads(lambda z, y, a: [[z, y], a], lambda r, q, p: [r, [q, p]]), options={"loss": ["mse", "mae", "huber"]}),
     Case("ends_weights_by_name", heads(lambda z, y, _: [z, y]), options={"loss": ["mse", "mae"], "loss_weights": {"z": 3.0, "y": 0.1}}),
     Case("ends_losses_by_name", heads(lambda z, y, _: [z, y]), options={"loss": {"z": "mse", "y": "mae"}, "loss_weights": [3.0, 0.1]}),
     Case("ends_one_loss", heads(lambda z, y, _: {"m": y, "k": z}), options={"loss": {"m": "mse"}, "loss_weights": {"m": 0.5}}),
-    Case("ends_single_key", heads(lambda z, *_: {"m": z}), options={"loss": {"m": "mse"}, "metrics": {"m": ["mae"]}}, reopens=False),
+    Case("ends_single_key", heads(lambda z, *_: {"m": z}), options={"loss": {"m": "mse"}, "metrics": {"m": ["mae"]}}, unusable="k2"),
     Case("metrics_of_losses", classifier, options={"loss": "categorical_crossentropy", "metrics": LOSS_METRICS}),
     Case("metrics_log_cosh", classifier, "k2", {"loss": "mse", "metrics": ["logcosh", "binary_crossentropy"]}),
     Case("metrics_sparse", classifier, options={"loss": SPARSE, "metrics": ["accuracy", SPARSE]}),
@@ -189,7 +227,9 @@ CASES = [
 ]
 
 
-def write(case: Case, api: Any, file: Path) -> None:
+def write(case: Case, prefix: str, folder: Path) -> None:
+    api, ending = FORMATS[prefix]
+    file = folder / f"model.{ending}"
     rng = np.random.default_rng(zlib.crc32(case.name.encode()))
     api.backend.clear_session()
     model = case.build(api)
@@ -211,7 +251,7 @@ def write(case: Case, api: Any, file: Path) -> None:
     model.save(file)
 
     compiles = file.suffix == ".keras" or api is tf_keras
-    loaded = api.models.load_model(file, compile=compiles) if case.reopens else model
+    loaded = model if prefix in case.unusable.split() else api.models.load_model(file, compile=compiles)
     if not compiles:  # Keras 3 does not read the losses that it writes there.
         loaded.compile(api.optimizers.SGD(0.05), **case.options)
     loaded.run_eagerly = True
@@ -236,12 +276,12 @@ def main() -> int:
     failures = 0
     for case in CASES:
         for prefix in case.formats.split():
-            folder, (api, ending) = args.out / f"{prefix}_{case.name}", FORMATS[prefix]
+            folder = args.out / f"{prefix}_{case.name}"
             if not re.search(args.only, folder.name):
                 continue
             folder.mkdir(parents=True, exist_ok=True)
             try:
-                write(case, api, folder / f"model.{ending}")
+                write(case, prefix, folder)
             except Exception as error:  # One broken case must not hide the state of the rest.
                 failures += 1
                 print(f"FAIL {folder.name}: {' '.join(repr(error).split())[:300]}", flush=True)
