@@ -7,6 +7,7 @@
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/tensors.hpp"
 #include "support/matchers.hpp"
+#include "support/onnx_graphs.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io.hpp"
 #include "tinyml/tinyml.hpp"
@@ -17,6 +18,9 @@ namespace {
 namespace onnx = detail::onnx;
 namespace op_graph = detail::op_graph;
 using testing::AllClose;
+using testing::graph_from_x_to_y;
+using testing::proto_field;
+using testing::write_onnx;
 
 const std::filesystem::path onnx_files = std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io/onnx_files";
 
@@ -24,27 +28,8 @@ Model onnx_file(const std::string& name) { return load_model(onnx_files / name /
 Tensor onnx_input(const std::string& name) { return io::read_npy(onnx_files / name / "input_0.npy"); }
 Tensor onnx_output(const std::string& name) { return io::read_npy(onnx_files / name / "output_0.npy"); }
 
-std::string write_onnx(const testing::TempDirectory& folder, const op_graph::OpGraph& graph, std::int64_t opset = 18) {
-  const Config header = Config::object({{"ir_version", 8}, {"opset", opset}, {"metadata", Config::object()}});
-  onnx::write_graph({graph, "ONNX", header}, folder.file("model.onnx"));
-  return folder.file("model.onnx");
-}
-
-op_graph::OpGraph graph_from_x_to_y(const Shape& shape, std::vector<op_graph::OpNode> nodes,
-                                    std::vector<op_graph::Initializer> initializers = {}) {
-  return {"test", {{"x", DType::float32, shape}}, {{"y"}}, std::move(initializers), std::move(nodes)};
-}
-
 std::int64_t count_of_op(const Model& model, std::string_view type, std::int64_t batch_size = 2) {
   return std::ranges::count_if(model.nodes(batch_size), [&](const auto& node) { return node->op_type == type; });
-}
-
-/// A field of a protobuf message that is shorter than 128 bytes.
-std::string proto_field(int number, const std::string& bytes) {
-  const int tag = number << 3 | 2;
-  return (tag < 128 ? std::string{static_cast<char>(tag)}
-                    : std::string{static_cast<char>(tag | 128), static_cast<char>(tag >> 7)}) +
-         static_cast<char>(bytes.size()) + bytes;
 }
 
 /// The model with each input's axes reversed, and a Transpose that puts them back.

@@ -200,6 +200,102 @@ TEST_CASE("branches and loops are exported as If and Loop", "[onnx]") {
   });
 }
 
+TEST_CASE(
+    "integers are exported through the types that ONNX Runtime has kernels for, and float64 is refused without one",
+    "[onnx]") {
+  check_export("integers", {3, 4}, {2, 3, 4}, [](const Tensor& x) -> Tensors {
+    Tensors outputs;
+    for (const DType dtype : {DType::uint8, DType::int32, DType::int64, DType::float64}) {
+      const Tensor n = cast(abs(x) * 60, dtype);
+      const Tensor other = flip(n, 2) % 7 + cast(scalar(1), dtype);
+      outputs.insert(outputs.end(), {-n,
+                                     n - other,
+                                     n * n,
+                                     abs(n),
+                                     sign(n),
+                                     floor(n),
+                                     round(n),
+                                     relu(n),
+                                     relu6(n),
+                                     tril(n),
+                                     power(other, other % 3),
+                                     n % other,
+                                     floor_divide(n, other),
+                                     n / other,
+                                     maximum(n, other),
+                                     where(x > 0, n, other),
+                                     sum(n, 1),
+                                     prod(other, 1),
+                                     mean(n, 1),
+                                     max(n, 2),
+                                     argmax(n, 1),
+                                     cumsum(n, 1),
+                                     sort(n, 1),
+                                     matmul(n, swapaxes(other, 1, 2)),
+                                     sqrt(n),
+                                     isnan(n),
+                                     pad(n, {{0, 0}, {1, 1}, {0, 0}}),
+                                     scatter_add(n, tensor({0, 0}), slice(other, 1, {0, 2}), 1)});
+    }
+    return outputs;
+  });
+  const testing::TempDirectory folder;
+  const Model model = formula_model({4}, [](const Tensor& x) -> Tensors { return {erf(cast(x, DType::float64))}; });
+  CHECK_ERROR(save_model(model, folder.file("model.onnx")), ValueError, "Erf on float64", "'formula/");
+}
+
+TEST_CASE("rolls, pads and nearest neighbours are right at lengths that are shorter or odder than the stand-ins",
+          "[onnx]") {
+  for (const std::int64_t length : {1, 2, 14}) {
+    check_export(fmt::format("short_{}", length), {open_dim, 2, 1}, {2, length, 2, 1}, [](const Tensor& x) -> Tensors {
+      return {roll(x, 3, 1),
+              roll(x, -5),
+              pad(x, {{0, 0}, {3, 4}, {0, 0}, {0, 0}}, {PadMode::symmetric}),
+              pad(x, {{0, 0}, {3, 4}, {0, 0}, {0, 0}}, {PadMode::wrap}),
+              pad(x, {{0, 0}, {0, 0}, {3, 2}, {0, 0}}, {PadMode::reflect}),
+              resize(x, {46, 3}, {Interpolation::nearest}),
+              resize(x, {64, 2})};
+    });
+  }
+}
+
+TEST_CASE("an export that is right only for the sizes that stood in for the open ones is refused", "[onnx]") {
+  const auto padded_to_eight = [](const Tensor& x) { return pad(x, {{0, 0}, {0, (8 - x.dim(1) % 8) % 8}, {0, 0}}); };
+  const auto later_half = [](const Tensor& x) { return slice(x, 1, {.start = (x.dim(1) + 1) / 2}); };
+  const auto capped = [](const Tensor& x) { return slice(x, 1, {0, std::min<std::int64_t>(x.dim(1), 500)}); };
+  const auto best_few = [](const Tensor& x) {
+    return top_k(take(x, 0, 2), std::min<std::int64_t>(x.dim(1), 3)).values;
+  };
+  const auto scaled_if_long = [](const Tensor& x) { return x * (x.dim(1) > 1000 ? 0.5 : 2); };
+  const auto centred_if_many = [](const Tensor& x) { return x.dim(0) > 1 ? x - mean(x, 0) : x * 1.5; };
+  const std::vector<std::function<Tensor(const Tensor&)>> functions{padded_to_eight, later_half,     capped,
+                                                                    best_few,        scaled_if_long, centred_if_many};
+  const testing::TempDirectory folder;
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    CAPTURE(i);
+    const Model model = formula_model({open_dim, 2}, [&](const Tensor& x) -> Tensors { return {functions[i](x)}; });
+    CHECK_ERROR(save_model(model, folder.file("model.onnx")), ValueError, "'formula/", "open size");
+    CHECK_THROWS_AS(save_model(model, folder.file("model.json")), ValueError);
+  }
+  CHECK(std::filesystem::is_empty(folder.path()));
+  check_export("halved", {open_dim, 2}, {1, 7, 2},
+               [](const Tensor& x) -> Tensors { return {slice(x, 1, {.start = x.dim(1) / 2})}; });
+}
+
+TEST_CASE("an export says which of its tensors are trainable weights", "[onnx]") {
+  const Tensor x = Input({.shape = {3}});
+  const Tensor hidden = layers::Dense({.units = 4, .name = "frozen", .trainable = false})(x);
+  const Model model(
+      x, layers::Dense({.units = 2, .name = "top"})(layers::BatchNormalization({.name = "norm"})(hidden) *
+                                                    tensor({0.31415927F, 2.7182817F, 1.4142135F, 1.7320508F})));
+  const testing::TempDirectory folder;
+  save_model(model, folder.file("model.onnx"));
+  const Model again = load_model(folder.file("model.onnx"));
+  REQUIRE(again.trainable_weights().size() == 4);
+  for (const Variable& weight : again.trainable_weights())
+    CHECK_THAT(weight.name(), Catch::Contains("top") || Catch::Contains("norm"));
+}
+
 TEST_CASE("what ONNX cannot express is listed before anything is written", "[onnx]") {
   const testing::TempDirectory folder;
   const std::string file = folder.write("model.onnx", "old");

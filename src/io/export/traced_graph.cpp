@@ -36,12 +36,6 @@ std::array<Signature, 2> export_signatures(const TensorSpecs& inputs, std::int64
   return signatures;
 }
 
-bool same_elements(const Tensor& a, const Tensor& b) {
-  if (a.spec() != b.spec()) return false;
-  if (a.size() == 0 || (a.view().pointer == b.view().pointer && a.view().strides == b.view().strides)) return true;
-  return all(logical_or(a == b, isnan(a) && isnan(b))).item<bool>();
-}
-
 void set_constant(TracedValue& value, const Tensor& first, const Tensor& second) {
   value.constant = first;
   if (!same_elements(first, second)) value.second_constant = second;
@@ -52,9 +46,11 @@ bool fold_node(TracedGraph& graph, const TracedNode& node) {
   Tensors first;
   Tensors second;
   bool differs = node.op->attributes() != node.second_op->attributes();
+  std::optional<bool> trainable = false;
   for (const ValueId input : node.inputs) {
     const TracedValue& value = graph.values[input];
     if (!value.constant.defined()) return false;
+    if (trainable != true && value.trainable != false) trainable = value.trainable;
     first.push_back(value.constant);
     second.push_back(value.is_fixed_constant() ? value.constant : value.second_constant);
     differs = differs || !value.is_fixed_constant();
@@ -65,6 +61,7 @@ bool fold_node(TracedGraph& graph, const TracedNode& node) {
   std::vector<TracedValue> outputs;
   for (std::size_t i = 0; i < results.size(); ++i) {
     set_constant(outputs.emplace_back(graph.values[node.outputs[i]]), results[i], others[i]);
+    outputs.back().trainable = trainable;
     if (!outputs.back().is_fixed_constant() && !pattern_of(outputs.back())) return false;
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) graph.values[node.outputs[i]] = outputs[i];
@@ -92,6 +89,12 @@ bool is_triangle(const Tensor& x, const ConstantPattern& triangle) {
 }
 
 }  // namespace
+
+bool same_elements(const Tensor& a, const Tensor& b) {
+  if (a.spec() != b.spec()) return false;
+  if (a.size() == 0 || (a.view().pointer == b.view().pointer && a.view().strides == b.view().strides)) return true;
+  return all(logical_or(a == b, isnan(a) && isnan(b))).item<bool>();
+}
 
 Shape TracedValue::shape() const {
   Shape result = first;
@@ -134,9 +137,14 @@ TracedGraph pair_traces(Graph first, Graph second, const std::vector<Tensor>& kn
     const GraphNode& node = first.nodes[i];
     const std::string name = node.info ? node.info->name : "value";
     for (const ValueId output : node.outputs) graph.values[output].name = name;
-    if (node.kind == GraphNode::Kind::variable) graph.values[node.outputs.front()].constant = node.variable.value();
-    if (node.kind == GraphNode::Kind::constant)
+    if (node.kind == GraphNode::Kind::variable) {
+      graph.values[node.outputs.front()].constant = node.variable.value();
+      graph.values[node.outputs.front()].trainable = node.variable.trainable();
+    }
+    if (node.kind == GraphNode::Kind::constant) {
       set_constant(graph.values[node.outputs.front()], node.constant, second.nodes[i].constant);
+      graph.values[node.outputs.front()].trainable = false;
+    }
     if (node.kind != GraphNode::Kind::op) continue;
     TracedNode traced{name, node.op, second.nodes[i].op, node.inputs, node.outputs};
     if (!fold_node(graph, traced)) graph.nodes.push_back(std::move(traced));
@@ -151,15 +159,15 @@ TracedGraph trace_for_export(const Model& model) {
   for (const bool shared : {false, true}) {
     // Multiples of 32 survive the strides of an image model; a table of positions may need less.
     for (const std::int64_t unit : {32, 2, 1}) {
-      std::array<Graph, 2> traces;
+      TracedGraph graph;
       try {
         const std::array<Signature, 2> signatures = export_signatures(model.input_specs(), unit, shared);
-        traces = {trace_call(infer, signatures[0]).graph, trace_call(infer, signatures[1]).graph};
+        // The pairing fails too if a size stands in that the model has a short cut for, such as that of a Resizing.
+        graph = pair_traces(trace_call(infer, signatures[0]).graph, trace_call(infer, signatures[1]).graph);
       } catch (const Error&) {
         if (!first_error) first_error = std::current_exception();
         continue;
       }
-      TracedGraph graph = pair_traces(std::move(traces[0]), std::move(traces[1]));
       const std::vector<std::string> names = model.input_names();
       for (std::size_t i = 0; i < names.size(); ++i) graph.values[graph.inputs[i]].name = names[i];
       graph.output_names = model.output_names();

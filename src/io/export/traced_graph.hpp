@@ -1,7 +1,8 @@
 // A model's inference graph, prepared for a writer of some format of ops.
 //
 // Shapes in a graph are concrete, but an export keeps the model's open sizes. So the model is traced twice, with other
-// numbers in their place, and whatever differs between the two traces depends on an open size.
+// numbers in their place, and whatever differs between the two traces depends on an open size. Two traces cannot show
+// every such dependence, so a writer ends with the check of other_sizes.hpp.
 #pragma once
 #include <optional>
 #include <string>
@@ -21,6 +22,9 @@ struct Size {
   friend bool operator==(const Size&, const Size&) = default;
 };
 
+/// Whether the dtypes, shapes and elements are the same, with NaN equal to NaN.
+[[nodiscard]] bool same_elements(const Tensor& a, const Tensor& b);
+
 struct TracedValue {
   std::string name{};  ///< That of its node, variable or input. Not always unique.
   DType dtype = DType::float32;
@@ -30,6 +34,8 @@ struct TracedValue {
   Tensor constant{};
   /// Set if the constant is another in the second trace, as zeros [batch, units] are. See `pattern_of`.
   Tensor second_constant{};
+  /// For a constant: whether a trainable weight has gone into it. Unset if that is hidden in an outer graph.
+  std::optional<bool> trainable{};
 
   [[nodiscard]] int rank() const { return first.rank(); }
   [[nodiscard]] Size size(int axis) const { return {first.at(axis), second.at(axis)}; }

@@ -1,14 +1,17 @@
 #include "io/onnx/decode.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include "core/limit_checks.hpp"
 #include "core/load_budget.hpp"
 #include "io/byte_stream.hpp"
+#include "io/onnx/half_floats.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/onnx/tensors.hpp"
+#include "io/onnx/torch_parameters.hpp"
 #include "io/op_graph/interpreter.hpp"
 
 namespace tinyml::detail::onnx {
@@ -32,6 +35,21 @@ std::vector<Config> reals_in(const std::string& bytes) {
     reals.emplace_back(double{real});
   }
   return reals;
+}
+
+/// What our own writer has noted about it.
+void read_training_notes(const Message& message, op_graph::Initializer& into) {
+  const std::string_view trainable = metadata_entry(message, TensorField::metadata, trainable_key);
+  if (!trainable.empty()) into.trainable = trainable == "true";
+  const std::string_view row = metadata_entry(message, TensorField::metadata, padding_row_key);
+  if (!row.empty()) std::from_chars(row.data(), row.data() + row.size(), into.padding_row.emplace(-1));
+}
+
+/// It starts with the version 1 of its schema, where ONNX has its own. Its second field is a message, not a name.
+bool is_saved_model(const Message& model, const std::filesystem::path& file) {
+  return !model.has(ModelField::opset_import) &&
+         (file.filename() == "saved_model.pb" ||
+          (model.integer(ModelField::ir_version) == 1 && model.bytes(ModelField::producer_name).starts_with('\n')));
 }
 
 /// Where nodes are decoded: at the top, or inside a call of one of the file's functions.
@@ -61,6 +79,7 @@ class ModelDecoder {
   }
 
   [[nodiscard]] std::int64_t opset() const { return opset_; }
+  [[nodiscard]] const HalfTypes& half_types() const { return half_types_; }
 
   OpGraph graph(const Message& message, const Inlining& place = {}, int depth = 0) {
     require_within(&FileLimits::graph_depth, depth, "the depth to which its graphs are nested");
@@ -69,9 +88,14 @@ class ModelDecoder {
     for (const Message& initializer : message.messages(GraphField::initializer)) {
       const std::string name = place.rename(initializer.text(TensorField::name));
       initialized.insert(name);
-      result.initializers.push_back({name, tensor(initializer, name)});
+      result.initializers.push_back({name, tensor(initializer, name, name)});
+      read_training_notes(initializer, result.initializers.back());
     }
-    if (message.has(GraphField::sparse_initializer)) lacks("sparse initializers", result.name);
+    for (const Message& sparse : message.messages(GraphField::sparse_initializer)) {
+      const std::string name = place.rename(sparse.message(SparseField::values).text(TensorField::name));
+      initialized.insert(name);
+      result.initializers.push_back({name, sparse_tensor(sparse, name, name)});
+    }
     for (const Message& input : message.messages(GraphField::input)) {
       if (!initialized.contains(place.rename(input.text(ValueInfoField::name))))
         result.inputs.push_back(port(input, place, depth));
@@ -98,8 +122,12 @@ class ModelDecoder {
       }
       for (const std::string_view name : {"to", "dtype"}) {
         Config* type = node.attributes.find(name);
-        if (type != nullptr && type->is_number()) *type = type_of_dtype(dtype(type->as_integer(), where));
+        if (type == nullptr || !type->is_number() || (node.type == "Cast" && is_half_type(type->as_integer())))
+          continue;
+        *type = type_of_dtype(dtype(type->as_integer(), where));
       }
+      if (const Config* seed = node.attributes.find("seed"); seed != nullptr && seed->is_number())
+        node.generator = seeded_generator(seed->as_real());
     }
   }
 
@@ -121,10 +149,20 @@ class ModelDecoder {
     return dtype_of_type(type).value_or(DType::float32);
   }
 
-  Tensor tensor(const Message& message, std::string_view where) {
-    const std::int64_t type = message.integer(TensorField::data_type);
+  /// Notes the type of the tensor that the value `name` is made of, and tells whether there is a dtype for it.
+  bool note_type(const Message& tensor, const std::string& name, std::string_view where) {
+    const std::int64_t type = tensor.integer(TensorField::data_type);
     static_cast<void>(dtype(type, where));
-    return dtype_of_type(type) ? decode_tensor(message, file_) : Tensor();
+    if (is_half_type(type)) half_types_[name] = type;
+    return dtype_of_type(type).has_value();
+  }
+
+  Tensor tensor(const Message& message, const std::string& name, std::string_view where) {
+    return note_type(message, name, where) ? decode_tensor(message, file_) : Tensor();
+  }
+  Tensor sparse_tensor(const Message& message, const std::string& name, std::string_view where) {
+    return note_type(message.message(SparseField::values), name, where) ? decode_sparse_tensor(message, file_)
+                                                                        : Tensor();
   }
 
   op_graph::Port port(const Message& message, const Inlining& place, int depth) {
@@ -136,8 +174,9 @@ class ModelDecoder {
       return result;
     }
     const Message tensor_type = type.message(TypeField::tensor);
-    if (const std::int64_t elements = tensor_type.integer(TensorTypeField::element_type); elements != 0)
-      result.dtype = dtype(elements, result.name);
+    const std::int64_t elements = tensor_type.integer(TensorTypeField::element_type);
+    if (elements != 0) result.dtype = dtype(elements, result.name);
+    if (is_half_type(elements)) half_types_[result.name] = elements;
     if (!tensor_type.has(TensorTypeField::shape)) return result;
     result.shape.emplace();
     for (const Message& dim : tensor_type.message(TensorTypeField::shape).messages(ShapeField::dim)) {
@@ -154,8 +193,14 @@ class ModelDecoder {
                                                : message.has(field);
     };
     Config value;
+    const std::string output = node.outputs.empty() ? "" : node.outputs.front();
     if (is(AttributeType::tensor, AttributeField::tensor)) {
-      node.tensors[name] = tensor(message.message(AttributeField::tensor), op_graph::scope_name(node));
+      node.tensors[name] = tensor(message.message(AttributeField::tensor), output, op_graph::scope_name(node));
+      return;
+    }
+    if (is(AttributeType::sparse_tensor, AttributeField::sparse_tensor) && name == "sparse_value") {
+      node.tensors["value"] =
+          sparse_tensor(message.message(AttributeField::sparse_tensor), output, op_graph::scope_name(node));
       return;
     }
     if (is(AttributeType::graph, AttributeField::graph)) {
@@ -232,12 +277,17 @@ class ModelDecoder {
   std::set<std::string> prefixes_;
   std::int64_t node_count_ = 0;
   std::map<std::string, Names> lacking_;
+  HalfTypes half_types_;
 };
 
 }  // namespace
 
 op_graph::ImportedGraph decode_model(std::string_view bytes, const std::filesystem::path& model_file) {
   const Message model(bytes);
+  if (is_saved_model(model, model_file))
+    throw FileError(
+        "this is a TensorFlow SavedModel, which tinyml does not read; save the model as .keras or .h5, or convert it "
+        "to ONNX or TensorFlow.js");
   if (!model.has(ModelField::graph)) throw FileError("it is cut off or no ONNX model: it has no graph");
   if (!model.has(ModelField::opset_import)) throw FileError("it is cut off or no ONNX model: it names no opset");
   ModelDecoder decoder(model, model_file);
@@ -245,17 +295,15 @@ op_graph::ImportedGraph decode_model(std::string_view bytes, const std::filesyst
     throw FileError("it has opset {}, and tinyml knows those up to {}", decoder.opset(), newest_opset);
   OpGraph graph = decoder.graph(model.message(ModelField::graph));
   if (graph.outputs.empty()) throw FileError("its graph has no outputs");
-  try {
-    op_graph::link(graph);
-  } catch (const FileError&) {
-    decoder.throw_if_lacking();  // A sparse initializer looks like a value that nothing defines.
-    throw;
-  }
+  op_graph::link(graph);
   decoder.find_rules(graph);
   decoder.throw_if_lacking();
   for (const op_graph::Port& input : graph.inputs) {
     if (!input.dtype) throw FileError("the input '{}' has no element type", excerpt(input.name));
   }
+  if (model.bytes(ModelField::producer_name) == "pytorch")
+    restore_torch_parameters(graph, model.message(ModelField::graph));
+  widen_half_floats(graph, decoder.half_types());
   Config metadata = Config::object();
   for (const Message& entry : model.messages(ModelField::metadata))
     metadata.set(entry.text(EntryField::key), entry.text(EntryField::value));

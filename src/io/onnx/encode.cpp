@@ -48,7 +48,8 @@ void add_port(Builder<GraphField>& graph, GraphField field, const op_graph::Port
   if (!port.dtype) return;
   Builder<TypeField> type(info, ValueInfoField::type);
   Builder<TensorTypeField> tensor(type, TypeField::tensor);
-  tensor.add_int64(TensorTypeField::element_type, type_of_dtype(*port.dtype));
+  tensor.add_int64(TensorTypeField::element_type,
+                   port.narrow_type != 0 ? port.narrow_type : type_of_dtype(*port.dtype));
   if (port.shape) tensor.add_message(TensorTypeField::shape, encoded_shape(port));
 }
 
@@ -91,7 +92,8 @@ class GraphEncoder {
   void add_graph(Builder<GraphField> builder, const OpGraph& graph) {
     for (const OpNode& node : graph.nodes) add_node({builder, GraphField::node}, node);
     builder.add_string(GraphField::name, graph.name.empty() ? "graph" : graph.name);
-    for (const auto& [name, value] : graph.initializers) add_tensor({builder, GraphField::initializer}, name, value);
+    for (const op_graph::Initializer& each : graph.initializers)
+      add_initializer({builder, GraphField::initializer}, each);
     for (const op_graph::Port& input : graph.inputs) add_port(builder, GraphField::input, input);
     for (const op_graph::Port& output : graph.outputs) add_port(builder, GraphField::output, output);
   }
@@ -111,6 +113,14 @@ class GraphEncoder {
       Builder<AttributeField> attribute = start_attribute(builder, name, AttributeType::graph);
       add_graph({attribute, AttributeField::graph}, *inner);
     }
+  }
+
+  void add_initializer(Builder<TensorField> builder, const op_graph::Initializer& initializer) {
+    if (initializer.trainable)
+      add_entry(builder, TensorField::metadata, std::string(trainable_key), *initializer.trainable ? "true" : "false");
+    if (initializer.padding_row)
+      add_entry(builder, TensorField::metadata, std::string(padding_row_key), std::to_string(*initializer.padding_row));
+    add_tensor(std::move(builder), initializer.name, initializer.value);
   }
 
   void add_tensor(Builder<TensorField> builder, const std::string& name, const Tensor& value) {

@@ -38,7 +38,9 @@ enum class GraphField : std::uint32_t {
   initializer = 5,
   input = 11,
   output = 12,
-  sparse_initializer = 15
+  value_info = 13,
+  sparse_initializer = 15,
+  metadata = 16
 };
 enum class NodeField : std::uint32_t {
   input = 1,
@@ -47,7 +49,8 @@ enum class NodeField : std::uint32_t {
   op_type = 4,
   attribute = 5,
   domain = 7,
-  overload = 8
+  overload = 8,
+  metadata = 9
 };
 enum class AttributeField : std::uint32_t {
   name = 1,
@@ -60,9 +63,20 @@ enum class AttributeField : std::uint32_t {
   integers = 8,
   texts = 9,
   type = 20,
-  reference = 21
+  reference = 21,
+  sparse_tensor = 22
 };
-enum class AttributeType : std::int32_t { real = 1, integer, text, tensor, graph, reals, integers, texts };
+enum class AttributeType : std::int32_t {
+  real = 1,
+  integer,
+  text,
+  tensor,
+  graph,
+  reals,
+  integers,
+  texts,
+  sparse_tensor = 11
+};
 enum class TensorField : std::uint32_t {
   dims = 1,
   data_type = 2,
@@ -73,9 +87,11 @@ enum class TensorField : std::uint32_t {
   raw_data = 9,
   double_data = 10,
   external_data = 13,
-  data_location = 14
+  data_location = 14,
+  metadata = 16
 };
-enum class ValueInfoField : std::uint32_t { name = 1, type = 2 };
+enum class SparseField : std::uint32_t { values = 1, indices = 2, dims = 3 };
+enum class ValueInfoField : std::uint32_t { name = 1, type = 2, metadata = 4 };
 enum class TypeField : std::uint32_t { tensor = 1 };
 enum class TensorTypeField : std::uint32_t { element_type = 1, shape = 2 };
 enum class ShapeField : std::uint32_t { dim = 1 };
@@ -83,6 +99,12 @@ enum class DimField : std::uint32_t { value = 1, name = 2 };
 
 inline constexpr std::int64_t float16_type = 10;
 inline constexpr std::int64_t bfloat16_type = 16;
+
+[[nodiscard]] constexpr bool is_half_type(std::int64_t type) { return type == float16_type || type == bfloat16_type; }
+
+// Our keys in a tensor's metadata.
+inline constexpr std::string_view trainable_key = "tinyml.trainable";
+inline constexpr std::string_view padding_row_key = "tinyml.padding_row";
 
 /// The dtype that holds an element type. The two 16-bit floats are computed in float32.
 [[nodiscard]] constexpr std::optional<DType> dtype_of_type(std::int64_t type) {

@@ -7,6 +7,8 @@
 #include "io/byte_stream.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/stored_array.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
 namespace {
@@ -74,7 +76,7 @@ Tensor decode_elements(const Message& message, const std::filesystem::path& mode
   if (!dtype) throw FileError("tinyml has no dtype for {}", type_name(type));
   const std::vector<std::int64_t> dims = message.integers(TensorField::dims);
   const TensorSpec spec{*dtype, Shape(std::span(dims))};
-  const bool half = type == float16_type || type == bfloat16_type;
+  const bool half = is_half_type(type);
   const std::int64_t count = half ? spec.bytes() / 2 : spec.bytes();
   const char kind = type == bfloat16_type ? 'B' : to_string(*dtype).front();
   const ArrayHeader header{{kind, half ? 2 : static_cast<int>(size_of(*dtype))}, spec.shape};
@@ -101,6 +103,31 @@ Tensor decode_tensor(const Message& message, const std::filesystem::path& model_
   return decode_elements(message, model_file);
 } catch (const Error& error) {
   throw FileError("tensor '{}': {}", excerpt(message.bytes(TensorField::name)), error.message());
+}
+
+Tensor decode_sparse_tensor(const Message& message, const std::filesystem::path& model_file) try {
+  const std::vector<std::int64_t> dims = message.integers(SparseField::dims);
+  const Shape shape{std::span(dims)};
+  const Tensor values = decode_elements(message.message(SparseField::values), model_file);
+  Tensor places = decode_elements(message.message(SparseField::indices), model_file);
+  const Tensor dense = zeros(shape, values.dtype());
+  if (places.rank() == 2) {
+    const Strides strides = contiguous_strides(shape);
+    if (places.dim(1) != shape.rank() || any(places < 0 || places >= tensor(dims)).item<bool>())
+      throw FileError("its indices do not fit the shape {}", shape);
+    places = sum(places * tensor(std::vector<std::int64_t>(strides.begin(), strides.end())), 1);
+  }
+  return reshape(cast(scatter_add(flatten(dense), places, values), values.dtype()), shape);
+} catch (const Error& error) {
+  throw FileError("sparse tensor '{}': {}", excerpt(message.message(SparseField::values).bytes(TensorField::name)),
+                  error.message());
+}
+
+std::string_view metadata_entry(const Message& message, Message::Number field, std::string_view key) {
+  for (const Message& entry : message.messages(field)) {
+    if (entry.bytes(EntryField::key) == key) return entry.bytes(EntryField::value);
+  }
+  return {};
 }
 
 std::string read_bytes(const std::filesystem::path& path) {

@@ -13,6 +13,12 @@ namespace tinyml::detail::onnx {
 /// Throws FileError, naming the tensor, if its type has no dtype, or if its elements are missing or too few.
 [[nodiscard]] Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file);
 
+/// The dense form of a sparse tensor. Throws as `decode_tensor` does.
+[[nodiscard]] Tensor decode_sparse_tensor(const Message& message, const std::filesystem::path& model_file);
+
+/// The value of a key among the entries of a field of metadata; empty if there is none.
+[[nodiscard]] std::string_view metadata_entry(const Message& message, Message::Number field, std::string_view key);
+
 /// The whole of a regular file.
 [[nodiscard]] std::string read_bytes(const std::filesystem::path& path);
 

@@ -6,6 +6,7 @@
 
 #include "core/limit_checks.hpp"
 #include "io/op_graph/interpreter.hpp"
+#include "io/op_graph/trainable.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "model/model_runtime.hpp"
@@ -59,6 +60,7 @@ class ImportedNetwork final : public OpNetwork {
   explicit ImportedNetwork(ImportedGraph source) : OpNetwork(source.graph.name), source_(std::move(source)) {
     const EagerScope eager;
     set_autocast(false);
+    infer_trainable(source_.graph);
     const std::set<std::string> needed = static_values(source_.graph);
     make_weights(needed);
     graph_ = source_.graph;
@@ -122,23 +124,20 @@ class ImportedNetwork final : public OpNetwork {
 
   void make_weights(const std::set<std::string>& needed) {
     std::set<std::string> read;
-    std::set<std::string> fixed;
     for (const OpNode& node : source_.graph.nodes) {
       for (const std::string& name : node.reads()) read.insert(name);
-      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-        if (node.rule->role(i) == Role::fixed) fixed.insert(node.inputs[i]);
-      }
     }
-    // An exporter keeps one copy of equal tensors, and gives it further names with Identity nodes.
-    for (const OpNode& node : source_.graph.nodes) {
-      if (node.type == "Identity" && node.inputs.size() == 1 && fixed.contains(node.outputs.front()))
-        fixed.insert(node.inputs.front());
-    }
-    for (auto& [name, value] : source_.graph.initializers) {
-      const bool is_number = value.rank() == 0 || (value.size() == 1 && fixed.contains(name));
+    for (auto& [name, value, stated, padding_row] : source_.graph.initializers) {
+      const bool trainable = stated.value_or(false);
+      const bool is_number = value.size() == 1 && !trainable;
       if (!is_floating(value.dtype()) || is_number || needed.contains(name) || !read.contains(name)) continue;
-      const Variable weight(value, {.name = name, .trainable = !fixed.contains(name), .owner = this});
-      weights_.emplace(name, add_weight(weight));
+      WeightOptions options;
+      if (padding_row && value.rank() == 2) {
+        const Tensor is_padding = expand_dims(arange(value.dim(0)) == *padding_row, 1);
+        options.constraint = [is_padding](const Tensor& table) { return where(is_padding, 0, table); };
+      }
+      const Variable weight(value, {.name = name, .trainable = trainable, .owner = this});
+      weights_.emplace(name, add_weight(weight, options));
       value = {};
     }
   }

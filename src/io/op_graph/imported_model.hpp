@@ -16,8 +16,9 @@ struct ImportedGraph {
   void (*fuse)(OpGraph& graph) = nullptr;
 };
 
-/// Floating initializers with at least one axis become weights under their own names, unless a shape or an option is
-/// read from them. The graph is traced once, so a node that does not fit its inputs throws here.
+/// Floating initializers become weights under their own names, except single numbers that are not trained, and those
+/// that a shape or an option is read from. The graph is traced once, so a node that does not fit its inputs throws
+/// here.
 [[nodiscard]] Model make_imported_model(ImportedGraph source);
 
 [[nodiscard]] bool is_imported(const Model& model);

@@ -6,6 +6,7 @@
 #include "io/byte_stream.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "layers/joined.hpp"
+#include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail::op_graph {
 namespace {
@@ -25,8 +26,8 @@ std::vector<T> elements_as(const Tensor& x) {
 
 }  // namespace
 
-bool OpRule::knows(std::string_view attribute) const {
-  return fmt::format(" {} ", attributes).find(fmt::format(" {} ", attribute)) != std::string::npos;
+bool is_listed(std::string_view word, std::string_view list) {
+  return fmt::format(" {} ", list).find(fmt::format(" {} ", word)) != std::string::npos;
 }
 
 const Value& NodeCall::value(std::size_t input) const {
@@ -40,7 +41,9 @@ std::vector<double> NodeCall::reals(std::size_t input) const { return elements_a
 std::optional<double> NodeCall::known(std::size_t input) const {
   if (!has(input)) return std::nullopt;
   const Tensor& x = value(input).stored();
-  return x.has_value() && x.size() == 1 ? std::optional(x.item<double>()) : std::nullopt;
+  // In an eager run, a weight has a value too.
+  const bool taped = modes().tape != nullptr && modes().tracer == nullptr && is_floating(x.dtype());
+  return x.has_value() && x.size() == 1 && !taped ? std::optional(x.item<double>()) : std::nullopt;
 }
 
 std::int64_t NodeCall::integer(std::string_view attribute, std::optional<std::int64_t> otherwise) const {

@@ -21,6 +21,9 @@ enum class Role : char {
   type = 't',   ///< Only its dtype and shape count.
 };
 
+/// Whether a word is in a list of words that spaces separate.
+[[nodiscard]] bool is_listed(std::string_view word, std::string_view list);
+
 struct OpRule {
   std::string_view type;
   /// Computes the outputs with ops, so that the same code runs eagerly, is traced, and has gradients.
@@ -29,7 +32,7 @@ struct OpRule {
   std::string_view roles{};       ///< A `Role` for each input; those past its end are data.
 
   [[nodiscard]] Role role(std::size_t input) const { return input < roles.size() ? Role{roles[input]} : Role::data; }
-  [[nodiscard]] bool knows(std::string_view attribute) const;
+  [[nodiscard]] bool knows(std::string_view attribute) const { return is_listed(attribute, attributes); }
 };
 
 /// One execution of a node. A missing input or attribute, or one of the wrong kind, is a ValueError.
@@ -52,7 +55,7 @@ class NodeCall {
   [[nodiscard]] Integers integers(std::size_t input) const;
   [[nodiscard]] std::vector<double> reals(std::size_t input) const;
   [[nodiscard]] std::int64_t integer(std::size_t input) const { return tensor(input).item<std::int64_t>(); }
-  /// The one element of an input, if it is there and known now.
+  /// The one element of an input, if it is there and known now, and no gradient may be asked of it.
   [[nodiscard]] std::optional<double> known(std::size_t input) const;
 
   // Attributes. Without a default, they must be there.

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tinyml/core/config.hpp"
-#include "tinyml/core/tensor.hpp"
+#include "tinyml/core/variable.hpp"
 
 namespace tinyml::detail::op_graph {
 
@@ -24,6 +24,8 @@ struct Port {
   std::optional<DType> dtype{};
   std::optional<Shape> shape{};  ///< Sizes may be `open_dim`.
   Names size_names{};            ///< What the file calls each open size; may be empty.
+  /// The format's number for the type of its elements, if `dtype` is only a wider one that holds them. Otherwise 0.
+  std::int64_t narrow_type = 0;
 };
 
 struct OpNode {
@@ -36,6 +38,7 @@ struct OpNode {
   std::map<std::string, std::shared_ptr<OpGraph>, std::less<>> graphs{};  ///< Attributes that are graphs.
   std::int64_t version = 0;                                               ///< Of the format's set of ops.
   const OpRule* rule = nullptr;
+  Variable generator{};  ///< The state of its random numbers, if it has a seed of its own.
 
   /// Its inputs, and the values around them that its graphs read.
   [[nodiscard]] Names reads() const;
@@ -44,6 +47,8 @@ struct OpNode {
 struct Initializer {
   std::string name{};
   Tensor value{};
+  std::optional<bool> trainable{};            ///< Unset if the file does not say.
+  std::optional<std::int64_t> padding_row{};  ///< The row of a table that training leaves at zero.
 };
 
 struct OpGraph {

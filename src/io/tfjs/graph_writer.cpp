@@ -1,4 +1,5 @@
 // Writes a model's traced inference graph as a graph model.
+#include "io/export/other_sizes.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/tfjs/graph_builder.hpp"
 #include "io/tfjs/graph_def.hpp"
@@ -85,6 +86,16 @@ PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path
                                           {"versions", Config::object({{"producer", graph_def_version}})}});
   const Config signature = Config::object({{"inputs", inputs}, {"outputs", outputs}});
   Config json = Config::object({{"format", "graph-model"}, {"signature", signature}, {"modelTopology", topology}});
+  try {
+    exporting::require_right_at_other_sizes(model, graph, [&] {
+      Artifacts written{.json = json};
+      for (const auto& [name, value] : builder.weights)
+        written.weights.push_back({name, value.shape(), [value] { return value; }});
+      return read_graph_model(written);
+    });
+  } catch (const ValueError& error) {
+    throw ValueError("{}: a TensorFlow.js graph model cannot hold this model: {}", path.string(), error.message());
+  }
   return [path, json = std::move(json), weights = std::move(builder.weights)]() mutable {
     write_artifacts(path, std::move(json), weights);
   };

@@ -6,6 +6,7 @@ Which tests apply is decided here, from the files and not from what tinyml makes
 import argparse
 import collections
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -76,6 +77,8 @@ def main() -> int:
             groups["use other types"].append(case)
         elif draws_at_random(graph, case):
             groups["store random numbers"].append(case)
+        elif re.search("downsample_scales_.*_align_corners", case.name):
+            groups["differ from both PyTorch and ONNX Runtime"].append(case)
         else:
             groups["apply"].append(case)
             tested |= ops

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "io/onnx/export/writer.hpp"
+#include "io/onnx/half_floats.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
@@ -40,6 +41,9 @@ std::string as_real(Writer& w, const std::string& x) {
 }
 
 std::string cast_formula(Writer& w, const Names& x) { return w.cast_to(x[0], w.output().dtype); }
+std::string half_rounding_formula(Writer& w, const Names& x) {
+  return w.cast_to(w.add("Cast", x, Config::object({{"to", w.attribute("to")}})), DType::float32);
+}
 std::string square_formula(Writer& w, const Names& x) { return w.add("Mul", {x[0], x[0]}); }
 std::string trunc_formula(Writer& w, const Names& x) {
   return w.add("Mul", {w.add("Sign", x), w.add("Floor", {w.add("Abs", x)})});
@@ -185,6 +189,7 @@ void add_elementwise_translations(Translations& table) {
                 {"NotEqual", write_elementwise<not_equal_formula>},
                 {"Relu", write_elementwise<relu_formula>},
                 {"Relu6", write_elementwise<relu6_formula>},
+                {half_rounding_name, write_elementwise<half_rounding_formula>},
                 {"Rsqrt", write_elementwise<rsqrt_formula>},
                 {"Select", write_elementwise<where_formula>},
                 {"SigmoidCrossEntropyWithLogits", write_sigmoid_cross_entropy},

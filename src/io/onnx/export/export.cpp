@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "io/export/other_sizes.hpp"
 #include "io/onnx/export/writer.hpp"
+#include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
 
 namespace tinyml::detail::onnx {
@@ -20,6 +22,23 @@ op_graph::Port exported_port(const std::string& name, const TracedValue& value,
     port.size_names.push_back(known->second);
   }
   return port;
+}
+
+op_graph::OpGraph with_rules(op_graph::OpGraph graph) {
+  for (op_graph::OpNode& node : graph.nodes) {
+    node.version = written_opset;
+    node.rule = find_rule(node.type);
+    if (node.rule == nullptr) throw ValueError("the op {}, which tinyml cannot read", node.type);
+    for (auto& [name, inner] : node.graphs) inner = std::make_shared<op_graph::OpGraph>(with_rules(*inner));
+  }
+  return graph;
+}
+
+Model read_back(const op_graph::OpGraph& written) {
+  op_graph::OpGraph graph = with_rules(written);
+  op_graph::link(graph);
+  return op_graph::make_imported_model(
+      {.graph = std::move(graph), .format = std::string(format_name), .fuse = fuse_patterns});
 }
 
 }  // namespace
@@ -53,6 +72,7 @@ op_graph::ImportedGraph export_model(const Model& model) {
     throw ValueError("it needs{}", list);
   }
   graph.initializers = std::move(file.initializers);
+  exporting::require_right_at_other_sizes(model, traced, [&] { return read_back(graph); });
   return {std::move(graph), std::string(format_name),
           Config::object({{"ir_version", 8}, {"opset", written_opset}, {"metadata", Config::object()}})};
 }

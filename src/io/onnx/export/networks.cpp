@@ -19,8 +19,10 @@ Config window_attributes(const Writer& w, const Shape& window, const Shape& stri
   Shape after;
   for (int axis = 0; axis < window.rank(); ++axis) {
     const Size size = w.input().size(axis + 1);
-    if (padding == Padding::same && size.is_open() && strides[axis] > 1)
+    if (padding == Padding::same && size.is_open() && strides[axis] > 1) {
+      if (attributes.find("dilations") != nullptr) throw ValueError("a dilated and strided window over an open size");
       return attributes.set("auto_pad", "SAME_UPPER");
+    }
     const WindowPlacement placed =
         place_window(w.node().op->name(), size.first, window[axis], strides[axis], dilations[axis], padding);
     const std::int64_t reach = (placed.outputs - 1) * strides[axis] + (window[axis] - 1) * dilations[axis] + 1;
@@ -36,7 +38,7 @@ std::string channels_first_filter(Writer& w, bool swapped) {
   const int axes = filter.rank() - 2;
   Axes permutation = swapped ? Axes{axes, axes + 1} : Axes{axes + 1, axes};
   for (int axis = 0; axis < axes; ++axis) permutation.push_back(axis);
-  return filter.is_fixed_constant() ? w.constant(transpose(filter.constant, permutation), filter.name)
+  return filter.is_fixed_constant() ? w.constant(transpose(filter.constant, permutation), filter.name, filter.trainable)
                                     : w.transposed(w.in(1), permutation);
 }
 
@@ -68,12 +70,35 @@ void write_transposed_convolution(Writer& w) {
   w.out(w.add("ConvTranspose", {w.in(0, true), channels_first_filter(w, false)}, attributes), true);
 }
 
+/// ONNX Runtime fuses a MatMul with a transpose or a factor beside it into an op that it has no float64 kernel for.
+void write_matmul(Writer& w) {
+  const int rank = w.input(1).rank();
+  if (w.output().dtype != DType::float64 || w.input().rank() < 2 || (rank != 2 && rank != w.input().rank()))
+    return w.out(w.add("MatMul", {w.in(0), w.in(1)}));
+  w.out(w.add("Einsum", {w.in(0), w.in(1)},
+              Config::object({{"equation", rank == 2 ? "...ij,jk->...ik" : "...ij,...jk->...ik"}})));
+}
+
 void write_pool(Writer& w) {
   const Shape window = w.attribute("pool_size").as_shape();
   const Padding padding = w.attribute("padding").as_string() == "same" ? Padding::same : Padding::valid;
   const Config attributes =
       window_attributes(w, window, w.attribute("strides").as_shape(), Shape::filled(window.rank(), 1), padding);
   w.out(w.add(w.node().op->name() == "MaxPool" ? "MaxPool" : "AveragePool", {w.in(0, true)}, attributes), true);
+}
+
+/// Resize has another order of operations, which takes the other neighbour where a centre falls on a border.
+void write_nearest_resize(Writer& w, int axis) {
+  const Size from = w.input().size(axis);
+  const Size to = w.output().size(axis);
+  const auto real = [&](const std::string& x) { return w.cast_to(x, DType::float32); };
+  const std::string centres = w.add("Mul", {w.add("Add", {real(w.index_ramp(to)), w.number(0.5, DType::float32)}),
+                                            w.add("Div", {real(w.sizes({from})), real(w.sizes({to}))})});
+  const std::string last = w.add("Sub", {w.sizes({from}), w.integers({1})});
+  const bool moved = w.prefers_channels_first(w.input().rank());
+  w.out(w.add("Gather", {w.in(0, moved), w.add("Min", {w.cast_to(centres, DType::int64), last})},
+              Config::object({{"axis", moved ? channels_first_axis(axis, w.input().rank()) : axis}})),
+        moved);
 }
 
 /// One axis. Filters that ONNX defines otherwise, or not at all, become a product with their matrix.
@@ -85,7 +110,8 @@ void write_resize(Writer& w) {
   const std::string method = w.attribute("interpolation").as_string();
   const bool whole = to.first % from.first == 0 && to.first / from.first * from.second == to.second;
   const bool linear = method == "bilinear" && (whole || !w.attribute("antialias").as_bool());
-  if (rank == 4 && (linear || (method == "nearest" && (whole || from.is_open() || to.is_open())))) {
+  if (method == "nearest" && !(rank == 4 && whole)) return write_nearest_resize(w, axis);
+  if (rank == 4 && (linear || method == "nearest")) {
     // All four axes are listed, since ONNX Runtime mishandles the attribute that names fewer.
     Names inputs{w.in(0, true), ""};
     if (whole) {
@@ -185,7 +211,7 @@ void add_network_translations(Translations& table) {
                 {"BatchNorm", write_batch_norm},
                 {"LayerNorm", write_layer_norm},
                 {"LogSoftmax", write_softmax},
-                {"MatMul", [](Writer& w) { w.out(w.add("MatMul", {w.in(0), w.in(1)})); }},
+                {"MatMul", write_matmul},
                 {"MatrixDeterminant", [](Writer& w) { w.out(w.add("Det", {w.in()})); }},
                 {"MaxPool", write_pool},
                 {"Resize", write_resize},

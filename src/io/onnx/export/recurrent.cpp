@@ -97,9 +97,11 @@ Tensors one_direction(const Recurrent& op, TensorSpan inputs, std::size_t d) {
   Tensor y = swapaxes(squeeze(results[0], 1), 0, 1);
   for (std::size_t i = 1; i < results.size(); ++i) {
     results[i] = squeeze(results[i], 0);
-    // Runtimes give zeros for a row without steps.
-    if (op.has_mask && op.has_state)
-      results[i] = where(any(mask, 1, {.keepdims = true}), results[i], inputs[op.state_input(d) + i - 1]);
+    // For a row without steps, ONNX Runtime gives zeros, and from RNN whatever its memory holds.
+    if (op.has_mask) {
+      results[i] = where(any(mask, 1, {.keepdims = true}), results[i],
+                         op.has_state ? inputs[op.state_input(d) + i - 1] : zeros({}, x.dtype()));
+    }
   }
   if (op.has_mask) {
     const Tensor taken = expand_dims(cumsum(mask, 1), 2);

@@ -121,33 +121,53 @@ void write_split(Writer& w) {
   for (std::size_t i = 0; i < count; ++i) w.out(parts[i], false, i);
 }
 
-/// For the modes that opset 18 lacks.
-Tensor padded_by_parts(Tensor x, const Shape& before, const Shape& after, PadMode mode) {
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (std::max(before[axis], after[axis]) > x.dim(axis)) {
-      x = take(x, pad(arange(x.dim(axis)), {{before[axis], after[axis]}}, {mode}), axis);
-      continue;
-    }
-    const Tensor ring = mode == PadMode::wrap ? x : flip(x, axis);
-    Tensors parts;
-    if (before[axis] > 0) parts.push_back(slice(ring, axis, {.start = -before[axis]}));
-    parts.push_back(x);
-    if (after[axis] > 0) parts.push_back(slice(ring, axis, {0, after[axis]}));
-    if (parts.size() > 1) x = concatenate(parts, axis);
+/// The entries `first`, `first + 1`, ... of an axis of `x` that goes on in both directions, as a mode of `pad` has it.
+std::string continued(Writer& w, const std::string& x, int axis, std::int64_t first, std::int64_t extra,
+                      std::string_view mode, bool moved) {
+  const auto whole = [&](std::int64_t number) { return w.constant(scalar(number)); };
+  const std::string size = w.add("Squeeze", {w.sizes({w.input().size(axis)})});
+  const std::string places = w.add("Range", {whole(first), w.add("Add", {size, whole(first + extra)}), whole(1)});
+  std::string indices;
+  if (mode == "wrap") {
+    indices = w.add("Mod", {places, size});
+  } else {
+    const bool repeats_edge = mode == "symmetric";
+    const std::string period =
+        w.add("Max", {w.add("Sub", {w.add("Add", {size, size}), whole(repeats_edge ? 0 : 2)}), whole(1)});
+    const std::string ahead = w.add("Mod", {places, period});
+    indices = w.add("Min", {ahead, w.add("Sub", {w.add("Sub", {period, whole(repeats_edge ? 1 : 0)}), ahead})});
   }
-  return x;
+  return w.add("Gather", {x, indices},
+               Config::object({{"axis", moved ? channels_first_axis(axis, w.input().rank()) : axis}}));
+}
+
+/// Opset 18 lacks two modes, and ONNX Runtime reflects rightly only by less than the size of the axis.
+bool has_pad_of_onnx(const Writer& w, std::string_view mode) {
+  if (mode != "reflect") return mode != "symmetric" && mode != "wrap";
+  const Config attributes = w.node().op->attributes();
+  if (attributes != w.node().second_op->attributes()) return true;  // Only Pad takes amounts that are computed.
+  for (int axis = 0; axis < w.input().rank(); ++axis) {
+    const std::int64_t most =
+        std::max(attributes.at("before").as_shape()[axis], attributes.at("after").as_shape()[axis]);
+    if (most >= (w.input().size(axis).is_open() ? 1 : w.input().first[axis])) return false;
+  }
+  return true;
 }
 
 void write_pad(Writer& w) {
   const std::string mode = w.attribute("mode").as_string();
-  if (mode == "symmetric" || mode == "wrap") {
-    return w.expand([&](TensorSpan x) -> Tensors {
-      return {padded_by_parts(x[0], w.attribute("before").as_shape(), w.attribute("after").as_shape(),
-                              mode == "wrap" ? PadMode::wrap : PadMode::symmetric)};
-    });
-  }
   const int rank = w.input().rank();
   const bool moved = w.prefers_channels_first(rank);
+  if (!has_pad_of_onnx(w, mode)) {
+    const Shape before = w.attribute("before").as_shape();
+    const Shape after = w.attribute("after").as_shape();
+    std::string y = w.in(0, moved);
+    for (int axis = 0; axis < before.rank(); ++axis) {
+      if (before[axis] + after[axis] > 0)
+        y = continued(w, y, axis, -before[axis], before[axis] + after[axis], mode, moved);
+    }
+    return w.out(y, moved);
+  }
   std::vector<Size> amounts;
   for (const std::string_view side : {"before", "after"}) {
     const Shape first = w.node().op->attributes().at(side).as_shape();
@@ -182,15 +202,12 @@ void write_repeat(Writer& w) {
 void write_roll(Writer& w) {
   const Axes given(w.attribute("axes").as_shape());
   const std::int64_t shift = w.attribute("shift").as_integer();
-  w.expand([&](TensorSpan x) -> Tensors {
-    Tensor y = given.empty() ? flatten(x[0]) : x[0];
-    for (const std::int64_t each : given.empty() ? Axes(0) : given) {
-      const int axis = static_cast<int>(each);
-      const std::int64_t cut = -(shift % std::max<std::int64_t>(y.dim(axis), 1));
-      y = concatenate({slice(y, axis, {.start = cut}), slice(y, axis, {.stop = cut})}, axis);
-    }
-    return {given.empty() ? reshape(y, x[0].shape()) : y};
-  });
+  if (given.empty()) {
+    return w.expand([&](TensorSpan x) -> Tensors { return {reshape(roll(flatten(x[0]), shift, 0), x[0].shape())}; });
+  }
+  std::string y = w.in();
+  for (const std::int64_t axis : given) y = continued(w, y, static_cast<int>(axis), -shift, 0, "wrap", false);
+  w.out(y);
 }
 
 void write_triangle(Writer& w) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/tracing.hpp"
+#include "io/onnx/export/kernel_types.hpp"
 #include "io/onnx/schema.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -70,7 +71,7 @@ std::string Writer::broadcast_channels_first(std::size_t index, int rank) {
   if (x.is_fixed_constant()) {
     const Tensor moved = transpose(reshape(x.constant, concatenate(Shape::filled(rank - x.rank(), 1), x.first)),
                                    Axes(to_channels_first(rank)));
-    return constant(moved[0], x.name);
+    return constant(moved[0], x.name, x.trainable);
   }
   Shape leading;
   while (leading.rank() < rank - x.rank()) leading.push_back(leading.rank());
@@ -116,8 +117,8 @@ std::string Writer::name(ValueId id, bool channels_first) {
   std::string result;
   if (x.is_fixed_constant()) {
     const bool own_name = !x.name.ends_with("Placeholder") && x.name.find("Placeholder_") == std::string::npos;
-    result =
-        constant(moved ? transpose(x.constant, Axes(to_channels_first(x.rank()))) : x.constant, own_name ? x.name : "");
+    result = constant(moved ? transpose(x.constant, Axes(to_channels_first(x.rank()))) : x.constant,
+                      own_name ? x.name : "", x.trainable);
   } else if (moved) {
     result = transposed(name(id), to_channels_first(x.rank()));
   } else if (x.constant.defined()) {
@@ -132,27 +133,47 @@ std::string Writer::name(ValueId id, bool channels_first) {
 
 void Writer::set(ValueId id, const std::string& result, bool channels_first) {
   names_[{id, channels_first && value(id).rank() > 2}] = result;
+  file_.dtypes[result] = value(id).dtype;
   computed_.push_back(id);
 }
 
+DType Writer::operand_dtype(std::string_view type, const Names& inputs) const {
+  const auto found = file_.dtypes.find(inputs.at(type == "Where" ? 1 : 0));
+  return found == file_.dtypes.end() ? DType::float32 : found->second;
+}
+
 op_graph::OpNode& Writer::add_many(std::string_view type, Names inputs, std::size_t outputs, Config attributes) {
+  const DType operands = operand_dtype(type, inputs);
+  if (kernel_dtype(type, operands) != operands)
+    throw ValueError("{} on {}, which ONNX Runtime does not run", type, operands);
+  const DType results = result_dtype(type, operands, attributes);
   op_graph::OpNode added{label_.ends_with(type) ? file_.unique(label_) : fresh_name(type),
                          std::string(type),
                          std::move(inputs),
                          {},
                          std::move(attributes)};
   for (std::size_t i = 0; i < outputs; ++i) added.outputs.push_back(file_.unique(fmt::format("{}:{}", added.name, i)));
+  for (const std::string& output : added.outputs) file_.dtypes[output] = results;
   return nodes_.emplace_back(std::move(added));
 }
 
 std::string Writer::add(std::string_view type, Names inputs, Config attributes) {
-  return add_many(type, std::move(inputs), 1, std::move(attributes)).outputs.front();
+  const DType given = operand_dtype(type, inputs);
+  const DType taken = is_floating(given) ? given : kernel_dtype(type, given);
+  for (std::size_t i = 0; i < inputs.size() && taken != given; ++i) {
+    const auto found = file_.dtypes.find(inputs[i]);
+    if (found != file_.dtypes.end() && found->second == given) inputs[i] = cast_to(inputs[i], taken);
+  }
+  const DType wanted = result_dtype(type, given, attributes);
+  const std::string result = add_many(type, std::move(inputs), 1, std::move(attributes)).outputs.front();
+  return file_.dtypes.at(result) == wanted ? result : cast_to(result, wanted);
 }
 
-std::string Writer::constant(const Tensor& elements, const std::string& wanted) {
-  return file_.initializers
-      .emplace_back(op_graph::Initializer{wanted.empty() ? fresh_name("constant") : file_.unique(wanted), elements})
-      .name;
+std::string Writer::constant(const Tensor& elements, const std::string& wanted, std::optional<bool> trainable) {
+  std::string name = wanted.empty() ? fresh_name("constant") : file_.unique(wanted);
+  file_.dtypes[name] = elements.dtype();
+  file_.initializers.push_back({name, elements, is_floating(elements.dtype()) ? trainable : std::nullopt});
+  return name;
 }
 
 std::string Writer::integers(const Shape& numbers) {

@@ -24,6 +24,7 @@ struct ExportedFile {
 
   std::map<std::string, std::int64_t> uses{};
   std::vector<op_graph::Initializer> initializers{};
+  std::map<std::string, DType> dtypes{};    ///< Of each value.
   std::map<std::string, Names> problems{};  ///< With the nodes that have each.
 };
 
@@ -72,13 +73,15 @@ class Writer {
 
   // ONNX's nodes and constants. Each gives the name of its result.
 
+  /// Integers for which runtimes have no kernel are widened and cast back. A float64 for which they have none throws.
   [[nodiscard]] std::string add(std::string_view type, Names inputs, Config attributes = Config::object());
   op_graph::OpNode& add_many(std::string_view type, Names inputs, std::size_t outputs,
                              Config attributes = Config::object());
   [[nodiscard]] std::string fresh_name(std::string_view leaf) {
     return file_.unique(fmt::format("{}/{}", label_, leaf));
   }
-  [[nodiscard]] std::string constant(const Tensor& elements, const std::string& wanted = {});
+  [[nodiscard]] std::string constant(const Tensor& elements, const std::string& wanted = {},
+                                     std::optional<bool> trainable = false);
   [[nodiscard]] std::string integers(const Shape& numbers);
   [[nodiscard]] std::string number(double element, DType dtype);
   [[nodiscard]] std::string cast_to(const std::string& x, DType dtype);
@@ -86,11 +89,13 @@ class Writer {
   /// An int64 vector. Open sizes are computed from the shapes of earlier values; throws ValueError if one cannot be.
   [[nodiscard]] std::string sizes(const std::vector<Size>& entries);
   [[nodiscard]] std::string shape_of(const TracedValue& like);
+  /// 0, 1, ... as int64, with axes of size 1 after its own.
+  [[nodiscard]] std::string index_ramp(const Size& size, int trailing_axes = 0);
 
  private:
   [[nodiscard]] std::string open_size(const Size& size);
   [[nodiscard]] std::string open_constant(const TracedValue& like);
-  [[nodiscard]] std::string index_ramp(const Size& size, int trailing_axes);
+  [[nodiscard]] DType operand_dtype(std::string_view type, const Names& inputs) const;
 
   const TracedGraph& graph_;
   ExportedFile& file_;

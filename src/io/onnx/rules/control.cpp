@@ -62,12 +62,12 @@ class LoopNode {
     return call_.has(0) ? call_.integer(0) : std::numeric_limits<std::int64_t>::max();
   }
 
-  /// Without a condition among the loop's inputs, that of the body does not count.
+  /// The body's condition counts even if the loop has none among its inputs, as it does in ONNX Runtime.
   [[nodiscard]] Values step(const Tensor& index, std::span<const Value> state) const {
     Values arguments{Value(index), Value(scalar(true))};
     arguments.insert(arguments.end(), state.begin(), state.end());
     Values results = call_.run(body_, arguments);
-    results[0] = call_.has(1) ? reshape(results[0].tensor(), {}) : scalar(true);
+    results[0] = reshape(results[0].tensor(), {});
     return results;
   }
 

@@ -1,4 +1,4 @@
-// The ops that make a tensor from attributes or from a shape. Under tracing, all but the random ones are constants.
+// The ops that make a tensor from attributes or from a shape. Under tracing, they are constants.
 #include <cmath>
 
 #include "io/onnx/rules/rules.hpp"
@@ -44,15 +44,6 @@ Values lower_eye_like(const NodeCall& call) {
   return triu(tril(ones(x.shape(), named_dtype(call, "dtype", x.dtype())), k), k);
 }
 
-// A seed is ignored: ONNX does not say which numbers it stands for, and `set_seed` makes a run repeatable.
-Values lower_random(const NodeCall& call) {
-  const Shape shape = call.has(0) ? call.value().shape() : to_shape(call.integers("shape"));
-  const DType dtype = named_dtype(call, "dtype", call.has(0) ? call.value().dtype() : DType::float32);
-  if (call.node.type.starts_with("RandomNormal"))
-    return random::normal(shape, {call.real("mean", 0), call.real("scale", 1), dtype});
-  return random::uniform(shape, {call.real("low", 0), call.real("high", 1), dtype});
-}
-
 }  // namespace
 
 OpRules creation_rules() {
@@ -60,10 +51,6 @@ OpRules creation_rules() {
       {"Constant", lower_constant, "value_float value_floats value_int value_ints"},
       {"ConstantOfShape", lower_constant_of_shape, "", "v"},
       {"EyeLike", lower_eye_like, "dtype k", "t"},
-      {"RandomNormal", lower_random, "dtype mean scale seed shape"},
-      {"RandomNormalLike", lower_random, "dtype mean scale seed", "t"},
-      {"RandomUniform", lower_random, "dtype high low seed shape"},
-      {"RandomUniformLike", lower_random, "dtype high low seed", "t"},
       {"Range", lower_range, "", "vvv"},
       {"Shape", lower_shape, "start end", "t"},
       {"Size", [](const NodeCall& call) -> Values { return scalar(call.value().stored().size()); }, "", "t"},

@@ -1,8 +1,9 @@
 // Arithmetic, comparisons and activations. They leave the stored order of the axes as it is.
 #include <cmath>
 
+#include "io/onnx/half_floats.hpp"
 #include "io/onnx/rules/rules.hpp"
-#include "tinyml/core/creation.hpp"
+#include "io/onnx/schema.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
@@ -68,8 +69,8 @@ Tensor lower_clip(const Tensor& x, const NodeCall& call) {
 }
 
 Tensor lower_cast(const Tensor& x, const NodeCall& call) {
-  static_cast<void>(call.integer("to"));
-  return cast(x, named_dtype(call, "to"));
+  const std::int64_t type = call.integer("to");
+  return is_half_type(type) ? rounded_to_half(x, type) : cast(x, named_dtype(call, "to"));
 }
 Tensor lower_cast_like(const Tensor& x, const NodeCall& call) { return cast(x, call.value(1).dtype()); }
 Tensor lower_erf(const Tensor& x, const NodeCall& /*call*/) { return cast(erf(x), x.dtype()); }
@@ -82,7 +83,7 @@ Tensor lower_gelu(const Tensor& x, const NodeCall& call) {
 Tensor lower_selu(const Tensor& x, const NodeCall& call) {
   return elu(x, call.real("alpha", 1.6732632423543772)) * call.real("gamma", 1.0507009873554805);
 }
-Tensor lower_thresholded_relu(const Tensor& x, const NodeCall& call) { return threshold(x, call.real("alpha", 1), 0); }
+Tensor lower_thresholded_relu(const Tensor& x, const NodeCall& call) { return where(x > call.real("alpha", 1), x, 0); }
 
 Tensor lower_swish(const Tensor& x, const NodeCall& call) {
   const double alpha = call.real("alpha", 1);
@@ -115,17 +116,6 @@ Values lower_where(const NodeCall& call) {
                       [](const Tensors& x) { return where(x[0], x[1], x[2]); });
 }
 
-/// The file says whether it drops, and `fit` does not change that.
-Values lower_dropout(const NodeCall& call) {
-  const Value& x = call.value();
-  const bool drops = call.has(2) && call.integer(2) != 0;
-  if (!drops && !call.wants(1)) return x;
-  const Tensor rate = call.has(1) ? call.tensor(1) : scalar(0.5F);
-  const Tensor kept = drops ? random::uniform(x.stored().shape()) >= rate : ones(x.stored().shape(), DType::boolean);
-  return {drops ? x.like(cast(where(kept, x.stored() / (1 - rate), 0), x.dtype())) : x,
-          x.like(call.node.version < 10 ? cast(kept, x.dtype()) : kept)};
-}
-
 }  // namespace
 
 OpRules elementwise_rules() {
@@ -147,7 +137,6 @@ OpRules elementwise_rules() {
       {"Cos", unary<cos>},
       {"Cosh", unary<cosh>},
       {"Div", lower_div},
-      {"Dropout", lower_dropout, "ratio seed", ".fv"},
       {"Elu", mapped<lower_elu>, "alpha"},
       {"Equal", binary<equal>},
       {"Erf", mapped<lower_erf>},

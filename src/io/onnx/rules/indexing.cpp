@@ -179,8 +179,9 @@ Values lower_non_zero(const NodeCall& call) {
 }
 
 Values lower_compress(const NodeCall& call) {
-  const Tensor kept = true_positions(call.tensor(1));
   const Value& x = call.value();
+  const std::int64_t size = call.has("axis") ? x.dim(call.integer("axis")) : x.stored().size();
+  const Tensor kept = true_positions(slice(call.tensor(1), 0, {0, size}));
   return call.has("axis") ? x.like(take(x.stored(), kept, x.stored_axis(call.integer("axis"))))
                           : Value(take(x.tensor(), kept));
 }

@@ -32,6 +32,10 @@ Value standardized(const NodeCall& call, const Value& x, int first) {
 /// The file says which statistics are used, and `fit` does not change that.
 Values lower_batch_normalization(const NodeCall& call) {
   const Value& x = call.value();
+  if (!call.flag("spatial", true) && call.value(1).rank() > 1) {  // Each position has statistics of its own.
+    const Tensor scale = call.tensor(1) * rsqrt(call.tensor(4) + call.real("epsilon", default_onnx_epsilon));
+    return (x.tensor() - call.tensor(3)) * scale + call.tensor(2);
+  }
   const BatchNormOptions options{x.stored_axis(1), call.real("epsilon", default_onnx_epsilon)};
   if (!call.flag("training_mode"))
     return x.like(batch_norm(x.stored(), call.tensor(1), call.tensor(2), call.tensor(3), call.tensor(4), options));

@@ -59,7 +59,7 @@ const OpRule fused_attention_rule{"Attention", lower_fused_attention, "axis"};
 class PatternFuser {
  public:
   explicit PatternFuser(const OpGraph& graph) {
-    for (const auto& [name, value] : graph.initializers) constants_.emplace(name, value);
+    for (const op_graph::Initializer& each : graph.initializers) constants_.emplace(each.name, each.value);
     for (const op_graph::Port& output : graph.outputs) ++readers_[output.name];
     for (const OpNode& node : graph.nodes) {
       for (const std::string& name : node.reads()) ++readers_[name];

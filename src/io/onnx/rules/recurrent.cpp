@@ -101,7 +101,11 @@ class RecurrentNode {
     sides.reserve(static_cast<std::size_t>(directions()));
     for (std::int64_t d = 0; d < directions(); ++d) sides.push_back(operands(d));
     const std::optional<RecurrentOptions> options = fused_options();
-    const RecurrentResult result = options ? recurrent(x_, sides, *options) : stepwise(sides);
+    RecurrentResult result = options ? recurrent(x_, sides, *options) : stepwise(sides);
+    if (mask_.defined() && (call_.has(5) || call_.has(6))) {
+      // A row without steps ends in zeros, not in its initial state.
+      for (Tensor& state : result.state) state = where(expand_dims(call_.tensor(4), 1) > 0, state, 0);
+    }
 
     Values outputs(1);
     if (call_.wants(0))
@@ -229,11 +233,11 @@ Values lower_recurrent(const NodeCall& call) { return RecurrentNode(call).run();
 OpRules recurrent_rules() {
   static const std::vector<OpRule> rules{
       {"GRU", lower_recurrent,
-       "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset", "....ff"},
+       "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset", "....f"},
       {"LSTM", lower_recurrent,
-       "activation_alpha activation_beta activations clip direction hidden_size layout input_forget", "....fff"},
+       "activation_alpha activation_beta activations clip direction hidden_size layout input_forget", "....f"},
       {"RNN", lower_recurrent, "activation_alpha activation_beta activations clip direction hidden_size layout",
-       "....ff"},
+       "....f"},
   };
   return rules;
 }

@@ -88,6 +88,7 @@ Values lower_softmax(const NodeCall& call) {
 
 Values lower_hardmax(const NodeCall& call) {
   const Axes axes = softmax_axes_of(call);
+  if (call.value().stored().size() == 0) return call.value();
   const int axis = static_cast<int>(axes.front());
   const Tensor rows = flatten(call.tensor(), axis, static_cast<int>(axes.back()));
   return reshape(one_hot(argmax(rows, axis), rows.dim(axis), {.axis = axis, .dtype = rows.dtype()}),

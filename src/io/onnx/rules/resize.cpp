@@ -37,6 +37,8 @@ class Resampler {
   [[nodiscard]] Value run() const {
     const Value& x = call_.value();
     const std::vector<ResizedAxis> axes = resized_axes();
+    // Whatever the scales are, as in PyTorch and ONNX Runtime.
+    if (std::ranges::all_of(axes, [](const ResizedAxis& each) { return each.inputs == each.outputs; })) return x;
     if (is_plain_bilinear(axes))
       return Value::from_channels_last(resize(x.channels_last(), {axes[0].outputs, axes[1].outputs}));
     Tensor y = x.stored();
@@ -51,6 +53,9 @@ class Resampler {
       inside = inside && tensor(within, along(y, axis));
     }
     if (crops()) y = where(inside, y, call_.real("extrapolation_value", 0));
+    // Integers are truncated, except that antialiasing rounds them.
+    if (y.dtype() != x.dtype() && call_.flag("antialias"))
+      y = x.dtype() == DType::uint8 ? clip(floor(y + 0.5), 0, 255) : sign(y) * floor(abs(y) + 0.5);
     return x.like(cast(y, x.dtype()));
   }
 
@@ -109,21 +114,26 @@ class Resampler {
            axes[1].axis == 3 && std::ranges::all_of(axes, is_whole);
   }
 
-  /// The position in the input of an output.
+  /// The position in the input of an output. It is worked out in float32, which decides the neighbour of one that is
+  /// close to a tie. Corners are those of the whole output: ONNX's reference has an unrounded length, but no runtime
+  /// does.
   [[nodiscard]] double source(const ResizedAxis& axis, std::int64_t output) const {
-    const double x = static_cast<double>(output);
-    const double inputs = static_cast<double>(axis.inputs);
-    const double length = axis.scale * inputs;
-    if (coordinates_ == "asymmetric") return x / axis.scale;
-    if (coordinates_ == "tf_half_pixel_for_nn") return (x + 0.5) / axis.scale;
-    if (coordinates_ == "align_corners") return axis.outputs == 1 ? 0 : x * (inputs - 1) / (length - 1);
-    if (crops())
-      return (inputs - 1) *
-             (axis.region_start + (axis.region_end - axis.region_start) * (axis.outputs == 1 ? 0.5 : x / (length - 1)));
+    const float x = static_cast<float>(output);
+    const float inputs = static_cast<float>(axis.inputs);
+    const float outputs = static_cast<float>(axis.outputs);
+    const float scale = static_cast<float>(axis.scale);
+    if (coordinates_ == "asymmetric") return x / scale;
+    if (coordinates_ == "tf_half_pixel_for_nn") return (x + 0.5F) / scale;
+    if (coordinates_ == "align_corners") return axis.outputs == 1 ? 0 : x * (inputs - 1) / (outputs - 1);
+    if (crops()) {
+      const float start = static_cast<float>(axis.region_start);
+      const float extent = static_cast<float>(axis.region_end) - start;
+      return start * (inputs - 1) +
+             (axis.outputs == 1 ? extent * (inputs - 1) / 2 : x * extent * (inputs - 1) / (outputs - 1));
+    }
     if (coordinates_ == "pytorch_half_pixel" && axis.outputs == 1) return 0;
-    const double shift =
-        coordinates_ == "half_pixel_symmetric" ? inputs / 2 * (1 - static_cast<double>(axis.outputs) / length) : 0;
-    return shift + (x + 0.5) / axis.scale - 0.5;
+    if (coordinates_ != "half_pixel_symmetric") return (x + 0.5F) / scale - 0.5F;
+    return static_cast<float>(inputs / 2 * (1 - outputs / (scale * inputs)) + (x + 0.5) / scale - 0.5);
   }
 
   [[nodiscard]] static std::int64_t clamped(double position, const ResizedAxis& axis) {
@@ -137,8 +147,7 @@ class Resampler {
     LoadBudget::spend(axis.outputs, bytes_per_tap);
     Integers indices;
     for (std::int64_t i = 0; i < axis.outputs; ++i) {
-      // Rounding to float32 keeps a position that should be whole, or a half, from falling just short.
-      const double at = static_cast<float>(source(axis, i));
+      const double at = source(axis, i);
       indices.push_back(clamped(rounding == "floor"               ? std::floor(at)
                                 : rounding == "ceil"              ? std::ceil(at)
                                 : rounding == "round_prefer_ceil" ? std::floor(at + 0.5)

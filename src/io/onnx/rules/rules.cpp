@@ -7,9 +7,10 @@
 namespace tinyml::detail::onnx {
 
 std::span<const RuleFamily> rule_families() {
-  static const std::array<RuleFamily, 12> families{{{"Elementwise", elementwise_rules()},
+  static const std::array<RuleFamily, 13> families{{{"Elementwise", elementwise_rules()},
                                                     {"Reductions", reduction_rules()},
-                                                    {"Constants and noise", creation_rules()},
+                                                    {"Constants", creation_rules()},
+                                                    {"Noise", noise_rules()},
                                                     {"Shapes", shape_rules()},
                                                     {"Indexing", indexing_rules()},
                                                     {"Products", product_rules()},

@@ -25,6 +25,7 @@ using OpRules = std::span<const OpRule>;
 [[nodiscard]] OpRules elementwise_rules();
 [[nodiscard]] OpRules reduction_rules();
 [[nodiscard]] OpRules creation_rules();
+[[nodiscard]] OpRules noise_rules();
 [[nodiscard]] OpRules shape_rules();
 [[nodiscard]] OpRules indexing_rules();
 [[nodiscard]] OpRules product_rules();
@@ -46,6 +47,9 @@ struct RuleFamily {
 
 /// Replaces what exporters spell out in several nodes, such as attention, by one node for the fused op.
 void fuse_patterns(OpGraph& graph);
+
+/// The state of the random numbers of a node that has a seed.
+[[nodiscard]] Variable seeded_generator(double seed);
 
 /// A list that older opsets have as an attribute, and newer ones as an input. It is empty if it is neither.
 [[nodiscard]] inline Integers listed(const NodeCall& call, std::string_view attribute, std::size_t input) {

@@ -114,8 +114,11 @@ Values lower_slice(const NodeCall& call) {
   const Integers steps = call.has(4) ? call.integers(4) : Integers(starts.size(), 1);
   std::vector<Slice> slices(static_cast<std::size_t>(x.rank()));
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    slices[static_cast<std::size_t>(x.stored_axis(axes[i]))] = {std::max(starts[i], -x.dim(axes[i])), ends.at(i),
-                                                                steps.at(i)};
+    // To ONNX Runtime, the largest integer means "to the end" in either direction.
+    const bool to_the_end =
+        ends.at(i) == std::numeric_limits<std::int64_t>::max() || ends[i] == std::numeric_limits<std::int32_t>::max();
+    slices[static_cast<std::size_t>(x.stored_axis(axes[i]))] = {
+        std::max(starts[i], -x.dim(axes[i])), to_the_end ? std::nullopt : std::optional(ends[i]), steps.at(i)};
   }
   return x.like(slice(x.stored(), slices));
 }

@@ -55,7 +55,7 @@ struct SlidingWindow {
         after[axis] = total - before[axis];
       }
       const std::int64_t room = inputs[axis] + before[axis] + after[axis] - span(axis);
-      const bool rounds_up = automatic == "NOTSET" && call.flag("ceil_mode");
+      const bool rounds_up = !automatic.starts_with("SAME") && call.flag("ceil_mode");
       if (room + (rounds_up ? stride - 1 : 0) < 0)
         throw ShapeError("the window {} is larger than the padded input {}", sizes, call.value().shape());
       outputs.push_back((room + (rounds_up ? stride - 1 : 0)) / stride + 1);

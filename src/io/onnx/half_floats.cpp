@@ -1,0 +1,155 @@
+#include "io/onnx/half_floats.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "io/onnx/rules/rules.hpp"
+#include "io/onnx/schema.hpp"
+#include "ops/axis_rules.hpp"
+#include "tinyml/core/apply.hpp"
+#include "tinyml/ops.hpp"
+
+namespace tinyml::detail::onnx {
+namespace {
+
+float nearest_float16(float x) {
+  constexpr float smallest_normal = 0x1p-14F;
+  constexpr float first_to_overflow = 65520;
+  constexpr std::uint32_t exponent_bits = 0x7f800000;
+  const float magnitude = std::abs(x);
+  // Beside a number that is 2^13 times as large, a float32 keeps just the 11 bits that a float16 has.
+  const float large =
+      std::bit_cast<float>(std::bit_cast<std::uint32_t>(std::max(magnitude, smallest_normal)) & exponent_bits) *
+      0x1p13F;
+  return std::copysign(magnitude >= first_to_overflow ? HUGE_VALF : magnitude + large - large, x);
+}
+
+float nearest_bfloat16(float x) {
+  const std::uint32_t bits = std::bit_cast<std::uint32_t>(x);
+  return std::isnan(x) ? x : std::bit_cast<float>((bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000);
+}
+
+struct RoundToHalf {
+  static constexpr std::string_view name = half_rounding_name;
+  std::int64_t type = float16_type;
+
+  [[nodiscard]] Config attributes() const { return Config::object({{"to", type}}); }
+  [[nodiscard]] static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
+  [[nodiscard]] static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {inputs[0].size()}; }
+  [[nodiscard]] static Tensors vjp(const Backward& backward) { return {backward.gradient()}; }
+  [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) { return in_parts(broadcast_rules(inputs)); }
+  void run(const KernelCall& call) const { reference(call); }
+  void reference(const KernelCall& call) const {
+    const std::span x(call.input().data<float>(), static_cast<std::size_t>(call.input().size()));
+    std::ranges::transform(x, call.output().data<float>(), [&](float each) {
+      return type == float16_type ? nearest_float16(each) : nearest_bfloat16(each);
+    });
+  }
+};
+
+/// The 16-bit type that a node casts to, or 0.
+std::int64_t half_cast_type(const OpNode& node) {
+  const Config* to = node.type == "Cast" && node.outputs.size() == 1 ? node.attributes.find("to") : nullptr;
+  return to != nullptr && to->is_number() && is_half_type(to->as_integer()) ? to->as_integer() : 0;
+}
+
+OpNode cast_node(const std::string& from, const std::string& to, std::int64_t type) {
+  return {.name = to,
+          .type = "Cast",
+          .inputs = {from},
+          .outputs = {to},
+          .attributes = Config::object({{"to", type}}),
+          .rule = find_rule("Cast")};
+}
+
+/// Finds the type of each value from that of its node's inputs, and turns a CastLike to 16 bits into a Cast.
+void follow_half_types(OpGraph& graph, HalfTypes& types) {
+  static const std::set<std::string_view> give_other_types{
+      "ArgMax",         "ArgMin", "Cast", "Equal",       "Greater",           "GreaterOrEqual",
+      "IsInf",          "IsNaN",  "Less", "LessOrEqual", "NonMaxSuppression", "NonZero",
+      "SequenceLength", "Shape",  "Size"};
+  for (OpNode& node : graph.nodes) {
+    for (const auto& [name, inner] : node.graphs) follow_half_types(*inner, types);
+    const std::size_t model = node.type == "Where" || node.type == "CastLike" ? 1 : 0;
+    if (node.outputs.empty() || model >= node.inputs.size()) continue;
+    const auto found = types.find(node.inputs[model]);
+    if (found != types.end() && node.type == "CastLike")
+      node = cast_node(node.inputs[0], node.outputs[0], found->second);
+    if (half_cast_type(node) != 0) {
+      types[node.outputs[0]] = half_cast_type(node);
+    } else if (found != types.end() && !give_other_types.contains(node.type)) {
+      types[node.outputs[0]] = found->second;
+    }
+  }
+}
+
+using Renamed = std::map<std::string, std::string>;
+
+void rename_value(std::string& name, const Renamed& renamed) {
+  if (const auto found = renamed.find(name); found != renamed.end()) name = found->second;
+}
+
+/// Lets each node read the float32 form of a value. A Cast takes one of `narrow`, which have 16 bits, as it is.
+void read_widened(OpGraph& graph, Renamed& widened, std::set<std::string>& narrow, bool outermost) {
+  Names made;
+  for (const OpNode& node : graph.nodes) {
+    if (half_cast_type(node) != 0) made.push_back(node.outputs[0]);
+  }
+  for (const op_graph::Port& input : graph.inputs) {
+    if (input.narrow_type != 0) made.push_back(input.name);
+  }
+  std::set<std::string> defined;
+  for (const OpNode& node : graph.nodes) defined.insert(node.outputs.begin(), node.outputs.end());
+  for (const std::string& name : made) {
+    narrow.insert(name);
+    widened[name] = name + "/float32";
+    // A file that we wrote has the Cast already.
+    if (!defined.contains(widened[name]))
+      graph.nodes.push_back(cast_node(name, widened[name], type_of_dtype(DType::float32)));
+  }
+  for (OpNode& node : graph.nodes) {
+    for (std::string& input : node.inputs) {
+      if (node.type != "Cast" || !narrow.contains(input)) rename_value(input, widened);
+    }
+    for (const auto& [name, inner] : node.graphs) read_widened(*inner, widened, narrow, false);
+  }
+  if (outermost) return;
+  for (op_graph::Port& output : graph.outputs) rename_value(output.name, widened);
+  for (const std::string& name : made) widened.erase(name);  // Another branch may have the same names.
+}
+
+}  // namespace
+
+Tensor rounded_to_half(const Tensor& x, std::int64_t type) {
+  return tinyml::apply(RoundToHalf{type}, cast(x, DType::float32));
+}
+
+void widen_half_floats(OpGraph& graph, HalfTypes declared) {
+  follow_half_types(graph, declared);
+  if (declared.empty()) return;
+  std::set<std::string> narrow;
+  for (op_graph::Port& input : graph.inputs) {
+    if (declared.contains(input.name)) input.narrow_type = declared.at(*narrow.insert(input.name).first);
+  }
+  for (const OpNode& node : graph.nodes) {
+    if (half_cast_type(node) != 0) narrow.insert(node.outputs[0]);
+  }
+  // An output that is computed in float32 leaves its name to a Cast.
+  Renamed unrounded;
+  for (op_graph::Port& output : graph.outputs) {
+    if (!declared.contains(output.name) || output.dtype.value_or(DType::float32) != DType::float32) continue;
+    output.narrow_type = declared.at(output.name);
+    if (!narrow.contains(output.name)) unrounded[output.name] = output.name + "/unrounded";
+  }
+  for (OpNode& node : graph.nodes) {
+    for (std::string& output : node.outputs) rename_value(output, unrounded);
+  }
+  for (op_graph::Initializer& initializer : graph.initializers) rename_value(initializer.name, unrounded);
+  Renamed widened = unrounded;
+  read_widened(graph, widened, narrow, true);
+  for (const auto& [output, source] : unrounded) graph.nodes.push_back(cast_node(source, output, declared.at(output)));
+  op_graph::link(graph);
+}
+
+}  // namespace tinyml::detail::onnx
