@@ -23,6 +23,7 @@ function(tinyml_library target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
                                        PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE TINYML_COMPILING_LIBRARY)  # Tells its ops from those of users.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   # A section for each function lets the linker drop whatever a program does not use.
   target_compile_options(${target} PRIVATE

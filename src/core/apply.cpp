@@ -4,6 +4,7 @@
 #include "core/hooks.hpp"
 #include "core/load_budget.hpp"
 #include "core/node_namer.hpp"
+#include "core/origin.hpp"
 #include "core/recording.hpp"
 #include "core/tensor_data.hpp"
 
@@ -13,11 +14,13 @@ TensorList apply_op(const Op& op, TensorSpan inputs, const CallSite& site) {
   SpecList input_specs;
   input_specs.reserve(inputs.size());
   bool all_have_values = true;
+  bool from_variable = false;
   for (const Tensor& input : inputs) {
     if (!input.defined()) throw StateError("{}: input {} is an undefined tensor", op.name(), input_specs.size());
     const TensorData& data = TensorAccess::data(input);
     if (data.symbol != nullptr) return data.symbol->apply(op, inputs, site);
     all_have_values = all_have_values && data.has_value;
+    from_variable = from_variable || data.origin != nullptr;
     input_specs.push_back(data.view.spec);
   }
   const SpecList output_specs = op.infer(input_specs);
@@ -42,6 +45,7 @@ TensorList apply_op(const Op& op, TensorSpan inputs, const CallSite& site) {
     outputs = execute(op, inputs, input_specs, output_specs);
   }
 
+  if (from_variable && current.tracer == nullptr) pass_on_origin(op, inputs, outputs, site);
   for (TapeHook* tape = current.tape; tape != nullptr; tape = tape->outer) tape->record(op, inputs, outputs, info);
   return outputs;
 }

@@ -26,7 +26,7 @@ std::shared_ptr<NodeInfo> describe_variable(const Variable& variable) {
   // A layer may have been built under other scopes than it is called in; its weights go where its ops are.
   const std::optional<std::string> scope = ScopeStack::path_of_owner(data.owner);
   std::shared_ptr<NodeInfo> info = std::make_shared<NodeInfo>();
-  info->name = scope && !scope->empty() ? *scope + '/' + data.leaf_name : data.name;
+  info->name = scope && !scope->empty() ? *scope + '/' + data.leaf_name : variable.name();
   info->op_type = "Variable";
   info->kind = NodeKind::variable;
   info->output_specs = {data.spec};

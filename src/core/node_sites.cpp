@@ -85,7 +85,7 @@ NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSit
 NodeSite& variable_site(const Variable& variable) {
   const VariableData& data = VariableAccess::data(variable);
   Fingerprint hash;
-  hash.add(2 * data.serial + (data.trainable ? 1 : 0), ScopeStack::fingerprint());
+  hash.add(2 * data.serial + (variable.trainable() ? 1 : 0), ScopeStack::fingerprint());
   return site_table().find_or_add(hash.value(), [&] { return describe_variable(variable); });
 }
 

@@ -27,6 +27,7 @@ Tensor Tensor::contiguous() const {
   auto data = std::allocate_shared<detail::TensorData>(detail::PoolAllocator<detail::TensorData>{}, *copy.data_);
   data->id = data_->id;
   data->annotations = data_->annotations;
+  data->origin = data_->origin;
   return detail::TensorAccess::wrap(std::move(data));
 }
 

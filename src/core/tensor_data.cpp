@@ -29,10 +29,17 @@ std::shared_ptr<TensorData> new_tensor_data() {
 
 void TensorAccess::throw_undefined() { throw StateError("the tensor is undefined: it was never given a value"); }
 
-bool TensorAccess::is_sole_owner(const Tensor& tensor) {
-  const TensorData& own = data(tensor);
-  if (own.borrowed || tensor.data_.use_count() != 1 || own.storage.use_count() != 1) return false;
-  std::atomic_thread_fence(std::memory_order_acquire);  // `use_count` alone does not order the last reader's reads.
+bool TensorAccess::are_sole_owners(const Tensor& first, const Tensor& second) {
+  const TensorData& own = data(first);
+  if (own.borrowed || first.data_ != second.data_ || first.data_.use_count() != 2 || own.storage.use_count() != 1)
+    return false;
+  // `use_count` alone does not order the last reader's reads.
+#ifdef __SANITIZE_THREAD__
+  std::shared_ptr<const void>(first.data_).reset();  // The sanitizer follows no fence.
+  std::shared_ptr<const void>(own.storage).reset();
+#else
+  std::atomic_thread_fence(std::memory_order_acquire);
+#endif
   return true;
 }
 

@@ -8,13 +8,17 @@
 
 namespace tinyml::detail {
 
+struct Origin;
+
 struct TensorData {
   TensorView view{};
   std::shared_ptr<const void> storage{};  ///< Keeps the elements alive.
   /// Identifies the value to tapes, traces and recordings. Unlike an address, it is never used again.
   std::uint64_t id = 0;
   bool has_value = true;
-  bool borrowed = false;  ///< The elements are the host's.
+  bool borrowed = false;                   ///< The elements are the host's.
+  bool is_variable_value = false;          ///< The variable of `origin` holds this very tensor, or once did.
+  std::shared_ptr<const Origin> origin{};  ///< Null unless it comes from a variable.
   std::shared_ptr<const Symbol> symbol{};
   Annotations annotations{};
 };
@@ -30,8 +34,11 @@ struct TensorAccess {
     tensor.data_ = std::move(data);
     return tensor;
   }
-  /// Whether `tensor` is the only way to reach its elements, so that writing to them changes no other tensor.
-  [[nodiscard]] static bool is_sole_owner(const Tensor& tensor);
+  /// For a new tensor that nothing else has seen.
+  [[nodiscard]] static TensorData& unshared_data(const Tensor& tensor) { return const_cast<TensorData&>(data(tensor)); }
+  /// Whether these are copies of one handle and the only ways to reach its elements, so that writing to them changes no
+  /// other tensor.
+  [[nodiscard]] static bool are_sole_owners(const Tensor& first, const Tensor& second);
 
  private:
   [[noreturn]] static void throw_undefined();

@@ -1,11 +1,13 @@
-// What a Variable handle points to.
+// What a Variable handle points to. `transactions.hpp` has the ways to read or assign several at once.
 #pragma once
 #include <atomic>
-#include <mutex>
+#include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/blocks.hpp"
+#include "core/origin.hpp"
 #include "core/spin_lock.hpp"
 #include "core/tensor_data.hpp"
 #include "tinyml/core/record.hpp"
@@ -13,45 +15,67 @@
 
 namespace tinyml::detail {
 
-struct VariableData {
-  explicit VariableData(const Tensor& initial) : spec(initial.spec()), value_(owned_alias(initial)) {
-    serial = id_of(value_);
-  }
+class Commit;
 
-  /// The value, unseen by tapes, traces and recordings. It is row-major.
-  [[nodiscard]] Tensor load() const {
-    const std::lock_guard guard(lock_);
-    return value_;
-  }
-  /// The same, and whether nothing else but this variable could reach its elements.
-  [[nodiscard]] Tensor load(bool& sole_owner) const {
-    const std::lock_guard guard(lock_);
-    sole_owner = TensorAccess::is_sole_owner(value_);
-    return value_;
-  }
-  /// Takes a row-major tensor that no tape has seen.
-  void store(Tensor value) {
-    label_tensor(value, name);
-    const std::lock_guard guard(lock_);
-    std::swap(value_, value);
-    mark_assigned();
-  }
-  /// For an update in place.
-  void mark_assigned() { version.fetch_add(1, std::memory_order_release); }
+using WeightProjection = std::function<Tensor(const Tensor&)>;
+
+struct VariableData {
+  struct State {
+    Tensor value;  ///< Row-major.
+    std::uint64_t version = 0;
+  };
+
+  [[nodiscard]] static std::shared_ptr<VariableData> make(const Tensor& initial, std::string name, bool trainable);
+
+  /// The value as this thread sees it, unseen by tapes, traces and recordings. It waits for the end of another thread's
+  /// update in place.
+  [[nodiscard]] Tensor load() const;
+  /// The same, but undefined where that would wait.
+  [[nodiscard]] Tensor try_load() const;
+  [[nodiscard]] std::uint64_t version() const;
+
+  /// Takes a new row-major tensor that nothing else has seen. Returns the old one, to be freed after the commit.
+  Tensor store(Tensor value, const Commit& commit);
+
+  /// Whether the caller may write over `held`: it is the value, and nothing else can reach its elements. If so, other
+  /// threads cannot read the variable until one of the next two.
+  [[nodiscard]] bool begin_update(const Tensor& held);
+  void end_update(const Commit& commit);
+  void abandon_update();
 
   TensorSpec spec;
   std::uint64_t serial = 0;  ///< Unlike its address, it is never used again.
-  std::string name;
   std::string leaf_name;
   const void* owner = nullptr;
   std::vector<SourceFrame> frames;
-  std::atomic<bool> trainable = false;
-  std::atomic<std::uint64_t> version = 0;
+  std::shared_ptr<const Origin> origin;  ///< It has the name, and whether the variable is trainable.
+  /// That of the layer whose weight it is, for as long as that lives.
+  std::weak_ptr<const WeightProjection> constraint;
+  /// Of the last value that came out of it. An update in place keeps the id, and a traced assignment the version.
+  std::atomic<std::uint64_t> constrained_id = 0;
+  std::atomic<std::uint64_t> constrained_version = 0;
 
  private:
+  friend class JointAssignment;
+  friend class VariableSnapshot;
+
+  /// What all threads share. The value is undefined during another thread's update in place.
+  [[nodiscard]] State shared_state() const;
+  /// Has the next updates go to new memory, so that a reader which had to wait gets its turn, and need not wait again.
+  void expect_readers() const;
+  void mark_as_value(const Tensor& value) const;
+  /// Swaps in the value, with at least this version.
+  void publish(State& state, const Commit& commit);
+
   mutable SpinLock lock_;
   Tensor value_;
+  std::atomic<std::uint64_t> version_ = 0;
+  std::atomic<const void*> updating_thread_ = nullptr;
+  mutable int updates_out_of_place_ = 0;
 };
+
+/// Applies the variable's constraint, if it has one and its present value did not just come out of it.
+void constrain(const Variable& variable);
 
 struct VariableAccess {
   /// Throws StateError for an undefined variable.
@@ -59,10 +83,12 @@ struct VariableAccess {
     if (!variable.defined()) throw StateError("the variable is undefined: it was never given a value");
     return *variable.data_;
   }
+  [[nodiscard]] static Variable wrap(std::shared_ptr<VariableData> data) {
+    Variable variable;
+    variable.data_ = std::move(data);
+    return variable;
+  }
   [[nodiscard]] static std::weak_ptr<const void> weak(const Variable& variable) { return variable.data_; }
-  /// The variable that gave `tensor` in one of this thread's last few reads outside a trace, or an undefined one. It is
-  /// how an op on symbolic tensors tells a variable among its operands from a constant.
-  [[nodiscard]] static Variable recently_read_as(const Tensor& tensor);
 };
 
 }  // namespace tinyml::detail

@@ -6,8 +6,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/premises.hpp"
 #include "core/run_hook.hpp"
 #include "core/settings.hpp"
+#include "core/transactions.hpp"
 #include "distribute/collectives.hpp"
 #include "graph/executor.hpp"
 #include "graph/passes/passes.hpp"
@@ -67,7 +69,9 @@ class ReplicaGraphs final : public ReplicatedFunction {
       for (const Variable& copy : variable->copies) copy.assign(variable->original);
     }
     const std::shared_ptr<void> observed = observe_run(&compiled);
+    ThreadValues* const snapshot = ThreadValues::innermost();
     replicas_->run([&](int local) {
+      const ThreadValues::Share same_weights(snapshot);
       const auto at = static_cast<std::size_t>(local);
       parts[at] = run_plan(compiled.plans[at], parts[at]);
     });
@@ -80,6 +84,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
     Signature signature;  ///< The first replica's; with `share`, it settles those of the others.
     BatchShare share;
     std::uint64_t settings;
+    Premises premises{};
     std::vector<Plan> plans{};
     std::vector<MirroredVariable*> mirrored{};
   };
@@ -102,7 +107,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
     };
     const auto found = std::ranges::find_if(cache_, [&](const Compiled& entry) {
       return entry.share == share && entry.settings == settings_epoch() &&
-             std::ranges::equal(entry.signature, parts.front(), fits);
+             std::ranges::equal(entry.signature, parts.front(), fits) && entry.premises.hold();
     });
     if (found != cache_.end()) {
       cache_.splice(cache_.begin(), cache_, found);
@@ -115,6 +120,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
 
   [[nodiscard]] Compiled compile(const Results& parts, BatchShare share) {
     Compiled compiled{signature_of(parts.front()), share, settings_epoch()};
+    const Premises::Collector premises;
     std::vector<Graph> graphs;
     for (int local = 0; local < count(); ++local) {
       const ActiveReplica replica(replicas_->rank * count() + local, replicas_->ranks * count(),
@@ -122,6 +128,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
                                   replicas_->options.num_packs);
       graphs.push_back(trace_call(body_, signature_of(parts[static_cast<std::size_t>(local)])).graph);
     }
+    compiled.premises = premises.finish();
 
     const EagerScope eager;
     std::unordered_map<const void*, MirroredVariable*> assigned;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/tensor_data.hpp"
+#include "core/transactions.hpp"
 
 namespace tinyml::detail {
 
@@ -41,8 +42,15 @@ std::shared_ptr<DerivedWeight> DerivedWeight::shared(WeightRecipe recipe) {
 }
 
 Tensor DerivedWeight::current() {
-  std::uint64_t version_sum = 0;
-  for (const Variable& variable : recipe_.variables) version_sum += variable.version();
+  const auto sum_of_versions = [&] {
+    std::uint64_t sum = 0;
+    for (const Variable& variable : recipe_.variables) sum += variable.version();
+    return sum;
+  };
+  if (const std::lock_guard guard(mutex_); value_.defined() && sum_of_versions() == version_sum_) return value_;
+
+  const VariableSnapshot snapshot(recipe_.variables);  // The value must be that of the versions that it is kept under.
+  const std::uint64_t version_sum = sum_of_versions();
   const std::lock_guard guard(mutex_);
   if (!value_.defined() || version_sum != version_sum_) {
     const EagerScope eager;
@@ -51,6 +59,10 @@ Tensor DerivedWeight::current() {
     version_sum_ = version_sum;
   }
   return value_;
+}
+
+WeightDeriver::WeightDeriver(Graph& graph, const ValueUses& uses) : graph_(graph), uses_(uses) {
+  for (const Graph::Assignment& assignment : graph.assignments) assigned_.insert(assignment.variable.id());
 }
 
 std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
@@ -64,13 +76,11 @@ std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
   }
 
   WeightRecipe recipe;
-  const auto assigns_it = [&](const Graph::Assignment& each) { return each.variable.id() == node->variable.id(); };
   if (node->kind == GraphNode::Kind::constant) {
     recipe = {fmt::format("c{}", id_of(node->constant)), {}, [constant = node->constant] { return constant; }};
   } else if (node->kind == GraphNode::Kind::derived) {
     recipe = node->derived->recipe();
-  } else if (node->kind == GraphNode::Kind::variable &&
-             std::none_of(graph_.assignments.begin(), graph_.assignments.end(), assigns_it)) {
+  } else if (node->kind == GraphNode::Kind::variable && !assigned_.contains(node->variable.id())) {
     recipe = {
         fmt::format("v{}", node->variable.id()), {node->variable}, [read = node->variable] { return read.value(); }};
   } else {

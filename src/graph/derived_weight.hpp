@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -45,7 +46,7 @@ class DerivedWeight {
 /// Finds the values of a graph that no run changes, and adds nodes derived from them.
 class WeightDeriver {
  public:
-  WeightDeriver(Graph& graph, const ValueUses& uses) : graph_(graph), uses_(uses) {}
+  WeightDeriver(Graph& graph, const ValueUses& uses);
 
   /// For a constant, a derived weight, a variable that the graph does not assign, or a view of one of those.
   [[nodiscard]] std::optional<WeightRecipe> recipe_of(ValueId value) const;
@@ -59,6 +60,7 @@ class WeightDeriver {
  private:
   Graph& graph_;
   const ValueUses& uses_;
+  std::unordered_set<const void*> assigned_;  ///< The ids of the variables that the graph assigns.
   std::vector<GraphNode> added_;
 };
 

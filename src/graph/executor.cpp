@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "core/arena.hpp"
 #include "core/error_scope.hpp"
 #include "core/float_mode.hpp"
 #include "core/recording.hpp"
+#include "core/transactions.hpp"
 #include "core/variable_data.hpp"
 #include "graph/control/body.hpp"
 #include "graph/control/history.hpp"
@@ -20,10 +22,17 @@ namespace {
 
 /// Where one buffer outside the arena is during a run.
 struct RunSlot {
+  RunSlot() = default;
+  RunSlot(const RunSlot&) = delete;
+  RunSlot& operator=(const RunSlot&) = delete;
+  ~RunSlot() {
+    if (updated != nullptr) updated->abandon_update();
+  }
+
   std::byte* address = nullptr;
   Tensor owner;
-  bool sole_owner = false;  ///< Of a variable's memory, when the run began.
-  bool in_place = false;    ///< A result in a variable's memory.
+  VariableData* updated = nullptr;  ///< The variable whose memory a result has, until that is committed.
+  bool in_place = false;            ///< A result in a variable's memory.
   bool from_heap = false;
   bool unclaimed = false;  ///< The owner is a new result that nothing returns yet.
 };
@@ -64,6 +73,12 @@ class PlanRun {
  public:
   /// It makes all results here, so that nothing can fail between the first update in place and the last assignment.
   PlanRun(const Plan& plan, TensorSpan inputs) : plan_(plan), memory_(plan), slots_(memory_.slots()) {
+    const Commit::Count seen = Commit::count();
+    if (!bind_weights() || !Commit::none_since(seen)) {
+      const VariableSnapshot snapshot(variables_read_by(plan));
+      static_cast<void>(bind_weights());
+    }
+    // Only now does it reserve variables for itself, so that it never waits for others while others wait for it.
     for (const std::size_t index : plan.external) bind(plan.buffers[index], inputs);
     results_.reserve(plan.outputs.size() + plan.assignments.size());
     for (const Plan::Place& output : plan.outputs)
@@ -106,15 +121,7 @@ class PlanRun {
   /// Assigns the variables, and returns the outputs.
   [[nodiscard]] GraphFunction::Results finish() && {
     if (plan_.assignments.empty()) return std::move(results_);
-    const ForkGuard fork_guard;
-    for (std::size_t i = 0; i < plan_.assignments.size(); ++i) {
-      VariableData& variable = VariableAccess::data(plan_.assignments[i].variable);
-      if (Tensor& value = results_[plan_.outputs.size() + i]; value.defined()) {
-        variable.store(std::move(value));
-      } else {
-        variable.mark_assigned();
-      }
-    }
+    commit_assignments();
     results_.resize(plan_.outputs.size());
     return std::move(results_);
   }
@@ -122,18 +129,52 @@ class PlanRun {
  private:
   using Kind = Plan::Buffer::Kind;
 
+  /// Leaves the old values among the results.
+  void commit_assignments() {
+    const Commit commit;
+    for (std::size_t i = 0; i < plan_.assignments.size(); ++i) {
+      const Plan::Assignment& assignment = plan_.assignments[i];
+      if (Tensor& value = results_[plan_.outputs.size() + i]; value.defined()) {
+        value = VariableAccess::data(assignment.variable).store(std::move(value), commit);
+      } else {
+        std::exchange(slots_[plan_.buffers[assignment.value.buffer].slot].updated, nullptr)->end_update(commit);
+      }
+    }
+  }
+
+  /// Fails if another thread is updating one of them in place.
+  [[nodiscard]] bool bind_weights() {
+    for (const std::size_t index : plan_.external) {
+      const Plan::Buffer& buffer = plan_.buffers[index];
+      Tensor& owner = slots_[buffer.slot].owner;
+      if (buffer.kind == Kind::variable) {
+        owner = VariableAccess::data(plan_.nodes[buffer.node].variable).try_load();
+        if (!owner.defined()) return false;
+      } else if (buffer.kind == Kind::derived) {
+        owner = plan_.nodes[buffer.node].derived->current();
+      }
+    }
+    return true;
+  }
+
   void bind(const Plan::Buffer& buffer, TensorSpan inputs) {
     RunSlot& slot = slots_[buffer.slot];
     if (buffer.kind == Kind::input) {
       slot.owner = inputs[buffer.input].contiguous();
     } else if (buffer.kind == Kind::constant) {
       slot.owner = plan_.nodes[buffer.node].constant;
-    } else if (buffer.kind == Kind::variable) {
-      slot.owner = VariableAccess::data(plan_.nodes[buffer.node].variable).load(slot.sole_owner);
-    } else if (buffer.kind == Kind::derived) {
-      slot.owner = plan_.nodes[buffer.node].derived->current();
-    } else if (buffer.overwrites != no_index && slots_[plan_.buffers[buffer.overwrites].slot].sole_owner) {
-      slot.owner = slots_[plan_.buffers[buffer.overwrites].slot].owner;
+    } else if (buffer.kind == Kind::result) {
+      bind_result(buffer, slot);
+    }
+    slot.address = static_cast<std::byte*>(const_cast<void*>(TensorAccess::data(slot.owner).view.pointer));
+  }
+
+  void bind_result(const Plan::Buffer& buffer, RunSlot& slot) {
+    const Plan::Buffer* const old = buffer.overwrites == no_index ? nullptr : &plan_.buffers[buffer.overwrites];
+    VariableData* const variable = old == nullptr ? nullptr : &VariableAccess::data(plan_.nodes[old->node].variable);
+    if (variable != nullptr && variable->begin_update(slots_[old->slot].owner)) {
+      slot.updated = variable;
+      slot.owner = slots_[old->slot].owner;
       slot.in_place = true;
     } else {
       const std::int64_t allocations_before = thread_heap_allocations();
@@ -141,7 +182,6 @@ class PlanRun {
       slot.from_heap = thread_heap_allocations() != allocations_before;
       slot.unclaimed = true;
     }
-    slot.address = static_cast<std::byte*>(const_cast<void*>(TensorAccess::data(slot.owner).view.pointer));
   }
 
   [[nodiscard]] std::byte* address_of(std::size_t index, std::int64_t byte_offset) const {
@@ -307,12 +347,24 @@ class PlanRun {
 
 }  // namespace
 
+PooledVector<Variable> variables_read_by(const Plan& plan) {
+  PooledVector<Variable> variables;
+  for (const Plan::Buffer& buffer : plan.buffers) {
+    if (buffer.kind == Plan::Buffer::Kind::variable) variables.push_back(plan.nodes[buffer.node].variable);
+    if (buffer.kind != Plan::Buffer::Kind::derived) continue;
+    const Variables& sources = plan.nodes[buffer.node].derived->recipe().variables;
+    variables.insert(variables.end(), sources.begin(), sources.end());
+  }
+  return variables;
+}
+
 GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs) {
   ForkGuard preparing;
   return run_plan(plan, inputs, preparing);
 }
 
 GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing) {
+  Wiring::end();
   PlanRun run(plan, inputs);
   preparing.release();
   if (Recording* const recording = modes().recording) {

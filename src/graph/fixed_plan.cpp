@@ -8,9 +8,11 @@
 
 #include "core/error_scope.hpp"
 #include "core/float_mode.hpp"
+#include "core/transactions.hpp"
 #include "core/variable_data.hpp"
 #include "graph/control/control_ops.hpp"
 #include "graph/derived_weight.hpp"
+#include "graph/executor.hpp"
 #include "graph/passes/passes.hpp"
 #include "kernels/copy.hpp"
 #include "kernels/targets.hpp"
@@ -78,6 +80,7 @@ FixedPlan::FixedPlan(Graph graph, const Passes& passes) : instruction_set_(kerne
   }
   plan_memory(plan_);
   memory_bytes_ = plan_.arena_bytes;
+  const VariableSnapshot snapshot(variables_read_by(plan_));
   add_state();
   add_homes();
   for (const Plan::Place& output : plan_.outputs) add_result(output);

@@ -75,7 +75,7 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Fo
     const bool same_outputs =
         selection ? entry->selection && same_elements(*entry->selection, *selection) : !entry->selection;
     return same_outputs && entry->settings == settings && has_form(*entry->traced, form) &&
-           has_signature(*entry->traced, inputs);
+           has_signature(*entry->traced, inputs) && entry->traced->premises.hold();
   });
   if (found == entries_.end()) return nullptr;
   if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
@@ -88,17 +88,20 @@ std::shared_ptr<const GraphCache::Traced> GraphCache::traced(const Overloads::Fo
   {
     const std::lock_guard guard(lock_);
     for (const std::shared_ptr<const Compiled>& entry : entries_) {
-      if (has_form(*entry->traced, form) && entry->traced->signature == signature) return entry->traced;
+      if (has_form(*entry->traced, form) && entry->traced->signature == signature && entry->traced->premises.hold())
+        return entry->traced;
     }
   }
   Lengths result_lengths;
+  const Premises::Collector premises;
   TracedCall call = trace_call([&](TensorSpan inputs) { return body(inputs, result_lengths); }, signature);
   ++trace_count_;
   return std::make_shared<const Traced>(Traced{form.types,
                                                {form.lengths.begin(), form.lengths.end()},
                                                signature,
                                                std::move(call.graph),
-                                               std::move(result_lengths)});
+                                               std::move(result_lengths),
+                                               premises.finish()});
 }
 
 std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads::Form& form, Overloads::Body body,

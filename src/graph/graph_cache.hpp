@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/premises.hpp"
 #include "core/spin_lock.hpp"
 #include "graph/plan.hpp"
 #include "graph/tracing.hpp"
@@ -26,6 +27,7 @@ class GraphCache {
     Signature signature;
     Graph graph;
     Lengths result_lengths;
+    Premises premises;  ///< Asked under `lock_`.
   };
 
   /// Throws ValueError for a cache size below 1.

@@ -1,6 +1,7 @@
 // Shares memory among the buffers of a plan whose lifetimes do not overlap.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "graph/plan.hpp"
@@ -21,33 +22,42 @@ class ArenaSpace {
   [[nodiscard]] std::int64_t size() const { return size_; }
 
   [[nodiscard]] std::int64_t take(std::int64_t bytes) {
-    auto best = gaps_.end();
-    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-      if (gap->second >= bytes && (best == gaps_.end() || gap->second < best->second)) best = gap;
+    std::int64_t offset = size_;
+    if (const auto best = by_size_.lower_bound({bytes, 0}); best != by_size_.end()) {
+      offset = best->second;
+    } else if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == size_) {
+      offset = gaps_.rbegin()->first;
     }
-    if (best == gaps_.end() && !gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == size_) --best;
-    const std::int64_t offset = best == gaps_.end() ? size_ : best->first;
-    if (best != gaps_.end()) {
-      if (best->second > bytes) gaps_.emplace(offset + bytes, best->second - bytes);
-      gaps_.erase(best);
-    }
+    if (const std::int64_t room = remove_gap(offset); room > bytes) add_gap(offset + bytes, room - bytes);
     if (bytes > INT64_MAX - offset) throw MemoryError("a graph needs more memory than 64 bits can count");
     size_ = std::max(size_, offset + bytes);
     return offset;
   }
 
   void give_back(std::int64_t offset, std::int64_t bytes) {
-    if (const auto after = gaps_.extract(offset + bytes)) bytes += after.mapped();
-    const auto gap = gaps_.emplace(offset, bytes).first;
-    if (gap == gaps_.begin()) return;
-    if (const auto before = std::prev(gap); before->first + before->second == offset) {
-      before->second += bytes;
-      gaps_.erase(gap);
+    bytes += remove_gap(offset + bytes);
+    if (const auto after = gaps_.lower_bound(offset); after != gaps_.begin()) {
+      if (const auto [start, room] = *std::prev(after); start + room == offset) {
+        bytes += remove_gap(start);
+        offset = start;
+      }
     }
+    add_gap(offset, bytes);
   }
 
  private:
-  std::map<std::int64_t, std::int64_t> gaps_;  ///< Bytes by offset.
+  void add_gap(std::int64_t offset, std::int64_t bytes) {
+    if (gaps_.emplace(offset, bytes).second) by_size_.emplace(bytes, offset);
+  }
+  /// Returns its bytes; 0 if none starts there.
+  std::int64_t remove_gap(std::int64_t offset) {
+    const auto gap = gaps_.extract(offset);
+    if (gap) by_size_.erase({gap.mapped(), offset});
+    return gap ? gap.mapped() : 0;
+  }
+
+  std::map<std::int64_t, std::int64_t> gaps_;                ///< Bytes by offset.
+  std::set<std::pair<std::int64_t, std::int64_t>> by_size_;  ///< The same gaps: bytes, then offset.
   std::int64_t size_ = 0;
 };
 
@@ -111,20 +121,27 @@ void lay_out_arena(Plan& plan) {
       holds_space[index] = false;
     };
 
+    // A step may have thousands of inputs and outputs, so each output looks only at the inputs that could serve it.
+    std::vector<std::size_t> offered;
+    for (std::size_t i = 0; i < step.inputs.size() && step.tuned && step.donors.empty(); ++i) {
+      if (step.op->can_overwrite(i)) offered.push_back(i);
+    }
     for (std::size_t k = 0; k < step.outputs.size(); ++k) {
       const Plan::Place& output = step.outputs[k];
       Plan::Buffer& buffer = plan.buffers[output.buffer];
       if (buffer.kind != BufferKind::arena || buffer.spec.size() == 0) continue;
-      const auto donor = std::find_if(step.inputs.begin(), step.inputs.end(), [&](const Plan::Place& input) {
-        return ends_here(input.buffer) && plan.buffers[input.buffer].spec.bytes() == buffer.spec.bytes() &&
-               output_may_overwrite(step, k, input.buffer);
+      if (!step.donors.empty()) offered.assign(step.donors[k] == no_index ? 0 : 1, step.donors[k]);
+      const auto donor = std::ranges::find_if(offered, [&](std::size_t input) {
+        const std::size_t old = step.inputs[input].buffer;
+        return ends_here(old) && plan.buffers[old].spec.bytes() == buffer.spec.bytes() &&
+               output_may_overwrite(step, k, old);
       });
-      if (donor == step.inputs.end()) {
+      if (donor == offered.end()) {
         take(output.buffer);
       } else {
-        buffer.overwrites = donor->buffer;
-        buffer.arena_offset = plan.buffers[donor->buffer].arena_offset;
-        holds_space[donor->buffer] = false;
+        buffer.overwrites = step.inputs[*donor].buffer;
+        buffer.arena_offset = plan.buffers[buffer.overwrites].arena_offset;
+        holds_space[buffer.overwrites] = false;
         holds_space[output.buffer] = true;
       }
     }

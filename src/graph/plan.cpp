@@ -1,6 +1,7 @@
 #include "graph/plan.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/execute.hpp"
 #include "graph/control/control_steps.hpp"
@@ -29,6 +30,11 @@ class StepPlanner {
   StepPlanner(Graph& graph, Workers workers) : graph_(graph), uses_(graph), places_(graph.specs.size()) {
     plan_.workers = workers;
     plan_.has_step.resize(graph.nodes.size());
+    for (const GraphNode& node : graph.nodes) {
+      takes_strides_.push_back(node.kind == GraphNode::Kind::op && node.op->traits().strided_inputs &&
+                               uses_kernel(*node.op, graph.specs_of(node.inputs)));
+    }
+    for (std::size_t i = 0; i < graph.inputs.size(); ++i) input_positions_.try_emplace(graph.inputs[i], i);
   }
 
   [[nodiscard]] Plan finish() && {
@@ -60,14 +66,9 @@ class StepPlanner {
 
   Plan::Place add_written(const TensorSpec& spec) { return add_buffer({.spec = spec}); }
 
-  [[nodiscard]] bool takes_strides(const GraphNode& node) const {
-    return node.op->traits().strided_inputs && uses_kernel(*node.op, graph_.specs_of(node.inputs));
-  }
-
   [[nodiscard]] bool may_be_strided(ValueId value) const {
     const std::vector<std::size_t>& consumers = uses_.consumers[value];
-    return std::all_of(consumers.begin(), consumers.end(),
-                       [&](std::size_t n) { return takes_strides(graph_.nodes[n]); });
+    return std::all_of(consumers.begin(), consumers.end(), [&](std::size_t n) { return takes_strides_[n]; });
   }
 
   void add_source(std::size_t index) {
@@ -78,8 +79,8 @@ class StepPlanner {
     if (node.kind == GraphNode::Kind::constant) buffer.kind = Kind::constant;
     if (node.kind == GraphNode::Kind::input) {
       buffer.kind = Kind::input;
-      buffer.input = static_cast<std::size_t>(std::find(graph_.inputs.begin(), graph_.inputs.end(), value) -
-                                              graph_.inputs.begin());
+      const auto position = input_positions_.find(value);
+      buffer.input = position == input_positions_.end() ? graph_.inputs.size() : position->second;
     }
     places_[value] = add_buffer(buffer);
     if (buffer.kind == Kind::constant) {
@@ -131,7 +132,7 @@ class StepPlanner {
       for (const ValueId value : node.outputs) places_[value] = add_buffer({.spec = graph_.specs[value]});
       return;
     }
-    const bool strided = takes_strides(node);
+    const bool strided = takes_strides_[index];
     for (const ValueId value : node.inputs)
       step.inputs.push_back(strided ? places_[value] : contiguous(places_[value], index));
     for (const ValueId value : node.outputs) step.outputs.push_back(places_[value] = add_written(graph_.specs[value]));
@@ -165,6 +166,8 @@ class StepPlanner {
   Graph& graph_;
   ValueUses uses_;
   std::vector<Plan::Place> places_;
+  std::vector<bool> takes_strides_;  ///< For each node.
+  std::unordered_map<ValueId, std::size_t> input_positions_;
   Plan plan_;
 };
 

@@ -1,4 +1,5 @@
 // load_model and load_weights.
+#include "core/transactions.hpp"
 #include "io/keras/assemble.hpp"
 #include "io/keras/own_state.hpp"
 #include "io/keras/training.hpp"
@@ -111,6 +112,7 @@ void load_weights(const Model& model, const std::filesystem::path& path, const L
   const keras::LayerTree tree = keras::tree_of(model);
   // Shapes are checked ahead, but damage to an entry shows only when it is read.
   const Variables weights = model.weights();
+  const detail::JointAssignment together;
   const Tensors before(weights.begin(), weights.end());
   try {
     detail::read_file_within_limits(path, [&] { read_any_weights(tree, path, options); });

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "core/transactions.hpp"
 #include "io/containers/zip.hpp"
 #include "io/keras/describe.hpp"
 #include "io/keras/own_state.hpp"
@@ -16,6 +17,7 @@
 #include "io/op_graph/imported_model.hpp"
 #include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
+#include "layers/layer_state.hpp"
 #include "model/unique_names.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -204,6 +206,11 @@ PendingWrite prepare_save(const Model& model, const std::filesystem::path& path,
 
 void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
   const detail::EagerScope eager;
+  Variables saved = detail::all_variables_of(*model);
+  if (options.include_optimizer && model.compiled()) {
+    for (const Variable& variable : model.optimizer().variables()) saved.push_back(variable);
+  }
+  const detail::VariableSnapshot snapshot(saved);
   prepare_save(model, path, options)();
 }
 
@@ -216,6 +223,7 @@ void require_model_file_name(const std::filesystem::path& path) { (void)detail::
 void save_weights(const Model& model, const std::filesystem::path& path) {
   const ModelFormat format = detail::format_for_weights(path);
   require_built_to_save(model);
+  const detail::VariableSnapshot snapshot(model.weights());
   if (format == ModelFormat::safetensors) return write_named_weights(keras::tree_of(model), path);
   keras::Hdf5Contents contents;
   if (format == ModelFormat::keras3) {

@@ -1,6 +1,7 @@
 // Cloning a layer: it is made again from its options, built, and given the values of the original.
 #include <unordered_map>
 
+#include "core/transactions.hpp"
 #include "layers/layer_state.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
@@ -46,7 +47,7 @@ class CloneSession {
         from.sublayers.size() != to.sublayers.size()) {
       throw StateError("{}: cannot be cloned: made again from its options, it has other weights or layers", from.name);
     }
-    to.trainable = from.trainable;
+    to.trainable.set(from.trainable.is_on());
     for (std::size_t i = 0; i < from.weights.size(); ++i) copy_value(from.weights[i].variable, to.weights[i].variable);
     for (std::size_t i = 0; i < from.state_variables.size(); ++i) {
       copy_value(from.state_variables[i], to.state_variables[i]);
@@ -86,6 +87,7 @@ Variable detail::cloned_variable(const Variable& original) { return CloneSession
 
 LayerHandle LayerHandle::clone() const {
   if (CloneSession::current != nullptr) return CloneSession::current->clone(**this);
+  const detail::VariableSnapshot snapshot(detail::all_variables_of(**this));
   CloneSession session;
   return session.clone(**this);
 }

@@ -4,6 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/origin.hpp"
+#include "core/transactions.hpp"
 #include "layers/layer_state.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -32,6 +34,7 @@ NameCounts& name_counts() {
 std::vector<LayerState*> states_within(const Layer& layer) {
   std::vector<LayerState*> states{&LayerAccess::state(layer)};
   for (const LayerHandle& inner : layer.nested_layers()) states.push_back(&LayerAccess::state(*inner));
+  for (const LayerState* state : states) state->structure.rely_on();
   return states;
 }
 
@@ -57,6 +60,12 @@ std::string detail::automatic_name(std::string_view kind) {
   const std::lock_guard guard(names.mutex);
   const std::int64_t earlier = names.counts[std::string(kind)]++;
   return earlier == 0 ? std::string(kind) : fmt::format("{}_{}", kind, earlier);
+}
+
+Variables detail::all_variables_of(const Layer& layer) {
+  Variables all = layer.weights();
+  for (const Variable& variable : layer.state_variables()) all.push_back(variable);
+  return all;
 }
 
 void reset_layer_names() {
@@ -87,7 +96,7 @@ void LayerHandle::throw_other_class() const {
 Layer::Layer(std::string_view kind, std::string_view name, bool trainable) : state_(std::make_unique<LayerState>()) {
   if (name.empty()) state_->automatic_kind = kind.empty() ? "layer" : kind;
   state_->name = name.empty() ? detail::automatic_name(state_->automatic_kind) : std::string(name);
-  state_->trainable = trainable;
+  state_->trainable.set(trainable);
 }
 
 Layer::~Layer() = default;
@@ -96,15 +105,36 @@ const std::string& Layer::name() const { return state_->name; }
 DType Layer::dtype() const { return state_->dtype; }
 bool Layer::built() const { return state_->built; }
 const Shapes& Layer::build_shapes() const { return state_->build_shapes; }
-bool Layer::trainable() const { return state_->trainable; }
-const Regularizer& Layer::activity_regularizer() const { return state_->activity_regularizer; }
-bool Layer::penalizes_frozen_weights() const { return state_->penalizes_frozen_weights; }
+bool Layer::trainable() const { return state_->trainable.is_on(); }
 const std::vector<Sublayer>& Layer::sublayers() const { return state_->sublayers; }
+void Layer::retrace() { state_->structure.advance(); }
 
-void Layer::set_activity_regularizer(Regularizer regularizer) { state_->activity_regularizer = std::move(regularizer); }
-void Layer::set_penalizes_frozen_weights(bool penalizes) { state_->penalizes_frozen_weights = penalizes; }
-void Layer::set_supports_masking(bool supports) { state_->supports_masking = supports; }
-void Layer::set_autocast(bool autocast) { state_->autocast = autocast; }
+const Regularizer& Layer::activity_regularizer() const {
+  state_->penalties.rely_on();
+  return state_->activity_regularizer;
+}
+
+void Layer::set_activity_regularizer(Regularizer regularizer) {
+  state_->activity_regularizer = std::move(regularizer);
+  state_->penalties.advance();
+}
+
+bool Layer::penalizes_frozen_weights() const {
+  state_->penalties.rely_on();
+  return state_->penalizes_frozen_weights;
+}
+
+void Layer::set_penalizes_frozen_weights(bool penalizes) {
+  if (std::exchange(state_->penalizes_frozen_weights, penalizes) != penalizes) state_->penalties.advance();
+}
+
+void Layer::set_supports_masking(bool supports) {
+  if (std::exchange(state_->supports_masking, supports) != supports) retrace();
+}
+
+void Layer::set_autocast(bool autocast) {
+  if (std::exchange(state_->autocast, autocast) != autocast) retrace();
+}
 
 void Layer::set_name(std::string_view name) {
   if (name == state_->name) return;
@@ -127,7 +157,7 @@ void Layer::set_dtype(DType dtype) {
 
 void Layer::set_trainable(bool trainable) {
   for (LayerState* state : states_within(*this)) {
-    state->trainable = trainable;
+    state->trainable.set(trainable);
     for (const LayerWeight& weight : state->weights) {
       if (weight.options.trainable) weight.variable.set_trainable(trainable);
     }
@@ -160,27 +190,28 @@ void Layer::add_sublayer(Sublayer sublayer) {
   if (!trainable()) inner.set_trainable(false);
   if (dtype() != DType::float32 && !inner.built()) inner.set_dtype(dtype());
   state_->sublayers.push_back(std::move(sublayer));
+  retrace();
 }
 
-Variables Layer::weights() const {
+const Variables Layer::weights() const {
   Variables result;
   for_each_weight(*this, [&](const LayerState&, const LayerWeight& weight) { result.push_back(weight.variable); });
   return result;
 }
 
-Variables Layer::trainable_weights() const {
+const Variables Layer::trainable_weights() const {
   Variables result = weights();
   std::erase_if(result, [&](const Variable& weight) { return !trainable() || !weight.trainable(); });
   return result;
 }
 
-Variables Layer::non_trainable_weights() const {
+const Variables Layer::non_trainable_weights() const {
   Variables result = weights();
   std::erase_if(result, [&](const Variable& weight) { return trainable() && weight.trainable(); });
   return result;
 }
 
-Variables Layer::own_weights() const {
+const Variables Layer::own_weights() const {
   Variables result;
   for (const LayerWeight& weight : state_->weights) result.push_back(weight.variable);
   return result;
@@ -201,9 +232,12 @@ std::int64_t Layer::count_params() const {
   return count;
 }
 
-Tensors Layer::get_weights() const {
+const Tensors Layer::get_weights() const {
   const Variables all = weights();
-  return {all.begin(), all.end()};
+  const detail::VariableSnapshot snapshot(all);
+  Tensors values;
+  for (const Variable& weight : all) values.push_back(detail::without_origin(weight));
+  return values;
 }
 
 void Layer::set_weights(TensorSpan values) {
@@ -220,6 +254,7 @@ void Layer::set_weights(TensorSpan values) {
     }
     converted.push_back(values[i].dtype() == all[i].dtype() ? values[i] : cast(values[i], all[i].dtype()));
   }
+  const detail::JointAssignment together;
   for (std::size_t i = 0; i < all.size(); ++i) all[i].assign(converted[i]);
 }
 
@@ -227,6 +262,7 @@ Tensors Layer::weight_penalties() const {
   Tensors penalties;
   for_each_weight(*this, [&](const LayerState& owner, const LayerWeight& weight) {
     if (!weight.options.regularizer.defined()) return;
+    owner.penalties.rely_on();
     if (!owner.penalizes_frozen_weights && !(trainable() && weight.variable.trainable())) return;
     const NameScope scope(weight.variable.name() + "_regularizer");
     penalties.push_back(weight.options.regularizer(weight.variable));
@@ -236,10 +272,9 @@ Tensors Layer::weight_penalties() const {
 
 void Layer::apply_constraints() const {
   if (!trainable()) return;
+  const detail::JointAssignment together;
   for_each_weight(*this, [](const LayerState&, const LayerWeight& weight) {
-    if (!weight.options.constraint.defined() || !weight.variable.trainable()) return;
-    const NameScope scope(weight.variable.name() + "_constraint");
-    weight.variable.assign(weight.options.constraint(weight.variable));
+    if (weight.variable.trainable()) detail::constrain(weight.variable);
   });
 }
 
@@ -262,11 +297,16 @@ Variable Layer::add_weight(const Variable& weight, const WeightOptions& options)
   LayerWeight entry{weight, options};
   entry.options.trainable = options.trainable && weight.trainable();
   weight.set_trainable(entry.options.trainable && trainable());
+  if (options.constraint.defined()) {
+    entry.constraint = std::make_shared<const detail::WeightProjection>(options.constraint);
+    detail::VariableAccess::data(weight).constraint = entry.constraint;
+  }
   std::vector<LayerWeight>& own = state_->weights;
   const auto first_fixed =
       std::partition_point(own.begin(), own.end(), [](const LayerWeight& w) { return w.options.trainable; });
   const auto place = entry.options.trainable ? first_fixed : own.end();
   own.insert(place, std::move(entry));
+  retrace();
   return weight;
 }
 

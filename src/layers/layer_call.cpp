@@ -1,9 +1,13 @@
 // Calling a layer: its scope, its first build, the checks of its inputs, and what inner calls inherit.
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
 #include "core/fork.hpp"
+#include "core/origin.hpp"
+#include "core/transactions.hpp"
+#include "core/variable_log.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/shape_probe.hpp"
 #include "layers/symbolic.hpp"
@@ -62,6 +66,7 @@ class CallFrame {
   Layer& layer;
   bool training;
   Tensors* losses;
+  std::unordered_set<const Layer*> known_inner;  ///< In a first call, those that were found to be tracked.
 
  private:
   static bool is_unnamed(const Layer& called, detail::Scoping scoping) {
@@ -69,6 +74,7 @@ class CallFrame {
   }
 
   NameScope scope_;
+  detail::Wiring::Pause no_expressions_;
   std::optional<detail::ForkGuard> no_fork_;
   std::unique_lock<std::recursive_mutex> first_call_;
   CallFrame* outer_;
@@ -79,10 +85,18 @@ void track_if_forgotten(const LayerHandle& inner) {
   if (CallFrame::innermost == nullptr) return;
   Layer& outer = CallFrame::innermost->layer;
   if (LayerAccess::state(outer).settled || &outer == &*inner) return;
-  if (inner->weights().empty() && inner->state_variables().empty()) return;
-  const std::vector<LayerHandle> tracked = outer.nested_layers();
-  if (std::find(tracked.begin(), tracked.end(), inner) == tracked.end()) {
-    LayerAccess::add_sublayer(outer, {inner, inner->name(), false});
+  std::unordered_set<const Layer*>& known = CallFrame::innermost->known_inner;
+  if (known.contains(&*inner) || detail::all_variables_of(*inner).empty()) return;
+  for (const LayerHandle& tracked : outer.nested_layers()) known.insert(&*tracked);
+  if (!known.contains(&*inner)) LayerAccess::add_sublayer(outer, {inner, inner->name(), false});
+}
+
+/// The same for a variable that the first call reads, and that belongs to no layer.
+void track_forgotten_variables(Layer& layer, const detail::VariableLog& log) {
+  const auto has_owner = [](const Variable& read) { return detail::VariableAccess::data(read).owner != nullptr; };
+  if (std::ranges::all_of(log.trainable_apart_from({}), has_owner)) return;
+  for (const Variable& read : log.trainable_apart_from(layer.weights())) {
+    if (!has_owner(read)) LayerAccess::add_weight(layer, read);
   }
 }
 
@@ -178,10 +192,14 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
     operands[i] =
         with_mask(operands[i], masks[i].dtype() == DType::boolean ? masks[i] : cast(masks[i], DType::boolean));
   }
+  own.structure.rely_on();
+  std::optional<VariableLog> first_reads;
+  if (!own.settled && frame != nullptr) first_reads.emplace();
   Tensors outputs = layer.call_all(operands, context);
+  if (first_reads) track_forgotten_variables(frame->layer, *first_reads);
 
   const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();
-  const bool penalized = own.activity_regularizer.defined() && frame != nullptr && frame->losses != nullptr;
+  const bool penalized = frame != nullptr && frame->losses != nullptr && layer.activity_regularizer().defined();
   for (Tensor& y : outputs) {
     if (!y.defined()) throw StateError("`call` returned an undefined tensor");
     if (mask.defined() && !mask_of(y).defined()) y = with_mask(y, mask);
@@ -195,7 +213,13 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
 
 Tensors LayerAccess::run(Layer& layer, TensorSpan inputs, const CallOptions& options, SourceLocation location) {
   std::optional<RunScope> run;
-  if (CallFrame::innermost == nullptr && layer.is_model({})) run.emplace();
+  std::optional<VariableSnapshot> snapshot;
+  if (CallFrame::innermost == nullptr && layer.is_model({})) {
+    run.emplace();
+    // Op by op, it could meet another thread's training step half-way.
+    if (modes().tracer == nullptr && modes().tape == nullptr && state(layer).settled)
+      snapshot.emplace(all_variables_of(layer));
+  }
   const CallFrame frame(layer, options, Scoping::automatic, location);
   frame.prepare(specs_of_tensors(inputs));
   Tensors outputs = compute(layer, inputs, options);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "core/premises.hpp"
+#include "core/variable_data.hpp"
 #include "tinyml/layers/layer.hpp"
 
 namespace tinyml::detail {
@@ -15,6 +17,7 @@ struct SymbolicNode;
 struct LayerWeight {
   Variable variable;
   WeightOptions options;
+  std::shared_ptr<const WeightProjection> constraint{};  ///< The same, where the variable and so optimizers reach it.
 };
 
 /// What `build` asked of an input.
@@ -31,7 +34,9 @@ struct LayerState {
   std::string name;
   std::string automatic_kind;  ///< What `name` was made from; empty if the user gave it.
   DType dtype = DType::float32;
-  bool trainable = true;
+  Setting trainable;
+  Setting penalties;  ///< Counts the changes to which penalties it has.
+  Setting structure;  ///< Counts those to its weights, its sublayers and how it is called.
   bool autocast = true;
   bool supports_masking = false;
   bool penalizes_frozen_weights = false;
@@ -75,6 +80,7 @@ struct LayerAccess {
 
   [[nodiscard]] static bool is_model(const Layer& layer) { return layer.is_model({}); }
   [[nodiscard]] static LayerHandle remake(const Layer& layer) { return layer.remake({}); }
+  static void add_weight(Layer& layer, const Variable& weight) { layer.add_weight(weight); }
   static void add_sublayer(Layer& layer, Sublayer sublayer) { layer.add_sublayer(std::move(sublayer)); }
 };
 
@@ -86,6 +92,9 @@ void check_input_rule(const InputRule& rule, const Shape& shape);
 
 /// "kind", then "kind_1" and so on.
 [[nodiscard]] std::string automatic_name(std::string_view kind);
+
+/// Its weights, then its state variables.
+[[nodiscard]] Variables all_variables_of(const Layer& layer);
 
 /// While a layer is cloned: the variable that stands for this one in the clone.
 [[nodiscard]] Variable cloned_variable(const Variable& original);

@@ -114,11 +114,13 @@ Tensor ConcatenateLayer::joined_mask(TensorSpan inputs) const {
 
 TensorSpecs ConcatenateLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) {
   TensorSpecs known = inputs;
-  for (TensorSpec& a : known) {
-    const int joined = normalize_axis("axis", options_.axis, a.rank());
-    for (TensorSpec& b : known) {
-      for (int axis = 0; axis < a.rank() && a.rank() == b.rank(); ++axis) {
-        if (axis != joined) share_known_size(a.shape[axis], b.shape[axis]);
+  // The first input learns the sizes of all others, and then passes them on.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (TensorSpec& other : known) {
+      Shape& first = known.front().shape;
+      const int joined = normalize_axis("axis", options_.axis, other.rank());
+      for (int axis = 0; axis < first.rank() && first.rank() == other.rank(); ++axis) {
+        if (axis != joined) share_known_size(first[axis], other.shape[axis]);
       }
     }
   }

@@ -4,7 +4,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/variable_data.hpp"
+#include "core/origin.hpp"
+#include "core/tensor_data.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/shape_probe.hpp"
@@ -32,6 +33,7 @@ class NodeOutput final : public detail::Symbol {
 };
 
 Tensor symbolic_output(const std::shared_ptr<SymbolicNode>& node, std::size_t index) {
+  detail::Wiring::begin();
   return detail::make_symbolic(node->outputs[index], std::make_shared<NodeOutput>(node, index));
 }
 
@@ -59,11 +61,28 @@ std::shared_ptr<SymbolicNode> symbolic_call(const Layer& layer, std::size_t inde
   return calls[index];
 }
 
+/// The op on variables as a node, which models run like any other.
+std::shared_ptr<SymbolicNode> node_of(const detail::Expression& expression) {
+  if (const std::shared_ptr<void> made = expression.node.lock()) return std::static_pointer_cast<SymbolicNode>(made);
+  for (const Tensor& input : expression.inputs) {
+    const detail::TensorData& data = detail::TensorAccess::data(input);
+    if (data.is_variable_value && !data.origin->variable.expired() && !detail::variable_holding(input).defined()) {
+      throw ValueError(
+          "an operand of a model was computed from the variable '{}', which has been assigned since; compute it again "
+          "to make the variable a weight, or pass it through `as_constant`",
+          data.origin->name);
+    }
+  }
+  const Tensors outputs =
+      detail::wire_op(*expression.op, expression.inputs, CallSite(expression.location, expression.name));
+  std::shared_ptr<SymbolicNode> node = detail::operand_of(outputs.front()).node;
+  expression.node = node;
+  return node;
+}
+
 }  // namespace
 
 namespace detail {
-
-SymbolicNode::SymbolicNode() : serial(next_node_serial++) {}
 
 SymbolicNode::~SymbolicNode() {
   // A loop in place of the recursion that a long chain would overflow the stack with.
@@ -82,10 +101,18 @@ SymbolicOperand operand_of(const Tensor& tensor) {
     return {.node = source->node, .output = source->output};
   }
   if (!tensor.has_value()) throw TraceError("a traced tensor cannot be combined with the symbolic ones of a model");
-  if (Variable variable = VariableAccess::recently_read_as(tensor); variable.defined()) {
-    return {.variable = std::move(variable)};
-  }
-  return {.constant = owned_alias(tensor)};
+  if (Variable variable = variable_holding(tensor); variable.defined()) return {.variable = std::move(variable)};
+  const TensorData& data = TensorAccess::data(tensor);
+  if (data.origin == nullptr || data.is_variable_value) return {.constant = owned_alias(tensor)};
+  if (data.origin->expression != nullptr)
+    return {.node = node_of(*data.origin->expression), .output = data.origin->output};
+  throw ValueError(
+      "an operand of a model, {}, was computed from the variable '{}' by a layer, or apart from the model's other ops, "
+      "so "
+      "the model could neither train that variable nor follow it. Compute it with ops after the model's Input, or in "
+      "the "
+      "`call` of a layer; or pass it through `as_constant` to keep these values",
+      tensor.spec(), data.origin->name);
 }
 
 Tensors wire_layer(const LayerHandle& layer, TensorSpan inputs, const CallOptions& options, SourceLocation location) {
@@ -104,6 +131,7 @@ Tensors wire_layer(const LayerHandle& layer, TensorSpan inputs, const CallOption
   node->arguments = options.arguments;
   node->location = location;
   node->outputs = LayerAccess::infer(*layer, specs_of_tensors(inputs), options, Scoping::always, location);
+  node->serial = next_node_serial++;
   remember_call(node);
   return symbolic_outputs(node);
 }
@@ -123,6 +151,7 @@ Tensors wire_op(const Op& op, TensorSpan inputs, const CallSite& site) {
   node->op = op.clone();
   node->op_name = site.name.empty() ? automatic_name(snake_cased(op.name())) : std::string(site.name);
   node->location = site.location;
+  node->serial = next_node_serial++;
   return symbolic_outputs(node);
 }
 
@@ -160,6 +189,8 @@ Tensor Layer::output(std::size_t index) const {
 }
 
 bool is_symbolic(const Tensor& tensor) { return tensor.defined() && detail::symbol_of(tensor) != nullptr; }
+
+Tensor as_constant(const Tensor& tensor) { return detail::without_origin(tensor); }
 
 Tensor input_of(const Handle<layers::InputLayer>& layer) {
   const auto node = std::make_shared<SymbolicNode>();

@@ -27,12 +27,12 @@ struct SymbolicNode {
     std::size_t count = 0;
   };
 
-  SymbolicNode();
+  SymbolicNode() = default;
   SymbolicNode(const SymbolicNode&) = delete;
   SymbolicNode& operator=(const SymbolicNode&) = delete;
   ~SymbolicNode();
 
-  std::uint64_t serial;  ///< Higher than that of any node before it.
+  std::uint64_t serial = 0;  ///< Of a call: higher than that of any before it, its operands included.
   LayerHandle layer;
   std::shared_ptr<const Op> op;
   std::string op_name;

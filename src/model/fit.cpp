@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "core/transactions.hpp"
+#include "layers/layer_state.hpp"
 #include "model/batch_feed.hpp"
 #include "model/model_runtime.hpp"
 #include "model/progress.hpp"
@@ -11,6 +13,7 @@
 #include "model/trainer.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
+#include "tinyml/layers/recurrent.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -62,13 +65,14 @@ Example rows_of(const Example& samples, const Slice& rows) {
 /// One call of `fit` or `evaluate`, with its callbacks joined to it.
 class TrainingRun {
  public:
-  TrainingRun(const Model& model, Trainer& trainer, const std::vector<CallbackHandle>& callbacks, std::stop_token stop)
+  TrainingRun(const Model& model, const std::shared_ptr<Trainer>& trainer, const std::vector<CallbackHandle>& callbacks,
+              std::stop_token stop)
       : model_(model),
         trainer_(trainer),
         context_{.model = &model_,
-                 .optimizer = trainer.options().optimizer,
+                 .optimizer = trainer->options().optimizer,
                  .weights = model.weights(),
-                 .metrics = trainer.logged(),
+                 .metrics = trainer->logged(),
                  .strategy = model.strategy()},
         callbacks_(callbacks, context_),
         stop_(std::move(stop)) {}
@@ -89,7 +93,7 @@ class TrainingRun {
     for (const CallbackHandle& callback : callbacks_) callback->on_train_begin();
     if (context_.strategy.num_ranks() == 1) return;
     context_.strategy.broadcast(model_.training_state());
-    trainer_.ranks_in_step = true;
+    trainer_->ranks_in_step = true;
     detail::share_restored_run(context_, first_epoch);
   }
 
@@ -103,7 +107,9 @@ class TrainingRun {
     for (std::int64_t epoch = context_.initial_epoch; epoch < options.epochs && !context_.stop_training; ++epoch) {
       Progress progress(options.verbose, batches.steps(), context_.strategy.is_chief());
       progress.announce_epoch(epoch, options.epochs);
+      follow_compile();
       for (const CallbackHandle& callback : callbacks_) callback->on_epoch_begin(epoch);
+      follow_compile();
       batches.start(epoch);
       logs = run_epoch(StepKind::train, batches, feed, progress);
       const std::int64_t steps = steps_done_;
@@ -123,6 +129,24 @@ class TrainingRun {
   [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
 
  private:
+  /// A callback may have compiled the model again. Its new metrics count from here.
+  void follow_compile() {
+    const std::shared_ptr<Trainer>& latest =
+        detail::ModelRuntime::of(static_cast<const Network&>(*model_)).trainer("fit");
+    if (model_.strategy().num_ranks() != context_.strategy.num_ranks()) {
+      throw StateError("fit: the model '{}' went from {} ranks to {} during the run; change its strategy between runs",
+                       model_.name(), context_.strategy.num_ranks(), model_.strategy().num_ranks());
+    }
+    if (latest == trainer_) return;
+    latest->shuffle_seed().assign(trainer_->shuffle_seed());
+    latest->ranks_in_step = trainer_->ranks_in_step;
+    trainer_ = latest;
+    trainer_->prepare({});
+    trainer_->reset_metrics();
+    context_.optimizer = trainer_->options().optimizer;
+    context_.metrics = trainer_->logged();
+  }
+
   /// A backup goes last, and must know whether any rank has asked to stop.
   void end_epoch(std::int64_t epoch, Logs& logs, const BatchFeed& feed) {
     for (const bool last : {false, true}) {
@@ -136,14 +160,14 @@ class TrainingRun {
   /// The losses in the logs are means over the samples, so a short last batch counts for less.
   Logs run_epoch(StepKind kind, BatchStream& batches, BatchFeed& feed, Progress& progress) {
     const bool training = kind == StepKind::train;
-    trainer_.reset_metrics();
+    trainer_->reset_metrics();
     StepLosses sums;
     double samples = 0;
     Logs logs;
     const auto update_logs = [&] {
       StepLosses means = sums;
       for (double& value : means) value /= samples;
-      trainer_.log(means, logs);
+      trainer_->log(means, logs);
     };
 
     steps_done_ = 0;
@@ -154,8 +178,9 @@ class TrainingRun {
       for (const CallbackHandle& callback : callbacks_) {
         training ? callback->on_train_batch_begin(steps_done_) : callback->on_test_batch_begin(steps_done_);
       }
-      trainer_.prepare(batch->inputs);
-      const StepLosses losses = trainer_.step(kind, batch->inputs, batch->targets, batch->sample_weights, part->share);
+      if (training) follow_compile();
+      trainer_->prepare(batch->inputs);
+      const StepLosses losses = trainer_->step(kind, batch->inputs, batch->targets, batch->sample_weights, part->share);
       sums.resize(losses.size());
       for (std::size_t i = 0; i < losses.size(); ++i) sums[i] += losses[i] * size;
       samples += size;
@@ -173,12 +198,20 @@ class TrainingRun {
   }
 
   Model model_;
-  Trainer& trainer_;
+  std::shared_ptr<Trainer> trainer_;
   RunContext context_;
   CallbackList callbacks_;
   std::stop_token stop_;
   std::int64_t steps_done_ = 0;
 };
+
+/// Whether each row of a batch goes on from that of the batch before.
+bool has_stateful_layer(const Model& model) {
+  return std::ranges::any_of(model->nested_layers(), [](const LayerHandle& layer) {
+    const auto* const recurrent = dynamic_cast<const layers::RecurrentLayer*>(&*layer);
+    return recurrent != nullptr && recurrent->sequence_options().stateful;
+  });
+}
 
 void check_fit_options(const FitOptions& options) {
   const auto require = [](bool valid, std::string_view name, std::string_view expected, const auto& value) {
@@ -195,8 +228,9 @@ void check_fit_options(const FitOptions& options) {
 
 /// `make_batches` gets the seed of the shuffles. It is called again if a callback restores another. With `samples`,
 /// its batches hold the numbers of their rows.
-History fit_batches(const Model& model, Trainer& trainer, FunctionRef<Dataset(std::uint64_t seed)> make_batches,
-                    const Example* samples, const ValidationData& validation_data, const FitOptions& options) {
+History fit_batches(const Model& model, const std::shared_ptr<Trainer>& trainer,
+                    FunctionRef<Dataset(std::uint64_t seed)> make_batches, const Example* samples,
+                    const ValidationData& validation_data, const FitOptions& options) {
   std::optional<BatchStream> validation;
   if (validation_data.defined()) {
     const std::int64_t batch_size = options.validation_batch_size.value_or(options.batch_size);
@@ -207,21 +241,21 @@ History fit_batches(const Model& model, Trainer& trainer, FunctionRef<Dataset(st
                        options.validation_steps, "validation_steps", BatchStream::Epochs::restart);
   }
 
-  const auto stored_seed = [&] { return trainer.shuffle_seed().value().item<std::int64_t>(); };
+  const auto stored_seed = [&] { return trainer->shuffle_seed().value().item<std::int64_t>(); };
   const auto open_stream = [&](std::int64_t seed) {
     return BatchStream("fit", make_batches(static_cast<std::uint64_t>(seed)), options.steps_per_epoch,
                        "steps_per_epoch", BatchStream::Epochs::resume);
   };
   const std::int64_t seed = options.initial_epoch == 0 || stored_seed() < 0 ? random::make_seed() : stored_seed();
   BatchStream batches = open_stream(seed);
-  trainer.shuffle_seed().assign(scalar(seed));
+  trainer->shuffle_seed().assign(scalar(seed));
   if (!model.built()) {
     batches.start(options.initial_epoch);
     const Example& first = batches.peek();
     static_cast<void>(detail::sample_count("fit", first.inputs, first.targets, first.sample_weights));
-    trainer.prepare(first.inputs);
+    trainer->prepare(first.inputs);
   }
-  trainer.prepare({});
+  trainer->prepare({});
   if (model.strategy().num_ranks() > 1) {
     detail::require_same_model(
         "fit", model, true,
@@ -239,7 +273,8 @@ History fit_batches(const Model& model, Trainer& trainer, FunctionRef<Dataset(st
   return run.train(batches, samples, validation ? &*validation : nullptr, options);
 }
 
-History fit_tensors(const Model& model, Trainer& trainer, TensorSpan x, TensorSpan y, const FitOptions& options) {
+History fit_tensors(const Model& model, const std::shared_ptr<Trainer>& trainer, TensorSpan x, TensorSpan y,
+                    const FitOptions& options) {
   check_fit_options(options);
   const std::int64_t count = detail::sample_count("fit", x, y, options.sample_weight);
   Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
@@ -259,16 +294,18 @@ History fit_tensors(const Model& model, Trainer& trainer, TensorSpan x, TensorSp
 
   // A shuffled batch is a copy, and a rank needs only its own rows of it.
   const detail::ReplicaGroup* const ranks = detail::StrategyAccess::ranks(model.strategy());
-  const bool by_number = options.shuffle && ranks != nullptr && ranks->options.shard_data;
-  if (by_number && !model.built()) trainer.prepare(rows_of(samples, {.stop = 1}).inputs);
+  const bool shuffles = options.shuffle && !has_stateful_layer(model);
+  const bool by_number = shuffles && ranks != nullptr && ranks->options.shard_data;
+  if (by_number && !model.built()) trainer->prepare(rows_of(samples, {.stop = 1}).inputs);
   const Example drawn = by_number ? Example{{arange(samples.input().dim(0), DType::int64)}} : samples;
   const auto make_batches = [&](std::uint64_t seed) {
-    return detail::batches_of("fit", drawn, options.batch_size, options.shuffle ? std::optional(seed) : std::nullopt);
+    return detail::batches_of("fit", drawn, options.batch_size, shuffles ? std::optional(seed) : std::nullopt);
   };
   return fit_batches(model, trainer, make_batches, by_number ? &samples : nullptr, validation, options);
 }
 
-History fit_dataset(const Model& model, Trainer& trainer, const Dataset& batches, const FitOptions& options) {
+History fit_dataset(const Model& model, const std::shared_ptr<Trainer>& trainer, const Dataset& batches,
+                    const FitOptions& options) {
   check_fit_options(options);
   if (options.validation_split > 0)
     throw ValueError("fit: validation_split needs tensors; give a dataset validation_data");
@@ -283,15 +320,17 @@ History fit_dataset(const Model& model, Trainer& trainer, const Dataset& batches
       model, trainer, [&](std::uint64_t /*seed*/) { return weighted; }, nullptr, options.validation_data, options);
 }
 
-Logs evaluate_batches(const Model& model, Trainer& trainer, const Dataset& batches, const EvaluateOptions& options) {
+Logs evaluate_batches(const Model& model, const std::shared_ptr<Trainer>& trainer, const Dataset& batches,
+                      const EvaluateOptions& options) {
   BatchStream stream("evaluate", batches, options.steps, "steps", BatchStream::Epochs::restart);
   stream.start(0);
   const Example& first = stream.peek();
   static_cast<void>(detail::sample_count("evaluate", first.inputs, first.targets, first.sample_weights));
-  trainer.prepare(first.inputs);
+  trainer->prepare(first.inputs);
   detail::require_same_model("evaluate", model, true);
   model.strategy().broadcast(model.weights());
 
+  const detail::VariableSnapshot snapshot(detail::all_variables_of(*model));
   TrainingRun run(model, trainer, options.callbacks, options.stop);
   run.context().steps = stream.steps();
   Progress progress(options.verbose, stream.steps(), model.strategy().is_chief());
@@ -304,9 +343,9 @@ BatchLogs run_one_batch(const Model& model, detail::ModelRuntime& runtime, StepK
                         TensorSpan sample_weight) {
   const std::string_view action = kind == StepKind::train ? "train_on_batch" : "test_on_batch";
   if (runtime.strategy().num_ranks() == 1) {
-    Trainer& trainer = *runtime.trainer(action);
+    const auto use = runtime.use_trainer(action, kind);
     const std::int64_t rows = detail::sample_count(action, x, y, sample_weight);
-    return trainer.single_step(kind, x, y, sample_weight, {rows, rows});
+    return use.trainer->single_step(kind, x, y, sample_weight, {rows, rows});
   }
   return detail::together(runtime.strategy(), [&] {
     Trainer& trainer = *runtime.trainer(action);
@@ -328,33 +367,33 @@ BatchLogs run_one_batch(const Model& model, detail::ModelRuntime& runtime, StepK
 
 History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const {
   return detail::together(strategy(), [&] {
-    const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
-    return fit_tensors(*this, *trainer, x, y, options);
+    const auto use = runtime().use_trainer("fit", StepKind::train);
+    return fit_tensors(*this, use.trainer, x, y, options);
   });
 }
 
 History Model::fit(const Dataset& batches, const FitOptions& options) const {
   return detail::together(strategy(), [&] {
-    const std::shared_ptr<Trainer> trainer = runtime().trainer("fit");
-    return fit_dataset(*this, *trainer, batches, options);
+    const auto use = runtime().use_trainer("fit", StepKind::train);
+    return fit_dataset(*this, use.trainer, batches, options);
   });
 }
 
 Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options) const {
   return detail::together(strategy(), [&] {
-    const std::shared_ptr<Trainer> trainer = runtime().trainer("evaluate");
+    const auto use = runtime().use_trainer("evaluate", StepKind::test);
     const Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
-    return evaluate_batches(*this, *trainer, detail::batches_of("evaluate", samples, options.batch_size), options);
+    return evaluate_batches(*this, use.trainer, detail::batches_of("evaluate", samples, options.batch_size), options);
   });
 }
 
 Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) const {
   return detail::together(strategy(), [&] {
-    const std::shared_ptr<Trainer> trainer = runtime().trainer("evaluate");
+    const auto use = runtime().use_trainer("evaluate", StepKind::test);
     if (!options.sample_weight.empty()) {
       throw ValueError("evaluate: a dataset holds its own sample weights; leave sample_weight out");
     }
-    return evaluate_batches(*this, *trainer, batches, options);
+    return evaluate_batches(*this, use.trainer, batches, options);
   });
 }
 

@@ -33,7 +33,7 @@ Model::Model(std::shared_ptr<Layer> network) : LayerHandle(std::move(network)) {
   if (!holds(**this)) throw TypeError("'{}' is a {}, not a model", name(), (*this)->class_name());
 }
 
-std::vector<LayerHandle> Model::layers() const {
+const std::vector<LayerHandle> Model::layers() const {
   std::vector<LayerHandle> result;
   for (const Sublayer& sublayer : (*this)->sublayers()) {
     // Only a subclassed model can list one twice.

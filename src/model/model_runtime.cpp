@@ -1,5 +1,6 @@
 #include "model/model_runtime.hpp"
 
+#include "core/origin.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "model/trainer.hpp"
@@ -12,7 +13,10 @@ Network::Network(std::string_view kind, std::string_view name, bool trainable)
 
 Network::~Network() = default;
 
-void Network::forget_graphs() { runtime_->forget_graphs(); }
+void Network::forget_graphs() {
+  retrace();
+  runtime_->forget_graphs();
+}
 
 namespace detail {
 
@@ -33,6 +37,23 @@ const std::shared_ptr<Trainer>& ModelRuntime::trainer(std::string_view action) c
   return trainer_;
 }
 
+ModelRuntime::TrainerUse ModelRuntime::use_trainer(std::string_view action, StepKind kind) {
+  std::unique_lock own(trainer_mutex_, std::defer_lock);
+  const bool may_go_first = kind == StepKind::train || waiting_to_train_ == 0;
+  if (may_go_first && own.try_lock()) return {trainer(action), std::move(own)};
+  if (kind == StepKind::train) {
+    ++waiting_to_train_;
+    own.lock();
+    --waiting_to_train_;
+    return {trainer(action), std::move(own)};
+  }
+  std::unique_lock spare(evaluator_mutex_);
+  if (evaluator_ == nullptr) {
+    evaluator_ = std::make_shared<Trainer>(network_, trainer(action)->options(), Trainer::MetricStates::own);
+  }
+  return {evaluator_, std::move(spare)};
+}
+
 void ModelRuntime::set_execution(bool run_eagerly, const Passes& passes) {
   run_eagerly_ = run_eagerly || (op_network != nullptr && op_network->needs_values());
   passes_ = passes;
@@ -49,6 +70,7 @@ void ModelRuntime::forget_graphs() {
   inference_ = GraphFunction(body, {.passes = passes_});
   ReplicaGroup* const replicas = StrategyAccess::replicas(strategy_);
   replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, {.passes = passes_}, run_eagerly_);
+  evaluator_ = nullptr;
   if (compiled()) trainer_->forget_graphs(run_eagerly_, passes_, strategy_);
 }
 
@@ -58,8 +80,9 @@ Tensors ModelRuntime::infer(TensorSpan x) const {
 
 GraphFunction::Results ModelRuntime::predict(TensorSpan x) const {
   if (!run_eagerly_) return inference_.run(x);
-  const Tensors outputs = infer(x);
-  return {outputs.begin(), outputs.end()};
+  GraphFunction::Results outputs;
+  for (const Tensor& output : infer(x)) outputs.push_back(without_origin(output));
+  return outputs;
 }
 
 std::vector<std::string> ModelRuntime::output_names(const Network& network, std::size_t count) {

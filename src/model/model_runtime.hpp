@@ -1,6 +1,9 @@
 // What a network needs in order to run: its graph for inference and, once it is compiled, its trainer.
 #pragma once
+#include <atomic>
+#include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -11,6 +14,7 @@ namespace tinyml::detail {
 
 class ReplicatedFunction;
 class Trainer;
+enum class StepKind : std::uint8_t;
 
 class ModelRuntime {
  public:
@@ -21,8 +25,16 @@ class ModelRuntime {
 
   void compile(const CompileOptions& options);
   [[nodiscard]] bool compiled() const { return trainer_ != nullptr; }
-  /// Throws StateError, naming the `action`, before `compile`. A run shares it, as a callback may compile anew.
+  /// Throws StateError, naming the `action`, before `compile`.
   [[nodiscard]] const std::shared_ptr<Trainer>& trainer(std::string_view action) const;
+
+  /// A trainer that no other thread has meanwhile. It is shared, as a callback may compile anew.
+  struct TrainerUse {
+    std::shared_ptr<Trainer> trainer;
+    std::unique_lock<std::recursive_mutex> lock;
+  };
+  /// To train, it waits for the model's own. To evaluate while that is in use, it gives one with metrics of its own.
+  [[nodiscard]] TrainerUse use_trainer(std::string_view action, StepKind kind);
 
   void set_execution(bool run_eagerly, const Passes& passes);
   [[nodiscard]] bool run_eagerly() const { return run_eagerly_; }
@@ -53,6 +65,10 @@ class ModelRuntime {
   GraphFunction inference_;
   std::shared_ptr<ReplicatedFunction> replicated_;
   std::shared_ptr<Trainer> trainer_;
+  std::recursive_mutex trainer_mutex_;
+  std::atomic<int> waiting_to_train_ = 0;
+  std::shared_ptr<Trainer> evaluator_;
+  std::recursive_mutex evaluator_mutex_;
 };
 
 /// The size of the first axis, which every defined tensor must share. Throws ValueError if it is 0 or there are no

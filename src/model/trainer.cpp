@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "core/transactions.hpp"
+#include "core/variable_log.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "model/model_runtime.hpp"
@@ -32,11 +34,30 @@ bool has_defined_flags(TensorSpan tensors, const std::vector<bool>& flags) {
                     [](const Tensor& tensor, bool flag) { return tensor.defined() == flag; });
 }
 
+/// `strays` are the trainable variables that the model read beside its weights. Throws if the loss depends on one.
+Tensors gradients_of_weights(const Network& network, GradientTape& tape, const Tensor& loss, const Variables& weights,
+                             const Variables& strays) {
+  Variables sources = weights;
+  sources.insert(sources.end(), strays.begin(), strays.end());
+  Tensors gradients = tape.gradient(loss, sources);
+  for (std::size_t i = weights.size(); i < sources.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    throw StateError(
+        "the model '{}' reads the trainable variable '{}', which is none of its weights and would never be trained; "
+        "give "
+        "it to `add_weight` or its layer to `track`, or freeze it",
+        network.name(), sources[i].name());
+  }
+  gradients.resize(weights.size());
+  return gradients;
+}
+
 }  // namespace
 
-Trainer::Trainer(Network& network, CompileOptions options)
+Trainer::Trainer(Network& network, CompileOptions options, MetricStates metric_states)
     : network_(network),
       options_(std::move(options)),
+      metric_states_(metric_states),
       shuffle_seed_(scalar(std::int64_t{-1}), {.name = "shuffle_seed"}) {
   if (!options_.optimizer.defined()) options_.optimizer = OptimizerHandle("rmsprop");
   if (network_.built()) assign_outputs(network_.output_specs(LayerAccess::state(network_).build_specs).size());
@@ -49,7 +70,6 @@ void Trainer::forget_graphs(bool run_eagerly, const Passes& passes, const Strate
   ranks_in_step = false;
   steps_.clear();
   outputs_.clear();
-  trainable_.clear();
 }
 
 void Trainer::prepare(TensorSpan x) {
@@ -98,7 +118,7 @@ std::vector<Trainer::OutputMetric> Trainer::metrics_of(std::size_t index, const 
       std::string key = base;
       for (int repeat = 1; taken(key); ++repeat) key = fmt::format("{}_{}", base, repeat);
       // The user's own object is updated where it can be; a second use of it needs a state of its own.
-      const bool repeated = shared || key != prefix + metric->name();
+      const bool repeated = shared || metric_states_ == MetricStates::own || key != prefix + metric->name();
       result.push_back({repeated ? metric.clone() : metric, std::move(key), weighted});
     }
   };
@@ -109,24 +129,7 @@ std::vector<Trainer::OutputMetric> Trainer::metrics_of(std::size_t index, const 
   return result;
 }
 
-void Trainer::notice_freezing() {
-  if (!trainable_.empty()) {
-    auto flag = trainable_.begin();
-    bool same = *flag++ == network_.trainable();
-    for (const LayerHandle& layer : layers_) same = *flag++ == layer->trainable() && same;
-    for (const Variable& weight : weights_) same = *flag++ == weight.trainable() && same;
-    if (same) return;
-  }
-  steps_.clear();
-  layers_ = network_.nested_layers();
-  weights_ = network_.weights();
-  trainable_ = {network_.trainable()};
-  for (const LayerHandle& layer : layers_) trainable_.push_back(layer->trainable());
-  for (const Variable& weight : weights_) trainable_.push_back(weight.trainable());
-}
-
 const Trainer::Step& Trainer::step_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
-  notice_freezing();
   for (const Step& step : steps_) {
     if (step.kind == kind && step.input_count == x.size() && has_defined_flags(y, step.targets) &&
         has_defined_flags(sample_weight, step.weights)) {
@@ -155,6 +158,10 @@ const Trainer::Step& Trainer::step_for(StepKind kind, TensorSpan x, TensorSpan y
 }
 
 StepLosses Trainer::step(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight, BatchShare share) {
+  std::optional<VariableSnapshot> snapshot;
+  std::optional<JointAssignment> together;
+  if (options_.run_eagerly && kind == StepKind::test) snapshot.emplace(all_variables_of(network_));
+  if (options_.run_eagerly) together.emplace();
   GraphFunction::Results results;
   if (options_.run_eagerly && options_.strategy.num_replicas() == 1) {
     const RunScope run;
@@ -242,9 +249,13 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   if (replica != nullptr) totals.emplace(*replica, network_.non_trainable_weights());
   std::optional<GradientTape> tape;
   if (!trained.empty()) tape.emplace();
+  std::optional<VariableLog> reads;
+  if (tape) reads.emplace();
   Tensors penalties;
   const Tensors predictions = LayerAccess::run(network_, x, {.training = kind == StepKind::train, .losses = &penalties},
                                                LayerAccess::state(network_).location);
+  const Variables strays = reads ? reads->trainable_apart_from(network_.weights()) : Variables();
+  reads.reset();
   if (predictions.size() != outputs_.size()) {
     throw StateError("the model '{}' gave {} outputs in {}, and {} before", network_.name(), predictions.size(),
                      step_name(kind), outputs_.size());
@@ -253,7 +264,7 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   // The replicas' gradients are summed, so each minimizes its part of a mean, or its own rows of an unreduced loss.
   Tensor minimized = losses.front();
   if (tape && replica != nullptr && minimized.rank() == 0) minimized *= replica->share.fraction();
-  Tensors gradients = tape ? tape->gradient(minimized, trained) : Tensors();
+  Tensors gradients = tape ? gradients_of_weights(network_, *tape, minimized, trained, strays) : Tensors();
   tape.reset();
   if (replica != nullptr) gradients = replica->reduce_gradients(gradients);
 

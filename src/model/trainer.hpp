@@ -17,8 +17,11 @@ using StepLosses = PooledVector<double>;
 
 class Trainer {
  public:
+  /// Whether it updates the very metrics in its options, or clones of them.
+  enum class MetricStates : std::uint8_t { given, own };
+
   /// Throws ValueError if the model is built and the options do not fit its outputs.
-  Trainer(Network& network, CompileOptions options);
+  Trainer(Network& network, CompileOptions options, MetricStates metric_states = MetricStates::given);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
   void forget_graphs(bool run_eagerly, const Passes& passes, const Strategy& strategy);
@@ -68,7 +71,6 @@ class Trainer {
 
   void assign_outputs(std::size_t count);
   [[nodiscard]] std::vector<OutputMetric> metrics_of(std::size_t index, const std::vector<std::string>& names) const;
-  void notice_freezing();
   [[nodiscard]] const Step& step_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight);
   [[nodiscard]] Tensors compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight,
                                 const Replica* replica) const;
@@ -78,15 +80,11 @@ class Trainer {
 
   Network& network_;
   CompileOptions options_;
+  MetricStates metric_states_;
   Variable shuffle_seed_;
   std::vector<Output> outputs_;
   std::vector<std::string> loss_keys_;
   std::vector<Step> steps_;
-
-  // What was trainable when the graphs were made: the network, its layers, then its weights.
-  std::vector<LayerHandle> layers_;
-  Variables weights_;
-  std::vector<bool> trainable_;
 
   Logs batch_logs_;
   std::shared_ptr<const std::vector<std::string>> batch_keys_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/transactions.hpp"
 #include "tinyml/core/host.hpp"
 
 namespace tinyml::callbacks {
@@ -65,6 +66,7 @@ void EarlyStopping::on_train_end(const Logs& /*logs*/) {
                      weights.size());
   }
   if (prints) write_log(fmt::format("Restoring the weights of epoch {}", progress_.best_epoch + 1));
+  const detail::JointAssignment together;
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i].assign(progress_.best_weights[i]);
   progress_.best_weights.clear();
 }

@@ -1,8 +1,8 @@
 // Logs and History.
 #include "tinyml/train/logs.hpp"
 
-#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tinyml/core/error.hpp"
 
@@ -10,8 +10,17 @@ namespace tinyml {
 namespace {
 
 template <typename Entries>
-auto find_logged(Entries& entries, std::string_view name) {
-  return std::find_if(entries.begin(), entries.end(), [&](const auto& entry) { return entry.name == name; });
+auto find_logged(Entries& entries, const detail::NameIndex& index, std::string_view name) {
+  const auto found = index.find(name);
+  return found == index.end() ? entries.end() : entries.begin() + static_cast<std::ptrdiff_t>(found->second);
+}
+
+/// Changes neither if it fails.
+template <typename Entry>
+void add_logged(std::vector<Entry>& entries, detail::NameIndex& index, Entry entry) {
+  if (entries.size() == entries.capacity()) entries.reserve(2 * entries.size() + 1);
+  index.emplace(entry.name, entries.size());
+  entries.push_back(std::move(entry));
 }
 
 template <typename Entries>
@@ -24,10 +33,10 @@ template <typename Entries>
 }  // namespace
 
 void Logs::set(std::string_view name, double value) {
-  if (const auto found = find_logged(entries_, name); found != entries_.end()) {
+  if (const auto found = find_logged(entries_, index_, name); found != entries_.end()) {
     found->value = value;
   } else {
-    entries_.push_back({std::string(name), value});
+    add_logged(entries_, index_, Entry{std::string(name), value});
   }
 }
 
@@ -38,7 +47,7 @@ double Logs::at(std::string_view name) const {
 }
 
 const double* Logs::find(std::string_view name) const {
-  const auto found = find_logged(entries_, name);
+  const auto found = find_logged(entries_, index_, name);
   return found == entries_.end() ? nullptr : &found->value;
 }
 
@@ -55,20 +64,20 @@ std::string to_string(const Logs& logs) {
 void History::append(std::int64_t epoch, const Logs& logs) {
   epochs_.push_back(epoch);
   for (const auto& [name, value] : logs) {
-    if (const auto found = find_logged(entries_, name); found != entries_.end()) {
+    if (const auto found = find_logged(entries_, index_, name); found != entries_.end()) {
       found->values.push_back(value);
     } else {
-      entries_.push_back({name, {value}});
+      add_logged(entries_, index_, Entry{name, {value}});
     }
   }
 }
 
 const std::vector<double>& History::at(std::string_view name) const {
-  const auto found = find_logged(entries_, name);
+  const auto found = find_logged(entries_, index_, name);
   if (found == entries_.end()) throw_not_logged(entries_, name);
   return found->values;
 }
 
-bool History::contains(std::string_view name) const { return find_logged(entries_, name) != entries_.end(); }
+bool History::contains(std::string_view name) const { return find_logged(entries_, index_, name) != entries_.end(); }
 
 }  // namespace tinyml

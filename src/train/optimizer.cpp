@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "core/transactions.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -32,7 +35,9 @@ struct detail::OptimizerState {
   Variables weights;  ///< In the order in which they were first seen. Holding them keeps their ids unique.
   std::unordered_map<const void*, Variables> slots;
   Variables undecayed;
+  std::unordered_set<const void*> undecayed_ids;
   std::vector<std::string> undecayed_names;
+  std::recursive_mutex slots_mutex;  ///< For `weights` and `slots`: a model may be saved during its first step.
 
   [[nodiscard]] Variable make_variable(const std::string& name, const TensorSpec& spec, double value) const {
     const EagerScope eager;
@@ -42,8 +47,7 @@ struct detail::OptimizerState {
 
   [[nodiscard]] bool decays(const Variable& weight) const {
     const std::string_view leaf = std::string_view(weight.name()).substr(weight.name().rfind('/') + 1);
-    return options.weight_decay.value_or(0) != 0 &&
-           std::none_of(undecayed.begin(), undecayed.end(), [&](const Variable& v) { return v.id() == weight.id(); }) &&
+    return options.weight_decay.value_or(0) != 0 && !undecayed_ids.contains(weight.id()) &&
            std::none_of(undecayed_names.begin(), undecayed_names.end(),
                         [&](const std::string& name) { return leaf.find(name) != std::string_view::npos; });
   }
@@ -135,6 +139,7 @@ Variable Optimizer::add_shared_state(const std::string& name, double initial_val
 }
 
 void Optimizer::build(const Variables& variables) const {
+  const std::lock_guard guard(state_->slots_mutex);
   for (const Variable& weight : variables) {
     if (state_->slots.contains(weight.id())) continue;
     if (!is_floating(weight.dtype()))
@@ -152,14 +157,19 @@ void Optimizer::build(const Variables& variables) const {
   }
 }
 
-bool Optimizer::built() const { return !state_->weights.empty(); }
+bool Optimizer::built() const {
+  const std::lock_guard guard(state_->slots_mutex);
+  return !state_->weights.empty();
+}
 
 void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
   const OptimizerOptions& options = state_->options;
   check_gradients(name(), gradients, variables);
+  const std::lock_guard guard(state_->slots_mutex);
   build(variables);
 
-  const NameScope scope(name());
+  const detail::JointAssignment together;
+  std::optional<NameScope> scope(std::in_place, name(), NameScope::Options{}, SourceLocation());
   const Tensor count = state_->iterations.value();
   const Tensor steps_done = cast(count, DType::float32);
   Tensor rate =
@@ -181,6 +191,10 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
     update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()), std::span(typed).first(typed.size() - 1)});
   }
   state_->iterations.assign(count + 1);
+  scope.reset();
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (gradients[i].defined()) detail::constrain(variables[i]);
+  }
 }
 
 double Optimizer::learning_rate() const {
@@ -206,6 +220,7 @@ const OptimizerOptions& Optimizer::common_options() const { return state_->optio
 void Optimizer::exclude_from_weight_decay(const Variables& variables) const {
   if (built()) throw StateError("{}: exclude variables from weight decay before the optimizer is built", name());
   state_->undecayed.insert(state_->undecayed.end(), variables.begin(), variables.end());
+  for (const Variable& variable : variables) state_->undecayed_ids.insert(variable.id());
 }
 
 void Optimizer::exclude_names_from_weight_decay(const std::vector<std::string>& names) const {
@@ -213,9 +228,13 @@ void Optimizer::exclude_names_from_weight_decay(const std::vector<std::string>& 
   state_->undecayed_names.insert(state_->undecayed_names.end(), names.begin(), names.end());
 }
 
-Variables Optimizer::variables() const { return variables(state_->weights); }
+Variables Optimizer::variables() const {
+  const std::lock_guard guard(state_->slots_mutex);
+  return variables(state_->weights);
+}
 
 Variables Optimizer::variables(const Variables& weights) const {
+  const std::lock_guard guard(state_->slots_mutex);
   build(weights);
   Variables result{state_->iterations};
   if (state_->learning_rate.defined()) result.push_back(state_->learning_rate);
@@ -229,6 +248,7 @@ Variables Optimizer::variables(const Variables& weights) const {
 }
 
 Variable Optimizer::slot(const Variable& weight, std::string_view slot_name) const {
+  const std::lock_guard guard(state_->slots_mutex);
   const auto slots = state_->slots.find(weight.id());
   if (slots == state_->slots.end()) throw ValueError("{}: it is not built for '{}'", name(), weight.name());
   const std::vector<std::string>& names = state_->slot_names;

@@ -15,11 +15,11 @@ using TensorList = PooledVector<Tensor>;
 
 /// Calls an op struct (see `op.hpp`): `apply(Softplus{}, x, site)` or `apply(Hypot{}, {x, y}, site)`.
 /// Returns a Tensor if the op's `infer` returns one spec, and Tensors otherwise.
-template <typename Definition>
+template <typename Definition, bool Builtin = detail::compiling_library>
   requires requires(const Definition& op, SpecSpan inputs) { op.infer(inputs); }
 [[nodiscard]] auto apply(Definition op, TensorSpan inputs, const CallSite& site = {}) {
   constexpr bool single = std::is_same_v<decltype(op.infer(SpecSpan{})), TensorSpec>;
-  detail::TensorList outputs = detail::apply_op(detail::OpAdapter<Definition>(std::move(op)), inputs, site);
+  detail::TensorList outputs = detail::apply_op(detail::OpAdapter<Definition, Builtin>(std::move(op)), inputs, site);
   if constexpr (single) {
     return Tensor(std::move(outputs.front()));
   } else {

@@ -9,7 +9,7 @@
 // and it may have:
 //
 //   static constexpr OpTraits traits;                  // or: OpTraits traits() const
-//   Config attributes() const;                         // all data members, for profiles and exports
+//   Config attributes() const;                         // the data members, for profiles and exports
 //   Cost cost(SpecSpan inputs, SpecSpan outputs) const;      // without it, the profiler flags the node
 //   Tensors vjp(const Backward& backward) const;       // a gradient for each input, made of ops
 //   void run(const KernelCall& call) const;            // a tuned kernel, which must not allocate
@@ -124,6 +124,10 @@ class Op {
   /// Whether `other` is provably this op: of its type, and the same object, equal by the struct's `==`, or without one,
   /// equal in its plain bytes. Pointers are compared, not followed.
   [[nodiscard]] virtual bool same_as(const Op& other) const = 0;
+  /// Whether it is one of the library's, whose attributes say all that they compute.
+  [[nodiscard]] virtual bool is_builtin() const = 0;
+  /// Whether it provably holds no pointer, so that nothing outside it can change its results.
+  [[nodiscard]] virtual bool is_self_contained() const = 0;
   [[nodiscard]] virtual std::shared_ptr<const Op> clone() const = 0;
   /// A hash of the op's type and data members, by which a recording knows it again; 0 if they are not plain bytes.
   [[nodiscard]] virtual std::uint64_t fingerprint() const { return 0; }

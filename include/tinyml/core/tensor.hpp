@@ -16,6 +16,12 @@ namespace tinyml {
 namespace detail {
 struct TensorData;
 struct TensorAccess;
+
+/// A span that keeps its elements alive.
+template <typename T>
+struct KeptValues : std::span<const T> {
+  std::shared_ptr<const void> owner;
+};
 }  // namespace detail
 
 /// Copies share their elements, and may be read from any number of threads.
@@ -77,11 +83,16 @@ class Tensor {
       return result;
     }
   }
-  /// The elements without a copy, for as long as this tensor or a copy of it lives: never loop over those of a
-  /// temporary. Throws TypeError unless `T` is the dtype, and StateError unless they are contiguous.
+  /// The elements without a copy, for as long as this tensor or a copy of it lives. Throws TypeError unless `T` is
+  /// the dtype, and StateError unless they are contiguous.
   template <Element T>
-  [[nodiscard]] std::span<const T> values() const {
+  [[nodiscard]] std::span<const T> values() const& {
     return {static_cast<const T*>(contiguous_pointer(dtype_of<T>)), static_cast<std::size_t>(size())};
+  }
+  /// Those of a temporary live as long as the result, so a loop can go over them.
+  template <Element T>
+  [[nodiscard]] detail::KeptValues<T> values() const&& {
+    return {{values<T>()}, data_};
   }
 
   /// One entry of the first axis, as a view: [n, ...] -> [...]. A negative index counts from the end.

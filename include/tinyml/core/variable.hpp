@@ -22,13 +22,20 @@ struct VariableOptions {
 };
 
 /// A shared handle: copies are the same variable. Its dtype and shape never change. It converts to the Tensor that it
-/// holds now, so any op takes it. Many threads may read it, but none while a compiled function that assigns it runs.
+/// holds now, so any op takes it. Any thread may read it, and sees what a compiled function assigns only when all of
+/// that run's assignments are done.
 class Variable {
  public:
   /// An undefined variable: every query but `defined` throws StateError.
   Variable() = default;
   /// Borrowed memory is copied. Throws TraceError if `initial` has no value.
   explicit Variable(const Tensor& initial, const VariableOptions& options = {}, SourceLocation location = {});
+  Variable(const Variable&) = default;
+  Variable(Variable&&) noexcept = default;
+  ~Variable() = default;
+  /// Points a named handle at another variable. To change the value, use `assign`.
+  Variable& operator=(const Variable&) & = default;
+  Variable& operator=(Variable&&) & noexcept = default;
 
   [[nodiscard]] bool defined() const { return data_ != nullptr; }
   /// The whole path, such as "dense/kernel".
@@ -39,6 +46,7 @@ class Variable {
   [[nodiscard]] std::int64_t size() const { return spec().size(); }
 
   [[nodiscard]] bool trainable() const;
+  /// Compiled functions and models follow from their next call.
   void set_trainable(bool trainable) const;
 
   /// The value now; later assignments do not change the result. A gradient tape sees the read. Under tracing, it

@@ -52,7 +52,8 @@ class GraphCache;
 
 /// A shared handle. The body is called once for each signature (the dtypes and shapes of the inputs), on tensors that
 /// have no values. Whatever else it does on the host happens only then, and the tensors that it captures become
-/// constants; variables are read and assigned on every run. Any number of threads may call it, unless it assigns.
+/// constants; variables are read and assigned on every run. It is traced again when a variable or a layer that it
+/// uses is frozen, thawed or otherwise changed. Any number of threads may call it, unless it assigns.
 ///
 /// Called under a gradient tape or while another function is traced, the body is simply called in place.
 class GraphFunction {

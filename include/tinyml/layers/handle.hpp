@@ -22,6 +22,12 @@ class LayerHandle {
   /// An undefined handle: every use but `defined` throws StateError.
   LayerHandle() = default;
   explicit LayerHandle(std::shared_ptr<Layer> layer) : layer_(std::move(layer)) {}
+  LayerHandle(const LayerHandle&) = default;
+  LayerHandle(LayerHandle&&) noexcept = default;
+  ~LayerHandle() = default;
+  /// Only a named handle can be assigned: `model.get_layer(0) = other` would change nothing.
+  LayerHandle& operator=(const LayerHandle&) & = default;
+  LayerHandle& operator=(LayerHandle&&) & noexcept = default;
 
   [[nodiscard]] bool defined() const { return layer_ != nullptr; }
   [[nodiscard]] Layer* operator->() const { return &**this; }
@@ -138,6 +144,11 @@ class Handle : public L::HandleBase {
       : L::HandleBase(detail::RecipeOf<L>::make(options, location)) {}
   /// A new layer with the default options.
   Handle(detail::DefaultOptions /*none*/ = {}, SourceLocation location = {}) : Handle(Options{}, location) {}
+  Handle(const Handle&) = default;
+  Handle(Handle&&) noexcept = default;
+  ~Handle() = default;
+  Handle& operator=(const Handle&) & = default;
+  Handle& operator=(Handle&&) & noexcept = default;
 
   /// Whether the layer is of class `L`: what `is<Handle<L>>()` asks.
   [[nodiscard]] static bool holds(const Layer& layer) { return dynamic_cast<const L*>(&layer) != nullptr; }

@@ -23,6 +23,10 @@ struct InputOptions {
 /// Whether `tensor` comes from an Input.
 [[nodiscard]] bool is_symbolic(const Tensor& tensor);
 
+/// The same values, as a constant for a functional model. Without it, a tensor that was read or computed from variables
+/// brings them into the model as weights, or is refused.
+[[nodiscard]] Tensor as_constant(const Tensor& tensor);
+
 namespace layers {
 
 /// What stands for an Input among a model's layers.

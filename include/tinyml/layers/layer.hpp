@@ -70,31 +70,33 @@ class Layer {
   TensorSpecs output_specs(const TensorSpecs& inputs, const CallOptions& options = {});
 
   [[nodiscard]] bool trainable() const;
-  /// Freezes or thaws the layer and all inside it. A compiled model notices at its next step.
+  /// Freezes or thaws the layer and all inside it. Compiled functions and models follow from their next call.
   void set_trainable(bool trainable);
 
-  /// In Keras's order: the layer's own, then those of its sublayers, each once.
-  [[nodiscard]] Variables weights() const;
-  [[nodiscard]] Variables trainable_weights() const;
-  [[nodiscard]] Variables non_trainable_weights() const;
+  /// In Keras's order: the layer's own, then those of its sublayers, each once. These lists are copies, and const so
+  /// that assigning to an entry does not compile.
+  [[nodiscard]] const Variables weights() const;
+  [[nodiscard]] const Variables trainable_weights() const;
+  [[nodiscard]] const Variables non_trainable_weights() const;
   /// Without those of the sublayers: first the ones that were made trainable, then the others.
-  [[nodiscard]] Variables own_weights() const;
+  [[nodiscard]] const Variables own_weights() const;
   /// The variables of this layer and its sublayers that are no weights, such as the state of random numbers.
   [[nodiscard]] Variables state_variables() const;
   /// Throws StateError before the layer is built.
   [[nodiscard]] std::int64_t count_params() const;
 
-  [[nodiscard]] Tensors get_weights() const;
+  /// The values of `weights()` at one moment. In a functional model they are constants.
+  [[nodiscard]] const Tensors get_weights() const;
   /// Assigns `weights()`, casting to their dtypes. Throws, and changes none, if the count or a shape differs.
   void set_weights(TensorSpan values);
 
   /// The penalty of each regularized weight here and in the sublayers; for a training loop of one's own.
   [[nodiscard]] Tensors weight_penalties() const;
-  /// Applies the constraint of each trainable weight here and in the sublayers; likewise.
+  /// Applies the constraint of each trainable weight here and in the sublayers, unless an optimizer just has.
   void apply_constraints() const;
 
   [[nodiscard]] const Regularizer& activity_regularizer() const;
-  /// Penalizes each output, divided by the batch size. Set it before the model is compiled.
+  /// Penalizes each output, divided by the batch size. Compiled functions and models follow from their next call.
   void set_activity_regularizer(Regularizer regularizer);
 
   /// Whether the penalties of this layer's own weights count while they are frozen, as in Keras 2. By default, not.
@@ -133,7 +135,8 @@ class Layer {
   Variable add_weight(std::string_view name, const Shape& shape,
                       const Initializer& initializer = initializers::GlorotUniform{},
                       const WeightOptions& options = {});
-  /// Makes a variable that exists already one of this layer's weights.
+  /// Makes a variable that exists already one of this layer's weights. A trainable one that belongs to no layer becomes
+  /// one anyway, if the first `call` reads it and does not assign it.
   Variable add_weight(const Variable& weight, const WeightOptions& options = {});
   /// Keeps a variable that is no weight, so that clones and training checkpoints have it and Keras files do not.
   Variable add_state(std::string_view name, const Tensor& initial);
@@ -168,6 +171,9 @@ class Layer {
   void set_supports_masking(bool supports);
   /// Whether floating inputs are cast to `dtype()`. Turn it off for inputs such as ids.
   void set_autocast(bool autocast);
+  /// Has every graph that holds this layer traced again. Call it after changing anything but a variable that `call`
+  /// depends on.
+  void retrace();
 
  private:
   friend struct detail::LayerAccess;

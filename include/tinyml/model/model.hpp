@@ -25,8 +25,9 @@ struct ModelOptions {
 /// Copies are the same model, and `clone` makes another. Wherever it takes data, that is one tensor or a list with one
 /// for each input or output, whose first axis counts the samples.
 ///
-/// Any number of threads may predict at once, unless a strategy has several ranks. Nothing else may overlap with any
-/// other use of the model.
+/// Unless a strategy has several ranks, any number of threads may predict, evaluate, save or clone it, also while one
+/// trains it or sets its weights: each such call sees the weights of one moment between two steps. Nothing may overlap
+/// with a change to its layers or to how it is compiled.
 class Model : public LayerHandle {
  public:
   /// An undefined handle: every use but `defined` throws StateError.
@@ -37,6 +38,11 @@ class Model : public LayerHandle {
   Model(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options = {});
   /// Throws TypeError unless the layer is a Network.
   explicit Model(std::shared_ptr<Layer> network);
+  Model(const Model&) = default;
+  Model(Model&&) noexcept = default;
+  ~Model() = default;
+  Model& operator=(const Model&) & = default;
+  Model& operator=(Model&&) & noexcept = default;
 
   /// Whether the layer is a Network: what `is<Model>()` asks.
   [[nodiscard]] static bool holds(const Layer& layer) { return dynamic_cast<const Network*>(&layer) != nullptr; }
@@ -53,7 +59,7 @@ class Model : public LayerHandle {
   void build_all(const TensorSpecs& inputs) const { (*this)->output_specs(inputs); }
 
   /// Each once, in Keras's order. Those of a functional model include its InputLayers.
-  [[nodiscard]] std::vector<LayerHandle> layers() const;
+  [[nodiscard]] const std::vector<LayerHandle> layers() const;
   /// Throws ValueError, listing the names that there are.
   [[nodiscard]] LayerHandle get_layer(std::string_view name) const;
   /// A negative index counts from the end. Throws IndexError.
@@ -79,10 +85,10 @@ class Model : public LayerHandle {
   /// What a functional model was made with, and the name and `trainable` of any model as they are now.
   [[nodiscard]] ModelOptions model_options() const;
 
-  [[nodiscard]] Variables weights() const { return (*this)->weights(); }
-  [[nodiscard]] Variables trainable_weights() const { return (*this)->trainable_weights(); }
-  [[nodiscard]] Variables non_trainable_weights() const { return (*this)->non_trainable_weights(); }
-  [[nodiscard]] Tensors get_weights() const { return (*this)->get_weights(); }
+  [[nodiscard]] const Variables weights() const { return (*this)->weights(); }
+  [[nodiscard]] const Variables trainable_weights() const { return (*this)->trainable_weights(); }
+  [[nodiscard]] const Variables non_trainable_weights() const { return (*this)->non_trainable_weights(); }
+  [[nodiscard]] const Tensors get_weights() const { return (*this)->get_weights(); }
   void set_weights(TensorSpan values) const { (*this)->set_weights(values); }
   void set_trainable(bool trainable) const { (*this)->set_trainable(trainable); }
   [[nodiscard]] std::int64_t count_params() const { return (*this)->count_params(); }
@@ -98,6 +104,7 @@ class Model : public LayerHandle {
   // Training. All but `compile` throw StateError before `compile`, ValueError for no samples or the wrong number of
   // tensors, and ShapeError for shapes that do not fit the model or sample counts that differ.
 
+  /// Called from a callback, it takes effect at the next step of that `fit`.
   void compile(const CompileOptions& options) const;
   [[nodiscard]] bool compiled() const;
   /// What `compile` got, with the default optimizer filled in.

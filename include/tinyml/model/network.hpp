@@ -38,7 +38,7 @@ class Network : public Layer {
  protected:
   explicit Network(std::string_view kind, std::string_view name = {}, bool trainable = true);
 
-  /// Drops the compiled graphs. Call it after changing anything but a variable that `call` depends on.
+  /// Like `retrace`, and frees the model's own graphs at once.
   void forget_graphs();
 
  private:

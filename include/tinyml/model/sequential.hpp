@@ -61,6 +61,11 @@ class Sequential : public Model {
             .layers = detail::listed_layers(std::forward<First>(first), std::forward<Rest>(rest)...)}) {}
   /// Throws TypeError unless the layer is that of a Sequential.
   explicit Sequential(std::shared_ptr<Layer> network);
+  Sequential(const Sequential&) = default;
+  Sequential(Sequential&&) noexcept = default;
+  ~Sequential() = default;
+  Sequential& operator=(const Sequential&) & = default;
+  Sequential& operator=(Sequential&&) & noexcept = default;
 
   /// Whether the layer is that of a Sequential: what `is<Sequential>()` asks.
   [[nodiscard]] static bool holds(const Layer& layer);

@@ -85,7 +85,7 @@ struct FitOptions {
   std::vector<CallbackHandle> callbacks{};
   double validation_split = 0;  ///< The share of the samples, taken from the end before shuffling, to validate on.
   ValidationData validation_data{};
-  bool shuffle = true;
+  bool shuffle = true;  ///< Not for a model with a stateful layer, whose batches continue each other.
   /// Weights by class, such as `{{0, 1.0}, {1, 5.0}}`; the other classes have 1. For a model with one output.
   std::vector<std::pair<std::int64_t, double>> class_weight{};
   PerOutput<Tensor> sample_weight{};

@@ -1,6 +1,9 @@
 // The named numbers that training reports: `Logs` for one moment, `History` for every epoch.
 #pragma once
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +11,11 @@
 #include "tinyml/core/format.hpp"
 
 namespace tinyml {
+
+namespace detail {
+/// Where each name is in a list of entries.
+using NameIndex = std::map<std::string, std::size_t, std::less<>>;
+}  // namespace detail
 
 /// Numbers by name, such as "loss" and "val_accuracy", in the order in which they were first set.
 class Logs {
@@ -32,6 +40,7 @@ class Logs {
 
  private:
   std::vector<Entry> entries_;
+  detail::NameIndex index_;
 };
 
 /// "loss: 0.3121 - accuracy: 0.8875".
@@ -59,6 +68,7 @@ class History {
  private:
   std::vector<std::int64_t> epochs_;
   std::vector<Entry> entries_;
+  detail::NameIndex index_;
 };
 
 }  // namespace tinyml

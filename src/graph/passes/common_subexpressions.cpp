@@ -3,7 +3,9 @@
 #include <cstring>
 #include <map>
 #include <numeric>
+#include <string>
 #include <typeinfo>
+#include <utility>
 
 #include "graph/control/control_ops.hpp"
 #include "graph/passes/passes.hpp"
@@ -16,8 +18,9 @@ namespace {
 bool computes_the_same(const Graph& graph, const GraphNode& a, const GraphNode& b) {
   const Op& first = *a.op;
   const Op& second = *b.op;
+  // The library's ops list all their members as attributes. A user's may leave one out.
   return typeid(first) == typeid(second) && first.name() == second.name() &&
-         graph.specs_of(a.outputs) == graph.specs_of(b.outputs) && first.attributes() == second.attributes();
+         graph.specs_of(a.outputs) == graph.specs_of(b.outputs) && (first.is_builtin() || first.same_as(second));
 }
 
 }  // namespace
@@ -34,7 +37,7 @@ void merge_common_subexpressions(Graph& graph) {
   // Each number in the source is a constant of its own. Equal ones stay, but count as the first of them.
   std::vector<ValueId> counts_as = merged_into;
   std::map<std::pair<DType, std::uint64_t>, ValueId> scalars;
-  std::map<std::vector<ValueId>, std::vector<GraphNode*>> readers;
+  std::map<std::pair<std::vector<ValueId>, std::string>, std::vector<GraphNode*>> readers;  // By inputs and attributes.
 
   for (GraphNode& node : graph.nodes) {
     if (node.kind == GraphNode::Kind::constant && node.constant.rank() == 0) {
@@ -48,7 +51,7 @@ void merge_common_subexpressions(Graph& graph) {
     for (ValueId& value : node.inputs) key.push_back(counts_as[value = merged_into[value]]);
     if (node.kind != GraphNode::Kind::op || !is_fully_described(node)) continue;
 
-    std::vector<GraphNode*>& earlier = readers[key];
+    std::vector<GraphNode*>& earlier = readers[{std::move(key), to_string(node.op->attributes())}];
     const auto same =
         std::ranges::find_if(earlier, [&](const GraphNode* other) { return computes_the_same(graph, *other, node); });
     if (same == earlier.end()) {

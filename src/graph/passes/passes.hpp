@@ -19,8 +19,8 @@ void fuse_epilogues(Graph& graph);
 void pack_weights(Graph& graph);
 void fuse_elementwise(Graph& graph);
 
-/// Whether the op's type, name and attributes say all that it computes. An op need not list its attributes, so one
-/// that lists none counts only if it is known to have none.
+/// Whether a pass may merge or keep the op's results: it is a function of its inputs, and describes itself. An op need
+/// not list its attributes, so one that lists none counts only if it is known to have none.
 [[nodiscard]] bool is_fully_described(const GraphNode& node);
 
 /// Moves the ops that can reject a value, and what they need, ahead of all others. Variables can then be updated in

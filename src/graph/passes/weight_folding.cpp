@@ -40,6 +40,8 @@ bool is_worth_keeping(const Graph& graph, const ValueUses& uses, const GraphNode
       node.as<Convolution>() != nullptr) {
     return false;
   }
+  // What an op's pointers lead to can change between runs, unseen.
+  if (!node.op->is_builtin() && !node.op->is_self_contained()) return false;
   if (const std::optional<TensorView> view = graph.as_view(node); view && !needs_copy(graph, uses, node, *view))
     return false;
   std::int64_t read = 0;
@@ -79,7 +81,9 @@ void fold_weights(Graph& graph) {
     }
     if (parts.size() != node.inputs.size()) continue;
     const Op& op = *node.op;
-    const std::string label = fmt::format("{}:{}{}", typeid(op).name(), op.name(), op.attributes());
+    // A user's op shares its result with no other. Its address is unique for as long as the recipe keeps it.
+    const std::string label = op.is_builtin() ? fmt::format("{}:{}{}", typeid(op).name(), op.name(), op.attributes())
+                                              : fmt::format("op{}", static_cast<const void*>(&op));
     const auto compute = [kept = node.op](TensorSpan x) { return apply_op(*kept, x, {}).front(); };
     std::shared_ptr<DerivedWeight> derived = DerivedWeight::shared(combine_recipes(label, parts, compute));
     if (op.traits().checks_values && !always_accepts(parts, *derived)) continue;

@@ -12,7 +12,13 @@ namespace tinyml::detail {
 /// Appends the rules that `splits` stand for, for an op with so many outputs.
 void append_rules_of_splits(const BatchSplits& splits, std::size_t outputs, AxisRules& rules);
 
-template <typename Definition>
+#ifdef TINYML_COMPILING_LIBRARY
+constexpr bool compiling_library = true;
+#else
+constexpr bool compiling_library = false;
+#endif
+
+template <typename Definition, bool Builtin = compiling_library>
 class OpAdapter final : public Op {
  public:
   explicit OpAdapter(Definition op) : op_(std::move(op)) {}
@@ -100,6 +106,8 @@ class OpAdapter final : public Op {
       return theirs == &op_;
     }
   }
+  [[nodiscard]] bool is_builtin() const override { return Builtin; }
+  [[nodiscard]] bool is_self_contained() const override { return alignof(Definition) < alignof(void*); }
   [[nodiscard]] std::shared_ptr<const Op> clone() const override {
     return std::shared_ptr<const Op>(static_cast<const Op*>(new OpAdapter(op_)));
   }
