@@ -65,10 +65,7 @@ target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections
 
 # Highway compiles a kernel's file once for each instruction set, by having it include itself.
 tinyml_sources(kernel_sources kernels)
-set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set(hidden_kernel_sources ${kernel_sources})
-list(FILTER hidden_kernel_sources EXCLUDE REGEX "kernels/targets\\.cpp$")  # Its public functions need exported.hpp.
-set_source_files_properties(${hidden_kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 if(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   # Unoptimized, each vector operation is a call, and the tests take minutes.
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
