@@ -87,8 +87,9 @@ AtomicFile::AtomicFile(std::string path, std::string like)
   struct stat old{};
   const bool exists = ::stat(path_.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) fail();
-  if (path_.empty() || path_.ends_with('/') || (exists && !S_ISREG(old.st_mode))) {
-    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  // A file that is only open, as /dev/fd/3 may be, has no name to take.
+  if (path_.empty() || path_.ends_with('/') || (exists && (!S_ISREG(old.st_mode) || old.st_nlink == 0))) {
+    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (descriptor_ < 0) fail();
     return;
   }

@@ -87,13 +87,14 @@ bool is_any_csv_number(std::string_view field) { return parse_csv_number(field, 
 bool is_bad_csv_number(std::string_view field) {
   if (is_csv_word(field, {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})) return true;
   if (is_csv_word(field, {"?", "-", "--", ".", "none", "<na>", "\\n"})) return true;
-  for (const std::string_view sign : {"-", "+", "<", ">", "(", "$", "\xE2\x82\xAC", "\xC2\xA3", "."}) {
+  if (parse_grouped_csv_number(field, '.', ' ') || parse_grouped_csv_number(field, ',', ' ')) return true;
+  for (const std::string_view sign : {"-", "\xE2\x88\x92", "+", "<", ">", "(", "$", "\xE2\x82\xAC", "\xC2\xA3", "."}) {
     if (field.starts_with(sign)) field = trim_blanks(field.substr(sign.size()));
   }
   if (field.find_first_of("0123456789") != 0) return false;
   const std::size_t end = std::min(field.find_first_not_of("0123456789.,' "), field.size());
   const std::string_view rest = field.substr(end);
-  return is_csv_word(rest, {"", "%", ")", "$", "\xE2\x82\xAC"}) ||
+  return is_csv_word(rest, {"", "%", "-", ")", "$", "\xE2\x82\xAC"}) ||
          (rest.size() > 1 && is_csv_word(rest.substr(0, 1), {"e"}) && is_any_csv_number(rest.substr(1)));
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/model_formats.hpp"
+#include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/host.hpp"
 #include "tinyml/io/checkpoints.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -65,8 +66,7 @@ void ModelCheckpoint::save(const Logs& logs) {
   const double* value = options_.save_best_only ? monitor_.read(logs, context()) : nullptr;
   if (options_.save_best_only && (value == nullptr || !monitor_.improves(*value, best_.value_or(std::nan(""))))) return;
   const std::filesystem::path path = checkpoint_path(options_.filepath, epoch_, batch_, logs);
-  std::error_code ignored;  // Saving reports a folder that is still missing.
-  std::filesystem::create_directories(path.parent_path(), ignored);
+  if (path.has_parent_path()) make_folders(path.parent_path());
   if (options_.save_weights_only) {
     save_weights(model(), path);
   } else {

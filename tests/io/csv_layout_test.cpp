@@ -27,7 +27,7 @@ TEST_CASE("first rows that have a label and no values are not taken for titles",
 }
 
 TEST_CASE("a first row of bad or missing values is no header", "[csv]") {
-  for (const std::string row : {"?,?", "None,-", "$5,$6", "<0.1,(5)"})
+  for (const std::string row : {"?,?", "None,-", "$5,$6", "<0.1,(5)", "1\u00A0234,7-"})
     CHECK_ERROR(read(row + "\n1,2\n"), FileError, "line 1");
   CHECK_ERROR(read("a,5%\nb,3\n", {.columns = {1}}), FileError, "line 1");
   CHECK(read(",\n1,2\n", {.missing_value = -1}) == Values{-1, -1, 1, 2});

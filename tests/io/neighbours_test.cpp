@@ -56,6 +56,13 @@ TEST_CASE("a save removes no shards but those of the model that it replaces", "[
         std::vector<fs::path>{folder.file("model.json"), folder.file("group1-shard1of1.bin")});
 }
 
+TEST_CASE("a save does not hide an unzipped .keras file behind a model.json", "[neighbours]") {
+  const TempDirectory folder;
+  for (const char* member : {"config.json", "model.weights.h5"}) folder.write(member, "");
+  CHECK_ERROR(save_model(model_for_content(0), folder.path()), FileError, "unzipped .keras");
+  CHECK(count_files(folder.path()) == 2);
+}
+
 TEST_CASE("a save through a link replaces the model that it leads to", "[neighbours]") {
   const FileKind kind = GENERATE(from_range(file_kinds()));
   const bool links_to_parts = GENERATE(false, true);

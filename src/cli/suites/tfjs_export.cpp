@@ -31,9 +31,7 @@ void write_numbered(const std::filesystem::path& folder, std::string_view stem, 
 TfjsExport::TfjsExport(std::string root, Config commit_hashes)
     : root_(std::move(root)), commit_hashes_(std::move(commit_hashes)) {
   if (!wanted()) return;
-  std::error_code error;
-  std::filesystem::create_directories(root_, error);
-  if (error) throw FileError("cannot make the folder '{}': {}", root_, error.message());
+  make_folders(root_);
   const AtomicFile trial(root_ + "/benchmarks.json");
 }
 

@@ -8,6 +8,7 @@
 #include "core/json.hpp"
 #include "io/csv_records.hpp"
 #include "io/file_set.hpp"
+#include "io/keras/saved_file.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/model_formats.hpp"
 #include "io/stored_array.hpp"
@@ -160,7 +161,13 @@ void write_artifacts(const std::filesystem::path& path, Config json, const Named
   std::error_code error;
   const bool names_folder = !path.has_filename() || std::filesystem::is_directory(path, error);
   const std::filesystem::path json_path = names_folder ? path / "model.json" : path;
-  if (json_path.has_parent_path()) make_folders(json_path.parent_path());
+  const std::filesystem::path folder = json_path.parent_path();
+  if (json_path.filename() == "model.json" && !exists(json_path, error) &&
+      exists(folder / keras::config_entry, error) && exists(folder / keras::weights_entry, error)) {
+    throw FileError("cannot write '{}': its folder is an unzipped .keras file, which it would hide",
+                    json_path.string());
+  }
+  if (json_path.has_parent_path()) make_folders(folder);
 
   NamedTensors all = weights;
   all.insert(all.end(), optimizer_weights.begin(), optimizer_weights.end());
