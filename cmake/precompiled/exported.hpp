@@ -17,6 +17,7 @@
 #include "core/limit_checks.hpp"
 #include "core/load_budget.hpp"
 #include "core/strided.hpp"
+#include "graph/axes/batch_axis.hpp"
 #include "graph/control/control_ops.hpp"
 #include "graph/graph.hpp"
 #include "graph/passes/passes.hpp"

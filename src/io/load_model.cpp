@@ -10,6 +10,7 @@
 #include "io/safetensors.hpp"
 #include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
+#include "model/model_runtime.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/layers/recurrent.hpp"
 
@@ -68,6 +69,8 @@ Model load_named(const std::string& name, const LoadModelOptions& options,
   };
   Model model;
   detail::read_within_limits(name, [&] { model = read(warn); });
+  detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
+  runtime.always_cuts = runtime.op_network == nullptr;
   reset_state(model);  // As in Keras, where a file does not hold them.
   return model;
 }

@@ -273,10 +273,25 @@ History fit_batches(const Model& model, const std::shared_ptr<Trainer>& trainer,
   return run.train(batches, samples, validation ? &*validation : nullptr, options);
 }
 
+/// Whether the first axis may be cut and shuffled. A model of layers declares it to be samples, and a graph of ops
+/// does not say.
+bool counts_samples(const Model& model, TensorSpan x, std::int64_t batch_size) {
+  const detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
+  if (runtime.op_network == nullptr || batch_size < 1) return true;
+  return runtime.may_cut(detail::batch_specs(x, batch_size));
+}
+
 History fit_tensors(const Model& model, const std::shared_ptr<Trainer>& trainer, TensorSpan x, TensorSpan y,
                     const FitOptions& options) {
   check_fit_options(options);
   const std::int64_t count = detail::sample_count("fit", x, y, options.sample_weight);
+  const bool is_cut = options.shuffle || count > options.batch_size || options.validation_split > 0;
+  if (is_cut && count > 1 && !counts_samples(model, x, options.batch_size)) {
+    throw ValueError(
+        "fit: the first axis of the model '{}' is not known to count independent samples, so it cannot be shuffled or "
+        "cut; give a Dataset of your own batches, or call train_on_batch",
+        model.name());
+  }
   Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
   ValidationData validation = options.validation_data;
   if (options.validation_split > 0 && !validation.defined()) {
@@ -383,7 +398,10 @@ Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options)
   return detail::together(strategy(), [&] {
     const auto use = runtime().use_trainer("evaluate", StepKind::test);
     const Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
-    return evaluate_batches(*this, use.trainer, detail::batches_of("evaluate", samples, options.batch_size), options);
+    const std::int64_t count = detail::sample_count("evaluate", x, y, options.sample_weight);
+    const bool whole = count > options.batch_size && !counts_samples(*this, x, options.batch_size);
+    return evaluate_batches(*this, use.trainer,
+                            detail::batches_of("evaluate", samples, whole ? count : options.batch_size), options);
   });
 }
 

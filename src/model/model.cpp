@@ -86,7 +86,16 @@ TensorSpecs Model::input_specs() const {
 
 TensorSpecs Model::output_specs() const { return (*this)->output_specs(input_specs()); }
 
-bool Model::is_batched() const { return runtime().op_network == nullptr || runtime().op_network->is_batched(); }
+bool Model::is_batched() const {
+  if (runtime().op_network != nullptr) return runtime().op_network->is_batched();
+  if (!built()) return true;
+  TensorSpecs batch = input_specs();
+  for (TensorSpec& spec : batch) {
+    if (spec.rank() == 0) return false;
+    std::replace(spec.shape.begin(), spec.shape.end(), open_dim, PredictOptions().batch_size);
+  }
+  return runtime().may_cut(batch);
+}
 
 std::vector<std::string> Model::input_names() const {
   if (runtime().op_network != nullptr) return runtime().op_network->input_names();
@@ -113,7 +122,8 @@ std::vector<std::shared_ptr<const NodeInfo>> Model::nodes(std::int64_t batch_siz
   if (batch_size < 1) throw ValueError("nodes: batch_size must be positive, got {}", batch_size);
   TensorSpecs specs = input_specs();
   for (TensorSpec& spec : specs) {
-    if (spec.rank() > 0 && (spec.shape[0] == open_dim || is_batched())) spec.shape[0] = batch_size;
+    if (spec.rank() > 0 && (spec.shape[0] == open_dim || runtime().op_network == nullptr || is_batched()))
+      spec.shape[0] = batch_size;
     std::replace(spec.shape.begin(), spec.shape.end(), open_dim, std::int64_t{1});
   }
   return runtime().inference().nodes(specs);

@@ -66,6 +66,7 @@ void ModelRuntime::set_strategy(const Strategy& strategy) {
 }
 
 void ModelRuntime::forget_graphs() {
+  cuts_.forget();
   const auto body = [this](TensorSpan x) { return infer(x); };
   inference_ = GraphFunction(body, {.passes = passes_});
   ReplicaGroup* const replicas = StrategyAccess::replicas(strategy_);
@@ -85,11 +86,23 @@ GraphFunction::Results ModelRuntime::predict(TensorSpan x) const {
   return outputs;
 }
 
+bool ModelRuntime::may_cut(const TensorSpecs& batch) const {
+  if (op_network != nullptr && (op_network->needs_values() || op_network->fixes_first_axis()))
+    return op_network->is_batched();
+  return always_cuts || cuts_.allows([this](TensorSpan x) { return infer(x); }, batch);
+}
+
 std::vector<std::string> ModelRuntime::output_names(const Network& network, std::size_t count) {
   std::vector<std::string> names = network.output_names();
   while (names.size() < count) names.push_back(fmt::format("output_{}", names.size() + 1));
   names.resize(count);
   return names;
+}
+
+TensorSpecs batch_specs(TensorSpan x, std::int64_t batch_size) {
+  TensorSpecs batch = specs_of_tensors(x);
+  for (TensorSpec& spec : batch) spec.shape[0] = batch_size;
+  return batch;
 }
 
 std::int64_t sample_count(std::string_view action, TensorSpan x, TensorSpan y, TensorSpan sample_weight) {

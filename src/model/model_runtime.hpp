@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/batch_cuts.hpp"
 #include "model/op_network.hpp"
 #include "tinyml/model/model.hpp"
 
@@ -44,6 +45,8 @@ class ModelRuntime {
   void forget_graphs();
 
   [[nodiscard]] GraphFunction::Results predict(TensorSpan x) const;
+  /// Whether `predict` may cut its input into batches of these specs.
+  [[nodiscard]] bool may_cut(const TensorSpecs& batch) const;
   [[nodiscard]] const GraphFunction& inference() const { return inference_; }
   /// Null unless the strategy has several replicas.
   [[nodiscard]] const std::shared_ptr<ReplicatedFunction>& replicated_inference() const { return replicated_; }
@@ -54,6 +57,8 @@ class ModelRuntime {
   [[nodiscard]] static ModelRuntime& of(const Network& network) { return *network.runtime_; }
 
   const OpNetwork* op_network = nullptr;  ///< The network, if it is one.
+  /// The network is from a file of layers, whose tools predict batch by batch whatever the layers do.
+  bool always_cuts = false;
 
  private:
   [[nodiscard]] Tensors infer(TensorSpan x) const;
@@ -69,7 +74,11 @@ class ModelRuntime {
   std::atomic<int> waiting_to_train_ = 0;
   std::shared_ptr<Trainer> evaluator_;
   std::recursive_mutex evaluator_mutex_;
+  mutable BatchCuts cuts_;
 };
+
+/// The specs of `x`, with this size on their first axis.
+[[nodiscard]] TensorSpecs batch_specs(TensorSpan x, std::int64_t batch_size);
 
 /// The size of the first axis, which every defined tensor must share. Throws ValueError if it is 0 or there are no
 /// inputs, and ShapeError, listing the shapes, if the sizes differ.

@@ -22,6 +22,8 @@ class OpNetwork : public Network {
   [[nodiscard]] virtual std::vector<Row> rows() const = 0;
   /// See `Model::is_batched`.
   [[nodiscard]] virtual bool is_batched() const = 0;
+  /// Whether the file gives the first axis of its first input one size.
+  [[nodiscard]] virtual bool fixes_first_axis() const = 0;
   /// Whether some shape depends on the inputs' values, so that the network cannot be traced.
   [[nodiscard]] virtual bool needs_values() const = 0;
 

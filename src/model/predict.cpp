@@ -1,4 +1,5 @@
 // Inference, in one run or batch by batch.
+#include <algorithm>
 #include <cstring>
 #include <optional>
 
@@ -14,15 +15,21 @@
 namespace tinyml {
 namespace {
 
-bool is_single_run(const detail::ModelRuntime& runtime, TensorSpan x, const PredictOptions& options) {
+/// The size of the batches in which `predict` takes `x`; none if it is one run that nobody watches.
+std::optional<std::int64_t> batch_size_for(const detail::ModelRuntime& runtime, TensorSpan x,
+                                           const PredictOptions& options) {
+  const auto is_like_first = [&](const Tensor& input) {
+    return input.defined() && input.rank() > 0 && input.dim(0) > 0 && input.dim(0) == x.front().dim(0);
+  };
+  if (runtime.op_network != nullptr && (x.empty() || !std::ranges::all_of(x, is_like_first))) return std::nullopt;
+  const std::int64_t samples = detail::sample_count("predict", x);
+  if (options.batch_size < 1) return options.batch_size;  // Which is refused.
+
   const bool replicated = runtime.replicated_inference() != nullptr;
-  if (const detail::OpNetwork* const graph = runtime.op_network) {
-    // Asking whether it is batched can cost a trial run, so a small input does not.
-    const bool small = x.empty() || x.front().rank() == 0 || x.front().dim(0) <= options.batch_size;
-    if ((small && !replicated && options.callbacks.empty()) || !graph->is_batched()) return true;
-  }
-  return !replicated && detail::sample_count("predict", x) <= options.batch_size && options.verbose == 0 &&
-         !options.steps && options.callbacks.empty();
+  if ((replicated || samples > options.batch_size) && runtime.may_cut(detail::batch_specs(x, options.batch_size)))
+    return options.batch_size;
+  const bool watched = options.verbose != 0 || options.steps || !options.callbacks.empty();
+  return watched && !replicated ? std::optional(samples) : std::nullopt;
 }
 
 /// The rows of all ranks, in their order. Where `share` has no rows, `own` only gives their shape.
@@ -120,7 +127,7 @@ Tensor Model::predict_on_batch(TensorSpan x) const {
 }
 
 Tensor Model::predict(TensorSpan x, const PredictOptions& options) const {
-  if (!is_single_run(runtime(), x, options))
+  if (batch_size_for(runtime(), x, options))
     return detail::only_tensor(predict_all(x, options), **this, "outputs", "predict_all");
   detail::throw_if_cancelled("predict", options.stop);
   return detail::only_tensor(runtime().predict(x), **this, "outputs", "predict_all");
@@ -131,13 +138,13 @@ Tensor Model::predict(const Dataset& batches, const PredictOptions& options) con
 }
 
 Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
-  if (is_single_run(runtime(), x, options)) {
+  const std::optional<std::int64_t> batch_size = batch_size_for(runtime(), x, options);
+  if (!batch_size) {
     detail::throw_if_cancelled("predict", options.stop);
     return TensorSpan(runtime().predict(x)).to_vector();
   }
   return detail::together(strategy(), [&] {
-    return predict_batches(*this, runtime(), detail::batches_of("predict", {x.to_vector()}, options.batch_size),
-                           options);
+    return predict_batches(*this, runtime(), detail::batches_of("predict", {x.to_vector()}, *batch_size), options);
   });
 }
 

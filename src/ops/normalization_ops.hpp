@@ -27,7 +27,11 @@ struct BatchNormInference {
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
-  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return in_parts(apart_axes(inputs[0].rank(), {axis})); }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const {
+    AxisRules rules = in_parts(apart_axes(inputs[0].rank(), {axis}));
+    rules.push_back({.input_axes = {axis, 0, 0, 0, 0}, .output_axes = {axis}});
+    return rules;
+  }
 };
 
 /// x, gamma, beta -> y, mean, variance.
@@ -41,6 +45,9 @@ struct BatchNormTraining {
   [[nodiscard]] SpecList infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan /*inputs*/) const {
+    return {{.input_axes = {axis, 0, 0}, .output_axes = {axis, 0, 0}}};
+  }
   void reference(const KernelCall& call) const;
   void run(const KernelCall& call) const;
   [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;

@@ -7,42 +7,13 @@
 
 #include "embedding/models.hpp"
 #include "support/check_op.hpp"
+#include "support/ops_layer.hpp"
 #include "tinyml/layers/depthwise_convolution.hpp"
 #include "tinyml/layers/wrappers.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::testing {
 namespace {
-
-Tensor run_on(Runner& runner, const Tensor& input) {
-  const Tensor x = input.contiguous();
-  TensorBuilder y(runner.output_specs().front().shape);
-  const RunStatus status =
-      runner.run({x.view().pointer, static_cast<std::size_t>(x.size()), x.dtype()}, y.values<float>());
-  if (status != RunStatus::ok) throw ValueError("{}", runner.error());
-  return std::move(y).build();
-}
-
-Tensor run_in_blocks(Runner& runner, const Tensor& x) {
-  const std::int64_t block = runner.input_specs().front().shape[1];
-  Tensors parts;
-  for (std::int64_t t = 0; t < x.dim(1); t += block) parts.push_back(run_on(runner, slice(x, 1, {t, t + block})));
-  return concatenate(parts, 1);
-}
-
-/// A layer made of any ops.
-class OpsLayer final : public Layer {
- public:
-  struct Options {
-    std::function<Tensor(const Tensor&)> body;
-  };
-  explicit OpsLayer(Options options) : Layer("ops"), options_(std::move(options)) {}
-
- private:
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override { return options_.body(x); }
-
-  Options options_;
-};
 
 Tensor any_sequence(std::int64_t features = 3) { return Input({.shape = {open_dim, features}}); }
 

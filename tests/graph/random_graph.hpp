@@ -239,16 +239,20 @@ class RandomGraph {
     const Tensor inward = kernel({x.dim(-1), columns}, x.dim(-1));
     const Tensor around = kernel({units, columns}, 2 * units);
     const Tensor offset = weight({columns}, -0.5, 0.5);
-    const auto step = [&](const Tensor& state, const Tensor& entry) {
-      Tensor sums = matmul(entry, inward) + matmul(state, around) + tanh(offset);
+    const bool regroups = columns % 2 == 0 && below(2) == 0;
+    const bool masked = below(2) == 0;
+    const Tensor active = uniform_data({x.dim(1), x.dim(0)}, generator_()) > -0.5;
+    const auto step = [&](const Tensor& state, const Tensors& entry) {
+      Tensor sums = matmul(entry[0], inward) + matmul(state, around) + tanh(offset);
+      if (regroups) sums = reshape(softmax(reshape(sums, {x.dim(0), 2, -1}), 1), {x.dim(0), -1}) * 4 - 2;
       if (mixes_rows) sums -= mean(sums, 0) * 0.5;
       const Tensor share = gated ? sigmoid(slice(sums, -1, {.start = units})) : ones({}, x.dtype());
       const Tensor next = share * tanh(slice(sums, -1, {.stop = units})) + (1 - share) * state;
-      return std::pair{next, next};
+      return std::pair{masked ? where(reshape(entry[1], {x.dim(0), 1}), next, state) : next, next};
     };
-    note(fmt::format("scan gated={} mixes_rows={}", gated, mixes_rows));
+    note(fmt::format("scan gated={} mixes_rows={} regroups={} masked={}", gated, mixes_rows, regroups, masked));
     const auto [last, states] =
-        scan(step, zeros({x.dim(0), units}, x.dtype()), swapaxes(x, 0, 1), {.reverse = below(3) == 0});
+        scan(step, zeros({x.dim(0), units}, x.dtype()), Tensors{swapaxes(x, 0, 1), active}, {.reverse = below(3) == 0});
     return (below(4) == 0 ? last : swapaxes(states, 0, 1)) * 2;
   }
 

@@ -2,6 +2,7 @@
 #include <array>
 #include <bit>
 #include <catch2/catch.hpp>
+#include <limits>
 
 #include "graph/random_graph.hpp"
 #include "support/check_op.hpp"
@@ -146,6 +147,35 @@ class ExactResults {
   std::vector<double> scales_;
 };
 
+/// Puts NaN and outliers in the place of one input, and returns the first fault of an output that does not read it.
+std::string outlier_fault(RandomGraph& graph, unsigned seed) {
+  const Tensor& x = graph.input();
+  const Tensor place = reshape(arange(x.size(), DType::int64), x.shape()) == (seed * 7919 + 13) % x.size();
+  const auto run = [&](TensorSpan input) {
+    Tensors weights;
+    for (const Tensor& weight : graph.initial_weights()) weights.push_back(converted(weight, input[0].dtype()));
+    return graph(input[0], weights);
+  };
+  const double not_a_number = std::numeric_limits<double>::quiet_NaN();
+  set_kernels(Kernels::reference);
+  const Tensors reached = run(where(place, not_a_number, converted(x, DType::float64)));
+  for (const double outlier : {not_a_number, -9999.0}) {
+    const auto others = [&](Tensors outputs) {
+      for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = where(isnan(reached[i]), 0, outputs[i]);
+      return outputs;
+    };
+    const Tensor spoilt = where(place, outlier, x);
+    set_kernels(Kernels::reference);
+    const ExactResults exact(others(run(converted(spoilt, DType::float64))), reached.size());
+    set_kernels(Kernels::tuned);
+    for (const Tensors& results : {run(spoilt), TensorSpan(GraphFunction(run).run(spoilt)).to_vector()}) {
+      if (const std::string text = exact.mismatch(others(results)); !text.empty())
+        return fmt::format("with one input of {}: {}", outlier, text);
+    }
+  }
+  return "";
+}
+
 /// The first difference from the exact results, or nothing.
 std::string random_graph_fault(unsigned seed, int steps) {
   const RuntimeGuard guard;
@@ -179,6 +209,9 @@ std::string random_graph_fault(unsigned seed, int steps) {
     for (const bool on : switches) bits += on ? '1' : '0';
     if (fault.empty()) check("with the passes " + bits, program.run_compiled(std::bit_cast<Passes>(switches)));
   }
+  if (const std::string text = outlier_fault(graph, seed); fault.empty() && !text.empty())
+    fault = fmt::format("seed {}, {} steps, {} threads on {}, {}{}", seed, steps, num_threads(), instruction_set(),
+                        text, graph.description());
   return fault;
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "support/check_axis_rules.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/graph/graph_function.hpp"
@@ -160,7 +161,7 @@ void compare_with_differences(std::string_view what, const OpUnderTest& op, cons
 }  // namespace
 
 std::vector<std::string> find_op_faults(const OpUnderTest& op, const Tensors& inputs, const CheckOptions& options) {
-  Faults faults;
+  Faults faults = find_axis_rule_faults(op, inputs);
   compare_implementations("output", op, inputs, options.tolerance, faults);
 
   std::vector<std::size_t> sources;
@@ -177,6 +178,7 @@ std::vector<std::string> find_op_faults(const OpUnderTest& op, const Tensors& in
 
   const OpUnderTest gradient = gradient_of(op, sources);
   compare_implementations("gradient", gradient, inputs, options.tolerance, faults);
+  for (const std::string& fault : find_axis_rule_faults(gradient, inputs)) faults.push_back(fault);
   if (options.finite_differences) compare_with_differences("gradient", op, wide, sources, options, faults);
   if (options.second_order) compare_with_differences("second gradient", gradient, wide, sources, options, faults);
   return faults;

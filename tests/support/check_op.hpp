@@ -4,7 +4,8 @@
 //
 // It compares the tuned kernels with the reference (on each instruction set, with one thread and with several, and on
 // strided inputs), a compiled graph with the eager result, and the gradient with float64 finite differences. The
-// gradient's own kernels and graph get the same comparisons. Expected values are still the test's own job.
+// gradient's own kernels and graph get the same comparisons, and each op's axis rules are checked. Expected values are
+// still the test's own job.
 #pragma once
 #include <cstddef>
 #include <functional>

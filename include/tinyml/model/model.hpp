@@ -79,8 +79,8 @@ class Model : public LayerHandle {
   [[nodiscard]] TensorSpecs output_specs() const;
   [[nodiscard]] std::vector<std::string> input_names() const;
   [[nodiscard]] std::vector<std::string> output_names() const;
-  /// Whether the first axis of every input and output counts independent samples. Only an imported graph can say no,
-  /// as one does that takes a state beside a sequence; `predict` then runs it once, on the inputs as they are.
+  /// Whether the first axis of every input and output counts samples that are known to be independent. If not, as for
+  /// a model that takes a mean over them or a state beside a sequence, `predict` runs once, on the inputs as they are.
   [[nodiscard]] bool is_batched() const;
   /// What a functional model was made with, and the name and `trainable` of any model as they are now.
   [[nodiscard]] ModelOptions model_options() const;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/limit_checks.hpp"
+#include "graph/axes/batch_axis.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "io/op_graph/trainable.hpp"
 #include "layers/joined.hpp"
@@ -88,9 +89,13 @@ class ImportedNetwork final : public OpNetwork {
   Names input_names() const override { return names_of_ports(graph_.inputs); }
   bool needs_values() const override { return needs_values_; }
 
+  bool fixes_first_axis() const override {
+    return !inputs_.empty() && graph_.inputs.front().shape && inputs_.front().rank() > 0 && fixed_batch() != open_dim;
+  }
+
   bool is_batched() const override {
     std::call_once(batching_known_,
-                   [&] { batched_ = shares_first_axis() && (fixed_batch() > 0 || keeps_samples_apart()); });
+                   [&] { batched_ = shares_first_axis() && (fixed_batch() == 1 || keeps_samples_apart()); });
     return batched_;
   }
 
@@ -216,12 +221,13 @@ class ImportedNetwork final : public OpNetwork {
     if (inputs.size() != inputs_.size()) {
       throw ValueError("expected {} inputs ({}), got {}", inputs_.size(), joined(input_names()), inputs.size());
     }
-    // A file may fix its batch size, most often at 1. It then serves any multiple of that.
+    // A file may fix its batch size, most often at 1. If its samples stay apart, it serves any multiple of that.
     const std::int64_t batch = shares_first_axis() ? fixed_batch() : 0;
     const auto is_multiple = [&](const Tensor& x) {
       return x.rank() > 1 && x.dim(0) > batch && x.dim(0) % batch == 0 && x.dim(0) == inputs.front().dim(0);
     };
-    return batch > 0 && std::ranges::all_of(inputs, is_multiple) ? run_in_pieces(inputs, batch) : run_graph(inputs);
+    const bool in_pieces = batch > 0 && std::ranges::all_of(inputs, is_multiple) && is_batched();
+    return in_pieces ? run_in_pieces(inputs, batch) : run_graph(inputs);
   }
 
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override {
@@ -245,29 +251,10 @@ class ImportedNetwork final : public OpNetwork {
     return std::ranges::all_of(inputs_, shares) && std::ranges::all_of(outputs_, shares);
   }
 
-  /// An open first axis may as well be time. A file does not say, so two samples are run together and one by one.
+  /// The first axis may as well be time, and a file does not say.
   [[nodiscard]] bool keeps_samples_apart() const {
-    if (!fitting_) return false;
-    const EagerScope eager;
-    Tensors inputs;
-    for (const TensorSpec& spec : with_trial_sizes(inputs_, {2, fitting_->other})) {
-      const Tensor noise = random::uniform(spec.shape, {.seed = std::ssize(inputs)});
-      inputs.push_back(is_floating(spec.dtype) ? noise : noise > 0.25);
-    }
-    try {
-      const Tensors together = run_graph(inputs);
-      const Tensors apart = run_in_pieces(inputs, 1);
-      for (std::size_t i = 0; i < together.size(); ++i) {
-        if (together[i].shape() != apart[i].shape()) return false;
-        if (together[i].size() == 0) continue;
-        const double scale = max(abs(nan_to_num(cast(apart[i], DType::float64)))).item<double>();
-        if (!all(isclose(together[i], apart[i], {.rtol = 0, .atol = 1e-4 * scale, .equal_nan = true})).item<bool>())
-          return false;
-      }
-      return true;
-    } catch (const Error&) {
-      return false;
-    }
+    return fitting_ && first_axis_of([&](TensorSpan x) { return run_graph(x); }, with_trial_sizes(inputs_, *fitting_),
+                                     fixed_batch() == open_dim) == FirstAxis::apart;
   }
 
   ImportedGraph source_;  ///< Without the values of the weights.

@@ -1,0 +1,279 @@
+// The forward walk, which finds what each value has to do with the followed axis.
+#include "graph/axes/axis_analysis.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "graph/axes/axis_follower.hpp"
+#include "graph/passes/passes.hpp"
+#include "ops/recurrent_ops.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+using Flow = AxisFlow::Kind;
+
+bool is_initial_state(const GraphNode& node, std::size_t input) {
+  const auto* const recurrent = node.as<Recurrent>();
+  return recurrent != nullptr && recurrent->has_state && input >= recurrent->state_input(0) &&
+         input < recurrent->state_input(0) + recurrent->states();
+}
+
+/// The window of a node along an axis of its first input; none if it has no such rule.
+std::optional<AxisWindow> window_of(const Graph& graph, const GraphNode& node, int axis) {
+  for (const AxisRule& rule : node.op->axis_rules(graph.specs_of(node.inputs))) {
+    if (rule.input_axis(0) == axis && (rule.kind == AxisRule::Kind::window || rule.kind == AxisRule::Kind::apart))
+      return rule.window;
+  }
+  return std::nullopt;
+}
+
+/// Leaves what the outputs need.
+void keep_what_outputs_need(Graph& graph) {
+  graph.assignments.clear();
+  remove_dead_code(graph);
+}
+
+}  // namespace
+
+AxisFollower::AxisFollower(const Setting& setting, const Graph& whole, const Graph& part,
+                           std::span<const AxisFlow> inputs, std::vector<AxisAnswer::LookingBack>* looking_back)
+    : setting_(setting),
+      whole_(whole),
+      part_(part),
+      looking_back_(looking_back),
+      twin_(whole.specs.size(), no_index),
+      flows_(whole.specs.size()),
+      demands_(whole.specs.size()) {
+  const GraphNode nothing;
+  const GraphNode& last = whole.nodes.empty() ? nothing : whole.nodes.back();
+  if (whole.inputs.size() != part.inputs.size() || whole.outputs.size() != part.outputs.size())
+    block(last, depends_on_size);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (whole.inputs[i] != no_index) flows_[whole.inputs[i]] = inputs[i];
+  }
+  for (std::size_t n = 0; n < whole.nodes.size(); ++n) {
+    const Twins node{whole.nodes[n], n < part.nodes.size() ? part.nodes[n] : nothing};
+    pair_up(node);
+    visit(node);
+  }
+  const auto twin_of = [&](ValueId value) { return value == no_index ? no_index : twin_[value]; };
+  if (!std::ranges::equal(whole.outputs, part.outputs, {}, twin_of)) block(last, depends_on_size);
+}
+
+void AxisFollower::block(const GraphNode& node, std::string_view reason) {
+  throw AxisBlocked({node, std::string(reason)});
+}
+
+std::int64_t AxisFollower::copies(ValueId value) const {
+  const AxisPlace& place = flows_[value].place;
+  return whole_.specs[value].shape[place.axis] / (place.inner * setting_.whole_entries);
+}
+
+void AxisFollower::pair_up(const Twins& node) {
+  const auto& [whole, part] = node;
+  const bool alike = whole.kind == part.kind && whole.outputs.size() == part.outputs.size() &&
+                     std::ranges::equal(whole.inputs, part.inputs, {}, [&](ValueId value) { return twin_[value]; }) &&
+                     (whole.kind != GraphNode::Kind::op || whole.op->name() == part.op->name()) &&
+                     whole.variable.id() == part.variable.id();
+  if (!alike) block(whole, depends_on_size);
+  for (std::size_t k = 0; k < whole.outputs.size(); ++k) twin_[whole.outputs[k]] = part.outputs[k];
+}
+
+void AxisFollower::visit(const Twins& node) {
+  const GraphNode& whole = node.whole;
+  if (whole.kind == GraphNode::Kind::variable && setting_.assigned.contains(whole.variable.id()))
+    flows_[whole.outputs.front()] = {.kind = setting_.in_order ? Flow::earliest : Flow::unrelated, .fresh = true};
+  if (whole.kind != GraphNode::Kind::op) return;
+
+  AxisFlow entering{.fresh = whole.op->traits().stateful};
+  bool has_both_ends = false;
+  for (const ValueId input : whole.inputs) {
+    const AxisFlow& flow = flows_[input];
+    if (flow.kind == Flow::mixed) block(whole, depends_on_size);
+    entering.fresh = entering.fresh || flow.fresh;
+    if (flow.kind == Flow::unrelated || entering.kind == Flow::along) continue;
+    has_both_ends = has_both_ends || (entering.kind != Flow::unrelated && entering.kind != flow.kind);
+    entering.kind = flow.kind;
+    entering.place = flow.place;
+  }
+  for (const ValueId output : whole.outputs) flows_[output] = entering;
+
+  if (entering.kind == Flow::along) {
+    if (whole.as<Loop>() != nullptr) return follow_loop(node);
+    return whole.as<Cond>() != nullptr ? follow_cond(node) : follow_op(node, entering);
+  }
+  if (has_both_ends) block(whole, "it joins the start of that axis with its end");
+  if (entering.kind == Flow::unrelated) return;
+  for (const ValueId output : whole.outputs) require_same(node, output);
+}
+
+AxisRule AxisFollower::rule_for(const GraphNode& node, const AxisFlow& entering) const {
+  for (AxisRule& rule : node.op->axis_rules(whole_.specs_of(node.inputs))) {
+    bool takes_all = rule.summed_outputs.empty();
+    for (std::size_t i = 0; i < node.inputs.size() && rule.kind != AxisRule::Kind::regrouped; ++i) {
+      const AxisFlow& flow = flows_[node.inputs[i]];
+      if (flow.kind == Flow::along)
+        takes_all = takes_all && flow.place == AxisPlace{rule.input_axis(i), entering.place.inner};
+    }
+    if (takes_all) return std::move(rule);
+  }
+  block(node, mixes_entries);
+}
+
+void AxisFollower::follow_op(const Twins& node, const AxisFlow& entering) {
+  const GraphNode& whole = node.whole;
+  const AxisRule rule = rule_for(whole, entering);
+  for (std::size_t i = 0; i < whole.inputs.size(); ++i) {
+    const Flow kind = flows_[whole.inputs[i]].kind;
+    if (kind == Flow::latest) block(whole, "it looks ahead, to what the end of that axis gives");
+    if (kind == Flow::earliest && !(rule.kind == AxisRule::Kind::running && is_initial_state(whole, i)))
+      block(whole, "it reads a value that only the first block has, or a variable that each run changes");
+  }
+  demand_of_inputs(whole, rule, entering.place.inner);
+  if (rule.kind == AxisRule::Kind::window) return follow_window(node, rule, entering.place);
+  if (!rule.holds_size) require_same_op(node);
+
+  if (rule.kind == AxisRule::Kind::regrouped) {
+    const std::optional<AxisPlace> place = regrouped(whole.inputs.front(), entering.place, whole.outputs.front());
+    if (!place) block(whole, mixes_entries);
+    return set_along(whole, whole.outputs.front(), *place);
+  }
+  if (rule.kind == AxisRule::Kind::running) {
+    look_back(node, *std::ranges::find(whole.inputs, Flow::along, [&](ValueId value) { return flows_[value].kind; }));
+  }
+  for (std::size_t k = 0; k < whole.outputs.size(); ++k) {
+    if (rule.output_axis(k) != AxisRule::none) {
+      set_along(whole, whole.outputs[k], {rule.output_axis(k), entering.place.inner});
+    } else if (rule.kind == AxisRule::Kind::running) {
+      flows_[whole.outputs[k]].kind = Flow::latest;
+    } else {
+      block(whole, mixes_entries);
+    }
+  }
+}
+
+void AxisFollower::follow_window(const Twins& node, const AxisRule& rule, const AxisPlace& place) {
+  const GraphNode& whole = node.whole;
+  const AxisWindow& window = rule.window;
+  if (whole.outputs.size() != 1 || window.stride < 1 || window.spread < 1) block(whole, mixes_entries);
+  if (picks_an_end(node, rule, place)) return;
+  if (!setting_.in_order && (window.first < 0 || window.first + window.count > window.stride))
+    block(whole, mixes_entries);
+  if (window.first + window.count > window.stride) block(whole, "it is not causal: its window looks ahead");
+  if (place.inner % window.stride != 0) {
+    block(whole, fmt::format("it gets blocks of {} steps, and has a stride of {}; use a multiple of it", place.inner,
+                             window.stride));
+  }
+
+  const ValueId input = whole.inputs.front();
+  const ValueId output = whole.outputs.front();
+  const AxisPlace after{rule.output_axis(0), place.inner / window.stride * window.spread};
+  if (after.axis == AxisRule::none || flows_[input].kind != Flow::along ||
+      whole_.specs[output].shape[after.axis] != copies(input) * setting_.whole_entries * after.inner) {
+    block(whole, "it adds or drops steps at an end of that axis");
+  }
+  if (!rule.holds_size) require_same_op(node);
+  const std::optional<AxisWindow> own = window_of(part_, node.part, place.axis);
+  if (own && own->first != window.first) block(whole, depends_on_size);
+  if (window.first < 0) look_back(node, input);
+  set_along(whole, output, after);
+}
+
+/// Whether the op takes as many entries of a part as of the whole, all from the first part or all from the last.
+bool AxisFollower::picks_an_end(const Twins& node, const AxisRule& rule, const AxisPlace& place) {
+  const AxisWindow& window = rule.window;
+  const ValueId output = node.whole.outputs.front();
+  const TensorSpec& spec = whole_.specs[output];
+  const std::int64_t taken = rule.output_axis(0) == AxisRule::none ? 1 : spec.shape[rule.output_axis(0)];
+  const std::int64_t size = setting_.whole_entries * place.inner;
+  const bool is_one_trace = setting_.whole_entries == setting_.part_entries;
+  if (!setting_.in_order || node.whole.inputs.size() != 1 || window.count != 1 || window.spread != 1 ||
+      spec != part_.specs[twin_[output]] || copies(node.whole.inputs.front()) != 1 ||
+      (is_one_trace && (taken != 1 || window.stride != 1))) {
+    return false;
+  }
+  const std::int64_t end = window.first + (taken - 1) * window.stride + 1;
+  const bool is_latest = window.first >= size - place.inner && (is_one_trace ? end == size : end <= size);
+  if (!is_latest && (window.first < 0 || end > place.inner)) return false;
+
+  // Code that counts the last step from the size gives the part another index.
+  const std::optional<AxisWindow> own = window_of(part_, node.part, place.axis);
+  const std::int64_t skipped = is_latest ? size - setting_.part_entries * place.inner : 0;
+  if (!own || own->first != window.first - skipped) require_same_op(node);
+  flows_[output].kind = is_latest ? Flow::latest : Flow::earliest;
+  return true;
+}
+
+void AxisFollower::look_back(const Twins& node, ValueId input) {
+  if (!setting_.in_order || copies(input) != 1) block(node.whole, mixes_entries);
+  if (looking_back_ == nullptr) block(node.whole, "it needs earlier steps, and is inside a loop or a branch");
+  looking_back_->push_back({node.part.outputs.front(), flows_[input].place.axis});
+}
+
+void AxisFollower::set_along(const GraphNode& node, ValueId value, const AxisPlace& place) {
+  if (!fits(value, place)) block(node, depends_on_size);
+  flows_[value].kind = Flow::along;
+  flows_[value].place = place;
+}
+
+bool AxisFollower::fits(ValueId value, const AxisPlace& place) const {
+  const Shape& shape = whole_.specs[value].shape;
+  if (place.axis < 0 || place.axis >= shape.rank() || place.inner < 1) return false;
+  const std::int64_t size = shape[place.axis];
+  return size % (place.inner * setting_.whole_entries) == 0 &&
+         part_.specs[twin_[value]].shape ==
+             shape.with(place.axis, size / setting_.whole_entries * setting_.part_entries);
+}
+
+std::optional<AxisPlace> AxisFollower::regrouped(ValueId from, const AxisPlace& place, ValueId to) const {
+  const Shape& shape = whole_.specs[to].shape;
+  const std::int64_t entry = place.inner * whole_.specs[from].shape.slice(place.axis + 1).elements();
+  // Two traces leave one choice. A lone entry fits wherever it is whole, so it stays as like what it was as it can.
+  const auto rank_of = [&](const AxisPlace& choice) {
+    return std::tuple{choice.inner == place.inner, shape[choice.axis] == choice.inner, choice.axis};
+  };
+  std::optional<AxisPlace> best;
+  for (int axis = 0; axis < shape.rank() && entry != 0; ++axis) {
+    const std::int64_t index = shape.slice(axis + 1).elements();
+    if (index == 0 || entry % index != 0) continue;
+    const AxisPlace choice{axis, entry / index};
+    if (fits(to, choice) && (!best || rank_of(choice) > rank_of(*best))) best = choice;
+  }
+  return best;
+}
+
+AxisAnswer follow_axis(AxisQuestion question) {
+  AxisFollower::Setting setting{question.whole_entries, question.part_entries, question.in_order};
+  for (const Graph::Assignment& assignment : question.whole.assignments)
+    setting.assigned.insert(assignment.variable.id());
+  keep_what_outputs_need(question.whole);
+  keep_what_outputs_need(question.part);
+  const Graph& whole = question.whole;
+
+  AxisAnswer answer;
+  try {
+    AxisFollower follower(setting, whole, question.part, question.inputs, &answer.looking_back);
+    const ValueUses uses(whole);
+    for (const ValueId output : whole.outputs) {
+      if (output == no_index) continue;
+      const GraphNode& producer = whole.nodes[uses.producer[output]];
+      const AxisFlow& flow = answer.outputs.emplace_back(follower.flow(output));
+      if (flow.kind == Flow::earliest)
+        AxisFollower::block(producer, "only the first block has it, or it reads a variable that each run changes");
+      if (flow.kind == Flow::mixed || (flow.kind == Flow::along && follower.copies(output) != 1))
+        AxisFollower::block(producer, mixes_entries);
+      follower.demand(output);
+    }
+    follower.settle();
+    for (const ValueId input : whole.inputs) {
+      if (input != no_index && std::ranges::any_of(follower.demands(input), &AxisDemand::has_value))
+        AxisFollower::block(whole.nodes[uses.producer[input]], depends_on_position);
+    }
+  } catch (AxisBlocked& blocked) {
+    return {.obstacle = std::move(blocked.obstacle)};
+  }
+  return answer;
+}
+
+}  // namespace tinyml::detail
