@@ -62,7 +62,9 @@ std::ptrdiff_t count_verdicts(const Comparison& comparison, Verdict verdict) {
 }  // namespace
 
 bool Comparison::passed() const {
-  return count_verdicts(*this, Verdict::slower) + count_verdicts(*this, Verdict::failed) == 0;
+  return count_verdicts(*this, Verdict::slower) + count_verdicts(*this, Verdict::failed) +
+             count_verdicts(*this, Verdict::removed) ==
+         0;
 }
 
 Comparison compare(std::span<const Result> old_run, std::span<const Result> new_run, const CompareOptions& options) {
@@ -93,7 +95,7 @@ Comparison compare(std::span<const Result> old_run, std::span<const Result> new_
 
 std::string to_string(const Comparison& comparison) {
   constexpr std::array<std::string_view, 6> verdicts{
-      "", "  faster", "  SLOWER", "  FAILED", "  only in the new run", "  only in the old run"};
+      "", "  faster", "  SLOWER", "  FAILED", "  only in the new run", "  MISSING: only in the old run"};
   std::size_t width = std::string_view("benchmark").size();
   for (const Change& change : comparison.changes) width = std::max(width, change.name.size());
   std::string text =
@@ -113,9 +115,11 @@ std::string to_string(const Comparison& comparison) {
     }
     text += fmt::format("{}\n", verdicts[static_cast<std::size_t>(change.verdict)]);
   }
-  return text + fmt::format("{} compared, with a geometric mean of {:.3f}: {} faster, {} slower, {} failed\n", compared,
-                            std::exp(log_sum / std::max(compared, 1)), count_verdicts(comparison, Verdict::faster),
-                            count_verdicts(comparison, Verdict::slower), count_verdicts(comparison, Verdict::failed));
+  return text +
+         fmt::format("{} compared, with a geometric mean of {:.3f}: {} faster, {} slower, {} failed, {} missing\n",
+                     compared, std::exp(log_sum / std::max(compared, 1)), count_verdicts(comparison, Verdict::faster),
+                     count_verdicts(comparison, Verdict::slower), count_verdicts(comparison, Verdict::failed),
+                     count_verdicts(comparison, Verdict::removed));
 }
 
 }  // namespace tinyml::bench

@@ -20,7 +20,7 @@ constexpr std::string_view flags_help =
   --html FILE                Write them as a page with charts
   --quick                    Only check that they run, with little data and few iterations
   --profile                  Profile one further call of each
-  --compare OLD NEW          Compare two JSON reports instead, and fail on a slow-down
+  --compare OLD NEW          Compare two JSON reports instead, and fail on a slow-down or a missing benchmark
   --threshold SHARE          The slow-down that --compare allows (default: 0.1)
   --threads N                Threads to use (default: all that the process may)
   --kernels tuned|reference  The fast kernels, or the plain reference (default: tuned)

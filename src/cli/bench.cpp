@@ -38,7 +38,8 @@ void compare_reports(const BenchArguments& arguments) {
                                                       bench::read_json(arguments.compared[1]), arguments.compare);
   fmt::print("{}", to_string(comparison));
   if (!comparison.passed())
-    throw StateError("a benchmark failed, or is slower by more than {:g}%", 100 * arguments.compare.threshold);
+    throw StateError("a benchmark failed, is missing from the new run, or is slower by more than {:g}%",
+                     100 * arguments.compare.threshold);
 }
 
 }  // namespace

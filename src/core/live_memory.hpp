@@ -2,12 +2,16 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
 #include "tinyml/core/record.hpp"
 
 namespace tinyml::detail {
+
+/// What stands for a node's name beside a block that is `shared`.
+inline constexpr std::string_view shared_holder = "(shared scratch)";
 
 /// `Event` is a MemoryEvent, or has its members `bytes`, `block` and `existing`.
 template <typename Event>

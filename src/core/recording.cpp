@@ -21,6 +21,8 @@ namespace {
 
 using LogEntry = RunLog::Entry;
 
+constinit thread_local std::int64_t thread_unseen_runs = 0;
+
 std::uint32_t recording_thread_number() {
   static constinit std::atomic<std::uint32_t> threads = 0;
   static thread_local const std::uint32_t number = threads++;
@@ -63,6 +65,8 @@ Recording::Recording() : outer_(innermost), linked_(modes().tracer == nullptr) {
   if (!linked_) return;
   log_.thread = recording_thread_number();
   log_.live_bytes_before = memory_stats().live_bytes;
+  log_.unseen_runs_before = log_.unseen_runs_after = thread_unseen_runs;
+  ++linked_count;
   log_.begin = read_clocks();
   innermost = modes().recording = this;
 }
@@ -71,6 +75,7 @@ Recording::~Recording() { unlink(); }
 
 void Recording::unlink() {
   if (!std::exchange(linked_, false)) return;
+  --linked_count;
   Recording** link = &innermost;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
   if (*link == this) *link = outer_;
@@ -79,12 +84,13 @@ void Recording::unlink() {
 
 void Recording::seal() {
   log_.end = read_clocks();
+  log_.unseen_runs_after = thread_unseen_runs + (full_ ? 1 : 0);  // A full log missed the rest.
   if (next_ != nullptr) log_.chunks.back().size = static_cast<std::size_t>(next_ - log_.chunks.back().words.get());
 }
 
 RunLog Recording::finish() {
+  if (linked_) seal();
   unlink();
-  seal();
   next_ = limit_ = nullptr;
   return std::exchange(log_, {});
 }
@@ -238,7 +244,9 @@ std::string Recording::live_tensors_text() try {
   std::string text;
   for (const MemoryEvent* block : blocks) {
     text += fmt::format("{}{} bytes from {}", text.empty() ? "; the largest live tensors are " : ", ", block->bytes,
-                        block->node == nullptr ? "the host" : block->node->name);
+                        block->node != nullptr ? block->node->name
+                        : block->shared        ? shared_holder
+                                               : "the host");
   }
   return text;
 } catch (const std::bad_alloc&) {
@@ -256,16 +264,23 @@ bool Recording::begin_region(std::string_view name, const SourceLocation& locati
   NodeSite& site = region_site(name, location);
   for (Recording* each = modes().recording; each != nullptr; each = each->outer_) {
     const std::uint32_t number = each->number_of(site);
-    std::uint64_t* const out = each->reserve(2);
+    std::uint64_t* const out = each->reserve(3);
     if (out == nullptr) continue;
     out[0] = RunLog::header(LogEntry::region_begin, number);
     out[1] = read_ticks();
+    out[2] = static_cast<std::uint64_t>(thread_unseen_runs);
   }
   return true;
 }
 
 void Recording::end_region() noexcept {
-  if (Recording* const recording = modes().recording) recording->log_entry(LogEntry::region_end, 0, read_ticks());
+  if (Recording* const recording = modes().recording) {
+    recording->log_entry(LogEntry::region_end, static_cast<std::uint64_t>(thread_unseen_runs), read_ticks());
+  }
+}
+
+void Recording::count_unseen_run() noexcept {
+  if (modes().recording != nullptr) ++thread_unseen_runs;
 }
 
 RunScope::RunScope()

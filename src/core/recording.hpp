@@ -1,5 +1,6 @@
 // Logs what one thread runs. It does as little as it can, and leaves the rest to whoever reads the log.
 #pragma once
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <span>
@@ -43,7 +44,8 @@ class Recording {
   void add_measured(std::span<const Execution> executions, const Execution& work);
   void keep(std::shared_ptr<const void> owner);
   void add_arena(std::int64_t bytes);
-  /// What a graph does in its arena, and which other blocks it writes. A `writer` may be null, or is measured later.
+  /// What a graph does in its arena, and which other blocks it writes. A `writer` is measured later; a slot
+  /// without one is shared.
   void take_slot(const void* address, std::int64_t bytes, const Execution* writer);
   void release_slot(const void* address);
   void claim(const void* address, const Execution* writer);
@@ -60,7 +62,16 @@ class Recording {
   static bool begin_region(std::string_view name, const SourceLocation& location);
   static void end_region() noexcept;
 
+  /// Tells this thread's recordings of a run whose ops they will not see. It neither locks nor allocates, and reads no
+  /// thread-local variable unless some thread records.
+  static void note_unseen_run() noexcept {
+    if (linked_count.load(std::memory_order_relaxed) != 0) count_unseen_run();
+  }
+
  private:
+  static inline constinit std::atomic<int> linked_count = 0;
+  static void count_unseen_run() noexcept;
+
   template <typename... Words>
   void log_entry(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept;
   /// Null if the log is full.

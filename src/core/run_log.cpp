@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -31,10 +32,12 @@ class LogReplay {
     for (const RunLog::Chunk& chunk : log_.chunks) {
       for (next_ = chunk.words.get(); next_ != chunk.words.get() + chunk.size;) replay_entry();
     }
-    while (!regions_.empty()) end_region(log_.end.time);
+    while (!regions_.empty()) end_region(log_.end.time, log_.unseen_runs_after);
     trace_.memory.insert(trace_.memory.begin(), existing_.begin(), existing_.end());
     trace_.arena_bytes = log_.arena_bytes;
     trace_.live_bytes_before = log_.live_bytes_before;
+    trace_.duration = log_.end.time - log_.begin.time;
+    trace_.unseen_runs = log_.unseen_runs_after - log_.unseen_runs_before;
     return std::move(trace_);
   }
 
@@ -51,6 +54,12 @@ class LogReplay {
     std::size_t execution;
     std::string scope;
     std::size_t first_event;
+    std::int64_t unseen_runs_before;
+  };
+  /// The memory of a graph's node that is not measured yet.
+  struct Claims {
+    std::vector<std::size_t> events;
+    Execution unplanned;  ///< What its op took beside that which the plan gave it.
   };
   struct Producer {
     const NodeInfo* site = nullptr;
@@ -84,6 +93,7 @@ class LogReplay {
       case Entry::take_slot: return take_slot(word(), bytes);
       case Entry::release_slot: return release_slot(word());
       case Entry::claim: return claim(word());
+      case Entry::partial_run: trace_.partial = true; return;
       case Entry::run_begin: return begin_run();
       case Entry::run_end: return end_run();
       case Entry::loop_begin: return levels_.back().namer.begin_loop();
@@ -92,7 +102,7 @@ class LogReplay {
       case Entry::gradient_begin: return differentiated_.push_back(producers_[argument]);
       case Entry::gradient_end: return differentiated_.resize(std::max<std::size_t>(differentiated_.size(), 1) - 1);
       case Entry::region_begin: return begin_region(*log_.sites[argument]);
-      case Entry::region_end: return end_region(time_at(word()));
+      case Entry::region_end: return end_region(time_at(word()), static_cast<std::int64_t>(argument));
     }
   }
 
@@ -177,7 +187,10 @@ class LogReplay {
   }
 
   void fail_op() {
-    in_op_ = false;
+    if (!std::exchange(in_op_, false)) {
+      claimed_.clear();
+      writer_ = 0;
+    }
     pending_.clear();
   }
 
@@ -251,9 +264,24 @@ class LogReplay {
     own.requested_bytes = own.peak_bytes = number();
     own.residual_bytes = number();
     own.heap_allocations = number();
+    const auto claims = claimed_.extract(reinterpret_cast<std::uintptr_t>(first));
+    const std::int64_t planned_allocations = own.heap_allocations;
+    if (claims) {
+      const Execution& unplanned = claims.mapped().unplanned;
+      own.requested_bytes += unplanned.requested_bytes;
+      own.peak_bytes += unplanned.peak_bytes;
+      own.residual_bytes += unplanned.residual_bytes;
+      own.heap_allocations += unplanned.heap_allocations;
+    }
+    // The graph's own count covers the blocks that it took for its results.
+    if (!regions_.empty()) {
+      std::int64_t& outer = trace_.executions[regions_.back().execution].heap_allocations;
+      outer = std::max<std::int64_t>(outer - planned_allocations, 0);
+    }
     add_graph_execution(own);
-    if (const auto written = claimed_.extract(reinterpret_cast<std::uintptr_t>(first))) {
-      for (const std::size_t index : written.mapped()) trace_.memory[index].node = trace_.executions.back().node;
+    if (claims) {
+      for (const std::size_t index : claims.mapped().events) trace_.memory[index].node = trace_.executions.back().node;
+      if (claims.key() == writer_) writer_ = 0;
     }
     for (std::size_t i = 1; i < count; ++i) {
       Execution member = first[i];
@@ -269,32 +297,29 @@ class LogReplay {
     }
     execution.node = placed_graph_node(execution.node);
     execution.fused_into = placed_graph_node(execution.fused_into);
-    // The graph's own count covers the blocks that it took for its results.
-    if (!regions_.empty()) {
-      std::int64_t& own = trace_.executions[regions_.back().execution].heap_allocations;
-      own = std::max<std::int64_t>(own - execution.heap_allocations, 0);
-    }
     add(std::move(execution));
   }
 
   void begin_region(const NodeInfo& site) {
     now_ = time_at(word());
     const NodeInfoPointer info = placed(site);
-    regions_.push_back({trace_.executions.size(), site.attributes.at("scope").as_string(), trace_.memory.size()});
+    regions_.push_back({trace_.executions.size(), site.attributes.at("scope").as_string(), trace_.memory.size(),
+                        static_cast<std::int64_t>(word())});
     trace_.executions.push_back({.node = info, .thread = log_.thread, .start = now_});
     const std::size_t run = levels_.back().run;
     levels_.emplace_back().run = run;
   }
 
-  void end_region(nanoseconds end) {
+  void end_region(nanoseconds end, std::int64_t unseen_runs) {
     if (regions_.empty()) return;
     Execution& execution = trace_.executions[regions_.back().execution];
     execution.duration = std::max(end - execution.start - execution.enclosed, nanoseconds(0));
+    execution.unseen_runs = unseen_runs - regions_.back().unseen_runs_before;
     // What no op inside has taken is the region's own.
     std::unordered_set<std::uint64_t> own;
     for (std::size_t index = regions_.back().first_event; index < trace_.memory.size(); ++index) {
       MemoryEvent& event = trace_.memory[index];
-      if (event.bytes > 0 && event.node == nullptr) {
+      if (event.bytes > 0 && event.node == nullptr && !event.shared) {
         event.node = execution.node;
         own.insert(event.block);
         count_bytes(execution, event.bytes);
@@ -320,14 +345,28 @@ class LogReplay {
     trace_.memory.push_back({.time = now_, .bytes = bytes, .block = block});
   }
 
-  void allocate(std::uint64_t address, std::int64_t bytes) { add_event(address, bytes, in_op_); }
-  void release(std::uint64_t address, std::int64_t bytes) { add_event(address, -bytes, in_op_); }
+  /// Those of the graph's node that is running, if no eager op is.
+  [[nodiscard]] Claims* running_claims() { return in_op_ || writer_ == 0 ? nullptr : &claimed_[writer_]; }
+
+  void allocate(std::uint64_t address, std::int64_t bytes) {
+    if (Claims* const claims = running_claims()) {
+      claims->events.push_back(trace_.memory.size());
+      count_bytes(claims->unplanned, bytes);
+    }
+    add_event(address, bytes, in_op_);
+  }
+
+  void release(std::uint64_t address, std::int64_t bytes) {
+    if (Claims* const claims = running_claims()) count_bytes(claims->unplanned, -bytes);
+    add_event(address, -bytes, in_op_);
+  }
 
   /// A slot is odd, so that the first in an arena differs from a block at that address. Taking one again frees it.
   void take_slot(std::uint64_t address, std::int64_t bytes) {
     release_slot(address);
     add_event(address | 1U, bytes, false);
     claim(address | 1U);
+    trace_.memory.back().shared = writer_ == 0;
   }
 
   void release_slot(std::uint64_t address) {
@@ -336,22 +375,26 @@ class LogReplay {
   }
 
   void claim(std::uint64_t address) {
-    const std::uint64_t writer = word();
-    const auto found = live_.find(address);
-    if (writer != 0 && found != live_.end()) claimed_[writer].push_back(found->second);
+    writer_ = word();
+    if (writer_ == 0) return;
+    Claims& claims = claimed_[writer_];
+    if (const auto found = live_.find(address); found != live_.end()) claims.events.push_back(found->second);
   }
 
   void count_heap_allocation() {
     ++trace_.heap_allocations;
     if (in_op_) {
       ++op_heap_allocations_;
+    } else if (Claims* const claims = running_claims()) {
+      ++claims->unplanned.heap_allocations;
     } else if (!regions_.empty()) {
       ++trace_.executions[regions_.back().execution].heap_allocations;
     }
   }
 
   void note_variable(const NodeInfoPointer& node, std::uint64_t block) {
-    if (!variables_.insert(node->name).second) return;
+    variables_.insert(node->name);
+    if (!variables_noted_.insert(node->variable).second) return;
     const std::int64_t bytes = node->output_specs.front().bytes();
     if (const auto found = live_.find(block); found != live_.end()) {
       if (trace_.memory[found->second].node == nullptr) trace_.memory[found->second].node = node;
@@ -374,10 +417,12 @@ class LogReplay {
   std::unordered_map<std::uint64_t, Producer> producers_;  ///< By the ids of tensors.
   std::map<std::pair<const NodeInfo*, std::string>, NodeInfoPointer> placed_nodes_;
   std::unordered_set<std::string> variables_;
+  std::set<std::weak_ptr<const void>, std::owner_less<>> variables_noted_;  ///< Two may have one name.
 
-  std::unordered_map<std::uint64_t, std::size_t> live_;                  ///< The event that took each block.
-  std::vector<std::size_t> pending_;                                     ///< Events that wait for their op.
-  std::unordered_map<std::uint64_t, std::vector<std::size_t>> claimed_;  ///< Events, by the graph node they wait for.
+  std::unordered_map<std::uint64_t, std::size_t> live_;  ///< The event that took each block.
+  std::vector<std::size_t> pending_;                     ///< Events that wait for their op.
+  std::unordered_map<std::uint64_t, Claims> claimed_;    ///< By the address of the node's Execution.
+  std::uint64_t writer_ = 0;                             ///< That of the node whose step is running, if any.
   std::vector<MemoryEvent> existing_;
   bool in_op_ = false;
   std::int64_t op_heap_allocations_ = 0;

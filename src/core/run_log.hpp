@@ -18,13 +18,14 @@ struct RunLog {
     fixed,            ///< A count. The address of so many Executions.
     measured,         ///< The same, then the start, duration, enclosed time and three requests of the first.
     op_begin,         ///< The memory entries from here to the next `op` are that op's.
-    op_failed,        ///< In place of `op`, if it threw.
+    op_failed,        ///< In place of `op` or `measured`, if it threw.
     allocation,       ///< Bytes. The address.
     release,          ///< Bytes. The address.
     heap_allocation,  ///< Comes before the allocation that it served.
-    take_slot,        ///< Bytes. The address, and that of its writer's Execution.
+    take_slot,        ///< Bytes. The address, and that of its writer's Execution; 0 if ops share it.
     release_slot,     ///< The address follows.
     claim,            ///< The address of an earlier allocation, and that of its writer's Execution, follow.
+    partial_run,
     run_begin,
     run_end,
     loop_begin,
@@ -32,8 +33,8 @@ struct RunLog {
     loop_end,
     gradient_begin,  ///< The id of an output of the forward op.
     gradient_end,
-    region_begin,  ///< Site. The ticks.
-    region_end,    ///< The ticks follow.
+    region_begin,  ///< Site. The ticks, and the thread's count of unseen runs.
+    region_end,    ///< That count. The ticks.
   };
 
   /// An entry never straddles two.
@@ -60,6 +61,8 @@ struct RunLog {
   Moment end;
   std::int64_t arena_bytes = 0;
   std::int64_t live_bytes_before = 0;
+  std::int64_t unseen_runs_before = 0;  ///< The thread's count, at `begin` and at `end`.
+  std::int64_t unseen_runs_after = 0;
   std::uint32_t thread = 0;
 };
 

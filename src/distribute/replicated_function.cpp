@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/premises.hpp"
+#include "core/recording.hpp"
 #include "core/run_hook.hpp"
 #include "core/settings.hpp"
 #include "core/transactions.hpp"
@@ -69,6 +70,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
       for (const Variable& copy : variable->copies) copy.assign(variable->original);
     }
     const std::shared_ptr<void> observed = observe_run(&compiled);
+    for (int other = 1; other < count(); ++other) Recording::note_unseen_run();
     ThreadValues* const snapshot = ThreadValues::innermost();
     replicas_->run([&](int local) {
       const ThreadValues::Share same_weights(snapshot);

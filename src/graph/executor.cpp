@@ -95,7 +95,7 @@ class PlanRun {
     }
   }
 
-  void run_recorded(Recording& recording) {
+  void run_recorded(Recording& recording) try {
     recording.add_arena(plan_.arena_bytes);
     NodeRecords records(plan_, recording);
     for (const Plan::Step& step : plan_.steps) {
@@ -106,9 +106,12 @@ class PlanRun {
         run_region_recorded(step, *region, records);
       } else {
         Execution work = time_step([&] {
-          if (!step.tuned) return run_reference(step);
-          const FlushDenormals flush;
-          run_kernel(step);
+          if (step.tuned) {
+            const FlushDenormals flush;
+            return run_kernel(step);
+          }
+          const EagerScope unrecorded;  // The ops that a reference calls are part of its own time and memory.
+          run_reference(step);
         });
         charge_memory(step, work);
         records.charge(step.node, work, !step.prepares);
@@ -116,6 +119,9 @@ class PlanRun {
       record_released(step, recording);
     }
     records.add_idle_nodes_before(plan_.nodes.size());
+  } catch (...) {
+    Recording::mark(RunLog::Entry::op_failed);
+    throw;
   }
 
   /// Assigns the variables, and returns the outputs.
@@ -287,11 +293,10 @@ class PlanRun {
     if (step.scratch != no_index) record.requested_bytes += plan_.buffers[step.scratch].spec.bytes();
   }
 
-  /// The node that writes an output of a step, or with `no_index` the one that answers for its scratch.
+  /// The node that writes an output of a step.
   [[nodiscard]] static std::size_t writer_of(const Plan::Step& step, const TiledRegion* region, std::size_t output) {
     std::size_t node = step.node;
     if (region != nullptr) {
-      node = region->members.front().node;
       for (const TiledRegion::Member& member : region->members) {
         for (const TiledRegion::Operand& written : member.outputs) {
           if (written.base == TiledRegion::Operand::Base::output && written.index == output) node = member.node;
@@ -316,7 +321,7 @@ class PlanRun {
     for (std::size_t i = 0; i < step.outputs.size(); ++i) {
       if (step.outputs[i].view.size() != 0) take(step.outputs[i].buffer, writer_of(step, region, i));
     }
-    if (step.scratch != no_index) take(step.scratch, writer_of(step, region, no_index));
+    if (step.scratch != no_index) take(step.scratch, step.node);  // A region has no node: its members share it.
   }
 
   /// And which it has given up, once its nodes are recorded.

@@ -8,6 +8,7 @@
 
 #include "core/error_scope.hpp"
 #include "core/float_mode.hpp"
+#include "core/recording.hpp"
 #include "core/transactions.hpp"
 #include "core/variable_data.hpp"
 #include "graph/control/control_ops.hpp"
@@ -192,6 +193,7 @@ void FixedRun::warm_up() {
 }
 
 void FixedRun::compute() {
+  Recording::note_unseen_run();
   const FlushDenormals flush;
   for (const InputUse& use : input_uses_) use.view->pointer = inputs_[use.input] + use.offset;
   for (const Call& each : calls_) {

@@ -1,7 +1,7 @@
 #include "tinyml/graph/function.hpp"
 
-#include "graph/control/control_ops.hpp"
 #include "graph/graph_cache.hpp"
+#include "graph/traced_nodes.hpp"
 
 namespace tinyml {
 namespace {
@@ -45,9 +45,7 @@ GraphFunction::Results GraphFunction::run(TensorSpan inputs, std::span<const int
 std::vector<std::shared_ptr<const NodeInfo>> GraphFunction::nodes(std::span<const TensorSpec> inputs) const {
   const std::shared_ptr<const detail::GraphCache::Traced> traced =
       cache().traced(flat_form, flat_body_of(cache()), detail::Signature(inputs.begin(), inputs.end()));
-  std::vector<std::shared_ptr<const NodeInfo>> infos;
-  detail::list_traced_nodes(traced->graph, infos);
-  return infos;
+  return detail::traced_nodes(traced->graph);
 }
 
 std::int64_t GraphFunction::trace_count() const { return cache().trace_count(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/recording.hpp"
 #include "core/run_hook.hpp"
 #include "core/settings.hpp"
 #include "graph/executor.hpp"
@@ -63,6 +64,7 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
   std::shared_ptr<const Compiled> compiled = find(form, inputs, selection);
   if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
   const std::shared_ptr<void> observed = observe_run(compiled.get());
+  if (selection) Recording::mark(RunLog::Entry::partial_run);
   Lengths lengths = compiled->traced->result_lengths;
   return {run_plan(compiled->plan, inputs, preparing), std::move(lengths)};
 }

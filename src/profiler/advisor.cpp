@@ -25,6 +25,7 @@ std::string times_text(const ProfileValues& values) {
 void report_hot_paths(const ProfileNode& frame, std::size_t depth, std::string& text) {
   for (std::size_t at = 0; depth < 4 && at < std::min<std::size_t>(frame.children.size(), 3); ++at) {
     const ProfileNode& child = frame.children[at];
+    if (child.total.exec_time < std::chrono::milliseconds(1)) break;
     text += fmt::format("{}{:{}}{}, {}", text.empty() ? "" : "\n", "", 2 * depth, detail::printable(child.name),
                         times_text(child.total));
     report_hot_paths(child, depth + 1, text);
@@ -34,27 +35,27 @@ void report_hot_paths(const ProfileNode& frame, std::size_t depth, std::string& 
 Reports check_expensive_operations(const Profiler& profiler) {
   Reports reports;
   if (profiler.steps().empty()) return reports;
-  const ProfileTree types = profiler.profile(View::op, {.order_by = ProfileColumn::micros});
+  const ProfileTree types = profiler.profile(
+      View::op, {.max_depth = std::numeric_limits<std::int64_t>::max(), .order_by = ProfileColumn::micros});
+  std::vector<const ProfileEntry*> slow;
   detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t depth) {
-    // Variables and fused ops take no time, though each is rounded up to a microsecond.
+    for (const ProfileEntry& member : group.graph_nodes) {
+      if (member.total.exec_time >= std::chrono::microseconds(100)) slow.push_back(&member);
+    }
+    // Variables and fused ops take no time, though each shows a nanosecond.
     if (depth == 0 || reports.size() == 3 || group.self.exec_time.count() <= group.self.definition_count) return;
     const std::size_t rank = reports.size() + 1;
-    reports.push_back(fmt::format("top {} operation type: {}, {} ({:.2f}%)", rank, detail::printable(group.name),
-                                  times_text(group.self),
-                                  detail::percent_of(group.self.exec_micros, types.root.total.exec_micros)));
+    reports.push_back(fmt::format(
+        "top {} operation type: {}, {} ({:.2f}%)", rank, detail::printable(group.name), times_text(group.self),
+        detail::percent_of(group.self.exec_time.count(), types.root.total.exec_time.count())));
   });
 
-  const ProfileTree scopes = profiler.profile(View::scope, {.max_depth = 10000, .min_micros = 100});
-  std::vector<const ProfileNode*> slow;
-  detail::walk_tree(scopes.root, [&](const ProfileNode& node, std::size_t) {
-    if (node.self.exec_micros >= 100) slow.push_back(&node);
-  });
-  std::stable_sort(slow.begin(), slow.end(), [](const ProfileNode* a, const ProfileNode* b) {
-    return a->self.exec_micros > b->self.exec_micros;
+  std::ranges::sort(slow, [](const ProfileEntry* a, const ProfileEntry* b) {
+    return a->total.exec_time != b->total.exec_time ? a->total.exec_time > b->total.exec_time : a->name < b->name;
   });
   for (std::size_t rank = 0; rank < std::min<std::size_t>(slow.size(), 3); ++rank) {
     reports.push_back(fmt::format("top {} graph node: {}, {}", rank + 1, detail::printable(slow[rank]->name),
-                                  times_text(slow[rank]->self)));
+                                  times_text(slow[rank]->total)));
   }
 
   const ProfileTree code = profiler.profile(View::code, {.min_micros = 1000, .order_by = ProfileColumn::micros});

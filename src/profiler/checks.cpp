@@ -5,9 +5,9 @@
 #include <limits>
 #include <ostream>
 
+#include "profiler/checked_node.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/tree_walk.hpp"
-#include "profiler/values.hpp"
 #include "tinyml/profiler/diff.hpp"
 
 namespace tinyml::testing {
@@ -52,14 +52,11 @@ CheckResult check_node(const ProfileTree& tree, std::string_view name, const std
   return {false, message + "\n" + subtree_text(tree, *node, columns)};
 }
 
-/// Calls `visit` for each op, variable or region that a node stands for.
-template <typename Visit>
-void visit_members(const ProfileTree& tree, const ProfileNode& node, const Visit& visit) {
-  detail::walk_tree(node, [&](const ProfileNode& below, std::size_t) {
-    for (const ProfileEntry& member : below.graph_nodes) visit(member);
-    if (below.graph_nodes.empty() && !below.op_type.empty()) visit(below);
-    return tree.view == View::op && &node != &tree.root;
-  });
+/// Adds a fault for each reason why the node's `unit` were not measured, and returns whether there was none.
+bool require_measured(const detail::CheckedNode& node, ProfileColumn column, std::string_view unit, Faults& faults) {
+  const Faults gaps = node.gaps_in(column);
+  for (const std::string& gap : gaps) faults.push_back(fmt::format("{}, so its {} are unknown", gap, unit));
+  return gaps.empty();
 }
 
 std::string times_phrase(std::int64_t times) { return times == 1 ? "once" : fmt::format("{} times", times); }
@@ -75,21 +72,27 @@ CheckResult has_node(const ProfileTree& tree, std::string_view name) {
 CheckResult ran(const ProfileTree& tree, std::string_view name, std::int64_t times) {
   const std::string expected = fmt::format("shows that '{}' ran {}", name, times_phrase(times));
   return check_node(tree, name, expected, {ProfileColumn::occurrence}, [&](const ProfileNode& node) {
+    const detail::CheckedNode checked(tree, node);
     Faults faults;
-    bool has_ops = false;
+    if (!require_measured(checked, ProfileColumn::occurrence, "runs", faults)) return faults;
     const auto check = [&](const ProfileEntry& entry) {
-      has_ops = true;
-      if (entry.self.run_count != times)
+      if (entry.self.run_count != times) {
         faults.push_back(fmt::format("'{}' ran {}", entry.name, times_phrase(entry.self.run_count)));
+      } else if (entry.most_runs > times) {
+        faults.push_back(fmt::format("'{}' ran {} in one step", entry.name, times_phrase(entry.most_runs)));
+      }
     };
     if (!node.op_type.empty()) {
       check(node);
-    } else {
-      visit_members(tree, node, [&](const ProfileEntry& member) {
-        if (member.kind == NodeKind::op || member.kind == NodeKind::region) check(member);
-      });
+      if (!node.accounted) faults.emplace_back("the tree does not count it");
+      return faults;
     }
-    if (!has_ops && times != 0) faults.emplace_back("the tree shows no op in it");
+    for (const ProfileEntry* member : checked.members()) {
+      if (member->kind == NodeKind::op || member->kind == NodeKind::region) check(*member);
+    }
+    if (!checked.shows_an_op() && (times != 0 || tree.root.total.definition_count == 0)) {
+      faults.emplace_back("the tree shows no op in it");
+    }
     return faults;
   });
 }
@@ -99,13 +102,12 @@ CheckResult stays_within(const ProfileTree& tree, std::string_view name, const B
     std::string_view unit;
     std::optional<std::int64_t> most;
     ProfileColumn column;
-    bool needs_run = true;
   };
   std::vector<Limit> limits{{"requested bytes", budget.bytes, ProfileColumn::bytes},
                             {"peak bytes", budget.peak_bytes, ProfileColumn::peak_bytes},
                             {"output bytes", budget.output_bytes, ProfileColumn::output_bytes},
-                            {"float ops", budget.float_ops, ProfileColumn::float_ops, false},
-                            {"parameters", budget.parameters, ProfileColumn::params, false},
+                            {"float ops", budget.float_ops, ProfileColumn::float_ops},
+                            {"parameters", budget.parameters, ProfileColumn::params},
                             {"heap allocations", budget.heap_allocations, ProfileColumn::heap_allocations}};
   std::erase_if(limits, [](const Limit& limit) { return !limit.most; });
   std::string expected = fmt::format("keeps '{}' within", name);
@@ -117,19 +119,13 @@ CheckResult stays_within(const ProfileTree& tree, std::string_view name, const B
   if (limits.empty()) return {false, expected + " a budget\nbut the budget sets no limit"};
 
   return check_node(tree, name, expected, columns, [&](const ProfileNode& node) {
-    const ProfileValues& values = detail::values_of(tree, node);
+    const detail::CheckedNode checked(tree, node);
     Faults faults;
     for (const Limit& limit : limits) {
-      const detail::CountField field = detail::field_of(limit.column);
-      const std::int64_t found = field == nullptr ? values.heap_allocations : values.*field;
-      if (found > *limit.most) faults.push_back(fmt::format("it has {} {}", found, limit.unit));
-      if (limit.needs_run && values.run_count == 0)
-        faults.push_back(fmt::format("it never ran, so its {} are unknown", limit.unit));
+      const auto [found, remark] = checked.bound_of(limit.column);
+      if (found > *limit.most) faults.push_back(fmt::format("it has {} {}{}", found, limit.unit, remark));
+      require_measured(checked, limit.column, limit.unit, faults);
     }
-    visit_members(tree, node, [&](const ProfileEntry& member) {
-      if (budget.float_ops && member.float_ops_unknown)
-        faults.push_back(fmt::format("'{}' has no rule for float ops", member.name));
-    });
     return faults;
   });
 }
@@ -138,15 +134,16 @@ CheckResult allocates_nothing(const ProfileTree& tree, std::string_view name) {
   const std::string expected = fmt::format("shows that '{}' took nothing from the heap", name);
   return check_node(
       tree, name, expected, {ProfileColumn::heap_allocations, ProfileColumn::bytes}, [&](const ProfileNode& node) {
-        const ProfileValues& values = detail::values_of(tree, node);
-        if (values.run_count == 0) return Faults{"it never ran"};
-        const std::int64_t count = std::max(values.heap_allocations, &node == &tree.root ? tree.heap_allocations : 0);
-        if (count == 0) return Faults();
-        Faults faults{fmt::format("it did so {}", times_phrase(count))};
-        visit_members(tree, node, [&](const ProfileEntry& member) {
-          if (member.self.heap_allocations == 0 || member.name == name) return;
-          faults.push_back(fmt::format("'{}' did so {}", member.name, times_phrase(member.self.heap_allocations)));
-        });
+        const detail::CheckedNode checked(tree, node);
+        Faults faults;
+        require_measured(checked, ProfileColumn::heap_allocations, "heap allocations", faults);
+        const auto [count, remark] = checked.bound_of(ProfileColumn::heap_allocations);
+        if (count == 0) return faults;
+        faults.push_back(fmt::format("it did so {}{}", times_phrase(count), remark));
+        for (const ProfileEntry* member : checked.members()) {
+          if (member->self.heap_allocations == 0 || member->name == name) continue;
+          faults.push_back(fmt::format("'{}' did so {}", member->name, times_phrase(member->self.heap_allocations)));
+        }
         return faults;
       });
 }
@@ -178,6 +175,19 @@ CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline
   if (budget.parameters) columns.push_back(ProfileColumn::params);
   if (budget.time) columns.push_back(ProfileColumn::micros);
   if (columns.empty()) return {false, expected + "\nbut the budget compares nothing"};
+  // The default budget also serves two profiles without steps, which have float ops and parameters but no bytes.
+  const bool without_runs = tree.step_time.steps == 0 && baseline.step_time.steps == 0;
+  if (without_runs && budget.bytes == ChangeBudget().bytes && columns.size() > 1)
+    std::erase(columns, ProfileColumn::bytes);
+  for (const ProfileTree* side : {&tree, &baseline}) {
+    const detail::CheckedNode whole(*side, side->root);
+    for (const ProfileColumn column : columns) {
+      for (const std::string& gap : whole.gaps_in(column)) {
+        faults.push_back(fmt::format("the {} of the {} are unknown: {}", to_string(column),
+                                     side == &tree ? "profile" : "baseline", gap));
+      }
+    }
+  }
   return check_node(tree, innermost, expected, columns, [&](const ProfileNode&) { return faults; });
 }
 

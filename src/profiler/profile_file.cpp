@@ -20,15 +20,18 @@ namespace tinyml {
 namespace detail {
 namespace {
 
-constexpr int profile_format_version = 1;
-constexpr std::string_view profile_heading = "tinyml profile ";
-constexpr std::string_view annotations_heading = "tinyml annotations ";
+struct FileFormat {
+  std::string_view heading;
+  int version;
+};
+constexpr FileFormat profile_format{"tinyml profile ", 2};
+constexpr FileFormat annotations_format{"tinyml annotations ", 1};
 
 /// The layout of the archive, for writing and for reading. Any change to it needs a new version.
 template <typename Archive>
 class FileLayout {
  public:
-  explicit FileLayout(Archive& archive) : archive_(archive) {}
+  FileLayout(Archive& archive, int version) : archive_(archive), version_(version) {}
 
   template <typename... Fields>
   void operator()(Fields&... fields) {
@@ -75,7 +78,7 @@ class FileLayout {
   }
   void transfer(std::chrono::nanoseconds& time) {
     std::int64_t count = time.count();
-    measures(count);
+    totals(count);
     if constexpr (Archive::reads) time = std::chrono::nanoseconds(count);
   }
   void transfer(std::string& text) { archive_.text(text); }
@@ -149,15 +152,44 @@ class FileLayout {
   void transfer(SourceFrame& frame) { (*this)(frame.file, frame.function, frame.line, frame.gradient); }
   void transfer(NodeAnnotation& annotation) { (*this)(annotation.tags, annotation.float_ops, annotation.frames); }
 
-  void transfer(NodeRecord& node) {
+  void transfer(NodeInfoPointer& pointer) {
     if constexpr (Archive::reads) {
       LoadBudget::spend(sizeof(NodeInfo));
-      node.info = std::make_shared<NodeInfo>();
+      pointer = std::make_shared<NodeInfo>();
     }
-    auto& info = const_cast<NodeInfo&>(*node.info);
+    auto& info = const_cast<NodeInfo&>(*pointer);
     (*this)(info.name, info.op_type, info.kind, info.inputs, info.input_specs, info.output_specs, info.attributes,
-            info.frames, info.float_ops, info.trainable, node.gpus);
+            info.frames, info.float_ops, info.trainable);
     require(info.kind <= NodeKind::region, "the kind of a node");
+    if (version_ < 2) return;
+    if constexpr (Archive::reads) info.runs.reset();
+    transfer(info.runs);
+  }
+
+  void transfer(NodeRecord& node) {
+    (*this)(node.info, node.gpus);
+    if (version_ < 2) return;
+    transfer(node.given_name);
+    measures(node.namesake);
+  }
+
+  /// Each description that a run has, once: those of the nodes, which are in the archive already, and then the others.
+  void transfer_descriptions(const ProfileRecords& records) {
+    std::vector<NodeInfoPointer> others;
+    for (const NodeRecord& node : records.nodes) add_description(node.info);
+    for (const auto& [number, step] : records.steps) {
+      for (const RunRecord& run : step.runs) {
+        if (add_description(run.info)) others.push_back(run.info);
+      }
+    }
+    if (version_ >= 2) transfer(others);
+    for (const NodeInfoPointer& info : others) add_description(info);
+  }
+
+  bool add_description(const NodeInfoPointer& info) {
+    const bool is_new = description_numbers_.try_emplace(info.get(), std::ssize(descriptions_)).second;
+    if (is_new) descriptions_.push_back(info);
+    return is_new;
   }
 
   void node_index(NodeIndex& at, NodeIndex least) {
@@ -168,30 +200,38 @@ class FileLayout {
   void transfer(RunRecord& run) {
     node_index(run.node, 0);
     node_index(run.fused_into, no_node);
-    (*this)(run.thread, run.gpu);
-    signed_measures(run.start, run.accelerator_start);
-    totals(run.float_ops);
-    measures(run.duration, run.enclosed, run.accelerator_duration, run.requested_bytes, run.peak_bytes,
-             run.residual_bytes, run.output_bytes, run.accessed_bytes, run.heap_allocations);
+    (*this)(run.thread, run.gpu, run.start, run.accelerator_start, run.float_ops, run.duration, run.enclosed,
+            run.accelerator_duration, run.requested_bytes, run.peak_bytes, run.residual_bytes, run.output_bytes,
+            run.accessed_bytes, run.heap_allocations);
+    std::int64_t description = Archive::reads ? run.node : description_numbers_.at(run.info.get());
+    if (version_ >= 2) (*this)(run.unseen_runs, description);
+    if constexpr (Archive::reads) {
+      require(description >= 0 && description < std::ssize(descriptions_), "the number of a description");
+      run.info = descriptions_[static_cast<std::size_t>(description)];
+      require(run.info->name == descriptions_[static_cast<std::size_t>(run.node)]->name, "the number of a description");
+    }
   }
 
   void transfer(BlockRecord& event) {
     node_index(event.node, no_node);
     (*this)(event.time, event.bytes, event.block, event.existing);
+    if (version_ >= 2) transfer(event.shared);
   }
 
   void transfer(StepRecord& step) {
-    (*this)(step.runs, step.memory);
-    require(in_range(step.memory), "the time or size of a memory event");
-    signed_measures(step.live_bytes_before, step.live_bytes_after);
-    measures(step.last_trace, step.arena_bytes, step.heap_allocations);
+    (*this)(step.runs, step.memory, step.live_bytes_before, step.live_bytes_after, step.last_trace, step.arena_bytes,
+            step.heap_allocations);
+    if (version_ >= 2) (*this)(step.duration, step.unseen_runs, step.partial);
+    if constexpr (Archive::reads) step.moved_bytes = moved_bytes_of(step.memory);
+    require(in_range(step), "a time, size or count");
     require(step.last_trace <= std::ssize(step.memory), "the number of an event");
   }
 
   void transfer(TimeHistogram& time) {
     transfer(time.counts);
     for (const auto& [nanoseconds, count] : time.counts) require(count > 0 && in_range(count), "a count of steps");
-    measures(time.steps, time.min, time.max);
+    measures(time.steps);
+    totals(time.min, time.max);
   }
 
   void transfer(StepSums::Node& node) {
@@ -201,6 +241,12 @@ class FileLayout {
            sums.accessed_bytes, sums.heap_allocations, sums.float_ops);
     transfer(node.time);
     node_index(node.fused_into, no_node);
+    if (version_ >= 2) {
+      measures(node.partial_steps, node.most_runs);
+      totals(node.unseen_runs);
+    } else if (node.time.steps > 0) {
+      node.most_runs = sums.run_count / node.time.steps + (sums.run_count % node.time.steps == 0 ? 0 : 1);
+    }
   }
 
   void transfer(MemoryPeak::Holder& holder) {
@@ -216,6 +262,12 @@ class FileLayout {
     signed_measures(peak.bytes, peak.bytes_before);
     transfer(peak.tensors);
     signed_measures(peak.other_bytes);
+    if (version_ >= 2) {
+      measures(sums.partial_steps, sums.unseen_runs);
+      (*this)(sums.high_water.scopes, sums.high_water.op_types, sums.high_water.incomplete);
+    } else {
+      sums.high_water.incomplete = sums.time.steps > 0;
+    }
   }
 
   void transfer(MachinePeak& machine) {
@@ -226,35 +278,39 @@ class FileLayout {
   void transfer(ProfileRecords& records) {
     transfer(records.nodes);
     node_count_ = std::ssize(records.nodes);
+    transfer_descriptions(records);
     (*this)(records.annotations, records.checkpoint, records.steps, records.aggregate, records.earlier,
             records.machine);
     require(records.steps.empty() || records.steps.begin()->first >= 0, "the number of a step");
   }
 
   Archive& archive_;
+  int version_;
   NodeIndex node_count_ = 0;
+  std::vector<NodeInfoPointer> descriptions_;
+  std::unordered_map<const NodeInfo*, std::int64_t> description_numbers_;
   int config_depth_ = 0;
 };
 
 template <typename Content>
-std::string pack_file(std::string_view heading, Content& content) {
+std::string pack_file(const FileFormat& format, Content& content) {
   ArchiveWriter writer;
-  FileLayout<ArchiveWriter>{writer}(content);
-  return fmt::format("{}{}\n", heading, profile_format_version) + gzip_compress(writer.bytes());
+  FileLayout<ArchiveWriter>{writer, format.version}(content);
+  return fmt::format("{}{}\n", format.heading, format.version) + gzip_compress(writer.bytes());
 }
 
 /// `source` names the bytes in errors.
 template <typename Content>
-Content unpack_file(std::string_view heading, std::string_view bytes, std::string_view source) {
+Content unpack_file(const FileFormat& format, std::string_view bytes, std::string_view source) {
+  const auto [heading, latest_version] = format;
   const std::size_t line_end = bytes.find('\n');
   int version = 0;
   if (bytes.starts_with(heading) && line_end != std::string_view::npos) {
     std::from_chars(bytes.data() + heading.size(), bytes.data() + line_end, version);
   }
   if (version < 1) throw FileError("{} is not a {}file", source, heading);
-  if (version > profile_format_version) {
-    throw FileError("{} has format version {}, and this tinyml reads up to {}", source, version,
-                    profile_format_version);
+  if (version > latest_version) {
+    throw FileError("{} has format version {}, and this tinyml reads up to {}", source, version, latest_version);
   }
   const LoadBudget budget;
   LoadBudget::credit("", std::ssize(bytes));
@@ -263,7 +319,7 @@ Content unpack_file(std::string_view heading, std::string_view bytes, std::strin
     if (!archive) throw FileError("it is cut off or damaged: its checksum does not hold");
     ArchiveReader reader(*archive);
     Content content;
-    FileLayout<ArchiveReader>{reader}(content);
+    FileLayout<ArchiveReader>{reader, version}(content);
     if (!reader.at_end()) throw ValueError("there is more after its end");
     return content;
   } catch (const FileError& error) {
@@ -290,10 +346,10 @@ std::string read_start_of_file(const std::string& path, std::size_t most = std::
 
 void restore_profile(ProfileData& data, std::string_view bytes, std::string_view source) {
   const ProfileData::Access records(data);
-  *records = unpack_file<ProfileRecords>(profile_heading, bytes, source);
+  *records = unpack_file<ProfileRecords>(profile_format, bytes, source);
   records->from_file = true;
   for (const NodeRecord& node : records->nodes) {
-    if (!records->index.try_emplace(node.info->name, std::ssize(records->index)).second) {
+    if (!records->index_next_node()) {
       throw FileError("{} is damaged: it has two nodes named '{}'", source, node.info->name);
     }
     if (!node.gpus.empty()) ++records->nodes_run;
@@ -305,7 +361,7 @@ void restore_profile(ProfileData& data, std::string_view bytes, std::string_view
 }  // namespace detail
 
 std::string Profiler::serialize() const {
-  return detail::pack_file(detail::profile_heading, *detail::ProfileData::Access(*data_));
+  return detail::pack_file(detail::profile_format, *detail::ProfileData::Access(*data_));
 }
 
 void Profiler::save(const std::string& path) const { detail::write_whole_file(path, serialize()); }
@@ -323,19 +379,19 @@ Profiler Profiler::from_file(const std::string& path) {
 }
 
 bool Profiler::is_profile_file(const std::string& path) try {
-  return detail::read_start_of_file(path, 1).starts_with(detail::profile_heading);
+  return detail::read_start_of_file(path, 1).starts_with(detail::profile_format.heading);
 } catch (const FileError&) {
   return false;
 }
 
 void Profiler::save_annotations(const std::string& path) const {
   detail::write_whole_file(
-      path, detail::pack_file(detail::annotations_heading, detail::ProfileData::Access(*data_)->annotations));
+      path, detail::pack_file(detail::annotations_format, detail::ProfileData::Access(*data_)->annotations));
 }
 
 void Profiler::load_annotations(const std::string& path) {
   const auto annotations = detail::unpack_file<std::map<std::string, NodeAnnotation>>(
-      detail::annotations_heading, detail::read_start_of_file(path), fmt::format("'{}'", path));
+      detail::annotations_format, detail::read_start_of_file(path), fmt::format("'{}'", path));
   for (const auto& [name, annotation] : annotations) annotate(name, annotation);
 }
 

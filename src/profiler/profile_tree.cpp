@@ -40,6 +40,7 @@ std::size_t name_distance(std::string_view typed, std::string_view name) {
 
 ProfileValues& ProfileValues::operator+=(const ProfileValues& other) {
   detail::combine_values(*this, other, detail::saturating_sum);
+  detail::round_times(*this);
   return *this;
 }
 
@@ -55,7 +56,8 @@ double ProfileValues::float_ops_per_byte() const {
 bool ProfileEntry::operator==(const ProfileEntry& other) const {
   const auto fields = [](const ProfileEntry& e) {
     return std::tie(e.name, e.self, e.total, e.time_statistics, e.op_type, e.kind, e.op_types, e.devices, e.shapes,
-                    e.input_shapes, e.fused_into, e.float_ops_unknown, e.accounted);
+                    e.input_shapes, e.fused_into, e.float_ops_unknown, e.accounted, e.averaged_steps, e.most_runs,
+                    e.unseen_runs, e.variables, e.high_water_bytes);
   };
   return fields(*this) == fields(other) && same_bits(tensor_value, other.tensor_value);
 }
@@ -69,11 +71,13 @@ ProfileNode& ProfileNode::operator=(ProfileNode&& other) noexcept {
   ProfileNode taken(std::move(other));  // It may be one of this node's descendants.
   children.swap(taken.children);
   graph_nodes.swap(taken.graph_nodes);
+  hidden_nodes.swap(taken.hidden_nodes);
   static_cast<ProfileEntry&>(*this) = std::move(static_cast<ProfileEntry&>(taken));
   return *this;
 }
 
-ProfileNode::ProfileNode(const ProfileNode& other) : ProfileEntry(other), graph_nodes(other.graph_nodes) {
+ProfileNode::ProfileNode(const ProfileNode& other)
+    : ProfileEntry(other), graph_nodes(other.graph_nodes), hidden_nodes(other.hidden_nodes) {
   std::vector<std::pair<const ProfileNode*, ProfileNode*>> pending{{&other, this}};
   while (!pending.empty()) {
     const auto [from, to] = pending.back();
@@ -82,6 +86,7 @@ ProfileNode::ProfileNode(const ProfileNode& other) : ProfileEntry(other), graph_
     for (const ProfileNode& child : from->children) {
       ProfileNode& copy = to->children.emplace_back(static_cast<const ProfileEntry&>(child));
       copy.graph_nodes = child.graph_nodes;
+      copy.hidden_nodes = child.hidden_nodes;
       pending.emplace_back(&child, &copy);
     }
   }
@@ -106,7 +111,8 @@ bool ProfileNode::operator==(const ProfileNode& other) const {
     const auto [x, y] = pending.back();
     pending.pop_back();
     if (!(static_cast<const ProfileEntry&>(*x) == static_cast<const ProfileEntry&>(*y)) ||
-        x->graph_nodes != y->graph_nodes || x->children.size() != y->children.size()) {
+        x->graph_nodes != y->graph_nodes || x->hidden_nodes != y->hidden_nodes ||
+        x->children.size() != y->children.size()) {
       return false;
     }
     for (std::size_t i = 0; i < x->children.size(); ++i) pending.emplace_back(&x->children[i], &y->children[i]);
@@ -116,7 +122,8 @@ bool ProfileNode::operator==(const ProfileNode& other) const {
 
 bool ProfileTree::operator==(const ProfileTree& other) const {
   const auto fields = [](const ProfileTree& t) {
-    return std::tie(t.view, t.select, t.step_time, t.memory_peak, t.arena_bytes, t.heap_allocations, t.machine, t.root);
+    return std::tie(t.view, t.select, t.step_time, t.memory_peak, t.arena_bytes, t.heap_allocations, t.machine,
+                    t.unseen_runs, t.root);
   };
   return fields(*this) == fields(other);
 }

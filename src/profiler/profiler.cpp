@@ -9,6 +9,7 @@
 
 #include "core/node_namer.hpp"
 #include "core/recording.hpp"
+#include "profiler/node_matcher.hpp"
 #include "profiler/output/write_output.hpp"
 #include "profiler/profile_data.hpp"
 #include "profiler/query.hpp"
@@ -17,7 +18,6 @@
 namespace tinyml {
 namespace {
 
-using detail::in_range;
 using Records = detail::ProfileData::Access;
 
 void require_step_number(std::int64_t step) {
@@ -26,7 +26,9 @@ void require_step_number(std::int64_t step) {
 
 void require_valid_node(const std::shared_ptr<const NodeInfo>& node) {
   if (node == nullptr) throw ValueError("Profiler: a node is null");
-  if (node->float_ops.value_or(0) < 0) throw ValueError("Profiler: the node '{}' has negative float ops", node->name);
+  if (node->float_ops.value_or(0) < 0 || node->runs.value_or(0) < 0) {
+    throw ValueError("Profiler: the node '{}' has negative float ops or runs", node->name);
+  }
   for (const std::vector<TensorSpec>* specs : {&node->input_specs, &node->output_specs}) {
     for (const TensorSpec& spec : *specs) {
       if (spec.shape.is_concrete()) static_cast<void>(spec.bytes());  // Refuses impossible sizes.
@@ -38,20 +40,10 @@ void require_valid_trace(std::int64_t step, const Trace& trace) {
   for (const Execution& run : trace.executions) {
     if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
     require_valid_node(run.node);
-    const auto [least, most] = std::minmax<std::int64_t>(
-        {run.duration.count(), run.enclosed.count(), run.accelerator_duration.count(), run.requested_bytes,
-         run.peak_bytes, run.residual_bytes, run.output_bytes, run.heap_allocations});
-    if (least < 0) {
-      throw ValueError("Profiler: an execution of '{}' in step {} has a negative time or size", run.node->name, step);
-    }
-    if (!in_range(most) || !in_range(run.start.count()) || !in_range(run.accelerator_start.count())) {
-      throw ValueError("Profiler: an execution of '{}' in step {} has a time or size of 2^61 or more", run.node->name,
-                       step);
-    }
+    if (run.fused_into) require_valid_node(run.fused_into);
   }
-  if (!in_range(trace.memory) || !in_range(trace.live_bytes_before) || !in_range(trace.arena_bytes) ||
-      !in_range(trace.heap_allocations) || trace.heap_allocations < 0) {
-    throw ValueError("Profiler: the memory of step {} has a negative count, or a time or size of 2^61 or more", step);
+  for (const MemoryEvent& event : trace.memory) {
+    if (event.node) require_valid_node(event.node);
   }
 }
 
@@ -126,7 +118,8 @@ Profiler Profiler::aggregate() {
 void Profiler::add_nodes(NodeSpan nodes) {
   std::for_each(nodes.begin(), nodes.end(), require_valid_node);
   const Records records(*data_);
-  for (const std::shared_ptr<const NodeInfo>& node : nodes) records->add_node(node);
+  detail::NodeMatcher matcher(*records);
+  for (const std::shared_ptr<const NodeInfo>& node : nodes) matcher.match(node);
 }
 
 void Profiler::add_variable(const Variable& variable) {
@@ -134,13 +127,7 @@ void Profiler::add_variable(const Variable& variable) {
   add_nodes({&node, 1});
 }
 
-std::vector<std::shared_ptr<const NodeInfo>> Profiler::known_nodes() const {
-  const Records records(*data_);
-  std::vector<std::shared_ptr<const NodeInfo>> nodes;
-  nodes.reserve(records->nodes.size());
-  for (const detail::NodeRecord& node : records->nodes) nodes.push_back(records->info_of(node));
-  return nodes;
-}
+std::vector<std::shared_ptr<const NodeInfo>> Profiler::known_nodes() const { return Records(*data_)->infos(-1); }
 
 void Profiler::annotate(const std::string& name, const NodeAnnotation& annotation) {
   if (annotation.float_ops.value_or(0) < 0) {
@@ -187,8 +174,8 @@ double Profiler::add_step(std::int64_t step, const Trace& trace) {
   require_step_number(step);
   require_valid_trace(step, trace);
   const Records records(*data_);
-  records.highest_step() = std::max(records.highest_step(), step);
   records->add_trace(step, trace);
+  records.highest_step() = std::max(records.highest_step(), step);
   return records->coverage();
 }
 

@@ -1,9 +1,12 @@
 #include "profiler/query.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
+#include "core/limit_checks.hpp"
 #include "core/variable_data.hpp"
+#include "profiler/mean_sum.hpp"
 #include "profiler/option_checks.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
@@ -24,31 +27,43 @@ ProfileValues mean_of(const StepSums::Node& node, std::optional<std::int64_t> fl
   ProfileValues mean;
   if (steps == 0) return mean;
   ProfileValues sums = node.sums;
-  if (float_ops_each && __builtin_mul_overflow(*float_ops_each, sums.run_count, &sums.float_ops)) {
-    sums.float_ops = std::numeric_limits<std::int64_t>::max();
-  }
+  if (float_ops_each) sums.float_ops = saturating_product(*float_ops_each, sums.run_count);
   combine_values(mean, sums, [&](std::int64_t /*zero*/, std::int64_t sum) { return sum / steps; });
   if (sums.heap_allocations % steps != 0) ++mean.heap_allocations;
   if (mean.accelerator_exec_time.count() == 0) {
     mean.cpu_exec_time = std::max(mean.cpu_exec_time, std::chrono::nanoseconds(1));
   }
-  const auto micros = [](std::chrono::nanoseconds time) {
-    return time.count() / 1000 + (time.count() % 1000 > 0 ? 1 : 0);
-  };
-  mean.exec_time =
-      std::chrono::nanoseconds(saturating_sum(mean.cpu_exec_time.count(), mean.accelerator_exec_time.count()));
-  mean.cpu_exec_micros = micros(mean.cpu_exec_time);
-  mean.accelerator_exec_micros = micros(mean.accelerator_exec_time);
-  mean.exec_micros = mean.cpu_exec_micros + mean.accelerator_exec_micros;
+  derive_times(mean);
   return mean;
 }
 
 /// Sets each total from the own values of the nodes that `counted` marks.
 void sum_upwards(FlatView& flat, const std::vector<bool>& counted) {
-  for (std::size_t at = 0; at < flat.nodes.size(); ++at) {
-    flat.nodes[at].total = counted[at] ? flat.nodes[at].self : ProfileValues();
+  std::vector<MeanSum> sums(flat.nodes.size());
+  for (std::size_t at = flat.nodes.size(); at-- > 0;) {
+    if (counted[at]) sums[at].add_own(flat.nodes[at]);
+    flat.nodes[at].total = sums[at].values();
+    if (at > 0) sums[flat.parents[at]] += sums[at];
   }
-  for (std::size_t at = flat.nodes.size() - 1; at > 0; --at) flat.nodes[flat.parents[at]].total += flat.nodes[at].total;
+}
+
+/// Moves the ops, variables and regions that `node` stands for.
+void hide_in(ProfileNode& shown, ProfileNode& node) {
+  if (node.graph_nodes.empty() && node.accounted && !node.op_type.empty()) {
+    shown.hidden_nodes.push_back(std::move(static_cast<ProfileEntry&>(node)));
+  }
+  std::ranges::move(node.graph_nodes, std::back_inserter(shown.hidden_nodes));
+}
+
+void set_high_water(ProfileTree& tree, const HighWaterMarks& marks) {
+  if (marks.incomplete) return;
+  walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
+    if (depth > 0 && tree.view != View::scope && tree.view != View::op) return true;
+    const auto& by_name = depth > 0 && tree.view == View::op ? marks.op_types : marks.scopes;
+    const auto found = by_name.find(depth == 0 ? std::string() : node.name);
+    if (found != by_name.end()) const_cast<ProfileNode&>(node).high_water_bytes = found->second;
+    return false;
+  });
 }
 
 std::vector<StackSample> stack_samples(const FlatView& flat, const std::vector<bool>& started,
@@ -61,7 +76,8 @@ std::vector<StackSample> stack_samples(const FlatView& flat, const std::vector<b
       if (shown[frame]) frames.push_back(flat.nodes[frame].name);
     }
     if (frames.empty()) continue;
-    for (const ProfileEntry& member : flat.nodes[at].graph_nodes) samples.push_back({member.name, member.self, frames});
+    for (const ProfileEntry& member : flat.nodes[at].graph_nodes)
+      samples.push_back({member.name, member.self, weight_of(member), frames});
   }
   return samples;
 }
@@ -85,15 +101,16 @@ Query::Query(View view, const ProfileOptions& options)
   require_supported_output(view, options);
 }
 
-ProfileEntry Query::measure(const ProfileRecords& records, const NodeRecord& node, const StepSums::Node& sums) const {
-  const NodeInfo& info = *node.info;
+ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info, const StepSums& sums,
+                            std::size_t at) const {
   ProfileEntry entry{.name = info.name,
                      .op_type = info.op_type,
                      .kind = info.kind,
                      .op_types = {info.op_type},
                      .shapes = shapes_of(info.output_specs),
                      .input_shapes = shapes_of(info.input_specs)};
-  for (const std::int64_t gpu : node.gpus) entry.op_types.push_back(entry.devices.emplace_back(device_name(gpu)));
+  for (const std::int64_t gpu : records.nodes[at].gpus)
+    entry.op_types.push_back(entry.devices.emplace_back(device_name(gpu)));
   std::optional<std::int64_t> annotated_float_ops;
   if (const auto annotation = records.annotations.find(info.name); annotation != records.annotations.end()) {
     entry.op_types.insert(entry.op_types.end(), annotation->second.tags.begin(), annotation->second.tags.end());
@@ -114,16 +131,26 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeRecord& nod
                                 [&](const std::string& type) { return account_.matches(type); });
   if (!entry.accounted) return entry;
 
-  entry.self = mean_of(sums, annotated_float_ops);
+  const StepSums::Node& own = sums.nodes[at];
+  entry.self = mean_of(own, annotated_float_ops);
   entry.self.definition_count = 1;
-  entry.self.static_float_ops = annotated_float_ops.value_or(info.float_ops.value_or(0));
-  if (records.steps.empty()) entry.self.float_ops = entry.self.static_float_ops;
+  entry.self.static_float_ops = info.float_ops.value_or(0);
+  if (records.steps.empty())
+    entry.self.float_ops = saturating_product(entry.self.static_float_ops, info.runs.value_or(1));
   if (info.kind == NodeKind::variable && !entry.shapes.empty() && entry.shapes[0].is_concrete()) {
     entry.self.parameters = entry.shapes[0].elements();
   }
-  entry.time_statistics = sums.time.statistics();
-  entry.float_ops_unknown = info.kind == NodeKind::op && !info.float_ops && !annotated_float_ops;
-  if (sums.fused_into != no_node) entry.fused_into = records.node(sums.fused_into).info->name;
+  entry.time_statistics = own.time.statistics();
+  const bool turns_unknown = records.steps.empty() && !info.runs && entry.self.static_float_ops > 0;
+  entry.float_ops_unknown = info.kind == NodeKind::op && (!info.float_ops || turns_unknown);
+  if (own.fused_into != no_node) entry.fused_into = records.node(own.fused_into).info->name;
+  entry.averaged_steps = std::max(sums.time.steps - sums.partial_steps + own.partial_steps, own.time.steps);
+  entry.most_runs = own.most_runs;
+  entry.unseen_runs = own.unseen_runs;
+  for (const std::string& input : info.inputs) {
+    const NodeRecord* const producer = records.find(input);
+    if (producer != nullptr && producer->info->kind == NodeKind::variable) entry.variables.push_back(input);
+  }
   return entry;
 }
 
@@ -164,8 +191,8 @@ std::vector<bool> Query::choose_shown(const FlatView& flat, std::vector<bool>& s
 
 bool Query::sorts_before(const ProfileNode& a, const ProfileNode& b) const {
   const auto key = [&](const ProfileNode& node) -> std::int64_t {
-    if (const CountField field = field_of(options_.order_by))
-      return (view_ == View::op ? node.self : node.total).*field;
+    if (field_of(options_.order_by) != nullptr)
+      return unrounded(view_ == View::op ? node.self : node.total, options_.order_by);
     return options_.order_by == ProfileColumn::occurrence ? std::ssize(node.graph_nodes) : 0;
   };
   return key(a) != key(b) ? key(a) > key(b) : a.name < b.name;
@@ -183,7 +210,11 @@ ProfileNode Query::filter_tree(FlatView flat, std::vector<StackSample>& samples)
   for (std::size_t at = 1; at < count; ++at) {
     std::size_t& parent = flat.parents[at];
     if (!shown[parent]) parent = flat.parents[parent];  // That one has moved up already.
-    if (shown[at]) children[parent].push_back(at);
+    if (shown[at]) {
+      children[parent].push_back(at);
+    } else {
+      hide_in(flat.nodes[parent], flat.nodes[at]);
+    }
   }
   for (std::size_t at = count; at-- > 0;) {
     std::stable_sort(children[at].begin(), children[at].end(),
@@ -206,13 +237,18 @@ ProfileNode Query::filter_chain(std::vector<ProfileNode> groups) const {
   }
 
   ProfileNode root = std::move(FlatView().nodes.front());
+  MeanSum later;
   for (std::size_t at = groups.size(); at-- > 0;) {
-    if (shown[at] || !options_.account_displayed_op_only) root.total += groups[at].self;
-    if (!shown[at]) continue;
-    groups[at].total = root.total;
+    if (shown[at] || !options_.account_displayed_op_only) later.add_own(groups[at]);
+    if (!shown[at]) {
+      hide_in(root, groups[at]);
+      continue;
+    }
+    groups[at].total = later.values();
     groups[at].children = std::exchange(root.children, {});
     root.children.push_back(std::move(groups[at]));
   }
+  root.total = later.values();
   return root;
 }
 
@@ -220,7 +256,8 @@ Answer Query::answer(const ProfileRecords& records) const {
   StepSums sums = records.sums(options_.step);
   std::vector<ProfileEntry> entries;
   entries.reserve(records.nodes.size());
-  for (const NodeRecord& node : records.nodes) entries.push_back(measure(records, node, sums.nodes[entries.size()]));
+  const std::vector<NodeInfoPointer> infos = records.infos(options_.step);
+  for (const NodeInfoPointer& info : infos) entries.push_back(measure(records, *info, sums, entries.size()));
 
   Answer result{.tree = {.view = view_,
                          .select = options_.select,
@@ -228,17 +265,19 @@ Answer Query::answer(const ProfileRecords& records) const {
                          .memory_peak = std::move(sums.memory_peak),
                          .arena_bytes = sums.arena_bytes,
                          .heap_allocations = sums.heap_allocations,
-                         .machine = records.machine},
+                         .machine = records.machine,
+                         .unseen_runs = sums.unseen_runs},
                 .samples = {}};
   const bool account_bare = account_.matches("");
   if (view_ == View::op) {
     result.tree.root = filter_chain(op_groups(std::move(entries)));
   } else {
     result.tree.root = filter_tree(view_ == View::scope   ? scope_view(std::move(entries), account_bare)
-                                   : view_ == View::graph ? graph_view(std::move(entries), records)
-                                                          : code_view(std::move(entries), records, account_bare),
+                                   : view_ == View::graph ? graph_view(std::move(entries), infos, records)
+                                                          : code_view(std::move(entries), infos, account_bare),
                                    result.samples);
   }
+  set_high_water(result.tree, sums.high_water);
   return result;
 }
 

@@ -22,6 +22,7 @@ struct FlatView {
 struct StackSample {
   std::string node;
   ProfileValues values;
+  double weight;  ///< See `weight_of`.
   std::vector<std::string> frames;
 };
 
@@ -38,8 +39,8 @@ class Query {
   [[nodiscard]] Answer answer(const ProfileRecords& records) const;
 
  private:
-  [[nodiscard]] ProfileEntry measure(const ProfileRecords& records, const NodeRecord& node,
-                                     const StepSums::Node& sums) const;
+  [[nodiscard]] ProfileEntry measure(const ProfileRecords& records, const NodeInfo& info, const StepSums& sums,
+                                     std::size_t at) const;
   /// Whether the bounds and the names let it show.
   [[nodiscard]] bool passes(const ProfileNode& node) const;
   [[nodiscard]] std::vector<bool> choose_shown(const FlatView& flat, std::vector<bool>& started) const;
@@ -52,10 +53,11 @@ class Query {
   NamePattern account_, start_, trim_, show_, hide_;
 };
 
-// The views. `entries` has one for each node of the records, and the own numbers of an unaccounted one are 0.
+// The views. `entries` and `infos` have one for each node of the records, and the own numbers of an unaccounted one are
+// 0.
 [[nodiscard]] FlatView scope_view(std::vector<ProfileEntry> entries, bool account_scopes);
-[[nodiscard]] FlatView graph_view(std::vector<ProfileEntry> entries, const ProfileRecords& records);
-[[nodiscard]] FlatView code_view(std::vector<ProfileEntry> entries, const ProfileRecords& records, bool account_frames);
+[[nodiscard]] FlatView graph_view(std::vector<ProfileEntry> entries, NodeSpan infos, const ProfileRecords& records);
+[[nodiscard]] FlatView code_view(std::vector<ProfileEntry> entries, NodeSpan infos, bool account_frames);
 [[nodiscard]] std::vector<ProfileNode> op_groups(std::vector<ProfileEntry> entries);
 
 /// "model.cpp:12:call", and " (gradient)" if it is one.

@@ -22,14 +22,15 @@ bool is_collective(const Execution& run) { return run.node->op_type.starts_with(
 /// Gives the nodes of one rank their new names.
 class RankNodes {
  public:
-  explicit RankNodes(std::size_t rank) : prefix_(fmt::format("{}{}/", rank_prefix, rank)) {}
+  explicit RankNodes(std::size_t rank) : prefix_(fmt::format("{}{}/", rank_prefix, rank)), is_first_(rank == 0) {}
 
   [[nodiscard]] std::shared_ptr<const NodeInfo> operator()(const std::shared_ptr<const NodeInfo>& node) {
     if (node == nullptr) return nullptr;
-    std::shared_ptr<NodeInfo>& renamed = renamed_[node->name];
+    std::shared_ptr<NodeInfo>& renamed = renamed_[node];
     if (renamed == nullptr) {
       renamed = std::make_shared<NodeInfo>(*node);
       renamed->name.insert(0, prefix_);
+      if (!is_first_) renamed->variable.reset();  // Each rank has its own.
       for (std::string& input : renamed->inputs) input.insert(0, input.empty() ? "" : prefix_);
     }
     return renamed;
@@ -37,7 +38,8 @@ class RankNodes {
 
  private:
   std::string prefix_;
-  std::unordered_map<std::string, std::shared_ptr<NodeInfo>> renamed_;
+  bool is_first_;
+  std::unordered_map<std::shared_ptr<const NodeInfo>, std::shared_ptr<NodeInfo>> renamed_;
 };
 
 /// The moment that is about the same on all ranks: the end of the last collective, or without one, the start.
@@ -91,6 +93,9 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
       step.trace.arena_bytes += own.arena_bytes;
       step.trace.live_bytes_before += own.live_bytes_before;
       step.trace.heap_allocations += own.heap_allocations;
+      step.trace.duration = std::max(step.trace.duration, own.duration);
+      step.trace.partial = step.trace.partial || own.partial;
+      step.trace.unseen_runs += own.unseen_runs;
     }
   }
   for (auto& [number, step] : steps) {

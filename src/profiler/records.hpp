@@ -2,8 +2,8 @@
 #pragma once
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -15,24 +15,6 @@ namespace tinyml::detail {
 
 using NodeIndex = std::int64_t;
 inline constexpr NodeIndex no_node = -1;
-
-/// Times and sizes stay far below the limit of 64 bits, so that a few can be added.
-[[nodiscard]] constexpr bool in_range(std::int64_t number) {
-  constexpr std::int64_t bound = std::int64_t{1} << 61;
-  return number > -bound && number < bound;
-}
-
-/// Whether the times of these MemoryEvents or BlockRecords are in range, and so is any sum of their bytes.
-template <typename Event>
-[[nodiscard]] bool in_range(const std::vector<Event>& events) {
-  std::int64_t moved = 0;
-  for (const Event& event : events) {
-    if (!in_range(std::chrono::nanoseconds(event.time).count()) || !in_range(event.bytes)) return false;
-    moved += std::abs(event.bytes);
-    if (!in_range(moved)) return false;
-  }
-  return true;
-}
 
 /// An Execution. Times are in nanoseconds.
 struct RunRecord {
@@ -52,6 +34,8 @@ struct RunRecord {
   std::int64_t accessed_bytes = 0;
   std::int64_t heap_allocations = 0;
   std::int64_t float_ops = 0;
+  std::int64_t unseen_runs = 0;
+  NodeInfoPointer info{};  ///< The node as it was then, with the shapes of this execution.
 };
 
 /// A MemoryEvent.
@@ -61,6 +45,7 @@ struct BlockRecord {
   std::int64_t bytes = 0;
   std::uint64_t block = 0;
   bool existing = false;
+  bool shared = false;
 };
 
 struct StepRecord {
@@ -71,6 +56,27 @@ struct StepRecord {
   std::int64_t live_bytes_after = 0;
   std::int64_t arena_bytes = 0;
   std::int64_t heap_allocations = 0;
+  std::int64_t duration = 0;  ///< 0 if no trace had a wall time.
+  std::int64_t unseen_runs = 0;
+  bool partial = false;
+  std::int64_t moved_bytes = 0;  ///< The sizes of all memory events together. It is not saved.
+};
+
+/// Times and sizes stay far below the limit of 64 bits, so that a few can be added.
+[[nodiscard]] constexpr bool in_range(std::int64_t number) {
+  constexpr std::int64_t bound = std::int64_t{1} << 61;
+  return number > -bound && number < bound;
+}
+
+[[nodiscard]] std::int64_t moved_bytes_of(const std::vector<BlockRecord>& events);
+/// The one check on a step's numbers, whether it is added or read from a file.
+[[nodiscard]] bool in_range(const StepRecord& step);
+
+/// By name; the whole is the scope "". See HighWaterMeter.
+struct HighWaterMarks {
+  std::map<std::string, std::int64_t> scopes;
+  std::map<std::string, std::int64_t> op_types;
+  bool incomplete = false;  ///< Some steps were summed without them.
 };
 
 struct TimeHistogram {
@@ -90,6 +96,9 @@ struct StepSums {
     ProfileValues sums;  ///< Only the measured fields.
     TimeHistogram time;
     NodeIndex fused_into = no_node;
+    std::int64_t partial_steps = 0;  ///< Of those in which it ran.
+    std::int64_t most_runs = 0;
+    std::int64_t unseen_runs = 0;
   };
 
   std::vector<Node> nodes;  ///< It may stop short of those that never ran.
@@ -97,11 +106,17 @@ struct StepSums {
   MemoryPeak memory_peak;
   std::int64_t arena_bytes = 0;
   std::int64_t heap_allocations = 0;
+  std::int64_t partial_steps = 0;
+  std::int64_t unseen_runs = 0;
+  HighWaterMarks high_water;
 };
 
 struct NodeRecord {
-  NodeInfoPointer info;            ///< As last seen running, so shapes are those of run time.
-  std::vector<std::int64_t> gpus;  ///< Where it has run, ascending, with -1 for the CPU.
+  NodeInfoPointer info;              ///< As last seen running, so shapes are those of run time.
+  std::vector<std::int64_t> gpus{};  ///< Where it has run, ascending, with -1 for the CPU.
+  std::string given_name{};          ///< Empty unless another node had that name first. See NodeMatcher.
+  /// For a variable, how many had its name before it. An op has that of the variables that it depends on.
+  std::int64_t namesake = 0;
 };
 
 [[nodiscard]] std::string device_name(std::int64_t gpu);
@@ -109,6 +124,8 @@ struct NodeRecord {
 struct ProfileRecords {
   std::vector<NodeRecord> nodes;
   std::unordered_map<std::string, NodeIndex> index;
+  std::unordered_map<std::string, std::vector<NodeIndex>> renamed;  ///< By their given names.
+  std::map<std::weak_ptr<const void>, NodeIndex, std::owner_less<>> variables;
   std::map<std::string, NodeAnnotation> annotations;
   std::map<std::string, Tensor> checkpoint;  ///< A saved profile keeps only the names.
   std::map<std::int64_t, StepRecord> steps;
@@ -118,13 +135,15 @@ struct ProfileRecords {
   MachinePeak machine;
   bool from_file = false;
 
-  NodeIndex add_node(const NodeInfoPointer& info);
+  /// Enters the first of `nodes` that is not in `index` yet. Returns false if its name is taken.
+  bool index_next_node();
+  /// Throws ValueError, and adds nothing, if the step would not be `in_range`.
   void add_trace(std::int64_t number, const Trace& trace);
   void annotate(const std::string& name, const NodeAnnotation& annotation);
 
   [[nodiscard]] const NodeRecord& node(NodeIndex at) const { return nodes[static_cast<std::size_t>(at)]; }
-  /// With its annotation applied.
-  [[nodiscard]] NodeInfoPointer info_of(const NodeRecord& record) const;
+  [[nodiscard]] const NodeRecord* find(const std::string& name) const;
+  [[nodiscard]] NodeInfoPointer annotated(const NodeInfoPointer& info) const;
   [[nodiscard]] double coverage() const;
   [[nodiscard]] std::vector<std::int64_t> step_numbers() const;
   /// These throw ValueError, listing the known steps, for any other.
@@ -132,12 +151,14 @@ struct ProfileRecords {
   [[nodiscard]] Trace trace(std::int64_t number) const;
   /// Of one step, or with -1 of all.
   [[nodiscard]] StepSums sums(std::int64_t number) const;
+  /// Each node, annotated, as it last ran in that step; or else, and with -1, as it was last seen.
+  [[nodiscard]] std::vector<NodeInfoPointer> infos(std::int64_t number) const;
 
  private:
-  [[nodiscard]] NodeIndex add_running(const NodeInfoPointer& info);
-  void add_run(StepRecord& record, const Execution& execution);
-  void add_memory(StepRecord& record, const Trace& trace, bool is_first);
-  void add_to_sums(StepSums& total, std::int64_t number, const StepRecord& record, bool exact) const;
+  /// Fills in the nodes of `addition`, which was made of `trace`.
+  void link_nodes(StepRecord& addition, const Trace& trace);
+  /// Adds one step, or with -1 all of `steps`. For `exact`, see TimeHistogram.
+  void add_to_sums(StepSums& total, std::int64_t number, bool exact) const;
 };
 
 }  // namespace tinyml::detail

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/live_memory.hpp"
+#include "profiler/high_water.hpp"
 #include "profiler/records.hpp"
 #include "profiler/values.hpp"
 
@@ -26,9 +27,54 @@ void raise_memory_peak(MemoryPeak& peak, std::int64_t number, const StepRecord& 
   for (std::size_t i = 0; i < events; ++i) live.apply(record.memory[i]);
   peak = {.step = number, .bytes = most, .bytes_before = record.live_bytes_before, .other_bytes = most};
   for (const BlockRecord* block : live.blocks()) {
-    peak.tensors.push_back({block->node == no_node ? "" : records.node(block->node).info->name, block->bytes});
+    const std::string_view without_node = block->shared ? shared_holder : "";
+    peak.tensors.push_back(
+        {block->node == no_node ? std::string(without_node) : records.node(block->node).info->name, block->bytes});
     peak.other_bytes = std::max<std::int64_t>(peak.other_bytes - block->bytes, 0);
   }
+}
+
+void add_step_to_sums(StepSums& total, const StepRecord& record, bool exact) {
+  std::vector<const RunRecord*> runs;
+  runs.reserve(record.runs.size());
+  for (const RunRecord& run : record.runs) runs.push_back(&run);
+  std::ranges::stable_sort(runs, {}, &RunRecord::node);
+
+  std::int64_t time_in_nodes = 0;
+  for (std::size_t i = 0; i < runs.size();) {
+    const NodeIndex at = runs[i]->node;
+    StepSums::Node& node = total.nodes[static_cast<std::size_t>(at)];
+    ProfileValues own;
+    std::int64_t unseen_runs = 0;
+    for (; i < runs.size() && runs[i]->node == at; ++i) {
+      const RunRecord& run = *runs[i];
+      own += {.exec_time = std::chrono::nanoseconds(run.duration + run.accelerator_duration),
+              .cpu_exec_time = std::chrono::nanoseconds(run.duration),
+              .accelerator_exec_time = std::chrono::nanoseconds(run.accelerator_duration),
+              .run_count = 1,
+              .requested_bytes = run.requested_bytes,
+              .peak_bytes = run.peak_bytes,
+              .residual_bytes = run.residual_bytes,
+              .output_bytes = run.output_bytes,
+              .accessed_bytes = run.accessed_bytes,
+              .heap_allocations = run.heap_allocations,
+              .float_ops = run.float_ops};
+      unseen_runs = saturating_sum(unseen_runs, run.unseen_runs);
+      node.fused_into = run.fused_into;
+    }
+    const std::int64_t time = std::max<std::int64_t>(own.exec_time.count(), 1);
+    node.sums += own;
+    node.time.add(time, exact);
+    node.partial_steps += record.partial ? 1 : 0;
+    node.most_runs = std::max(node.most_runs, own.run_count);
+    node.unseen_runs = std::max(node.unseen_runs, unseen_runs);
+    time_in_nodes = saturating_sum(time_in_nodes, time);
+  }
+  total.time.add(record.duration > 0 ? record.duration : time_in_nodes, exact);
+  total.partial_steps += record.partial ? 1 : 0;
+  total.arena_bytes = std::max(total.arena_bytes, record.arena_bytes);
+  total.heap_allocations = std::max(total.heap_allocations, record.heap_allocations);
+  total.unseen_runs = std::max(total.unseen_runs, record.unseen_runs);
 }
 
 }  // namespace
@@ -54,50 +100,22 @@ TimeStatistics TimeHistogram::statistics() const {
   return {steps, std::chrono::nanoseconds(min), percentile(50), percentile(95), std::chrono::nanoseconds(max)};
 }
 
-void ProfileRecords::add_to_sums(StepSums& total, std::int64_t number, const StepRecord& record, bool exact) const {
+void ProfileRecords::add_to_sums(StepSums& total, std::int64_t number, bool exact) const {
   total.nodes.resize(nodes.size());
-  std::vector<std::pair<NodeIndex, std::int64_t>> times;
-  times.reserve(record.runs.size());
-  for (const RunRecord& run : record.runs) {
-    StepSums::Node& sums = total.nodes[static_cast<std::size_t>(run.node)];
-    sums.sums += {.cpu_exec_time = std::chrono::nanoseconds(run.duration),
-                  .accelerator_exec_time = std::chrono::nanoseconds(run.accelerator_duration),
-                  .run_count = 1,
-                  .requested_bytes = run.requested_bytes,
-                  .peak_bytes = run.peak_bytes,
-                  .residual_bytes = run.residual_bytes,
-                  .output_bytes = run.output_bytes,
-                  .accessed_bytes = run.accessed_bytes,
-                  .heap_allocations = run.heap_allocations,
-                  .float_ops = run.float_ops};
-    sums.fused_into = run.fused_into;
-    times.emplace_back(run.node, saturating_sum(run.duration, run.accelerator_duration));
+  if (number == -1 && steps.empty()) return;
+  HighWaterMeter high_water(*this);
+  for (const std::int64_t each : number == -1 ? step_numbers() : std::vector{number}) {
+    const StepRecord& record = step(each);
+    add_step_to_sums(total, record, exact);
+    raise_memory_peak(total.memory_peak, each, record, *this);
+    high_water.add(record);
   }
-
-  std::sort(times.begin(), times.end());
-  std::int64_t step_time = 0;
-  for (std::size_t i = 0; i < times.size();) {
-    const NodeIndex at = times[i].first;
-    std::int64_t time = 0;
-    for (; i < times.size() && times[i].first == at; ++i) time = saturating_sum(time, times[i].second);
-    time = std::max<std::int64_t>(time, 1);
-    total.nodes[static_cast<std::size_t>(at)].time.add(time, exact);
-    step_time = saturating_sum(step_time, time);
-  }
-  total.time.add(step_time, exact);
-  total.arena_bytes = std::max(total.arena_bytes, record.arena_bytes);
-  total.heap_allocations = std::max(total.heap_allocations, record.heap_allocations);
-  raise_memory_peak(total.memory_peak, number, record, *this);
+  high_water.raise(total.high_water);
 }
 
 StepSums ProfileRecords::sums(std::int64_t number) const {
   StepSums total = number == -1 ? earlier : StepSums();
-  if (number == -1) {
-    for (const auto& [each, record] : steps) add_to_sums(total, each, record, true);
-  } else {
-    add_to_sums(total, number, step(number), true);
-  }
-  total.nodes.resize(nodes.size());
+  add_to_sums(total, number, true);
   return total;
 }
 

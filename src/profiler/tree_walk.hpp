@@ -12,6 +12,12 @@ namespace tinyml::detail {
 
 inline constexpr std::string_view root_name = "_ProfRoot";
 
+/// "a/b" for "a/b/c", and "" for "a".
+[[nodiscard]] inline std::string_view scope_of(std::string_view name) {
+  const std::size_t slash = name.rfind('/');
+  return name.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
 /// Calls `visit(node, depth)` depth first, parents before children. If one returns true, this stops and gives its node.
 template <typename Visit>
 const ProfileNode* walk_tree(const ProfileNode& root, const Visit& visit) {

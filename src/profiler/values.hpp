@@ -64,6 +64,23 @@ void combine_values(ProfileValues& a, const ProfileValues& b, const Combine& com
   return sum;
 }
 
+/// Sets the three times in microseconds from those in nanoseconds.
+inline void round_times(ProfileValues& values) {
+  const auto micros = [](std::chrono::nanoseconds time) {
+    return time.count() / 1000 + (time.count() % 1000 > 0 ? 1 : 0);
+  };
+  values.exec_micros = micros(values.exec_time);
+  values.cpu_exec_micros = micros(values.cpu_exec_time);
+  values.accelerator_exec_micros = micros(values.accelerator_exec_time);
+}
+
+/// Sets all other times from those of the host and the accelerator.
+inline void derive_times(ProfileValues& values) {
+  values.exec_time =
+      std::chrono::nanoseconds(saturating_sum(values.cpu_exec_time.count(), values.accelerator_exec_time.count()));
+  round_times(values);
+}
+
 /// The number that a column shows; null if it is no time, size or count of parameters or float ops.
 [[nodiscard]] constexpr CountField field_of(ProfileColumn column) {
   switch (column) {
@@ -78,6 +95,28 @@ void combine_values(ProfileValues& a, const ProfileValues& b, const Combine& com
     case ProfileColumn::cpu_micros: return &ProfileValues::cpu_exec_micros;
     default: return nullptr;
   }
+}
+
+/// The time behind a column of microseconds; null for any other.
+[[nodiscard]] constexpr std::chrono::nanoseconds ProfileValues::* time_field_of(ProfileColumn column) {
+  switch (column) {
+    case ProfileColumn::micros: return &ProfileValues::exec_time;
+    case ProfileColumn::accelerator_micros: return &ProfileValues::accelerator_exec_time;
+    case ProfileColumn::cpu_micros: return &ProfileValues::cpu_exec_time;
+    default: return nullptr;
+  }
+}
+
+/// What a column of numbers shows: one of `field_of`, or the heap allocations.
+[[nodiscard]] inline std::int64_t number_in(const ProfileValues& values, ProfileColumn column) {
+  const CountField field = field_of(column);
+  return field == nullptr ? values.heap_allocations : values.*field;
+}
+
+/// The same with times in nanoseconds, for orders and shares.
+[[nodiscard]] inline std::int64_t unrounded(const ProfileValues& values, ProfileColumn column) {
+  const auto time = time_field_of(column);
+  return time == nullptr ? number_in(values, column) : (values.*time).count();
 }
 
 }  // namespace tinyml::detail

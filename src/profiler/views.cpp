@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "profiler/mean_sum.hpp"
 #include "profiler/query.hpp"
 #include "profiler/tree_walk.hpp"
 
@@ -28,12 +29,22 @@ void merge_sorted_names(std::vector<std::string>& names, const std::vector<std::
 }
 
 void add_member(ProfileNode& group, ProfileEntry member) {
-  member.total = member.self;
-  group.self += member.self;
+  MeanSum alone;
+  alone.add(member);
+  member.total = alone.values();
+  group.most_runs = saturating_sum(group.most_runs, member.most_runs);
   group.accounted = true;
   merge_sorted_names(group.op_types, member.op_types);
   merge_sorted_names(group.devices, member.devices);
   group.graph_nodes.push_back(std::move(member));
+}
+
+void sum_members(std::vector<ProfileNode>& groups) {
+  for (ProfileNode& group : groups) {
+    MeanSum members;
+    members.add_own(group);
+    group.self = members.values();
+  }
 }
 
 }  // namespace
@@ -70,8 +81,7 @@ FlatView scope_view(std::vector<ProfileEntry> entries, bool account_scopes) {
         break;
       }
       missing.push_back(name);
-      const std::size_t slash = name.rfind('/');
-      name = name.substr(0, slash == std::string_view::npos ? 0 : slash);
+      name = scope_of(name);
     }
     for (; !missing.empty(); missing.pop_back()) {
       places.push_back({missing.back(), at});
@@ -93,11 +103,11 @@ FlatView scope_view(std::vector<ProfileEntry> entries, bool account_scopes) {
   return flat;
 }
 
-FlatView graph_view(std::vector<ProfileEntry> entries, const ProfileRecords& records) {
+FlatView graph_view(std::vector<ProfileEntry> entries, NodeSpan infos, const ProfileRecords& records) {
   std::vector<std::vector<std::size_t>> inputs(entries.size());
   std::vector<bool> consumed(entries.size(), false);
   for (std::size_t at = 0; at < entries.size(); ++at) {
-    for (const std::string& name : records.nodes[at].info->inputs) {
+    for (const std::string& name : infos[at]->inputs) {
       const auto found = records.index.find(name);
       if (found == records.index.end() || static_cast<std::size_t>(found->second) == at) continue;
       inputs[at].push_back(static_cast<std::size_t>(found->second));
@@ -124,13 +134,13 @@ FlatView graph_view(std::vector<ProfileEntry> entries, const ProfileRecords& rec
   return flat;
 }
 
-FlatView code_view(std::vector<ProfileEntry> entries, const ProfileRecords& records, bool account_frames) {
+FlatView code_view(std::vector<ProfileEntry> entries, NodeSpan infos, bool account_frames) {
   const std::vector<SourceFrame> unknown{{.file = "unknown", .function = "unknown"}};
   FlatView flat;
   std::map<std::pair<std::size_t, std::string>, std::size_t> place_of;
   for (const std::size_t at : order_by_name(entries)) {
     if (!entries[at].accounted) continue;
-    const NodeInfoPointer info = records.info_of(records.nodes[at]);
+    const NodeInfoPointer& info = infos[at];
     std::size_t place = 0;
     for (const SourceFrame& frame : info->frames.empty() ? unknown : info->frames) {
       const auto [found, is_new] = place_of.try_emplace({place, frame_name(frame)});
@@ -139,6 +149,7 @@ FlatView code_view(std::vector<ProfileEntry> entries, const ProfileRecords& reco
     }
     add_member(flat.nodes[place], std::move(entries[at]));
   }
+  sum_members(flat.nodes);
   return flat;
 }
 
@@ -152,6 +163,7 @@ std::vector<ProfileNode> op_groups(std::vector<ProfileEntry> entries) {
     if (is_new) groups.emplace_back(ProfileEntry{.name = entry.op_type, .op_type = entry.op_type, .kind = entry.kind});
     add_member(groups[found->second], std::move(entry));
   }
+  sum_members(groups);
   return groups;
 }
 

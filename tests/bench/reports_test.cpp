@@ -70,8 +70,8 @@ TEST_CASE("the HTML report keeps names and messages as text", "[bench]") {
                        !Contains("<img") && !Contains("nan"));
 }
 
-TEST_CASE("a comparison passes noise, and fails a slow-down or a failure", "[bench]") {
-  const std::vector before{wandering("a", 1), wandering("gone", 1)};
+TEST_CASE("a comparison passes noise, and fails a slow-down, a failure or a missing benchmark", "[bench]") {
+  const std::vector before{wandering("a", 1)};
   const auto change = [&](const Result& after, double threshold = 0.1) {
     return compare(before, std::vector{after}, {threshold});
   };
@@ -86,7 +86,12 @@ TEST_CASE("a comparison passes noise, and fails a slow-down or a failure", "[ben
   CHECK(slower.changes.at(0).ratio == Approx(1.3));
   CHECK(slower.changes.at(0).low == Approx(1.27).margin(0.01));
   CHECK(slower.changes.at(0).high == Approx(1.33).margin(0.01));
-  CHECK_THAT(to_string(slower), Contains("SLOWER") && Contains("only in the old run"));
+  CHECK_THAT(to_string(slower), Contains("SLOWER"));
+
+  const std::vector more{wandering("a", 1), wandering("b", 1)};
+  CHECK(compare(before, more).passed());
+  CHECK_FALSE(compare(more, before).passed());
+  CHECK_THAT(to_string(compare(more, before)), Contains("only in the old run") && Contains("0 failed, 1 missing"));
   CHECK_ERROR(change(wandering("other", 1)), ValueError, "in common");
 }
 

@@ -1,4 +1,6 @@
 // The files that each release wrote still open whole. A hidden case writes those of a new release; see `freeze`.
+#include <fmt/ranges.h>
+
 #include <catch2/catch.hpp>
 #include <cstdlib>
 
@@ -146,6 +148,18 @@ TEST_CASE("stored models and backups take the same next step") {
   CHECK_THAT(model.predict(x), AllClose(expected));
 }
 
+/// Version 1.0 printed a total's microseconds as the sum of rounded ones. Its nanoseconds were right.
+std::string with_times_rounded_once(const std::string& csv_row) {
+  constexpr std::size_t total_exec_nanos = 22;
+  std::vector<std::string> cells;
+  std::istringstream row(csv_row + ',');
+  for (std::string cell; std::getline(row, cell, ',');) cells.push_back(cell);
+  for (std::size_t at = total_exec_nanos; at < total_exec_nanos + 3; ++at) {
+    cells.at(at + 3) = std::to_string((std::stoll(cells.at(at)) + 999) / 1000);
+  }
+  return fmt::format("{}", fmt::join(cells, ","));
+}
+
 TEST_CASE("stored profiles keep their nodes and numbers") {
   const fs::path folder = GENERATE(from_range(release_folders()));
   const Profiler profiler = Profiler::from_file(folder / "profile");
@@ -159,7 +173,7 @@ TEST_CASE("stored profiles keep their nodes and numbers") {
   std::istringstream now(to_csv(tree));
   for (std::string old_row, new_row; std::getline(then, old_row);) {
     REQUIRE(std::getline(now, new_row));
-    CHECK_THAT(new_row, Catch::StartsWith(old_row));
+    CHECK_THAT(new_row, Catch::StartsWith(old_row.starts_with("name,") ? old_row : with_times_rounded_once(old_row)));
   }
 
   Profiler annotated(profiler.known_nodes());

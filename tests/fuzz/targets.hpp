@@ -101,7 +101,7 @@ inline void run_onnx(std::string_view bytes) {
 
 /// What is inside the gzip stream, whose checksum would stop nearly every change.
 inline void run_profile(std::string_view bytes) {
-  const Profiler profiler = Profiler::deserialize("tinyml profile 1\n" + detail::gzip_compress(bytes));
+  const Profiler profiler = Profiler::deserialize("tinyml profile 2\n" + detail::gzip_compress(bytes));
   std::string text;
   for (const View view : {View::scope, View::graph, View::op, View::code}) {
     ProfileOptions options{.output = {.format = ProfileOutput::Format::json, .text = &text}};

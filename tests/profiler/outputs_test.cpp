@@ -176,6 +176,7 @@ TEST_CASE_METHOD(TempDirectory, "a name stays text in every output", "[profiler]
 
   CHECK_THAT(table_of(tree), Contains("\n  " + name + " (") && Contains("\n  =2;\\x0a"));
   CHECK_THAT(to_csv(tree), Contains("\n\"</script><b>,\"\"=1+1\",2,") && Contains("\n\"'=2;\n\xef\xbf\xbd\",2,"));
+  CHECK_THAT(to_csv(Profiler(std::vector{op_info("  @SUM(A1)")}).profile()), Contains("\n'  @SUM(A1),2,"));
   CHECK_THAT(to_folded_stacks(tree), Catch::StartsWith(name + " ") && Contains("\n=2:\\x0a"));
   CHECK(detail::parse_json(to_json(tree)).at("root").at("children").as_list()[0].at("name").as_string() == name);
   CHECK(events_in(file("t_0"), "X")[0].at("name").as_string() == name);
@@ -229,7 +230,7 @@ TEST_CASE_METHOD(TempDirectory, "a damaged profile is an error that names the fi
   CHECK_ERROR(Profiler::from_file(file("missing")), FileError, "missing");
   CHECK_ERROR(Profiler::from_file(path().string()), FileError, "cannot read");
   CHECK_ERROR(Profiler::from_file(write("empty", "")), FileError, "empty", "not a tinyml profile");
-  CHECK_ERROR(Profiler::from_file(write("new", "tinyml profile 2\n" + good.substr(body))), FileError, "version 2");
+  CHECK_ERROR(Profiler::from_file(write("new", "tinyml profile 3\n" + good.substr(body))), FileError, "version 3");
   CHECK_ERROR(Profiler::from_file(write("long", good + "x")), FileError, "long", "damaged");
   for (std::size_t size = 0; size < good.size(); size += 7)
     CHECK_THROWS_AS(Profiler::deserialize(good.substr(0, size)), FileError);
@@ -273,14 +274,26 @@ TEST_CASE("a saved profile with an extreme number anywhere is refused, or has no
   CHECK((refused > 0 && refused < opened.archive.size()));
 }
 
-TEST_CASE_METHOD(TempDirectory, "a profile that could not be read again is not saved", "[profiler]") {
+TEST_CASE_METHOD(TempDirectory, "a sum that no file can hold is refused as it is added", "[profiler]") {
   Profiler profiler;
   const Trace huge{.memory = {{.bytes = std::int64_t{1} << 60}}};
   profiler.add_step(0, huge);
-  profiler.save(file("saved"));
-  profiler.add_step(0, huge);
-  CHECK_ERROR(profiler.save(file("saved")), ValueError, "cannot save", "out of range");
-  CHECK(Profiler::from_file(file("saved")).trace(0).memory.size() == 1);
+  profiler.add_step(0, {.duration = nanoseconds(1)});
+  const std::string before = profiler.serialize();
+  constexpr std::int64_t most = (std::int64_t{1} << 61) - 1;
+  for (const Trace& second :
+       {huge, Trace{.memory = {{.bytes = 1}}, .live_bytes_before = 1 - most}, Trace{.duration = nanoseconds(most)}}) {
+    CHECK_NOTHROW(Profiler().add_step(0, second));
+    CHECK_ERROR(profiler.add_step(0, second), ValueError, "step 0", "2^61");
+  }
+  CHECK(profiler.serialize() == before);
+
+  // An aggregate's sums over its steps have no such bound.
+  Profiler sums = Profiler::aggregate();
+  const Execution long_run{.node = op_info("a"), .duration = nanoseconds(std::int64_t{1} << 60)};
+  for (int step = 0; step < 4; ++step) sums.add_step(step, {.executions = {long_run}});
+  sums.save(file("saved"));
+  CHECK(Profiler::from_file(file("saved")).profile().at("a").self.exec_time == long_run.duration);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ struct Change {
 struct Comparison {
   std::vector<Change> changes{};
 
-  /// Whether nothing became slower, and nothing in the new run failed.
+  /// Whether the new run has every benchmark of the old one, none of which became slower, and nothing in it failed.
   [[nodiscard]] bool passed() const;
 };
 

@@ -43,20 +43,22 @@ template <std::invocable Work>
 CheckResult has_node(const ProfileTree& tree, std::string_view name);
 
 /// For a scope, such as a layer's, every op in it must have run that often. For a group, its members together.
+/// Of several steps, it must hold in each one in which the op ran.
 CheckResult ran(const ProfileTree& tree, std::string_view name, std::int64_t times);
 
-/// Limits on a node's totals; for a group of the op view, on its own values.
+/// Limits on a node's totals; for a group of the op view, on its own values. A region is also charged the variables
+/// that its ops read, and a fused op the memory of the one that it was fused into.
 struct Budget {
-  std::optional<std::int64_t> bytes{};  ///< Requested bytes, which include those of the variables that it reads.
-  std::optional<std::int64_t> peak_bytes{};
+  std::optional<std::int64_t> bytes{};       ///< Requested bytes, which include those of the variables that it reads.
+  std::optional<std::int64_t> peak_bytes{};  ///< The high-water mark: `ProfileEntry::high_water_bytes`.
   std::optional<std::int64_t> output_bytes{};
   std::optional<std::int64_t> float_ops{};
   std::optional<std::int64_t> parameters{};
   std::optional<std::int64_t> heap_allocations{};
 };
 
-/// It also fails if the budget is empty, if nothing ran and it limits what only a run shows, or if it limits float ops
-/// and an op has no rule for them.
+/// It also fails if the budget is empty, or limits a number that was not measured: the node never ran, holds a Runner's
+/// work, or has an op without a rule for float ops.
 CheckResult stays_within(const ProfileTree& tree, std::string_view name, const Budget& budget);
 
 /// The node ran, and took no memory for tensors from the heap. For the whole profile, neither did the code in between.
@@ -72,6 +74,7 @@ struct ChangeBudget {
 };
 
 /// Compares the totals of each node that both profiles have. One that came or went shows in those of its ancestors.
+/// It also fails if either profile did not measure a number that is compared.
 CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline, const ChangeBudget& budget = {});
 
 struct Tolerance {

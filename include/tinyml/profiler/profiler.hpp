@@ -127,8 +127,8 @@ class Profiler {
   [[nodiscard]] Step record(std::int64_t step);
 
   /// Adds a trace, and returns the coverage. Traces with the same step number are summed, as if they were one run.
-  /// Throws ValueError, and adds nothing, for a negative step or measure, a time or size of 2^61 or more, or an
-  /// execution without a node.
+  /// Throws ValueError, and adds nothing, for a negative step or measure, a time or size that is or adds up to 2^61 or
+  /// more, or an execution without a node.
   double add_step(std::int64_t step, const Trace& trace);
 
   /// The share of the known nodes that have run in any step; 0 if none is known.
@@ -153,7 +153,7 @@ class Profiler {
 
   // Files. Reading throws FileError for one that is missing, damaged or of a newer format.
 
-  /// All but the values of variables. Throws ValueError if added traces sum to a time or size of 2^61 or more.
+  /// All but the values of variables.
   [[nodiscard]] std::string serialize() const;
   void save(const std::string& path) const;
   [[nodiscard]] static Profiler deserialize(std::string_view bytes);

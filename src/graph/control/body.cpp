@@ -138,9 +138,10 @@ void Body::add_steps() {
   }
 }
 
-BodyRun::BodyRun(const Body& body, std::byte* scratch, Recording* recording)
+BodyRun::BodyRun(const Body& body, std::byte* scratch, Recording* recording, std::int64_t shards)
     : body_(body),
       recording_(recording),
+      shards_(shards),
       input_views_(reinterpret_cast<TensorView*>(scratch + body.tables_offset_)),
       output_views_(reinterpret_cast<OutputView*>(
           std::uninitialized_copy(body.input_views_.begin(), body.input_views_.end(), input_views_))),
@@ -195,15 +196,19 @@ void BodyRun::run_recorded() const {
   for (const Body::Step& step : body_.steps_) {
     const Plan::Step& planned = *step.planned;
     records.add_idle_nodes_before(planned.node);
-    Execution work = time_step([&] { run_step(step); });
+    Execution work = time_step([&] {
+      if (planned.tuned) return run_step(step);
+      const EagerScope unrecorded;  // The ops that a reference calls are part of its own time.
+      run_step(step);
+    });
     body_time += work.duration;
     for (const Plan::Place& output : planned.outputs) {
       const Plan::Buffer& buffer = plan.buffers[output.buffer];
       if (buffer.kind == Plan::Buffer::Kind::arena && buffer.overwrites == no_index)
-        work.requested_bytes += buffer.spec.bytes();
+        work.requested_bytes += shards_ * buffer.spec.bytes();
     }
     if (!planned.prepares) work.residual_bytes = work.requested_bytes;
-    if (planned.scratch != no_index) work.requested_bytes += plan.buffers[planned.scratch].spec.bytes();
+    if (planned.scratch != no_index) work.requested_bytes += shards_ * plan.buffers[planned.scratch].spec.bytes();
     records.charge(planned.node, work, !planned.prepares);
   }
   records.add_idle_nodes_before(plan.nodes.size());

@@ -64,8 +64,8 @@ class Body {
 /// A body with its working memory. Inputs and outputs are row-major.
 class BodyRun {
  public:
-  /// `recording` may be null.
-  BodyRun(const Body& body, std::byte* scratch, Recording* recording);
+  /// `recording` may be null. It is told the memory of so many `shards`, each of which runs a body like this one.
+  BodyRun(const Body& body, std::byte* scratch, Recording* recording, std::int64_t shards = 1);
 
   void set_input(std::size_t input, const void* address) {
     slots_[1 + input] = static_cast<std::byte*>(const_cast<void*>(address));
@@ -82,6 +82,7 @@ class BodyRun {
 
   const Body& body_;
   Recording* recording_;
+  std::int64_t shards_;
   TensorView* input_views_;
   OutputView* output_views_;
   std::byte** slots_;

@@ -114,18 +114,4 @@ void edit_subgraphs(Graph& graph, FunctionRef<void(Graph&)> edit) {
   }
 }
 
-void list_traced_nodes(const Graph& graph, std::vector<NodeInfoPointer>& infos) {
-  for (const GraphNode& node : graph.nodes) {
-    for (const Graph* subgraph : subgraphs_of(node)) list_traced_nodes(*subgraph, infos);
-    if (const auto* loop = node.as<Loop>()) {
-      for (const std::vector<LoopParts::Link>* links : {&loop->parts->sequences, &loop->parts->stacks}) {
-        for (const LoopParts::Link& link : *links) {
-          for (const LoopParts::Replaced& each : link.replaced) infos.push_back(each.node);
-        }
-      }
-    }
-    if (node.info != nullptr) infos.push_back(node.info);
-  }
-}
-
 }  // namespace tinyml::detail

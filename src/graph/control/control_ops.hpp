@@ -116,7 +116,5 @@ void renew_input_nodes(Graph& graph);
 [[nodiscard]] std::vector<const Graph*> subgraphs_of(const GraphNode& node);
 /// Lets `edit` change a copy of each subgraph that a node of `graph` owns directly. It must keep their signatures.
 void edit_subgraphs(Graph& graph, FunctionRef<void(Graph&)> edit);
-/// Appends the traced nodes of `graph`, with those inside its loops and branches.
-void list_traced_nodes(const Graph& graph, std::vector<NodeInfoPointer>& infos);
 
 }  // namespace tinyml::detail

@@ -42,7 +42,7 @@ class LoopRun {
         shard_(shard),
         call_(call),
         recording_(recording),
-        body_(*shard.body, call.scratch + shard.scratch_offset, recording),
+        body_(*shard.body, call.scratch + shard.scratch_offset, recording, std::ssize(layout.shards)),
         histories_(layout.has_history ? parts_.stacks.size() : 0) {
     body_.set_input(0, &index_);
     body_.set_output(0, &proceed_);

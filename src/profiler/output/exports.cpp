@@ -8,6 +8,8 @@
 #include <array>
 #include <cmath>
 
+#include "core/csv_text.hpp"
+#include "profiler/mean_sum.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
@@ -53,19 +55,17 @@ std::string open_entry_json(const ProfileEntry& entry) {
                         json_list(entry.input_shapes, shape_json), entry.float_ops_unknown);
   }
   if (entry.time_statistics.steps > 0) text += R"(,"time_statistics":)" + to_json(entry.time_statistics);
+  if (entry.averaged_steps > 0)
+    text += fmt::format(R"(,"averaged_steps":{},"most_runs":{})", entry.averaged_steps, entry.most_runs);
+  if (entry.unseen_runs > 0) text += fmt::format(R"(,"unseen_runs":{})", entry.unseen_runs);
+  if (entry.high_water_bytes) text += fmt::format(R"(,"high_water_bytes":{})", *entry.high_water_bytes);
+  if (!entry.variables.empty()) text += R"(,"variables":)" + json_list(entry.variables, json_string);
   if (!entry.fused_into.empty()) text += R"(,"fused_into":)" + json_string(entry.fused_into);
   if (entry.tensor_value.defined()) text += R"(,"tensor_value":)" + tensor_json(entry.tensor_value);
   return text;
 }
 
-std::string csv_text_field(std::string_view text) {
-  std::string field = valid_utf8(text);
-  if (field.find_first_of("=+-@\t\r") == 0) field.insert(field.begin(), '\'');
-  if (field.find_first_of(",;\"\t\r\n") == std::string::npos) return field;
-  std::string quoted = "\"";
-  for (const char character : field) quoted.append(character == '"' ? 2 : 1, character);
-  return quoted + '"';
-}
+std::string csv_text_field(std::string_view text) { return csv_field(valid_utf8(text)); }
 
 }  // namespace
 
@@ -99,9 +99,10 @@ std::string to_json(const MachinePeak& machine) {
 std::string to_json(const ProfileTree& tree) {
   std::string text = fmt::format(
       R"({{"format":"tinyml profile tree","version":{},"view":"{}","step_time":{},"memory_peak":{},"arena_bytes":{},)"
-      R"("heap_allocations":{},"machine":{},"root":)",
+      R"("heap_allocations":{},"machine":{},"unseen_runs":{},"root":)",
       detail::json_export_version, to_string(tree.view), detail::to_json(tree.step_time),
-      detail::to_json(tree.memory_peak), tree.arena_bytes, tree.heap_allocations, detail::to_json(tree.machine));
+      detail::to_json(tree.memory_peak), tree.arena_bytes, tree.heap_allocations, detail::to_json(tree.machine),
+      tree.unseen_runs);
   const auto member_json = [](const ProfileEntry& member) { return detail::open_entry_json(member) + '}'; };
   std::size_t open = 0;
   detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
@@ -140,7 +141,7 @@ std::string to_csv(const ProfileTree& tree) {
 std::string to_folded_stacks(const ProfileTree& tree) {
   const auto numeric = std::find_if(tree.select.begin(), tree.select.end(),
                                     [](ProfileColumn column) { return detail::field_of(column) != nullptr; });
-  const detail::CountField field = detail::field_of(numeric == tree.select.end() ? ProfileColumn::micros : *numeric);
+  detail::RunningRounder rounder(numeric == tree.select.end() ? ProfileColumn::micros : *numeric);
   std::string text;
   std::string stack;
   std::vector<std::pair<std::string_view, std::size_t>> above;  // Each ancestor, and the stack's length with it.
@@ -153,7 +154,8 @@ std::string to_folded_stacks(const ProfileTree& tree) {
       std::replace(frame.begin(), frame.end(), ';', ':');
       stack.resize(length);
       stack.append(length == 0 ? "" : ";").append(frame);
-      if (node.self.*field > 0) text += fmt::format("{} {}\n", stack, node.self.*field);
+      const std::int64_t own = rounder.next(node.self, detail::weight_of(node));
+      if (own > 0) text += fmt::format("{} {}\n", stack, own);
     }
     above.emplace_back(node.name, stack.size());
   });

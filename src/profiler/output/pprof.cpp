@@ -1,12 +1,13 @@
 // The profile.proto of pprof.
+#include <algorithm>
 #include <charconv>
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
 #include "profiler/gzip.hpp"
+#include "profiler/mean_sum.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/output/write_output.hpp"
-#include "profiler/values.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -91,7 +92,15 @@ std::string pprof_profile(const std::vector<StackSample>& samples, ProfileColumn
   PprofWriter writer;
   writer.add_sample_type("nodes", "count");
   writer.add_sample_type(name, name.ends_with("micros") ? "microseconds" : name.ends_with("bytes") ? "bytes" : "count");
-  for (const StackSample& stack : samples) writer.add_sample(stack, stack.values.*field_of(metric));
+  // pprof adds up the samples under each frame, so those are rounded as one stretch.
+  std::vector<const StackSample*> ordered;
+  ordered.reserve(samples.size());
+  for (const StackSample& stack : samples) ordered.push_back(&stack);
+  std::ranges::stable_sort(ordered, [](const StackSample* a, const StackSample* b) {
+    return std::lexicographical_compare(a->frames.rbegin(), a->frames.rend(), b->frames.rbegin(), b->frames.rend());
+  });
+  RunningRounder rounder(metric);
+  for (const StackSample* stack : ordered) writer.add_sample(*stack, rounder.next(stack->values, stack->weight));
   return gzip_compress(writer.bytes());
 }
 

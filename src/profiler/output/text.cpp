@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "profiler/mean_sum.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
@@ -109,10 +110,24 @@ class TextWriter {
       text += fmt::format("{}: {}\n", to_string(layout.column), layout.legend);
 
     std::int64_t without_rule = 0;
+    std::int64_t without_turns = 0;
+    bool uneven = false;
+    const auto count = [&](const ProfileEntry& node) {
+      if (node.float_ops_unknown) ++(node.self.static_float_ops == 0 ? without_rule : without_turns);
+      uneven = uneven || weight_of(node) < 1;
+    };
     walk_tree(tree_.root, [&](const ProfileNode& node, std::size_t) {
-      without_rule += node.float_ops_unknown ? 1 : 0;
-      for (const ProfileEntry& member : node.graph_nodes) without_rule += member.float_ops_unknown ? 1 : 0;
+      count(node);
+      std::ranges::for_each(node.graph_nodes, count);
+      std::ranges::for_each(node.hidden_nodes, count);
     });
+    if (uneven) text += "A total is a mean over all steps, and a node's own number one over those in which it ran.\n";
+    if (tree_.unseen_runs > 0) {
+      text += fmt::format("Runs in a step whose ops were not recorded, such as a Runner's: {}.\n", tree_.unseen_runs);
+    }
+    if (without_turns > 0 && selects(Column::float_ops)) {
+      text += fmt::format("Nodes in a loop of unknown length, which count for one turn: {}.\n", without_turns);
+    }
     if (without_rule > 0 && selects(Column::float_ops)) {
       text += fmt::format("Nodes without a rule for float ops, which count as 0: {}.\n", without_rule);
     }
@@ -129,10 +144,6 @@ class TextWriter {
                           machine.float_ops_per_second / 1e9, machine.bytes_per_second / 1e9, machine.threads);
     }
     return text;
-  }
-
-  [[nodiscard]] static std::int64_t number(const ProfileValues& values, Column column) {
-    return column == Column::heap_allocations ? values.heap_allocations : values.*field_of(column);
   }
 
   /// A column that reads the same in every view; empty if the node has nothing for it.
@@ -163,7 +174,7 @@ class TextWriter {
         cells.push_back(shape_text(node.shapes[0]));
       }
       if (unit != nullptr) {
-        cells.push_back(pair(number(node.self, column), number(node.total, column), unit) +
+        cells.push_back(pair(number_in(node.self, column), number_in(node.total, column), unit) +
                         (column == Column::params      ? " params"
                          : column == Column::float_ops ? " flops"
                                                        : ""));
@@ -184,13 +195,13 @@ class TextWriter {
     for (const auto& [column, heading, explanation, unit] : columns_) {
       std::string cell = plain_cell(group, column);
       if (unit != nullptr) {
-        const std::int64_t whole = number(tree_.root.total, column);
-        cell =
-            fmt::format("{}{} ({:.2f}%, {:.2f}%)", unit(number(group.self, column)),
-                        column == Column::params      ? " params"
-                        : column == Column::float_ops ? " float_ops"
-                                                      : "",
-                        percent_of(number(group.total, column), whole), percent_of(number(group.self, column), whole));
+        const std::int64_t whole = unrounded(tree_.root.total, column);
+        cell = fmt::format("{}{} ({:.2f}%, {:.2f}%)", unit(number_in(group.self, column)),
+                           column == Column::params      ? " params"
+                           : column == Column::float_ops ? " float_ops"
+                                                         : "",
+                           percent_of(unrounded(group.total, column), whole),
+                           percent_of(unrounded(group.self, column), whole));
       }
       if (column == Column::occurrence) {
         cells.push_back(fmt::format("{:>10}", fmt::format("{}|{}", group.self.run_count, group.graph_nodes.size())));
@@ -205,7 +216,7 @@ class TextWriter {
   [[nodiscard]] static std::string signature_lines(const ProfileNode& group) {
     std::map<std::string, ProfileValues> by_signature;
     for (const ProfileEntry& member : group.graph_nodes) {
-      if (!member.input_shapes.empty()) by_signature[input_signature(member, ", ")] += member.self;
+      if (!member.input_shapes.empty()) by_signature[input_signature(member, ", ")] += member.total;
     }
     std::multimap<std::int64_t, std::string> lines;
     for (const auto& [signature, sums] : by_signature) {

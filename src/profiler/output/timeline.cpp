@@ -86,11 +86,13 @@ void add_memory_counters(TraceEvents& events, const Trace& trace) {
   std::map<std::string_view, std::int64_t> listed;
   for (const MemoryEvent& event : trace.memory) {
     const MemoryEvent* const released = live.apply(event);
-    if (const MemoryEvent* const taken = event.bytes > 0 ? &event : released; taken != nullptr && taken->node) {
-      std::int64_t& bytes = held[taken->node->name];
-      ranked.erase({-bytes, taken->node->name});
+    if (const MemoryEvent* const taken = event.bytes > 0 ? &event : released;
+        taken != nullptr && (taken->node || taken->shared)) {
+      const std::string_view name = taken->node ? std::string_view(taken->node->name) : shared_holder;
+      std::int64_t& bytes = held[name];
+      ranked.erase({-bytes, name});
       bytes += event.bytes;
-      if (bytes > 0) ranked.emplace(-bytes, taken->node->name);
+      if (bytes > 0) ranked.emplace(-bytes, name);
     }
     if (event.existing && &event != &trace.memory.back() && (&event + 1)->existing) continue;
 

@@ -5,7 +5,9 @@ const byId = (id) => document.getElementById(id);
 
 /** The order of a node's values in the data. Times are in nanoseconds. */
 const FIELDS = ["time", "flops", "bytes", "params", "runs", "output", "accessed", "heap"];
-const toValues = (list) => Object.fromEntries(FIELDS.map((field, i) => [field, list[i] ?? 0]));
+/** `weight` is the share of the steps in which the node ran. */
+const toValues = (list, weight = 1) =>
+  Object.fromEntries(FIELDS.map((field, i) => [field, (list[i] ?? 0) * (field === "params" ? 1 : weight)]));
 
 function inUnits(value, units) {
   let unit = 0;
@@ -98,8 +100,8 @@ function linkTree(nodes) {
   return nodes;
 }
 
-const scopes = linkTree(data.scopes.map(([name, depth, values, details]) => (
-  { name, label: name.slice(name.lastIndexOf("/") + 1) || name, depth, self: toValues(values), details })));
+const scopes = linkTree(data.scopes.map(([name, depth, values, details, weight]) => (
+  { name, label: name.slice(name.lastIndexOf("/") + 1) || name, depth, self: toValues(values, weight), details })));
 
 const groupTree = (rows) => linkTree(rows.flatMap(([name, depth, members]) => [
   { name, label: name, depth, self: toValues([]) },

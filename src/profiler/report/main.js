@@ -7,8 +7,9 @@ function showSummary() {
   const ops = scopes.filter((node) => node.details?.kind === "op");
   const withoutRule = ops.filter((node) => node.details.noRule).length;
   const tiles = [
-    ["Time of a step", ran ? format.time(whole.time) : "–",
-      stepTime.steps > 1 ? `mean of ${plural(stepTime.steps, "step")} · p95 ${format.time(stepTime.p95_nanos)}` : plural(stepTime.steps, "step")],
+    ["Time of a step", ran ? format.time(stepTime.median_nanos) : "–",
+      `${stepTime.steps > 1 ? `median of ${plural(stepTime.steps, "step")} · p95 ${format.time(stepTime.p95_nanos)}` : plural(stepTime.steps, "step")}`
+      + `${ran ? ` · ${format.time(whole.time)} in nodes` : ""}${data.unseenRuns > 0 ? ` · ${plural(data.unseenRuns, "run")} not recorded` : ""}`],
     ["Float ops", count(whole.flops), `in ${plural(ops.length, "op")}${withoutRule > 0 ? `, ${withoutRule} without a rule` : ""}`],
     ["Achieved", rate > 0 ? format.rate(rate) : "–", machine.float_ops_per_second > 0
       ? `${format.percent(rate / machine.float_ops_per_second)} of peak · ${plural(machine.threads, "thread")}, ${machine.instruction_set}`

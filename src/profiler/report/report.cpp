@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/live_memory.hpp"
+#include "profiler/mean_sum.hpp"
 #include "profiler/output/exports.hpp"
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
@@ -55,14 +56,14 @@ class ReportData {
     const Advice advice = profiler_.advise();
     return fmt::format(
         R"({{"title":{},"stepTime":{},"arenaBytes":{},"machine":{},"memoryPeak":{},"scopes":{},"types":{},"code":{},)"
-        R"("step":{},"advice":{},"diff":{}}})",
+        R"("step":{},"advice":{},"diff":{},"unseenRuns":{}}})",
         json_string(options_.title), to_json(scopes_.step_time), scopes_.arena_bytes, to_json(machine),
         to_json(scopes_.memory_peak), scope_rows(), group_rows(View::op), group_rows(View::code), step_json(),
         json_list(advice,
                   [](const auto& checker) {
                     return fmt::format("[{},{}]", json_string(checker.first), json_list(checker.second, json_string));
                   }),
-        diff_rows());
+        diff_rows(), scopes_.unseen_runs);
   }
 
  private:
@@ -71,11 +72,13 @@ class ReportData {
     return found == rows_.end() ? -1 : found->second;
   }
 
-  /// [name, depth, own values, details]
+  /// [name, depth, own values, details, the weight of its measured values in a mean over the steps]
   [[nodiscard]] std::string scope_rows() const {
     const std::vector<NodeInfoPointer> infos = profiler_.known_nodes();
     std::unordered_map<std::string_view, const NodeInfo*> info_of;
     for (const NodeInfoPointer& info : infos) info_of[info->name] = info.get();
+    const Trace own_step = options_.step < 0 ? Trace() : profiler_.trace(options_.step);
+    for (const Execution& run : own_step.executions) info_of[run.node->name] = run.node.get();
     const auto shape = [](const Shape& sizes) { return json_string(shape_text(sizes)); };
     const auto input = [&](const std::string& name) { return std::to_string(row_of(name)); };
 
@@ -94,7 +97,7 @@ class ReportData {
             json_string(info.frames.empty() ? "" : frame_name(info.frames.back())), node.float_ops_unknown, time.steps,
             time.min.count(), time.median.count(), time.p95.count(), time.max.count());
       }
-      rows.add("[{},{},{},{}]", json_string(node.name), depth, report_values(node.self), details);
+      rows.add("[{},{},{},{},{}]", json_string(node.name), depth, report_values(node.self), details, weight_of(node));
     });
     return rows.finish();
   }
