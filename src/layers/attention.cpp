@@ -65,6 +65,7 @@ Tensors AttentionOperands::attend_by_products(const Tensor& queries) const {
                             {.mask = value_mask_.defined() ? expand_dims(value_mask_, {1, 2}) : Tensor(),
                              .scale = 1,
                              .is_causal = call_.use_causal_mask,
+                             .unseeing = call_.training == true ? UnseeingQuery::lowered_mean : UnseeingQuery::mean,
                              .dropout = dropout_,
                              .seed = seeds_});
   return {masked_as_query(squeeze(heads, 2))};

@@ -61,6 +61,7 @@ class CloneSession {
     LayerState& to = LayerAccess::state(copy);
     to.activity_regularizer = from.activity_regularizer;
     to.penalizes_frozen_weights = from.penalizes_frozen_weights;
+    to.mask_dialect = from.mask_dialect;
     if (to.built) return;
     to.name = from.name;
     to.dtype = from.dtype;

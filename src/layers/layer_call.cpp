@@ -187,15 +187,11 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
   for (Tensor& x : operands) {
     if (own.autocast && is_floating(x.dtype()) && x.dtype() != own.dtype) x = with_mask(cast(x, own.dtype), mask_of(x));
   }
-  const TensorSpan masks = context.tensors("mask");
-  for (std::size_t i = 0; i < std::min(masks.size(), operands.size()); ++i) {
-    operands[i] =
-        with_mask(operands[i], masks[i].dtype() == DType::boolean ? masks[i] : cast(masks[i], DType::boolean));
-  }
   own.structure.rely_on();
   std::optional<VariableLog> first_reads;
   if (!own.settled && frame != nullptr) first_reads.emplace();
-  Tensors outputs = layer.call_all(operands, context);
+  Tensors outputs =
+      call_with_masks(layer, operands, context, [&](TensorSpan masked) { return layer.call_all(masked, context); });
   if (first_reads) track_forgotten_variables(frame->layer, *first_reads);
 
   const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();

@@ -8,6 +8,7 @@
 
 #include "core/premises.hpp"
 #include "core/variable_data.hpp"
+#include "layers/mask_dialect.hpp"
 #include "tinyml/layers/layer.hpp"
 
 namespace tinyml::detail {
@@ -39,6 +40,7 @@ struct LayerState {
   Setting structure;  ///< Counts those to its weights, its sublayers and how it is called.
   bool autocast = true;
   bool supports_masking = false;
+  MaskDialect mask_dialect = MaskDialect::own;
   bool penalizes_frozen_weights = false;
   Regularizer activity_regularizer;
   std::unique_ptr<const Recipe> recipe;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "layers/mask_dialect.hpp"
 #include "tinyml/ops/attention.hpp"
 #include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -180,11 +181,13 @@ Tensors ProjectedAttention::call_all(TensorSpan inputs, const CallContext& conte
   const Tensor query_mask = padding_mask(context, "query_mask", query);
   const bool attends =
       heads_.always_attends || (heads_.dropout == 0 && !call.return_attention_scores && queries.is_plain());
+  const bool lowers = context.training && detail::mask_dialect_of(*this) == detail::MaskDialect::keras2;
+  const UnseeingQuery attending = lowers ? UnseeingQuery::lowered_mean : UnseeingQuery::mean;
   const DotProductAttentionOptions options{.mask = mask,
                                            .is_causal = call.use_causal_mask,
                                            .sliding_window = heads_.sliding_window,
                                            .query_mask = queries.merged(query_mask),
-                                           .unseeing = attends ? UnseeingQuery::mean : UnseeingQuery::zeros,
+                                           .unseeing = attends ? attending : UnseeingQuery::zeros,
                                            .dropout = context.training ? heads_.dropout : 0,
                                            .seed = seeds_};
 

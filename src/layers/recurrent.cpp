@@ -4,6 +4,7 @@
 
 #include "graph/streaming.hpp"
 #include "layers/layer_state.hpp"
+#include "layers/mask_dialect.hpp"
 #include "layers/sequence_call.hpp"
 #include "tinyml/layers/conv_lstm.hpp"
 #include "tinyml/layers/masking.hpp"
@@ -64,8 +65,11 @@ Tensors RecurrentLayer::call_all(TensorSpan inputs, const CallContext& context) 
       call.state = kept->current();
     }
   }
-  const SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences,
-                          sequence_.zero_output_for_mask};
+  // Keras 2's convolutional layers have `zero_output_for_mask`, and ignore it.
+  const bool gives_zeros =
+      sequence_.zero_output_for_mask && !(detail::mask_dialect_of(*this) == detail::MaskDialect::keras2 &&
+                                          dynamic_cast<const ConvLSTMCellLayer*>(&*cell_) != nullptr);
+  const SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences, gives_zeros};
   const CellResult result = cell_->run_sequence(call.x, call.state, walk, context);
   for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(result.state[i]);
   if (kept) kept->keep(result.state);

@@ -117,7 +117,7 @@ const Topology* GraphNetwork::topology(detail::Internal /*only*/) const {
   const std::lock_guard guard(topology_mutex_);
   if (!topology_) {
     topology_ = make_topology(name(), inputs_, outputs_);
-    consumed_masks_ = find_consumed_masks(*topology_);
+    mask_effects_ = {find_mask_effects(*topology_, false), find_mask_effects(*topology_, true)};
   }
   return &*topology_;
 }
@@ -133,7 +133,7 @@ std::vector<std::string> GraphNetwork::output_names() const {
   return names;
 }
 
-Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& /*context*/) const {
+Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& context) const {
   const Topology& graph = *topology({});
   require_input_count(*this, graph, inputs.size());
   Tensors fitted = inputs.to_vector();
@@ -147,20 +147,18 @@ Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& /*context*/
     if (dtype != inputs[i].dtype()) fitted[i] = cast(fitted[i], dtype);
     fitted[i] = with_mask(fitted[i], mask_of(inputs[i]));
   }
-  const auto as_read_by = [&](std::size_t reader, Tensors values) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (consumed_masks_.contains({reader, i})) values[i] = with_mask(values[i], {});
-    }
-    return values;
-  };
+  MaskEffectWalk masks(mask_effects_[context.training ? 1 : 0]);
+  for (std::size_t i = 0; i < fitted.size(); ++i) masks.note_outputs(i, {fitted[i]});
   const auto call = [&](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
-    if (node.op) return call_node_op(node, operands);
-    if (consumed_masks_.empty()) return node.layer.call_all(operands, options, node.location);
-    const auto reader = static_cast<std::size_t>(&node - graph.nodes.data());
-    return node.layer.call_all(as_read_by(reader, operands.to_vector()), options, node.location);
+    const auto index = static_cast<std::size_t>(&node - graph.nodes.data());
+    Tensors outputs = node.op
+                          ? call_node_op(node, operands)
+                          : node.layer.call_all(masks.as_read_by(index, operands.to_vector()), options, node.location);
+    masks.note_outputs(index, outputs);
+    return outputs;
   };
-  return as_read_by(graph.nodes.size(),
-                    walk_topology(graph, fitted, call, [](const Variable& variable) { return variable.value(); }));
+  return masks.as_read_by(graph.nodes.size(), walk_topology(graph, fitted, call,
+                                                            [](const Variable& variable) { return variable.value(); }));
 }
 
 TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOptions& /*options*/) {

@@ -1,11 +1,12 @@
 // What functional and sequential models share: a network that is a graph of layer calls and ops.
 #pragma once
+#include <array>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/consumed_masks.hpp"
+#include "model/mask_effects.hpp"
 #include "model/saved_ends.hpp"
 #include "tinyml/model/model.hpp"
 
@@ -43,7 +44,7 @@ class GraphNetwork : public Network {
   // Made on first use, so that adding to a Sequential does not walk the whole graph each time.
   mutable std::mutex topology_mutex_;
   mutable std::optional<Topology> topology_;
-  mutable ConsumedMasks consumed_masks_;
+  mutable std::array<MaskEffects, 2> mask_effects_;  // In inference and in training.
 };
 
 class FunctionalNetwork final : public GraphNetwork {

@@ -8,6 +8,7 @@
 #include "core/variable_log.hpp"
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
+#include "layers/mask_dialect.hpp"
 #include "model/model_runtime.hpp"
 #include "model/replica_totals.hpp"
 #include "tinyml/autograd/tape.hpp"
@@ -15,6 +16,7 @@
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/reductions.hpp"
+#include "train/metric_masks.hpp"
 #include "train/replica_loss.hpp"
 
 namespace tinyml {
@@ -275,10 +277,13 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
         throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
       const NameScope scope("metrics/" + entry.key);
       const Tensor weight = entry.weighted ? weights[i] : Tensor();
+      const bool counts_all =
+          mask_dialect_of(network_) == MaskDialect::keras3 && counts_masked_steps_in_keras3(*entry.metric);
+      const Tensor predicted = counts_all ? with_mask(predictions[i], {}) : predictions[i];
       if (totals) {
-        totals->update(*entry.metric, targets[i], predictions[i], weight);
+        totals->update(*entry.metric, targets[i], predicted, weight);
       } else {
-        entry.metric->update_state(targets[i], predictions[i], weight);
+        entry.metric->update_state(targets[i], predicted, weight);
       }
     }
   }

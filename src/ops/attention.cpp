@@ -4,6 +4,7 @@
 
 #include "ops/attention_op.hpp"
 #include "ops/random_key.hpp"
+#include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -70,6 +71,15 @@ Tensor mask_for_kernel(Tensor mask, const Tensor& key, const CallSite& site) {
   return logical_and(mask, swapaxes(all_keys, 1, 3, site), site);
 }
 
+/// How far scores would move the output from the mean of the values, to first order. It needs no score by itself.
+Tensor change_of_mean(const Tensor& query, const Tensor& key, const Tensor& value, const CallSite& site) {
+  const std::int64_t groups = key.dim(2);
+  const Tensor keys = heads_in_groups(subtract(key, mean(key, 1, {.keepdims = true}, site), site), groups, site);
+  const Tensor values = heads_in_groups(stop_gradient(value, site), groups, site);
+  const Tensor covariance = divide(matmul(swapaxes(keys, -1, -2, site), values, site), key.dim(1), site);
+  return swapaxes(flatten(matmul(heads_in_groups(query, groups, site), covariance, site), 1, 2, site), 1, 2, site);
+}
+
 }  // namespace
 
 Tensor attention_weights(const Tensor& query, const Tensor& key, const DotProductAttentionOptions& options,
@@ -83,6 +93,8 @@ Tensor attention_weights(const Tensor& query, const Tensor& key, const DotProduc
   if (options.bias.defined()) scores = add(scores, cast(options.bias, scores.dtype(), step), step);
   const Tensor seen = seen_keys(scores, options, step);
   if (!seen.defined()) return softmax(scores, -1, site);
+  if (options.unseeing == UnseeingQuery::lowered_mean)
+    return softmax(where(seen, scores, subtract(scores, 1e9, step), step), -1, site);
   constexpr double hidden_score = -1e30;
   const Tensor weights = softmax(where(seen, scores, hidden_score, step), -1, site);
   return options.unseeing == UnseeingQuery::mean ? weights : where(seen, weights, 0, step);
@@ -124,7 +136,7 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
   const Tensors results = tinyml::apply(op, inputs, site);
 
   // The op gives zeros for a query that sees no key, and knows nothing of the query mask.
-  const bool takes_mean = options.unseeing == UnseeingQuery::mean && key.dim(1) != 0;
+  const bool takes_mean = options.unseeing != UnseeingQuery::zeros && key.dim(1) != 0;
   const bool outruns_keys =
       op.window && (query.dim(1) == open_dim || key.dim(1) == open_dim || query.dim(1) - key.dim(1) >= *op.window);
   Tensor sees = options.query_mask.defined() ? expand_dims(options.query_mask, {2, 3}, step) : Tensor();
@@ -134,8 +146,12 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
   }
   if (!sees.defined()) return results[0];
   if (!takes_mean) return where(sees, results[0], 0, step);
-  const Tensor means = mean(value, 1, {.keepdims = true}, step);
-  return where(sees, results[0], repeat(means, query.dim(2) / key.dim(2), 2, step), step);
+  Tensor means = repeat(mean(value, 1, {.keepdims = true}, step), query.dim(2) / key.dim(2), 2, step);
+  if (options.unseeing == UnseeingQuery::lowered_mean) {
+    const Tensor slope = change_of_mean(multiply(query, attention_scale(options, query), step), key, value, step);
+    means = add(means, subtract(slope, stop_gradient(slope, step), step), step);
+  }
+  return where(sees, results[0], means, step);
 }
 
 }  // namespace tinyml

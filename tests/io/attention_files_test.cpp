@@ -29,9 +29,12 @@ TEST_CASE("an encoder built here ignores padding, also after a trip through eith
   }
 }
 
-TEST_CASE("Keras 2's format refuses attention that takes a mask from another layer", "[io]") {
+TEST_CASE("attention that takes a mask from another layer does so in Keras 2's format too", "[io]") {
   const TempDirectory folder;
-  CHECK_ERROR(save_model(padded_encoder(true), folder.file("model.h5")), ValueError, "multi_head_attention", "mask");
+  const Model model = padded_encoder(true);
+  const Tensor padded = tensor({3, 1, 0, 0}, {1, 4});
+  save_model(model, folder.file("model.h5"));
+  CHECK_THAT(load_model(folder.file("model.h5")).predict(padded), AllClose(model.predict(padded)));
 }
 
 }  // namespace

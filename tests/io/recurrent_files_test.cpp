@@ -10,8 +10,7 @@
 
 namespace tinyml::testing {
 
-TEST_CASE("a masked model keeps its rules in either format, and avoids the names of Keras's mask ops",
-          "[io][recurrent]") {
+TEST_CASE("a masked model keeps its numbers and names in either format, with no warning", "[io][recurrent]") {
   const Tensor first = Input({.shape = {3}, .dtype = DType::int32});
   const Tensor second = Input({.shape = {3}, .dtype = DType::int32});
   const layers::Embedding embed({.input_dim = 4, .output_dim = 2, .mask_zero = true});
@@ -24,8 +23,8 @@ TEST_CASE("a masked model keeps its rules in either format, and avoids the names
     save_model(model, folder.file(name), {.warn = [&](std::string_view text) { warnings += text; }});
     const Model loaded = load_model(folder.file(name));
     CHECK_THAT(loaded.predict_on_batch(ids), AllClose(model.predict_on_batch(ids)));
-    CHECK((warnings.find("other rules for the masks") != std::string::npos) == (name == "model.h5"));
-    CHECK(loaded.get_layer(name == "model.h5" ? "concatenate" : "concatenate_layer").is<layers::Concatenate>());
+    CHECK(warnings.empty());
+    CHECK(loaded.get_layer("concatenate").is<layers::Concatenate>());
   }
 }
 

@@ -93,8 +93,6 @@ class Trip:
         if self.targets:
             self.fit(file, trained, 3)
         warnings = self.run("convert", trained if self.targets else file, saved)
-        if "other rules for the masks" in warnings:
-            raise Refused(warnings)
         model, x = self.open_in_keras(saved)
         outputs = self.check_predictions("saved", saved, model, x)
         # A warning says that Keras trains the model by the rules of its own version.

@@ -11,6 +11,9 @@ namespace tinyml {
 enum class UnseeingQuery : std::uint8_t {
   mean,  ///< The mean of all values, hidden ones too: what a softmax over equal scores gives.
   zeros,
+  /// The mean, with the gradient that it has where hidden scores are lowered by 1e9, which also reaches queries and
+  /// keys.
+  lowered_mean,
 };
 
 struct DotProductAttentionOptions {

@@ -12,7 +12,7 @@
 #include "io/keras/ends.hpp"
 #include "io/keras/least_lengths.hpp"
 #include "io/keras/op_reader.hpp"
-#include "io/keras/recurrent_layers.hpp"
+#include "io/keras/saved_masks.hpp"
 #include "layers/nested_layers.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/model/sequential.hpp"
@@ -119,10 +119,12 @@ class Wiring {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::vector<Wired> call_layer(const Config& entry, const LayerHandle& layer, const Config& node) const {
+  [[nodiscard]] std::vector<Wired> call_layer(const Config& entry, const LayerHandle& layer,
+                                              const Config& saved) const {
+    const Config node = with_plain_masks(saved, layer, dialect_);
     CallOptions options;
     for (const auto& [key, value] : node.at("kwargs").as_object()) {
-      if (value.is_null() || (key == "mask" && references_in(value).empty())) continue;
+      if (value.is_null()) continue;
       if (key == "training") {
         // In Keras 3, the flag that a model gets replaces the one that its layers were wired with.
         if (dialect_.major < 3 || extra_of(entry, "keeps_training_flag") == true) options.training = value == true;
@@ -211,7 +213,8 @@ void require_tree_within_limits(const LayerTree& tree, std::int64_t depth, std::
 
 class Assembler {
  public:
-  Assembler(const Dialect& dialect, Problems& problems) : dialect_(dialect), problems_(problems) {}
+  Assembler(const Dialect& dialect, MaskDialect masks, Problems& problems)
+      : dialect_(dialect), masks_(masks), problems_(problems) {}
 
   LayerTree make(const Config& entry) {
     const Config& id = value_of(entry, "shared_object_id");
@@ -223,6 +226,7 @@ class Assembler {
                      : is_model_entry(entry)    ? make_model(entry)
                                                 : make_layer(entry);
     tree.kind = text_of(entry, "saved_class");
+    if (tree.layer.defined()) read_mask_dialect(entry, tree.layer, masks_);
     (id.is_null() ? unmarked_ : shared_).emplace(id.is_null() ? description : to_string(id), tree);
     return tree;
   }
@@ -266,10 +270,10 @@ class Assembler {
   void check_calls(const Config& entry, const LayerHandle& layer) {
     for (const Config& node : entry.at("inbound_nodes").as_list()) {
       for (const auto& [key, value] : node.at("kwargs").as_object()) {
-        if (key == "training" || (key == "mask" && references_in(value).empty()) || value.is_null()) continue;
+        if (key == "training" || key == "mask" || value.is_null()) continue;
         if (is_attention_argument(text_of(entry, "class_name"), key)) continue;
-        if (layer.defined() && is_sequence_argument(layer, key, value)) continue;
-        if (key != "mask" && !is_model_entry(entry) && (!layer.defined() || is_users_layer(layer))) continue;
+        if (key == "initial_state" && layer.defined() && is_recurrent(*layer)) continue;
+        if (!is_model_entry(entry) && (!layer.defined() || is_users_layer(layer))) continue;
         problems_.add(fmt::format("{}: the argument '{}' of its call is not supported", label_of(entry), key));
       }
     }
@@ -325,6 +329,7 @@ class Assembler {
   }
 
   Dialect dialect_;
+  MaskDialect masks_;
   Problems& problems_;
   std::map<std::string, LayerTree> shared_;    // By id.
   std::map<std::string, LayerTree> unmarked_;  // By description.
@@ -348,7 +353,7 @@ void freeze_wrapped_weights(const LayerTree& tree) {
 
 LayerTree assemble_model(const Config& entry, const Dialect& dialect, Problems& problems) {
   const SkipInitializers skip;
-  LayerTree tree = Assembler(dialect, problems).make(entry);
+  LayerTree tree = Assembler(dialect, saved_mask_dialect(entry, dialect), problems).make(entry);
   if (!problems.empty()) return tree;
   if (!tree.layer.is<Model>()) throw ValueError("{} is no model", label_of(entry));
   if (!is_model_entry(entry)) build_from_saved_shapes(entry, tree.layer);

@@ -3,12 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "io/keras/layer_tree.hpp"
-#include "tinyml/layers/embedding.hpp"
-#include "tinyml/layers/multi_head_attention.hpp"
-#include "tinyml/layers/registry.hpp"
-#include "tinyml/model/model.hpp"
-
 namespace tinyml::detail::keras {
 namespace {
 
@@ -93,31 +87,6 @@ void describe_attention_call(Config& entry, const Layer& layer, const Dialect& d
     for (; inputs.size() > 1; inputs.pop_back()) kwargs.set(attention_inputs[inputs.size() - 1], inputs.back());
   }
   node.set("args", inputs);
-}
-
-bool may_make_masks(const LayerHandle& model) {
-  return std::ranges::any_of(model->nested_layers(), [](const LayerHandle& layer) {
-    if (layer.is<layers::Embedding>()) return layer.as<layers::Embedding>()->options().mask_zero;
-    if (layer.is<Model>() || !is_layer_registered(layer->class_name())) return false;
-    return layer->class_name() == "Masking" || is_users_layer(layer);
-  });
-}
-
-bool needs_copy_to_keep_mask(const Topology& graph, const Topology::Node& node, const Topology::Source& input,
-                             const Dialect& dialect) {
-  if (!node.layer.is<layers::MultiHeadAttention>()) return false;
-  const bool consumes = node.layer.as<layers::MultiHeadAttention>()->options().consumes_masks;
-  if (consumes == (dialect.major >= 3)) return false;
-  const auto reads = [&](const std::vector<Topology::Source>& sources) {
-    return std::ranges::any_of(
-        sources, [&](const Topology::Source& each) { return each.node == input.node && each.output == input.output; });
-  };
-  const bool shared = reads(graph.outputs) || std::ranges::any_of(graph.nodes, [&](const Topology::Node& other) {
-                        return &other != &node && reads(other.inputs);
-                      });
-  if (shared && consumes)
-    throw ValueError("it takes the mask off an input that another layer reads, as only Keras 3 does");
-  return shared;
 }
 
 bool is_attention_argument(std::string_view kind, std::string_view key) {

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "io/keras/saved_form.hpp"
-#include "tinyml/model/topology.hpp"
+#include "tinyml/layers/layer.hpp"
 
 namespace tinyml::detail::keras {
 
@@ -14,13 +14,6 @@ void upgrade_attention(Config& entry, const Dialect& dialect);
 void describe_attention(Config& entry, const Layer& layer, const Dialect& dialect);
 /// The reverse, for the last call in a layer's entry.
 void describe_attention_call(Config& entry, const Layer& layer, const Dialect& dialect);
-
-/// Whether any layer in the model could start a mask.
-[[nodiscard]] bool may_make_masks(const LayerHandle& model);
-/// Whether Keras 3's MultiHeadAttention would take a mask from other readers of this input, where ours leaves it.
-/// Throws ValueError for the reverse in Keras 2.
-[[nodiscard]] bool needs_copy_to_keep_mask(const Topology& graph, const Topology::Node& node,
-                                           const Topology::Source& input, const Dialect& dialect);
 
 /// Whether the class is an attention layer that takes this named argument.
 [[nodiscard]] bool is_attention_argument(std::string_view kind, std::string_view key);

@@ -7,8 +7,10 @@
 #include "io/keras/describe.hpp"
 #include "io/keras/ends.hpp"
 #include "io/keras/least_lengths.hpp"
+#include "io/keras/mask_graph.hpp"
 #include "io/keras/op_arguments.hpp"
 #include "io/keras/recurrent_layers.hpp"
+#include "io/keras/saved_masks.hpp"
 #include "layers/layer_state.hpp"
 #include "tinyml/layers/rescaling.hpp"
 #include "tinyml/layers/wrappers.hpp"
@@ -62,13 +64,7 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
 class Describer {
  public:
   Describer(const Model& model, const Dialect& dialect, Problems& problems, const Warn& warn)
-      : outermost_(model),
-        dialect_(dialect),
-        problems_(problems),
-        warn_(warn),
-        is_masked_(makes_masks(model)),
-        may_have_masks_(may_make_masks(model)) {
-    if (is_masked_) warn_of_mask_rules(model, dialect, warn);
+      : outermost_(model), dialect_(dialect), problems_(problems), warn_(warn), masks_(model, dialect, problems, warn) {
     std::vector<LayerHandle> read_only;  // By layers of the user's, which do not track them.
     for_each_layer(tree_of(model), [&](const LayerTree& node) {
       if (!saved_layers_.insert(&*node.layer).second) share(node.layer);
@@ -83,7 +79,8 @@ class Describer {
   Description describe(const LayerHandle& layer) {
     Description result;
     if (layer.is<Model>() && layer.as<Model>().has_topology()) {
-      result = is_plain_stack(layer) ? describe_stack(layer.as<Sequential>()) : describe_graph(layer.as<Model>());
+      result = is_plain_stack(layer) && !masks_.changes(layer) ? describe_stack(layer.as<Sequential>())
+                                                               : describe_graph(layer.as<Model>());
     } else {
       result.entry = Config::object();
       std::vector<LayerTree> inner_trees;
@@ -93,6 +90,7 @@ class Describer {
       result.tree = tree_with(layer, inner_trees);
       if (result.entry.find("class_name") != nullptr) result.tree.kind = text_of(result.entry, "class_name");
     }
+    masks_.describe_rules(result.entry, layer);
     if (const auto id = shared_ids_.find(&*layer); id != shared_ids_.end())
       result.entry.set("shared_object_id", id->second);
     return result;
@@ -172,11 +170,6 @@ class Describer {
     return result;
   }
 
-  static TensorSpec spec_of(const Topology& graph, const Topology::Source& source) {
-    if (source.node) return graph.nodes[*source.node].outputs[source.output];
-    return source.variable.defined() ? source.variable.spec() : source.constant.spec();
-  }
-
   static std::vector<Config> operands(const Topology& graph, const std::vector<Topology::Source>& sources,
                                       bool takes_constants) {
     std::vector<Config> values;
@@ -191,7 +184,7 @@ class Describer {
       const Topology::Node& from = graph.nodes[*source.node];
       const Reference reference{from.name, static_cast<std::int64_t>(from.call_index),
                                 static_cast<std::int64_t>(source.output)};
-      values.push_back(reference_with_spec(reference, spec_of(graph, source)));
+      values.push_back(reference_with_spec(reference, source_spec(graph, source)));
     }
     return values;
   }
@@ -201,6 +194,7 @@ class Describer {
     Config kwargs = node.arguments.is_null() ? Config::object() : node.arguments;
     for (const Topology::Argument& argument : node.tensors)
       kwargs.set(argument.name, one_or_list(operands(graph, argument.values, false)));
+    masks_.describe_argument(kwargs, node);
     if (node.training) kwargs.set("training", *node.training);
     if (node.training && dialect_.major >= 3) {
       if (*node.training) throw ValueError("it is called with training = true, which Keras 3 overrides in predict");
@@ -213,33 +207,21 @@ class Describer {
     describe_recurrent_call(entry, node.layer, dialect_);
   }
 
-  /// A node's inputs. Where Keras 3 would lose the mask of one, the node gets a copy, made by a layer added to
-  /// `entries`.
-  std::vector<Config> guarded_inputs(const Topology& graph, const Topology::Node& node, std::vector<Config>& entries,
-                                     std::map<std::size_t, LayerTree>& trees) {
+  /// A node's inputs. If its epsilon needs them scaled, the layers that do so are added to `entries`.
+  std::vector<Config> scaled_inputs(const Topology& graph, const Topology::Node& node, std::vector<Config>& entries) {
     std::vector<Config> inputs = operands(graph, node.inputs, false);
-    for (std::size_t i = 0; may_have_masks_ && i < inputs.size(); ++i) {
-      if (!needs_copy_to_keep_mask(graph, node, node.inputs[i], dialect_)) continue;
-      const layers::Rescaling copy({.name = fmt::format("{}_{}_keeps_mask_{}", node.name, node.call_index, i)});
-      copy->set_dtype(node.layer->dtype());
-      Description each = describe(copy);
-      const Config call = Config::object({{"args", Config::list({inputs[i]})}, {"kwargs", Config::object()}});
-      trees.emplace(entries.size(), std::move(each.tree));
-      entries.push_back(std::move(each.entry.set("name", copy->name()).set("inbound_nodes", Config::list({call}))));
-      inputs[i] = reference_with_spec({copy->name(), 0, 0}, spec_of(graph, node.inputs[i]));
-    }
     for (std::size_t i = 0; i < inputs.size() && input_scale_for(node.layer, dialect_) != 1; ++i) {
       const std::string name = fmt::format("{}_{}_scale_{}", node.name, node.call_index, i);
       const Config call = Config::object({{"args", Config::list({inputs[i]})}, {"kwargs", Config::object()}});
       entries.push_back(
           describe_scaling(node.layer, name).entry.set("name", name).set("inbound_nodes", Config::list({call})));
-      inputs[i] = reference_with_spec({name, 0, 0}, spec_of(graph, node.inputs[i]));
+      inputs[i] = reference_with_spec({name, 0, 0}, source_spec(graph, node.inputs[i]));
     }
     return inputs;
   }
 
   Description describe_graph(const Model& model) {
-    const Topology& graph = model.topology();
+    const Topology& graph = masks_.graph_of(model);
     std::vector<Config> entries;
     std::map<std::size_t, LayerTree> trees;  // By entry; ops have none.
     std::map<const Layer*, std::size_t> entry_of;
@@ -248,7 +230,7 @@ class Describer {
       if (node.op) {
         attempt(node.name, node.op->name(), [&] {
           TensorSpecs specs;
-          for (const Topology::Source& source : node.inputs) specs.push_back(spec_of(graph, source));
+          for (const Topology::Source& source : node.inputs) specs.push_back(source_spec(graph, source));
           for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_)) {
             calls.push_back(entries.size());
             entries.push_back(std::move(each));
@@ -265,7 +247,7 @@ class Describer {
       if (!node.inputs.empty())
         attempt(node.name, node.layer->class_name(), [&] {
           std::size_t copy = entries.size();
-          const std::vector<Config> inputs = guarded_inputs(graph, node, entries, trees);
+          const std::vector<Config> inputs = scaled_inputs(graph, node, entries);
           while (copy < entries.size()) calls.push_back(copy++);
           calls.push_back(entry_index);
           add_call(graph, node, inputs, entries[entry_index]);
@@ -284,7 +266,6 @@ class Describer {
     });
     if (!problems_.empty()) return {Config::object(), {model}};
 
-    if (dialect_.major >= 3 && is_masked_) avoid_mask_op_names(entries, outputs);
     std::vector<Config> sorted;
     std::vector<LayerTree> children;
     std::vector<std::size_t> places(entries.size());
@@ -325,8 +306,7 @@ class Describer {
   Dialect dialect_;
   Problems& problems_;
   const Warn& warn_;
-  bool is_masked_;
-  bool may_have_masks_;                             // Also by a layer of the user's.
+  MaskWriter masks_;
   std::map<const Layer*, std::size_t> shared_ids_;  // Of the layers that several models hold.
   std::set<const Layer*> saved_layers_;             // Those whose weights the file has.
   std::map<const Layer*, Description> inner_layers_;

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "tinyml/layers/conv_lstm.hpp"
-#include "tinyml/layers/embedding.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/layers/wrappers.hpp"
 
@@ -17,10 +15,6 @@ constexpr std::string_view classes_with_mask_rules =
 
 const layers::RecurrentLayer* recurrent_layer_of(const LayerHandle& layer) {
   return dynamic_cast<const layers::RecurrentLayer*>(&*layer);
-}
-
-bool takes_initial_state(const LayerHandle& layer) {
-  return recurrent_layer_of(layer) != nullptr || layer.is<layers::Bidirectional>();
 }
 
 void upgrade_keras1_recurrent(Config& config) {
@@ -101,16 +95,8 @@ void upgrade_recurrent(Config& entry, const Dialect& dialect) {
   if (value_of(config, "num_constants") == 0) config.erase("num_constants");
 }
 
-bool is_sequence_argument(const LayerHandle& layer, std::string_view key, const Config& value) {
-  if (key == "initial_state") return takes_initial_state(layer);
-  // Masks go to the inputs in order, so none may be left out.
-  return key == "mask" && (!value.is_list() || references_in(value).size() == value.as_list().size());
-}
-
 void describe_mask_rules(Config& entry, const Dialect& dialect) {
   Config& config = mutable_at(entry, "config");
-  if (text_of(value_of(config, "layer"), "module") == "keras.layers")
-    describe_mask_rules(mutable_at(config, "layer"), dialect);
   if (text_of(entry, "module") != "keras.layers" || !is_among(text_of(entry, "class_name"), classes_with_mask_rules))
     return;
   const bool keras2 = take_key(config, "mask_rules") == "keras2";
@@ -118,54 +104,8 @@ void describe_mask_rules(Config& entry, const Dialect& dialect) {
     set_extra(entry, "config", Config::object({{"mask_rules", keras2 ? "keras2" : "keras3"}}));
 }
 
-bool makes_masks(const LayerHandle& layer) {
-  std::vector<LayerHandle> all = layer->nested_layers();
-  all.push_back(layer);
-  return std::any_of(all.begin(), all.end(), [](const LayerHandle& each) {
-    return each.is<layers::Masking>() ||
-           (each.is<layers::Embedding>() && each.as<layers::Embedding>()->options().mask_zero);
-  });
-}
-
-void avoid_mask_op_names(std::vector<Config>& entries, const Config& outputs) {
-  std::set<std::string> names;
-  for (const Config& entry : entries) {
-    names.insert(text_of(entry, "name"));
-    for (const Config& node : entry.at("inbound_nodes").as_list()) {
-      if (node.at("kwargs").find("mask") != nullptr) return;
-    }
-  }
-  std::map<std::string, std::string> renamed;
-  for (const std::string& name : names) {
-    const std::size_t digits = name.find_last_not_of("_0123456789") + 1;
-    if (name.substr(0, digits) == "concatenate" && !names.contains(name + "_layer"))
-      renamed.emplace(name, name + "_layer");
-  }
-  for (const Config& output : references_in(outputs)) renamed.erase(Reference::from_config(output).layer);
-  for (Config& entry : entries) {
-    if (const auto own = renamed.find(text_of(entry, "name")); own != renamed.end()) {
-      mutable_at(entry.set("name", own->second), "config").set("name", own->second);
-    }
-    entry.set("inbound_nodes", rewritten(entry.at("inbound_nodes"), [&](Config& value) {
-                if (!is_reference(value)) return false;
-                Config& source = mutable_at(mutable_at(value, "config"), "keras_history").as_list().front();
-                if (const auto found = renamed.find(source.as_string()); found != renamed.end()) source = found->second;
-                return true;
-              }));
-  }
-}
-
-void warn_of_mask_rules(const LayerHandle& model, const Dialect& dialect, const Warn& warn) {
-  for (const LayerHandle& layer : model->nested_layers()) {
-    if (!is_among(layer->class_name(), classes_with_mask_rules)) continue;
-    if (layer.is<layers::TimeDistributed>() && layer->build_shapes().at(0).rank() == 3 && !makes_masks(layer)) continue;
-    if ((value_of(layer->config(), "mask_rules") == "keras2") == (dialect.major < 3)) continue;
-    warn(fmt::format("Keras {} has other rules for the masks that reach layer '{}'", dialect.major, layer->name()));
-  }
-}
-
 void describe_recurrent_call(Config& entry, const LayerHandle& layer, const Dialect& dialect) {
-  if (!takes_initial_state(layer)) return;
+  if (!is_recurrent(*layer)) return;
   Config& node = mutable_at(entry, "inbound_nodes").as_list().back();
   Config& kwargs = mutable_at(node, "kwargs");
   if (kwargs.find("lengths") != nullptr) throw ValueError("Keras lacks the argument 'lengths'; give the input a mask");

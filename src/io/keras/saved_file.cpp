@@ -107,8 +107,10 @@ int major_version(std::string_view version, int otherwise) {
 SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
   const bool from_tf_keras = to_string(model).find("\"batch_input_shape\"") != std::string::npos;
   const Config training = value_of(model, "compile_config");
+  const Dialect dialect{.major = major_version(text_of(metadata, "keras_version"), from_tf_keras ? 2 : 3),
+                        .by_tinyml = weights.contains(std::string(extras_key))};
   return {.weights = std::move(weights),
-          .dialect = {major_version(text_of(metadata, "keras_version"), from_tf_keras ? 2 : 3)},
+          .dialect = dialect,
           .by_class = true,
           .model = std::move(model),
           .training = training,
@@ -194,6 +196,7 @@ SavedFile open_hdf5(Hdf5File opened) {
     return hdf5.text("", name).value_or(hdf5.text(root, name).value_or(""));
   };
   file.dialect.major = major_version(attribute("keras_version"), 1);
+  file.dialect.by_tinyml = hdf5.contains(std::string(extras_key));
   file.dialect.theano =
       attribute("backend") == "theano" || (file.dialect.major == 1 && !file.model.is_null() && has_theano_names(file));
   return file;

@@ -18,6 +18,7 @@
 #include <string_view>
 #include <vector>
 
+#include "layers/mask_dialect.hpp"
 #include "tinyml/core/config.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/function_ref.hpp"
@@ -33,6 +34,14 @@ struct Dialect {
   int major = 3;
   /// Theano's convolution flips its kernel.
   bool theano = false;
+  /// TensorFlow.js, whose configs are otherwise Keras 2's.
+  bool tfjs = false;
+  /// The file has the form of that version, but we wrote it.
+  bool by_tinyml = false;
+
+  [[nodiscard]] MaskDialect tool_masks() const {
+    return tfjs ? MaskDialect::tfjs : major < 3 ? MaskDialect::keras2 : MaskDialect::keras3;
+  }
 };
 
 using Warn = std::function<void(std::string_view)>;
