@@ -3,6 +3,7 @@
 #include <cstring>
 #include <optional>
 
+#include "core/transactions.hpp"
 #include "layers/layer_state.hpp"
 #include "model/batch_feed.hpp"
 #include "model/model_runtime.hpp"
@@ -88,6 +89,7 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
   const std::shared_ptr<detail::ReplicatedFunction> replicated = runtime.replicated_inference();
 
   for (const CallbackHandle& callback : callbacks) callback->on_predict_begin();
+  const detail::VariableSnapshot snapshot(detail::all_variables_of(*model));  // Another thread may be training.
   std::vector<Tensors> parts;
   std::int64_t step = 0;
   while (const detail::BatchFeed::Batch* const batch = feed.next(stream)) {
