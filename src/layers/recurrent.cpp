@@ -1,8 +1,5 @@
 #include "tinyml/layers/recurrent.hpp"
 
-#include <optional>
-
-#include "graph/streaming.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/mask_dialect.hpp"
 #include "layers/sequence_call.hpp"
@@ -57,14 +54,6 @@ void RecurrentLayer::build_all(const Shapes& inputs) {
 Tensors RecurrentLayer::call_all(TensorSpan inputs, const CallContext& context) const {
   detail::SequenceCall call(inputs, context, dtype());
   if (call.state.empty()) call.state.assign(states_.begin(), states_.end());
-  std::optional<detail::KeptState> kept;
-  if (detail::Stream::is_traced_here()) {
-    if (sequence_.go_backwards) throw ValueError("cannot stream a recurrence that goes backwards");
-    if (states_.empty()) {
-      kept.emplace(call.state.empty() ? cell_->initial_state(detail::step_shape(call.x.shape())) : call.state);
-      call.state = kept->current();
-    }
-  }
   // Keras 2's convolutional layers have `zero_output_for_mask`, and ignore it.
   const bool gives_zeros =
       sequence_.zero_output_for_mask && !(detail::mask_dialect_of(*this) == detail::MaskDialect::keras2 &&
@@ -72,7 +61,6 @@ Tensors RecurrentLayer::call_all(TensorSpan inputs, const CallContext& context) 
   const SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences, gives_zeros};
   const CellResult result = cell_->run_sequence(call.x, call.state, walk, context);
   for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(result.state[i]);
-  if (kept) kept->keep(result.state);
 
   Tensors outputs{result.output};
   // As in Keras, the mask is not reversed with the steps.

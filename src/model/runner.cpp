@@ -13,7 +13,6 @@
 #include "graph/tracing.hpp"
 #include "layers/layer_state.hpp"
 #include "model/model_runtime.hpp"
-#include "tinyml/layers/wrappers.hpp"
 
 namespace tinyml {
 
@@ -66,13 +65,22 @@ TensorSpec sole_input_spec(const Model& model, const Shape& shape) {
   return {specs.front().dtype, shape};
 }
 
-/// The layers inside which axis 1 is not time.
-std::vector<std::string> per_step_layer_names(const Model& model) {
-  std::vector<std::string> names;
-  for (const LayerHandle& layer : model->nested_layers()) {
-    if (dynamic_cast<const layers::TimeDistributedLayer*>(&*layer) != nullptr) names.push_back(layer->name());
+/// Axis 1 is time in the inputs that leave it open. If none does, it is in the first, and in the sequences as long.
+std::vector<detail::StreamInput> stream_inputs(const Model& model, const TensorSpecs& blocks) {
+  const TensorSpecs declared = model.built() ? model.input_specs() : TensorSpecs();
+  std::vector<detail::StreamInput> inputs;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const bool is_open =
+        blocks[i].rank() > 1 && i < declared.size() && declared[i].rank() > 1 && declared[i].shape[1] == open_dim;
+    inputs.push_back({blocks[i], is_open, is_open});
   }
-  return names;
+  const TensorSpec& first = blocks.front();
+  if (first.rank() < 2 || std::ranges::any_of(inputs, &detail::StreamInput::is_open)) return inputs;
+  for (detail::StreamInput& input : inputs) {
+    const bool is_sequence = input.block.rank() >= std::min(first.rank(), 3) || !is_floating(input.block.dtype);
+    input.has_time = input.block.rank() > 1 && is_sequence && input.block.shape[1] == first.shape[1];
+  }
+  return inputs;
 }
 
 std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, const TensorSpecs& inputs,
@@ -88,13 +96,12 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
 
   const detail::ForkGuard fork_guard;
   const detail::EagerScope eager;
-  detail::Stream stream(per_step_layer_names(model));
   const auto infer = [&](TensorSpan x) {
-    const detail::Stream::Use use(options.streaming ? &stream : nullptr);
     return detail::LayerAccess::run(*model, x, {.training = false}, detail::LayerAccess::state(*model).location);
   };
-  detail::Graph graph = detail::trace_call(infer, detail::Signature(inputs.begin(), inputs.end())).graph;
-  if (options.streaming) stream.keep_state(graph);
+  detail::Graph graph = options.streaming
+                            ? detail::trace_stream(infer, stream_inputs(model, inputs))
+                            : detail::trace_call(infer, detail::Signature(inputs.begin(), inputs.end())).graph;
   return std::make_shared<const detail::FixedPlan>(std::move(graph), runtime.passes());
 }
 

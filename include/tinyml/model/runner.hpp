@@ -56,8 +56,8 @@ enum class RunStatus : std::uint8_t {
 };
 
 struct RunnerOptions {
-  /// Each run goes on where the last one ended along axis 1: recurrent layers keep their state, and causal convolutions
-  /// their last inputs. Any other op sees one block at a time.
+  /// Each run goes on where the last one ended along axis 1, so the blocks give what the whole sequence gives:
+  /// recurrences keep their state, and causal convolutions their last inputs.
   bool streaming = false;
 };
 
@@ -66,7 +66,7 @@ struct RunnerOptions {
 class Runner {
  public:
   /// Traces the model and takes all memory that a run needs. Throws ShapeError if the inputs do not fit the model, and
-  /// ValueError, naming the nodes, if an op would allocate or lock, or with `streaming` if one looks ahead in time.
+  /// ValueError, naming the nodes, if an op would allocate or lock, or with `streaming` if one cannot be streamed.
   Runner(const Model& model, const TensorSpecs& inputs, const RunnerOptions& options = {});
   /// For one input, of the model's dtype. The shape includes the batch axis.
   Runner(const Model& model, const Shape& input, const RunnerOptions& options = {});
