@@ -114,6 +114,11 @@ std::vector<Result> Suite::run(const RunOptions& options) const {
     throw ValueError("min_time must be finite and 0 or more, got {}", options.min_time.count());
   }
   const std::vector<std::string> selected = names(options.benchmarks);
+  if (std::error_code error; !options.json.empty() && !options.html.empty() &&
+                             real_path(options.json) == real_path(options.html) &&
+                             !std::filesystem::is_other(options.json, error)) {
+    throw ValueError("the HTML report would replace the JSON report '{}'; give it another name", options.json);
+  }
   const ReportFile json(options.json, to_json);
   const ReportFile html(options.html, to_html);
 

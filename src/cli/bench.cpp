@@ -1,6 +1,7 @@
 // tinyml bench: the built-in suites, or one model on generated data.
 #include <algorithm>
 
+#include "command_files.hpp"
 #include "commands.hpp"
 #include "models.hpp"
 #include "suites/long_sequences.hpp"
@@ -40,6 +41,22 @@ void compare_reports(const BenchArguments& arguments) {
   if (!comparison.passed())
     throw StateError("a benchmark failed, is missing from the new run, or is slower by more than {:g}%",
                      100 * arguments.compare.threshold);
+}
+
+void require_bench_outputs(const BenchArguments& arguments, const std::vector<std::string>& selected) {
+  CommandFiles files;
+  files.reads_model(arguments.run);
+  if (const std::filesystem::path root = arguments.data_root; !root.empty()) {
+    files.writes("--data_root", root / "benchmarks.json");
+    constexpr std::string_view exported = "layers/";
+    for (const std::string& name : selected) {
+      const std::filesystem::path folder = root / name.substr(name.find('/') + 1);
+      // A link in the place of a model's folder is replaced itself.
+      if (name.starts_with(exported) && !std::filesystem::is_symlink(folder)) files.writes("--data_root", folder);
+    }
+  }
+  files.writes("--json", arguments.options.json);
+  files.writes("--html", arguments.options.html);
 }
 
 }  // namespace
@@ -82,6 +99,7 @@ void bench_command(const BenchArguments& arguments) {
     for (const std::string& name : selected) fmt::print("{}\n", name);
     return;
   }
+  require_bench_outputs(arguments, selected);
   runs_alone = selected.size() == 1;
   measures.resident_memory = runs_alone;
   exported = TfjsExport(arguments.data_root, arguments.commit_hashes);

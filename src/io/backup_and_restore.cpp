@@ -63,8 +63,12 @@ void BackupAndRestore::restore() {
   const detail::keras::Placement placement = detail::keras::numbered("variables", variables);
   for (const detail::keras::Placed& placed : placement) detail::keras::require_fit(saved, placed);
   if (const Config* run = record.find("run")) {
+    // A program may begin by loading the checkpoint that was saved with this backup.
+    const std::string loaded = detail::checksum_of_loaded_models(model(), false);
+    if (!loaded.empty() && record.at("weights_of_loaded_models") == loaded) run_.erase("start");
     if (const std::optional<std::string> difference = detail::difference_of_runs(*run, run_))
       throw FileError("it is from another run ({}); remove it to start afresh, or name another folder", *difference);
+    run_.set("start", run->at("start"));
   }
   detail::keras::read_placed(saved, placement);
   for (std::size_t i = 0; i < states.size(); ++i) {
@@ -92,12 +96,14 @@ void BackupAndRestore::on_epoch_end(std::int64_t epoch, Logs& /*logs*/) {
     }
     states.push_back(Config::object({{"values", state.values}, {"dtypes", dtypes}}));
   }
-  const Config record = Config::object({{"version", backup_version},
-                                        {"epochs_done", epoch + 1},
-                                        {"stopped", context().stop_training},
-                                        {"variables", variables.size()},
-                                        {"callbacks", states},
-                                        {"run", run_}});
+  const Config record =
+      Config::object({{"version", backup_version},
+                      {"epochs_done", epoch + 1},
+                      {"stopped", context().stop_training},
+                      {"variables", variables.size()},
+                      {"callbacks", states},
+                      {"run", run_},
+                      {"weights_of_loaded_models", detail::checksum_of_loaded_models(model(), true)}});
   contents.attributes.push_back({"", "backup", to_string(record)});
   contents.replace(file());
 }

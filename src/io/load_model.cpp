@@ -7,6 +7,7 @@
 #include "io/limited_read.hpp"
 #include "io/model_formats.hpp"
 #include "io/onnx/onnx.hpp"
+#include "io/run_identity.hpp"
 #include "io/safetensors.hpp"
 #include "io/tfjs/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
@@ -71,6 +72,7 @@ Model load_named(const std::string& name, const LoadModelOptions& options,
   detail::read_within_limits(name, [&] { model = read(warn); });
   detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
   runtime.always_cuts = runtime.op_network == nullptr;
+  detail::note_loaded_weights(model);
   reset_state(model);  // As in Keras, where a file does not hold them.
   return model;
 }
@@ -123,6 +125,7 @@ void load_weights(const Model& model, const std::filesystem::path& path, const L
     for (std::size_t i = 0; i < weights.size(); ++i) weights[i].assign(before[i]);
     throw;
   }
+  if (!options.by_name && !options.skip_mismatch) detail::note_loaded_weights(model);
 }
 
 }  // namespace tinyml

@@ -1,8 +1,12 @@
 #include "io/run_identity.hpp"
 
+#include <zlib.h>
+
 #include "io/byte_stream.hpp"
 #include "io/keras/layer_tree.hpp"
 #include "io/keras/saved_form.hpp"
+#include "io/named_weights.hpp"
+#include "model/model_runtime.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -75,7 +79,35 @@ std::optional<std::string> first_difference(const Config& saved, const Config& c
   return fmt::format("{} is {} there and {} here", place, excerpt(to_string(saved)), excerpt(to_string(current)));
 }
 
+/// Of the start of each weight alone, since every load pays for it.
+std::string checksum_of_weights(const Model& model) {
+  constexpr std::size_t most_bytes = 4096;
+  uLong sum = 0;
+  for (const Variable& weight : model->weights()) {
+    const Tensor values = weight.value().contiguous();
+    const std::string_view start = bytes_of(values).substr(0, most_bytes);
+    if (!start.empty()) sum = crc32_z(sum, reinterpret_cast<const Bytef*>(start.data()), start.size());
+  }
+  return fmt::format("{:08x}", sum);
+}
+
+std::string& loaded_checksum_of(const Model& model) {
+  return ModelRuntime::of(static_cast<const Network&>(*model)).loaded_checksum;
+}
+
 }  // namespace
+
+void note_loaded_weights(const Model& model) { loaded_checksum_of(model) = checksum_of_weights(model); }
+
+std::string checksum_of_loaded_models(const Model& model, bool now) {
+  std::string sums;
+  keras::for_each_layer(keras::tree_of(model), [&](const keras::LayerTree& node) {
+    if (!node.layer.is<Model>()) return;
+    const Model each = node.layer.as<Model>();
+    if (!loaded_checksum_of(each).empty()) sums += now ? checksum_of_weights(each) : loaded_checksum_of(each);
+  });
+  return sums;
+}
 
 Config describe_run(const Model& model, std::int64_t steps) {
   std::vector<Config> layers;
@@ -89,14 +121,19 @@ Config describe_run(const Model& model, std::int64_t steps) {
   // Callbacks change the rate, so the one that counts is that which it was given.
   Config optimizer = class_and_options(model.optimizer());
   const LearningRate& rate = model.optimizer().common_options().learning_rate;
+  Config start = Config::object();
   if (Config* options = optimizer.find("options"); options != nullptr && !rate.is_schedule())
-    options->set("learning_rate", static_cast<double>(static_cast<float>(rate.constant())));
+    options->erase("learning_rate");
+  if (!rate.is_schedule()) start.set("learning_rate", static_cast<double>(static_cast<float>(rate.constant())));
+  if (const std::string sum = checksum_of_loaded_models(model, false); !sum.empty())
+    start.set("checksum_of_loaded_weights", sum);
 
   Config run = Config::object(
       {{"layers", layers},
        {"optimizer", optimizer},
        {"loss", losses},
        {"loss_weights", std::vector<Config>(compiled.loss_weights.begin(), compiled.loss_weights.end())}});
+  run.set("start", start);
   if (steps >= 0) run.set("steps_per_epoch", steps);
   return run;
 }

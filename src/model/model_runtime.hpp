@@ -59,6 +59,7 @@ class ModelRuntime {
   const OpNetwork* op_network = nullptr;  ///< The network, if it is one.
   /// The network is from a file of layers, whose tools predict batch by batch whatever the layers do.
   bool always_cuts = false;
+  std::string loaded_checksum;  ///< Of the weights that a file last gave it, if one did.
 
  private:
   [[nodiscard]] Tensors infer(TensorSpan x) const;

@@ -147,6 +147,8 @@ TEST_CASE("a failure stops no other benchmark, and the report grows as they end"
 
   Names started;
   CHECK_ERROR(suite_of({"a"}, started).run({.json = folder.file("absent/report.json")}), FileError, "absent");
+  CHECK_ERROR(suite_of({"a"}, started).run({.json = report, .html = folder.file("./report.json")}), ValueError,
+              "replace");
   CHECK(started.empty());
 }
 

@@ -59,11 +59,17 @@ TEST_CASE_METHOD(GuardedWorkspace, "fit writes over neither its model, its data 
   CHECK(read_file(file("stdout")).empty());
 }
 
-TEST_CASE_METHOD(GuardedWorkspace, "predict, convert and profile write over none of their files", "[cli]") {
+TEST_CASE_METHOD(GuardedWorkspace, "the other commands write over none of their files", "[cli]") {
   fs::copy_file(file("x.npy"), file("output_0.npy"));
   refuse("predict line.keras --input output_0.npy --output .", "--input");
   fs::create_symlink("line.keras", file("line.weights.h5"));
   refuse("convert line.keras line.weights.h5", "the model");
+
+  refuse("bench --model line.keras --json line.keras", "the model");
+  refuse("bench --model line.keras --weights bare.keras --html bare.keras", "--weights");
+  refuse("bench --model line.keras --json report --html report", "--json");
+  refuse("bench --benchmarks layers/dense-tiny --data_root root --json root/benchmarks.json", "--data_root");
+  refuse("bench --benchmarks layers/dense-tiny --data_root root --json root/dense-tiny/model.json", "--data_root");
 
   refuse("profile line.keras --save line.keras", "the model");
   refuse("profile line.keras --save p --html p", "--save");
@@ -92,7 +98,7 @@ TEST_CASE_METHOD(GuardedWorkspace, "fit refuses the backup of other weights or o
   fs::rename(file("kept.h5"), file("backup/backup.h5"));
 
   const std::string rest = " --save out.keras --backup backup --epochs 2";
-  fail(1, "fit other.keras --input x.npy --target y.csv" + rest, "first_weights");
+  fail(1, "fit other.keras --input x.npy --target y.csv" + rest, "weights is");
   fail(1, "fit line.keras --input x.npy --target z.csv" + rest, "checksum_of_data");
   fail(1, fit + "--loss mae" + rest, "another run");
   CHECK_THAT(succeed(fit + rest), !Catch::Contains("Epoch 1/2"));

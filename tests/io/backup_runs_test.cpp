@@ -57,4 +57,19 @@ TEST_CASE("a backup of a run with the same shapes is refused, with the differenc
   CHECK(train(folder, model_of({}), 4) == std::vector<std::int64_t>{3});
 }
 
+TEST_CASE("a backup of a run that started from another file is refused", "[checkpoints]") {
+  const TempDirectory folder;
+  for (const char* name : {"a.keras", "b.keras"}) save_model(model_of({}), folder.file(name));
+  train(folder, load_model(folder.file("a.keras")), 2);
+  CHECK_ERROR(train(folder, load_model(folder.file("b.keras")), 3), FileError, "another run", "loaded_weights");
+  const Model built = model_of({});
+  load_weights(built, folder.file("b.keras"));
+  CHECK_ERROR(train(folder, built, 3), FileError, "another run", "loaded_weights");
+
+  const Model resumed = load_model(folder.file("a.keras"));
+  CHECK(train(folder, resumed, 3) == std::vector<std::int64_t>{2});
+  save_model(resumed, folder.file("checkpoint.keras"));
+  CHECK(train(folder, load_model(folder.file("checkpoint.keras")), 4) == std::vector<std::int64_t>{3});
+}
+
 }  // namespace tinyml::testing::backup_runs_test

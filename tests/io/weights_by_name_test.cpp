@@ -9,7 +9,7 @@
 
 namespace tinyml::testing::weights_by_name_test {
 
-constexpr std::array every_format{"w.safetensors", "model.json"};
+constexpr std::array every_format{"w.safetensors", "model.json", "w.weights.h5", "w.h5", "model.keras", "model.h5"};
 
 LayerHandle dense(const std::string& name = "", std::int64_t units = 4) {
   return layers::Dense({.units = units, .bias_initializer = initializers::RandomNormal{}, .name = name});
@@ -73,6 +73,17 @@ TEST_CASE("unnamed layers of another model get no weights by chance", "[weights_
   CHECK(values_of(start.get_layer(-1)) == values_of(source.get_layer(-3)));
   CHECK_ERROR(load_weights(unnamed(2), file, {.by_name = true}), FileError, "'dense_2' was given no name");
   CHECK_ERROR(load_weights(unnamed(2), file, {.by_name = true}), FileError, "no layer of the model");
+}
+
+TEST_CASE("the parts of layers that are alike are found through their layers", "[weights_by_name]") {
+  const auto lstm = [](const char* name) { return layers::LSTM({.units = 4, .return_sequences = true, .name = name}); };
+  const TempDirectory folder;
+  const Model source = stack_of({lstm("first"), lstm("second")}, {3, 4});
+  const Model model = stack_of({lstm("second"), lstm("third")}, {3, 4});
+  const auto before = values_of(model.get_layer("third"));
+  load_weights(model, saved(folder, source, GENERATE(from_range(every_format))), {.by_name = true});
+  CHECK(values_of(model.get_layer("second")) == values_of(source.get_layer("second")));
+  CHECK(values_of(model.get_layer("third")) == before);
 }
 
 TEST_CASE("a new head is left as it is, whole, and is named", "[weights_by_name]") {

@@ -118,8 +118,16 @@ SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
           .weights_place = entry_place(weights_entry)};
 }
 
+[[noreturn]] void refuse_pytorch_file() {
+  throw FileError("this is a PyTorch file or another pickle, which only Python can read; use torch.onnx.export");
+}
+
 SavedFile open_keras_archive(const ZipReader& archive) {
   const std::vector<std::string> names = archive.entries();
+  const auto is_of_pytorch = [](const std::string& name) {
+    return name.ends_with("/data.pkl") || name.ends_with("/archive_format");
+  };
+  if (std::ranges::any_of(names, is_of_pytorch)) refuse_pytorch_file();
   // Zipping the unzipped folder again puts its name ahead of each entry.
   std::string folder;
   const auto has = [&](std::string_view entry) {
@@ -204,6 +212,7 @@ SavedFile open_hdf5(Hdf5File opened) {
 
 [[noreturn]] void refuse_unknown_content(std::string_view start) {
   if (start.empty()) throw FileError("the file is empty");
+  if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) refuse_pytorch_file();
   if (start.starts_with("version https://git-lfs"))
     throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
   throw FileError("this is not a .keras, HDF5, ONNX or TensorFlow.js file");
@@ -215,13 +224,13 @@ SavedFile open_saved_file(const std::filesystem::path& path) {
   if (std::error_code error; std::filesystem::is_directory(path, error)) return open_keras_folder(path);
   const std::string start = start_of_file(path, 64);
   if (is_zip_signature(start)) return open_keras_archive(ZipReader::open(path));
-  if (is_hdf5_signature(start)) return open_hdf5(Hdf5File::open(path));
+  if (is_hdf5_file(path)) return open_hdf5(Hdf5File::open(path));
   refuse_unknown_content(start);
 }
 
 SavedFile open_saved_bytes(std::string_view bytes) {
   if (is_zip_signature(bytes)) return open_keras_archive(ZipReader::open_bytes(bytes));
-  if (is_hdf5_signature(bytes)) return open_hdf5(Hdf5File::open_bytes(bytes));
+  if (holds_hdf5(bytes)) return open_hdf5(Hdf5File::open_bytes(bytes));
   refuse_unknown_content(bytes);
 }
 

@@ -6,19 +6,13 @@
 #include <set>
 
 #include "io/keras/recurrent_layers.hpp"
+#include "io/keras/saved_groups.hpp"
 #include "layers/layer_state.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
-
-// The datasets of one layer in a file.
-struct SavedGroup {
-  std::string path{};
-  std::string layer_name{};
-  std::vector<std::string> datasets{};
-};
 
 Tensor keras1_kernel(const Tensor& kernel, std::string_view kind, bool channels_first, const Shape& expected) {
   if (kind == "Conv1D" && kernel.rank() == 4) {
@@ -65,7 +59,10 @@ class WeightPlacer {
     }
   }
 
-  Placement take() { return std::move(placement_); }
+  Placement take() {
+    report_left_layers(left_, !placement_.empty(), options_);
+    return std::move(placement_);
+  }
 
  private:
   void place(const WeightGroup& group, const SavedGroup& saved) {
@@ -82,9 +79,14 @@ class WeightPlacer {
         require_fit(file_, placed);
       }
       placement_.insert(placement_.end(), found.begin(), found.end());
-    } catch (const FileError&) {
+    } catch (const FileError& error) {
       if (!options_.skip_mismatch) throw;
+      leave(group, error.message());
     }
+  }
+
+  void leave(const WeightGroup& group, std::string_view reason) {
+    if (!group.weights.empty()) left_.push_back(fmt::format("'{}' is left as it is: {}", group.layer->name(), reason));
   }
 
   // Keras 2.13 had another name for the list of layers, and Keras 2 on Windows joined the steps by backslashes.
@@ -128,12 +130,20 @@ class WeightPlacer {
     }
   }
 
-  void place_by_name(const std::vector<WeightGroup>& groups, const std::vector<SavedGroup>& saved) {
-    std::map<std::string_view, const SavedGroup*> by_name;
-    for (const SavedGroup& each : saved) by_name.emplace(each.layer_name, &each);
-    for (const WeightGroup& group : groups) {
-      if (const auto found = by_name.find(group.layer->name()); found != by_name.end()) place(group, *found->second);
-    }
+  void place_by_name(const std::vector<WeightGroup>& groups, const std::vector<SavedGroup>& saved, bool nested) {
+    const auto placed = std::ssize(placement_);
+    const std::size_t left = left_.size();
+    match_groups_by_name(groups, saved, nested, options_, [&](const GroupMatches& matches) {
+      placement_.erase(placement_.begin() + placed, placement_.end());  // Of an attempt that failed.
+      left_.resize(left);
+      for (std::size_t i = 0; i < groups.size(); ++i) {
+        if (const std::optional<SavedGroup>& match = matches[i]) {
+          place(groups[i], *match);
+        } else {
+          leave(groups[i], "the file does not name it");
+        }
+      }
+    });
   }
 
   [[nodiscard]] static bool is_activation_path(const std::string& path) {
@@ -179,7 +189,7 @@ class WeightPlacer {
       if (std::all_of(saved.begin(), saved.end(), [](const SavedGroup& each) { return each.layer_name.empty(); })) {
         throw FileError("the file does not record the names of its layers");
       }
-      return place_by_name(groups, saved);
+      return place_by_name(groups, saved, true);
     }
     for (const WeightGroup& group : groups) {
       std::string path = path_in_file(group.path);
@@ -216,12 +226,14 @@ class WeightPlacer {
     for (const std::string& name : read_name_list(file_, root, "layer_names")) {
       if (SavedGroup group = listed_group(root, name); !group.datasets.empty()) saved.push_back(std::move(group));
     }
-    if (options_.by_name) return place_by_name(groups, saved);
-    if (saved.size() != groups.size() && !options_.skip_mismatch) {
+    // With a layer more or less, positions would pair the wrong ones.
+    if (options_.by_name || (options_.skip_mismatch && saved.size() != groups.size()))
+      return place_by_name(groups, saved, false);
+    if (saved.size() != groups.size()) {
       throw FileError("entry '{}' lists {} layers with weights, but the model has {}", joined(root, "layer_names"),
                       saved.size(), groups.size());
     }
-    for (std::size_t i = 0; i < std::min(saved.size(), groups.size()); ++i) place(groups[i], saved[i]);
+    for (std::size_t i = 0; i < groups.size(); ++i) place(groups[i], saved[i]);
   }
 
   const Hdf5File& file_;
@@ -229,6 +241,7 @@ class WeightPlacer {
   LoadWeightsOptions options_;
   Arrangements arrangements_;
   Placement placement_;
+  std::vector<std::string> left_;
 };
 
 }  // namespace
