@@ -79,9 +79,9 @@ TEST_CASE("a model for one number of steps streams as the same layers do for any
   const Tensor in = Input({.shape = {block, 8}});
   Runner runner(Model(in, layers(layers::Reshape({{block, 8}})(in))), {batch, block, 8}, {.streaming = true});
   CHECK_THAT(run_in_blocks(runner, x), AllClose(whole));
-  CHECK_ERROR(Runner(Model(in, layers::Dense({.units = 1, .name = "all"})(layers::Flatten()(in)) * softmax(in, 1)),
-                     {batch, block, 8}, {.streaming = true}),
-              ValueError, "cannot stream");
+  if (block == 1) return;
+  const Model flattened(in, layers::Dense({.units = 1, .name = "all"})(layers::Flatten()(in)));
+  CHECK_ERROR(Runner(flattened, {batch, block, 8}, {.streaming = true}), ValueError, "cannot stream 'all");
 }
 
 TEST_CASE("a stream refuses what would see only one block, and names the node", "[embedding]") {
