@@ -106,6 +106,16 @@ TEST_CASE("odd bounds, conditions and values are taken as ONNX Runtime takes the
   CHECK_THAT(corner_result(one_to_four, {{"", "Compress", {"x", "kept"}, {"y"}}}, {{"kept", arange(6) > 2}}),
              AllClose({1}, {4}));
   CHECK_THAT(corner_result(tensor({NAN, 2.0F}), {{"", "ThresholdedRelu", {"x"}, {"y"}}}), AllClose({2}, {0, 2}));
+  CHECK_THAT(corner_result(tensor({-1.5F, 300.7F, 1e10F}), {{"", "Cast", {"x"}, {"y"}, Config::object({{"to", 2}})}}),
+             AllClose({3}, {255, 44, 0}));
+  CHECK_THAT(corner_result(ones({1, 1, 2}),
+                           {{"",
+                             "BatchNormalization",
+                             {"x", "two", "two", "two", "two"},
+                             {"y"},
+                             Config::object({{"spatial", 0}, {"epsilon", 0.0}})}},
+                           {{"two", tensor({1.0F, 4.0F}, {1, 2})}}, 7),
+             AllClose({1, 1, 2}, {1, -2}));
   CHECK(corner_result(zeros({2, 0}), {{"", "Hardmax", {"x"}, {"y"}}}).shape() == Shape{2, 0});
 
   detail::op_graph::OpNode loop{"", "Loop", {"count", "", "x"}, {"y"}};

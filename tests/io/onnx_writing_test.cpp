@@ -244,6 +244,34 @@ TEST_CASE(
   CHECK_ERROR(save_model(model, folder.file("model.onnx")), ValueError, "Erf on float64", "'formula/");
 }
 
+TEST_CASE("casts saturate in an export too, and large, small and missing values keep their results", "[onnx]") {
+  check_export("extremes", {3, 8}, {4, 3, 8}, [](const Tensor& x) -> Tensors {
+    const Tensor missing = log(x);
+    const Tensor endless = x / relu(flip(x, 2));
+    Tensors outputs{(x * 1e6) % 0.7,
+                    round(x * 9) % -0.1,
+                    floor_divide(round(x * 9), 0.1),
+                    expm1(x * 1e-8) * 1e8,
+                    log1p(x * 1e-8) * 1e8,
+                    layer_norm(round(x * 64) / 64 + 1000, export_weights({8}), zeros({8})),
+                    softplus(x * 100),
+                    relu(missing),
+                    relu6(missing),
+                    maximum(missing, x),
+                    minimum(x, missing),
+                    max(missing, 2),
+                    min(missing, 1),
+                    sign(missing),
+                    trunc(endless),
+                    sigmoid(endless),
+                    arctan2(round(x), round(flip(x, 2)))};
+    for (const DType dtype : {DType::uint8, DType::int32, DType::int64})
+      outputs.insert(outputs.end(), {cast(x * 400, dtype), cast(missing, dtype), cast(endless, dtype),
+                                     cast(cast(x, dtype), DType::boolean)});
+    return outputs;
+  });
+}
+
 TEST_CASE("rolls, pads and nearest neighbours are right at lengths that are shorter or odder than the stand-ins",
           "[onnx]") {
   for (const std::int64_t length : {1, 2, 14}) {
@@ -256,6 +284,18 @@ TEST_CASE("rolls, pads and nearest neighbours are right at lengths that are shor
               resize(x, {46, 3}, {Interpolation::nearest}),
               resize(x, {64, 2})};
     });
+  }
+}
+
+TEST_CASE("a size that is pooled and enlarged again is told from the input's, also where that is odd", "[onnx]") {
+  for (const Padding padding : {Padding::valid, Padding::same}) {
+    check_export(fmt::format("enlarged_{}", padding), {open_dim, open_dim, 1}, {2, 7, 13, 1},
+                 [&](const Tensor& x) -> Tensors {
+                   const Tensor half = max_pool(x, {2, 2, padding});
+                   const Tensor quarter = max_pool(half, {2, 2, padding});
+                   return {repeat(half, 2, 1), resize(half, {x.dim(1), x.dim(2)}) + x,
+                           resize(quarter, {half.dim(1), half.dim(2)}) + half};
+                 });
   }
 }
 

@@ -206,13 +206,11 @@ class SizeCheck {
   bool outgrown_ = false;
 };
 
-}  // namespace
-
-void require_right_at_other_sizes(const Model& model, const TracedGraph& traced, FunctionRef<Model()> read_back) {
-  const EagerScope eager;
+/// Empty if the file is right at all the sizes.
+std::string fault_at_other_sizes(const Model& model, const TracedGraph& traced, FunctionRef<Model()> read_back) {
   std::vector<TensorSpecs> checked{stand_in_specs(traced, &TracedValue::first),
                                    stand_in_specs(traced, &TracedValue::second)};
-  if (checked[0] == checked[1]) return;
+  if (checked[0] == checked[1]) return {};
   SizeCheck check(model, traced, read_back);
   for (const CheckedSizes& sizes : checked_sizes) {
     const TensorSpecs specs = specs_with(traced, sizes);
@@ -222,11 +220,34 @@ void require_right_at_other_sizes(const Model& model, const TracedGraph& traced,
     if (!node) continue;
     Shapes shapes;
     for (const TensorSpec& spec : specs) shapes.push_back(spec.shape);
-    throw ValueError(
+    return fmt::format(
         "what '{}' does depends on an open size in a way that the file cannot hold, so it would be wrong for inputs of "
         "{}; give the inputs fixed sizes",
         *node, joined(shapes));
   }
+  return {};
+}
+
+}  // namespace
+
+void write_for_all_sizes(const Model& model, FunctionRef<void(TracedGraph&)> write, FunctionRef<Model()> read_back) {
+  const EagerScope eager;
+  const auto attempt = [&](std::int64_t shift) {
+    TracedGraph traced = trace_for_export(model, shift);
+    write(traced);
+    return fault_at_other_sizes(model, traced, read_back);
+  };
+  const std::string fault = attempt(0);
+  if (fault.empty()) return;
+  // One stays odd while it is halved and rounded down, and the other while it is rounded up.
+  for (const std::int64_t shift : {-1, 1}) {
+    try {
+      if (attempt(shift).empty()) return;
+    } catch (const Error&) {
+      continue;  // The first fault is the one to tell.
+    }
+  }
+  throw ValueError("{}", fault);
 }
 
 }  // namespace tinyml::detail::exporting

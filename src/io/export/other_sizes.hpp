@@ -8,9 +8,11 @@
 
 namespace tinyml::detail::exporting {
 
-/// Runs the model, and the one that `read_back` makes of its file, at small, odd and large sizes. Throws ValueError,
-/// naming a node and the sizes, if the file fails or differs at any that the model takes. Where a run would be long,
-/// or might not end, only the traces are compared; sizes whose very trace would be large are left out.
-void require_right_at_other_sizes(const Model& model, const TracedGraph& traced, FunctionRef<Model()> read_back);
+/// Traces the model and gives that to `write`. Then runs the model, and the one that `read_back` makes of what was
+/// written, at small, odd and large sizes. Where a run would be long, or might not end, only the traces are compared.
+///
+/// If they differ, all is done again with odd stand-ins, which tell a length from twice its half. Throws ValueError,
+/// naming a node and the sizes, if that does not help. Otherwise the last call of `write` is the one that counts.
+void write_for_all_sizes(const Model& model, FunctionRef<void(TracedGraph&)> write, FunctionRef<Model()> read_back);
 
 }  // namespace tinyml::detail::exporting

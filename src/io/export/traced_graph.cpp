@@ -18,7 +18,8 @@ constexpr Size batch_sizes{3, 7};
 constexpr std::array<Size, 6> other_sizes{{{2, 5}, {3, 4}, {5, 11}, {6, 13}, {5, 6}, {4, 9}}};
 
 /// With `shared`, the inputs have one size on each axis, as they must if they are merged.
-std::array<Signature, 2> export_signatures(const TensorSpecs& inputs, std::int64_t unit, bool shared) {
+std::array<Signature, 2> export_signatures(const TensorSpecs& inputs, std::int64_t unit, std::int64_t shift,
+                                           bool shared) {
   std::array<Signature, 2> signatures;
   std::size_t count = 0;
   for (const TensorSpec& input : inputs) {
@@ -28,7 +29,7 @@ std::array<Signature, 2> export_signatures(const TensorSpecs& inputs, std::int64
       if (input.shape[axis] != open_dim) continue;
       const Size other = other_sizes[(shared ? static_cast<std::size_t>(axis) : count++) % other_sizes.size()];
       first.shape[axis] = axis == 0 ? batch_sizes.first : other.first * unit;
-      second.shape[axis] = axis == 0 ? batch_sizes.second : other.second * unit;
+      second.shape[axis] = axis == 0 ? batch_sizes.second : other.second * unit + (unit > 2 ? shift : 0);
     }
     signatures[0].emplace_back(first);
     signatures[1].emplace_back(second);
@@ -152,7 +153,7 @@ TracedGraph pair_traces(Graph first, Graph second, const std::vector<Tensor>& kn
   return graph;
 }
 
-TracedGraph trace_for_export(const Model& model) {
+TracedGraph trace_for_export(const Model& model, std::int64_t shift) {
   const EagerScope eager;
   const auto infer = [&](TensorSpan x) { return model.call_all(x, {.training = false}); };
   std::exception_ptr first_error;
@@ -161,7 +162,7 @@ TracedGraph trace_for_export(const Model& model) {
     for (const std::int64_t unit : {32, 2, 1}) {
       TracedGraph graph;
       try {
-        const std::array<Signature, 2> signatures = export_signatures(model.input_specs(), unit, shared);
+        const std::array<Signature, 2> signatures = export_signatures(model.input_specs(), unit, shift, shared);
         // The pairing fails too if a size stands in that the model has a short cut for, such as that of a Resizing.
         graph = pair_traces(trace_call(infer, signatures[0]).graph, trace_call(infer, signatures[1]).graph);
       } catch (const Error&) {

@@ -2,7 +2,7 @@
 //
 // Shapes in a graph are concrete, but an export keeps the model's open sizes. So the model is traced twice, with other
 // numbers in their place, and whatever differs between the two traces depends on an open size. Two traces cannot show
-// every such dependence, so a writer ends with the check of other_sizes.hpp.
+// every such dependence, so a writer goes through other_sizes.hpp.
 #pragma once
 #include <optional>
 #include <string>
@@ -62,8 +62,8 @@ struct TracedGraph {
 };
 
 /// Throws ValueError if the model keeps state between calls, or if its ops, and not only their sizes, depend on an
-/// open size.
-[[nodiscard]] TracedGraph trace_for_export(const Model& model);
+/// open size. A `shift` is added to the second stand-ins, which are then no multiples of the model's strides.
+[[nodiscard]] TracedGraph trace_for_export(const Model& model, std::int64_t shift = 0);
 
 /// The same for two traces that exist, such as the bodies of a loop. `known` may give a value for each input.
 [[nodiscard]] TracedGraph pair_traces(Graph first, Graph second, const std::vector<Tensor>& known = {});

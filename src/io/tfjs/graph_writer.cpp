@@ -4,7 +4,6 @@
 #include "io/tfjs/graph_builder.hpp"
 #include "io/tfjs/graph_def.hpp"
 #include "io/tfjs/graph_model.hpp"
-#include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
@@ -49,55 +48,61 @@ void write_graph_nodes(GraphBuilder& builder, exporting::TracedGraph& graph, ker
   }
 }
 
-}  // namespace
+struct WrittenGraph {
+  Config json{};
+  NamedTensors weights{};
+};
 
-PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path& path) {
-  const EagerScope eager;
-  exporting::TracedGraph graph;
+// Throws ValueError, listing all that TensorFlow.js lacks.
+WrittenGraph written_graph(exporting::TracedGraph& graph) {
   GraphBuilder builder(graph);
   keras::Problems problems;
   Config inputs = Config::object();
   Config outputs = Config::object();
-  try {
-    graph = exporting::trace_for_export(model);
-    for (const ValueId input : graph.inputs) {
-      builder.bind(input, builder.placeholder(graph.values[input]));
-      add_to_signature(inputs, builder.wire(input), graph.values[input]);
-    }
-    write_graph_nodes(builder, graph, problems);
-    for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
-      builder.set_scope(graph.output_names.at(i));
-      add_to_signature(outputs, builder.add("Identity", {builder.wire(graph.outputs[i])}),
-                       graph.values[graph.outputs[i]]);
-    }
-  } catch (const ValueError& error) {
-    problems.add(std::string(error.message()));
+  for (const ValueId input : graph.inputs) {
+    builder.bind(input, builder.placeholder(graph.values[input]));
+    add_to_signature(inputs, builder.wire(input), graph.values[input]);
   }
-  if (!problems.empty()) {
-    throw ValueError("{}: a TensorFlow.js graph model cannot hold this model:{}\n{}", path.string(), problems.list(),
-                     model.has_topology()
-                         ? "A layers model can hold recurrent layers, an .onnx file loops, and a .keras file any layer."
-                         : "A layers model cannot either, since it is no graph of layers. An .onnx file can hold loops "
-                           "and recurrent ops.");
+  write_graph_nodes(builder, graph, problems);
+  for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
+    builder.set_scope(graph.output_names.at(i));
+    add_to_signature(outputs, builder.add("Identity", {builder.wire(graph.outputs[i])}),
+                     graph.values[graph.outputs[i]]);
   }
+  if (!problems.empty()) throw ValueError("these nodes cannot be written:{}", problems.list());
   constexpr int graph_def_version = 1087;  // TensorFlow.js needs one, but only reports it.
   const Config topology = Config::object({{"node", std::move(builder.nodes)},
                                           {"library", Config::object()},
                                           {"versions", Config::object({{"producer", graph_def_version}})}});
   const Config signature = Config::object({{"inputs", inputs}, {"outputs", outputs}});
-  Config json = Config::object({{"format", "graph-model"}, {"signature", signature}, {"modelTopology", topology}});
+  return {Config::object({{"format", "graph-model"}, {"signature", signature}, {"modelTopology", topology}}),
+          std::move(builder.weights)};
+}
+
+Model read_back_graph(const WrittenGraph& written) {
+  Artifacts artifacts{.json = written.json};
+  for (const auto& weight : written.weights)
+    artifacts.weights.push_back({weight.first, weight.second.shape(), [&weight] { return weight.second; }});
+  return read_graph_model(artifacts);
+}
+
+}  // namespace
+
+PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path& path) {
+  WrittenGraph written;
   try {
-    exporting::require_right_at_other_sizes(model, graph, [&] {
-      Artifacts written{.json = json};
-      for (const auto& [name, value] : builder.weights)
-        written.weights.push_back({name, value.shape(), [value] { return value; }});
-      return read_graph_model(written);
-    });
+    exporting::write_for_all_sizes(
+        model, [&](exporting::TracedGraph& graph) { written = written_graph(graph); },
+        [&] { return read_back_graph(written); });
   } catch (const ValueError& error) {
-    throw ValueError("{}: a TensorFlow.js graph model cannot hold this model: {}", path.string(), error.message());
+    throw ValueError("{}: a TensorFlow.js graph model cannot hold this model: {}\n{}", path.string(), error.message(),
+                     model.has_topology()
+                         ? "A layers model can hold recurrent layers, an .onnx file loops, and a .keras file any layer."
+                         : "A layers model cannot either, since it is no graph of layers. An .onnx file can hold loops "
+                           "and recurrent ops.");
   }
-  return [path, json = std::move(json), weights = std::move(builder.weights)]() mutable {
-    write_artifacts(path, std::move(json), weights);
+  return [path, written = std::move(written)]() mutable {
+    write_artifacts(path, std::move(written.json), written.weights);
   };
 }
 

@@ -123,7 +123,10 @@ def models() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
             image,
         ),
         "literal": (Parts(lambda m, x: m.top(x * constant + torch.arange(4.0)), top=top()), row),
-        "position_table": (Parts(lambda m, x: m.top(x + m.pe[:, : x.size(1)]), pe=sinusoids(8, 4)[None], top=top()), rows),
+        "position_table": (
+            Parts(lambda m, x: m.top(x + m.pe[:, : x.size(1)]), pe=sinusoids(8, 4)[None], top=top()),
+            rows,
+        ),
         "learned_positions": (
             Parts(lambda m, x: m.top((x + m.pos_embed).tanh()), pos_embed=parameter(1, 3, 4), top=top()),
             rows,
@@ -170,7 +173,10 @@ def models() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
         "tied_linears": (tied_linears(), row),
         "tied_linears_on_steps": (tied_linears(), rows),
         "tied_head": (tied_head(), row),
-        "fresh_batch_norm": (nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.BatchNorm1d(4), nn.Tanh(), nn.BatchNorm1d(4)), row),
+        "fresh_batch_norm": (
+            nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.BatchNorm1d(4), nn.Tanh(), nn.BatchNorm1d(4)),
+            row,
+        ),
         "used_batch_norm": (nn.Sequential(nn.Linear(4, 4), nn.Tanh(), used_norm(nn.BatchNorm1d(4)), top()), row),
         "norms_without_parameters": (
             nn.Sequential(
@@ -204,12 +210,18 @@ def models() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
             Parts(lambda m, x: m.top(m.embed(x.abs().long())), embed=nn.Embedding(6, 4, padding_idx=0), top=top()),
             row,
         ),
-        "channel_scales": (nn.Sequential(nn.Conv2d(2, 2, 1), channel_scale(), nn.Conv2d(2, 2, 1), channel_scale()), image),
+        "channel_scales": (
+            nn.Sequential(nn.Conv2d(2, 2, 1), channel_scale(), nn.Conv2d(2, 2, 1), channel_scale()),
+            image,
+        ),
         "output_scaler": (
             Parts(lambda m, x: m.top(x) * m.y_std + m.y_mean, y_mean=torch.rand(2), y_std=torch.rand(2) + 1, top=top()),
             row,
         ),
-        "input_scaler": (Parts(lambda m, x: m.top(x * m.scale + m.shift), scale=torch.rand(4), shift=torch.rand(4), top=top()), row),
+        "input_scaler": (
+            Parts(lambda m, x: m.top(x * m.scale + m.shift), scale=torch.rand(4), shift=torch.rand(4), top=top()),
+            row,
+        ),
         "large_tied_head": (tied_head(100, 90), row),
     }
 

@@ -38,6 +38,9 @@ class Case:
     def pick(self, *choices: Any) -> Any:
         return choices[self.random.integers(len(choices))]
 
+    def word(self, words: str) -> str:
+        return str(self.pick(*words.split()))
+
     def whole(self, low: int, high: int, count: int | None = None) -> Any:
         return self.random.integers(low, high + 1, count).tolist()
 
@@ -50,8 +53,12 @@ class Case:
     def array(self, shape: Sequence[int], dtype: str = "float32", odd: bool = False) -> Any:
         if dtype.startswith("float"):
             plain = self.random.normal(size=shape)
-            return np.where(odd & (self.random.random(shape) < 0.3), self.random.choice(ODD_REALS, shape), plain).astype(dtype)
-        return np.asarray(self.random.integers(*{"bool": (0, 2), "uint8": (0, 256)}.get(dtype, (-9, 10)), shape)).astype(dtype)
+            return np.where(
+                odd & (self.random.random(shape) < 0.3), self.random.choice(ODD_REALS, shape), plain
+            ).astype(dtype)
+        return np.asarray(
+            self.random.integers(*{"bool": (0, 2), "uint8": (0, 256)}.get(dtype, (-9, 10)), shape)
+        ).astype(dtype)
 
     def fed(self, array: Any) -> str:
         self.inputs[f"x{len(self.inputs)}"] = array
@@ -87,16 +94,22 @@ class Case:
 
 
 def unary(g: Case) -> None:
-    ops = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Celu Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN
-    LeakyRelu Log Mish Neg Reciprocal Relu Round Selu Shrink Sigmoid Sign Sinh Softplus Softsign Sqrt Tanh ThresholdedRelu"""
-    op = g.pick(*ops.split())
-    alpha = g.pick(None, 0.3, 2.0, -0.5) if op in "Celu Elu HardSigmoid LeakyRelu Selu ThresholdedRelu".split() else None
+    op = g.word(
+        "Abs Acos Acosh Asin Asinh Atan Atanh Ceil Celu Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish IsInf IsNaN "
+        "LeakyRelu Log Mish Neg Reciprocal Relu Round Selu Shrink Sigmoid Sign Sinh Softplus Softsign Sqrt Tanh "
+        "ThresholdedRelu"
+    )
+    alpha = (
+        g.pick(None, 0.3, 2.0, -0.5)
+        if op in ("Celu", "Elu", "HardSigmoid", "LeakyRelu", "Selu", "ThresholdedRelu")
+        else None
+    )
     x = g.array([40], g.pick(*NUMBERS), True)
     g(op, g.fed(np.nan_to_num(x) if op == "Erf" else x), alpha=alpha)  # ONNX Runtime takes erf(NaN) for 1.
 
 
 def binary(g: Case) -> None:
-    op = g.pick(*"Add Sub Mul Div Mod Pow Max Min Sum Mean Equal Less GreaterOrEqual PRelu".split())
+    op = g.word("Add Sub Mul Div Mod Pow Max Min Sum Mean Equal Less GreaterOrEqual PRelu")
     dtype, shape = g.pick(*NUMBERS), g.shape(0, 3, True)
     other = g.array(g.pick(shape, shape[1:], [], [1]), g.pick(dtype, *NUMBERS) if op == "Pow" else dtype, op != "PRelu")
     if op in ("Div", "Mod") and not dtype.startswith("float"):
@@ -118,12 +131,11 @@ def clip(g: Case) -> None:
 
 
 def cast(g: Case) -> None:
-    types = [getattr(TensorProto, name) for name in "FLOAT DOUBLE INT32 INT64 BOOL FLOAT16 BFLOAT16 UINT8".split()]
-    first = g.pick(*types)
+    first = getattr(TensorProto, g.word("FLOAT DOUBLE INT32 INT64 BOOL FLOAT16 BFLOAT16 UINT8"))
     dtype = g.pick(*NUMBERS, "bool", "float16")
     x = g.array([40], dtype)
     if dtype.startswith("float"):
-        x = np.abs(x * 30) if first == TensorProto.UINT8 else x * g.pick(1, 1e-6, 3e3)
+        x = x * g.pick(1, 1e-6, 3e3)
     y = g("Cast", g.fed(x), to=first)
     if g.pick(0, 1):
         y = g("CastLike", g.data([40]), y) if first != TensorProto.UINT8 else y
@@ -138,7 +150,7 @@ def half_model(g: Case) -> None:
 
 
 def reduction(g: Case) -> None:
-    op = "Reduce" + g.pick(*"L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split())
+    op = "Reduce" + g.word("L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare")
     shape, dtype = g.shape(0, 3, op != "ReduceMean"), g.pick(*REALS) if "Log" in op else g.pick(*NUMBERS)
     # On an empty tensor, ONNX Runtime ignores negative axes and `noop_with_empty_axes`.
     axes = [axis - g.pick(0, len(shape) * all(shape)) for axis in range(len(shape)) if g.pick(0, 1) or 0 in shape]
@@ -183,7 +195,10 @@ def slicing(g: Case) -> None:
 
 def padding(g: Case) -> None:
     shape, dtype, mode = g.shape(1, 3), g.pick(*NUMBERS), g.pick("constant", "reflect", "edge", "wrap")
-    pads = [g.whole(0 if mode in ("wrap", "reflect") else -((size - 1) // 2), size - 1 if mode == "reflect" else size) for size in shape * 2]
+    pads = [
+        g.whole(0 if mode in ("wrap", "reflect") else -((size - 1) // 2), size - 1 if mode == "reflect" else size)
+        for size in shape * 2
+    ]
     g("Pad", g.data(shape, dtype), pads, g.pick("", g.array([], dtype)), mode=mode)
 
 
@@ -249,8 +264,12 @@ def products(g: Case) -> None:
     options = {"transA": a, "transB": b, "alpha": g.pick(None, 0.5), "beta": g.pick(None, 0.0, 2.0)}
     equation = g.pick("ij,kj", "ii,jk->ij", "...j,...j->...", "ij,jk->", "Ba,ab", "ij,ij->ji", "ba,Ac")
     g.pick(
-        lambda: g("Gemm", g.data([k, m] if a else [m, k], dtype), g.array([n, k] if b else [k, n], dtype), addend, **options),
-        lambda: g("MatMul", g.data(g.pick([k], [m, k], [2, 1, m, k]), dtype), g.array(g.pick([k], [k, n], [3, k, n]), dtype)),
+        lambda: g(
+            "Gemm", g.data([k, m] if a else [m, k], dtype), g.array([n, k] if b else [k, n], dtype), addend, **options
+        ),
+        lambda: g(
+            "MatMul", g.data(g.pick([k], [m, k], [2, 1, m, k]), dtype), g.array(g.pick([k], [k, n], [3, k, n]), dtype)
+        ),
         lambda: g("Einsum", g.data([3, 3], dtype), g.data([3, 3], dtype), equation=equation),
     )()
 
@@ -278,7 +297,9 @@ def convolution(g: Case) -> None:
     if "auto_pad" in options:  # Where the stride is longer than the kernel, ONNX Runtime departs from ONNX's size.
         strides = options["strides"] = list(map(min, strides, options["kernel_shape"]))
     options["output_padding"] = g.pick(None, [g.whole(0, stride - 1) for stride in strides])
-    options["output_shape"] = g.pick(None, None, [size * stride - g.whole(0, 1) for size, stride in zip(sizes, strides, strict=True)])
+    options["output_shape"] = g.pick(
+        None, None, [size * stride - g.whole(0, 1) for size, stride in zip(sizes, strides, strict=True)]
+    )
     g("ConvTranspose", x, g.array([groups * inputs, outputs, *options["kernel_shape"]]), bias, group=groups, **options)
 
 
@@ -305,15 +326,18 @@ def resizing(g: Case) -> None:
     if g.opset < 11:
         g("Upsample" if g.opset == 9 else "Resize", x, scales, mode=mode)
         return
-    places = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize"
-    options = {"mode": mode, "coordinate_transformation_mode": g.pick(*places.split())}
+    places = "half_pixel half_pixel_symmetric pytorch_half_pixel "
+    places += "align_corners asymmetric tf_half_pixel_for_nn tf_crop_and_resize"
+    options = {"mode": mode, "coordinate_transformation_mode": g.word(places)}
     options["nearest_mode"] = g.pick(None, "round_prefer_ceil", "floor", "ceil")
     if mode == "cubic":
         options |= {"cubic_coeff_a": g.pick(None, -0.5), "exclude_outside": g.pick(0, 1)}
     if g.opset == 19 and mode != "nearest":
         options["antialias"] = g.pick(0, 0, 1)
     region = [0.0, 0.0, 0.1, -0.2, 1.0, 1.0, 0.8, 1.1]
-    if options["coordinate_transformation_mode"] == "tf_crop_and_resize":  # ONNX Runtime crops only axes that change size.
+    if (
+        options["coordinate_transformation_mode"] == "tf_crop_and_resize"
+    ):  # ONNX Runtime crops only axes that change size.
         g("Resize", x, region, np.array([], np.float32), [1, 2, *g.whole(10, 14, 2)], **options | {"antialias": None})
     elif g.pick(0, 1):
         g("Resize", x, region, scales, **options)
@@ -345,7 +369,10 @@ def recurrence(g: Case) -> None:
     direction, steps = g.pick("forward", "reverse", "bidirectional"), g.whole(1, 4)
     sides = 1 + (direction == "bidirectional")
     operands = [g.data([steps, 3, 2]), g.array([sides, gates * 2, 2]), g.array([sides, gates * 2, 2])]
-    operands += [g.pick("", g.array([sides, gates * 4])), g.fed(np.int32(g.whole(int(op == "RNN"), steps, 3))) if g.pick(0, 1) else ""]
+    operands += [
+        g.pick("", g.array([sides, gates * 4])),
+        g.fed(np.int32(g.whole(int(op == "RNN"), steps, 3))) if g.pick(0, 1) else "",
+    ]
     operands += [g.pick("", g.array([sides, 3, 2])) for _ in range(1 + (op == "LSTM"))]
     options = {"hidden_size": 2, "direction": direction, "clip": g.pick(None, None, 0.7)}
     if op == "LSTM":
@@ -357,7 +384,10 @@ def recurrence(g: Case) -> None:
         names = ("Sigmoid", "Tanh", "Relu", "Softsign", "HardSigmoid", "LeakyRelu", "Elu", "Softplus")
         options["activations"] = [g.pick(*names) for _ in range(sides * functions)]
         if g.pick(0, 1):
-            options |= {"activation_alpha": [0.3, 0.1, 0.4, 0.2, 0.6, 0.7], "activation_beta": [0.5, 0.4, 0.3, 0.2, 0.1, 0.6]}
+            options |= {
+                "activation_alpha": [0.3, 0.1, 0.4, 0.2, 0.6, 0.7],
+                "activation_beta": [0.5, 0.4, 0.3, 0.2, 0.1, 0.6],
+            }
     g(op, *operands, results=2 + (op == "LSTM"), **options)
 
 
@@ -409,7 +439,9 @@ def loops(g: Case) -> None:
     ]
     stacks = g.pick(0, 1)
     inputs = [port("step", TensorProto.INT64), port("go", TensorProto.BOOL), port("total")]
-    body = helper.make_graph(nodes, "body", inputs, [port("again", TensorProto.BOOL), port("next"), port("entry")][: 2 + stacks])
+    body = helper.make_graph(
+        nodes, "body", inputs, [port("again", TensorProto.BOOL), port("next"), port("entry")][: 2 + stacks]
+    )
     g("Loop", g.whole(-1, 5), g.pick("", True, False), g.data([3]), body=body, results=1 + stacks)
 
 

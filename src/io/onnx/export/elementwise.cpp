@@ -1,8 +1,10 @@
 // Elementwise ops and reductions.
+#include <cmath>
 #include <numbers>
 
 #include "io/onnx/export/writer.hpp"
 #include "io/onnx/half_floats.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
@@ -40,7 +42,17 @@ std::string as_real(Writer& w, const std::string& x) {
   return is_floating(w.input().dtype) ? x : w.cast_to(x, DType::float32);
 }
 
-std::string cast_formula(Writer& w, const Names& x) { return w.cast_to(x[0], w.output().dtype); }
+/// Ours saturates, and makes NaN 0. ONNX leaves both open, and runtimes wrap around.
+std::string cast_formula(Writer& w, const Names& x) {
+  const DType to = w.output().dtype;
+  if (!is_floating(w.input().dtype) || !is_integer(to)) return w.cast_to(x[0], to);
+  const Tensor limits = cast(tensor({-HUGE_VAL, HUGE_VAL}), to);
+  const std::string real = w.add("Where", {w.add("IsNaN", x), like_input(w, 0), x[0]});
+  const std::string whole = w.cast_to(w.add("Max", {real, like_input(w, limits[0].item<double>())}), to);
+  // The largest integer may be no real number, so the choice is made after the cast.
+  const std::string too_large = w.add("GreaterOrEqual", {real, like_input(w, limits[1].item<double>())});
+  return w.add("Where", {too_large, w.constant(limits[1]), whole});
+}
 std::string half_rounding_formula(Writer& w, const Names& x) {
   return w.cast_to(w.add("Cast", x, Config::object({{"to", w.attribute("to")}})), DType::float32);
 }
@@ -49,8 +61,6 @@ std::string trunc_formula(Writer& w, const Names& x) {
   return w.add("Mul", {w.add("Sign", x), w.add("Floor", {w.add("Abs", x)})});
 }
 std::string rsqrt_formula(Writer& w, const Names& x) { return w.add("Reciprocal", {w.add("Sqrt", x)}); }
-std::string expm1_formula(Writer& w, const Names& x) { return w.add("Sub", {w.add("Exp", x), like_input(w, 1)}); }
-std::string log1p_formula(Writer& w, const Names& x) { return w.add("Log", {w.add("Add", {x[0], like_input(w, 1)})}); }
 std::string relu_formula(Writer& w, const Names& x) {
   return is_floating(w.input().dtype) ? w.add("Relu", x) : w.add("Max", {x[0], like_input(w, 0)});
 }
@@ -83,8 +93,11 @@ std::string floor_divide_formula(Writer& w, const Names& x) {
 }
 
 std::string floor_mod_formula(Writer& w, const Names& x) {
-  return is_floating(w.input().dtype) ? w.add("Sub", {x[0], w.add("Mul", {floor_divide_formula(w, x), x[1]})})
-                                      : w.add("Mod", x);
+  if (!is_floating(w.input().dtype)) return w.add("Mod", x);
+  // The remainder is exact, and has the sign of the dividend.
+  const std::string rest = w.add("Mod", x, Config::object({{"fmod", 1}}));
+  const std::string opposed = w.add("Less", {w.add("Mul", {rest, w.add("Sign", {x[1]})}), like_input(w, 0)});
+  return w.add("Where", {opposed, w.add("Add", {rest, x[1]}), rest});
 }
 
 std::string where_formula(Writer& w, const Names& x) {
@@ -99,6 +112,16 @@ void write_with_alpha(Writer& w) {
   const bool moved = w.prefers_channels_first(w.output().rank());
   w.out(w.add(w.node().op->name(), {w.in(0, moved)}, Config::object({{"alpha", w.input(1).constant.item<double>()}})),
         moved);
+}
+
+/// Near 0, where 1 + x has lost the digits of x, three terms of the series take over.
+void write_expm1_or_log1p(Writer& w) {
+  const bool is_log = w.node().op->name() == "Log1p";
+  w.expand([&](TensorSpan t) -> Tensors {
+    const Tensor& x = t[0];
+    const Tensor series = x * (is_log ? 1 + x * (x / 3 - 0.5) : 1 + x * (x / 6 + 0.5));
+    return {where(abs(x) < (x.dtype() == DType::float32 ? 1e-2 : 1e-4), series, is_log ? log(1 + x) : exp(x) - 1)};
+  });
 }
 
 void write_arctan2(Writer& w) {
@@ -134,8 +157,13 @@ void write_reduction(Writer& w) {
   if (op == "Any" || op == "All") x = w.cast_to(x, DType::boolean);
   const bool widens = op == "Any" || op == "All" || w.input().dtype < DType::int32;
   const std::string type = fmt::format("Reduce{}", op == "Any" ? "Max" : op == "All" ? "Min" : op);
-  const std::string y =
-      w.add(type, {widens ? w.cast_to(x, DType::int32) : x, w.integers(axes)}, Config::object({{"keepdims", keeps}}));
+  const Config attributes = Config::object({{"keepdims", keeps}});
+  std::string y = w.add(type, {widens ? w.cast_to(x, DType::int32) : x, w.integers(axes)}, attributes);
+  if ((op == "Max" || op == "Min") && is_floating(w.input().dtype)) {
+    // ONNX Runtime passes over most NaNs.
+    const std::string total = w.add("ReduceL1", {x, w.integers(axes)}, attributes);
+    y = w.add("Where", {w.add("IsNaN", {total}), total, y});
+  }
   w.out(widens ? w.cast_to(y, w.output().dtype) : y, moved && keeps);
 }
 
@@ -175,7 +203,7 @@ void add_elementwise_translations(Translations& table) {
                 {"Cast", write_elementwise<cast_formula>},
                 {"DivNoNan", write_elementwise<divide_no_nan_formula>},
                 {"Elu", write_with_alpha},
-                {"Expm1", write_elementwise<expm1_formula>},
+                {"Expm1", write_expm1_or_log1p},
                 {"FloorDiv", write_elementwise<floor_divide_formula>},
                 {"FloorMod", write_elementwise<floor_mod_formula>},
                 {"Gelu", write_elementwise<gelu_formula>},
@@ -183,7 +211,7 @@ void add_elementwise_translations(Translations& table) {
                 {"IsInf", write_elementwise<isinf_formula>},
                 {"IsNan", write_elementwise<isnan_formula>},
                 {"LeakyRelu", write_with_alpha},
-                {"Log1p", write_elementwise<log1p_formula>},
+                {"Log1p", write_expm1_or_log1p},
                 {"Maximum", write_elementwise<maximum_formula>},
                 {"Minimum", write_elementwise<minimum_formula>},
                 {"NotEqual", write_elementwise<not_equal_formula>},

@@ -24,6 +24,40 @@ op_graph::Port exported_port(const std::string& name, const TracedValue& value,
   return port;
 }
 
+op_graph::OpGraph written_graph(const TracedGraph& traced, const std::string& name) {
+  ExportedFile file;
+  op_graph::OpGraph graph{.name = name};
+  std::vector<std::pair<Size, std::string>> size_names;
+  Writer writer(traced, file, graph.nodes);
+  for (const ValueId input : traced.inputs) {
+    graph.inputs.push_back(exported_port(file.unique(traced.values[input].name), traced.values[input], size_names));
+    writer.set(input, graph.inputs.back().name);
+  }
+  // A size that was an input's in both traces need not always be, and runtimes plan their memory by these names.
+  std::erase_if(size_names, [](const auto& each) { return each.second != "batch"; });
+  for (std::size_t i = 0; i < traced.outputs.size(); ++i) {
+    std::vector known = size_names;
+    graph.outputs.push_back(
+        exported_port(file.unique(traced.output_names[i]), traced.values[traced.outputs[i]], known));
+  }
+  writer.write_nodes();
+  for (std::size_t i = 0; i < traced.outputs.size(); ++i) {
+    const std::string result = writer.name(traced.outputs[i]);
+    graph.nodes.push_back(
+        {file.unique(graph.outputs[i].name + "/Identity"), "Identity", {result}, {graph.outputs[i].name}});
+  }
+  if (!file.problems.empty()) {
+    std::string list;
+    for (const auto& [problem, places] : file.problems) {
+      list += fmt::format("\n  {}, in '{}'{}", problem, places.front(),
+                          places.size() > 1 ? fmt::format(" and {} more", places.size() - 1) : "");
+    }
+    throw ValueError("it needs{}", list);
+  }
+  graph.initializers = std::move(file.initializers);
+  return graph;
+}
+
 op_graph::OpGraph with_rules(op_graph::OpGraph graph) {
   for (op_graph::OpNode& node : graph.nodes) {
     node.version = written_opset;
@@ -44,35 +78,10 @@ Model read_back(const op_graph::OpGraph& written) {
 }  // namespace
 
 op_graph::ImportedGraph export_model(const Model& model) {
-  const TracedGraph traced = exporting::trace_for_export(model);
-  ExportedFile file;
-  op_graph::OpGraph graph{.name = model.name()};
-  std::vector<std::pair<Size, std::string>> size_names;
-  Writer writer(traced, file, graph.nodes);
-  for (const ValueId input : traced.inputs) {
-    graph.inputs.push_back(exported_port(file.unique(traced.values[input].name), traced.values[input], size_names));
-    writer.set(input, graph.inputs.back().name);
-  }
-  for (std::size_t i = 0; i < traced.outputs.size(); ++i) {
-    graph.outputs.push_back(
-        exported_port(file.unique(traced.output_names[i]), traced.values[traced.outputs[i]], size_names));
-  }
-  writer.write_nodes();
-  for (std::size_t i = 0; i < traced.outputs.size(); ++i) {
-    const std::string result = writer.name(traced.outputs[i]);
-    graph.nodes.push_back(
-        {file.unique(graph.outputs[i].name + "/Identity"), "Identity", {result}, {graph.outputs[i].name}});
-  }
-  if (!file.problems.empty()) {
-    std::string list;
-    for (const auto& [problem, places] : file.problems) {
-      list += fmt::format("\n  {}, in '{}'{}", problem, places.front(),
-                          places.size() > 1 ? fmt::format(" and {} more", places.size() - 1) : "");
-    }
-    throw ValueError("it needs{}", list);
-  }
-  graph.initializers = std::move(file.initializers);
-  exporting::require_right_at_other_sizes(model, traced, [&] { return read_back(graph); });
+  op_graph::OpGraph graph;
+  exporting::write_for_all_sizes(
+      model, [&](const TracedGraph& traced) { graph = written_graph(traced, model.name()); },
+      [&] { return read_back(graph); });
   return {std::move(graph), std::string(format_name),
           Config::object({{"ir_version", 8}, {"opset", written_opset}, {"metadata", Config::object()}})};
 }

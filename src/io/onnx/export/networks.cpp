@@ -148,9 +148,11 @@ void write_batch_norm(Writer& w) {
   });
 }
 
+/// ONNX Runtime takes the variance from the mean of the squares, which is accurate only for an input that is centred.
 void write_layer_norm(Writer& w) {
+  const std::string centred = w.add("Sub", {w.in(), w.add("ReduceMean", {w.in(), w.integers({-1})})});
   w.out(
-      w.add("LayerNormalization", {w.in(0), w.in(1), w.in(2)}, Config::object({{"epsilon", w.attribute("epsilon")}})));
+      w.add("LayerNormalization", {centred, w.in(1), w.in(2)}, Config::object({{"epsilon", w.attribute("epsilon")}})));
 }
 
 void write_rms_norm(Writer& w) {

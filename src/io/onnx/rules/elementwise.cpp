@@ -68,11 +68,17 @@ Tensor lower_clip(const Tensor& x, const NodeCall& call) {
   return high ? minimum(y, *high) : y;
 }
 
+/// A real number outside [0, 255] wraps around as a byte, as in PyTorch and ONNX Runtime, where `cast` would saturate.
+Tensor converted(const Tensor& x, DType dtype) {
+  const bool wraps = dtype == DType::uint8 && is_floating(x.dtype());
+  return cast(wraps ? cast(where(abs(x) < 0x1p31, x, 0), DType::int32) : x, dtype);
+}
+
 Tensor lower_cast(const Tensor& x, const NodeCall& call) {
   const std::int64_t type = call.integer("to");
-  return is_half_type(type) ? rounded_to_half(x, type) : cast(x, named_dtype(call, "to"));
+  return is_half_type(type) ? rounded_to_half(x, type) : converted(x, named_dtype(call, "to"));
 }
-Tensor lower_cast_like(const Tensor& x, const NodeCall& call) { return cast(x, call.value(1).dtype()); }
+Tensor lower_cast_like(const Tensor& x, const NodeCall& call) { return converted(x, call.value(1).dtype()); }
 Tensor lower_erf(const Tensor& x, const NodeCall& /*call*/) { return cast(erf(x), x.dtype()); }
 Tensor lower_celu(const Tensor& x, const NodeCall& call) { return celu(x, call.real("alpha", 1)); }
 Tensor lower_elu(const Tensor& x, const NodeCall& call) { return elu(x, call.real("alpha", 1)); }
