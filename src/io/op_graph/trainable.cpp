@@ -87,10 +87,9 @@ class TrainableGuess {
     const auto is_named = [&](std::string_view list) {
       return std::ranges::any_of(words, [&](const std::string& word) { return is_listed(word, list); });
     };
-    // A layer that predicts a mean or a mask has a kernel or a bias in its name too.
-    if (!words.empty() && is_listed(words.back(), "kernel weight bias") && !is_named("fixed frozen") &&
-        (words.back() != "kernel" || !is_written_out(x)))
-      return true;
+    // The last word counts most, as in "mask_head_weight". But a stencil is a kernel too, and an attention mask a bias.
+    if (!words.empty() && is_listed(words.back(), "kernel weight bias") && !is_named("fixed frozen"))
+      return words.back() == "weight" || (words.back() == "bias" && is_per_channel(x)) || !is_written_out(x);
     if (is_named(buffer_words)) return false;
     if (is_named(parameter_words)) return true;
     const auto is_initial_state = [](const Reading& use) {

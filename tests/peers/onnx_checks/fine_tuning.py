@@ -64,7 +64,7 @@ def sinusoids(length: int, width: int) -> Tensor:
 
 def masked_attention(m: Any, x: Tensor) -> Tensor:
     scores = m.query(x) @ x.transpose(1, 2)
-    return (scores.masked_fill(m.bias[:, : x.size(1), : x.size(1)] == 0, -1e9) + m.mask).softmax(-1) @ x
+    return (scores.masked_fill(m.bias[:, : x.size(1), : x.size(1)] == 0, -1e9) + m.attn_bias).softmax(-1) @ x
 
 
 def tied_linears() -> nn.Module:
@@ -143,7 +143,7 @@ def models() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
             Parts(
                 masked_attention,
                 bias=torch.ones(1, 5, 5).tril(),
-                mask=torch.full((3, 3), -2.0).triu(1),
+                attn_bias=torch.full((3, 3), -2.0).triu(1),
                 query=nn.Linear(4, 4),
             ),
             rows,
