@@ -168,7 +168,8 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   command.add_flag("--fit-arrays", arguments.fit_arrays, "Also time fit on arrays, for --fit and for suite peers");
   CLI::Option* compared =
       command
-          .add_option("--compare", arguments.compared, "Compare two JSON reports, old and new, and fail on a slow-down")
+          .add_option("--compare", arguments.compared,
+                      "Compare two JSON reports, old and new, and fail on a slow-down or a missing benchmark")
           ->expected(2)
           ->excludes(json, html);
   command.add_option("--threshold", arguments.compare.threshold, "The slow-down that --compare allows (default: 0.1)")

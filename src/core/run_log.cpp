@@ -93,6 +93,7 @@ class LogReplay {
       case Entry::take_slot: return take_slot(word(), bytes);
       case Entry::release_slot: return release_slot(word());
       case Entry::claim: return claim(word());
+      case Entry::other_replicas: other_replicas_ = static_cast<std::int64_t>(argument); return;
       case Entry::partial_run: trace_.partial = true; return;
       case Entry::run_begin: return begin_run();
       case Entry::run_end: return end_run();
@@ -190,6 +191,7 @@ class LogReplay {
     if (!std::exchange(in_op_, false)) {
       claimed_.clear();
       writer_ = 0;
+      other_replicas_ = 0;
     }
     pending_.clear();
   }
@@ -295,6 +297,7 @@ class LogReplay {
     if (execution.node->kind == NodeKind::variable) {
       note_variable(execution.node, reinterpret_cast<std::uintptr_t>(execution.node.get()));
     }
+    if (execution.node->kind == NodeKind::op) execution.unseen_runs = other_replicas_;
     execution.node = placed_graph_node(execution.node);
     execution.fused_into = placed_graph_node(execution.fused_into);
     add(std::move(execution));
@@ -412,6 +415,7 @@ class LogReplay {
 
   std::vector<Level> levels_;
   int open_runs_ = 0;
+  std::int64_t other_replicas_ = 0;
   std::vector<Region> regions_;
   std::vector<Producer> differentiated_;
   std::unordered_map<std::uint64_t, Producer> producers_;  ///< By the ids of tensors.

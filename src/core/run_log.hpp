@@ -25,6 +25,7 @@ struct RunLog {
     take_slot,        ///< Bytes. The address, and that of its writer's Execution; 0 if ops share it.
     release_slot,     ///< The address follows.
     claim,            ///< The address of an earlier allocation, and that of its writer's Execution, follow.
+    other_replicas,   ///< How many run the graph's ops that follow, unseen; 0 again after those.
     partial_run,
     run_begin,
     run_end,

@@ -71,12 +71,14 @@ class ReplicaGraphs final : public ReplicatedFunction {
     }
     const std::shared_ptr<void> observed = observe_run(&compiled);
     for (int other = 1; other < count(); ++other) Recording::note_unseen_run();
+    Recording::mark(RunLog::Entry::other_replicas, static_cast<std::uint64_t>(count() - 1));
     ThreadValues* const snapshot = ThreadValues::innermost();
     replicas_->run([&](int local) {
       const ThreadValues::Share same_weights(snapshot);
       const auto at = static_cast<std::size_t>(local);
       parts[at] = run_plan(compiled.plans[at], parts[at]);
     });
+    Recording::mark(RunLog::Entry::other_replicas, 0);
     for (MirroredVariable* variable : compiled.mirrored) variable->version = variable->original.version();
     return parts;
   }

@@ -89,18 +89,24 @@ bool CheckedNode::has_member(NodeKind kind) const {
   return std::ranges::any_of(members_, [&](const ProfileEntry* member) { return member->kind == kind; });
 }
 
-std::int64_t CheckedNode::unseen_runs() const {
-  std::int64_t runs = is_root() ? tree_.unseen_runs : 0;
-  for (const ProfileEntry* member : members_) runs = std::max(runs, member->unseen_runs);
-  return runs;
+bool CheckedNode::misses_runs(ProfileColumn column) const {
+  using enum ProfileColumn;
+  const auto has_unseen_runs = [&](NodeKind kind) {
+    return std::ranges::any_of(
+        members_, [&](const ProfileEntry* member) { return member->kind == kind && member->unseen_runs > 0; });
+  };
+  // Replicas have the same variables and run the same ops.
+  if (has_unseen_runs(NodeKind::op)) return column != params && column != occurrence;
+  // The allocator and the clock see what a Runner does, and a region counts its own runs.
+  if ((column == heap_allocations || column == micros) && values_.run_count > 0) return false;
+  if (column == occurrence && !node_.op_type.empty()) return false;
+  return has_unseen_runs(NodeKind::region) || (is_root() && tree_.unseen_runs > 0);
 }
 
 std::vector<std::string> CheckedNode::gaps_in(ProfileColumn column) const {
   using enum ProfileColumn;
   const bool has_steps = tree_.step_time.steps > 0;
-  // The allocator and the clock see what a Runner does, though nothing sees its ops.
-  const bool seen_anyway = (column == heap_allocations || column == micros) && values_.run_count > 0;
-  if (unseen_runs() > 0 && !seen_anyway) {
+  if (misses_runs(column)) {
     return {"it holds work that a profile does not see, such as a Runner's or that of other replicas"};
   }
   if (column == occurrence)

@@ -30,7 +30,8 @@ class CheckedNode {
  private:
   [[nodiscard]] bool is_root() const { return &node_ == &tree_.root; }
   [[nodiscard]] bool has_member(NodeKind kind) const;
-  [[nodiscard]] std::int64_t unseen_runs() const;
+  /// Whether runs that were not recorded add to the column's number.
+  [[nodiscard]] bool misses_runs(ProfileColumn column) const;
   void find_outside_nodes();
 
   const ProfileTree& tree_;

@@ -53,7 +53,7 @@ TEST_CASE("no check passes on a Runner's work, which a profile does not see", "[
     CHECK_THAT(mixed, StaysWithin("before", budget));
   }
   CHECK_THAT(alone, !Ran("_ProfRoot", 0) && !DiffersAtMost(alone) && !AllocatesNothing());
-  CHECK_THAT(mixed, !DiffersAtMost(mixed) && AllocatesNothing("serve"));
+  CHECK_THAT(mixed, !DiffersAtMost(mixed) && AllocatesNothing("serve") && RanOnce("serve"));
 }
 
 TEST_CASE("no budget passes on work of other threads, or on an empty tree", "[profiler]") {
@@ -69,6 +69,8 @@ TEST_CASE("no budget passes on work of other threads, or on an empty tree", "[pr
   model.set_strategy({"mirrored", 2});
   const ProfileTree mirrored = testing::profile_of([&] { return model.predict(x); });
   CHECK_THAT(why_not(stays_within(mirrored, whole_profile, {.float_ops = 20'000})), Contains("replicas"));
+  CHECK_THAT(why_not(stays_within(mirrored, "project", {.float_ops = 20'000})), Contains("replicas"));
+  CHECK_THAT(mirrored, RanOnce("project") && StaysWithin("project", {.parameters = 33 * 64}));
 
   for (const ProfileTree& empty :
        {Profiler().profile(), sample_profiler().profile(View::scope, {.account_type_regexes = {"Absent"}}),

@@ -59,7 +59,7 @@ struct Execution {
   std::int32_t gpu = -1;  ///< The accelerator that ran its kernels, or -1 for none.
   std::chrono::nanoseconds accelerator_start{};
   std::chrono::nanoseconds accelerator_duration{};
-  std::int64_t unseen_runs = 0;  ///< For a region: those of the trace that were inside it.
+  std::int64_t unseen_runs = 0;  ///< Those of the trace that were inside a region, or beside an op on other replicas.
 };
 
 /// A block of memory being taken or given back: a tensor, an op's scratch, or a slot in a graph's arena.

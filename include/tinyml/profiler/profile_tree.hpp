@@ -117,7 +117,7 @@ struct ProfileEntry {
   /// The steps that totals divide its sums by: all, less the partial runs that left it out. 0 for a scope or a group.
   std::int64_t averaged_steps = 0;
   std::int64_t most_runs = 0;            ///< In one step. For a group, the sum over its members.
-  std::int64_t unseen_runs = 0;          ///< For a region: the most of the tree's that were inside it in one step.
+  std::int64_t unseen_runs = 0;          ///< The most in a step, inside a region or beside an op on other replicas.
   std::vector<std::string> variables{};  ///< Those among an op's inputs.
   /// The most memory that the node and all below it held at once in any step, whatever the filters. It is known in the
   /// scope and op views and for the root, once the node has run.
