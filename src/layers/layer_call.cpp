@@ -96,7 +96,9 @@ void track_forgotten_variables(Layer& layer, const detail::VariableLog& log) {
   const auto has_owner = [](const Variable& read) { return detail::VariableAccess::data(read).owner != nullptr; };
   if (std::ranges::all_of(log.trainable_apart_from({}), has_owner)) return;
   for (const Variable& read : log.trainable_apart_from(layer.weights())) {
-    if (!has_owner(read)) LayerAccess::add_weight(layer, read);
+    if (has_owner(read)) continue;
+    LayerAccess::add_weight(layer, read);
+    LayerAccess::state(layer).weights.back().adopted = true;
   }
 }
 

@@ -19,6 +19,7 @@ struct LayerWeight {
   Variable variable;
   WeightOptions options;
   std::shared_ptr<const WeightProjection> constraint{};  ///< The same, where the variable and so optimizers reach it.
+  bool adopted = false;                                  ///< The layer never added it, but its first call read it.
 };
 
 /// What `build` asked of an input.

@@ -45,6 +45,20 @@ Arrangements kernel_arrangements(const LayerTree& model, const Dialect& dialect)
   return result;
 }
 
+/// Version 1.0 saved no variable that a layer reads without having added it. Those keep their values.
+WeightGroup without_adopted(WeightGroup group) {
+  std::vector<LayerHandle> owners = group.layer->nested_layers();
+  owners.push_back(group.layer);
+  std::set<const void*> adopted;
+  for (const LayerHandle& owner : owners) {
+    for (const LayerWeight& weight : LayerAccess::state(*owner).weights) {
+      if (weight.adopted) adopted.insert(weight.variable.id());
+    }
+  }
+  std::erase_if(group.weights, [&](const Variable& weight) { return adopted.contains(weight.id()); });
+  return group;
+}
+
 class WeightPlacer {
  public:
   WeightPlacer(const SavedFile& file, const LayerTree& model, const LoadWeightsOptions& options)
@@ -66,6 +80,10 @@ class WeightPlacer {
 
  private:
   void place(const WeightGroup& group, const SavedGroup& saved) {
+    if (saved.datasets.size() < group.weights.size()) {
+      const WeightGroup added = without_adopted(group);
+      if (added.weights.size() == saved.datasets.size()) return place(added, saved);
+    }
     try {
       Placement found = place_converted_cells(file_, group, saved.datasets, dialect_);
       if (found.empty() && saved.datasets.size() != group.weights.size()) {
@@ -201,7 +219,8 @@ class WeightPlacer {
         }
         if (path.empty()) path = group.path;
       }
-      if (!group.weights.empty() && !file_.contains(path) && !options_.skip_mismatch) {
+      if (!group.weights.empty() && !file_.contains(path) && !options_.skip_mismatch &&
+          !without_adopted(group).weights.empty()) {
         throw FileError("entry '{}', with the weights of layer '{}', is missing", path, group.layer->name());
       }
       place(group, numbered_group(path));
@@ -226,6 +245,8 @@ class WeightPlacer {
     for (const std::string& name : read_name_list(file_, root, "layer_names")) {
       if (SavedGroup group = listed_group(root, name); !group.datasets.empty()) saved.push_back(std::move(group));
     }
+    if (saved.size() < groups.size())
+      std::erase_if(groups, [](const WeightGroup& group) { return without_adopted(group).weights.empty(); });
     // With a layer more or less, positions would pair the wrong ones.
     if (options_.by_name || (options_.skip_mismatch && saved.size() != groups.size()))
       return place_by_name(groups, saved, false);
