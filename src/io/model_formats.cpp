@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/containers/hdf5.hpp"
+#include "io/keras/sharded_weights.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
@@ -34,6 +35,7 @@ ModelFormat format_of_file(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path, error) || is_hdf5_file(path)) return ModelFormat::keras3;
   std::string start(256, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  if (keras::is_shard_list(start)) return ModelFormat::keras3;
   const ModelFormat format = format_of_bytes(start);
   // The name decides only for a damaged file.
   const bool unknown = format == ModelFormat::keras3 && !start.starts_with("PK");

@@ -1,4 +1,7 @@
 // Layers and models inside wrappers, structures of inputs and outputs, and odd names, through Keras's files.
+#include <fstream>
+#include <sstream>
+
 #include "core/json.hpp"
 #include "io/containers/hdf5.hpp"
 #include "support/matchers.hpp"
@@ -217,6 +220,61 @@ TEST_CASE("another epsilon than the version's is written as a Rescaling, which w
   const Model loaded = reopened(model, "model.h5");
   CHECK(loaded.layers().size() == 1);
   CHECK_THAT(loaded.predict(reshape(tensor({3e-8f, 4e-8f}), {1, 2})), AllClose({1, 2}, {0.6, 0.8}));
+}
+
+TEST_CASE("weights in shards load as one file", "[nested_files]") {
+  const Sequential model(Input({.shape = {4}}),
+                         layers::Dense({.units = 3, .activation = Activation::tanh, .name = "dense"}),
+                         layers::Dense({.units = 2, .name = "dense_1"}));
+  load_weights(model, fixture("k3_shards/mlp.weights.json"), {.by_name = GENERATE(false, true)});
+  CHECK_THAT(model.predict(io::read_npy(fixture("k3_shards/input_0.npy"))),
+             AllClose(io::read_npy(fixture("k3_shards/output_0.npy"))));
+
+  const TempDirectory folder;
+  for (const char* name : {"mlp.weights.json", "mlp_00000.weights.h5"})
+    std::filesystem::copy_file(fixture("k3_shards") / name, folder.file(name));
+  CHECK_THROWS_MATCHES(load_weights(model, folder.file("mlp.weights.json")), FileError,
+                       Mentions({"shard 'mlp_00001.weights.h5'", "missing"}));
+}
+
+TEST_CASE("the logs have the names and values that the file's version of Keras gives", "[nested_files]") {
+  const std::filesystem::path folder = fixture(GENERATE("k2_ends_crossed_keys", "k2_ends_nested", "k3_ends_nested"));
+  INFO(folder.string());
+  const auto arrays = [&](std::string_view stem) {
+    Tensors found;
+    const auto next = [&] { return folder / fmt::format("{}_{}.npy", stem, found.size()); };
+    while (std::filesystem::exists(next())) found.push_back(io::read_npy(next()));
+    return found;
+  };
+  const std::string file = std::filesystem::exists(folder / "model.h5") ? "model.h5" : "model.keras";
+  const Model model = load_model(folder / file);
+  std::ostringstream text;
+  text << std::ifstream(folder / "logs.json").rdbuf();
+  const Config expected = detail::parse_json(text.str());
+  for (const Model& each : {model, reopened(model, file)}) {
+    const BatchLogs logs = each.test_on_batch(arrays("input"), arrays("target"));
+    CHECK(logs.logs().size() == expected.as_object().size());
+    for (const auto& [name, value] : expected.as_object())
+      CHECK(logs.at(name) == Approx(value.as_real()).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("a save warns of what Keras 2 will train otherwise", "[nested_files]") {
+  const auto warnings = [](const Model& model) {
+    const TempDirectory folder;
+    std::string all;
+    save_model(model, folder.file("model.h5"), {.warn = [&](std::string_view text) { all += text; }});
+    return all;
+  };
+  const Activation activation = GENERATE(Activation::linear, Activation::sigmoid);
+  const Sequential model(Input({.shape = {2}}), layers::Dense({.units = 2, .activation = activation, .name = "twice"}));
+  model.compile({.loss = "binary_crossentropy"});
+  CHECK(warnings(model).empty() == (activation == Activation::sigmoid));
+
+  const Tensor input = Input({.shape = {2}});
+  const LayerHandle twice = model.get_layer("twice");
+  const Sequential sharing(Input({.shape = {2}}), Model(input, twice(input)), twice);
+  CHECK_THAT(warnings(sharing), Catch::Contains("a copy of layer 'twice'"));
 }
 
 TEST_CASE("quantized weights and inputs of strings are named as the cause", "[nested_files]") {

@@ -311,7 +311,10 @@ Hdf5File Hdf5File::create(const std::filesystem::path& path, std::int64_t room) 
 }
 
 Hdf5File::Hdf5File(Hdf5File&& other) noexcept
-    : id_(std::exchange(other.id_, -1)), created_(std::move(other.created_)), checked_(std::move(other.checked_)) {}
+    : id_(std::exchange(other.id_, -1)),
+      shards_(std::move(other.shards_)),
+      created_(std::move(other.created_)),
+      checked_(std::move(other.checked_)) {}
 
 Hdf5File::~Hdf5File() {
   if (id_ < 0) return;
@@ -328,30 +331,47 @@ void Hdf5File::close() {
   if (!error) std::filesystem::resize_file(created_, size, error);
 }
 
-bool Hdf5File::contains(const std::string& entry) const {
+bool Hdf5File::has_own(const std::string& entry) const {
   const Hdf5Session session;
   return has_entry({id_, checked_}, entry);
 }
 
+const Hdf5File& Hdf5File::file_with(const std::string& entry) const {
+  if (shards_.empty() || has_own(entry)) return *this;
+  const auto found = std::ranges::find_if(shards_, [&](const Hdf5File& shard) { return shard.has_own(entry); });
+  return found == shards_.end() ? *this : *found;
+}
+
+bool Hdf5File::contains(const std::string& entry) const { return file_with(entry).has_own(entry); }
+
 bool Hdf5File::is_group(const std::string& entry) const {
+  if (const Hdf5File& file = file_with(entry); &file != this) return file.is_group(entry);
   const Hdf5Session session;
   return has_entry({id_, checked_}, entry) && H5Iget_type(open_entry({id_, checked_}, entry)) == H5I_GROUP;
 }
 
 std::vector<std::string> Hdf5File::children(const std::string& group) const {
-  const Hdf5Session session;
   std::vector<std::string> names;
+  for (const Hdf5File& shard : shards_) {
+    if (shard.has_own(group)) std::ranges::move(shard.children(group), std::back_inserter(names));
+  }
+  const bool in_shards_only = &file_with(group) != this;
+  const Hdf5Session session;
   const auto add = [](hid_t, const char* name, const H5L_info_t*, void* data) -> herr_t {
     std::vector<std::string>& found = *static_cast<std::vector<std::string>*>(data);
     found.emplace_back(name);
     return std::ssize(found) > value_of_limit(&FileLimits::entries) ? 1 : 0;
   };
-  hdf5_check(H5Literate(open_entry({id_, checked_}, group), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names), group);
+  if (!in_shards_only)
+    hdf5_check(H5Literate(open_entry({id_, checked_}, group), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names), group);
   require_within(&FileLimits::entries, names.size(), fmt::format("the number of entries in '{}'", group));
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 
 std::optional<std::vector<std::string>> Hdf5File::texts(const std::string& group, const std::string& name) const {
+  if (const Hdf5File& file = file_with(group); &file != this) return file.texts(group, name);
   const Hdf5Session session;
   const Hdf5Id object = open_entry({id_, checked_}, group);
   const std::string entry = group.empty() ? name : group + "/" + name;
@@ -367,11 +387,13 @@ std::optional<std::string> Hdf5File::text(const std::string& group, const std::s
 }
 
 Shape Hdf5File::shape(const std::string& dataset) const {
+  if (const Hdf5File& file = file_with(dataset); &file != this) return file.shape(dataset);
   const Hdf5Session session;
   return dataset_shape(open_dataset({id_, checked_}, dataset), dataset);
 }
 
 Tensor Hdf5File::read(const std::string& dataset, DType dtype) const {
+  if (const Hdf5File& file = file_with(dataset); &file != this) return file.read(dataset, dtype);
   const Hdf5Session session;
   const Hdf5Id source = open_dataset({id_, checked_}, dataset);
   const Hdf5Id type(H5Dget_type(source), dataset);

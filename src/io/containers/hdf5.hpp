@@ -35,6 +35,9 @@ class Hdf5File {
   Hdf5File& operator=(Hdf5File&&) = delete;
   ~Hdf5File();
 
+  /// From now on, the entries of `shard` are read as if they were in this file too.
+  void add_shard(Hdf5File shard) { shards_.push_back(std::move(shard)); }
+
   [[nodiscard]] bool contains(const std::string& entry) const;
   [[nodiscard]] bool is_group(const std::string& entry) const;
   /// The names in a group, sorted.
@@ -60,7 +63,12 @@ class Hdf5File {
  private:
   explicit Hdf5File(std::int64_t id) : id_(id) {}
 
+  [[nodiscard]] bool has_own(const std::string& entry) const;
+  /// The first of this file and its shards that has the entry, or else this file.
+  [[nodiscard]] const Hdf5File& file_with(const std::string& entry) const;
+
   std::int64_t id_;
+  std::vector<Hdf5File> shards_;
   std::filesystem::path created_;                    // Empty unless it is being written.
   mutable std::unordered_set<std::string> checked_;  // Paths that are there, and lead through no link.
 };

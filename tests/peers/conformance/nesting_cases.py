@@ -110,6 +110,10 @@ def thawed_top(api: ModuleType) -> Model:
     return chain(api, (4,), base, api.layers.Dense(2))
 
 
+def penalized_states(api: ModuleType) -> Model:
+    return chain(api, (3, 2), api.layers.LSTM(2, return_state=True, activity_regularizer="l2"), api.layers.Add())
+
+
 def called_with(inner_ends: Callable[..., Any], call: Callable[..., Any]) -> Callable[[ModuleType], Model]:
     def build(api: ModuleType) -> Model:
         layers, a, b = api.layers, api.Input((3,)), api.Input((3,))
@@ -161,19 +165,25 @@ CASES = [
     Case("step_penalties", per_step(penalized)),
     Case("step_frozen_model", per_step(frozen_model)),
     Case("step_batch_norm", per_step(lambda _, n: n.BatchNormalization(momentum=0.5))),
-    Case("step_activity", per_step(lambda _, n: n.ActivityRegularization(l2=0.1), trainable=True), options={}),
+    Case("step_activity", per_step(lambda _, n: n.Dense(2, activity_regularizer="l2"))),
     Case("step_of_steps", per_step(lambda a, n: n.TimeDistributed(branches(a, n)), (2, 3, 4))),
     Case("step_bidirectional", per_step(lambda _, n: n.Bidirectional(n.GRU(2)), (2, 3, 4))),
-    Case("step_open_sizes", per_step(lambda a, n: a.Sequential([n.Conv1D(2, 2), n.GlobalMaxPool1D()]), (None, None, 2))),
+    Case(
+        "step_open_sizes", per_step(lambda a, n: a.Sequential([n.Conv1D(2, 2), n.GlobalMaxPool1D()]), (None, None, 2))
+    ),
     Case("step_old_options", per_step(lambda a, n: a.Sequential([n.Dense(3), n.LeakyReLU(0.1), n.Dense(2, "swish")]))),
     Case("step_attention", per_step(attention_block, (3, 2, 4))),
     Case("step_words", per_step(word_encoder), scale=0),
-    Case("step_own_penalty", per_step(lambda _, n: n.Dense(2, activity_regularizer="l2"), activity_regularizer="l1"), "k3"),
+    Case(
+        "step_own_penalty",
+        per_step(lambda _, n: n.Dense(2, activity_regularizer="l2"), activity_regularizer="l1"),
+        "k3",
+    ),
     Case("step_open_length", per_step(branches, (None, 4))),
     Case("inner_thawed", thawed_top),
     Case("penalty_bidirectional", one((3, 2), lambda n: n.Bidirectional(n.GRU(2, activity_regularizer="l2")))),
     Case("penalty_cell", one((3, 2), lambda n: n.RNN(n.GRUCell(2, kernel_regularizer="l2"), trainable=False)), "k2 k3"),
-    Case("penalty_states", lambda a: chain(a, (3, 2), a.layers.LSTM(2, return_state=True, activity_regularizer="l2"))),
+    Case("penalty_states", penalized_states),
     Case("step_shared_layer", shared_with_wrapper, unusable="k3 k2z"),
     Case("step_shared_model", model_in_two_wrappers, unusable="k3 k2z"),
     Case("step_several_inputs", several_per_step, "k2"),
@@ -203,14 +213,45 @@ CASES = [
     Case("call_dict_by_keys", called_with(lambda z, y: {"b": z, "a": y}, lambda m, a, b: m({"b": a, "a": b}))),
     Case("call_by_keyword", called_with(lambda z, y: [z, y], lambda m, a, b: m(inputs=[a, b]))),
     Case("call_nested", called_with(lambda z, y: {"b": [z], "a": [y]}, lambda m, a, b: m({"b": [a], "a": [b]})), "k3"),
-    Case("ends_keys", heads(lambda z, y, _: {"m": y, "k": z}, lambda r, q, p: {"c": r, "a": q, "b": p}), options=BY_KEY, unusable="k2"),
+    Case(
+        "ends_keys",
+        heads(lambda z, y, _: {"m": y, "k": z}, lambda r, q, p: {"c": r, "a": q, "b": p}),
+        options=BY_KEY,
+        unusable="k2",
+    ),
     Case("ends_crossed_keys", heads(lambda z, y, _: {"y": z, "z": y}), options={"loss": {"y": "mse", "z": "mae"}}),
-    Case("ends_nested", heads(lambda z, y, a: {"m": [z, y], "k": a}, lambda r, q, p: {"c": [r, q], "a": p}), options=NESTED, unusable="k2"),
-    Case("ends_lists", heads(lambda z, y, a: [[z, y], a], lambda r, q, p: [r, [q, p]]), options={"loss": ["mse", "mae", "huber"]}),
-    Case("ends_weights_by_name", heads(lambda z, y, _: [z, y]), options={"loss": ["mse", "mae"], "loss_weights": {"z": 3.0, "y": 0.1}}),
-    Case("ends_losses_by_name", heads(lambda z, y, _: [z, y]), options={"loss": {"z": "mse", "y": "mae"}, "loss_weights": [3.0, 0.1]}),
-    Case("ends_one_loss", heads(lambda z, y, _: {"m": y, "k": z}), options={"loss": {"m": "mse"}, "loss_weights": {"m": 0.5}}),
-    Case("ends_single_key", heads(lambda z, *_: {"m": z}), options={"loss": {"m": "mse"}, "metrics": {"m": ["mae"]}}, unusable="k2"),
+    Case(
+        "ends_nested",
+        heads(lambda z, y, a: {"m": [z, y], "k": a}, lambda r, q, p: {"c": [r, q], "a": p}),
+        options=NESTED,
+        unusable="k2",
+    ),
+    Case(
+        "ends_lists",
+        heads(lambda z, y, a: [[z, y], a], lambda r, q, p: [r, [q, p]]),
+        options={"loss": ["mse", "mae", "huber"]},
+    ),
+    Case(
+        "ends_weights_by_name",
+        heads(lambda z, y, _: [z, y]),
+        options={"loss": ["mse", "mae"], "loss_weights": {"z": 3.0, "y": 0.1}},
+    ),
+    Case(
+        "ends_losses_by_name",
+        heads(lambda z, y, _: [z, y]),
+        options={"loss": {"z": "mse", "y": "mae"}, "loss_weights": [3.0, 0.1]},
+    ),
+    Case(
+        "ends_one_loss",
+        heads(lambda z, y, _: {"m": y, "k": z}),
+        options={"loss": {"m": "mse"}, "loss_weights": {"m": 0.5}},
+    ),
+    Case(
+        "ends_single_key",
+        heads(lambda z, *_: {"m": z}),
+        options={"loss": {"m": "mse"}, "metrics": {"m": ["mae"]}},
+        unusable="k2",
+    ),
     Case("metrics_of_losses", classifier, options={"loss": "categorical_crossentropy", "metrics": LOSS_METRICS}),
     Case("metrics_log_cosh", classifier, "k2", {"loss": "mse", "metrics": ["logcosh", "binary_crossentropy"]}),
     Case("metrics_sparse", classifier, options={"loss": SPARSE, "metrics": ["accuracy", SPARSE]}),
@@ -241,7 +282,7 @@ def write(case: Case, prefix: str, folder: Path) -> None:
     randomize(model, rng)
     y, data = None, numbered("input", inputs)
     if case.options:
-        model.compile(api.optimizers.SGD(0.05), run_eagerly=True, **case.options)
+        model.compile(api.optimizers.SGD(0.05, 0.5), run_eagerly=True, **case.options)
         outputs = model(x)
         loss = "categorical" if case.options["loss"] == "crossentropy" else case.options["loss"]
         y = tf.nest.map_structure(lambda output: make_target(loss, tuple(output.shape), rng), outputs)
@@ -253,7 +294,7 @@ def write(case: Case, prefix: str, folder: Path) -> None:
     compiles = file.suffix == ".keras" or api is tf_keras
     loaded = model if prefix in case.unusable.split() else api.models.load_model(file, compile=compiles)
     if not compiles:  # Keras 3 does not read the losses that it writes there.
-        loaded.compile(api.optimizers.SGD(0.05), **case.options)
+        loaded.compile(api.optimizers.SGD(0.05, 0.5), **case.options)
     loaded.run_eagerly = True
     data |= numbered("output", tf.nest.flatten(loaded.predict_on_batch(x)))
     if case.options:

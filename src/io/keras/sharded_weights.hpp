@@ -1,0 +1,18 @@
+// The weights that Keras 3 saves with `max_shard_size`: a `.weights.json` that lists HDF5 files beside it.
+#pragma once
+#include <filesystem>
+
+#include "io/containers/hdf5.hpp"
+#include "tinyml/core/config.hpp"
+
+namespace tinyml::detail::keras {
+
+/// Whether a file that starts with these bytes is such a list.
+[[nodiscard]] inline bool is_shard_list(std::string_view start) {
+  return start.starts_with('{') && start.find("\"weight_map\"") != std::string_view::npos;
+}
+
+/// All the shards that `list`, the content of the file at `path`, names, as one file. Throws FileError.
+[[nodiscard]] Hdf5File open_shards(const std::filesystem::path& path, const Config& list);
+
+}  // namespace tinyml::detail::keras
