@@ -132,6 +132,20 @@ void require_built_to_save(const Model& model) {
     throw StateError("model '{}' has no weights to save yet; give it an Input, or build it", model.name());
 }
 
+// Keras 2 forgets which layers it has made whenever it reads an inner functional model.
+void warn_of_lost_sharing(const keras::LayerTree& model, const keras::Warn& warn) {
+  std::set<const Layer*> seen;
+  LayerHandle shared;
+  bool has_inner_graph = false;
+  keras::for_each_layer(model, [&](const keras::LayerTree& node) {
+    has_inner_graph = has_inner_graph || (&node != &model && node.kind == "Functional");
+    if (!seen.insert(&*node.layer).second && !shared.defined() && !node.layer->trainable_weights().empty())
+      shared = node.layer;
+  });
+  if (has_inner_graph && shared.defined())
+    warn(fmt::format("Keras 2 trains a copy of layer '{}' for each model or wrapper that holds it", shared->name()));
+}
+
 PendingWrite prepare_keras_model(const Model& model, const std::filesystem::path& path, const keras::Dialect& dialect,
                                  bool with_training, const keras::Warn& warn) {
   keras::Problems problems;
@@ -152,6 +166,7 @@ PendingWrite prepare_keras_model(const Model& model, const std::filesystem::path
   keras::require_storable_text(training, "its loss and metrics", problems);
   if (!problems.empty()) throw ValueError("{}: a file cannot hold this model:{}", path.string(), problems.list());
   keras::make_names_portable(description.entry, dialect);
+  if (dialect.major < 3) warn_of_lost_sharing(description.tree, warn);
 
   keras::Hdf5Contents contents;
   keras::add_own_state(contents, description.tree, with_training);
