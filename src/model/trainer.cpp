@@ -9,6 +9,7 @@
 #include "layers/joined.hpp"
 #include "layers/layer_state.hpp"
 #include "layers/mask_dialect.hpp"
+#include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
 #include "model/replica_totals.hpp"
 #include "tinyml/autograd/tape.hpp"
@@ -93,13 +94,20 @@ void Trainer::assign_outputs(std::size_t count) {
   require_count(options_.output_metrics.size(), "a list of metrics", false);
   require_count(options_.output_weighted_metrics.size(), "a list of weighted metrics", false);
 
+  const auto* graph = dynamic_cast<const GraphNetwork*>(&network_);
+  const auto logged = [&](std::vector<std::string> SavedEnds::* saved) {
+    return graph == nullptr || (graph->saved_ends().*saved).empty() ? names : graph->saved_ends().*saved;
+  };
+  const std::vector<std::string> loss_names = logged(&SavedEnds::loss_names);
+  const std::vector<std::string> metric_names = logged(&SavedEnds::metric_names);
+
   std::vector<Output> outputs;
   loss_keys_ = {"loss"};
   for (std::size_t i = 0; i < count; ++i) {
     const LossHandle loss = options_.loss.empty() ? LossHandle() : options_.loss[options_.loss.size() == 1 ? 0 : i];
     outputs.push_back(
-        {names[i], loss, options_.loss_weights.empty() ? 1 : options_.loss_weights[i], metrics_of(i, names)});
-    if (count > 1 && loss.defined()) loss_keys_.push_back(names[i] + "_loss");
+        {names[i], loss, options_.loss_weights.empty() ? 1 : options_.loss_weights[i], metrics_of(i, metric_names)});
+    if (count > 1 && loss.defined()) loss_keys_.push_back(loss_names[i] + "_loss");
   }
   outputs_ = std::move(outputs);
   batch_logs_ = {};

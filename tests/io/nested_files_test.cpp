@@ -277,6 +277,22 @@ TEST_CASE("a save warns of what Keras 2 will train otherwise", "[nested_files]")
   CHECK_THAT(warnings(sharing), Catch::Contains("a copy of layer 'twice'"));
 }
 
+TEST_CASE("a Sequential with several inputs comes back as a functional model", "[nested_files]") {
+  const Sequential model(layers::Subtract(), layers::Rescaling({.scale = 2.0}));
+  const Tensors x{full({1, 1}, 5.0), full({1, 1}, 2.0)};
+  static_cast<void>(model.predict(x));
+  CHECK_THAT(reopened(model, GENERATE("model.keras", "model.h5")).predict(x), AllClose({1, 1}, {6}));
+}
+
+TEST_CASE("an inner model keeps its activity regularizer", "[nested_files]") {
+  const Sequential inner(layers::Rescaling({.scale = 1.0}));
+  inner->set_activity_regularizer(regularizers::L1{0.5});
+  const Sequential model(Input({.shape = {1}}), inner);
+  model.compile({.loss = "mse"});
+  const Tensor x = full({1, 1}, 3.0);
+  CHECK(reopened(model, GENERATE("model.keras", "model.h5")).test_on_batch(x, x).at("loss") == Approx(1.5));
+}
+
 TEST_CASE("quantized weights and inputs of strings are named as the cause", "[nested_files]") {
   CHECK_THROWS_MATCHES(load_model(fixture("k3_unreadable/int8.keras")), FileError,
                        Mentions({"layer 'dense'", "quantized (int8)"}));

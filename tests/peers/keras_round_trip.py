@@ -100,7 +100,14 @@ class Trip:
             return
         y = tf.nest.pack_sequence_as(outputs, [np.load(path) for path in self.targets])
         logs = self.fit(saved, further, 1)
-        for name, value in model.train_on_batch(x, y, return_dict=True).items():
+        theirs = model.train_on_batch(x, y, return_dict=True)
+        # We keep naming outputs by their keys in an .h5 file that we convert a model to, and Keras 2 by their layers.
+        renamed = suffix == ".h5" and file.suffix != ".h5" and isinstance(outputs, dict)
+        # Keras 3 logs the outputs of one layer under one name, so that all but the last are lost.
+        names = getattr(model, "output_names", [])
+        if renamed or len(set(names)) < len(names):
+            theirs = {"loss": theirs["loss"]}
+        for name, value in theirs.items():
             if name not in logs:
                 raise Mismatch(f"the logs lack {name}: {', '.join(logs)}")
             compare(f"next {name}", logs[name], value)

@@ -305,6 +305,8 @@ class Assembler {
     if (!problems_.empty()) return tree;
     tree.layer = functional ? wire(entry, layers) : stack(config, layers);
     if (value_of(config, "trainable") == false) freeze_alone(tree.layer);
+    if (const Config& penalty = extra_of(entry, "activity_regularizer"); !penalty.is_null())
+      tree.layer->set_activity_regularizer(Regularizer(penalty));
     return tree;
   }
 

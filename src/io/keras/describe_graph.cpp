@@ -19,13 +19,17 @@
 namespace tinyml::detail::keras {
 namespace {
 
-// Keras keeps one copy of a layer that repeats in a Sequential, so that model is written as a graph.
-bool is_plain_stack(const LayerHandle& layer) {
+// Keras keeps one copy of a layer that repeats in a Sequential. It has none with several inputs, nor Keras 2 one with a
+// layer of several outputs. Such a model is written as a graph.
+bool is_plain_stack(const LayerHandle& layer, const Dialect& dialect) {
   if (!layer.is<Sequential>()) return false;
   std::set<const Layer*> distinct;
   const Sequential model = layer.as<Sequential>();
   for (const LayerHandle& each : model.stack()) distinct.insert(&*each);
-  return distinct.size() == model.stack().size();
+  const Topology& graph = model.topology();
+  return distinct.size() == model.stack().size() && graph.input_count == 1 &&
+         (dialect.major >= 3 ||
+          std::ranges::all_of(graph.nodes, [](const Topology::Node& node) { return node.outputs.size() == 1; }));
 }
 
 Config shape_config(const Shape& shape) { return OptionCodec<Shape>::write(shape); }
@@ -79,8 +83,8 @@ class Describer {
   Description describe(const LayerHandle& layer) {
     Description result;
     if (layer.is<Model>() && layer.as<Model>().has_topology()) {
-      result = is_plain_stack(layer) && !masks_.changes(layer) ? describe_stack(layer.as<Sequential>())
-                                                               : describe_graph(layer.as<Model>());
+      result = is_plain_stack(layer, dialect_) && !masks_.changes(layer) ? describe_stack(layer.as<Sequential>())
+                                                                         : describe_graph(layer.as<Model>());
     } else {
       result.entry = Config::object();
       std::vector<LayerTree> inner_trees;
@@ -152,6 +156,10 @@ class Describer {
     const Config config = Config::object({{"name", model.name()}, {"trainable", model->trainable()}});
     Config entry = object_config(kind == "Sequential" ? "keras" : "keras.src.models.functional", kind, config);
     if (kind == "Functional") entry.set("registered_name", kind);
+    if (model->activity_regularizer().defined()) {
+      set_extra(entry, "activity_regularizer", model->activity_regularizer().config());
+      warn_(fmt::format("Keras does not read the activity regularizer of model '{}'", model.name()));
+    }
     return {dialect_.major < 3 ? without_modules(entry) : entry, {model, std::string(kind), std::move(children)}};
   }
 
