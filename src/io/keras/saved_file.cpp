@@ -13,6 +13,7 @@
 #include "core/json.hpp"
 #include "io/byte_stream.hpp"
 #include "io/containers/zip.hpp"
+#include "io/keras/sharded_weights.hpp"
 #include "io/keras/weight_layout.hpp"
 
 namespace tinyml::detail::keras {
@@ -222,7 +223,13 @@ SavedFile open_hdf5(Hdf5File opened) {
 
 SavedFile open_saved_file(const std::filesystem::path& path) {
   if (std::error_code error; std::filesystem::is_directory(path, error)) return open_keras_folder(path);
-  const std::string start = start_of_file(path, 64);
+  const std::string start = start_of_file(path, 256);
+  if (is_shard_list(start)) {
+    std::error_code error;
+    const std::uint64_t size = std::filesystem::file_size(path, error);
+    require_within(&FileLimits::text_bytes, size, "the size of the JSON");
+    return {.weights = open_shards(path, parse_json(start_of_file(path, size))), .by_class = true};
+  }
   if (is_zip_signature(start)) return open_keras_archive(ZipReader::open(path));
   if (is_hdf5_file(path)) return open_hdf5(Hdf5File::open(path));
   refuse_unknown_content(start);
