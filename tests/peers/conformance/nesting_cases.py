@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import json
 import re
+import shutil
 import sys
 import zlib
 from collections.abc import Callable
@@ -257,6 +258,7 @@ CASES = [
     Case("metrics_sparse", classifier, options={"loss": SPARSE, "metrics": ["accuracy", SPARSE]}),
     Case("metrics_ce", classifier, "k2z", {"loss": SPARSE, "metrics": ["ce"]}),
     Case("loss_by_shape", classifier, "k3", {"loss": "crossentropy"}),
+    Case("loss_by_shape_binary", one((3,), lambda n: n.Dense(1, "sigmoid")), "k3", {"loss": "crossentropy"}),
     Case("loss_saturated", one((3,), lambda n: n.Dense(3)), options={"loss": "binary_crossentropy"}, scale=30),
     Case("loss_short_vectors", one((3,), lambda n: n.Identity()), "k3 k2", {"loss": "cosine_similarity"}, 2e-7),
     Case("short_unit_norm", one((3,), lambda n: n.UnitNormalization()), options={}, scale=2e-7),
@@ -284,7 +286,9 @@ def write(case: Case, prefix: str, folder: Path) -> None:
     if case.options:
         model.compile(api.optimizers.SGD(0.05, 0.5), run_eagerly=True, **case.options)
         outputs = model(x)
-        loss = "categorical" if case.options["loss"] == "crossentropy" else case.options["loss"]
+        loss = case.options["loss"]
+        if loss == "crossentropy":
+            loss = "binary" if outputs.shape[-1] == 1 else "categorical"
         y = tf.nest.map_structure(lambda output: make_target(loss, tuple(output.shape), rng), outputs)
         data |= numbered("target", tf.nest.flatten(y))
         if case.options.get("metrics"):
@@ -320,7 +324,8 @@ def main() -> int:
             folder = args.out / f"{prefix}_{case.name}"
             if not re.search(args.only, folder.name):
                 continue
-            folder.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
             try:
                 write(case, prefix, folder)
             except Exception as error:  # One broken case must not hide the state of the rest.
