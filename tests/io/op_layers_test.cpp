@@ -71,8 +71,15 @@ TEST_CASE("integers are divided as in their library", "[op_layers]") {
   check_exactly(saved_op("math.reduce_mean", x, "[$0, 1]"), tensor<std::int32_t>({1, -3}));
   check_exactly(saved_op("Mean", x, "[$0, 1]"), tensor<float>({1.5, -3.5}));
   check_exactly(saved_op("math.truediv", x, "[$0, 2]"), tensor<double>({0.5, 1, -1.5, -2}, {2, 2}));
+  check_exactly(saved_op("FloorDivide", x, "[$0, 0.1]"), tensor<float>({10, 20, -30, -40}, {2, 2}));
   check_exactly(saved_op("Add", cast(x, DType::int64), "[$0, 9007199254740993]") - 9007199254740993,
                 cast(x, DType::int64));
+}
+
+TEST_CASE("a cast to 16 bits rounds", "[op_layers]") {
+  const Tensor x = tensor<float>({2049, 1.001F}, {1, 2});
+  check_exactly(saved_op("Cast", x, "[$0]", R"({"dtype": "float16"})"), tensor<float>({2048, 1.0009765625F}, {1, 2}));
+  check_exactly(saved_op("cast", x, R"([$0, "bfloat16"])"), tensor<float>({2048, 1}, {1, 2}));
 }
 
 TEST_CASE("crossed bounds of a clip give the lower one", "[op_layers]") {

@@ -5,6 +5,8 @@
 
 #include "io/keras/describe.hpp"
 #include "io/keras/op_arguments.hpp"
+#include "io/onnx/half_floats.hpp"
+#include "io/onnx/schema.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail::keras {
@@ -137,11 +139,15 @@ class OpWriter {
     // TensorFlow lacks most arithmetic on bytes and bools, and its sums of them are not widened.
     const std::size_t first = is("Select") ? 1 : 0;
     const DType dtype = specs_[first].dtype;
+    const bool is_wide = size_of(dtype) == 8;
     const bool is_small = dtype == DType::uint8 || (dtype == DType::boolean && !is("Equal NotEqual Select"));
     if (is_small && is(arithmetic_ops)) {
       for (std::size_t i = first; i < operands_.size(); ++i) convert_operand(i, DType::int32);
       if (!is(comparison_ops)) result_.dtype = DType::int32;
     }
+    if (keras2_ && is_wide && operands_.size() == first + 2 && !is_reference(operands_[first]) &&
+        is_reference(operands_[first + 1]) && !is("Concat Gather Embedding"))
+      spread_constant(first);
     // Python's numbers have no dtype but for that of a tensor beside them.
     const bool takes_constants = (is("Select") && !is_reference(operands_[1]) && !is_reference(operands_[2])) ||
                                  (keras2_ && is("Gather Embedding") && !is_reference(operands_[0]));
@@ -153,6 +159,14 @@ class OpWriter {
       const Config array = Config::object({{"value", operands_[i]}, {"dtype", specs_[i].dtype}});
       operands_[i] = Config::object({{"class_name", "__numpy__"}, {"config", array}});
     }
+  }
+
+  // TensorFlow takes a constant that comes first for 32 bits, and then finds that the tensor after it does not fit.
+  void spread_constant(std::size_t i) {
+    if (is("MatMul BatchMatMul")) throw ValueError("Keras 2 has no constant of 64 bits on its left side");
+    const Config ones = step("_ones", specs_[i + 1], "", "ones_like", operands_[i + 1]);
+    operands_[i] =
+        step("_constant", {specs_[i].dtype, result_.shape}, "", "math.multiply", ones, {{"", "y", operands_[i]}});
   }
 
   void convert_operand(std::size_t i, DType dtype) {
@@ -255,6 +269,14 @@ class OpWriter {
 
   bool write_arithmetic() {
     if (is_mistaken_for_bias()) return write_sum_as_difference();
+    // TensorFlow's rounds the quotient of reals first.
+    if (is("FloorDiv") && is_floating(result_.dtype)) {
+      const OpOption divisor{"", "y", operands_[1]};
+      const Config rest = step("_rest", result_, "numpy.Mod", "math.floormod", operands_[0], {divisor});
+      const Config whole = step("_whole", result_, "numpy.Subtract", "math.subtract", operands_[0], {{"", "y", rest}});
+      return emit("numpy.Round", "math.round",
+                  step("_quotient", result_, "numpy.TrueDivide", "realdiv", whole, {divisor}));
+    }
     // Its truediv takes a Python number for float32.
     if (is("Div") && result_.dtype == DType::float64)
       return emit_on_input("numpy.TrueDivide", "realdiv", {{"", "y", operands_[1]}});
@@ -267,6 +289,11 @@ class OpWriter {
     if (is("MatMul BatchMatMul")) return emit_on_input("numpy.Matmul", "linalg.matmul", {{"", "b", operands_[1]}});
     if (is("Select")) return emit_on_input("numpy.Where", "where", {{"", "x", operands_[1]}, {"", "y", operands_[2]}});
     if (is("Cast")) return write_cast();
+    if (is(onnx::half_rounding_name)) {
+      const OpOption narrow{"dtype", "dtype", attribute("to") == onnx::float16_type ? "float16" : "bfloat16"};
+      return emit("core.Cast", "cast", step("_narrow", result_, "core.Cast", "cast", operands_[0], {narrow}),
+                  {{"dtype", "dtype", "float32"}});
+    }
     if (!is("SquaredDifference")) return false;
     return emit(
         "numpy.Square", "math.square",
@@ -295,8 +322,14 @@ class OpWriter {
     if (is("LeakyRelu"))
       return emit_on_input("nn.LeakyRelu", "nn.leaky_relu", {{"negative_slope", "alpha", operands_[1].as_real()}});
     if (is("Gelu")) return emit_on_input("nn.Gelu", "nn.gelu", {{"approximate", "approximate", false}});
-    if (is("Elu"))
-      return emit_on_input("nn.Elu", operands_[1] == 1 ? "nn.elu" : "", {{"alpha", "", operands_[1].as_real()}});
+    if (is("Elu") && keras2_ && operands_[1] != 1) {
+      const Config plain = step("_plain", result_, "", "nn.elu", operands_[0]);
+      const Config scaled = step("_scaled", result_, "", "math.multiply", plain, {{"", "y", operands_[1]}});
+      const Config above =
+          step("_above", {DType::boolean, result_.shape}, "", "math.greater", operands_[0], {{"", "y", 0.0}});
+      return emit("", "where", above, {{"", "x", operands_[0]}, {"", "y", scaled}});
+    }
+    if (is("Elu")) return emit_on_input("nn.Elu", "nn.elu", {{"alpha", "", operands_[1].as_real()}});
     if (!is("Softmax LogSoftmax")) return false;
     if (attribute("axes") != 1) return write_softmax_of_several_axes(static_cast<int>(attribute("axes").as_integer()));
     if (is("Softmax")) return emit_on_input("nn.Softmax", "nn.softmax", {{"axis", "axis", -1}});
@@ -319,8 +352,9 @@ class OpWriter {
     }
     if (!is("ArgMax ArgMin")) return false;
     if (!keras2_)
-      return emit_on_input(is("ArgMax") ? "numpy.Argmax" : "numpy.Argmin", "",
-                           {{"axis", "", only_axis()}, {"keepdims", "", attribute("keepdims")}});
+      return emit_on_input(
+          is("ArgMax") ? "numpy.Argmax" : "numpy.Argmin", "",
+          {{"axis", "", axes_or_all().is_null() ? Config() : only_axis()}, {"keepdims", "", attribute("keepdims")}});
     return attribute("keepdims") == false && emit_on_input("", is("ArgMax") ? "math.argmax" : "math.argmin",
                                                            {{"", "axis", only_axis()}, {"", "output_type", "int32"}});
   }
@@ -338,7 +372,9 @@ class OpWriter {
       if (std::count(shape.begin(), shape.end(), open_dim) > 1) throw ValueError("Keras cannot reshape to {}", shape);
       return emit_on_input("numpy.Reshape", "reshape", {{"newshape", "shape", shape}});
     }
-    if (is("Squeeze")) return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", axes_or_all()}});
+    // Keras 3 squeezes no axis of open size, and takes even one entry of such an axis for open.
+    if (is("Squeeze") && (keras2_ || attribute("axes").as_list().empty()))
+      return emit_on_input("numpy.Squeeze", "squeeze", {{"axis", "axis", axes_or_all()}});
     if (is("Transpose")) {
       Config order = attribute("permutation");
       if (order.as_list().empty()) order = Config();
@@ -347,7 +383,7 @@ class OpWriter {
     if (is("BroadcastTo") && node_.outputs[0].shape.is_concrete()) {
       return emit_on_input("numpy.BroadcastTo", "broadcast_to", {{"shape", "shape", node_.outputs[0].shape}});
     }
-    if (!is("StridedSlice SliceEntry ExpandDims Reverse")) return false;
+    if (!is("StridedSlice SliceEntry ExpandDims Reverse Squeeze")) return false;
     // These are all Python's indexing.
     const int axes = is("ExpandDims") ? node_.outputs[0].rank() : rank();
     std::vector<Config> key(static_cast<std::size_t>(axes), python_slice());
@@ -360,7 +396,7 @@ class OpWriter {
     } else if (is("SliceEntry")) {
       at(attribute("axis")) = attribute("index");
     } else {
-      Config entry;
+      Config entry = is("Squeeze") ? Config(0) : Config();
       if (is("Reverse")) entry = python_slice(Config::object({{"start", {}}, {"stop", {}}, {"step", -1}}));
       if (attribute("axes").as_list().empty() && is("Reverse")) std::fill(key.begin(), key.end(), entry);
       for (const Config& axis : attribute("axes").as_list()) at(axis) = entry;
@@ -460,6 +496,8 @@ class OpWriter {
       return emit_on_input("numpy.Roll", "roll",
                            {{"shift", "shift", attribute("shift")}, {"axis", "axis", only_axis()}});
     }
+    if (is("Roll") && attribute("axes").as_list().empty())
+      return emit_on_input("numpy.Roll", "", {{"shift", "", attribute("shift")}});
     if (is("Tril Triu"))
       return emit_on_input(is("Tril") ? "numpy.Tril" : "numpy.Triu", "", {{"k", "", attribute("k")}});
     if (is("Gather Embedding")) return write_gather();

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "io/keras/saved_form.hpp"
+#include "io/onnx/half_floats.hpp"
+#include "io/onnx/schema.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
@@ -62,6 +64,18 @@ Config without_array_tags(const Config& value) {
 
 SavedConstant constant_of(const Config& tagged) {
   return constant_of(without_array_tags(tagged), text_of(value_of(tagged, "config"), "dtype"));
+}
+
+std::string dtype_name_of(const Config& saved) {
+  std::string name = saved.is_object() ? saved.at("config").at("name").as_string() : saved.as_string();
+  if (!name.starts_with("DT_")) return name;
+  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return name.substr(3);
+}
+
+DType dtype_named(const std::string& name) {
+  if (is_among(name, "float half float16 bfloat16")) return DType::float32;
+  return name == "double" ? DType::float64 : parse_dtype(name);
 }
 
 bool is_operand(const Config& value) { return value.find("tensor") != nullptr; }
@@ -221,14 +235,15 @@ bool OpArguments::flag(const Parameter& parameter) {
 
 DType OpArguments::dtype(const Parameter& parameter, DType otherwise) {
   const Config saved = value(parameter);
-  if (saved.is_null()) return otherwise;
-  std::string name = saved.is_object() ? saved.at("config").at("name").as_string() : saved.as_string();
-  if (name.starts_with("DT_")) {
-    name.erase(0, 3);
-    for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  if (is_among(name, "float half float16 bfloat16")) return DType::float32;
-  return name == "double" ? DType::float64 : parse_dtype(name);
+  return saved.is_null() ? otherwise : dtype_named(dtype_name_of(saved));
+}
+
+Tensor OpArguments::cast_to(const Tensor& x, const Parameter& parameter) {
+  const Config saved = value(parameter);
+  if (saved.is_null()) return x;
+  const std::string name = dtype_name_of(saved);
+  if (!is_among(name, "half float16 bfloat16")) return saved_cast(x, dtype_named(name), site());
+  return onnx::rounded_to_half(x, name == "bfloat16" ? onnx::bfloat16_type : onnx::float16_type);
 }
 
 void OpArguments::replace_first(const Tensor& values) {

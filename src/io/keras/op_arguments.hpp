@@ -66,7 +66,10 @@ class OpArguments {
   [[nodiscard]] std::int64_t integer(const Parameter& parameter, std::int64_t otherwise);
   [[nodiscard]] double real(const Parameter& parameter, double otherwise);
   [[nodiscard]] bool flag(const Parameter& parameter);
+  /// Reals of 16 bits are float32.
   [[nodiscard]] DType dtype(const Parameter& parameter, DType otherwise);
+  /// `x` as this dtype, and rounded if that has 16 bits.
+  [[nodiscard]] Tensor cast_to(const Tensor& x, const Parameter& parameter);
 
   /// The first argument, under any of the names that it has.
   [[nodiscard]] Tensor x() { return tensor(first); }

@@ -129,7 +129,12 @@ void OpTable::add_arithmetic() {
     return divide(doubles ? cast(left, DType::float64) : left, right, a.site());
   });
   binary("dividenonan divnonan", divide_no_nan);
-  binary("floordivide floordiv", floor_divide, Integers::wrap);
+  one("floordivide floordiv", [](Args a) {
+    const auto [left, right] = a.operands(OpArguments::first, second_operand, Integers::wrap);
+    // The quotient of reals is rounded before its floor is taken: 1 // 0.1 is 10, where NumPy has 9.
+    return is_floating(promote(left.dtype(), right.dtype())) ? floor(left / right, a.site())
+                                                             : floor_divide(left, right, a.site());
+  });
   binary("mod floormod", mod);
   binary("power pow", power, Integers::wrap);
   binary("squareddifference", squared_difference);
@@ -150,7 +155,10 @@ void OpTable::add_arithmetic() {
   unary("negative neg", negative);
   unary("absolute abs", abs);
   unary("sign", sign);
-  unary("square", square);
+  one("square", [](Args a) {
+    const Tensor x = a.x();
+    return square(x.dtype() == DType::boolean ? cast(x, DType::int32) : x, a.site());
+  });
   one("floor", [](Args a) { return floor(as_reals(a.x()), a.site()); });
   one("ceil", [](Args a) { return ceil(as_reals(a.x()), a.site()); });
   unary("trunc", trunc);
@@ -209,7 +217,7 @@ void OpTable::add_arithmetic() {
   one("cast converttotensor", [](Args a) {
     const Tensor x = a.x();
     a.ignore("dtype_hint preferred_dtype sparse ragged Truncate");  // Our tensors are dense, and stay so.
-    return saved_cast(x, a.dtype({1, "dtype DstT"}, x.dtype()), a.site());
+    return a.cast_to(x, {1, "dtype DstT"});
   });
   one("identity copy", [](Args a) { return a.x(); });
   one("stopgradient", [](Args a) { return stop_gradient(a.tensor({0, "variable input"}), a.site()); });
@@ -313,7 +321,16 @@ Tensor total_of(Args a, Reduction op) {
   const Tensor x = a.x();
   if (a.in_tensorflow()) return in_dtype_of(x, a, [&](const CallSite& site) { return reduced(a, x, op, site); });
   if (x.dtype() != DType::uint8) return reduced(a, x, op, a.site());
-  return mod(reduced(a, cast(x, DType::int64), op, a.site().unnamed()), std::int64_t{1} << 32, a.site());
+  const Tensor wide = cast(x, DType::int64);
+  if (op == sum) return reduced(a, wide, op, a.site());
+  return mod(reduced(a, wide, op, a.site().unnamed()), std::int64_t{1} << 32, a.site());
+}
+
+Tensor extreme_of(Args a, Reduction op, Tensor (*with_initial)(const Operand&, const Operand&, const CallSite&)) {
+  const Tensor x = a.x();
+  const Config initial = a.value({-1, "initial"});
+  if (initial.is_null()) return reduced(a, x, op, a.site());
+  return with_initial(reduced(a, x, op, a.site().unnamed()), full({}, initial.as_real(), x.dtype()), a.site());
 }
 
 // Without an axis, TensorFlow takes the first, and Keras 3 all.
@@ -344,8 +361,8 @@ void OpTable::add_reductions() {
   reduction("var reducevariance", var);
   reduction("std reducestd", tinyml::std);
   reduction("logsumexp reducelogsumexp", logsumexp);
-  reduction("max amax reducemax", max);
-  reduction("min amin reducemin", min);
+  one("max amax reducemax", [](Args a) { return extreme_of(a, max, maximum); });
+  one("min amin reducemin", [](Args a) { return extreme_of(a, min, minimum); });
   reduction("any reduceany", any);
   reduction("all reduceall", all);
   one("argmax", [](Args a) { return position_of(a, argmax); });

@@ -73,7 +73,20 @@ void upgrade_graph_op(Config& entry) {
     if (op == "Split") std::reverse(args.begin(), args.end());
     node.set("args", args);
   }
-  entry.set("op", op == "Split" ? "SplitEvenly" : op).set("config", attributes);
+  entry.set("op", "raw_ops." + (op == "Split" ? "SplitEvenly" : op)).set("config", attributes);
+}
+
+// A sum of bytes is a uint32 in Keras 3, and an int64 here, which differ only below zero.
+void require_signed_difference(const Config& entry) {
+  for (const Config& node : entry.at("inbound_nodes").as_list()) {
+    const auto dtype = [](const Config& value) { return text_of(value_of(value, "config"), "dtype"); };
+    const auto is_unsigned = [&](const Config& value) {
+      return value.kind() == Config::Kind::integer || is_among(dtype(value), "bool uint8 uint32");
+    };
+    const std::vector<Config>& operands = node.at("args").as_list();
+    if (std::ranges::count(operands, "uint32", dtype) > 0 && std::ranges::all_of(operands, is_unsigned))
+      throw ValueError("it wraps around in uint32, which tinyml lacks; cast the sum to int32 or float32 first");
+  }
 }
 
 // Returns whether the entry is an op.
@@ -92,6 +105,7 @@ bool upgrade_op(Config& entry, const Dialect& dialect) {
                            ? config.find("trainable") == nullptr && is_known_op(kind)
                            : module.starts_with("keras.src.ops") || module.starts_with("keras.src.activations");
     if (dialect.major < 3 || !is_op) return false;
+    if (is_among(kind, "Subtract Negative")) require_signed_difference(entry);
     entry.set("op", kind);
     mutable_at(entry, "config").erase("name");
   }

@@ -132,6 +132,7 @@ class NetworkWriter {
   }
 
   Wire product() {
+    if (output().dtype < DType::int32) throw ValueError("TensorFlow.js has no product of {} matrices", output().dtype);
     if (input(0).rank() == 2 && input(1).rank() == 2)
       return with_tail("MatMul", "_FusedMatMul", builder_.wire(node_.inputs[0]), Config::object(), false);
     std::vector<Wire> sides;

@@ -33,7 +33,7 @@ class PlainWriter {
     if (is("Attention")) return attention(*node_.op->as<Attention>());
     for (Wire (PlainWriter::*family)() : {&PlainWriter::elementwise, &PlainWriter::reduction,
                                           &PlainWriter::normalization, &PlainWriter::view, &PlainWriter::copy}) {
-      if (Wire y = (this->*family)(); !y.empty()) return builder_.bind(node_.outputs.front(), std::move(y));
+      if (Wire y = (this->*family)(); !y.empty()) return builder_.bind(node_.outputs.front(), wrapped(std::move(y)));
     }
     throw ValueError("TensorFlow.js has no such op");
   }
@@ -73,15 +73,31 @@ class PlainWriter {
     return op(type, {values, builder_.integers(over)}, {{"keep_dims", true}});
   }
 
+  // Its bytes are int32, which do not wrap around by themselves.
+  Wire wrapped(Wire y) {
+    if (output().dtype != DType::uint8) return y;
+    if (is("Pow") && !(input(1).is_fixed_constant() && all(input(1).constant <= 3).item<bool>()))
+      throw ValueError("TensorFlow.js has no bytes, and their powers may not fit its integers");
+    const bool overflows =
+        is("Neg Square Add Sub Mul Pow SquaredDifference") || (is("Cast") && is_integer(input().dtype));
+    return overflows ? op("FloorMod", {y, builder_.integer(256)}) : y;
+  }
+
+  Wire converted(Wire values, DType dtype) {
+    if (dtype == DType::uint8 && is_floating(input().dtype))
+      values = op("Minimum", {op("Maximum", {values, builder_.number(0)}), builder_.number(255)});
+    return op("Cast", {values}, {{"SrcT", write_data_type(input().dtype)}, {"DstT", write_data_type(dtype)}});
+  }
+
   Wire elementwise() {
     if (is(same_in_tfjs)) return op(node_.op->name(), operands());
     if (is("Identity StopGradient")) return op("Identity", {x()});
     if (is("Div")) return op("RealDiv", operands());
-    if (is("FloorDiv"))
-      return is_floating(output().dtype) ? op("Floor", {op("RealDiv", operands())}) : op("FloorDiv", operands());
+    if (is("FloorDiv") && !is_floating(output().dtype)) return op("FloorDiv", operands());
+    // The floor of a rounded quotient may be one too many.
+    if (is("FloorDiv")) return op("Round", {op("RealDiv", {op("Sub", {x(), op("FloorMod", operands())}), x(1)})});
     if (is("Select")) return op("SelectV2", operands());
-    if (is("Cast"))
-      return op("Cast", {x()}, {{"SrcT", write_data_type(input().dtype)}, {"DstT", write_data_type(output().dtype)}});
+    if (is("Cast")) return converted(x(), output().dtype);
     if (is("Trunc")) return op("Mul", {op("Sign", {x()}), op("Floor", {op("Abs", {x()})})});
     if (is("Silu")) return op("Mul", {x(), op("Sigmoid", {x()})});
     if (is("Gelu")) {
@@ -98,8 +114,10 @@ class PlainWriter {
   }
 
   Wire reduction() {
-    if (is("Sum Mean Prod Max Min Any All"))
-      return op(node_.op->name(), {x(), builder_.integers(axes())}, {{"keep_dims", options_.at("keepdims")}});
+    if (is("Sum Mean Prod Max Min Any All")) {
+      const Wire values = is("Any All") && input().dtype != DType::boolean ? converted(x(), DType::boolean) : x();
+      return op(node_.op->name(), {values, builder_.integers(axes())}, {{"keep_dims", options_.at("keepdims")}});
+    }
     if (is("ArgMax ArgMin") && axes().rank() == 1)
       return builder_.reshaped(op(node_.op->name(), {x(), builder_.integer(axes()[0])}), output());
     if (is("Cumsum"))
