@@ -250,6 +250,7 @@ TEST_CASE("casts saturate in an export too, and large, small and missing values 
     const Tensor endless = x / relu(flip(x, 2));
     Tensors outputs{(x * 1e6) % 0.7,
                     round(x * 9) % -0.1,
+                    floor_divide(round(x * 9), 0.1),
                     expm1(x * 1e-8) * 1e8,
                     log1p(x * 1e-8) * 1e8,
                     layer_norm(round(x * 64) / 64 + 1000, export_weights({8}), zeros({8})),
@@ -262,7 +263,8 @@ TEST_CASE("casts saturate in an export too, and large, small and missing values 
                     min(missing, 1),
                     sign(missing),
                     trunc(endless),
-                    sigmoid(endless)};
+                    sigmoid(endless),
+                    arctan2(round(x), round(flip(x, 2)))};
     for (const DType dtype : {DType::uint8, DType::int32, DType::int64})
       outputs.insert(outputs.end(), {cast(x * 400, dtype), cast(missing, dtype), cast(endless, dtype),
                                      cast(cast(x, dtype), DType::boolean)});

@@ -87,17 +87,19 @@ std::string gelu_formula(Writer& w, const Names& x) {
   return w.add("Mul", {w.add("Mul", {x[0], twice_cdf}), like_input(w, 0.5)});
 }
 
-std::string floor_divide_formula(Writer& w, const Names& x) {
-  return is_floating(w.input().dtype) ? w.add("Floor", {w.add("Div", x)})
-                                      : w.add("Div", {w.add("Sub", {x[0], w.add("Mod", x)}), x[1]});
-}
-
 std::string floor_mod_formula(Writer& w, const Names& x) {
   if (!is_floating(w.input().dtype)) return w.add("Mod", x);
   // The remainder is exact, and has the sign of the dividend.
   const std::string rest = w.add("Mod", x, Config::object({{"fmod", 1}}));
   const std::string opposed = w.add("Less", {w.add("Mul", {rest, w.add("Sign", {x[1]})}), like_input(w, 0)});
   return w.add("Where", {opposed, w.add("Add", {rest, x[1]}), rest});
+}
+
+/// It goes with the remainder, so 1 / 0.1 gives 9, where the rounded quotient would give 10.
+std::string floor_divide_formula(Writer& w, const Names& x) {
+  const std::string quotient = w.add("Div", {w.add("Sub", {x[0], floor_mod_formula(w, x)}), x[1]});
+  if (!is_floating(w.input().dtype)) return quotient;
+  return w.add("Where", {w.add("IsNaN", {quotient}), w.add("Floor", {w.add("Div", x)}), w.add("Round", {quotient})});
 }
 
 std::string where_formula(Writer& w, const Names& x) {
@@ -126,8 +128,9 @@ void write_expm1_or_log1p(Writer& w) {
 
 void write_arctan2(Writer& w) {
   w.expand([](TensorSpan t) -> Tensors {
-    const Tensor half_turn = cast(where(t[0] < 0, -1, 1), t[0].dtype()) * std::numbers::pi;
-    return {where(t[1] == 0, sign(t[0]) * (std::numbers::pi / 2), arctan(t[0] / t[1]) + where(t[1] < 0, half_turn, 0))};
+    const auto has_minus = [](const Tensor& x) { return x < 0 || 1 / x < 0; };  // Also for -0.
+    const Tensor half_turn = cast(where(has_minus(t[0]), -1, 1), t[0].dtype()) * std::numbers::pi;
+    return {where(t[0] == 0 && t[1] == 0, 0, arctan(t[0] / t[1])) + where(has_minus(t[1]), half_turn, 0)};
   });
 }
 
