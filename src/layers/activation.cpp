@@ -10,7 +10,7 @@
 namespace tinyml {
 namespace {
 
-constexpr std::array<std::string_view, 30> activation_names{"linear",      "celu",           "elu",
+constexpr std::array<std::string_view, 31> activation_names{"linear",      "celu",           "elu",
                                                             "exponential", "gelu",           "glu",
                                                             "hard_shrink", "hard_sigmoid",   "hard_sigmoid_keras2",
                                                             "hard_silu",   "hard_tanh",      "leaky_relu",
@@ -19,8 +19,9 @@ constexpr std::array<std::string_view, 30> activation_names{"linear",      "celu
                                                             "sigmoid",     "silu",           "soft_shrink",
                                                             "softmax",     "softplus",       "softsign",
                                                             "sparse_plus", "sparse_sigmoid", "sparsemax",
-                                                            "squareplus",  "tanh",           "tanh_shrink"};
-static_assert(activation_names.size() == static_cast<std::size_t>(Activation::tanh_shrink) + 1);
+                                                            "squareplus",  "tanh",           "tanh_shrink",
+                                                            "gelu_new"};
+static_assert(activation_names.size() == static_cast<std::size_t>(Activation::gelu_new) + 1);
 
 Tensor with_logits(const Tensor& probabilities, const Tensor& logits, detail::Squashing squashing) {
   return detail::annotate(probabilities, {.logits = logits, .squashing = squashing});
@@ -50,6 +51,7 @@ Tensor activate(Activation activation, const Tensor& x, const CallSite& site) {
     case Activation::elu: return elu(x, 1, site);
     case Activation::exponential: return exp(x, site);
     case Activation::gelu: return gelu(x, false, site);
+    case Activation::gelu_new: return gelu(x, true, site);
     case Activation::glu: return glu(x, -1, site);
     case Activation::hard_shrink: return hard_shrink(x, 0.5, site);
     case Activation::hard_sigmoid: return hard_sigmoid(x, site);

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "layers/layer_state.hpp"
+#include "layers/mask_dialect.hpp"
 #include "layers/sequence_call.hpp"
 #include "tinyml/layers/wrappers.hpp"
 
@@ -93,9 +94,14 @@ Tensors BidirectionalLayer::merged(const Tensor& forward, const Tensor& backward
 }
 
 Tensors BidirectionalLayer::call_all(TensorSpan inputs, const CallContext& context) const {
-  const detail::SequenceCall call(inputs, context, dtype());
+  // In a model of TensorFlow.js's, each direction makes its own use of the mask.
+  const Tensor passed_on =
+      detail::mask_dialect_of(*this) == detail::MaskDialect::tfjs ? mask_of(inputs.front()) : Tensor();
+  Tensors given = inputs.to_vector();
+  if (passed_on.defined()) given.front() = with_mask(given.front(), {});
+  const detail::SequenceCall call(given, context, dtype());
   const SequenceOptions& sequence = as_recurrent(forward_).sequence_;
-  const Tensor x = with_mask(call.x, call.mask);
+  const Tensor x = with_mask(call.x, passed_on.defined() ? passed_on : call.mask);
   const Shape step = detail::step_shape(x.shape());
   const std::size_t forward_states = as_recurrent(forward_).cell_->state_shapes(step).size();
   const std::size_t states = forward_states + as_recurrent(backward_).cell_->state_shapes(step).size();
@@ -104,7 +110,7 @@ Tensors BidirectionalLayer::call_all(TensorSpan inputs, const CallContext& conte
 
   Tensors outputs;
   Tensors last;
-  if (const std::optional<CellResult> both = run_fused(x, call.state, context)) {
+  if (const std::optional<CellResult> both = passed_on.defined() ? std::nullopt : run_fused(x, call.state, context)) {
     outputs = merge_mode_ == MergeMode::concat ? Tensors{both->output} : split(both->output, 2, -1);
     if (outputs.size() == 2) outputs = merged(outputs[0], outputs[1]);
     last = both->state;

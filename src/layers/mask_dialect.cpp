@@ -4,6 +4,7 @@
 #include <array>
 
 #include "layers/layer_state.hpp"
+#include "layers/tfjs_masks.hpp"
 #include "tinyml/layers/activation_layers.hpp"
 #include "tinyml/layers/batch_normalization.hpp"
 #include "tinyml/layers/wrappers.hpp"
@@ -83,10 +84,10 @@ Tensors call_with_masks(const Layer& layer, Tensors& inputs, const CallContext& 
       inputs[i] = with_mask(inputs[i], {});
     }
   }
+  if (dialect == MaskDialect::tfjs) return call_with_tfjs_masks(layer, inputs, call);
   if (dialect == MaskDialect::own || std::ranges::none_of(inputs, carries_mask)) return call(inputs);
 
-  if (dialect != MaskDialect::tfjs && inputs.size() == 1 &&
-      dynamic_cast<const layers::SoftmaxLayer*>(&layer) != nullptr)
+  if (inputs.size() == 1 && dynamic_cast<const layers::SoftmaxLayer*>(&layer) != nullptr)
     return call(Tensors{scores_for_softmax(inputs.front(), dialect)});
   if (dialect == MaskDialect::keras2 && layer.class_name() == "GroupNormalization")
     throw ValueError("a mask reaches it, by which Keras 2 weighs its statistics; that is not supported");

@@ -3,6 +3,7 @@
 #include "layers/layer_state.hpp"
 #include "layers/mask_dialect.hpp"
 #include "layers/sequence_call.hpp"
+#include "layers/tfjs_masks.hpp"
 #include "tinyml/layers/conv_lstm.hpp"
 #include "tinyml/layers/masking.hpp"
 
@@ -55,11 +56,14 @@ Tensors RecurrentLayer::call_all(TensorSpan inputs, const CallContext& context) 
   detail::SequenceCall call(inputs, context, dtype());
   if (call.state.empty()) call.state.assign(states_.begin(), states_.end());
   // Keras 2's convolutional layers have `zero_output_for_mask`, and ignore it.
-  const bool gives_zeros =
-      sequence_.zero_output_for_mask && !(detail::mask_dialect_of(*this) == detail::MaskDialect::keras2 &&
-                                          dynamic_cast<const ConvLSTMCellLayer*>(&*cell_) != nullptr);
+  const bool as_tfjs = detail::mask_dialect_of(*this) == detail::MaskDialect::tfjs;
+  const bool gives_zeros = sequence_.zero_output_for_mask && !as_tfjs &&
+                           !(detail::mask_dialect_of(*this) == detail::MaskDialect::keras2 &&
+                             dynamic_cast<const ConvLSTMCellLayer*>(&*cell_) != nullptr);
   const SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences, gives_zeros};
-  const CellResult result = cell_->run_sequence(call.x, call.state, walk, context);
+  CellResult result = cell_->run_sequence(call.x, call.state, walk, context);
+  if (as_tfjs && call.mask.defined() && !call.state.empty())
+    result.output = detail::starting_with_state(result.output, cell_, call.state, walk);
   for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(result.state[i]);
 
   Tensors outputs{result.output};

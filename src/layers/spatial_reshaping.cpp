@@ -109,6 +109,8 @@ UpSamplingLayer::UpSamplingLayer(const Options& options, int rank)
                  channels_last_for_sequences, "channels_first");
   require_option(rank == 2 || options.interpolation == Interpolation::nearest, "interpolation",
                  "nearest, except for two spatial axes", to_string(options.interpolation));
+  require_option(!options.as_tfjs || options.interpolation == Interpolation::bilinear, "interpolation",
+                 "bilinear with as_tfjs", to_string(options.interpolation));
 }
 
 Config UpSamplingLayer::config() const {

@@ -1,6 +1,8 @@
 // TensorFlow.js's models. tests/peers/tfjs checks what we write against TensorFlow.js itself.
 #include <catch2/catch.hpp>
 
+#include "core/json.hpp"
+#include "io/keras/saved_form.hpp"
 #include "support/data.hpp"
 #include "support/formula_model.hpp"
 #include "support/matchers.hpp"
@@ -9,7 +11,7 @@
 #include "tinyml/io/arrays.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/io/safetensors.hpp"
-#include "tinyml/layers/dense.hpp"
+#include "tinyml/layers.hpp"
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/ops.hpp"
 #include "tinyml/ops/attention.hpp"
@@ -73,7 +75,9 @@ void check_graph_export(const std::string& name, const Shape& sample, const Shap
 
 TEST_CASE("models that TensorFlow.js saved, and TensorFlow's graphs, give their outputs", "[tfjs]") {
   const fs::path folder =
-      tfjs_test_path("tfjs") / GENERATE("saved_vision", "saved_text", "graph_vision", "graph_text", "graph_audio");
+      tfjs_test_path("tfjs") / GENERATE("saved_vision", "saved_text", "saved_bilinear_upsampling",
+                                        "saved_dilated_depthwise", "saved_masked_average", "saved_mask_chain",
+                                        "saved_mask_state", "graph_vision", "graph_text", "graph_audio");
   INFO(folder.string());
   const Model model = load_model(folder);
   check_tfjs_outputs(model, folder);
@@ -84,8 +88,72 @@ TEST_CASE("models that TensorFlow.js saved, and TensorFlow's graphs, give their 
   check_tfjs_outputs(model, folder);
 }
 
+TEST_CASE("layers that only TensorFlow.js has give its outputs, also in another format", "[tfjs]") {
+  const auto [name, refusal] = GENERATE(table<std::string, std::string>({{"saved_gelu_new", "gelu_new"},
+                                                                         {"saved_pixels", "pixels"},
+                                                                         {"saved_bilinear_upsampling", "pixels"},
+                                                                         {"saved_mask_chain", "mask"},
+                                                                         {"saved_mask_state", "initial state"}}));
+  const fs::path folder = tfjs_test_path("tfjs") / name;
+  INFO(name);
+  const Model model = load_model(folder);
+  check_tfjs_outputs(model, folder);
+  const TempDirectory scratch;
+  for (const char* file : {"m.keras", "m.h5"})
+    CHECK_ERROR(save_model(model, scratch.file(file), {.include_optimizer = false}), ValueError, "layer '", refusal);
+  save_model(model, scratch.file("m.onnx"));
+  check_tfjs_outputs(load_model(scratch.file("m.onnx")), folder);
+}
+
+TEST_CASE("stacked cells from TensorFlow.js have its order of states", "[tfjs]") {
+  const fs::path folder = tfjs_test_path("tfjs") / GENERATE("saved_stacked_cells", "saved_stacked_states");
+  check_tfjs_outputs(load_model(folder), folder);
+}
+
+TEST_CASE("a mask that TensorFlow.js leaves over from another branch is refused", "[tfjs]") {
+  CHECK_ERROR(load_model(tfjs_test_path("tfjs/saved_mask_left_over")), FileError, "'plain'", "left over");
+}
+
+TEST_CASE("a layers model is refused where TensorFlow.js would treat a mask otherwise", "[tfjs]") {
+  const TempDirectory folder;
+  const auto save = [&](const std::vector<LayerHandle>& stack) {
+    Tensor y = Input({.shape = {4}, .dtype = DType::int32});
+    const Tensor ids = y;
+    y = layers::Embedding({.input_dim = 3, .output_dim = 4, .mask_zero = true})(y);
+    for (const LayerHandle& layer : stack) y = layer(y);
+    save_model(Model(ids, y), folder.path());
+  };
+  const auto gru = [] { return layers::GRU({.units = 4, .reset_after = false, .name = "last"}); };
+  CHECK_ERROR(save({layers::GlobalAveragePooling1D({.name = "last"})}), ValueError, "'last'", "TensorFlow.js", "mask");
+  CHECK_ERROR(save({layers::Conv1D({.filters = 4, .kernel_size = 1}), gru()}), ValueError, "'last'", "mask");
+  CHECK_ERROR(save({layers::LSTM({.units = 4}), layers::RepeatVector({.n = 4}), gru()}), ValueError, "'last'", "mask");
+  CHECK_ERROR(save({layers::LSTM({.units = 4}), layers::Softmax({.name = "last"})}), ValueError, "'last'", "mask");
+  CHECK(fs::is_empty(folder.path()));
+  save({layers::LeakyReLU({}), gru()});
+}
+
+TEST_CASE("masked steps at the start give zeros in TensorFlow.js too", "[tfjs]") {
+  const fs::path source = tfjs_test_path("files/k2_leading_padding_with_state");
+  const Model model = load_model(source / "model.h5");
+  const TempDirectory folder;
+  save_model(model, folder.path());
+  CHECK(load_model(folder.path()).weights().size() == model.weights().size());
+  check_tfjs_outputs(load_model(folder.path()), source);
+
+  // Without our marks, the file is read as TensorFlow.js runs it.
+  Config json = detail::parse_json(read_file(folder.file("model.json")));
+  json.find("modelTopology")->set("keras_version", "tfjs-layers 4.22.0");
+  json = detail::keras::rewritten(json, [](Config& value) {
+    if (value.is_object()) value.erase("tinyml");
+    return false;
+  });
+  folder.write("model.json", to_string(json));
+  check_tfjs_outputs(load_model(folder.path()), source);
+}
+
 TEST_CASE("training goes on with the optimizer that TensorFlow.js saved", "[tfjs]") {
-  const fs::path folder = tfjs_test_path("tfjs") / GENERATE("saved_adam", "saved_momentum", "saved_rmsprop");
+  const fs::path folder =
+      tfjs_test_path("tfjs") / GENERATE("saved_adam", "saved_momentum", "saved_rmsprop", "saved_mask_chain");
   INFO(folder.string());
   const Model model = load_model(folder, {.warn = [](std::string_view message) { FAIL(message); }});
   model.train_on_batch(tfjs_arrays(folder, "input"), tfjs_arrays(folder, "target"));
@@ -139,6 +207,14 @@ TEST_CASE("ops that TensorFlow.js lacks are written as those that it has", "[tfj
   check_graph_export("far_slices", {5, 4}, {2, 5, 4}, [](const Tensor& x) -> Tensors {
     constexpr std::int64_t far = std::numeric_limits<std::int64_t>::max();
     return {slice(x, 2, {2, far}), slice(x, 1, {-far, far, 2}), slice(x, 1, {-1, -far, -1}), slice(x, 1, {1, 4, far})};
+  });
+  check_graph_export("bytes", {6}, {2, 6}, [](const Tensor& x) -> Tensors {
+    const Tensor bytes = cast(x * 200, DType::uint8);
+    Tensors results{bytes,         bytes - 128,
+                    bytes * bytes, cast(cast(x * 500, DType::int32), DType::uint8),
+                    any(bytes, 1), floor_divide(round(x * 9), 0.1)};
+    for (Tensor& y : results) y = cast(y, DType::float32);
+    return results;
   });
   check_graph_export("branches", {3}, {2, 3}, [](const Tensor& x) -> Tensors {
     const auto branch = [&](const Tensor& truth) {

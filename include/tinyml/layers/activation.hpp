@@ -43,6 +43,7 @@ enum class Activation : std::uint8_t {
   squareplus,
   tanh,
   tanh_shrink,
+  gelu_new,  ///< The approximation of gelu by tanh, which only TensorFlow.js has by name.
   hard_swish = hard_silu,
   swish = silu,
 };

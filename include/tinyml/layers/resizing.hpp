@@ -60,11 +60,14 @@ struct CenterCropOptions {
   DataFormat data_format = DataFormat::channels_last;
   std::string name{};
   bool trainable = true;
+  /// Picks the pixels as the layer of TensorFlow.js does. Its files set this, and Keras's cannot hold it.
+  bool as_tfjs = false;
 
   void describe(OptionVisitor& option) {
     option("height", height);
     option("width", width);
     option("data_format", data_format);
+    detail::describe_as_tfjs(option, as_tfjs);
     option.ignored("bounding_box_format");
   }
 };
@@ -79,6 +82,7 @@ class CenterCropLayer final : public detail::Configured<CenterCropOptions> {
     const std::int64_t height = options_.height;
     const std::int64_t width = options_.width;
     return detail::with_image_batch(x, options_.data_format, dtype(), [&](const Tensor& images) {
+      if (options_.as_tfjs) return detail::center_crop_as_tfjs(images, height, width);
       if (images.dim(1) < height || images.dim(2) < width) {
         return resize(detail::crop_to_proportions(images, height, width), {height, width});
       }

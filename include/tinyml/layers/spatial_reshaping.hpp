@@ -120,11 +120,14 @@ struct UpSamplingOptions {
   Interpolation interpolation = Interpolation::nearest;  ///< Only UpSampling2D has others.
   std::string name{};
   bool trainable = true;
+  /// Places bilinear pixels as the layer of TensorFlow.js does. Its files set this, and Keras's cannot hold it.
+  bool as_tfjs = false;
 
   void describe(OptionVisitor& option) {
     option("size", size);
     option("data_format", data_format);
     option("interpolation", interpolation);
+    detail::describe_as_tfjs(option, as_tfjs);
   }
 };
 
@@ -143,6 +146,7 @@ class UpSamplingLayer : public detail::Configured<UpSamplingOptions> {
     if (options_.interpolation != Interpolation::nearest) {
       return axes_.with_channels_last(x, dtype(), [&](const Tensor& images) {
         const Shape enlarged{Shape{images.dim(1), size[0]}.elements(), Shape{images.dim(2), size[1]}.elements()};
+        if (options_.as_tfjs) return detail::bilinear_as_tfjs(images, enlarged);
         return resize(images, enlarged, {.interpolation = options_.interpolation});
       });
     }

@@ -76,6 +76,8 @@ void to_keras3(Config& entry) {
     if (option.value == "hard_sigmoid_keras2") {
       throw ValueError("it has Keras 2's hard_sigmoid, and Keras 3 has another formula under that name");
     }
+    if (option.key.ends_with("activation") && option.value == "gelu_new")
+      throw ValueError("Keras 3 has no activation {}", option.value);
   }
   const std::string kind = text_of(entry, "class_name");
   if (is_among(text_of(config, "interpolation"), "gaussian mitchellcubic") && is_among(kind, "Resizing UpSampling2D")) {
@@ -147,6 +149,8 @@ void describe_wrapper_flag(Config& entry, const LayerHandle& layer) {
 Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn, NestedWriter inner) {
   const bool keras2 = dialect.major < 3;
   Config entry = serialize_with(*layer, inner);
+  if (is_builtin_layer(*layer) && entry.at("config").find("as_tfjs") != nullptr && !dialect.tfjs)
+    throw ValueError("it places its pixels as TensorFlow.js does, and Keras {} cannot", dialect.major);
   describe_mask_rules(entry, dialect);
   if (is_builtin_layer(*layer)) describe_least_length(entry, dialect);
   if (layer.is<layers::TimeDistributed>())
@@ -159,11 +163,12 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
   // Each version has its own rule for these two, which only training shows.
   if (text_of(entry, "class_name") == "BatchNormalization") {
     const bool unbiased = take_key(mutable_at(entry, "config"), "unbiased_moving_variance") == true;
-    if (unbiased != keras2) {
-      set_extra(entry, "config", Config::object({{"unbiased_moving_variance", unbiased}}));
+    if (unbiased != keras2) set_extra(entry, "config", Config::object({{"unbiased_moving_variance", unbiased}}));
+    if (unbiased != (keras2 && !dialect.tfjs)) {
       if (layer->built() && layer->build_shapes().at(0).rank() >= 4) {
-        warn(fmt::format("Keras {} updates the moving variance of batch normalization {} the factor n / (n - 1)",
-                         dialect.major, keras2 ? "with" : "without"));
+        warn(fmt::format("{} updates the moving variance of batch normalization {} the factor n / (n - 1)",
+                         dialect.tfjs ? "TensorFlow.js" : fmt::format("Keras {}", dialect.major),
+                         unbiased ? "without" : "with"));
       }
     }
   }

@@ -1,5 +1,7 @@
 #include "io/keras/least_lengths.hpp"
 
+#include <cmath>
+
 #include "tinyml/layers/merging.hpp"
 #include "tinyml/layers/normalization.hpp"
 #include "tinyml/layers/wrappers.hpp"
@@ -8,6 +10,7 @@ namespace tinyml::detail::keras {
 namespace {
 
 double least_length(std::string_view kind, const Dialect& dialect) {
+  if (dialect.tfjs) return std::sqrt(1e-7);
   if (dialect.major < 3) return 1e-6;
   return kind == "Dot" ? layers::DotOptions().epsilon : layers::UnitNormalizationOptions().epsilon;
 }
@@ -29,7 +32,7 @@ void describe_least_length(Config& entry, const Dialect& dialect) {
   if (!is_among(kind, "Dot UnitNormalization")) return;
   const Config saved = take_key(mutable_at(entry, "config"), "epsilon");
   const double epsilon = saved.is_null() ? least_length(kind, {3}) : saved.as_real();
-  if (has_least_length(entry) && epsilon != least_length(kind, dialect))
+  if (has_least_length(entry) && epsilon != least_length(kind, {dialect.major}))
     set_extra(entry, "config", Config::object({{"epsilon", epsilon}}));
 }
 

@@ -17,6 +17,9 @@
 namespace tinyml::detail::keras {
 namespace {
 
+constexpr std::string_view spreads_masked_rows = "spreads a row that is masked whole evenly";
+constexpr std::string_view repeats_outputs = "repeats its output at a masked step";
+
 class FlowRules {
  public:
   FlowRules(const FlowCall& call, MaskIds masks, std::optional<MaskDialect> tool, MaskTerms& terms)
@@ -31,13 +34,14 @@ class FlowRules {
         flow_{.read = MaskIds(masks_.size()), .outputs = MaskIds(node_.outputs.size())} {}
 
   MaskFlow find(bool is_given_mask) {
+    if (dialect_ == MaskDialect::tfjs && is_masked()) pass_as_tfjs();
     if (is_among(kind_, "Masking Embedding")) {
       make_mask();
     } else if (is_among(kind_, "MultiHeadAttention GroupQueryAttention")) {
       attend_with_heads();
     } else if (is_foreign_layer(layer_)) {
       trace_users_layer();
-    } else if (is_masked()) {
+    } else if (is_masked() && dialect_ != MaskDialect::tfjs) {
       const bool has_state = masks_.size() > 1 || !named_sources(node_, "initial_state").empty();
       const MaskUse use = mask_use(*layer_, dialect_, {call_.inputs[0].rank(), has_state, is_given_mask});
       if (use != MaskUse::dropped) pass_masks();
@@ -67,6 +71,40 @@ class FlowRules {
     flow_.outputs[0] = kind_ == "Masking" ? terms_.any(differs) : differs;
   }
 
+  /// See `tfjs_masks.hpp`. Where TensorFlow.js parts from these rules, its writer refuses the model or adds a gate.
+  void pass_as_tfjs() {
+    MaskId mask = *std::ranges::find_if(masks_, [](MaskId each) { return each != no_mask; });
+    for (const MaskId other : kind_ == "Concatenate" ? masks_ : MaskIds()) mask = terms_.both(mask, other);
+    const Shape& input = call_.inputs[0].shape;
+    const bool keeps_steps = LayerAccess::state(*layer_).supports_masking || is_recurrent(*layer_) ||
+                             is_among(kind_, "Add Multiply Average Maximum Minimum Concatenate");
+    for (std::size_t i = 0; i < flow_.outputs.size(); ++i) {
+      const Shape& output = node_.outputs[i].shape;
+      const bool fits = output.rank() == input.rank() && input.rank() > 1 && output[1] == input[1] &&
+                        (keeps_steps || input[1] != open_dim);
+      flow_.outputs[i] = fits ? mask : opaque(rank_of(mask), "left over");
+    }
+    if (kind_ != "Softmax" && !is_recurrent(*layer_)) return;
+    flow_.read[0] = mask;
+    const Config options = stepping_options();
+    if (kind_ == "Softmax") {
+      flow_.manner = spreads_masked_rows;
+    } else if (zeroes_masked_steps(options)) {
+      flow_.manner = repeats_outputs;
+    } else if (mask_dialect_of(*layer_) == MaskDialect::tfjs && (masks_.size() > 1 || options.at("stateful") == true)) {
+      flow_.manner = "gives its initial state for masked steps at the start";
+    }
+  }
+
+  [[nodiscard]] Config stepping_options() const {
+    const Config config = layer_->config();
+    return kind_ == "Bidirectional" ? config.at("layer").at("config") : config;
+  }
+
+  [[nodiscard]] static bool zeroes_masked_steps(const Config& options) {
+    return options.at("zero_output_for_mask") == true;
+  }
+
   void pass_masks() {
     if (is_among(kind_, "Add Subtract Multiply Average Maximum Minimum Concatenate")) return merge();
     if (is_recurrent(*layer_)) return recur();
@@ -81,8 +119,8 @@ class FlowRules {
     const bool has_full_rank = rank_of(masks_[0]) == call_.inputs[0].rank();
     if (kind_ == "Softmax" && (has_full_rank || dialect_ == MaskDialect::keras3 || dialect_ == MaskDialect::keras2)) {
       flow_.read = masks_;
-      flow_.manner = dialect_ == MaskDialect::keras2 ? "spreads a row that is masked whole evenly"
-                                                     : "gives zeros for a row that is masked whole";
+      flow_.manner =
+          dialect_ == MaskDialect::keras2 ? spreads_masked_rows : "gives zeros for a row that is masked whole";
     }
     // The Rescaling that would go ahead of it ends masks in Keras 2.
     if (tool_ == MaskDialect::keras2 && kind_ == "UnitNormalization") flow_.fails = input_scale_for(layer_, {2}) != 1;
@@ -96,11 +134,10 @@ class FlowRules {
     for (std::size_t i = 0; i < flow_.outputs.size(); ++i) {
       if (node_.outputs[i].rank() == call_.inputs[0].rank()) flow_.outputs[i] = masks_[0];
     }
-    const Config config = layer_->config();
-    const Config& stepping = kind_ == "Bidirectional" ? config.at("layer").at("config") : config;
-    if (masks_[0] != no_mask && stepping.find("filters") != nullptr && stepping.at("zero_output_for_mask") == true)
-      flow_.manner =
-          dialect_ == MaskDialect::keras2 ? "repeats its output at a masked step" : "gives zeros at a masked step";
+    if (const Config options = stepping_options(); masks_[0] != no_mask && zeroes_masked_steps(options)) {
+      const bool repeats = dialect_ == MaskDialect::keras2 && options.find("filters") != nullptr;
+      flow_.manner = repeats ? repeats_outputs : "gives zeros at a masked step";
+    }
   }
 
   /// Whether the masks differ in rank from one another or from their steps, which Keras does not make up for.

@@ -80,6 +80,7 @@ class MaskPlanner {
     std::optional<MaskGraph> changed;
     if (may_change_) changed.emplace(graph, terms_);
 
+    const bool ends_masks = mask_dialect_of(*model) == MaskDialect::tfjs;
     std::vector<FlowValues> values;
     const auto add_values = [&](FlowValues outputs) {
       for (std::size_t i = 0; changed && i < outputs.size(); ++i) changed->name_value(outputs[i].id, values.size(), i);
@@ -109,6 +110,7 @@ class MaskPlanner {
       const TensorSpec& declared = graph.nodes[i].outputs[0];
       if (declared.dtype != input.spec.dtype || declared.rank() != input.spec.rank()) input.id = ++serial_;
       input.spec = declared;
+      if (ends_masks) input.ours = no_mask;
       add_values({input});
     }
     for (std::size_t index = graph.input_count; index < graph.nodes.size(); ++index) {
@@ -129,7 +131,9 @@ class MaskPlanner {
     PlannedCall end{.inputs = gather(graph.outputs, graph.nodes.size()), .graph = changed ? &*changed : nullptr};
     if (changed) end.node.inputs = changed->outputs();
     for (std::size_t i = 0; i < end.inputs.size(); ++i) {
-      if (!set_mask(end, i, end.inputs[i].ours) && outermost)
+      if (ends_masks) end.inputs[i].ours = no_mask;
+      // TensorFlow.js gives no loss a mask, which changes no prediction.
+      if (!set_mask(end, i, end.inputs[i].ours) && outermost && tool_ != MaskDialect::tfjs)
         refuse(graph.nodes[*graph.outputs[i].node], tool_name_ + " would give the loss another mask for its output");
     }
     if (changed) keep(model, *changed, std::move(end.node.inputs));
@@ -238,6 +242,8 @@ class MaskPlanner {
       return mask_flow(flow, call.masks(&FlowValue::theirs), call.theirs_is_given, tool_, terms_);
     };
     const auto agrees = [&](const MaskFlow& other) {
+      if (tool_ == MaskDialect::tfjs && call.node.layer->class_name() == "BatchNormalization")
+        return true;  // It reads one only to train.
       return !other.fails && other.read == ours.read && other.manner == ours.manner;
     };
 
@@ -287,7 +293,10 @@ class MaskPlanner {
     const layers::TimeDistributedOptions& options = call.node.layer.as<layers::TimeDistributed>()->options();
     const LayerHandle& layer = options.layer;
     const bool keras2 = tool_ != MaskDialect::keras3;
-    const bool takes_mask = takes_mask_argument(layer, tool_);
+    // In TensorFlow.js, a mask goes past the inner layer.
+    const bool ours_goes_past = mask_dialect_of(*call.node.layer) == MaskDialect::tfjs;
+    const bool theirs_goes_past = tool_ == MaskDialect::tfjs;
+    const bool takes_mask = takes_mask_argument(layer, tool_) && !theirs_goes_past;
     const bool ends_masks =
         !takes_mask && !is_among(layer->class_name(), "Embedding Masking") &&
         (!LayerAccess::state(*layer).supports_masking || mask_use(*layer, tool_, {}) == MaskUse::dropped);
@@ -311,13 +320,17 @@ class MaskPlanner {
       set_mask(call, i, fails(x.ours) || is_scaled ? no_mask : x.ours);
       if (fails(x.theirs) || (is_scaled && x.theirs != no_mask))
         refuse(call.node, tool_name_ + " fails on the mask that reaches it");
-      step.inputs.push_back({x.id, of_step(x.spec), fits(x.ours) ? x.ours : no_mask, x.theirs});
+      step.inputs.push_back({x.id, of_step(x.spec), fits(x.ours) && !ours_goes_past ? x.ours : no_mask,
+                             theirs_goes_past ? no_mask : x.theirs});
     }
     const FlowValues inner = follow_call(step);
     const FlowValue& first = call.inputs[0];
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i].ours = mask_of_steps(first.ours, inner[i].ours, options.mask_rules == MaskRules::keras2, call.folded);
-      outputs[i].theirs = mask_of_steps(first.theirs, inner[i].theirs, keras2, call.folded);
+      outputs[i].ours = ours_goes_past ? first.ours
+                                       : mask_of_steps(first.ours, inner[i].ours,
+                                                       options.mask_rules == MaskRules::keras2, call.folded);
+      outputs[i].theirs =
+          theirs_goes_past ? first.theirs : mask_of_steps(first.theirs, inner[i].theirs, keras2, call.folded);
     }
     return outputs;
   }

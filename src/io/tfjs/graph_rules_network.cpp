@@ -1,9 +1,8 @@
 // TensorFlow's products, convolutions, pools, normalization and resizing, with the fused forms.
 #include <algorithm>
-#include <cmath>
 
-#include "core/load_budget.hpp"
 #include "io/tfjs/graph_rules.hpp"
+#include "layers/corner_sampling.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
@@ -138,39 +137,13 @@ Values tf_batch_norm(const NodeCall& call) {
   return in_format_of(call, batch_norm(x, call.tensor(1), call.tensor(2), call.tensor(3), call.tensor(4), options));
 }
 
-// TensorFlow 1's placement of pixels: the first ones coincide, and with `align_corners` the last ones too.
-Tensor resize_from_corner(const Tensor& x, int axis, std::int64_t size, bool align_corners, bool nearest) {
-  const std::int64_t last = x.dim(axis) - 1;
-  const std::int64_t shared = align_corners && size > 1 ? 1 : 0;
-  const float scale = static_cast<float>(x.dim(axis) - shared) / static_cast<float>(size - shared);
-  LoadBudget::spend(size, 2 * sizeof(std::int64_t) + sizeof(float));
-  std::vector<std::int64_t> below;
-  std::vector<std::int64_t> above;
-  std::vector<float> shares;
-  for (std::int64_t i = 0; i < size; ++i) {
-    const float place = static_cast<float>(i) * scale;
-    below.push_back(std::min(static_cast<std::int64_t>(nearest && align_corners ? std::round(place) : place), last));
-    above.push_back(std::min(below.back() + 1, last));
-    shares.push_back(place - static_cast<float>(below.back()));
-  }
-  Tensor first = take(x, tensor(below), axis);
-  if (nearest) return first;
-  return first +
-         (take(x, tensor(above), axis) - first) * tensor(shares, Shape::filled(x.rank() - axis, 1).with(0, size));
-}
-
 Values tf_resize(const NodeCall& call) {
   const Shape size = op_graph::to_shape(call.integers(1));
   const bool nearest = call.node.type == "ResizeNearestNeighbor";
-  Tensor x = cast(call.tensor(), DType::float32);
+  const Tensor x = cast(call.tensor(), DType::float32);
   if (call.flag("half_pixel_centers"))
     return resize(x, size, {nearest ? Interpolation::nearest : Interpolation::bilinear});
-  for (const int axis : {1, 2}) {
-    const std::int64_t wanted = size.at(axis - 1);
-    if (wanted < 1 || wanted > (1 << 23)) throw ValueError("cannot resize to {}", Axes(size));
-    x = resize_from_corner(x, axis, wanted, call.flag("align_corners"), nearest);
-  }
-  return x;
+  return resize_from_corner(x, size, {call.flag("align_corners"), nearest, DType::float32});
 }
 
 Values tf_lrn(const NodeCall& call) {

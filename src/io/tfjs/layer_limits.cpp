@@ -34,10 +34,6 @@ constexpr std::string_view tfjs_initializers =
 constexpr std::string_view tfjs_channels_first =
     "Conv2D DepthwiseConv2D MaxPooling2D AveragePooling2D GlobalMaxPooling2D GlobalAveragePooling2D Flatten Cropping2D "
     "UpSampling2D";
-// These drop a mask that Keras uses or passes on.
-constexpr std::string_view tfjs_without_masks =
-    "GlobalAveragePooling1D Softmax LeakyReLU ELU ThresholdedReLU Add Multiply Average Maximum Minimum Concatenate "
-    "Sequential Functional";
 
 // An option that works with one value only. Empty `classes` are all.
 struct FixedOption {
@@ -56,8 +52,7 @@ const std::vector<FixedOption>& tfjs_fixed_options() {
                                                 {"DepthwiseConv2D Conv2DTranspose Conv3DTranspose", "dilation_rate", 1},
                                                 {"ReLU", "negative_slope", 0},
                                                 {"ReLU", "threshold", 0},
-                                                {"ELU", "alpha", 1},
-                                                {"UpSampling2D", "interpolation", "nearest"}};
+                                                {"ELU", "alpha", 1}};
   return options;
 }
 
@@ -120,6 +115,29 @@ void require_tfjs_options(const std::string& kind, const Config& config) {
                          (key == "dtype" && value == "float64");
     if (lacking) throw ValueError("TensorFlow.js lacks the option {} = {}", key, value);
   }
+}
+
+// Its bilinear pixels are not centred as Keras's are.
+void adapt_upsampling(Config& entry) {
+  Config& config = mutable_at(entry, "config");
+  if (config.erase("as_tfjs")) return keras::set_extra(entry, "config", Config::object({{"as_tfjs", true}}));
+  if (config.at("interpolation") != "nearest")
+    throw ValueError("TensorFlow.js lacks the option interpolation = {}", config.at("interpolation"));
+}
+
+// Many of its layers take no integers. Its `predict` casts an input to the dtype that the model declares.
+void adapt_input(Config& entry) {
+  Config& config = mutable_at(entry, "config");
+  if (config.at("dtype") == "float32") return;
+  keras::set_extra(entry, "config", Config::object({{"dtype", config.at("dtype")}}));
+  config.set("dtype", "float32");
+}
+
+// It compares the sizes of the two axes without counting either from the end.
+void adapt_dot(Config& config, const Shapes& inputs) {
+  Config& axes = mutable_at(config, "axes");
+  for (std::size_t i = 0; axes.is_list() && i < std::min(inputs.size(), axes.as_list().size()); ++i)
+    axes.as_list()[i] = normalize_axis("axes", axes.as_list()[i].as_integer(), inputs[i].rank());
 }
 
 void require_tfjs_name(const std::string& name) {
@@ -241,11 +259,9 @@ class LayerAdapter {
   LayerAdapter(const keras::LayerTree& model, keras::Problems& problems, const keras::Warn& warn)
       : problems_(problems), warn_(warn) {
     keras::for_each_layer(model, [&](const keras::LayerTree& node) {
-      if (node.kind == "Masking" || (node.kind == "Embedding" && node.layer->config().at("mask_zero") == true))
-        has_masks_ = true;
       if (&node == &model || node.layer->build_shapes().empty()) return;
       // Nested models may each have a layer of one name.
-      inputs_[node.layer->name()].push_back(node.layer->build_shapes().front());
+      inputs_[node.layer->name()].push_back(node.layer->build_shapes());
     });
   }
 
@@ -262,7 +278,7 @@ class LayerAdapter {
     const std::string kind = text_of(entry, "class_name");
     Config& config = mutable_at(entry, "config");
     int rank = 0;
-    for (const Shape& input : inputs_[text_of(config, "name")]) rank = std::max(rank, input.rank());
+    for (const Shapes& inputs : inputs_[text_of(config, "name")]) rank = std::max(rank, inputs.front().rank());
     if (keras::is_model_entry(entry)) {
       ImplicitMasks(mutable_at(config, "layers").as_list()).restore(value_of(config, "output_layers"));
       for (Config& layer : mutable_at(config, "layers").as_list()) adapt(layer);
@@ -271,6 +287,8 @@ class LayerAdapter {
       }
     } else if (is_among(kind, tfjs_layer_classes)) {
       adapt_options(kind, config, rank);
+      if (kind == "UpSampling2D") adapt_upsampling(entry);
+      if (kind == "InputLayer") adapt_input(entry);
       adapt_weight_functions(entry, warn_);
     } else {
       throw ValueError("TensorFlow.js has no such layer");
@@ -278,11 +296,6 @@ class LayerAdapter {
     require_tfjs_name(text_of(entry.at("config"), "name"));
     if (entry.find("shared_object_id") != nullptr)
       throw ValueError("in TensorFlow.js, two models cannot share a layer");
-    // Only a sequence can still have its mask.
-    const bool zeroes_masked =
-        kind == "Bidirectional" && value_of(entry.at("config").at("layer").at("config"), "return_sequences") == true;
-    if (has_masks_ && rank >= 3 && (zeroes_masked || is_among(kind, tfjs_without_masks)))
-      throw ValueError("TensorFlow.js treats a mask otherwise there");
     if (Config* nodes = entry.find("inbound_nodes")) {
       for (Config& node : nodes->as_list()) adapt_call(node);
     }
@@ -297,9 +310,11 @@ class LayerAdapter {
     const bool several_axes = axis.is_list() && axis.as_list().size() > 1;
     if (!last_axis && (kind == "BatchNormalization" || (kind == "Softmax" && !several_axes)))
       throw ValueError("TensorFlow.js lacks the option axis = {}", axis);
-    if (const Shapes& inputs = inputs_[text_of(config, "name")]; kind == "Reshape" && inputs.size() == 1)
-      adapt_reshape(config, inputs.front());
-    if (kind == "InputLayer" && is_among(text_of(config, "dtype"), "int64 uint8")) config.set("dtype", "int32");
+    if (const std::vector<Shapes>& builds = inputs_[text_of(config, "name")]; builds.size() == 1) {
+      if (kind == "Reshape") adapt_reshape(config, builds.front().front());
+      if (kind == "Dot") adapt_dot(config, builds.front());
+      if (kind == "Concatenate" && last_axis) config.set("axis", -1);
+    }
     if (kind == "Bidirectional") adapt_bidirectional(config);
 
     for (const std::string_view key : {"layer", "cell"}) {
@@ -309,8 +324,7 @@ class LayerAdapter {
 
   keras::Problems& problems_;
   const keras::Warn& warn_;
-  bool has_masks_ = false;
-  std::map<std::string, Shapes> inputs_;  // By name, the shape of each layer's first input.
+  std::map<std::string, std::vector<Shapes>> inputs_;  // By name, the shapes that each layer was built for.
 };
 
 }  // namespace

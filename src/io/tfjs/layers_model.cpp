@@ -7,6 +7,11 @@
 
 #include "io/keras/describe.hpp"
 #include "io/keras/training.hpp"
+#include "io/keras/upgrade.hpp"
+#include "io/tfjs/executor_walk.hpp"
+#include "io/tfjs/native_layers.hpp"
+#include "io/tfjs/start_gates.hpp"
+#include "layers/layer_state.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
@@ -15,20 +20,6 @@ namespace {
 
 using keras::text_of;
 using keras::value_of;
-
-// TensorFlow.js writes null for an option that was never set. Only for `merge_mode` is null a choice.
-Config without_unset_options(const Config& model) {
-  return keras::rewritten(model, [](Config& value) {
-    Config* config = value.find("config");
-    if (config == nullptr || !config->is_object()) return false;
-    std::vector<std::string> unset;
-    for (const auto& [key, option] : config->as_object()) {
-      if (option.is_null() && key != "merge_mode") unset.push_back(key);
-    }
-    for (const std::string& key : unset) config->erase(key);
-    return false;
-  });
-}
 
 // A slot that TensorFlow.js keeps for a weight.
 struct TfjsSlot {
@@ -109,17 +100,47 @@ std::string tfjs_weight_name(const WeightPath& path) {
   return name + (depthwise ? "/depthwise_" : "/") + path.leaf();
 }
 
+ExecutorFindings findings_for(const Config& model) {
+  keras::Problems told_before;
+  return walk_as_executor(keras::upgrade_model(model, {2}, told_before));
+}
+
+// Adds gates, with their weights, where they make TensorFlow.js run the model as we do, and the rest to `problems`.
+void adapt_to_executor(keras::Description& model, NamedTensors& weights, keras::Problems& problems) {
+  ExecutorFindings findings = findings_for(model.entry);
+  std::map<std::string, const keras::LayerTree*> ungated;
+  keras::for_each_layer(model.tree, [&](const keras::LayerTree& node) {
+    if (findings.masked_with_state.contains(node.layer->name()) && mask_dialect_of(*node.layer) != MaskDialect::tfjs)
+      ungated.emplace(node.layer->name(), &node);
+  });
+  for (const auto& [name, node] : ungated) {
+    if (add_start_gate(model.entry, name, node->layer->build_shapes().front().back(), weights)) continue;
+    problems.add(
+        fmt::format("layer '{}' ({}): TensorFlow.js gives its initial state, not zeros, for masked steps at the start",
+                    name, node->kind));
+  }
+  if (!ungated.empty()) findings = findings_for(model.entry);
+  findings.differences.merge(findings.failures);
+  for (const std::string& problem : findings.differences) problems.add(problem);
+}
+
 }  // namespace
 
 Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::Warn& warn) {
   const Config& topology = artifacts.json.at("modelTopology");
   const std::string version = text_of(topology, "keras_version");
-  const Config& config = topology.find("model_config") != nullptr ? topology.at("model_config") : topology;
-  keras::SavedConfigs saved{.model = version.starts_with("tfjs") ? without_unset_options(config) : config,
-                            .dialect = {version.starts_with("3.")   ? 3
-                                        : version.starts_with("1.") ? 1
-                                                                    : 2},
+  const bool is_native = version.starts_with("tfjs");
+  keras::SavedConfigs saved{.model = topology.find("model_config") != nullptr ? topology.at("model_config") : topology,
+                            .dialect = {.major = version.starts_with("3.")   ? 3
+                                                 : version.starts_with("1.") ? 1
+                                                                             : 2,
+                                        .tfjs = is_native},
                             .place = "entry 'modelTopology'"};
+  std::vector<StoredWeight> weights = artifacts.weights;
+  keras::within(saved.place, [&] {
+    if (is_native) saved.model = from_native_layers(saved.model);
+    remove_start_gates(saved.model, weights);
+  });
   if (compile) {
     saved.training = value_of(topology, "training_config");
     if (const Config& own = value_of(artifacts.json, "trainingConfig"); saved.training.is_null() && !own.is_null()) {
@@ -127,7 +148,16 @@ Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::W
     }
   }
   const keras::LayerTree tree = keras::assemble_saved(saved);
-  assign_named_weights(tree, artifacts.weights);
+  if (is_native) {
+    keras::Problems problems;
+    for (const std::string& difference : findings_for(saved.model).differences) problems.add(difference);
+    if (!problems.empty()) throw FileError("tinyml cannot compute the model as TensorFlow.js does:{}", problems.list());
+    // Masks go into and out of nested models, and end only with the whole.
+    keras::for_each_layer(tree, [&](const keras::LayerTree& node) {
+      if (&node != &tree && node.layer.is<Model>()) LayerAccess::state(*node.layer).mask_dialect = MaskDialect::own;
+    });
+  }
+  assign_named_weights(tree, weights);
   Model model = tree.layer.as<Model>();
   if (model.compiled()) read_tfjs_optimizer_state(artifacts.optimizer_weights, tree, warn);
   return model;
@@ -135,7 +165,7 @@ Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::W
 
 PendingWrite prepare_layers_model(const Model& model, const std::filesystem::path& path, bool with_training,
                                   const keras::Warn& warn) {
-  const keras::Dialect dialect{2};
+  const keras::Dialect dialect{.major = 2, .tfjs = true};
   keras::Problems problems;
   keras::Description description = keras::describe_model(model, dialect, problems, warn);
   if (problems.empty()) adapt_to_tfjs(description.entry, description.tree, problems, warn);
@@ -148,6 +178,7 @@ PendingWrite prepare_layers_model(const Model& model, const std::filesystem::pat
     if (!names.insert(name).second)
       problems.add(fmt::format("layer '{}': another layer with weights has its name", name.substr(0, name.rfind('/'))));
   }
+  if (problems.empty()) adapt_to_executor(description, weights, problems);
   Config topology = Config::object(
       {{"keras_version", keras::keras2_release}, {"backend", "tensorflow"}, {"model_config", description.entry}});
   if (with_training) topology.set("training_config", keras::describe_training(model, dialect, problems, warn));

@@ -42,6 +42,17 @@ export function folderSource(folder) {
   return tf.io.http('model/model.json', { fetchFunc });
 }
 
+/** Saves a layers model as TensorFlow.js does, with its optimizer if it has one. */
+export async function saveLayersModel(model, folder) {
+  fs.mkdirSync(folder, { recursive: true });
+  await model.save(tf.io.withSaveHandler(({ weightSpecs, weightData, ...json }) => {
+    json.weightsManifest = [{ paths: ['./weights.bin'], weights: weightSpecs }];
+    fs.writeFileSync(path.join(folder, 'model.json'), JSON.stringify(json));
+    fs.writeFileSync(path.join(folder, 'weights.bin'), Buffer.from(weightData));
+    return {};
+  }), { includeOptimizer: true });
+}
+
 /** Throws unless each number is within 1e-4 * (1 + |expected|). */
 export function compare(what, actual, expected) {
   if (String(actual.shape) !== String(expected.shape)) {

@@ -45,5 +45,14 @@ void require_images(const Shape& shape);
 /// Channels-last images with an equal border on two opposite sides that gives them those proportions.
 [[nodiscard]] Tensor pad_to_proportions(const Tensor& images, std::int64_t height, std::int64_t width, double value);
 
+/// The layers of TensorFlow.js, on channels-last batches.
+[[nodiscard]] Tensor bilinear_as_tfjs(const Tensor& images, const Shape& size);
+[[nodiscard]] Tensor center_crop_as_tfjs(const Tensor& images, std::int64_t height, std::int64_t width);
+
+/// Keras has no such option, so it is written only where it is set.
+inline void describe_as_tfjs(OptionVisitor& option, bool& as_tfjs) {
+  if (option.reading() || as_tfjs) option("as_tfjs", as_tfjs);
+}
+
 }  // namespace detail
 }  // namespace tinyml
