@@ -105,6 +105,13 @@ TEST_CASE("layers that only TensorFlow.js has give its outputs, also in another 
   check_tfjs_outputs(load_model(scratch.file("m.onnx")), folder);
 }
 
+TEST_CASE("a concatenation is written without a negative axis, which TensorFlow.js takes for the last", "[tfjs]") {
+  const Tensors x{Input({.shape = {2, 3}}), Input({.shape = {2, 3}})};
+  const TempDirectory folder;
+  save_model(Model(x, layers::Concatenate({.axis = -2}).call_all(x)), folder.path());
+  CHECK_THAT(to_string(detail::parse_json(read_file(folder.file("model.json")))), Catch::Contains(R"("axis":1)"));
+}
+
 TEST_CASE("stacked cells from TensorFlow.js have its order of states", "[tfjs]") {
   const fs::path folder = tfjs_test_path("tfjs") / GENERATE("saved_stacked_cells", "saved_stacked_states");
   check_tfjs_outputs(load_model(folder), folder);

@@ -315,6 +315,12 @@ class LayerAdapter {
       if (kind == "Dot") adapt_dot(config, builds.front());
       if (kind == "Concatenate" && last_axis) config.set("axis", -1);
     }
+    // It takes every negative axis for the last.
+    if (kind == "Concatenate" && axis.as_integer() < -1) {
+      if (inputs_[text_of(config, "name")].size() != 1)
+        throw ValueError("TensorFlow.js lacks the option axis = {}", axis);
+      config.set("axis", axis.as_integer() + rank);
+    }
     if (kind == "Bidirectional") adapt_bidirectional(config);
 
     for (const std::string_view key : {"layer", "cell"}) {

@@ -92,6 +92,9 @@ void upgrade_native_layer(Config& entry) {
   if (kind == "CenterCrop" || (kind == "UpSampling2D" && text_of(config, "interpolation") == "bilinear"))
     config.set("as_tfjs", true);
   if (kind == "Resizing") throw ValueError("{}: TensorFlow.js cannot run it in a model", keras::label_of(entry));
+  // It takes every negative axis for the last.
+  if (const Config& axis = value_of(config, "axis"); kind == "Concatenate" && axis.is_number() && axis.as_real() < 0)
+    config.set("axis", -1);
   if (kind == "BatchNormalization") config.set("fused", false);
   if (kind == "SeparableConv2D" && text_of(config, "data_format") == "channels_first" &&
       (value_of(config, "use_bias") != false || text_of(config, "activation").ends_with("softmax"))) {

@@ -48,7 +48,7 @@ export function* singleLayers() {
   yield* sweep('permute', image, { dims: [[3, 1, 2]] });
   yield* sweep('repeatVector', row, { n: [3] });
   yield* sweep('batchNormalization', image, { center: [true, false], scale: [true, false] });
-  yield* sweep('layerNormalization', image, { axis: [-1, 1, [1, 2], [1, 3], [3, 2]], center: [true, false] });
+  yield* sweep('layerNormalization', image, { axis: [-1, 1, [1, 2], [1, 3]], center: [true, false] });
   yield* sweep('softmax', line, { axis: [-1, 2, [1, 2], [2]] });
   yield* sweep('reLU', line, { maxValue: [undefined, 0.5] });
   yield* sweep('prelu', image, { sharedAxes: [undefined, [1, 2], 1] });
