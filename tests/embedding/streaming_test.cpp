@@ -71,7 +71,8 @@ TEST_CASE("an output without time is that of the sequence so far", "[embedding]"
 TEST_CASE("a model for one number of steps streams as the same layers do for any", "[embedding]") {
   const std::int64_t block = GENERATE(1, 4);
   const std::int64_t batch = GENERATE(1, 2);
-  const Sequential layers(Input({.shape = {open_dim, 8}}), layers::Conv1D({.filters = 4, .kernel_size = 3, .padding = Padding::causal}),
+  const Sequential layers(Input({.shape = {open_dim, 8}}),
+                          layers::Conv1D({.filters = 4, .kernel_size = 3, .padding = Padding::causal}),
                           layers::TimeDistributed({.layer = layers::Dense({.units = 3})}),
                           layers::GRU({.units = 2, .return_sequences = true}));
   const Tensor x = uniform_data({batch, 12, 8});

@@ -277,6 +277,16 @@ TEST_CASE("the user's classes save and load once they are registered", "[model_f
   CHECK_ERROR(reopened(network, "m.h5"), ValueError, network.name());
 }
 
+TEST_CASE("Keras 3 is told a size that EinsumDense leaves open, which a later layer may need", "[model_files]") {
+  const layers::EinsumDense einsum({.equation = "abc,cd->abd", .output_shape = {open_dim, 4}, .name = "einsum"});
+  const TempDirectory folder;
+  save_model(Sequential(Input({.shape = {5, 3}}), einsum), folder.file("m.keras"));
+  const std::vector<detail::ZipEntry> entries = entries_of_archive(folder.file("m.keras"));
+  const Config saved = detail::parse_json(std::ranges::find(entries, "config.json", &detail::ZipEntry::name)->text);
+  CHECK(saved.at("config").at("layers").as_list().back().at("config").at("output_shape") == Config::list({5, 4}));
+  CHECK(load_model(folder.file("m.keras")).get_layer("einsum")->config() == einsum->config());
+}
+
 TEST_CASE("raw ops save as Keras's op layers", "[model_files]") {
   const Tensor x = Input({.shape = {3, 4}});
   const Tensor h = layers::Dense({.units = 4})(x);

@@ -6,6 +6,8 @@
 #include "io/keras/least_lengths.hpp"
 #include "io/keras/recurrent_layers.hpp"
 #include "layers/layer_state.hpp"
+#include "layers/symbolic.hpp"
+#include "tinyml/layers/einsum_dense.hpp"
 #include "tinyml/layers/wrappers.hpp"
 
 namespace tinyml::detail::keras {
@@ -137,6 +139,21 @@ void describe_time_distributed(Config& entry, const layers::TimeDistributed& lay
   }
 }
 
+// To Keras 3, a size that EinsumDense leaves open stays unknown, and a later layer that needs it cannot be built.
+void describe_known_sizes(Config& entry, const layers::EinsumDense& layer) {
+  const Shape& stated = layer->options().output_shape;
+  std::optional<Shape> known;
+  for (const std::shared_ptr<SymbolicNode>& call : symbolic_calls_of(*layer)) {
+    const Shape& output = call->outputs.front().shape;
+    if (layer->options().equation.find("...") != std::string::npos || (known && *known != output.slice(1))) return;
+    known = output.slice(1);
+  }
+  if (!known || *known == stated) return;
+  set_extra(entry, "config",
+            Config(extra_of(entry, "config")).set("output_shape", entry.at("config").at("output_shape")));
+  mutable_at(entry, "config").set("output_shape", OptionCodec<Shape>::write(*known));
+}
+
 // Keras 3 trains a layer by its own flag, and Keras 2 only if the wrapper around it is trainable too.
 void describe_wrapper_flag(Config& entry, const LayerHandle& layer) {
   const Variables weights = layer->weights();
@@ -180,6 +197,7 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
     }
   }
   if (!keras2) {
+    if (layer.is<layers::EinsumDense>()) describe_known_sizes(entry, layer.as<layers::EinsumDense>());
     to_keras3(entry);
     return entry;
   }
