@@ -115,6 +115,12 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   if (strategy.is_chief()) require_fit_outputs(arguments);
   const Model model = open_for_training(arguments);
   if (strategy.is_chief() && model.built()) require_savable(model, arguments.save);
+  if (!arguments.no_shuffle && !model.is_batched()) {
+    throw UsageError(
+        fmt::format("the first axis of '{}' is not known to count independent samples, so it cannot be shuffled; with "
+                    "--no-shuffle, each --batch_size rows are one input",
+                    arguments.run.model));
+  }
   model.set_strategy(strategy);
   const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
                                                  .targets = arguments.targets,
