@@ -118,7 +118,7 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   if (!arguments.no_shuffle && !model.is_batched()) {
     throw UsageError(
         fmt::format("the first axis of '{}' is not known to count independent samples, so it cannot be shuffled; with "
-                    "--no-shuffle, each --batch_size rows are one input",
+                    "--no-shuffle, each --batch-size rows are one input",
                     arguments.run.model));
   }
   model.set_strategy(strategy);

@@ -106,7 +106,8 @@ Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
 
 Dataset stream_batches(const Model& model, const SampleFiles& files) {
   const TensorSpecs specs = specs_for_files(model, files);
-  const std::optional<std::int64_t> seed = files.shuffle ? std::optional(random::make_seed()) : std::nullopt;
+  std::optional<std::int64_t> seed;
+  if (files.shuffle) seed = random::make_seed();
   std::vector<SampleFile> opened;
   Dataset::Parts parts;
   for (std::size_t i = 0; i < files.inputs.size(); ++i) {
