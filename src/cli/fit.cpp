@@ -98,6 +98,13 @@ Config describe_run(const FitArguments& arguments, const Model& model) {
         data.add(block.data(), file.gcount());
     }
   }
+  // How the files are read decides the data too.
+  const io::CsvOptions& csv = arguments.csv;
+  const auto text_of = [](const auto& option) { return option ? fmt::to_string(*option) : std::string(); };
+  const std::string reading =
+      fmt::format("{}|{}|{}|{}|{}|{}|{}", text_of(csv.header), text_of(csv.delimiter), text_of(csv.decimal),
+                  csv.skip_rows, text_of(csv.missing_value), text_of(csv.thousands), text_of(csv.skip_blank_rows));
+  data.add(reading.data(), std::ssize(reading));
   const RunArguments& run = arguments.run;
   const bool drawn_anew = run.model.starts_with("zoo:") && run.weights.empty() && !run.seeded;
   Checksum weights;
@@ -115,12 +122,6 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   if (strategy.is_chief()) require_fit_outputs(arguments);
   const Model model = open_for_training(arguments);
   if (strategy.is_chief() && model.built()) require_savable(model, arguments.save);
-  if (!arguments.no_shuffle && !model.is_batched()) {
-    throw UsageError(
-        fmt::format("the first axis of '{}' is not known to count independent samples, so it cannot be shuffled; with "
-                    "--no-shuffle, each --batch-size rows are one input",
-                    arguments.run.model));
-  }
   model.set_strategy(strategy);
   const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
                                                  .targets = arguments.targets,

@@ -1,6 +1,7 @@
 #include "core/premises.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace tinyml::detail {
@@ -12,7 +13,7 @@ constinit thread_local Premises::Collector* premise_collector = nullptr;
 }  // namespace
 
 void Setting::rely_on() const {
-  if (premise_collector != nullptr) premise_collector->cells_.insert(cell_);
+  if (premise_collector != nullptr) premise_collector->cells_.try_emplace(cell_, *cell_);
 }
 
 bool Setting::is_on() const {
@@ -21,11 +22,13 @@ bool Setting::is_on() const {
 }
 
 void Setting::set(bool on) const {
+  rely_on();
   const std::uint64_t value = on ? 1 : 0;
   if (cell_->exchange(value) != value) ++setting_changes;
 }
 
 void Setting::advance() const {
+  if (premise_collector != nullptr) premise_collector->builds_ = true;
   ++*cell_;
   ++setting_changes;
 }
@@ -35,9 +38,9 @@ Premises::Collector::~Collector() { premise_collector = outer_; }
 
 Premises Premises::Collector::finish() const {
   Premises result;
-  result.checked_at_ = setting_changes;
   result.premises_.reserve(cells_.size());
-  for (const std::shared_ptr<Setting::Cell>& cell : cells_) result.premises_.push_back({cell, *cell});
+  for (const auto& [cell, first] : cells_) result.premises_.push_back({cell, builds_ ? cell->load() : first});
+  result.checked_at_ = std::numeric_limits<std::uint64_t>::max();
   return result;
 }
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <unordered_set>
+#include <unordered_map>
 #include <vector>
 
 namespace tinyml::detail {
@@ -42,13 +42,15 @@ class Premises {
     Collector& operator=(const Collector&) = delete;
     ~Collector();
 
-    /// With the values that they have now, since the traced code may itself build layers or freeze them.
+    /// With the values that the traced code found, as it may itself freeze a layer each time. If it has built layers,
+    /// which it does only once, with those that they have now.
     [[nodiscard]] Premises finish() const;
 
    private:
     friend class Setting;
 
-    std::unordered_set<std::shared_ptr<Setting::Cell>> cells_;
+    std::unordered_map<std::shared_ptr<Setting::Cell>, std::uint64_t> cells_;  ///< With the values that they first had.
+    bool builds_ = false;
     Collector* outer_;
   };
 

@@ -47,6 +47,14 @@ class CloneSession {
         from.sublayers.size() != to.sublayers.size()) {
       throw StateError("{}: cannot be cloned: made again from its options, it has other weights or layers", from.name);
     }
+    for (std::size_t i = 0; i < from.weights.size(); ++i) {
+      const Variable& weight = from.weights[i].variable;
+      if (!from.weights[i].adopted || weight.id() != to.weights[i].variable.id()) continue;
+      throw StateError(
+          "{}: cannot be cloned, as the copy would train the same variable '{}'; make it with `add_weight`, or not "
+          "trainable",
+          from.name, weight.name());
+    }
     to.trainable.set(from.trainable.is_on());
     for (std::size_t i = 0; i < from.weights.size(); ++i) copy_value(from.weights[i].variable, to.weights[i].variable);
     for (std::size_t i = 0; i < from.state_variables.size(); ++i) {

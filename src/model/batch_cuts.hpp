@@ -12,18 +12,18 @@ namespace tinyml::detail {
 
 class BatchCuts {
  public:
-  /// Whether batches of these specs, one after another, give what `infer` is to give for all their samples.
-  [[nodiscard]] bool allows(FunctionRef<Tensors(TensorSpan)> infer, const TensorSpecs& batch) {
+  /// As `first_axis_of`.
+  [[nodiscard]] FirstAxis ask(FunctionRef<Tensors(TensorSpan)> infer, const TensorSpecs& batch, std::int64_t samples) {
     const ForkGuard fork_guard;
     const std::scoped_lock lock(mutex_);
     for (const Verdict& verdict : known_) {
-      if (verdict.batch == batch && verdict.premises.hold()) return verdict.allowed;
+      if (verdict.batch == batch && verdict.samples == samples && verdict.premises.hold()) return verdict.axis;
     }
     const Premises::Collector premises;
-    const bool allowed = first_axis_of(infer, batch) != FirstAxis::not_proven;
+    const FirstAxis axis = first_axis_of(infer, batch, samples);
     if (known_.size() == most_known) known_.erase(known_.begin());
-    known_.push_back({batch, premises.finish(), allowed});
-    return allowed;
+    known_.push_back({batch, samples, premises.finish(), axis});
+    return axis;
   }
 
   void forget() {
@@ -34,8 +34,9 @@ class BatchCuts {
  private:
   struct Verdict {
     TensorSpecs batch;
+    std::int64_t samples;
     Premises premises;
-    bool allowed;
+    FirstAxis axis;
   };
 
   static constexpr std::size_t most_known = 64;

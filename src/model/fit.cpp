@@ -273,12 +273,9 @@ History fit_batches(const Model& model, const std::shared_ptr<Trainer>& trainer,
   return run.train(batches, samples, validation ? &*validation : nullptr, options);
 }
 
-/// Whether the first axis may be cut and shuffled. A model of layers declares it to be samples, and a graph of ops
-/// does not say.
-bool counts_samples(const Model& model, TensorSpan x, std::int64_t batch_size) {
-  const detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
-  if (runtime.op_network == nullptr || batch_size < 1) return true;
-  return runtime.may_cut(detail::batch_specs(x, batch_size));
+/// A model of layers declares its first axis to be samples, and a graph of ops does not say.
+bool takes_time_first(const Model& model, TensorSpan x) {
+  return detail::ModelRuntime::of(static_cast<const Network&>(*model)).takes_time_first(x);
 }
 
 History fit_tensors(const Model& model, const std::shared_ptr<Trainer>& trainer, TensorSpan x, TensorSpan y,
@@ -286,10 +283,10 @@ History fit_tensors(const Model& model, const std::shared_ptr<Trainer>& trainer,
   check_fit_options(options);
   const std::int64_t count = detail::sample_count("fit", x, y, options.sample_weight);
   const bool is_cut = options.shuffle || count > options.batch_size || options.validation_split > 0;
-  if (is_cut && count > 1 && !counts_samples(model, x, options.batch_size)) {
+  if (is_cut && takes_time_first(model, x)) {
     throw ValueError(
-        "fit: the first axis of the model '{}' is not known to count independent samples, so it cannot be shuffled or "
-        "cut; give a Dataset of your own batches, or call train_on_batch",
+        "fit: the model '{}' takes its first axis for time, so that cannot be shuffled or cut; give a Dataset of your "
+        "own batches, or call train_on_batch",
         model.name());
   }
   Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
@@ -399,7 +396,7 @@ Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options)
     const auto use = runtime().use_trainer("evaluate", StepKind::test);
     const Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
     const std::int64_t count = detail::sample_count("evaluate", x, y, options.sample_weight);
-    const bool whole = count > options.batch_size && !counts_samples(*this, x, options.batch_size);
+    const bool whole = count > options.batch_size && options.batch_size > 0 && takes_time_first(*this, x);
     return evaluate_batches(*this, use.trainer,
                             detail::batches_of("evaluate", samples, whole ? count : options.batch_size), options);
   });

@@ -94,7 +94,7 @@ bool Model::is_batched() const {
     if (spec.rank() == 0) return false;
     std::replace(spec.shape.begin(), spec.shape.end(), open_dim, PredictOptions().batch_size);
   }
-  return runtime().may_cut(batch);
+  return runtime().may_cut(batch, detail::many_samples);
 }
 
 std::vector<std::string> Model::input_names() const {

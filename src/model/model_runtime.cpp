@@ -86,10 +86,22 @@ GraphFunction::Results ModelRuntime::predict(TensorSpan x) const {
   return outputs;
 }
 
-bool ModelRuntime::may_cut(const TensorSpecs& batch) const {
+bool ModelRuntime::may_cut(const TensorSpecs& batch, std::int64_t samples) const {
   if (op_network != nullptr && (op_network->needs_values() || op_network->fixes_first_axis()))
     return op_network->is_batched();
-  return always_cuts || cuts_.allows([this](TensorSpan x) { return infer(x); }, batch);
+  const Shapes& declared = LayerAccess::state(network_).build_shapes;
+  const bool is_declared = op_network == nullptr && network_.built() && !declared.empty() &&
+                           !declared.front().empty() && declared.front().front() == batch.front().shape.front();
+  if (always_cuts || (is_declared && network_.topology({}) != nullptr)) return true;
+  const FirstAxis axis = cuts_.ask([this](TensorSpan x) { return infer(x); }, batch, samples);
+  return axis == FirstAxis::apart || axis == FirstAxis::one_size;
+}
+
+bool ModelRuntime::takes_time_first(TensorSpan x) const {
+  if (op_network == nullptr || op_network->needs_values() || x.front().dim(0) < 2) return false;
+  const std::int64_t steps = x.front().dim(0);
+  const TensorSpecs part = batch_specs(x, op_network->fixes_first_axis() ? steps : std::min<std::int64_t>(steps, 8));
+  return cuts_.ask([this](TensorSpan inputs) { return infer(inputs); }, part, steps) == FirstAxis::sequence;
 }
 
 std::vector<std::string> ModelRuntime::output_names(const Network& network, std::size_t count) {

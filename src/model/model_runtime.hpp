@@ -45,8 +45,10 @@ class ModelRuntime {
   void forget_graphs();
 
   [[nodiscard]] GraphFunction::Results predict(TensorSpan x) const;
-  /// Whether `predict` may cut its input into batches of these specs.
-  [[nodiscard]] bool may_cut(const TensorSpecs& batch) const;
+  /// Whether `predict` may cut so many samples into batches of these specs.
+  [[nodiscard]] bool may_cut(const TensorSpecs& batch, std::int64_t samples) const;
+  /// Whether the network is a graph of ops that goes along the first axis of such inputs as along time.
+  [[nodiscard]] bool takes_time_first(TensorSpan x) const;
   [[nodiscard]] const GraphFunction& inference() const { return inference_; }
   /// Null unless the strategy has several replicas.
   [[nodiscard]] const std::shared_ptr<ReplicatedFunction>& replicated_inference() const { return replicated_; }

@@ -27,8 +27,21 @@ std::optional<std::int64_t> batch_size_for(const detail::ModelRuntime& runtime, 
   if (options.batch_size < 1) return options.batch_size;  // Which is refused.
 
   const bool replicated = runtime.replicated_inference() != nullptr;
-  if ((replicated || samples > options.batch_size) && runtime.may_cut(detail::batch_specs(x, options.batch_size)))
-    return options.batch_size;
+  const auto may_cut = [&](std::int64_t size) {
+    return runtime.may_cut(detail::batch_specs(x, size),
+                           replicated ? std::max(detail::many_samples, size + 1) : samples);
+  };
+  // Who counts batches means there to be some.
+  if (options.steps && runtime.op_network == nullptr) return options.batch_size;
+  if (options.batch_size == 1 && samples > 1 && may_cut(1)) return 1;
+  if ((replicated || samples > options.batch_size) && may_cut(std::max<std::int64_t>(options.batch_size, 2))) {
+    // Code may treat an axis of size 1 in its own way, as `squeeze` does. Then no batch gets a lone sample.
+    std::int64_t size = options.batch_size;
+    const auto leaves_one = [&] { return size == 1 || samples % size == 1; };
+    if (replicated || !leaves_one() || may_cut(1)) return size;
+    while (size < samples && leaves_one()) ++size;
+    return size;
+  }
   const bool watched = options.verbose != 0 || options.steps || !options.callbacks.empty();
   return watched && !replicated ? std::optional(samples) : std::nullopt;
 }

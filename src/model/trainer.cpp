@@ -264,13 +264,13 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   Tensors penalties;
   const Tensors predictions = LayerAccess::run(network_, x, {.training = kind == StepKind::train, .losses = &penalties},
                                                LayerAccess::state(network_).location);
-  const Variables strays = reads ? reads->trainable_apart_from(network_.weights()) : Variables();
-  reads.reset();
   if (predictions.size() != outputs_.size()) {
     throw StateError("the model '{}' gave {} outputs in {}, and {} before", network_.name(), predictions.size(),
                      step_name(kind), outputs_.size());
   }
   Tensors losses = compute_losses(predictions, targets, weights, std::move(penalties), replica);
+  const Variables strays = reads ? reads->trainable_apart_from(network_.weights()) : Variables();
+  reads.reset();
   // The replicas' gradients are summed, so each minimizes its part of a mean, or its own rows of an unreduced loss.
   Tensor minimized = losses.front();
   if (tape && replica != nullptr && minimized.rank() == 0) minimized *= replica->share.fraction();

@@ -78,6 +78,11 @@ AxisRules Attention::axis_rules(SpecSpan inputs) const {
   if (dropout > 0) return rules;
   const std::int64_t queries = inputs[0].shape[1];
   const std::vector<int> output_axes{1, 2, 2};
+  // PyTorch's exporters merge the batch into the heads.
+  if (const std::int64_t heads = inputs[0].shape[2]; inputs[1].shape[2] == heads) {
+    rules.push_back({.input_axes = {2, 2, 2}, .output_axes = {2, 1, 1}});
+    if (masked && inputs[3].shape[1] == heads) rules.back().input_axes.push_back(1);
+  }
   if (!causal && !window) {
     rules.push_back({.input_axes = {1}, .output_axes = output_axes});
     if (masked && inputs[3].shape[2] == queries) rules.back().input_axes = {1, AxisRule::none, AxisRule::none, 2};

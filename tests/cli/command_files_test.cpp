@@ -29,14 +29,6 @@ class GuardedWorkspace : public Workspace {
   }
 };
 
-TEST_CASE_METHOD(GuardedWorkspace, "fit shuffles no axis that may be time", "[cli]") {
-  const std::string folder = TINYML_SOURCE_DIR "/tests/io/onnx_files/time_first_dilated/";
-  fail(2,
-       fmt::format("fit {0}model.onnx --input {0}input_0.npy --target {0}output_0.npy --loss mse --save out.onnx",
-                   folder),
-       "--no-shuffle");
-}
-
 TEST_CASE_METHOD(GuardedWorkspace, "fit writes over neither its model, its data nor its other outputs", "[cli]") {
   fs::create_symlink("y.csv", file("link.json"));
   fs::create_hard_link(file("x.npy"), file("hard"));

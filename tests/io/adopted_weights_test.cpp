@@ -21,6 +21,8 @@ TEST_CASE("weights saved without a variable that a layer reads load, as version 
   load_weights(with, folder.file("without.weights.h5"));
   CHECK_THAT(with.predict(x), AllClose(without.predict(x)));
 
+  CHECK_ERROR(with.clone(), StateError, "the same variable");
+
   save_weights(with, folder.file("with.weights.h5"));
   const Model other = scaled_by(Variable(scalar(5.0f)));
   load_weights(other, folder.file("with.weights.h5"));

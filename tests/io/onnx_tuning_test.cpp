@@ -35,6 +35,21 @@ TEST_CASE("fine-tuning PyTorch's export ends where PyTorch does, also through a 
   }
 }
 
+TEST_CASE("a parameter trains however plainly it starts", "[onnx]") {
+  const testing::TempDirectory folder;
+  const Model model = load_model(
+      testing::write_onnx(folder, testing::graph_from_x_to_y({open_dim, 2},
+                                                             {{"a", "MatMul", {"x", "onnx::MatMul_7"}, {"a"}},
+                                                              {"b", "Add", {"fc.bias", "a"}, {"b"}},
+                                                              {"c", "Mul", {"b", "log_std"}, {"c"}},
+                                                              {"d", "Add", {"c", "mask_token"}, {"y"}}},
+                                                             {{"onnx::MatMul_7", eye(2)},
+                                                              {"fc.bias", zeros({2})},
+                                                              {"log_std", ones({2})},
+                                                              {"mask_token", full({2}, 0.5)}})));
+  CHECK(trainable_names(model) == std::set<std::string>{"onnx::MatMul_7", "fc.bias", "log_std", "mask_token"});
+}
+
 TEST_CASE("a graph from TensorFlow trains its layers, and neither its input's statistics nor its literals", "[onnx]") {
   const auto noise = [](const Shape& shape, std::int64_t seed) { return random::uniform(shape, {.seed = seed}); };
   const testing::TempDirectory folder;

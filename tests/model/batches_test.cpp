@@ -35,6 +35,16 @@ struct CopiedRows {
   }
 };
 
+/// It lists no attributes.
+struct ScaledRows : CopiedRows {
+  float factor = 1;
+
+  void reference(const KernelCall& call) const {
+    std::transform(call.input().data<float>(), call.input().data<float>() + call.input().size(),
+                   call.output().data<float>(), [&](float value) { return value * factor; });
+  }
+};
+
 class BatchCounter final : public Callback {
  public:
   void on_predict_batch_begin(std::int64_t /*step*/) override { ++batches; }
@@ -82,6 +92,10 @@ TEST_CASE("predict cuts the batch where the samples are apart", "[model]") {
       [](const Tensor& x) { return take_along_axis(x, argsort(x), 1); },
       [](const Tensor& x) { return summed_columns(x, zeros({x.dim(0)})); },
       [](const Tensor& x) { return map([](const Tensor& row) { return row / sum(abs(row)); }, x); },
+      [](const Tensor& x) {
+        const Tensor heads = reshape(transpose(x), {1, 6, -1, 1});
+        return transpose(reshape(dot_product_attention(heads, heads, heads), {6, -1}));
+      },
       [](const Tensor& x) { return apply(CopiedRows{}, x); }};
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     CAPTURE(i);
@@ -109,11 +123,29 @@ TEST_CASE("predict runs all samples at once where one may depend on others, or o
       [](const Tensor& x) { return summed_columns(x, cast(arange(x.dim(0)), DType::float32)); },
       [](const Tensor& x) { return transpose(summed_columns(transpose(x), zeros({6}))); },
       [](const Tensor& x) { return cond(x[0][0] > 0, [&] { return x; }, [&] { return -x; }); },
+      [](const Tensor& x) { return apply(ScaledRows{{}, 1 / static_cast<float>(x.dim(0))}, x); },
       [](const Tensor& x) { return apply(ReversedRows{}, x); }};
   for (std::size_t i = 0; i < bodies.size(); ++i) {
     CAPTURE(i);
     CHECK(batches_taken(bodies[i]) == 1);
   }
+}
+
+TEST_CASE("predict sees what only many samples, or a lone one, bring out", "[model]") {
+  const std::vector<RowsBody> bodies{[](const Tensor& x) { return x * reshape(arange(x.dim(0)) < 200, {-1, 1, 1, 1}); },
+                                     [](const Tensor& x) { return slice(x, 0, {0, 129}); },
+                                     [](const Tensor& x) { return reshape(softmax(squeeze(x), 1), {-1, 3, 3}); }};
+  const Tensor x = uniform_data({289, 3, 1, 3});
+  for (const RowsBody& body : bodies) {
+    for (const std::int64_t batch_size : {1, 32})
+      CHECK_THAT(make<RowsNetwork>({body}).predict(x, {.batch_size = batch_size}), AllClose(body(x)));
+  }
+}
+
+TEST_CASE("predict gives a model the batch size that its Input fixes", "[model]") {
+  const Tensor in = Input({.shape = {4}, .batch_size = 8});
+  const Tensor x = uniform_data({32, 4});
+  CHECK_THAT(Model(in, reshape(in, {8, 2, 2})).predict(x, {.batch_size = 8}), AllClose(reshape(x, {32, 2, 2})));
 }
 
 TEST_CASE("predict gives a stateful model batches of its own size, in turn", "[model]") {

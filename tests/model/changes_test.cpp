@@ -67,6 +67,32 @@ TEST_CASE("a compiled step follows freezing and thawing, and keeps its graph for
   CHECK(step.trace_count() == 2);
 }
 
+TEST_CASE("steps that freeze and thaw a layer themselves are not traced again and again", "[model]") {
+  const layers::Dense dense = doubling();
+  const Sequential model(Input({.shape = {1}}), dense);
+  const auto step_with = [&](bool trainable) {
+    return function([&, trainable](const Tensor& x) {
+      dense->set_trainable(trainable);
+      return x * static_cast<double>(model.trainable_weights().size());
+    });
+  };
+  const auto thawed = step_with(true);
+  const auto frozen = step_with(false);
+  for (int turn = 0; turn < 10; ++turn) {
+    CHECK(thawed(ones({1})).item<double>() > 0);
+    CHECK(frozen(ones({1})).item<double>() == 0);
+  }
+  CHECK(thawed.trace_count() + frozen.trace_count() <= 4);
+}
+
+TEST_CASE("training is refused if the loss has a trainable variable that is no weight", "[model]") {
+  const Variable spread(scalar(0.0f), {.name = "spread"});
+  const Sequential model(Input({.shape = {1}}), doubling());
+  const auto loss = [&](const Tensor& target, const Tensor& y) { return mean(square(target - y), -1) * exp(-spread); };
+  model.compile({.optimizer = "sgd", .loss = LossHandle(loss)});
+  CHECK_ERROR(model.train_on_batch(ones({1, 1}), ones({1, 1})), StateError, "'spread'");
+}
+
 TEST_CASE("a layer that a function builds can be frozen afterwards", "[model]") {
   const layers::BatchNormalization norm({.momentum = 0.5});
   const auto run = function([&](const Tensor& x) { return norm(x, {.training = true}); });

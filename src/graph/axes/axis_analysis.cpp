@@ -229,9 +229,10 @@ bool AxisFollower::fits(ValueId value, const AxisPlace& place) const {
 std::optional<AxisPlace> AxisFollower::regrouped(ValueId from, const AxisPlace& place, ValueId to) const {
   const Shape& shape = whole_.specs[to].shape;
   const std::int64_t entry = place.inner * whole_.specs[from].shape.slice(place.axis + 1).elements();
-  // Two traces leave one choice. A lone entry fits wherever it is whole, so it stays as like what it was as it can.
+  // Two traces leave one choice. A lone entry fits wherever it is whole, so it stays as like what it was as it can,
+  // and failing that on axis 1, where layers have time.
   const auto rank_of = [&](const AxisPlace& choice) {
-    return std::tuple{choice.inner == place.inner, shape[choice.axis] == choice.inner, choice.axis};
+    return std::tuple{choice.inner == place.inner, shape[choice.axis] == choice.inner, choice.axis == 1, choice.axis};
   };
   std::optional<AxisPlace> best;
   for (int axis = 0; axis < shape.rank() && entry != 0; ++axis) {

@@ -73,7 +73,10 @@ void AxisFollower::settle() {
 }
 
 void AxisFollower::require_same_op(const Twins& node) const {
-  if (!(node.whole.op->attributes() == node.part.op->attributes())) block(node.whole, depends_on_size);
+  // The library's ops list all their members as attributes. A user's may leave one out.
+  const Op& op = *node.whole.op;
+  if (!(op.is_builtin() ? op.attributes() == node.part.op->attributes() : op.same_as(*node.part.op)))
+    block(node.whole, depends_on_size);
 }
 
 void AxisFollower::require_same(const Twins& node, ValueId value) {

@@ -11,11 +11,15 @@ namespace tinyml::detail {
 enum class FirstAxis : std::uint8_t {
   apart,       ///< Each output has an entry for each of the inputs', which depends on that one alone.
   one_size,    ///< The function assigns variables and takes only this many entries, as a stateful layer does.
-  not_proven,  ///< Entries are mixed, an op states no rule, or the function cannot be traced.
+  sequence,    ///< A recurrence, a convolution or attention goes along it.
+  not_proven,  ///< Entries are mixed in another way, an op states no rule, or the function cannot be traced.
 };
 
-/// What the first axis of `batch` is to `function`. With `any_size`, it is traced for more entries as well.
+/// Stands for a number of samples that is not known yet.
+inline constexpr std::int64_t many_samples = 65537;
+
+/// What the first axis is to `function`, when so many `samples` are cut into parts of the specs `batch`.
 [[nodiscard]] FirstAxis first_axis_of(FunctionRef<Tensors(TensorSpan)> function, std::span<const TensorSpec> batch,
-                                      bool any_size = true);
+                                      std::int64_t samples);
 
 }  // namespace tinyml::detail

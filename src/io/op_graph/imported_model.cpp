@@ -254,7 +254,7 @@ class ImportedNetwork final : public OpNetwork {
   /// The first axis may as well be time, and a file does not say.
   [[nodiscard]] bool keeps_samples_apart() const {
     return fitting_ && first_axis_of([&](TensorSpan x) { return run_graph(x); }, with_trial_sizes(inputs_, *fitting_),
-                                     fixed_batch() == open_dim) == FirstAxis::apart;
+                                     fixed_batch() == open_dim ? many_samples : fixed_batch()) == FirstAxis::apart;
   }
 
   ImportedGraph source_;  ///< Without the values of the weights.

@@ -90,6 +90,9 @@ class TrainableGuess {
     // The last word counts most, as in "mask_head_weight". But a stencil is a kernel too, and an attention mask a bias.
     if (!words.empty() && is_listed(words.back(), "kernel weight bias") && !is_named("fixed frozen"))
       return words.back() == "weight" || (words.back() == "bias" && is_per_channel(x)) || !is_written_out(x);
+    if (std::ranges::any_of(uses, [&](const Reading& use) { return is_surely_learned(use); })) return true;
+    const bool ends_as_parameter = !words.empty() && is_listed(words.back(), "token tokens param parameter");
+    if ((ends_as_parameter || is_named("log learnable learned")) && !is_named("fixed frozen")) return true;
     if (is_named(buffer_words)) return false;
     if (is_named(parameter_words)) return true;
     const auto is_initial_state = [](const Reading& use) {
@@ -136,6 +139,16 @@ class TrainableGuess {
       }
     }
     return uses;
+  }
+
+  /// Whether it is a recurrence's weight, or the kernel of a product that a named bias follows, whatever its values.
+  [[nodiscard]] bool is_surely_learned(const Reading& use) const {
+    if (is_of_type(use.node, "GRU LSTM RNN")) return use.input >= 1 && use.input <= 3;
+    if (!is_of_type(use.node, "MatMul") || use.input != 1) return false;
+    return std::ranges::any_of(wiring_.readings(use.node->outputs.at(0)), [](const Reading& sum) {
+      return is_of_type(sum.node, "Add") && sum.node->inputs.size() == 2 &&
+             sum.node->inputs[1 - sum.input].ends_with("bias");
+    });
   }
 
   /// Whether it is where a built-in layer has its kernel, table, scale or bias.
