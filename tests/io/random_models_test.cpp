@@ -27,6 +27,7 @@ class RandomModelMaker {
   }
 
   bool has_recurrence = false;
+  bool took_one_twice = false;
   /// Whether it has what a layers model of TensorFlow.js lacks.
   bool exceeds_tfjs = false;
 
@@ -44,7 +45,10 @@ class RandomModelMaker {
   Tensor merged(const Tensor& x, const Tensors& values) {
     Tensors peers;
     std::ranges::copy_if(values, std::back_inserter(peers), [&](const Tensor& y) { return y.shape() == x.shape(); });
-    const Tensors both{x, peers[below(std::ssize(peers))]};
+    const std::int64_t peer = below(std::ssize(peers));
+    const Tensors both{x, peers[peer]};
+    // TensorFlow.js frees a tensor too early if one layer takes it twice and another reads it later.
+    took_one_twice = took_one_twice || peer + 1 == std::ssize(peers);
     switch (below(5)) {
       case 0: return layers::Add()(both);
       case 1: return layers::Multiply()(both);
@@ -134,6 +138,12 @@ void check_random_model(unsigned seed) {
     const bool as_ops = name == "model.onnx" || name == "graph.json";
     // The second trip starts from what the reader makes, which the writer must take too.
     Model loaded = model;
+    try {
+      if (name == "model.json" && maker.took_one_twice) save_model(model, folder.file(name));
+    } catch (const ValueError& error) {
+      CHECK_THAT(error, Mentions({"takes twice"}));
+      continue;
+    }
     for (int trip = 0; trip < 2; ++trip) {
       CAPTURE(trip);
       save_model(loaded, folder.file(name), {.as_graph = name == "graph.json"});
