@@ -100,7 +100,7 @@ Config describe_run(const FitArguments& arguments, const Model& model) {
   }
   // How the files are read decides the data too.
   const io::CsvOptions& csv = arguments.csv;
-  const auto text_of = [](const auto& option) { return option ? fmt::to_string(*option) : std::string(); };
+  const auto text_of = [](const auto& option) { return option ? fmt::format("{}", *option) : std::string(); };
   const std::string reading =
       fmt::format("{}|{}|{}|{}|{}|{}|{}", text_of(csv.header), text_of(csv.delimiter), text_of(csv.decimal),
                   csv.skip_rows, text_of(csv.missing_value), text_of(csv.thousands), text_of(csv.skip_blank_rows));
