@@ -43,7 +43,7 @@ TEST_CASE("a parameter trains however plainly it starts", "[onnx]") {
                                                               {"b", "Add", {"fc.bias", "a"}, {"b"}},
                                                               {"c", "Mul", {"b", "log_std"}, {"c"}},
                                                               {"d", "Add", {"c", "mask_token"}, {"y"}}},
-                                                             {{"onnx::MatMul_7", eye(2)},
+                                                             {{"onnx::MatMul_7", eye(2, 2)},
                                                               {"fc.bias", zeros({2})},
                                                               {"log_std", ones({2})},
                                                               {"mask_token", full({2}, 0.5)}})));
