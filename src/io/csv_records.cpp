@@ -132,7 +132,8 @@ void CsvRecords::split(char delimiter) {
       // Two stray quotes would make one field of all the rows between them.
       if (lines_read_ != first_line)
         stream_->fail("line {}: a quote is not closed until line {}, within another field", first_line, lines_read_);
-      field = '"' + field + '"';
+      field.insert(field.begin(), '"');
+      field += '"';
     }
     field.append(line_, position, end - position);
     if (const std::string_view trimmed = trim_blanks(field); trimmed.size() != field.size())

@@ -177,7 +177,9 @@ TEST_CASE_METHOD(TempDirectory, "a name stays text in every output", "[profiler]
   CHECK_THAT(table_of(tree), Contains("\n  " + name + " (") && Contains("\n  =2;\\x0a"));
   CHECK_THAT(to_csv(tree), Contains("\n\"</script><b>,\"\"=1+1\",2,") && Contains("\n\"'=2;\n\xef\xbf\xbd\",2,"));
   CHECK_THAT(to_csv(Profiler(std::vector{op_info("  @SUM(A1)")}).profile()), Contains("\n'  @SUM(A1),2,"));
-  CHECK_THAT(to_folded_stacks(tree), Catch::StartsWith(name + " ") && Contains("\n=2:\\x0a"));
+  // By float ops, since a stack of under a microsecond may have no line.
+  const ProfileTree by_work = profiler.profile(View::graph, {.select = {ProfileColumn::float_ops}});
+  CHECK_THAT(to_folded_stacks(by_work), Catch::StartsWith(name + " ") && Contains("\n=2:\\x0a"));
   CHECK(detail::parse_json(to_json(tree)).at("root").at("children").as_list()[0].at("name").as_string() == name);
   CHECK(events_in(file("t_0"), "X")[0].at("name").as_string() == name);
   CHECK(Profiler::deserialize(profiler.serialize()).profile().find(name) != nullptr);
