@@ -42,7 +42,8 @@ function(tinyml_library target)
   tinyml_group_by_folder(${target} 12)
 endfunction()
 
-tinyml_sources(library_sources core kernels ops autograd graph profiler layers model train data distribute bench zoo)
+tinyml_sources(library_sources platform support runtime core recording ops linalg autograd graph backends profiler layers model
+               train data distribute bench zoo)
 tinyml_sources(mpi_sources distribute/mpi)
 list(REMOVE_ITEM library_sources ${mpi_sources})
 # The profiler's report is compiled in: style.css, say, takes the place of @style_css@ in a source.
@@ -64,7 +65,7 @@ target_link_libraries(tinyml PUBLIC fmt::fmt xtensor
 target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
 
 # Highway compiles a kernel's file once for each instruction set, by having it include itself.
-tinyml_sources(kernel_sources kernels)
+tinyml_sources(kernel_sources backends/cpu/kernels)
 set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 if(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "Debug")
   # Unoptimized, each vector operation is a call, and the tests take minutes.
@@ -122,13 +123,14 @@ if(TINYML_BUILD_MPI AND MPI_CXX_FOUND)
   target_link_options(tinyml_mpi INTERFACE LINKER:-u,tinyml_mpi_world_v1 $<$<BOOL:${BUILD_SHARED_LIBS}>:LINKER:--no-as-needed>)
 endif()
 
-tinyml_sources(cli_sources cli)
+tinyml_sources(cli_sources cli suites)
 if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   find_package(CLI11 REQUIRED)
   add_executable(tinyml_cli ${cli_sources})
   set_target_properties(tinyml_cli PROPERTIES OUTPUT_NAME tinyml RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   tinyml_find_libraries_from(tinyml_cli ${CMAKE_INSTALL_FULL_BINDIR})
   target_link_libraries(tinyml_cli PRIVATE tinyml::io CLI11::CLI11)
+  target_include_directories(tinyml_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   # Without libedit, the profiler's prompt has no history and no completion.
   pkg_check_modules(libedit QUIET IMPORTED_TARGET libedit)
   if(libedit_FOUND)

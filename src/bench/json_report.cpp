@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "bench/formats.hpp"
-#include "core/json.hpp"
+#include "support/json.hpp"
 #include "tinyml/bench/report.hpp"
 #include "tinyml/core/error.hpp"
 

@@ -2,11 +2,11 @@
 
 #include "core/execute.hpp"
 #include "core/hooks.hpp"
-#include "core/load_budget.hpp"
-#include "core/node_namer.hpp"
-#include "core/origin.hpp"
-#include "core/recording.hpp"
 #include "core/tensor_data.hpp"
+#include "core/variables/origin.hpp"
+#include "recording/node_namer.hpp"
+#include "recording/recording.hpp"
+#include "support/load_budget.hpp"
 
 namespace tinyml::detail {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/float_mode.hpp"
-#include "core/fork.hpp"
 #include "core/tensor_data.hpp"
+#include "platform/float_mode.hpp"
+#include "platform/fork.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/fingerprint.hpp"
-#include "core/recording.hpp"
 #include "core/scope_stack.hpp"
 #include "core/tensor_data.hpp"
+#include "recording/recording.hpp"
+#include "support/fingerprint.hpp"
 
 namespace tinyml {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "core/blocks.hpp"
-#include "core/load_budget.hpp"
 #include "core/scope_stack.hpp"
 #include "core/strided.hpp"
+#include "runtime/blocks.hpp"
+#include "support/load_budget.hpp"
 
 namespace tinyml::detail {
 namespace {

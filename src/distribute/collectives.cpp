@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/random_stream.hpp"
+#include "ops/random/random_stream.hpp"
 #include "tinyml/core/apply.hpp"
 
 namespace tinyml::detail {

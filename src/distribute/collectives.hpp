@@ -5,7 +5,7 @@
 
 #include "distribute/channel.hpp"
 #include "graph/graph.hpp"
-#include "layers/replica.hpp"
+#include "layers/base/replica.hpp"
 
 namespace tinyml::detail {
 

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <utility>
 
-#include "core/fingerprint.hpp"
 #include "distribute/collectives.hpp"
 #include "distribute/replicated_function.hpp"
+#include "support/fingerprint.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/core/runtime.hpp"

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <vector>
 
-#include "core/thread_pool.hpp"
 #include "distribute/channel.hpp"
 #include "distribute/replica_threads.hpp"
+#include "runtime/thread_pool.hpp"
 #include "train/replica_group.hpp"
 
 namespace tinyml::detail {

@@ -7,8 +7,8 @@
 #include <system_error>
 #include <utility>
 
-#include "core/processors.hpp"
-#include "kernels/row_sweeps.hpp"
+#include "backends/cpu/kernels/gemm/row_sweeps.hpp"
+#include "platform/processors.hpp"
 #include "tinyml/core/workers.hpp"
 #include "tinyml/train/strategy.hpp"
 

@@ -6,16 +6,16 @@
 #include <unordered_map>
 #include <utility>
 
-#include "core/premises.hpp"
-#include "core/recording.hpp"
-#include "core/run_hook.hpp"
-#include "core/settings.hpp"
-#include "core/transactions.hpp"
+#include "core/variables/premises.hpp"
+#include "core/variables/transactions.hpp"
 #include "distribute/collectives.hpp"
-#include "graph/executor.hpp"
 #include "graph/passes/passes.hpp"
-#include "graph/tracing.hpp"
+#include "graph/run/executor.hpp"
+#include "graph/trace/tracing.hpp"
 #include "model/batch_feed.hpp"
+#include "recording/recording.hpp"
+#include "recording/run_hook.hpp"
+#include "runtime/settings.hpp"
 
 namespace tinyml::detail {
 namespace {

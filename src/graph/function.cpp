@@ -1,7 +1,7 @@
 #include "tinyml/graph/function.hpp"
 
 #include "graph/graph_cache.hpp"
-#include "graph/traced_nodes.hpp"
+#include "graph/trace/traced_nodes.hpp"
 
 namespace tinyml {
 namespace {

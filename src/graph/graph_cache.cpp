@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/recording.hpp"
-#include "core/run_hook.hpp"
-#include "core/settings.hpp"
-#include "graph/executor.hpp"
 #include "graph/passes/passes.hpp"
+#include "graph/run/executor.hpp"
+#include "recording/recording.hpp"
+#include "recording/run_hook.hpp"
+#include "runtime/settings.hpp"
 
 namespace tinyml::detail {
 namespace {

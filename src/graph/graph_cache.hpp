@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/premises.hpp"
-#include "core/spin_lock.hpp"
-#include "graph/plan.hpp"
-#include "graph/tracing.hpp"
+#include "core/variables/premises.hpp"
+#include "graph/plan/plan.hpp"
+#include "graph/trace/tracing.hpp"
+#include "platform/spin_lock.hpp"
 #include "tinyml/graph/function.hpp"
 
 namespace tinyml::detail {

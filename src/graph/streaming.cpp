@@ -8,7 +8,7 @@
 #include "graph/control/loop_editor.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
-#include "ops/recurrent_ops.hpp"
+#include "ops/nn/recurrent_ops.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"

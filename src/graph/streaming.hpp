@@ -2,7 +2,7 @@
 #pragma once
 #include <vector>
 
-#include "graph/tracing.hpp"
+#include "graph/trace/tracing.hpp"
 
 namespace tinyml::detail {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "io/containers/hdf5.hpp"
-#include "io/keras/sharded_weights.hpp"
+#include "io/keras/weights/sharded_weights.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {

@@ -1,7 +1,7 @@
 // The files that make up a stored model.
-#include "io/file_set.hpp"
 #include "io/keras/saved_file.hpp"
 #include "io/onnx/external_files.hpp"
+#include "io/streams/file_set.hpp"
 #include "io/tfjs/artifacts.hpp"
 #include "tinyml/io/model_files.hpp"
 

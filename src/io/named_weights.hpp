@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/keras/layer_tree.hpp"
+#include "io/keras/weights/layer_tree.hpp"
 #include "tinyml/io/model_files.hpp"
 
 namespace tinyml::detail {

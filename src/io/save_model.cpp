@@ -6,18 +6,18 @@
 #include <fstream>
 #include <set>
 
-#include "core/transactions.hpp"
+#include "core/variables/transactions.hpp"
 #include "io/containers/zip.hpp"
 #include "io/keras/describe.hpp"
-#include "io/keras/own_state.hpp"
 #include "io/keras/portable_names.hpp"
-#include "io/keras/training.hpp"
+#include "io/keras/training/own_state.hpp"
+#include "io/keras/training/training.hpp"
 #include "io/model_formats.hpp"
 #include "io/onnx/onnx.hpp"
 #include "io/op_graph/imported_model.hpp"
-#include "io/tfjs/graph_model.hpp"
+#include "io/tfjs/graph/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
-#include "layers/layer_state.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/unique_names.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/detail/modes.hpp"

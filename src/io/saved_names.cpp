@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "layers/layer_state.hpp"
+#include "layers/base/layer_state.hpp"
 
 namespace tinyml::detail {
 namespace {

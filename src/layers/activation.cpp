@@ -1,7 +1,7 @@
 // Activations by name.
 #include "tinyml/layers/activation.hpp"
 
-#include "layers/joined.hpp"
+#include "layers/base/joined.hpp"
 #include "tinyml/core/detail/symbol.hpp"
 #include "tinyml/layers/input.hpp"
 #include "tinyml/ops/activations.hpp"

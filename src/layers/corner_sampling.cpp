@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/load_budget.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/layers/detail/spatial.hpp"
 #include "tinyml/ops/arithmetic.hpp"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "layers/replica.hpp"
+#include "layers/base/replica.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/layers/batch_normalization.hpp"

@@ -3,9 +3,9 @@
 #include <mutex>
 #include <vector>
 
-#include "core/fork.hpp"
-#include "core/premises.hpp"
+#include "core/variables/premises.hpp"
 #include "graph/axes/batch_axis.hpp"
+#include "platform/fork.hpp"
 #include "tinyml/layers/layer.hpp"
 
 namespace tinyml::detail {

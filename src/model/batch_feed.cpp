@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/fingerprint.hpp"
 #include "model/model_runtime.hpp"
+#include "support/fingerprint.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/shape.hpp"

@@ -5,13 +5,13 @@
 #include <unordered_set>
 #include <utility>
 
-#include "core/fork.hpp"
-#include "core/load_budget.hpp"
 #include "core/tensor_data.hpp"
-#include "layers/joined.hpp"
-#include "layers/layer_state.hpp"
-#include "layers/symbolic.hpp"
+#include "layers/base/joined.hpp"
+#include "layers/base/layer_state.hpp"
+#include "layers/base/symbolic.hpp"
 #include "model/unique_names.hpp"
+#include "platform/fork.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
 

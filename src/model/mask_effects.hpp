@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "layers/mask_dialect.hpp"
+#include "layers/base/mask_dialect.hpp"
 #include "tinyml/model/topology.hpp"
 
 namespace tinyml::detail {

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "layers/joined.hpp"
-#include "layers/layer_state.hpp"
+#include "layers/base/joined.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
-#include "model/trainer.hpp"
+#include "model/training/trainer.hpp"
 
 namespace tinyml {
 namespace {

@@ -1,9 +1,9 @@
 #include "model/model_runtime.hpp"
 
-#include "core/origin.hpp"
-#include "layers/joined.hpp"
-#include "layers/layer_state.hpp"
-#include "model/trainer.hpp"
+#include "core/variables/origin.hpp"
+#include "layers/base/joined.hpp"
+#include "layers/base/layer_state.hpp"
+#include "model/training/trainer.hpp"
 #include "train/replica_group.hpp"
 
 namespace tinyml {

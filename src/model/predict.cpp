@@ -3,12 +3,12 @@
 #include <cstring>
 #include <optional>
 
-#include "core/transactions.hpp"
-#include "layers/layer_state.hpp"
+#include "core/variables/transactions.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/batch_feed.hpp"
 #include "model/model_runtime.hpp"
-#include "model/progress.hpp"
-#include "model/rank_sync.hpp"
+#include "model/training/progress.hpp"
+#include "model/training/rank_sync.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/shape.hpp"

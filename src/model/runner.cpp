@@ -7,12 +7,12 @@
 #include <exception>
 #include <utility>
 
-#include "core/fork.hpp"
-#include "graph/fixed_plan.hpp"
+#include "graph/run/fixed_plan.hpp"
 #include "graph/streaming.hpp"
-#include "graph/tracing.hpp"
-#include "layers/layer_state.hpp"
+#include "graph/trace/tracing.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
+#include "platform/fork.hpp"
 
 namespace tinyml {
 

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "layers/layer_state.hpp"
-#include "layers/symbolic.hpp"
+#include "layers/base/layer_state.hpp"
+#include "layers/base/symbolic.hpp"
 #include "model/graph_network.hpp"
 
 namespace tinyml {

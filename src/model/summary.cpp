@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <unordered_map>
 
-#include "layers/joined.hpp"
-#include "layers/layer_state.hpp"
+#include "layers/base/joined.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
 #include "tinyml/model/sequential.hpp"
 

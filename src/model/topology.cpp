@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "layers/symbolic.hpp"
+#include "layers/base/symbolic.hpp"
 #include "model/graph_network.hpp"
 #include "model/unique_names.hpp"
 

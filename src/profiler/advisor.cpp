@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "profiler/output/units.hpp"
-#include "profiler/records.hpp"
+#include "profiler/records/records.hpp"
 #include "profiler/stragglers.hpp"
 #include "profiler/tree_walk.hpp"
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "profiler/mean_sum.hpp"
+#include "profiler/query/mean_sum.hpp"
 #include "profiler/tree_walk.hpp"
 
 namespace tinyml::detail {

@@ -10,8 +10,8 @@
 #include <set>
 #include <thread>
 
-#include "core/run_hook.hpp"
-#include "profiler/query.hpp"
+#include "profiler/query/query.hpp"
+#include "recording/run_hook.hpp"
 #include "tinyml/core/host.hpp"
 
 namespace tinyml {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <vector>
 
-#include "kernels/peak.hpp"
+#include "backends/cpu/kernels/simd/peak.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
 #include "tinyml/profiler/profile_tree.hpp"

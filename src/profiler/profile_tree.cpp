@@ -6,7 +6,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "profiler/name_pattern.hpp"
+#include "profiler/query/name_pattern.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
 

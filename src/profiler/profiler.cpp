@@ -7,12 +7,12 @@
 #include <limits>
 #include <utility>
 
-#include "core/node_namer.hpp"
-#include "core/recording.hpp"
-#include "profiler/node_matcher.hpp"
 #include "profiler/output/write_output.hpp"
-#include "profiler/profile_data.hpp"
-#include "profiler/query.hpp"
+#include "profiler/query/query.hpp"
+#include "profiler/records/node_matcher.hpp"
+#include "profiler/records/profile_data.hpp"
+#include "recording/node_namer.hpp"
+#include "recording/recording.hpp"
 #include "tinyml/profiler/region.hpp"
 
 namespace tinyml {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/transactions.hpp"
+#include "core/variables/transactions.hpp"
 #include "tinyml/core/host.hpp"
 
 namespace tinyml::callbacks {

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/transactions.hpp"
+#include "core/variables/transactions.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"

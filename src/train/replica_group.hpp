@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "layers/replica.hpp"
+#include "layers/base/replica.hpp"
 #include "tinyml/graph/graph_function.hpp"
 #include "tinyml/train/strategy.hpp"
 

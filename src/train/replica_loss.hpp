@@ -1,6 +1,6 @@
 // A loss of which each replica computes a part.
 #pragma once
-#include "layers/replica.hpp"
+#include "layers/base/replica.hpp"
 #include "tinyml/train/loss.hpp"
 
 namespace tinyml::detail {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "core/fingerprint.hpp"
-#include "layers/joined.hpp"
+#include "layers/base/joined.hpp"
+#include "support/fingerprint.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/model/training_options.hpp"
 #include "train/replica_group.hpp"

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "cli/suites/rnn_variants.hpp"
+#include "suites/rnn_variants.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
 #include "tinyml/xtensor.hpp"

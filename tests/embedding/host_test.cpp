@@ -12,10 +12,10 @@
 #include <map>
 #include <thread>
 
-#include "core/processors.hpp"
-#include "core/thread_pool.hpp"
 #include "embedding/models.hpp"
 #include "embedding/threads.hpp"
+#include "platform/processors.hpp"
+#include "runtime/thread_pool.hpp"
 #include "support/check_op.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/apply.hpp"

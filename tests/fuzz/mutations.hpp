@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "core/config_entries.hpp"
-#include "core/json.hpp"
+#include "support/config_entries.hpp"
+#include "support/json.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::fuzz {

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "core/json.hpp"
 #include "io/keras/saved_file.hpp"
 #include "io/named_weights.hpp"
 #include "io/onnx/decode.hpp"
 #include "io/onnx/encode.hpp"
-#include "profiler/gzip.hpp"
+#include "profiler/records/gzip.hpp"
+#include "support/json.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io.hpp"
 

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/json.hpp"
-#include "core/load_budget.hpp"
 #include "fuzz/mutations.hpp"
 #include "fuzz/seeds.hpp"
 #include "io/keras/assemble.hpp"
-#include "profiler/name_pattern.hpp"
+#include "profiler/query/name_pattern.hpp"
+#include "support/json.hpp"
+#include "support/load_budget.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io.hpp"
 

@@ -2,7 +2,7 @@
 #include <catch2/catch.hpp>
 #include <random>
 
-#include "core/processors.hpp"
+#include "platform/processors.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/graph/graph_function.hpp"
 #include "tinyml/ops.hpp"

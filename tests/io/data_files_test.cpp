@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "profiler/gzip.hpp"
+#include "profiler/records/gzip.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/creation.hpp"

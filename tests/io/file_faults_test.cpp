@@ -10,7 +10,7 @@
 
 #include "io/containers/hdf5.hpp"
 #include "io/file_kinds.hpp"
-#include "profiler/gzip.hpp"
+#include "profiler/records/gzip.hpp"
 #include "support/check_op.hpp"
 #include "support/temp_directory.hpp"
 

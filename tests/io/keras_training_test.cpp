@@ -1,5 +1,5 @@
 // Losses, metrics, schedules and optimizers against real Keras. tests/peers/training_fixtures.py writes the cases.
-#include "core/json.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/autograd/tape.hpp"

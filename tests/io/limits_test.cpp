@@ -1,10 +1,10 @@
 // Each stated limit, in each reader that it applies to, and the files that would pass it by far.
-#include "core/json.hpp"
 #include "io/containers/hdf5.hpp"
 #include "io/containers/zip.hpp"
 #include "io/file_kinds.hpp"
-#include "io/limited_read.hpp"
-#include "profiler/gzip.hpp"
+#include "io/streams/limited_read.hpp"
+#include "profiler/records/gzip.hpp"
+#include "support/json.hpp"
 #include "support/limits_guard.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"

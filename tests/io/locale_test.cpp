@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <locale>
 
-#include "core/json.hpp"
 #include "io/file_kinds.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 

@@ -2,9 +2,9 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
-#include "core/json.hpp"
 #include "io/containers/zip.hpp"
 #include "support/data.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io.hpp"

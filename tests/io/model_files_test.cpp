@@ -8,10 +8,10 @@
 #include <csignal>
 #include <thread>
 
-#include "core/json.hpp"
 #include "io/containers/hdf5.hpp"
 #include "io/containers/zip.hpp"
 #include "support/data.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/layers/dense.hpp"

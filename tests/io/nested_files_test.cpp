@@ -2,8 +2,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "core/json.hpp"
 #include "io/containers/hdf5.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io.hpp"

@@ -2,9 +2,9 @@
 // tests/peers/op_layers.py compares many more calls.
 #include <catch2/catch.hpp>
 
-#include "core/json.hpp"
 #include "io/containers/zip.hpp"
-#include "io/keras/op_reader.hpp"
+#include "io/keras/ops/op_reader.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io/model_files.hpp"

@@ -4,9 +4,9 @@
 
 #include "io/onnx/export/export.hpp"
 #include "io/onnx/rules/rules.hpp"
-#include "io/tfjs/graph_model.hpp"
+#include "io/tfjs/graph/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
-#include "layers/joined.hpp"
+#include "layers/base/joined.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/layers/registry.hpp"

@@ -1,10 +1,10 @@
 // TensorFlow.js's models. tests/peers/tfjs checks what we write against TensorFlow.js itself.
 #include <catch2/catch.hpp>
 
-#include "core/json.hpp"
 #include "io/keras/saved_form.hpp"
 #include "support/data.hpp"
 #include "support/formula_model.hpp"
+#include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/graph/control_flow.hpp"

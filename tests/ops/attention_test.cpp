@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/attention_plan.hpp"
+#include "backends/cpu/kernels/attention/attention_plan.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/ops.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "kernels/convolution.hpp"
-#include "kernels/winograd.hpp"
+#include "backends/cpu/kernels/conv/convolution.hpp"
+#include "backends/cpu/kernels/winograd/winograd.hpp"
 #include "support/check_op.hpp"
 
 namespace tinyml::testing {

@@ -3,7 +3,7 @@
 #include <catch2/catch.hpp>
 #include <limits>
 
-#include "ops/pooling_ops.hpp"
+#include "ops/nn/pooling_ops.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"

@@ -1,5 +1,5 @@
 // Seeds, random tensors and dropout.
-#include "kernels/random.hpp"
+#include "backends/cpu/kernels/elementwise/random.hpp"
 
 #include <algorithm>
 #include <catch2/catch.hpp>

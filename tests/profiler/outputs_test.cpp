@@ -4,10 +4,10 @@
 #include <map>
 #include <sstream>
 
-#include "core/json.hpp"
-#include "profiler/archive.hpp"
-#include "profiler/gzip.hpp"
 #include "profiler/profiles.hpp"
+#include "profiler/records/archive.hpp"
+#include "profiler/records/gzip.hpp"
+#include "support/json.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"

@@ -2,8 +2,8 @@
 #include <sstream>
 #include <thread>
 
-#include "core/json.hpp"
 #include "profiler/profiles.hpp"
+#include "support/json.hpp"
 #include "tinyml/tinyml.hpp"
 
 namespace tinyml::profiler_test {

@@ -3,7 +3,8 @@
 cmake_minimum_required(VERSION 3.25)
 
 # From the bottom up. A folder may include its own row and those below.
-set(rows "core" "kernels" "ops,autograd" "graph" "profiler" "layers" "model,train,data" "io,distribute" "bench,zoo,c" "cli")
+set(rows "platform,core,runtime,support,recording" "ops,autograd,linalg,graph,backends" "profiler" "layers" "model,train,data"
+         "io,distribute" "bench,zoo,c" "cli,suites")
 set(height 0)
 foreach(row IN LISTS rows)
   string(REPLACE "," ";" folders ${row})
@@ -35,7 +36,7 @@ function(check_include file included)
       message(SEND_ERROR "${file} includes ${included}, which is above it")
     elseif(file MATCHES "^include/" AND NOT included MATCHES "^tinyml/")
       message(SEND_ERROR "the public header ${file} includes the internal ${included}")
-    elseif(from STREQUAL "cli" AND (NOT included MATCHES "^tinyml/" OR included MATCHES "/detail/"))
+    elseif(from MATCHES "^(cli|suites)$" AND (NOT included MATCHES "^(tinyml|suites)/" OR included MATCHES "/detail/"))
       message(SEND_ERROR "${file} includes ${included}, but the program may use only the public API")
     endif()
   elseif(file MATCHES "^include/" AND NOT included MATCHES "^([a-z_]+|fmt/.*)$")

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "graph/control/control_ops.hpp"
-#include "graph/tracing.hpp"
+#include "graph/trace/tracing.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/indexing.hpp"

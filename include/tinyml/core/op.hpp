@@ -131,6 +131,8 @@ class Op {
   [[nodiscard]] virtual std::shared_ptr<const Op> clone() const = 0;
   /// A hash of the op's type and data members, by which a recording knows it again; 0 if they are not plain bytes.
   [[nodiscard]] virtual std::uint64_t fingerprint() const { return 0; }
+  /// A hash of the op struct's type, by which a back end looks up its kernel.
+  [[nodiscard]] virtual std::size_t type_hash() const = 0;
 
   /// The op struct, or null if it is of another type.
   template <typename Definition>

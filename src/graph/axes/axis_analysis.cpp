@@ -6,7 +6,7 @@
 
 #include "graph/axes/axis_follower.hpp"
 #include "graph/passes/passes.hpp"
-#include "ops/recurrent_ops.hpp"
+#include "ops/nn/recurrent_ops.hpp"
 
 namespace tinyml::detail {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "graph/axes/axis_analysis.hpp"
-#include "graph/tracing.hpp"
-#include "ops/attention_op.hpp"
-#include "ops/convolution_op.hpp"
-#include "ops/recurrent_ops.hpp"
+#include "graph/trace/tracing.hpp"
+#include "ops/nn/attention_op.hpp"
+#include "ops/nn/recurrent_ops.hpp"
+#include "ops/products/convolution_op.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail {

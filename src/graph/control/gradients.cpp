@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "autograd/backward.hpp"
-#include "graph/control/control_steps.hpp"
 #include "graph/control/loop_editor.hpp"
 #include "graph/control/subtrace.hpp"
+#include "graph/run/control_steps.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {

@@ -4,7 +4,7 @@
 
 #include "autograd/identity.hpp"
 #include "graph/control/array_write.hpp"
-#include "graph/tracing.hpp"
+#include "graph/trace/tracing.hpp"
 
 namespace tinyml::detail {
 

@@ -4,7 +4,7 @@
 #include "autograd/backward.hpp"
 #include "graph/control/array_write.hpp"
 #include "graph/control/loop_editor.hpp"
-#include "ops/elementwise_op.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
 #include "ops/recognize.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"

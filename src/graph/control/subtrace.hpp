@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/builder.hpp"
 #include "graph/control/control_ops.hpp"
+#include "graph/trace/builder.hpp"
 #include "tinyml/graph/detail/carried.hpp"
 
 namespace tinyml::detail {

@@ -5,7 +5,7 @@
 #include "autograd/backward.hpp"
 #include "autograd/identity.hpp"
 #include "graph/passes/loop_passes.hpp"
-#include "ops/elementwise_op.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
 #include "ops/recognize.hpp"
 
 namespace tinyml::detail {

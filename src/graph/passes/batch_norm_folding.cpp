@@ -1,9 +1,9 @@
 // Moves an inference batch normalization's scale into the weights before it, which leaves a bias in its place.
-#include "graph/derived_weight.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
-#include "ops/elementwise_op.hpp"
-#include "ops/normalization_ops.hpp"
+#include "graph/plan/derived_weight.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
+#include "ops/nn/normalization_ops.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/math.hpp"

@@ -9,8 +9,8 @@
 
 #include "graph/control/control_ops.hpp"
 #include "graph/passes/passes.hpp"
-#include "ops/elementwise_op.hpp"
-#include "ops/matmul_op.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
+#include "ops/products/matmul_op.hpp"
 
 namespace tinyml::detail {
 namespace {

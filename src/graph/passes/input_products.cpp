@@ -4,7 +4,7 @@
 
 #include "graph/passes/loop_passes.hpp"
 #include "graph/passes/products.hpp"
-#include "ops/elementwise_op.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
 #include "ops/recognize.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/matmul.hpp"

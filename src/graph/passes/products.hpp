@@ -1,8 +1,8 @@
 // Matrix products and convolutions as the passes see them: one family, with the same work fused in.
 #pragma once
 #include "graph/graph.hpp"
-#include "ops/convolution_op.hpp"
-#include "ops/matmul_op.hpp"
+#include "ops/products/convolution_op.hpp"
+#include "ops/products/matmul_op.hpp"
 
 namespace tinyml::detail {
 

@@ -4,8 +4,8 @@
 
 #include "graph/passes/loop_passes.hpp"
 #include "graph/passes/products.hpp"
-#include "ops/elementwise_op.hpp"
-#include "ops/reduction_ops.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
+#include "ops/reduce/reduction_ops.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/matmul.hpp"
 #include "tinyml/ops/reductions.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <typeinfo>
 
-#include "graph/derived_weight.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
+#include "graph/plan/derived_weight.hpp"
 
 namespace tinyml::detail {
 namespace {

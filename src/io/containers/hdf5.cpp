@@ -13,8 +13,8 @@
 #include <system_error>
 #include <utility>
 
-#include "core/limit_checks.hpp"
-#include "core/load_budget.hpp"
+#include "support/limit_checks.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {

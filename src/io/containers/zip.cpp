@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/limit_checks.hpp"
-#include "core/load_budget.hpp"
+#include "support/limit_checks.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/load_budget.hpp"
 #include "graph/control/control_ops.hpp"
 #include "graph/passes/passes.hpp"
-#include "graph/tracing.hpp"
-#include "layers/joined.hpp"
+#include "graph/trace/tracing.hpp"
+#include "layers/base/joined.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops.hpp"
 

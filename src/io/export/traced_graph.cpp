@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "graph/passes/passes.hpp"
-#include "graph/tracing.hpp"
+#include "graph/trace/tracing.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 

@@ -6,14 +6,14 @@
 #include <optional>
 #include <set>
 
-#include "core/limit_checks.hpp"
-#include "core/load_budget.hpp"
-#include "io/keras/attention_layers.hpp"
 #include "io/keras/ends.hpp"
-#include "io/keras/least_lengths.hpp"
-#include "io/keras/op_reader.hpp"
-#include "io/keras/saved_masks.hpp"
-#include "layers/nested_layers.hpp"
+#include "io/keras/masks/saved_masks.hpp"
+#include "io/keras/ops/op_reader.hpp"
+#include "io/keras/versions/attention_layers.hpp"
+#include "io/keras/versions/least_lengths.hpp"
+#include "layers/base/nested_layers.hpp"
+#include "support/limit_checks.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/model/sequential.hpp"
 

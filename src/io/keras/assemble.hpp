@@ -1,7 +1,7 @@
 // Makes a model from its config.
 #pragma once
-#include "io/keras/layer_tree.hpp"
 #include "io/keras/saved_form.hpp"
+#include "io/keras/weights/layer_tree.hpp"
 
 namespace tinyml::detail::keras {
 

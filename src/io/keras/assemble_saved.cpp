@@ -1,7 +1,7 @@
 // The way from a file's configs to a compiled model, and the one error for all that stands in it.
 #include "io/keras/assemble.hpp"
-#include "io/keras/training.hpp"
-#include "io/keras/upgrade.hpp"
+#include "io/keras/training/training.hpp"
+#include "io/keras/versions/upgrade.hpp"
 
 namespace tinyml::detail::keras {
 namespace {

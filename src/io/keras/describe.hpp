@@ -1,8 +1,8 @@
 // Turns a model into the config that a version of Keras reads.
 #pragma once
-#include "io/keras/layer_tree.hpp"
 #include "io/keras/saved_form.hpp"
-#include "layers/nested_layers.hpp"
+#include "io/keras/weights/layer_tree.hpp"
+#include "layers/base/nested_layers.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail::keras {

@@ -3,15 +3,15 @@
 #include <map>
 #include <set>
 
-#include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
 #include "io/keras/ends.hpp"
-#include "io/keras/least_lengths.hpp"
-#include "io/keras/mask_graph.hpp"
-#include "io/keras/op_arguments.hpp"
-#include "io/keras/recurrent_layers.hpp"
-#include "io/keras/saved_masks.hpp"
-#include "layers/layer_state.hpp"
+#include "io/keras/masks/mask_graph.hpp"
+#include "io/keras/masks/saved_masks.hpp"
+#include "io/keras/ops/op_arguments.hpp"
+#include "io/keras/versions/attention_layers.hpp"
+#include "io/keras/versions/least_lengths.hpp"
+#include "io/keras/versions/recurrent_layers.hpp"
+#include "layers/base/layer_state.hpp"
 #include "tinyml/layers/rescaling.hpp"
 #include "tinyml/layers/wrappers.hpp"
 #include "tinyml/model/sequential.hpp"

@@ -1,12 +1,12 @@
 // Writes one layer for Keras 3 or Keras 2, and refuses what the version cannot express.
 #include <algorithm>
 
-#include "io/keras/attention_layers.hpp"
 #include "io/keras/describe.hpp"
-#include "io/keras/least_lengths.hpp"
-#include "io/keras/recurrent_layers.hpp"
-#include "layers/layer_state.hpp"
-#include "layers/symbolic.hpp"
+#include "io/keras/versions/attention_layers.hpp"
+#include "io/keras/versions/least_lengths.hpp"
+#include "io/keras/versions/recurrent_layers.hpp"
+#include "layers/base/layer_state.hpp"
+#include "layers/base/symbolic.hpp"
 #include "tinyml/layers/einsum_dense.hpp"
 #include "tinyml/layers/wrappers.hpp"
 

@@ -4,9 +4,9 @@
 #include <map>
 #include <numeric>
 
-#include "core/config_entries.hpp"
 #include "model/graph_network.hpp"
 #include "model/unique_names.hpp"
+#include "support/config_entries.hpp"
 #include "tinyml/layers/options.hpp"
 
 namespace tinyml::detail::keras {

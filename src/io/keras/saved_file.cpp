@@ -10,11 +10,11 @@
 #include <system_error>
 #include <utility>
 
-#include "core/json.hpp"
-#include "io/byte_stream.hpp"
 #include "io/containers/zip.hpp"
-#include "io/keras/sharded_weights.hpp"
-#include "io/keras/weight_layout.hpp"
+#include "io/keras/weights/sharded_weights.hpp"
+#include "io/keras/weights/weight_layout.hpp"
+#include "io/streams/byte_stream.hpp"
+#include "support/json.hpp"
 
 namespace tinyml::detail::keras {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/config_entries.hpp"
+#include "support/config_entries.hpp"
 
 namespace tinyml::detail::keras {
 

@@ -18,7 +18,7 @@
 #include <string_view>
 #include <vector>
 
-#include "layers/mask_dialect.hpp"
+#include "layers/base/mask_dialect.hpp"
 #include "tinyml/core/config.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/function_ref.hpp"

@@ -4,15 +4,15 @@
 #include <charconv>
 #include <cstring>
 
-#include "core/limit_checks.hpp"
-#include "core/load_budget.hpp"
-#include "io/byte_stream.hpp"
 #include "io/onnx/half_floats.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/onnx/tensors.hpp"
 #include "io/onnx/torch_parameters.hpp"
 #include "io/op_graph/interpreter.hpp"
+#include "io/streams/byte_stream.hpp"
+#include "support/limit_checks.hpp"
+#include "support/load_budget.hpp"
 
 namespace tinyml::detail::onnx {
 namespace {

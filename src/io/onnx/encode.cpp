@@ -4,9 +4,9 @@
 #include <protozero/pbf_builder.hpp>
 #include <utility>
 
-#include "io/file_set.hpp"
 #include "io/onnx/external_files.hpp"
 #include "io/onnx/schema.hpp"
+#include "io/streams/file_set.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/version.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <filesystem>
 
-#include "io/pending_write.hpp"
+#include "io/streams/pending_write.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml::detail::onnx {

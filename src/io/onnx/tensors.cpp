@@ -4,9 +4,9 @@
 #include <bit>
 #include <charconv>
 
-#include "io/byte_stream.hpp"
+#include "io/arrays/stored_array.hpp"
 #include "io/onnx/schema.hpp"
-#include "io/stored_array.hpp"
+#include "io/streams/byte_stream.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <protozero/pbf_reader.hpp>
 
-#include "core/load_budget.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::detail::onnx {

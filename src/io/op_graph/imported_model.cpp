@@ -4,13 +4,13 @@
 #include <array>
 #include <mutex>
 
-#include "core/limit_checks.hpp"
 #include "graph/axes/batch_axis.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "io/op_graph/trainable.hpp"
-#include "layers/joined.hpp"
-#include "layers/layer_state.hpp"
+#include "layers/base/joined.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
+#include "support/limit_checks.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops.hpp"

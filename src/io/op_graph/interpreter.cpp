@@ -1,5 +1,5 @@
 #include "io/op_graph/interpreter.hpp"
-#include "core/load_budget.hpp"
+#include "support/load_budget.hpp"
 
 #include <stdexcept>
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/load_budget.hpp"
-#include "io/byte_stream.hpp"
 #include "io/op_graph/interpreter.hpp"
-#include "layers/joined.hpp"
+#include "io/streams/byte_stream.hpp"
+#include "layers/base/joined.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail::op_graph {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "io/byte_stream.hpp"
 #include "io/op_graph/node_call.hpp"
+#include "io/streams/byte_stream.hpp"
 
 namespace tinyml::detail::op_graph {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/load_budget.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::op_graph {

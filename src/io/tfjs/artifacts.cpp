@@ -5,13 +5,13 @@
 #include <bit>
 #include <cmath>
 
-#include "core/json.hpp"
-#include "io/csv_records.hpp"
-#include "io/file_set.hpp"
+#include "io/arrays/stored_array.hpp"
+#include "io/csv/csv_records.hpp"
 #include "io/keras/saved_file.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/model_formats.hpp"
-#include "io/stored_array.hpp"
+#include "io/streams/file_set.hpp"
+#include "support/json.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/version.hpp"
 

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/load_budget.hpp"
 #include "io/keras/saved_form.hpp"
+#include "support/load_budget.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {

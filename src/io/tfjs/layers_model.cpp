@@ -6,12 +6,12 @@
 #include <set>
 
 #include "io/keras/describe.hpp"
-#include "io/keras/training.hpp"
-#include "io/keras/upgrade.hpp"
+#include "io/keras/training/training.hpp"
+#include "io/keras/versions/upgrade.hpp"
 #include "io/tfjs/executor_walk.hpp"
 #include "io/tfjs/native_layers.hpp"
 #include "io/tfjs/start_gates.hpp"
-#include "layers/layer_state.hpp"
+#include "layers/base/layer_state.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 

@@ -8,11 +8,11 @@
 #include <array>
 #include <cmath>
 
-#include "core/csv_text.hpp"
-#include "profiler/mean_sum.hpp"
 #include "profiler/output/units.hpp"
+#include "profiler/query/mean_sum.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
+#include "support/csv_text.hpp"
 #include "tinyml/profiler/options.hpp"
 
 namespace tinyml {

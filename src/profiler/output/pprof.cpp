@@ -4,10 +4,10 @@
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
-#include "profiler/gzip.hpp"
-#include "profiler/mean_sum.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/output/write_output.hpp"
+#include "profiler/query/mean_sum.hpp"
+#include "profiler/records/gzip.hpp"
 
 namespace tinyml::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <array>
 #include <map>
 
-#include "profiler/mean_sum.hpp"
 #include "profiler/output/units.hpp"
+#include "profiler/query/mean_sum.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
 #include "tinyml/profiler/options.hpp"

@@ -7,11 +7,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/live_memory.hpp"
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/output/write_output.hpp"
 #include "profiler/tree_walk.hpp"
+#include "recording/live_memory.hpp"
 
 namespace tinyml::detail {
 namespace {

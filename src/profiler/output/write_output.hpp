@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "profiler/query.hpp"
+#include "profiler/query/query.hpp"
 
 namespace tinyml::detail {
 

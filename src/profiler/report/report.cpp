@@ -5,15 +5,15 @@
 #include <limits>
 #include <unordered_map>
 
-#include "core/live_memory.hpp"
-#include "profiler/mean_sum.hpp"
 #include "profiler/output/exports.hpp"
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/output/write_output.hpp"
-#include "profiler/profile_data.hpp"
+#include "profiler/query/mean_sum.hpp"
+#include "profiler/records/profile_data.hpp"
 #include "profiler/report/sources.hpp"
 #include "profiler/tree_walk.hpp"
+#include "recording/live_memory.hpp"
 #include "tinyml/profiler/diff.hpp"
 
 namespace tinyml {

@@ -14,9 +14,9 @@
 #include <cerrno>
 #include <mutex>
 
-#include "core/blocks.hpp"
 #include "embedding/models.hpp"
 #include "embedding/programs/expect.hpp"
+#include "runtime/blocks.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/model/runner.hpp"
 

@@ -119,6 +119,10 @@ class OpAdapter final : public Op {
     }
     return 0;
   }
+  [[nodiscard]] std::size_t type_hash() const override {
+    static const std::size_t hash = typeid(Definition).hash_code();
+    return hash;
+  }
 
  private:
   /// Where the compiler cannot, equal ops may be taken for different ones.

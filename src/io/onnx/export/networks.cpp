@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "io/onnx/export/writer.hpp"
-#include "ops/attention_op.hpp"
-#include "ops/convolution_op.hpp"
+#include "ops/nn/attention_op.hpp"
+#include "ops/products/convolution_op.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 

@@ -3,7 +3,7 @@
 // ONNX has lengths where we have a mask, which may hide any step. So the steps that count are moved to the front of
 // each row, and their outputs are put back afterwards.
 #include "io/onnx/export/writer.hpp"
-#include "ops/recurrent_ops.hpp"
+#include "ops/nn/recurrent_ops.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"

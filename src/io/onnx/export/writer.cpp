@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/tracing.hpp"
+#include "graph/trace/tracing.hpp"
 #include "io/onnx/export/kernel_types.hpp"
 #include "io/onnx/schema.hpp"
 #include "tinyml/core/creation.hpp"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/load_budget.hpp"
 #include "io/onnx/rules/rules.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"

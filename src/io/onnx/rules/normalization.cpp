@@ -1,6 +1,6 @@
 // The normalizations.
 #include "io/onnx/rules/rules.hpp"
-#include "ops/centring.hpp"
+#include "ops/nn/centring.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "io/byte_stream.hpp"
 #include "io/onnx/rules/rules.hpp"
+#include "io/streams/byte_stream.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 #include "tinyml/ops/recurrent.hpp"

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/limit_checks.hpp"
-#include "core/load_budget.hpp"
 #include "io/onnx/rules/rules.hpp"
+#include "support/limit_checks.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 

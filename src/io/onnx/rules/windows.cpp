@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "io/onnx/rules/rules.hpp"
-#include "ops/convolution_op.hpp"
+#include "ops/products/convolution_op.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"

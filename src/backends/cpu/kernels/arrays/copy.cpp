@@ -1,0 +1,186 @@
+#include "backends/cpu/kernels/arrays/copy.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/kernels/simd/targets.hpp"
+#include "core/strided.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/arrays/copy.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tinyml::kernels::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Uses the widest square tile, of at most `Lanes`, that fits. The last tile along each axis overlaps its neighbour.
+template <std::size_t Lanes>
+void transpose_in_tiles(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride,
+                        std::int64_t rows, std::int64_t columns) {
+  if constexpr (Lanes < 4) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      for (std::int64_t row = 0; row < rows; ++row) {
+        std::memcpy(to + column * to_stride + row, from + row * from_stride + column, sizeof(float));
+      }
+    }
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    constexpr std::int64_t n = Lanes;
+    if (rows < n || columns < n) return transpose_in_tiles<Lanes / 2>(from, from_stride, to, to_stride, rows, columns);
+    const hn::CappedTag<float, Lanes> d;
+    // The rows of one band stay in the first-level cache until all of each cache line has been used.
+    constexpr std::int64_t band = 64;
+    for (std::int64_t first = 0; first < rows; first += band) {
+      for (std::int64_t c = 0; c < columns; c += n) {
+        const std::int64_t column = std::min(c, columns - n);
+        for (std::int64_t r = first; r < std::min(first + band, rows); r += n) {
+          const std::int64_t row = std::min(r, rows - n);
+          hn::Vec<decltype(d)> tile[Lanes];
+          hn::Vec<decltype(d)> next[Lanes];
+#pragma GCC unroll 16
+          for (std::int64_t i = 0; i < n; ++i) tile[i] = hn::LoadU(d, from + (row + i) * from_stride + column);
+          // Separating even from odd elements rotates the bits of each element's index by one.
+#pragma GCC unroll 4
+          for (std::int64_t round = 1; round < n; round *= 2) {
+#pragma GCC unroll 8
+            for (std::int64_t i = 0; i < n / 2; ++i) {
+              next[i] = hn::ConcatEven(d, tile[2 * i + 1], tile[2 * i]);
+              next[n / 2 + i] = hn::ConcatOdd(d, tile[2 * i + 1], tile[2 * i]);
+            }
+#pragma GCC unroll 16
+            for (std::int64_t i = 0; i < n; ++i) tile[i] = next[i];
+          }
+#pragma GCC unroll 16
+          for (std::int64_t i = 0; i < n; ++i) hn::StoreU(tile[i], d, to + (column + i) * to_stride + row);
+        }
+      }
+    }
+#endif
+  }
+}
+
+/// to[column][row] = from[row][column]. It only moves bits, so it serves int32 too.
+void transpose_matrix(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride, std::int64_t rows,
+                      std::int64_t columns) {
+  const hn::ScalableTag<float> d;
+  const std::int64_t lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  std::int64_t done = 0;
+  // Three rows are the planes of a colour image, which no square tile fits.
+  for (; rows == 3 && to_stride == 3 && done + lanes <= columns; done += lanes) {
+    const float* first = from + done;
+    hn::StoreInterleaved3(hn::LoadU(d, first), hn::LoadU(d, first + from_stride), hn::LoadU(d, first + 2 * from_stride),
+                          d, to + 3 * done);
+  }
+  transpose_in_tiles<hn::MaxLanes(hn::ScalableTag<float>())>(from + done, from_stride, to + done * to_stride, to_stride,
+                                                             rows, columns - done);
+}
+
+}  // namespace tinyml::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tinyml::kernels {
+HWY_EXPORT(transpose_matrix);
+
+namespace {
+
+using CopyWalk = detail::StridedWalk<2>;
+
+/// A few channels of a pixel take less time to copy than `memcpy` takes to start.
+inline void copy_bytes(const std::byte* from, std::size_t count, std::byte* to) {
+  constexpr std::size_t piece = 16;
+  if (count < piece || count > 12 * piece) {
+    std::memcpy(to, from, count);
+    return;
+  }
+  for (std::size_t done = 0; done < count; done += piece) {
+    const std::size_t at = std::min(done, count - piece);
+    std::memcpy(to + at, from + at, piece);
+  }
+}
+
+template <typename Bits>
+inline void copy_row(const Bits* from, std::int64_t from_stride, Bits* to, std::int64_t to_stride, std::int64_t count) {
+  if (from_stride == 1 && to_stride == 1) {
+    copy_bytes(reinterpret_cast<const std::byte*>(from), static_cast<std::size_t>(count) * sizeof(Bits),
+               reinterpret_cast<std::byte*>(to));
+  } else if (from_stride == 0 && to_stride == 1) {
+    Bits value;
+    std::memcpy(&value, from, sizeof(Bits));
+    if (value == 0) {
+      std::memset(to, 0, static_cast<std::size_t>(count) * sizeof(Bits));
+    } else {
+      for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i, &value, sizeof(Bits));
+    }
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, sizeof(Bits));
+  }
+}
+
+template <typename Bits>
+void copy_rows(const CopyWalk& walk, const void* source, void* destination, Workers workers) {
+  const Bits* from = static_cast<const Bits*>(source);
+  Bits* to = static_cast<Bits*>(destination);
+  const std::int64_t length = walk.row_length();
+  const std::int64_t from_stride = walk.row_stride(0);
+  const std::int64_t to_stride = walk.row_stride(1);
+  const double element_nanoseconds = to_stride == 1 && (from_stride == 0 || from_stride == 1) ? 0.1 : 0.5;
+  if (walk.rows() == 1) {
+    const auto copy_part = [&](IndexRange part) {
+      copy_row(from + part.begin * from_stride, from_stride, to + part.begin * to_stride, to_stride, part.size());
+    };
+    workers.for_ranges(length, element_nanoseconds, copy_part, 64);
+    return;
+  }
+  workers.for_ranges(walk.rows(), 4 + element_nanoseconds * static_cast<double>(length), [&](IndexRange rows) {
+    walk.for_rows(rows.begin, rows.end, [&](const CopyWalk::Offsets& offsets) {
+      copy_row(from + offsets[0], from_stride, to + offsets[1], to_stride, length);
+    });
+  });
+}
+
+/// The source is dense along `axis`, and the destination along the last axis.
+void copy_transposing(CopyWalk walk, int axis, const float* from, float* to, Workers workers) {
+  const std::int64_t rows = walk.row_length();
+  const std::int64_t columns = walk.shape[axis];
+  const std::int64_t from_stride = walk.row_stride(0);
+  const std::int64_t to_stride = walk.strides[1][axis];
+  // The walk now steps through strips of columns, the last of which may be narrower.
+  constexpr std::int64_t strip = 64;
+  const std::int64_t strips = (columns + strip - 1) / strip;
+  walk.shape[axis] = 1;
+  const auto transpose = TINYML_DISPATCH(transpose_matrix);
+  const double strip_nanoseconds = 10 + 0.2 * static_cast<double>(rows * std::min(strip, columns));
+  workers.for_ranges(walk.rows() * strips, strip_nanoseconds, [&](IndexRange part) {
+    for (std::int64_t item = part.begin; item < part.end; ++item) {
+      const std::int64_t matrix = item / strips;
+      const std::int64_t column = item % strips * strip;
+      walk.for_rows(matrix, matrix + 1, [&](const CopyWalk::Offsets& offsets) {
+        transpose(from + offsets[0] + column, from_stride, to + offsets[1] + column * to_stride, to_stride, rows,
+                  std::min(strip, columns - column));
+      });
+    }
+  });
+}
+
+}  // namespace
+
+void copy_strided(std::int64_t element_bytes, const Shape& shape, const void* source, const Strides& source_strides,
+                  void* destination, const Strides& destination_strides, Workers workers) {
+  if (shape.elements() == 0) return;
+  const CopyWalk walk(shape, {source_strides, destination_strides});
+  if (element_bytes == 1) return copy_rows<std::uint8_t>(walk, source, destination, workers);
+  if (element_bytes == 8) return copy_rows<std::uint64_t>(walk, source, destination, workers);
+  if (walk.row_stride(1) == 1 && walk.row_stride(0) != 0 && walk.row_stride(0) != 1 && walk.row_length() >= 3) {
+    for (int axis = walk.shape.rank() - 2; axis >= 0; --axis) {
+      if (walk.strides[0][axis] != 1 || walk.shape[axis] < 4) continue;
+      return copy_transposing(walk, axis, static_cast<const float*>(source), static_cast<float*>(destination), workers);
+    }
+  }
+  copy_rows<std::uint32_t>(walk, source, destination, workers);
+}
+
+}  // namespace tinyml::kernels
+#endif

@@ -1,0 +1,67 @@
+// Elementwise functions on integers and float64: plain loops over short pieces of rows, which need no heap.
+#include <algorithm>
+#include <array>
+
+#include "backends/cpu/kernels/elementwise/elementwise.hpp"
+#include "backends/cpu/kernels/elementwise/scalar_math.hpp"
+#include "core/strided.hpp"
+
+namespace tinyml::kernels {
+namespace {
+
+template <typename Wide>
+void widen_piece(const TensorView& input, std::int64_t offset, std::int64_t stride, std::span<Wide> piece) {
+  visit_dtype(input.dtype(), [&]<typename T>() {
+    for (Wide& value : piece) {
+      value = static_cast<Wide>(input.data<T>()[offset]);
+      offset += stride;
+    }
+  });
+}
+
+template <typename Wide>
+void narrow_piece(std::span<const Wide> piece, const OutputView& output, std::int64_t offset) {
+  visit_dtype(output.dtype(), [&]<typename T>() {
+    for (const Wide value : piece) output.data<T>()[offset++] = static_cast<T>(value);
+  });
+}
+
+template <typename Wide>
+void run_pieces(ElementFunction function, std::span<const TensorView> inputs, const OutputView& output,
+                const detail::StridedWalk<3>& walk, IndexRange range) {
+  constexpr std::int64_t piece_length = 32;
+  std::array<std::array<Wide, piece_length>, 3> pieces{};
+  const std::int64_t length = walk.row_length();
+  std::int64_t row_start = range.begin / length * length;
+  walk.for_rows(range.begin / length, (range.end + length - 1) / length, [&](const auto& offsets) {
+    const std::int64_t end = std::min(length, range.end - row_start);
+    for (std::int64_t column = std::max<std::int64_t>(0, range.begin - row_start); column < end;
+         column += piece_length) {
+      const auto count = static_cast<std::size_t>(std::min(piece_length, end - column));
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const std::int64_t stride = walk.row_stride(i);
+        widen_piece<Wide>(inputs[i], offsets[i] + column * stride, stride, {pieces[i].data(), count});
+      }
+      for (std::size_t j = 0; j < count; ++j)
+        pieces[0][j] = evaluate(function, pieces[0][j], pieces[1][j], pieces[2][j]);
+      narrow_piece<Wide>({pieces[0].data(), count}, output, row_start + column);
+    }
+    row_start += length;
+  });
+}
+
+}  // namespace
+
+void run_scalar(ElementFunction function, std::span<const TensorView> inputs, const OutputView& output,
+                Workers workers) {
+  std::array<Strides, 3> strides;
+  strides.fill(Shape::filled(output.shape().rank(), 0));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    strides[i] = broadcast_strides(inputs[i].shape(), inputs[i].strides, output.shape());
+  }
+  const detail::StridedWalk<3> walk(output.shape(), strides);
+  const auto run = is_floating(inputs.back().dtype()) ? run_pieces<double> : run_pieces<std::int64_t>;
+  workers.for_ranges(output.size(), 4, [&](IndexRange range) { run(function, inputs, output, walk, range); }, 64);
+}
+
+}  // namespace tinyml::kernels

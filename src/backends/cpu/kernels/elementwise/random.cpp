@@ -1,0 +1,98 @@
+// Threefry, one counter at a time and one in each vector lane.
+#include "backends/cpu/kernels/elementwise/random.hpp"
+
+#include <bit>
+
+#include "backends/cpu/kernels/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/kernels/elementwise/random.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "backends/cpu/kernels/simd/vector_math.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace tinyml::kernels::HWY_NAMESPACE {
+namespace simd {
+
+template <int... Rotations>
+HWY_INLINE void threefry_rounds(Bits& a, Bits& b, std::uint32_t key_a, std::uint32_t key_b) {
+  ((a = hn::Add(a, b), b = hn::Xor(hn::RotateRight<32 - Rotations>(b), a)), ...);
+  a = hn::Add(a, splat_bits(key_a));
+  b = hn::Add(b, splat_bits(key_b));
+}
+
+/// Replaces the counters in `a` and `b` by their random words.
+HWY_INLINE void threefry_lanes(RandomWords key, Bits& a, Bits& b) {
+  const std::uint32_t parity = key[0] ^ key[1] ^ 0x1BD11BDA;
+  a = hn::Add(a, splat_bits(key[0]));
+  b = hn::Add(b, splat_bits(key[1]));
+  threefry_rounds<13, 15, 26, 6>(a, b, key[1], parity + 1);
+  threefry_rounds<17, 29, 16, 24>(a, b, parity, key[0] + 2);
+  threefry_rounds<13, 15, 26, 6>(a, b, key[0], key[1] + 3);
+  threefry_rounds<17, 29, 16, 24>(a, b, key[1], parity + 4);
+  threefry_rounds<13, 15, 26, 6>(a, b, parity, key[0] + 5);
+}
+
+/// Writes the fractions from `at` on, as far as one vector and `end` allow.
+HWY_INLINE void write_draws(Bits words, float* result, std::int64_t at, std::int64_t end) {
+  if (at >= end) return;
+  store_first(hn::Mul(hn::ConvertTo(FloatTag(), hn::BitCast(IntTag(), hn::ShiftRight<8>(words))), splat(0x1p-24f)),
+              result + at, end - at);
+}
+
+}  // namespace simd
+
+/// The range begins at a multiple of 32.
+void draw_range(RandomWords key, float* result, IndexRange range) {
+  const simd::Bits lane_numbers = simd::hn::Iota(simd::BitsTag(), 0);
+  for (std::int64_t group = range.begin; group < range.end; group += 32) {
+    for (std::int64_t lane = 0; lane < 16; lane += simd::lanes) {
+      const std::int64_t counter = group / 2 + lane;
+      simd::Bits a = simd::hn::Add(simd::splat_bits(static_cast<std::uint32_t>(counter)), lane_numbers);
+      simd::Bits b = simd::splat_bits(static_cast<std::uint32_t>(counter >> 32));
+      simd::threefry_lanes(key, a, b);
+      simd::write_draws(a, result, group + lane, range.end);
+      simd::write_draws(b, result, group + 16 + lane, range.end);
+    }
+  }
+}
+
+}  // namespace tinyml::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tinyml::kernels {
+
+HWY_EXPORT(draw_range);
+
+RandomWords threefry(RandomWords key, RandomWords counter) {
+  constexpr std::array<int, 8> rotations{13, 15, 26, 6, 17, 29, 16, 24};
+  const std::array<std::uint32_t, 3> schedule{key[0], key[1], key[0] ^ key[1] ^ 0x1BD11BDA};
+  std::uint32_t a = counter[0] + key[0];
+  std::uint32_t b = counter[1] + key[1];
+  for (std::uint32_t injection = 1; injection <= 5; ++injection) {
+    for (std::uint32_t round = 0; round < 4; ++round) {
+      a += b;
+      b = std::rotl(b, rotations[(injection - 1) % 2 * 4 + round]) ^ a;
+    }
+    a += schedule[injection % 3];
+    b += schedule[(injection + 1) % 3] + injection;
+  }
+  return {a, b};
+}
+
+std::uint32_t random_word(RandomWords key, std::int64_t index) {
+  const std::int64_t counter = index / 32 * 16 + index % 16;
+  const RandomWords words =
+      threefry(key, {static_cast<std::uint32_t>(counter), static_cast<std::uint32_t>(counter >> 32)});
+  return index % 32 < 16 ? words[0] : words[1];
+}
+
+void random_uniform(RandomWords key, float* result, std::int64_t count, Workers workers) {
+  workers.for_ranges(count, 0.5, [&](IndexRange range) { TINYML_DISPATCH(draw_range)(key, result, range); }, 32);
+}
+
+}  // namespace tinyml::kernels
+#endif

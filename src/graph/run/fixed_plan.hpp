@@ -1,0 +1,112 @@
+// A plan whose weights and memory are bound ahead, so that running it only calls kernels. It is what a Runner runs.
+#pragma once
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "graph/plan/plan.hpp"
+#include "tinyml/graph/graph_function.hpp"
+
+namespace tinyml::detail {
+
+/// For one thread. It holds the weights' present values, and never changes once made. The variables that the graph
+/// assigns are left alone: each FixedRun has a copy of them, its state.
+class FixedPlan {
+ public:
+  /// Throws ValueError, listing the nodes, if an op would allocate or lock; StateError under the reference kernels.
+  FixedPlan(Graph graph, const Passes& passes);
+
+  [[nodiscard]] const std::vector<TensorSpec>& input_specs() const { return input_specs_; }
+  [[nodiscard]] const std::vector<TensorSpec>& output_specs() const { return output_specs_; }
+  /// Whether the weights are laid out for another instruction set than the active one.
+  [[nodiscard]] bool is_stale() const;
+
+ private:
+  friend class FixedRun;
+
+  /// Where a buffer starts.
+  struct Home {
+    std::int64_t offset = 0;  ///< In a run's memory, unless one of the next two is set.
+    Tensor weight{};
+    std::size_t input = no_index;
+  };
+  /// An output, or the next value of a variable.
+  struct Result {
+    Plan::Place place;
+    std::int64_t bytes = 0;
+    /// One that has gaps, or that could be overwritten before it is copied out, first goes to this offset.
+    std::int64_t staging = -1;
+  };
+
+  /// Returns the offset of so many more bytes in a run's memory.
+  [[nodiscard]] std::int64_t reserve(std::int64_t bytes);
+  void add_state();
+  void add_homes();
+  void add_result(const Plan::Place& place);
+
+  std::vector<TensorSpec> input_specs_;
+  std::vector<TensorSpec> output_specs_;
+  std::size_t instruction_set_;
+  bool always_ends_ = true;  ///< No loop ends on a condition.
+  Plan plan_;
+  std::vector<Home> homes_;
+  std::vector<Result> results_;  ///< The outputs, then the assignments.
+  /// A run's memory has the arena, the state and the staged results, in that order.
+  std::int64_t memory_bytes_ = 0;
+  std::vector<std::int64_t> variable_offsets_;  ///< For each assignment.
+  std::vector<std::byte> initial_state_;
+};
+
+/// The memory and the kernel calls of a FixedPlan. After its construction, only `warm_up` allocates.
+class FixedRun {
+ public:
+  explicit FixedRun(std::shared_ptr<const FixedPlan> plan);
+  FixedRun(const FixedRun&) = delete;
+  FixedRun& operator=(const FixedRun&) = delete;
+  ~FixedRun() = default;
+
+  [[nodiscard]] const FixedPlan& plan() const { return *plan_; }
+  [[nodiscard]] const std::shared_ptr<const FixedPlan>& shared_plan() const { return plan_; }
+
+  /// Computes on zeros, so that whatever a kernel sets up on its first call is done, and the code is in memory.
+  void warm_up();
+
+  /// Row-major elements, which must stay until `compute` returns.
+  void set_input(std::size_t index, const void* data) { inputs_[index] = static_cast<const std::byte*>(data); }
+  /// Changes no state. Throws what an op throws for a value that it rejects.
+  void compute();
+  /// Outputs are the first results.
+  void copy_result(std::size_t index, void* destination) const;
+  void advance_state();
+
+  [[nodiscard]] std::span<std::byte> state() const;
+  void reset_state();
+
+ private:
+  struct Call {
+    const Op* op;
+    KernelCall call;
+    bool can_fail;
+    const NodeInfo* node;
+  };
+  /// A view into an input, which moves with each run.
+  struct InputUse {
+    TensorView* view;
+    std::size_t input;
+    std::int64_t offset;
+  };
+
+  [[nodiscard]] std::byte* at(std::size_t buffer) const { return memory_.data() + plan_->homes_[buffer].offset; }
+  void add_view(const Plan::Place& place);
+
+  std::shared_ptr<const FixedPlan> plan_;
+  Block memory_;
+  std::vector<const std::byte*> inputs_;
+  std::vector<TensorView> views_;  ///< Of the results, then of each step's inputs.
+  std::vector<OutputView> output_views_;
+  std::vector<InputUse> input_uses_;
+  std::vector<Call> calls_;
+};
+
+}  // namespace tinyml::detail

@@ -1,0 +1,121 @@
+// safetensors: the length of a JSON header in eight bytes, the header, and the tensors' bytes.
+#include "io/arrays/safetensors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "io/arrays/stored_array.hpp"
+#include "io/keras/saved_form.hpp"
+#include "io/streams/limited_read.hpp"
+#include "support/config_entries.hpp"
+#include "support/json.hpp"
+#include "tinyml/core/atomic_file.hpp"
+#include "tinyml/io/safetensors.hpp"
+
+namespace tinyml {
+namespace {
+
+constexpr std::string_view safetensors_metadata = "__metadata__";
+constexpr std::int64_t longest_safetensors_header = 100'000'000;  // The format's own limit.
+
+struct SafetensorsType {
+  std::string_view name;
+  detail::StoredType type;
+};
+
+constexpr std::array<SafetensorsType, 13> safetensors_types{{{"BOOL", {'b', 1}},
+                                                             {"U8", {'u', 1}},
+                                                             {"I32", {'i', 4}},
+                                                             {"I64", {'i', 8}},
+                                                             {"F32", {'f', 4}},
+                                                             {"F64", {'f', 8}},
+                                                             {"I8", {'i', 1}},
+                                                             {"I16", {'i', 2}},
+                                                             {"U16", {'u', 2}},
+                                                             {"U32", {'u', 4}},
+                                                             {"U64", {'u', 8}},
+                                                             {"F16", {'f', 2}},
+                                                             {"BF16", {'B', 2}}}};
+
+detail::StoredWeight safetensors_entry(const std::string& name, const Config& entry,
+                                       const std::shared_ptr<detail::ByteStream>& stream, std::int64_t data_start) {
+  const auto named = [&](const SafetensorsType& each) { return entry.at("dtype") == each.name; };
+  const auto* found = std::find_if(safetensors_types.begin(), safetensors_types.end(), named);
+  if (found == safetensors_types.end()) throw FileError("the dtype {} is not supported", entry.at("dtype"));
+  const detail::ArrayHeader header{.type = found->type, .shape = entry.at("shape").as_shape()};
+  const Shape offsets = entry.at("data_offsets").as_shape();
+  if (offsets.rank() != 2 || offsets[0] < 0 || offsets[1] < offsets[0] ||
+      (offsets[1] - offsets[0]) % header.type.bytes != 0 ||
+      (offsets[1] - offsets[0]) / header.type.bytes != header.shape.elements()) {
+    throw FileError("the offsets {} do not fit {} values of shape {}", entry.at("data_offsets"), found->name,
+                    header.shape);
+  }
+  if (const std::int64_t size = stream->max_size() - data_start; offsets[1] > size) {
+    throw FileError("the file is cut off: the entry ends at byte {} of the data, and there are {}", offsets[1], size);
+  }
+  return {name, header.shape, [stream, header, start = data_start + offsets[0]] {
+            stream->seek(start);
+            return detail::read_raw_array(*stream, header);
+          }};
+}
+
+}  // namespace
+
+std::vector<detail::StoredWeight> detail::open_safetensors(const std::filesystem::path& path) {
+  const std::shared_ptr<ByteStream> stream = open_joined_files({path}, "its data");
+  std::int64_t length = 0;
+  if (stream->read_up_to(&length, sizeof(length)) != sizeof(length) || length < 2 ||
+      length > longest_safetensors_header) {
+    throw FileError("this is no safetensors file");
+  }
+  if (length > stream->max_size() - stream->position()) throw FileError("the file is cut off within its header");
+  require_within(&FileLimits::text_bytes, length, "the size of its header");
+  std::string text(static_cast<std::size_t>(length), '\0');
+  stream->read(text.data(), text.size(), "the header");
+  const Config header = parse_json(text);
+  std::vector<StoredWeight> weights;
+  for (const Config::Entry& entry : header.as_object()) {
+    if (entry.key == safetensors_metadata) continue;
+    keras::within(fmt::format("entry '{}'", entry.key),
+                  [&] { weights.push_back(safetensors_entry(entry.key, entry.value, stream, stream->position())); });
+  }
+  return weights;
+}
+
+std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
+  std::map<std::string, Tensor> tensors;
+  detail::read_file_within_limits(path, [&] {
+    for (const detail::StoredWeight& weight : detail::open_safetensors(path))
+      tensors.emplace(weight.name, weight.read());
+  });
+  return tensors;
+}
+
+void io::write_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors) {
+  // With the widest first, each tensor is aligned for a reader that maps the file.
+  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
+  std::stable_sort(ordered.begin(), ordered.end(),
+                   [](const auto& a, const auto& b) { return size_of(a.second.dtype()) > size_of(b.second.dtype()); });
+  std::vector<Config::Entry> header;
+  std::int64_t end = 0;
+  for (const auto& [name, value] : ordered) {
+    if (name == safetensors_metadata) throw ValueError("{}: safetensors reserves the name '{}'", path.string(), name);
+    const DType dtype = value.dtype();
+    const auto* type = std::find_if(safetensors_types.begin(), safetensors_types.end(),
+                                    [&](const SafetensorsType& each) { return each.type.dtype() == dtype; });
+    const std::int64_t start = std::exchange(end, end + value.spec().bytes());
+    header.push_back(
+        {name, Config::object({{"dtype", type->name}, {"shape", value.shape()}, {"data_offsets", Shape{start, end}}})});
+  }
+  std::string text = to_string(detail::object_of(std::move(header)));
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});
+  AtomicFile file(path.string());
+  file.write({length.data(), length.size()});
+  file.write(text);
+  for (const auto& [name, value] : ordered) file.write(detail::bytes_of(value.contiguous()));
+  file.commit();
+}
+
+}  // namespace tinyml

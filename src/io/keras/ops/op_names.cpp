@@ -1,0 +1,48 @@
+// TensorFlow has unlike functions of one last name, so a symbol counts only in the modules where we know them all.
+#include "io/keras/ops/op_names.hpp"
+
+#include <array>
+#include <utility>
+
+#include "io/keras/saved_form.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+constexpr std::string_view known_modules =
+    "math nn linalg __operators__ raw_ops compat.v1 compat.v1.math compat.v1.nn compat.v1.linalg";
+
+// These are not what their last name is elsewhere.
+constexpr auto namesakes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"compat.v1.where", "whererows"},
+    {"raw_ops.Select", "whererows"},
+    {"image.transpose", "imagetranspose"},
+    {"keras.backend.batch_flatten", "batchflatten"},
+    {"linalg.normalize", "normalizewithnorm"},
+    {"compat.v1.linalg.transpose", "matrixtranspose"},
+    {"linalg.transpose", "matrixtranspose"},
+    {"raw_ops.Concat", ""},
+    {"raw_ops.Mod", ""},
+    {"raw_ops.Reverse", ""},
+    {"raw_ops.Split", ""},
+    {"raw_ops.Where", ""},
+});
+
+bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
+
+}  // namespace
+
+OpName identify_op(std::string_view function) {
+  for (const auto& [symbol, name] : namesakes) {
+    if (function == symbol) return {std::string(name), OpLibrary::tensorflow};
+  }
+  const std::size_t last = function.rfind('.') + 1;
+  if (function.empty() || (last > 0 && !is_among(function.substr(0, last - 1), known_modules))) return {};
+  OpName op{.library = last == 0 && is_capital(function.front()) ? OpLibrary::keras : OpLibrary::tensorflow};
+  for (const char c : function.substr(last)) {
+    if (c != '_') op.name += is_capital(c) ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  return op;
+}
+
+}  // namespace tinyml::detail::keras

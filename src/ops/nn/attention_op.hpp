@@ -1,0 +1,60 @@
+// The fused attention op and its gradient.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "backends/cpu/kernels/attention/attention.hpp"
+#include "tinyml/core/op.hpp"
+
+namespace tinyml::detail {
+
+/// What both ops know. Their inputs start with the query, the key and the value, then a mask of rank 4 if `masked`, and
+/// then, if `dropout` is not 0, the key of a draw and `row_numbers`, or one 0 in their place.
+struct AttentionAttributes {
+  double scale = 1;
+  bool causal = false;
+  std::optional<std::int64_t> window{};
+  bool masked = false;
+  double dropout = 0;
+
+  [[nodiscard]] std::size_t shared_inputs() const { return 3 + (masked ? 1U : 0U) + (dropout > 0 ? 2U : 0U); }
+  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] AxisRule batch_rule(SpecSpan inputs) const;
+  /// Without the pointers to floats.
+  [[nodiscard]] kernels::AttentionProblem problem(const KernelCall& call) const;
+  /// The pairs of a query and a key that `causal` and `window` leave.
+  [[nodiscard]] std::int64_t pairs(SpecSpan inputs) const;
+};
+
+/// Gives the output, and the two statistics of `kernels::AttentionResults`, which have no gradient.
+struct Attention : AttentionAttributes {
+  static constexpr std::string_view name = "Attention";
+
+  static SpecList infer(SpecSpan inputs);
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
+  void reference(const KernelCall& call) const;
+  static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
+  void run(const KernelCall& call) const;
+};
+
+/// Also takes those three outputs and the gradient of the first. Gives the gradients of the query, key and value.
+struct AttentionGrad : AttentionAttributes {
+  static constexpr std::string_view name = "AttentionGrad";
+
+  static SpecList infer(SpecSpan inputs) { return {inputs[0], inputs[1], inputs[2]}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return {batch_rule(inputs)}; }
+  void reference(const KernelCall& call) const;
+  static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
+  void run(const KernelCall& call) const;
+};
+
+/// Throws unless the operands fit one another. Sizes may be open.
+void check_attention_operands(const TensorSpec& query, const TensorSpec& key, const TensorSpec& value);
+/// Throws unless `shape` broadcasts to that of the scores.
+void check_fits_scores(std::string_view what, const Shape& shape, const Shape& query, const Shape& key);
+
+}  // namespace tinyml::detail

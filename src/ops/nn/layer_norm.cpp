@@ -1,0 +1,133 @@
+// Layer and root-mean-square normalization, and their fused gradient.
+#include "backends/cpu/kernels/norm/layer_norm.hpp"
+
+#include <algorithm>
+
+#include "ops/nn/normalization_ops.hpp"
+#include "tinyml/core/apply.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/math.hpp"
+#include "tinyml/ops/normalization.hpp"
+#include "tinyml/ops/reductions.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml {
+namespace detail {
+namespace {
+
+std::int64_t layer_norm_rows(const Shape& shape) { return shape.slice(0, -1).elements(); }
+
+kernels::LayerNormProblem layer_norm_problem(const KernelCall& call, bool subtract_mean, double epsilon) {
+  return {.rows = layer_norm_rows(call.input().shape()),
+          .width = call.input().shape().back(),
+          .subtract_mean = subtract_mean,
+          .epsilon = static_cast<float>(epsilon),
+          .x = call.input(0).data<float>(),
+          .gamma = call.input(1).data<float>(),
+          .workers = call.workers};
+}
+
+// Applies `op` to any axes, by moving them to the end and merging them.
+Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tensor& x, const Tensor& gamma,
+                           const Tensor& beta, const Axes& given_axes, const CallSite& site) {
+  require_epsilon(who, op.epsilon);
+  if (x.rank() == 0) throw ShapeError("{}: expected an input with at least one axis, got a scalar", who);
+  Axes axes = normalize_axes(who, given_axes, x.rank());
+  if (axes.empty()) {
+    for (int axis = 0; axis < x.rank(); ++axis) axes.push_back(axis);
+  }
+  std::sort(axes.begin(), axes.end());
+
+  const int first = x.rank() - axes.rank();
+  Shape sizes;
+  Axes trailing;
+  for (const std::int64_t axis : axes) {
+    trailing.push_back(first + sizes.rank());
+    sizes.push_back(x.dim(static_cast<int>(axis)));
+  }
+  const CallSite inner = site.unnamed();
+  const auto flat = [&](std::string_view name, const Tensor& parameter, double otherwise) {
+    require_parameter(who, name, parameter.defined() ? parameter.spec() : TensorSpec{x.dtype(), sizes}, x.spec(),
+                      sizes);
+    if (!parameter.defined()) return full({sizes.elements()}, otherwise, x.dtype());
+    return sizes.rank() == 1 ? parameter : reshape(parameter, {sizes.elements()}, inner);
+  };
+  const Tensor flat_gamma = flat("gamma", gamma, 1);
+  const Tensor flat_beta = flat("beta", beta, 0);
+
+  const Tensor moved = axes == trailing ? x : moveaxis(x, axes, trailing, inner);
+  const Tensor rows = axes.rank() == 1 ? moved : flatten(moved, first, -1, inner);
+  Tensor y = apply(op, {rows, flat_gamma, flat_beta}, site);
+  if (axes.rank() > 1) y = reshape(y, moved.shape(), inner);
+  return axes == trailing ? y : moveaxis(y, trailing, axes, inner);
+}
+
+}  // namespace
+
+Config LayerNorm::attributes() const { return Config::object({{"epsilon", epsilon}}); }
+
+TensorSpec LayerNorm::infer(SpecSpan inputs) const { return inputs[0]; }
+
+// For each element: the mean and centring (2), the mean square (2), scaling (2) and beta (1). For each row: add, rsqrt.
+Cost LayerNorm::cost(SpecSpan inputs, SpecSpan) const {
+  return {(subtract_mean ? 7 : 4) * inputs[0].size() + 3 * layer_norm_rows(inputs[0].shape)};
+}
+
+Tensors LayerNorm::vjp(const Backward& backward) const {
+  return apply(LayerNormGrad{subtract_mean, epsilon}, {backward.input(0), backward.input(1), backward.gradient()});
+}
+
+void LayerNorm::run(const KernelCall& call) const {
+  kernels::layer_norm(layer_norm_problem(call, subtract_mean, epsilon), call.input(2).data<float>(),
+                      call.output().data<float>());
+}
+
+Config LayerNormGrad::attributes() const { return Config::object({{"epsilon", epsilon}}); }
+
+SpecList LayerNormGrad::infer(SpecSpan inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
+
+// The formula of `vjp` below.
+Cost LayerNormGrad::cost(SpecSpan inputs, SpecSpan) const {
+  return {(subtract_mean ? 16 : 12) * inputs[0].size() + 3 * layer_norm_rows(inputs[0].shape)};
+}
+
+Tensors LayerNormGrad::vjp(const Backward& backward) const {
+  return vjp_of_formula(backward, [&](const Tensors& in) -> Tensors {
+    const auto row_mean = [](const Tensor& values) { return mean(values, -1, {.keepdims = true}); };
+    const auto centre = [&](const Tensor& values) { return subtract_mean ? values - row_mean(values) : values; };
+    const auto column_sum = [](const Tensor& values) {
+      return sum(reshape(values, {layer_norm_rows(values.shape()), values.dim(-1)}), 0);
+    };
+    const Tensor centred = centre(in[0]);
+    const Tensor inverse = rsqrt(row_mean(square(centred)) + epsilon);
+    const Tensor standard = centred * inverse;
+    const Tensor& dy = in[2];
+    const Tensor scaled = dy * in[1];
+    return {(centre(scaled) - standard * row_mean(scaled * standard)) * inverse, column_sum(dy * standard),
+            column_sum(dy)};
+  });
+}
+
+void LayerNormGrad::run(const KernelCall& call) const {
+  kernels::layer_norm_gradient(layer_norm_problem(call, subtract_mean, epsilon), call.input(2).data<float>(),
+                               reinterpret_cast<float*>(call.scratch), call.output(0).data<float>(),
+                               call.output(1).data<float>(), call.output(2).data<float>());
+}
+
+std::int64_t LayerNormGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
+  return kernels::layer_norm_gradient_scratch_bytes(inputs[0].shape.back(), workers);
+}
+
+}  // namespace detail
+
+Tensor layer_norm(const Tensor& x, const Tensor& gamma, const Tensor& beta, const LayerNormOptions& options,
+                  const CallSite& site) {
+  return detail::normalize_over_axes("layer_norm", {true, options.epsilon}, x, gamma, beta, options.axes, site);
+}
+
+Tensor rms_norm(const Tensor& x, const Tensor& gamma, const RmsNormOptions& options, const CallSite& site) {
+  return detail::normalize_over_axes("rms_norm", {false, options.epsilon}, x, gamma, {}, options.axes, site);
+}
+
+}  // namespace tinyml

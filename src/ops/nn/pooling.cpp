@@ -1,0 +1,302 @@
+#include "tinyml/ops/pooling.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "backends/cpu/kernels/image/pool.hpp"
+#include "ops/nn/pooling_ops.hpp"
+#include "ops/reference.hpp"
+#include "tinyml/core/apply.hpp"
+
+namespace tinyml {
+namespace detail {
+namespace {
+
+kernels::PoolGeometry pool_geometry(std::string_view who, const PoolWindow& window, const Shape& input) {
+  const int spatial = window.pool_size.rank();
+  std::array<kernels::PoolAxis, 3> axes{};
+  for (int axis = 0; axis < spatial; ++axis) {
+    const std::int64_t size = window.pool_size[axis];
+    const WindowPlacement placed = place_window(who, input[axis + 1], size, window.strides[axis], 1, window.padding);
+    const int slot = 3 - spatial + axis;
+    axes.at(static_cast<std::size_t>(slot)) = {input[axis + 1], placed.outputs, size, window.strides[axis],
+                                               placed.pad_before};
+  }
+  return {input.front(), axes[0], axes[1], axes[2], input.back()};
+}
+
+TensorSpec pooled_spec(std::string_view who, const PoolWindow& window, const TensorSpec& input) {
+  const kernels::PoolGeometry g = pool_geometry(who, window, input.shape);
+  const Shape spatial = Shape{g.depth.output, g.height.output, g.width.output}.slice(-window.pool_size.rank());
+  return {input.dtype, concatenate(concatenate(Shape{g.batch}, spatial), Shape{g.channels})};
+}
+
+/// The most elements of the input that one window holds.
+std::int64_t pool_window_elements(const PoolWindow& window, const Shape& input) {
+  std::int64_t elements = 1;
+  for (int axis = 0; axis < window.pool_size.rank(); ++axis)
+    elements *= std::min(window.pool_size[axis], input[axis + 1]);
+  return elements;
+}
+
+Config pool_attributes(const PoolWindow& window) {
+  return Config::object(
+      {{"pool_size", window.pool_size}, {"strides", window.strides}, {"padding", to_string(window.padding)}});
+}
+
+using WindowElements = std::vector<std::size_t>;
+
+/// Calls `visit` with the row-major position of each output element, and those of the input elements in its window.
+void for_each_pool_window(const PoolWindow& window, const Shape& input,
+                          FunctionRef<void(std::size_t, const WindowElements&)> visit) {
+  const kernels::PoolGeometry g = pool_geometry("pool", window, input);
+  const std::int64_t pixels = g.batch * g.depth.output * g.height.output * g.width.output;
+  WindowElements elements;
+  for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
+    const std::int64_t plane = pixel / g.width.output / g.height.output;
+    const IndexRange depth = g.depth.covered(plane % g.depth.output);
+    const IndexRange height = g.height.covered(pixel / g.width.output % g.height.output);
+    const IndexRange width = g.width.covered(pixel % g.width.output);
+    elements.clear();
+    for (std::int64_t d = depth.begin; d < depth.end; ++d) {
+      for (std::int64_t h = height.begin; h < height.end; ++h) {
+        for (std::int64_t w = width.begin; w < width.end; ++w) {
+          const std::int64_t row = (plane / g.depth.output * g.depth.input + d) * g.height.input + h;
+          elements.push_back(static_cast<std::size_t>((row * g.width.input + w) * g.channels));
+        }
+      }
+    }
+    for (std::int64_t channel = 0; channel < g.channels; ++channel) {
+      visit(static_cast<std::size_t>(pixel * g.channels + channel), elements);
+      for (std::size_t& element : elements) ++element;
+    }
+  }
+}
+
+/// The position of the first NaN, or else of the first maximum.
+template <typename T>
+std::size_t first_maximum(const xt::xarray<T>& x, const WindowElements& elements) {
+  std::size_t best = elements.front();
+  for (const std::size_t i : elements) {
+    if (!std::isnan(x.flat(best)) && !(x.flat(i) <= x.flat(best))) best = i;
+  }
+  return best;
+}
+
+/// Calls `visit(output, input)` for each pair of positions that the gradient passes between.
+void for_each_pool_route(const MaxPoolGrad& op, const TensorView& input,
+                         FunctionRef<void(std::size_t, std::size_t)> visit) {
+  const xt::xarray<double> x = load<double>(input);
+  for_each_pool_window(op.window, input.shape(), [&](std::size_t output, const WindowElements& elements) {
+    const std::size_t best = first_maximum(x, elements);
+    if (op.relu_input ? x.flat(best) > 0 : !std::isnan(x.flat(best))) visit(output, best);
+  });
+}
+
+template <typename T>
+xt::xarray<T> pool_zeros(const OutputView& output) {
+  return xt::xarray<T>(xtensor_shape(output.shape()), T{0});
+}
+
+}  // namespace
+
+AxisRules PoolWindow::axis_rules(const Shape& input) const {
+  AxisRules rules{apart_along(0), apart_along(input.rank() - 1)};
+  for (int axis = 0; axis < pool_size.rank(); ++axis) {
+    const WindowPlacement placed = place_window("pool", input[axis + 1], pool_size[axis], strides[axis], 1, padding);
+    rules.push_back(window_along(axis + 1, {-placed.pad_before, pool_size[axis], strides[axis]}));
+  }
+  return in_parts(std::move(rules));
+}
+
+Config MaxPool::attributes() const { return pool_attributes(window); }
+
+TensorSpec MaxPool::infer(SpecSpan inputs) const { return pooled_spec("max_pool", window, inputs[0]); }
+
+Cost MaxPool::cost(SpecSpan inputs, SpecSpan outputs) const {
+  return {pool_window_elements(window, inputs[0].shape) * outputs[0].size()};
+}
+
+void MaxPool::reference(const KernelCall& call) const {
+  visit_wide(call.input().dtype(), [&]<typename T>() {
+    const xt::xarray<T> x = load<T>(call.input());
+    xt::xarray<T> y = pool_zeros<T>(call.output());
+    for_each_pool_window(window, call.input().shape(), [&](std::size_t output, const WindowElements& elements) {
+      y.flat(output) = x.flat(first_maximum(x, elements));
+    });
+    store(call.output(), y);
+  });
+}
+
+void MaxPool::run(const KernelCall& call) const {
+  kernels::pool({.geometry = pool_geometry(name, window, call.input().shape()),
+                 .x = call.input().data<float>(),
+                 .result = call.output().data<float>()},
+                call.workers);
+}
+
+Tensors MaxPool::vjp(const Backward& backward) const {
+  return {apply(MaxPoolGrad{window}, {backward.input(), backward.gradient()})};
+}
+
+Config MaxPoolGrad::attributes() const { return pool_attributes(window).set("relu_input", relu_input); }
+
+Cost MaxPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
+  return {(pool_window_elements(window, inputs[0].shape) + 1) * inputs[1].size()};
+}
+
+void MaxPoolGrad::reference(const KernelCall& call) const {
+  const xt::xarray<double> dy = load<double>(call.input(1));
+  xt::xarray<double> dx = pool_zeros<double>(call.output());
+  for_each_pool_route(*this, call.input(0),
+                      [&](std::size_t output, std::size_t input) { dx.flat(input) += dy.flat(output); });
+  store(call.output(), dx);
+}
+
+void MaxPoolGrad::run(const KernelCall& call) const {
+  kernels::pool({.geometry = pool_geometry(name, window, call.input(0).shape()),
+                 .positive_only = relu_input,
+                 .x = call.input(0).data<float>(),
+                 .dy = call.input(1).data<float>(),
+                 .result = call.output().data<float>()},
+                call.workers);
+}
+
+bool MaxPoolGrad::can_overwrite(std::size_t input) const {
+  return input == 0 && window.padding == Padding::valid && window.strides == window.pool_size &&
+         (window.pool_size == Shape{2} || window.pool_size == Shape{2, 2});
+}
+
+Tensors MaxPoolGrad::vjp(const Backward& backward) const {
+  if (!backward.needs(1)) return {};
+  return {Tensor(), apply(MaxPoolGradGrad{*this}, {backward.input(0), backward.gradient()})};
+}
+
+void MaxPoolGradGrad::reference(const KernelCall& call) const {
+  const xt::xarray<double> values = load<double>(call.input(1));
+  xt::xarray<double> picked = pool_zeros<double>(call.output());
+  for_each_pool_route(transposed, call.input(0),
+                      [&](std::size_t output, std::size_t input) { picked.flat(output) = values.flat(input); });
+  store(call.output(), picked);
+}
+
+Tensors MaxPoolGradGrad::vjp(const Backward& backward) const {
+  if (!backward.needs(1)) return {};
+  return {Tensor(), apply(transposed, {backward.input(0), backward.gradient()})};
+}
+
+Config AvgPool::attributes() const { return pool_attributes(window); }
+
+TensorSpec AvgPool::infer(SpecSpan inputs) const {
+  if (!is_floating(inputs[0].dtype)) throw TypeError("average_pool: expected a floating dtype, got {}", inputs[0]);
+  return pooled_spec("average_pool", window, inputs[0]);
+}
+
+Cost AvgPool::cost(SpecSpan inputs, SpecSpan outputs) const {
+  return {pool_window_elements(window, inputs[0].shape) * outputs[0].size()};
+}
+
+void AvgPool::reference(const KernelCall& call) const {
+  const xt::xarray<double> x = load<double>(call.input());
+  xt::xarray<double> y = pool_zeros<double>(call.output());
+  for_each_pool_window(window, call.input().shape(), [&](std::size_t output, const WindowElements& elements) {
+    for (const std::size_t i : elements) y.flat(output) += x.flat(i);
+    y.flat(output) /= static_cast<double>(elements.size());
+  });
+  store(call.output(), y);
+}
+
+void AvgPool::run(const KernelCall& call) const {
+  kernels::pool({.geometry = pool_geometry(name, window, call.input().shape()),
+                 .average = true,
+                 .x = call.input().data<float>(),
+                 .result = call.output().data<float>()},
+                call.workers);
+}
+
+Tensors AvgPool::vjp(const Backward& backward) const {
+  return {tinyml::apply(AvgPoolGrad{window, backward.input().shape()}, backward.gradient())};
+}
+
+Config AvgPoolGrad::attributes() const { return pool_attributes(window).set("input_shape", input_shape); }
+
+Cost AvgPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
+  return {2 * pool_window_elements(window, input_shape) * inputs[0].size()};
+}
+
+void AvgPoolGrad::reference(const KernelCall& call) const {
+  const xt::xarray<double> dy = load<double>(call.input());
+  xt::xarray<double> dx = pool_zeros<double>(call.output());
+  for_each_pool_window(window, input_shape, [&](std::size_t output, const WindowElements& elements) {
+    for (const std::size_t i : elements) dx.flat(i) += dy.flat(output) / static_cast<double>(elements.size());
+  });
+  store(call.output(), dx);
+}
+
+void AvgPoolGrad::run(const KernelCall& call) const {
+  kernels::pool({.geometry = pool_geometry(name, window, call.output().shape()),
+                 .average = true,
+                 .dy = call.input().data<float>(),
+                 .result = call.output().data<float>()},
+                call.workers);
+}
+
+Tensors AvgPoolGrad::vjp(const Backward& backward) const {
+  return {tinyml::apply(AvgPool{window}, backward.gradient())};
+}
+
+}  // namespace detail
+
+namespace {
+
+/// Checks the options against `x`, which must have `spatial` spatial axes; 0 allows any number.
+detail::PoolWindow pool_window(std::string_view who, const Tensor& x, const PoolOptions& options, int spatial = 0) {
+  const int axes = x.rank() - 2;
+  if (spatial != 0 && axes != spatial) {
+    throw ShapeError("{}: expected [batch, {} spatial axes, channels], got {}", who, spatial, x.shape());
+  }
+  if (axes < 1 || axes > 3) {
+    throw ShapeError("{}: expected [batch, 1 to 3 spatial axes, channels], got {}", who, x.shape());
+  }
+  if (options.padding == Padding::causal) throw ValueError("{}: expected padding 'valid' or 'same', got 'causal'", who);
+  const Shape size = options.pool_size.per_axis("pool_size", axes);
+  return {size, options.strides.empty() ? size : options.strides.per_axis("strides", axes), options.padding};
+}
+
+}  // namespace
+
+Tensor max_pool(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::MaxPool{pool_window("max_pool", x, options)}, x, site);
+}
+
+Tensor max_pool1d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::MaxPool{pool_window("max_pool1d", x, options, 1)}, x, site);
+}
+
+Tensor max_pool2d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::MaxPool{pool_window("max_pool2d", x, options, 2)}, x, site);
+}
+
+Tensor max_pool3d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::MaxPool{pool_window("max_pool3d", x, options, 3)}, x, site);
+}
+
+Tensor average_pool(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::AvgPool{pool_window("average_pool", x, options)}, x, site);
+}
+
+Tensor average_pool1d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::AvgPool{pool_window("average_pool1d", x, options, 1)}, x, site);
+}
+
+Tensor average_pool2d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::AvgPool{pool_window("average_pool2d", x, options, 2)}, x, site);
+}
+
+Tensor average_pool3d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
+  return apply(detail::AvgPool{pool_window("average_pool3d", x, options, 3)}, x, site);
+}
+
+}  // namespace tinyml

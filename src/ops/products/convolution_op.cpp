@@ -1,0 +1,261 @@
+#include "ops/products/convolution_op.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "backends/cpu/kernels/conv/conv_gathered.hpp"
+#include "backends/cpu/kernels/conv/conv_plane.hpp"
+#include "backends/cpu/kernels/conv/convolution.hpp"
+#include "backends/cpu/kernels/conv/depthwise.hpp"
+#include "backends/cpu/kernels/winograd/winograd.hpp"
+#include "ops/axis_rules.hpp"
+#include "tinyml/core/apply.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// The shape of a transposed convolution's result, by Keras's rule.
+Shape transposed_shape(const Convolution& op, const Shape& x, const Shape& filter) {
+  Shape shape = x.with(-1, filter.at(-2));
+  for (int axis = 0; axis < op.strides.rank(); ++axis) {
+    const std::int64_t stride = op.strides[axis];
+    const std::int64_t span = (filter[axis] - 1) * op.dilation[axis] + 1;
+    const bool valid = op.padding == Padding::valid;
+    if (op.output_padding.empty()) {
+      shape[axis + 1] = x[axis + 1] * stride + (valid ? std::max<std::int64_t>(span - stride, 0) : 0);
+    } else {
+      shape[axis + 1] = (x[axis + 1] - 1) * stride + (valid ? span : span % 2) + op.output_padding[axis];
+    }
+  }
+  return shape;
+}
+
+Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
+  Shape output{shape.batch};
+  for (std::size_t axis = 3 - static_cast<std::size_t>(spatial_axes); axis < 3; ++axis)
+    output.push_back(shape.axes[axis].output);
+  output.push_back(shape.filters);
+  return output;
+}
+
+using ConvKind = Convolution::Method::Kind;
+
+std::int64_t winograd_filter_bytes(const Convolution::Method& method) {
+  return kernels::round_up(method.winograd->filter_floats(method.shape), 16) * size_of(DType::float32);
+}
+
+void run_winograd(const Convolution& op, const Convolution::Method& method, const KernelCall& call) {
+  const kernels::WinogradMethod& winograd = *method.winograd;
+  const float* const first = call.input(0).data<float>();
+  const float* second = call.input(1).data<float>();
+  float* const out = call.output().data<float>();
+  std::byte* scratch = call.scratch;
+  if (op.result == Convolution::Result::filter_gradient)
+    return winograd.filter_gradient(method.shape, first, second, out, scratch, call.workers);
+  if (op.fusion.winograd == nullptr) {
+    float* const transformed =
+        reinterpret_cast<float*>(std::exchange(scratch, scratch + winograd_filter_bytes(method)));
+    winograd.transform_filter(method.shape, second, op.result == Convolution::Result::input_gradient, transformed,
+                              call.workers);
+    second = transformed;
+  }
+  winograd.convolve(method.shape, first, second, out, op.fusion.bind(call), scratch, call.workers);
+}
+
+}  // namespace
+
+std::string_view Convolution::name() const {
+  static constexpr std::array<std::array<std::string_view, 3>, 6> names{{
+      {"Conv1D", "Conv1DBackpropInput", "Conv1DBackpropFilter"},
+      {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"},
+      {"Conv3D", "Conv3DBackpropInput", "Conv3DBackpropFilter"},
+      {"DepthwiseConv1D", "DepthwiseConv1DBackpropInput", "DepthwiseConv1DBackpropFilter"},
+      {"DepthwiseConv2D", "DepthwiseConv2DBackpropInput", "DepthwiseConv2DBackpropFilter"},
+      {"DepthwiseConv3D", "DepthwiseConv3DBackpropInput", "DepthwiseConv3DBackpropFilter"},
+  }};
+  return names[static_cast<std::size_t>(strides.rank()) + (depthwise ? 3 : 0) - 1][static_cast<std::size_t>(result)];
+}
+
+Config Convolution::attributes() const {
+  Config config = Config::object({{"strides", strides}, {"padding", to_string(padding)}, {"dilation_rate", dilation}});
+  if (!depthwise) config.set("groups", groups);
+  if (!result_shape.empty()) config.set("result_shape", result_shape);
+  if (!output_padding.empty()) config.set("output_padding", output_padding);
+  return config;
+}
+
+kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second) const {
+  const Shape& filter = result == Result::filter_gradient ? result_shape
+                        : fusion.packed_shape             ? *fusion.packed_shape
+                                                          : second;
+  const Shape x = result != Result::input_gradient ? first
+                  : result_shape.empty()           ? transposed_shape(*this, first, filter)
+                                                   : result_shape;
+  const int spatial = strides.rank();
+  kernels::ConvShape shape{
+      .batch = first[0], .channels = x[spatial + 1], .filters = filter[spatial + 1], .groups = groups};
+  if (depthwise) {
+    shape.filters = filter[spatial];
+    shape.groups = std::max<std::int64_t>(shape.filters, 1);
+  }
+  if (const std::int64_t expected = filter[spatial] * groups; shape.channels != expected) {
+    throw ShapeError("{}: the filter {} takes {} channels, but the input {} has {}", name(), filter, expected, x,
+                     shape.channels);
+  }
+  if (shape.filters % shape.groups != 0) {
+    throw ShapeError("{}: {} filters do not divide into {} groups", name(), shape.filters, shape.groups);
+  }
+  for (int axis = 0; axis < spatial; ++axis) {
+    const std::int64_t before = pad_before.empty() ? 0 : pad_before[axis];
+    const std::int64_t padded = x[axis + 1] + before + (pad_after.empty() ? 0 : pad_after[axis]);
+    const WindowPlacement placed = place_window(name(), padded, filter[axis], strides[axis], dilation[axis], padding);
+    shape.axes[3 - static_cast<std::size_t>(spatial - axis)] = {
+        x[axis + 1], placed.outputs, filter[axis], strides[axis], dilation[axis], before + placed.pad_before};
+  }
+  return shape;
+}
+
+Convolution::Method Convolution::method(kernels::ConvShape shape, bool transforms_filter) const {
+  if (shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0)
+    return {ConvKind::no_terms, shape};
+  // A stride that is never taken may be large enough to overflow an offset.
+  for (kernels::ConvAxis& axis : shape.axes) {
+    if (axis.output == 1) axis.stride = std::min(axis.stride, axis.pad_before + axis.input);
+  }
+  if (shape.is_depthwise()) return {ConvKind::depthwise, shape};
+  if (kernels::has_scattered_patches(shape)) return {ConvKind::gathered, shape};
+  const kernels::ConvShape computed = result == Result::input_gradient ? kernels::reversed(shape) : shape;
+  if (kernels::is_plane_convolution(shape)) return {ConvKind::plane, computed};
+  const bool reversible = result != Result::input_gradient || shape.axes[1].stride == 1;
+  const bool causal = result_shape.empty() && kernels::may_be_causal(computed);
+  const kernels::WinogradMethod* const winograd = fusion.packed_shape || !reversible || causal
+                                                      ? fusion.winograd
+                                                      : kernels::fastest_winograd(computed, transforms_filter);
+  return winograd != nullptr ? Method{ConvKind::winograd, computed, winograd} : Method{ConvKind::direct, shape};
+}
+
+TensorSpec Convolution::infer(SpecSpan inputs) const {
+  const Shape& first = inputs[0].shape;
+  const Shape& second = inputs[1].shape;
+  const DType dtype = inputs[0].dtype;
+  if (!is_floating(dtype)) throw TypeError("{}: expected a floating dtype, got {}", name(), inputs[0]);
+  const Shape output = conv_output_shape(geometry(first, second), strides.rank());
+  if (result == Result::output) return {dtype, output};
+  if (!result_shape.empty()) return {dtype, result_shape};
+  if (first.back() != output.back()) {
+    throw ShapeError("conv_transpose: the filter {} takes {} channels, but the input {} has {}", second, output.back(),
+                     first, first.back());
+  }
+  const Shape shape = transposed_shape(*this, first, second);
+  if (first != output) {
+    throw ShapeError("conv_transpose: output_padding {} asks for {}, which does not convolve back to the input {}",
+                     Axes(output_padding), shape, first);
+  }
+  return {dtype, shape};
+}
+
+Cost Convolution::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
+  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  return {2 * shape.batch * shape.output_pixels() * shape.filter_size()};
+}
+
+Tensors Convolution::vjp(const Backward& backward) const {
+  // The result's gradient takes the result's place among the three tensors.
+  const Tensor& x = result == Result::input_gradient ? backward.gradient() : backward.input(0);
+  const Tensor& filter = result == Result::filter_gradient ? backward.gradient() : backward.input(1);
+  const Tensor& y =
+      result == Result::output ? backward.gradient() : backward.input(result == Result::input_gradient ? 0 : 1);
+  const auto solve_for = [&](std::size_t input, Result wanted, TensorSpan others) {
+    if (!backward.needs(input)) return Tensor();
+    Convolution op = *this;
+    op.result = wanted;
+    op.result_shape = wanted == Result::output ? Shape{} : backward.input(input).shape();
+    op.output_padding = {};
+    return apply(op, others);
+  };
+  if (result == Result::input_gradient) {
+    return {solve_for(0, Result::output, {x, filter}), solve_for(1, Result::filter_gradient, {x, y})};
+  }
+  return {solve_for(0, Result::input_gradient, {y, filter}), result == Result::output
+                                                                 ? solve_for(1, Result::filter_gradient, {x, y})
+                                                                 : solve_for(1, Result::output, {x, filter})};
+}
+
+std::int64_t Convolution::scratch_bytes(SpecSpan inputs, Workers workers) const {
+  const Method chosen = method(geometry(inputs[0].shape, inputs[1].shape));
+  const kernels::ConvShape& shape = chosen.shape;
+  switch (chosen.kind) {
+    case ConvKind::no_terms: return 0;
+    case ConvKind::depthwise: return kernels::depthwise_scratch_bytes(shape, workers);
+    case ConvKind::gathered: return kernels::gathered_scratch_bytes(shape, workers);
+    case ConvKind::plane: return kernels::plane_scratch_bytes(shape, workers);
+    case ConvKind::winograd:
+      if (result == Result::filter_gradient) return chosen.winograd->filter_gradient_scratch_bytes(shape, workers);
+      return chosen.winograd->scratch_bytes(shape, workers) +
+             (fusion.winograd != nullptr ? 0 : winograd_filter_bytes(chosen));
+    case ConvKind::direct: break;
+  }
+  if (result == Result::output) return kernels::convolve_scratch_bytes(shape, fusion.packed_shape.has_value(), workers);
+  return result == Result::input_gradient ? kernels::input_gradient_scratch_bytes(shape, workers)
+                                          : kernels::filter_gradient_scratch_bytes(shape, workers);
+}
+
+AxisRules Convolution::axis_rules(SpecSpan inputs) const {
+  if (result == Result::filter_gradient) return {{.input_axes = {0, 0}, .summed_outputs = {0}, .runs_in_parts = true}};
+  AxisRules rules = in_parts({fusion.result_rule(0, 0, AxisRule::none)});
+  rules.front().holds_size = !result_shape.empty();
+  if (fusion.has_stages()) return rules;
+  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  for (int axis = 1; axis <= strides.rank(); ++axis) {
+    const kernels::ConvAxis& along = shape.axes[static_cast<std::size_t>(2 + axis - strides.rank())];
+    if (result == Result::output) {
+      rules.push_back(window_along(axis, {-along.pad_before, along.reach(1), along.stride}));
+    } else if (along.pad_before == 0 && along.reach(1) <= along.stride) {
+      rules.push_back(window_along(axis, {.spread = along.stride}));
+    }
+  }
+  return rules;
+}
+
+void Convolution::run(const KernelCall& call) const {
+  const Method chosen = method(geometry(call.input(0).shape(), call.input(1).shape()));
+  const kernels::ConvShape& shape = chosen.shape;
+  const float* const first = call.input(0).data<float>();
+  const float* const second = call.input(1).data<float>();
+  float* const out = call.output().data<float>();
+  const kernels::Epilogue epilogue = fusion.bind(call);
+  switch (chosen.kind) {
+    case ConvKind::no_terms:
+      for (std::int64_t i = 0; i < call.output().size(); ++i)
+        out[i] = epilogue.apply(0, i, i % call.output().shape().back());
+      return;
+    case ConvKind::depthwise:
+      if (result == Result::output)
+        return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
+      if (result == Result::input_gradient)
+        return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
+      return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    case ConvKind::gathered:
+      if (result == Result::output)
+        return kernels::convolve_gathered(shape, first, second, out, epilogue, call.scratch, call.workers);
+      if (result == Result::input_gradient)
+        return kernels::gathered_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
+      return kernels::gathered_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+    case ConvKind::plane:
+      if (result == Result::filter_gradient)
+        return kernels::plane_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+      return kernels::convolve_plane(shape, first, second, result == Result::input_gradient, out, epilogue,
+                                     call.scratch, call.workers);
+    case ConvKind::winograd: return run_winograd(*this, chosen, call);
+    case ConvKind::direct:
+      if (result == Result::output)
+        return kernels::convolve(shape, first, second, fusion.packed_shape.has_value(), out, epilogue, call.scratch,
+                                 call.workers);
+      if (result == Result::input_gradient)
+        return kernels::conv_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
+      return kernels::conv_filter_gradient(shape, first, second, out, call.scratch, call.workers);
+  }
+}
+
+}  // namespace tinyml::detail

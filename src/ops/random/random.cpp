@@ -1,0 +1,288 @@
+// Random tensors and dropout: pure functions of a key. Every real distribution is a transform of one uniform draw.
+#include "tinyml/ops/random.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "backends/cpu/kernels/elementwise/dropout.hpp"
+#include "ops/axis_rules.hpp"
+#include "ops/elementwise/promotion.hpp"
+#include "ops/random/random_key.hpp"
+#include "ops/reference.hpp"
+#include "tinyml/core/apply.hpp"
+#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/compare.hpp"
+#include "tinyml/ops/math.hpp"
+
+namespace tinyml {
+namespace {
+
+kernels::RandomWords stream_of(const TensorView& key) { return detail::stream_key(key.data<std::int64_t>()); }
+
+std::uint64_t wide_draw(kernels::RandomWords stream, std::int64_t index) {
+  return detail::joined(kernels::threefry(stream, detail::halves_of(index)));
+}
+
+/// Fractions in [0, 1), with as many bits as `dtype` has.
+xt::xtensor<double, 1> draw_fractions(kernels::RandomWords stream, std::int64_t count, DType dtype) {
+  auto fractions = xt::xtensor<double, 1>::from_shape({static_cast<std::size_t>(count)});
+  for (std::int64_t i = 0; i < count; ++i) {
+    fractions.data()[i] = dtype == DType::float32 ? (kernels::random_word(stream, i) >> 8) * 0x1p-24
+                                                  : static_cast<double>(wide_draw(stream, i) >> 11) * 0x1p-53;
+  }
+  return fractions;
+}
+
+/// What the ops from a key to a tensor of a given spec have in common.
+struct RandomFill {
+  static constexpr OpTraits traits{.no_gradient = true};
+
+  TensorSpec spec{};
+
+  [[nodiscard]] Config attributes() const { return Config::object({{"shape", spec.shape}, {"dtype", spec.dtype}}); }
+  [[nodiscard]] TensorSpec infer(SpecSpan /*inputs*/) const {
+    static_cast<void>(spec.bytes());  // Throws for sizes that are negative or too large.
+    return spec;
+  }
+  static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
+  [[nodiscard]] AxisRules axis_rules(SpecSpan /*inputs*/) const {
+    AxisRules rules = detail::apart_axes(spec.rank(), {}, 0);
+    for (AxisRule& rule : rules) rule.holds_size = rule.draws = true;
+    return rules;
+  }
+};
+
+struct RandomUniform : RandomFill {
+  static constexpr std::string_view name = "RandomUniform";
+
+  // The range is the op's own, so that a large weight is drawn without a temporary of its size.
+  double minval = 0;
+  double maxval = 1;
+
+  [[nodiscard]] Config attributes() const {
+    return RandomFill::attributes().set("minval", minval).set("maxval", maxval);
+  }
+  void reference(const KernelCall& call) const {
+    xt::xtensor<double, 1> draws = draw_fractions(stream_of(call.input()), spec.size(), spec.dtype);
+    stretch(std::span(draws.data(), draws.size()));
+    detail::store(call.output(), draws);
+  }
+  [[nodiscard]] bool has_kernel(SpecSpan /*inputs*/) const { return spec.dtype == DType::float32; }
+  void run(const KernelCall& call) const {
+    float* const draws = call.output().data<float>();
+    kernels::random_uniform(stream_of(call.input()), draws, spec.size(), call.workers);
+    if (minval == 0 && maxval == 1) return;
+    call.workers.for_ranges(spec.size(), 0.5,
+                            [&](IndexRange part) { stretch(std::span(draws + part.begin, draws + part.end)); });
+  }
+
+  /// In the precision of the result.
+  template <typename T>
+  void stretch(std::span<T> fractions) const {
+    visit_dtype(spec.dtype, [&]<typename Real>() {
+      if constexpr (std::is_floating_point_v<Real>) {
+        const auto low = static_cast<Real>(minval);
+        const auto range = static_cast<Real>(maxval - minval);
+        // Rounding could reach maxval itself.
+        const Real last = std::nextafter(static_cast<Real>(maxval), low);
+        for (T& value : fractions) value = static_cast<T>(std::min(static_cast<Real>(value) * range + low, last));
+      }
+    });
+  }
+};
+
+// With 64 bits to a draw, the bias of a remainder is at most range / 2^64.
+struct RandomIntegers : RandomFill {
+  static constexpr std::string_view name = "RandomUniformInt";
+
+  std::int64_t minval = 0;
+  std::int64_t maxval = 1;
+
+  [[nodiscard]] Config attributes() const {
+    return RandomFill::attributes().set("minval", minval).set("maxval", maxval);
+  }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
+  void reference(const KernelCall& call) const { run(call); }
+  void run(const KernelCall& call) const {
+    const kernels::RandomWords stream = stream_of(call.input());
+    const auto low = static_cast<std::uint64_t>(minval);
+    const std::uint64_t range = static_cast<std::uint64_t>(maxval) - low;
+    visit_dtype(spec.dtype, [&]<typename T>() {
+      for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
+        call.output().data<T>()[i] = static_cast<T>(static_cast<std::int64_t>(low + wide_draw(stream, i) % range));
+      }
+    });
+  }
+};
+
+// The Fisher-Yates shuffle, inside out.
+struct RandomPermutation : RandomFill {
+  static constexpr std::string_view name = "RandomPermutation";
+
+  static AxisRules axis_rules(SpecSpan /*inputs*/) { return {}; }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
+  void reference(const KernelCall& call) const { run(call); }
+  void run(const KernelCall& call) const {
+    const kernels::RandomWords stream = stream_of(call.input());
+    visit_dtype(spec.dtype, [&]<typename T>() {
+      T* order = call.output().data<T>();
+      for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
+        order[i] = static_cast<T>(i);
+        std::swap(order[i], order[wide_draw(stream, i) % static_cast<std::uint64_t>(i + 1)]);
+      }
+    });
+  }
+};
+
+/// (x, key) -> y. No mask is kept: the gradient is the same op with the same key.
+/// Takes the values, the key, and perhaps `row_numbers`.
+struct DropoutOp {
+  static constexpr std::string_view name = "Dropout";
+
+  double rate = 0;
+
+  [[nodiscard]] Config attributes() const { return Config::object({{"rate", rate}}); }
+  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
+  // A comparison and a product.
+  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {2 * inputs[0].size()}; }
+  static bool can_overwrite(std::size_t input) { return input == 0; }
+  static AxisRules axis_rules(SpecSpan inputs) {
+    AxisRules rules = detail::apart_axes(inputs[0].rank());
+    for (AxisRule& rule : rules) rule.draws = true;
+    if (inputs.size() == 3) {
+      rules.front().input_axes = {0, AxisRule::none, 0};
+      rules.front().runs_in_parts = true;
+    }
+    return rules;
+  }
+
+  void reference(const KernelCall& call) const {
+    const kernels::Dropout draws{stream_of(call.input(1)), rate};
+    xt::xtensor<double, 1> y = detail::load<double>(call.input(), call.input().size());
+    for (std::int64_t i = 0; i < call.input().size(); ++i) y(i) = draws.keeps(i) ? y(i) * draws.scale() : 0;
+    detail::store(call.output(), y);
+  }
+  void run(const KernelCall& call) const {
+    const TensorView& x = call.input();
+    const std::int64_t first =
+        call.inputs.size() == 3 ? *call.input(2).data<std::int64_t>() * (x.size() / x.shape()[0]) : 0;
+    kernels::dropout({stream_of(call.input(1)), rate}, first, x.data<float>(), call.output().data<float>(), x.size(),
+                     call.workers);
+  }
+  [[nodiscard]] Tensors vjp(const Backward& backward) const {
+    Tensors inputs = backward.inputs.to_vector();
+    inputs[0] = backward.gradient();
+    return {tinyml::apply(*this, inputs)};
+  }
+};
+
+Tensor draw_uniform(std::string_view who, const RandomUniform& op, const RandomSource& source, const CallSite& site) {
+  if (!is_floating(op.spec.dtype)) throw TypeError("{}: the dtype must be floating, got {}", who, op.spec.dtype);
+  return apply(op, source.next_key(site.unnamed()), site);
+}
+
+/// Normal values from the middle `share` of the distribution, by inverting its cumulative function.
+Tensor central_normal(std::string_view who, const Shape& shape, const random::NormalOptions& options, double share,
+                      const CallSite& site) {
+  if (!(options.stddev >= 0)) throw ValueError("{}: stddev must not be negative, got {}", who, options.stddev);
+  const CallSite step = site.unnamed();
+  // Half a step more makes them symmetric about 1/2, so that neither end gives an infinity.
+  const double half_step = options.dtype == DType::float32 ? 0x1p-25 : 0x1p-54;
+  // One op to a statement, so that at most two tensors are live.
+  Tensor x = draw_uniform(who, {{{options.dtype, shape}}}, options.seed, step);
+  x = subtract(x, 0.5 - half_step, step);
+  x = multiply(x, 2 * share, step);
+  x = erfinv(x, step);
+  x = multiply(x, std::numbers::sqrt2 * options.stddev, step);
+  return add(x, options.mean, site);
+}
+
+void require_exact_range(std::string_view who, DType dtype, std::int64_t lowest, std::int64_t highest) {
+  const bool fits = visit_dtype(dtype, [&]<typename T>() {
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr std::int64_t exact = std::int64_t{1} << std::numeric_limits<T>::digits;
+      return lowest >= -exact && highest <= exact;
+    } else {
+      return lowest >= std::int64_t{std::numeric_limits<T>::min()} &&
+             highest <= std::int64_t{std::numeric_limits<T>::max()};
+    }
+  });
+  if (!fits) throw ValueError("{}: {} cannot hold the numbers from {} to {}", who, dtype, lowest, highest);
+}
+
+Shape dropout_mask_shape(const Shape& noise_shape, const Shape& input) {
+  Shape shape = noise_shape;
+  const int skipped = input.rank() - shape.rank();
+  bool fits = skipped >= 0;
+  for (int axis = 0; fits && axis < shape.rank(); ++axis) {
+    if (shape[axis] == open_dim) shape[axis] = input[skipped + axis];
+    fits = shape[axis] == 1 || shape[axis] == input[skipped + axis];
+  }
+  if (!fits) throw ShapeError("dropout: noise_shape {} does not broadcast to the input's {}", noise_shape, input);
+  return shape;
+}
+
+}  // namespace
+
+Tensor random::uniform(const Shape& shape, const UniformOptions& options, const CallSite& site) {
+  const double low = options.minval;
+  const double high = options.maxval;
+  const bool single = options.dtype == DType::float32;
+  const double largest = single ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  if (!(low <= high && low >= -largest && high <= largest && high - low <= largest)) {
+    throw ValueError("random::uniform: expected a finite range with minval <= maxval, got [{}, {})", low, high);
+  }
+  return draw_uniform("random::uniform", {{{options.dtype, shape}}, low, high}, options.seed, site);
+}
+
+Tensor random::normal(const Shape& shape, const NormalOptions& options, const CallSite& site) {
+  return central_normal("random::normal", shape, options, 1, site);
+}
+
+Tensor random::truncated_normal(const Shape& shape, const NormalOptions& options, const CallSite& site) {
+  // A little less than the share within two deviations, erf(sqrt(2)), so that rounding cannot pass them.
+  return central_normal("random::truncated_normal", shape, options, 0.9544995, site);
+}
+
+Tensor random::integers(const Shape& shape, std::int64_t minval, std::int64_t maxval, const IntegerOptions& options,
+                        const CallSite& site) {
+  if (minval >= maxval) throw ValueError("random::integers: expected minval < maxval, got [{}, {})", minval, maxval);
+  require_exact_range("random::integers", options.dtype, minval, maxval - 1);
+  return apply(RandomIntegers{{{options.dtype, shape}}, minval, maxval}, options.seed.next_key(site.unnamed()), site);
+}
+
+Tensor random::bernoulli(const Shape& shape, const BernoulliOptions& options, const CallSite& site) {
+  if (!(options.probability >= 0 && options.probability <= 1)) {
+    throw ValueError("random::bernoulli: the probability must be in [0, 1], got {}", options.probability);
+  }
+  const Tensor fractions = uniform(shape, {.seed = options.seed}, site.unnamed());
+  if (options.dtype == DType::boolean) return less(fractions, options.probability, site);
+  return cast(less(fractions, options.probability, site.unnamed()), options.dtype, site);
+}
+
+Tensor random::permutation(std::int64_t count, const IntegerOptions& options, const CallSite& site) {
+  if (count < 0) throw ValueError("random::permutation: the count must not be negative, got {}", count);
+  require_exact_range("random::permutation", options.dtype, 0, count - 1);
+  return apply(RandomPermutation{{{options.dtype, {count}}}}, options.seed.next_key(site.unnamed()), site);
+}
+
+Tensor dropout(const Tensor& x, const DropoutOptions& options, const CallSite& site) {
+  if (!(options.rate >= 0 && options.rate <= 1)) {
+    throw ValueError("dropout: the rate must be in [0, 1], got {}", options.rate);
+  }
+  const Shape mask_shape = options.noise_shape ? dropout_mask_shape(*options.noise_shape, x.shape()) : x.shape();
+  if (options.rate == 0) return x;
+  const CallSite step = site.unnamed();
+  if (mask_shape == x.shape()) {
+    const DropoutOp op{options.rate};
+    const Tensor values = detail::as_real(x, site);
+    const Tensor key = options.seed.next_key(step);
+    const Tensor rows = detail::row_numbers(x);
+    return rows.defined() ? apply(op, {values, key, rows}, site) : apply(op, {values, key}, site);
+  }
+  const Tensor kept = greater_equal(random::uniform(mask_shape, {.seed = options.seed}, step), options.rate, step);
+  return where(kept, multiply(x, kernels::Dropout{.rate = options.rate}.scale(), step), 0, site);
+}
+
+}  // namespace tinyml

@@ -1,0 +1,293 @@
+// Takes traces in, and gives them back.
+#include "profiler/records/records.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+
+#include "profiler/query/float_ops_rules.hpp"
+#include "profiler/records/node_matcher.hpp"
+#include "profiler/values.hpp"
+#include "recording/live_memory.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+std::int64_t known_bytes(const std::vector<TensorSpec>& specs) {
+  std::int64_t bytes = 0;
+  for (const TensorSpec& spec : specs) bytes = saturating_sum(bytes, spec.shape.is_concrete() ? spec.bytes() : 0);
+  return bytes;
+}
+
+bool are_measures(std::initializer_list<std::int64_t> numbers) {
+  return std::ranges::all_of(numbers, [](std::int64_t number) { return number >= 0 && in_range(number); });
+}
+
+/// Its numbers, without its nodes.
+RunRecord run_record_of(const Execution& execution) {
+  const NodeInfoPointer info = with_registered_rule(execution.node);
+  RunRecord run{.thread = execution.thread,
+                .gpu = std::max(execution.gpu, -1),
+                .start = execution.start.count(),
+                .duration = execution.duration.count(),
+                .enclosed = execution.enclosed.count(),
+                .accelerator_start = execution.accelerator_start.count(),
+                .accelerator_duration = execution.accelerator_duration.count(),
+                .requested_bytes = execution.requested_bytes,
+                .peak_bytes = execution.peak_bytes,
+                .residual_bytes = execution.residual_bytes,
+                .output_bytes = execution.output_bytes,
+                .heap_allocations = execution.heap_allocations,
+                .float_ops = info->float_ops.value_or(0),
+                .unseen_runs = execution.unseen_runs};
+  if ((info->kind == NodeKind::variable || info->kind == NodeKind::constant) && !info->output_specs.empty()) {
+    run.requested_bytes = run.peak_bytes = run.residual_bytes = run.output_bytes = known_bytes(info->output_specs);
+  } else if (run.float_ops > 0 && !execution.fused_into && (run.duration > 0 || run.accelerator_duration > 0)) {
+    run.accessed_bytes = saturating_sum(known_bytes(info->input_specs), known_bytes(info->output_specs));
+  }
+  return run;
+}
+
+StepRecord step_record_of(const Trace& trace) {
+  StepRecord step{.runs = {},
+                  .memory = {},
+                  .live_bytes_before = trace.live_bytes_before,
+                  .live_bytes_after = trace.live_bytes_before,
+                  .arena_bytes = trace.arena_bytes,
+                  .heap_allocations = trace.heap_allocations,
+                  .duration = trace.duration.count(),
+                  .unseen_runs = trace.unseen_runs,
+                  .partial = trace.partial};
+  step.runs.reserve(trace.executions.size());
+  for (const Execution& execution : trace.executions) step.runs.push_back(run_record_of(execution));
+  for (const MemoryEvent& event : trace.memory) {
+    step.memory.push_back({no_node, event.time.count(), event.bytes, event.block, event.existing, event.shared});
+    if (!event.existing) step.live_bytes_after = saturating_sum(step.live_bytes_after, event.bytes);
+  }
+  step.moved_bytes = moved_bytes_of(step.memory);
+  return step;
+}
+
+std::int64_t wall_or_run_time(const StepRecord& step) {
+  std::int64_t time = step.duration;
+  for (std::size_t at = 0; at < step.runs.size() && step.duration == 0; ++at) {
+    time = saturating_sum(time, step.runs[at].duration + step.runs[at].accelerator_duration);
+  }
+  return time;
+}
+
+/// Nothing is known of the time between two traces, so the blocks of the last one lose their holders.
+std::vector<BlockRecord> events_between(const StepRecord& step, const StepRecord& addition) {
+  LiveMemory<BlockRecord> live(0);
+  for (const BlockRecord& event : std::span(step.memory).subspan(static_cast<std::size_t>(step.last_trace))) {
+    live.apply(event);
+  }
+  const std::int64_t time = addition.memory.front().time;
+  std::vector<BlockRecord> events;
+  std::int64_t left = step.live_bytes_after;
+  for (const BlockRecord* taken : live.blocks()) {
+    if (taken->existing) continue;
+    events.push_back({.time = time, .bytes = -taken->bytes, .block = taken->block});
+    left -= taken->bytes;
+  }
+  events.push_back({.time = time, .bytes = addition.live_bytes_before - left});
+  return events;
+}
+
+/// Gives `addition` the numbers of the step that it and `step` make together, and the events that join the two. Its
+/// lists hold only what is to be appended.
+void continue_step(const StepRecord& step, StepRecord& addition) {
+  if (addition.memory.empty()) {
+    addition.live_bytes_after = step.live_bytes_after;
+    addition.last_trace = step.last_trace;
+  } else {
+    const std::vector<BlockRecord> between = events_between(step, addition);
+    addition.memory.insert(addition.memory.begin(), between.begin(), between.end());
+    addition.last_trace = std::ssize(step.memory) + std::ssize(between);
+  }
+  addition.moved_bytes = saturating_sum(step.moved_bytes, moved_bytes_of(addition.memory));
+  addition.live_bytes_before = step.live_bytes_before;
+  addition.arena_bytes = std::max(addition.arena_bytes, step.arena_bytes);
+  addition.heap_allocations += step.heap_allocations;
+  addition.unseen_runs += step.unseen_runs;
+  addition.partial = addition.partial || step.partial;
+  if (step.duration != 0 || addition.duration != 0) {
+    addition.duration = saturating_sum(wall_or_run_time(step), wall_or_run_time(addition));
+  }
+}
+
+template <typename Record>
+void prepend_records(std::vector<Record>& earlier, std::vector<Record>& later) {
+  earlier.insert(earlier.end(), later.begin(), later.end());
+  later = std::move(earlier);
+}
+
+}  // namespace
+
+std::int64_t moved_bytes_of(const std::vector<BlockRecord>& events) {
+  std::int64_t bytes = 0;
+  for (const BlockRecord& event : events) {
+    bytes = saturating_sum(bytes, in_range(event.bytes) ? std::abs(event.bytes) : INT64_MAX);
+  }
+  return bytes;
+}
+
+bool in_range(const StepRecord& step) {
+  const auto fits = [](const RunRecord& run) {
+    return in_range(run.start) && in_range(run.accelerator_start) && run.float_ops >= 0 &&
+           are_measures({run.duration, run.enclosed, run.accelerator_duration, run.requested_bytes, run.peak_bytes,
+                         run.residual_bytes, run.output_bytes, run.accessed_bytes, run.heap_allocations,
+                         run.unseen_runs});
+  };
+  return std::ranges::all_of(step.runs, fits) &&
+         std::ranges::all_of(step.memory, [](const BlockRecord& event) { return in_range(event.time); }) &&
+         in_range(step.live_bytes_before) && in_range(step.live_bytes_after) &&
+         are_measures({saturating_sum(std::abs(step.live_bytes_before), step.moved_bytes), step.last_trace,
+                       step.arena_bytes, step.heap_allocations, step.duration, step.unseen_runs});
+}
+
+std::string device_name(std::int64_t gpu) { return gpu < 0 ? "cpu:0" : fmt::format("gpu:{}", gpu); }
+
+bool ProfileRecords::index_next_node() {
+  const NodeIndex at = std::ssize(index);
+  const NodeRecord& next = node(at);
+  if (!next.given_name.empty()) renamed[next.given_name].push_back(at);
+  return index.try_emplace(next.info->name, at).second;
+}
+
+const NodeRecord* ProfileRecords::find(const std::string& name) const {
+  const auto found = index.find(name);
+  return found == index.end() ? nullptr : &node(found->second);
+}
+
+void ProfileRecords::link_nodes(StepRecord& addition, const Trace& trace) {
+  NodeMatcher matcher(*this);
+  const auto index_of = [&](const NodeInfoPointer& info) { return info ? matcher.match(info).node : no_node; };
+  auto run = addition.runs.begin();
+  for (const Execution& execution : trace.executions) {
+    const NodeMatcher::Match& match = matcher.match(execution.node);
+    run->node = match.node;
+    run->fused_into = index_of(execution.fused_into);
+    NodeRecord& known = nodes[static_cast<std::size_t>(match.node)];
+    known.info = run->info = match.info;
+    if (known.gpus.empty()) ++nodes_run;
+    const auto place = std::ranges::lower_bound(known.gpus, run->gpu);
+    if (place == known.gpus.end() || *place != run->gpu) known.gpus.insert(place, run->gpu);
+    ++run;
+  }
+  auto block = addition.memory.end() - std::ssize(trace.memory);
+  for (const MemoryEvent& event : trace.memory) (block++)->node = index_of(event.node);
+}
+
+void ProfileRecords::add_trace(std::int64_t number, const Trace& trace) {
+  StepRecord addition = step_record_of(trace);
+  const auto require_in_range = [&] {
+    if (in_range(addition)) return;
+    throw ValueError("Profiler: step {} would have a negative time or size, or one that adds up to 2^61 or more",
+                     number);
+  };
+  require_in_range();
+  const auto known = steps.find(number);
+  if (known != steps.end()) {
+    continue_step(known->second, addition);
+    require_in_range();
+  }
+
+  link_nodes(addition, trace);
+  if (known != steps.end()) {
+    prepend_records(known->second.runs, addition.runs);
+    prepend_records(known->second.memory, addition.memory);
+  } else if (aggregate && !steps.empty()) {
+    add_to_sums(earlier, -1, false);
+    steps.clear();
+  }
+  steps[number] = std::move(addition);
+}
+
+void ProfileRecords::annotate(const std::string& name, const NodeAnnotation& annotation) {
+  NodeAnnotation& known = annotations[name];
+  for (const std::string& tag : annotation.tags) {
+    if (std::find(known.tags.begin(), known.tags.end(), tag) == known.tags.end()) known.tags.push_back(tag);
+  }
+  if (annotation.float_ops) known.float_ops = annotation.float_ops;
+  if (!annotation.frames.empty()) known.frames = annotation.frames;
+}
+
+NodeInfoPointer ProfileRecords::annotated(const NodeInfoPointer& info) const {
+  const auto found = annotations.find(info->name);
+  if (found == annotations.end()) return info;
+  const std::shared_ptr<NodeInfo> copy = std::make_shared<NodeInfo>(*info);
+  if (found->second.float_ops) copy->float_ops = found->second.float_ops;
+  if (!found->second.frames.empty()) copy->frames = found->second.frames;
+  return copy;
+}
+
+std::vector<NodeInfoPointer> ProfileRecords::infos(std::int64_t number) const {
+  std::vector<NodeInfoPointer> result;
+  result.reserve(nodes.size());
+  for (const NodeRecord& each : nodes) result.push_back(each.info);
+  if (number != -1) {
+    for (const RunRecord& run : step(number).runs) result[static_cast<std::size_t>(run.node)] = run.info;
+  }
+  for (NodeInfoPointer& info : result) info = annotated(info);
+  return result;
+}
+
+double ProfileRecords::coverage() const {
+  return nodes.empty() ? 0 : static_cast<double>(nodes_run) / static_cast<double>(nodes.size());
+}
+
+std::vector<std::int64_t> ProfileRecords::step_numbers() const {
+  std::vector<std::int64_t> numbers;
+  numbers.reserve(steps.size());
+  for (const auto& [number, record] : steps) numbers.push_back(number);
+  return numbers;
+}
+
+const StepRecord& ProfileRecords::step(std::int64_t number) const {
+  if (const auto found = steps.find(number); found != steps.end()) return found->second;
+  const std::vector<std::int64_t> known = step_numbers();
+  const std::span<const std::int64_t> listed(known.data(), std::min<std::size_t>(known.size(), 200));
+  throw ValueError("Profiler: there is no step {}; the steps are [{}{}], or -1 for their mean{}", number,
+                   fmt::format("{}", fmt::join(listed, ", ")),
+                   listed.size() < known.size() ? fmt::format(", ..., {}", known.back()) : "",
+                   aggregate ? "; an aggregate profiler keeps only its latest" : "");
+}
+
+Trace ProfileRecords::trace(std::int64_t number) const {
+  using std::chrono::nanoseconds;
+  const StepRecord& record = step(number);
+  const auto info_at = [&](NodeIndex at) { return at == no_node ? nullptr : annotated(node(at).info); };
+  Trace result{.arena_bytes = record.arena_bytes,
+               .live_bytes_before = record.live_bytes_before,
+               .heap_allocations = record.heap_allocations,
+               .duration = nanoseconds(record.duration),
+               .partial = record.partial,
+               .unseen_runs = record.unseen_runs};
+  for (const RunRecord& run : record.runs) {
+    result.executions.push_back({.node = annotated(run.info),
+                                 .fused_into = info_at(run.fused_into),
+                                 .thread = static_cast<std::uint32_t>(run.thread),
+                                 .start = nanoseconds(run.start),
+                                 .duration = nanoseconds(run.duration),
+                                 .requested_bytes = run.requested_bytes,
+                                 .peak_bytes = run.peak_bytes,
+                                 .residual_bytes = run.residual_bytes,
+                                 .output_bytes = run.output_bytes,
+                                 .heap_allocations = run.heap_allocations,
+                                 .enclosed = nanoseconds(run.enclosed),
+                                 .gpu = static_cast<std::int32_t>(run.gpu),
+                                 .accelerator_start = nanoseconds(run.accelerator_start),
+                                 .accelerator_duration = nanoseconds(run.accelerator_duration),
+                                 .unseen_runs = run.unseen_runs});
+  }
+  for (const BlockRecord& event : record.memory) {
+    result.memory.push_back(
+        {info_at(event.node), nanoseconds(event.time), event.bytes, event.block, event.existing, event.shared});
+  }
+  return result;
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,107 @@
+#include "recording/node_sites.hpp"
+
+#include <utility>
+#include <vector>
+
+#include "core/scope_stack.hpp"
+#include "core/variables/variable_data.hpp"
+#include "platform/per_thread.hpp"
+#include "recording/node_namer.hpp"
+#include "support/fingerprint.hpp"
+
+namespace tinyml::detail {
+namespace {
+
+/// Sites by their fingerprints, with open addressing. When it is at its largest and fills up, it starts over.
+class SiteTable {
+ public:
+  template <typename Describe>
+  [[nodiscard]] NodeSite& find_or_add(std::uint64_t key, const Describe& describe) {
+    if (Slot& found = slot_of(key); found.key == key) return found.site;
+    NodeInfoPointer info = describe();
+    if (2 * ++used_ > slots_.size()) make_room();
+    return (slot_of(key) = {key, {std::move(info)}}).site;
+  }
+
+ private:
+  struct Slot {
+    std::uint64_t key = 0;
+    NodeSite site{};
+  };
+  static constexpr std::size_t most_slots = std::size_t{1} << 15U;
+
+  Slot& slot_of(std::uint64_t key) {
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t at = key & mask;
+    while (slots_[at].key != key && slots_[at].key != 0) at = (at + 1) & mask;
+    return slots_[at];
+  }
+
+  void make_room() {
+    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::min(2 * slots_.size(), most_slots)));
+    if (old.size() == most_slots) {
+      used_ = 1;
+      return;
+    }
+    for (Slot& slot : old) {
+      if (slot.key != 0) slot_of(slot.key) = std::move(slot);
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
+  std::size_t used_ = 0;
+};
+
+SiteTable& site_table() { return per_thread<SiteTable>(); }
+
+std::uint64_t fingerprint_by_attributes(const Op& op, SpecSpan inputs, SpecSpan outputs) {
+  const std::string text = std::string(op.name()) + to_string(op.attributes());
+  Fingerprint hash;
+  hash.add_bytes(text.data(), text.size());
+  hash.add(static_cast<std::uint64_t>(op.cost(inputs, outputs).value_or(Cost{-1}).float_ops), outputs.size());
+  for (const TensorSpec& spec : outputs) hash.add(spec);
+  return hash.value();
+}
+
+}  // namespace
+
+std::uint64_t fingerprint_of(const std::type_info& type, const void* bytes, std::size_t count) {
+  Fingerprint hash;
+  hash.add_bytes(bytes, count);
+  hash.add(Fingerprint::word(&type), 0);
+  return hash.value();
+}
+
+NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& call) {
+  Fingerprint hash;
+  hash.add(call.location);
+  if (!call.name.empty()) hash.add_bytes(call.name.data(), call.name.size());
+  for (const TensorSpec& spec : inputs) hash.add(spec);
+  const std::uint64_t own = op.fingerprint();
+  hash.add(own != 0 ? own : fingerprint_by_attributes(op, inputs, outputs), ScopeStack::fingerprint());
+  return site_table().find_or_add(hash.value(), [&] { return describe_op(op, inputs, outputs, call); });
+}
+
+NodeSite& variable_site(const Variable& variable) {
+  const VariableData& data = VariableAccess::data(variable);
+  Fingerprint hash;
+  hash.add(2 * data.serial + (variable.trainable() ? 1 : 0), ScopeStack::fingerprint());
+  return site_table().find_or_add(hash.value(), [&] { return describe_variable(variable); });
+}
+
+NodeSite& region_site(std::string_view name, const SourceLocation& location) {
+  Fingerprint hash;
+  hash.add_bytes(name.data(), name.size());
+  hash.add(location);
+  hash.add(0, ScopeStack::fingerprint());
+  return site_table().find_or_add(hash.value(), [&] {
+    return std::make_shared<const NodeInfo>(NodeInfo{.name = NameScope::path(name),
+                                                     .op_type = "Region",
+                                                     .kind = NodeKind::region,
+                                                     .attributes = Config::object({{"scope", NameScope::path()}}),
+                                                     .frames = ScopeStack::frames(location),
+                                                     .float_ops = 0});
+  });
+}
+
+}  // namespace tinyml::detail

@@ -1,0 +1,19 @@
+// The suites of `tinyml bench`. docs/benchmark-suites.md describes them.
+#pragma once
+#include "suites/tfjs_export.hpp"
+#include "tinyml/bench/suite.hpp"
+
+namespace tinyml::cli {
+
+/// `exported` must outlive the suite.
+void add_layers_suite(bench::Suite& suite, TfjsExport& exported);
+void add_examples_suite(bench::Suite& suite);
+void add_cpu_suite(bench::Suite& suite);
+void add_optimizers_suite(bench::Suite& suite);
+/// `in_fresh_process` says that this process runs nothing else. Otherwise, the benchmark starts one that does not.
+void add_memory_suite(bench::Suite& suite, const bool& in_fresh_process);
+void add_micro_suite(bench::Suite& suite);
+void add_components_suite(bench::Suite& suite);
+void add_saved_model_suite(bench::Suite& suite);
+
+}  // namespace tinyml::cli
