@@ -18,11 +18,11 @@ namespace tinyml::fuzz {
 
 using Seeds = std::vector<std::string>;
 
-/// The files under tests/io whose names end so, sorted.
+/// The files under tests/fixtures whose names end so, sorted.
 inline std::vector<std::filesystem::path> fixtures(std::string_view folder, std::string_view ending) {
   std::vector<std::filesystem::path> paths;
-  for (const std::filesystem::directory_entry& entry :
-       std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR "/tests/io") / folder)) {
+  for (const std::filesystem::directory_entry& entry : std::filesystem::recursive_directory_iterator(
+           std::filesystem::path(TINYML_SOURCE_DIR "/tests/fixtures") / folder)) {
     if (entry.path().string().ends_with(ending)) paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
@@ -45,7 +45,7 @@ inline Seeds idx_seeds() {
 
 inline Seeds json_seeds() {
   return {R"({"a": [NaN, -Infinity, -1, 2.5e3, 18446744073709551615], "b": "\" \u00e9\ud83d\ude00", "a": {"c": null}})",
-          testing::read_file(TINYML_SOURCE_DIR "/tests/io/tfjs/saved_adam/model.json")};
+          testing::read_file(TINYML_SOURCE_DIR "/tests/fixtures/tfjs/saved_adam/model.json")};
 }
 
 inline Seeds csv_seeds() {

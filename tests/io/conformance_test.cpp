@@ -1,4 +1,4 @@
-// Models that real Keras saved give Keras's numbers. tests/peers/conformance/README.md has the layout of a case.
+// Models that real Keras saved give Keras's numbers. tests/fixtures/README.md has the layout of a case.
 #include <algorithm>
 #include <catch2/catch.hpp>
 #include <filesystem>
@@ -17,8 +17,8 @@ constexpr double conformance_bound = 1e-4;
 std::vector<std::filesystem::path> conformance_models() {
   std::vector<std::filesystem::path> models;
   for (const char* set : {"cases", "files", "written"}) {
-    for (const auto& entry :
-         std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io" / set)) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) /
+                                                                           "tests/fixtures" / set)) {
       if (entry.path().stem() == "model") models.push_back(entry.path());
     }
   }

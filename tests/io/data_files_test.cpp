@@ -1,4 +1,4 @@
-// The data readers, and the callbacks that write logs. NumPy wrote the files in tests/io/arrays.
+// The data readers, and the callbacks that write logs. NumPy wrote the files in tests/fixtures/arrays.
 #include "tinyml/io/data_files.hpp"
 
 #include <cmath>
@@ -15,7 +15,9 @@ namespace {
 
 using std::string_literals::operator""s;
 
-std::string array_fixture(std::string_view name) { return TINYML_SOURCE_DIR "/tests/io/arrays/" + std::string(name); }
+std::string array_fixture(std::string_view name) {
+  return TINYML_SOURCE_DIR "/tests/fixtures/arrays/" + std::string(name);
+}
 
 std::string npy_bytes(const std::string& dictionary, const std::string& data = "") {
   return "\x93NUMPY\1\0"s + static_cast<char>(dictionary.size()) + '\0' + dictionary + data;

@@ -132,7 +132,9 @@ TEST_CASE("each truncation of each file that we write is an error that names it"
 
 TEST_CASE("each truncation of a packed data file is an error that names it", "[file_faults]") {
   const TempDirectory folder;
-  const auto fixture = [](const std::string& name) { return read_file(TINYML_SOURCE_DIR "/tests/io/arrays/" + name); };
+  const auto fixture = [](const std::string& name) {
+    return read_file(TINYML_SOURCE_DIR "/tests/fixtures/arrays/" + name);
+  };
   const FileKind data{"", {}, [](const std::string& path) { return io::read_data(path).to_vector<float>(); }};
   for (const std::string& path :
        {folder.write("one.npz", fixture("one.npz")), folder.write("bytes.idx.gz", fixture("bytes.idx.gz")),

@@ -9,7 +9,7 @@
 namespace tinyml::testing {
 
 TEST_CASE("an ONNX model whose first axis is no batch is not cut", "[onnx]") {
-  const std::filesystem::path folder = std::filesystem::path(TINYML_SOURCE_DIR) / "tests/io/onnx_files" /
+  const std::filesystem::path folder = std::filesystem::path(TINYML_SOURCE_DIR) / "tests/fixtures/onnx_files" /
                                        GENERATE("peak_normalization", "time_first_dilated");
   CAPTURE(folder);
   const Model model = load_model(folder / "model.onnx");

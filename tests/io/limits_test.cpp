@@ -12,7 +12,7 @@
 namespace tinyml::testing {
 namespace {
 
-std::string io_fixture(std::string_view name) { return fmt::format("{}/tests/io/{}", TINYML_SOURCE_DIR, name); }
+std::string io_fixture(std::string_view name) { return fmt::format("{}/tests/fixtures/{}", TINYML_SOURCE_DIR, name); }
 
 /// A `.keras` file with this model, and with the weights of another.
 std::string keras_file_with(const TempDirectory& folder, const std::string& model) {

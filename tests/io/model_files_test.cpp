@@ -24,7 +24,7 @@ namespace tinyml::testing {
 namespace {
 
 std::string keras_fixture(std::string_view name) {
-  return fmt::format("{}/tests/io/files/{}", TINYML_SOURCE_DIR, name);
+  return fmt::format("{}/tests/fixtures/files/{}", TINYML_SOURCE_DIR, name);
 }
 
 Model small_model(std::int64_t units = 3) {
@@ -107,7 +107,7 @@ TEST_CASE("a model in memory loads as its file does", "[model_files]") {
       CHECK_ERROR(from_bytes(whole.substr(0, size)), FileError, "the model in memory");
   }
   CHECK_ERROR(from_bytes("{}"), FileError, "TensorFlow.js", "by its path");
-  CHECK_ERROR(from_bytes(read_file(TINYML_SOURCE_DIR "/tests/io/onnx_files/classifier/model.onnx")), FileError,
+  CHECK_ERROR(from_bytes(read_file(TINYML_SOURCE_DIR "/tests/fixtures/onnx_files/classifier/model.onnx")), FileError,
               "second file");
 }
 

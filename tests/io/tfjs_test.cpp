@@ -1,4 +1,4 @@
-// TensorFlow.js's models. tests/peers/tfjs checks what we write against TensorFlow.js itself.
+// TensorFlow.js's models. tests/interop/tfjs checks what we write against TensorFlow.js itself.
 #include <catch2/catch.hpp>
 
 #include "io/keras/saved_form.hpp"
@@ -23,7 +23,7 @@ namespace {
 using namespace std::string_literals;
 namespace fs = std::filesystem;
 
-fs::path tfjs_test_path(std::string_view name) { return fs::path(TINYML_SOURCE_DIR) / "tests/io" / name; }
+fs::path tfjs_test_path(std::string_view name) { return fs::path(TINYML_SOURCE_DIR) / "tests/fixtures" / name; }
 
 Tensors tfjs_arrays(const fs::path& folder, std::string_view stem) {
   Tensors arrays;

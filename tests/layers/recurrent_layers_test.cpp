@@ -1,4 +1,4 @@
-// Keras's numbers for these layers are in tests/io/cases. This file has what saved models cannot show.
+// Keras's numbers for these layers are in tests/fixtures/cases. This file has what saved models cannot show.
 #include "layers/check_layer.hpp"
 #include "tinyml/autograd/tape.hpp"
 #include "tinyml/layers/conv_lstm.hpp"

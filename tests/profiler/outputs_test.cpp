@@ -1,4 +1,4 @@
-// What a query writes, and saved profiles. tests/peers has the checks with a real pprof and a real browser.
+// What a query writes, and saved profiles. tests/interop/profiler has the checks with pprof and a browser.
 #include <filesystem>
 #include <limits>
 #include <map>

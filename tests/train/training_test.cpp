@@ -1,4 +1,4 @@
-// What losses, metrics and optimizers do beyond their formulas, which tests/io/keras_training_test.cpp checks.
+// What losses, metrics and optimizers do beyond their formulas, which tests/io/keras/keras_training_test.cpp checks.
 #include <cmath>
 
 #include "support/matchers.hpp"
