@@ -67,6 +67,18 @@ class Measuring(unittest.TestCase):
         self.assertLessEqual({"a/train", "8.00", "0.50"}, set(ElementTree.parse(chart).getroot().itertext()))
         self.assertEqual(self.report("--check").returncode, 1)
 
+    def test_the_headline_needs_a_whole_run_and_names_its_machine(self) -> None:
+        page = self.folder / "page.md"
+        page.write_text("<!-- report: headline -->\n<!-- end -->\n")
+        memory = Section({"peers/a/train": {"torch": 8.0, "tinyml": 2.0}}, CONTEXT)
+        results.save(self.file, {"speed": Section(TIMES, CONTEXT), "memory": memory})
+        self.assertIn("asks for 'headline'", self.report("--page", page).stderr)
+        results.save(self.file, {"start-up": Section({"start-up/a": {"tf": 30.0, "tinyml": 2.0}}, CONTEXT)})
+        self.assertEqual(self.report("--page", page).returncode, 0)
+        text = " ".join(page.read_text().split())
+        for part in ("Over 2 ", "is 2.0 times", "and 0.5 times", "25% of", "15 times sooner", "P, avx2, threads: 2."):
+            self.assertIn(part, text)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -56,8 +56,9 @@ def gain(row: Row, way: str) -> float:
 def threads(rows: Rows) -> list[Figure]:
     gains = {name: gain(row, "two threads") for name, row in rows.items()}
     long = {name: row for name, row in rows.items() if row["one thread"] > LONG_MS}
+    # A second thread should gain 1.7, unless the machine gives even two separate processes less.
     shares = {name: gains[name] / min(1.7, gain(row, "two processes")) for name, row in long.items()}
-    label = f"above {LONG_MS} ms, lowest gain as a share of 1.7, or of two processes' gain if that is less"
+    label = f"for workloads above {LONG_MS} ms, lowest ratio of the gain to the expected one"
     return lowest("lowest gain", gains, 1) + lowest(label, shares, 1)
 
 

@@ -1,6 +1,8 @@
 """The rows of a measurement as Markdown."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
+from statistics import geometric_mean
 
 from .figures import Figure, best_peer, gain, leads
 from .programs import PEERS
@@ -70,8 +72,8 @@ def threads(rows: Rows) -> str:
 
 
 def fit(rows: Rows) -> str:
-    body = [[f"`{short(name)}`", number(row["bare"]), f"{1 / row['fit over bare']:.0%}"] for name, row in rows.items()]
-    return table(["workload", "bare step, ms", "rate of `fit`"], body)
+    body = [[f"`{short(name)}`", f"{1 / row['fit over bare']:.0%}"] for name, row in rows.items()]
+    return table(["workload", "speed of `fit`"], body)
 
 
 def float_ops(rows: Rows) -> str:
@@ -88,10 +90,26 @@ def summary(figures: Iterable[Figure], goals: bool = True) -> str:
     return "\n".join(lines)
 
 
+def machine(section: Section) -> str:
+    return "{processor}, {instruction_set}, threads: {pool_threads}".format_map(section.context)
+
+
+def headline(speed: Section, memory: Section, start_up: Section) -> str:
+    """The README's paragraph."""
+    speed_ups, savings, starts = (leads(section.rows).values() for section in (speed, memory, start_up))
+    text = (
+        f"Over {len(speed_ups)} training and inference workloads, tinyml is {geometric_mean(speed_ups):.1f} times as"
+        f" fast as the fastest other library on each, as a geometric mean, and {min(speed_ups):.1f} times as fast on"
+        f" its worst. It trains in {1 / geometric_mean(savings):.0%} of the memory of the leanest one, and gives"
+        f" MobileNetV2's first prediction {min(starts):.0f} times sooner than Keras. Measured on: {machine(speed)}."
+    )
+    return textwrap.fill(text, 120)
+
+
 def conditions(section: Section) -> str:
     parts = []
     if context := section.context:
-        parts.append(f"{context['processor']}, {context['instruction_set']}, threads: {context['pool_threads']}")
+        parts.append(machine(section))
         parts.append(f"tinyml {context['tinyml_version']} ({context['compiler']}, {context['library_build_type']})")
     if section.versions:
         parts.append(", ".join(f"{PACKAGES[package]} {version}" for package, version in section.versions.items()))
