@@ -229,7 +229,7 @@ class FileLayout {
 
   void transfer(TimeHistogram& time) {
     transfer(time.counts);
-    for (const auto& [nanoseconds, count] : time.counts) require(count > 0 && in_range(count), "a count of steps");
+    for (const auto& [bucket, count] : time.counts) require(count > 0 && in_range(count), "a count of steps");
     measures(time.steps);
     totals(time.min, time.max);
   }
