@@ -6,7 +6,7 @@
 
 #include "core/scope_stack.hpp"
 #include "core/tensor_data.hpp"
-#include "ops/recognize.hpp"
+#include "ops/shape/gather_ops.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/indexing.hpp"

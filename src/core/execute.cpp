@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
+#include "core/backend.hpp"
 #include "core/tensor_data.hpp"
-#include "platform/float_mode.hpp"
-#include "platform/fork.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
-
-bool uses_kernel(const Op& op, SpecSpan inputs) { return active_kernels() == Kernels::tuned && op.has_kernel(inputs); }
 
 TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSpan output_specs) {
   const bool has_work =
@@ -33,28 +30,22 @@ TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSp
   }
   if (!has_work) return outputs;
 
-  const bool tuned = uses_kernel(op, input_specs);
-  const bool takes_strides = tuned && op.traits().strided_inputs;
+  const Workers workers(num_threads());
+  const Kernel kernel = active_backend().kernel_for(op, input_specs, workers);
   TensorList copies;
   PooledVector<TensorView> input_views;
   input_views.reserve(inputs.size());
   for (const Tensor& input : inputs) {
-    if (takes_strides || input.view().is_contiguous()) {
+    if (kernel.strided_inputs || input.view().is_contiguous()) {
       input_views.push_back(input.view());
     } else {
       input_views.push_back(copies.emplace_back(input.contiguous()).view());
     }
   }
 
-  if (tuned) {
-    const Workers workers(num_threads());
-    const Block scratch(static_cast<std::size_t>(op.scratch_bytes(input_specs, workers)));
-    const FlushDenormals flush;
-    op.run({input_views, output_views, scratch.data(), workers});
-  } else {
-    const ForkGuard fork_guard;  // References lock BLAS.
-    op.reference({.inputs = input_views, .outputs = output_views});
-  }
+  const Block scratch(static_cast<std::size_t>(kernel.scratch_bytes));
+  StepContext context;
+  run_step(kernel, {input_views, output_views, scratch.data(), workers}, nullptr, context);
   return outputs;
 }
 

@@ -4,9 +4,6 @@
 
 namespace tinyml::detail {
 
-/// Whether the op's tuned kernel runs for these inputs, rather than its reference.
-[[nodiscard]] bool uses_kernel(const Op& op, SpecSpan inputs);
-
 /// Allocates the outputs and runs the op, unseen by tapes and traces.
 [[nodiscard]] TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSpan output_specs);
 

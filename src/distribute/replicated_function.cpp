@@ -151,10 +151,8 @@ class ReplicaGraphs final : public ReplicatedFunction {
       for (GraphNode& node : graph.nodes) use_own_copy(node.variable);
       for (Graph::Assignment& assignment : graph.assignments) use_own_copy(assignment.variable);
       start_sums_early(graph);
-      replicas_->as_replica(static_cast<int>(local), [&] {
-        optimize(graph, options_.passes);
-        compiled.plans.push_back(make_plan(std::move(graph), options_.passes.batch_tiling));
-      });
+      replicas_->as_replica(static_cast<int>(local),
+                            [&] { compiled.plans.push_back(make_plan(std::move(graph), options_.passes)); });
     }
     return compiled;
   }

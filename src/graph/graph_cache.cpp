@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "graph/passes/passes.hpp"
 #include "graph/run/executor.hpp"
 #include "recording/recording.hpp"
 #include "recording/run_hook.hpp"
@@ -121,8 +120,7 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads:
   const EagerScope eager;
   Graph graph = compiled->traced->graph;
   graph.outputs = select_outputs(graph.outputs, selection);
-  optimize(graph, options_.passes);
-  compiled->plan = make_plan(std::move(graph), options_.passes.batch_tiling);
+  compiled->plan = make_plan(std::move(graph), options_.passes);
 
   std::vector<std::shared_ptr<const Compiled>> kept{compiled};  // Ends up with the old list, freed outside the lock.
   const std::lock_guard guard(lock_);

@@ -78,7 +78,7 @@ void append_in_place_of(const GraphNode& node, FunctionRef<Tensors(TensorSpan)> 
 }
 
 /// The convolution, with the last inputs of the run before in place of the zeros before the first step of `time`.
-Tensors convolve_with_history(Convolution op, const kernels::ConvShape& shape, int time, TensorSpan inputs) {
+Tensors convolve_with_past(Convolution op, const ConvShape& shape, int time, TensorSpan inputs) {
   op.padding = Padding::valid;
   op.pad_before = op.pad_after = {};
   for (auto axis = shape.axes.end() - op.strides.rank(); axis != shape.axes.end(); ++axis) {
@@ -132,7 +132,7 @@ Tensors recur_from_kept_state(Recurrent op, Tensors operands) {
 /// The outputs of a node that looks back along an axis of its input, from its inputs and what it has kept.
 Tensors run_with_state(const Graph& graph, const GraphNode& node, int axis, const Tensors& inputs) {
   if (const auto* const op = node.as<Convolution>())
-    return convolve_with_history(*op, geometry_of(graph, node), axis, inputs);
+    return convolve_with_past(*op, geometry_of(graph, node), axis, inputs);
   if (const auto* const op = node.as<Recurrent>()) return recur_from_kept_state(*op, inputs);
   if (const auto* const op = node.as<Loop>())
     return run_from_kept_state(*node.op, inputs, 2, op->parts->carried.size());

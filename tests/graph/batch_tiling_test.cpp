@@ -1,4 +1,4 @@
-// Tiled regions, seen through results, memory and execution records.
+// Tiles of the batch, seen through results, memory and execution records.
 #include <catch2/catch.hpp>
 #include <random>
 

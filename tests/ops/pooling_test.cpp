@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 #include <limits>
 
+#include "core/backend.hpp"
 #include "ops/nn/pooling_ops.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/autograd/grad.hpp"
@@ -88,13 +89,17 @@ TEST_CASE("the max pooling gradient can apply a ReLU's, and overwrite its input"
            {.constant_inputs = {0}, .second_order = true});
   const detail::MaxPoolGrad sliding{{{3, 3}, {2, 2}}, true};
   check_op([&](const Tensor& input) { return apply(sliding, {input, dy}); }, {x}, {.gradient = false});
-  CHECK_FALSE(sliding.can_overwrite(0));
+  const std::array specs{x.spec(), dy.spec()};
+  CHECK_FALSE(detail::cpu_backend().kernel_for(detail::OpAdapter(sliding), specs, Workers(1)).can_overwrite(0));
 
-  REQUIRE(fused.can_overwrite(0));
+  const detail::OpAdapter op(fused);
+  const detail::Kernel kernel = detail::cpu_backend().kernel_for(op, specs, Workers(1));
+  REQUIRE(kernel.can_overwrite(0));
   std::vector<float> memory = x.to_vector<float>();
   const std::vector<TensorView> inputs = {borrow(memory.data(), shape).view(), dy.view()};
   const OutputView output{x.spec(), memory.data()};
-  fused.run({.inputs = inputs, .outputs = {&output, 1}});
+  detail::StepContext context;
+  kernel.run({.inputs = inputs, .outputs = {&output, 1}}, context);
   CHECK_THAT(tensor(memory, shape), AllClose(apply(fused, {x, dy}), 0));
 }
 

@@ -1,5 +1,5 @@
 // Seeds, random tensors and dropout.
-#include "backends/cpu/kernels/elementwise/random.hpp"
+#include "ops/random/draws.hpp"
 
 #include <algorithm>
 #include <catch2/catch.hpp>
@@ -34,10 +34,10 @@ double share_of(const Tensor& flags) { return mean(cast(flags, DType::float64)).
 }  // namespace
 
 TEST_CASE("Threefry gives the known answers of Random123", "[ops][random]") {
-  using Words = kernels::RandomWords;
-  CHECK(kernels::threefry({0, 0}, {0, 0}) == Words{0x6b200159, 0x99ba4efe});
-  CHECK(kernels::threefry({~0U, ~0U}, {~0U, ~0U}) == Words{0x1cb996fc, 0xbb002be7});
-  CHECK(kernels::threefry({0x13198a2e, 0x03707344}, {0x243f6a88, 0x85a308d3}) == Words{0xc4923a9c, 0x483df7a0});
+  using Words = detail::RandomWords;
+  CHECK(detail::threefry({0, 0}, {0, 0}) == Words{0x6b200159, 0x99ba4efe});
+  CHECK(detail::threefry({~0U, ~0U}, {~0U, ~0U}) == Words{0x1cb996fc, 0xbb002be7});
+  CHECK(detail::threefry({0x13198a2e, 0x03707344}, {0x243f6a88, 0x85a308d3}) == Words{0xc4923a9c, 0x483df7a0});
 }
 
 TEST_CASE("uniform numbers have the same bits on every kernel and thread count", "[ops][random]") {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include "core/backend.hpp"
 #include "graph/control/control_ops.hpp"
 #include "graph/trace/tracing.hpp"
 #include "tinyml/core/apply.hpp"
@@ -98,7 +99,7 @@ class RuleCheck {
   void run_in_two_parts(std::int64_t cut) {
     const RuntimeGuard guard;
     set_kernels(Kernels::tuned);
-    if (!op_.has_kernel(specs_of_tensors(inputs_))) return;
+    if (!detail::cpu_backend().kernel_for(op_, specs_of_tensors(inputs_), Workers(1)).tuned) return;
     const Tensors whole = outputs_of(op_, inputs_);
     const Tensors first = run_with([&](const Tensor& x, int axis) { return slice(x, axis, {.stop = cut}); });
     const Tensors second = run_with([&](const Tensor& x, int axis) { return slice(x, axis, {.start = cut}); });

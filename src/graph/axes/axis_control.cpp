@@ -30,7 +30,7 @@ bool takes_equal_steps(const Graph& outer, const LoopParts& loop) {
   }
   return std::ranges::all_of(loop.sequences, [&](const LoopParts::Link& link) {
     const TensorSpec& sequence = outer.specs[link.outer];
-    return !is_history(sequence) && sequence.shape.front() == count->constant.item<std::int64_t>();
+    return !is_stash(sequence) && sequence.shape.front() == count->constant.item<std::int64_t>();
   });
 }
 

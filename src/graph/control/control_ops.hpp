@@ -44,7 +44,7 @@ struct LoopParts {
   ValueId proceed = no_index;  ///< Inner: whether there is another step; none for always.
   std::vector<Carried> carried{};
   /// Each step reads one entry of a sequence and writes one of a stack, whose other entries are zeros. Where the number
-  /// of steps has no bound, the outer value is a history: an int64 scalar that leads to memory which the run owns.
+  /// of steps has no bound, the outer value is a stash: an int64 scalar that leads to memory which the run owns.
   std::vector<Link> sequences{};
   std::vector<Link> stacks{};
   std::vector<Link> invariants{};
@@ -58,9 +58,9 @@ struct LoopParts {
   void update_body();
 };
 
-[[nodiscard]] inline TensorSpec history_spec() { return {DType::int64, {}}; }
+[[nodiscard]] inline TensorSpec stash_spec() { return {DType::int64, {}}; }
 /// For the outer value of a sequence or a stack.
-[[nodiscard]] inline bool is_history(const TensorSpec& spec) { return spec.rank() == 0; }
+[[nodiscard]] inline bool is_stash(const TensorSpec& spec) { return spec.rank() == 0; }
 
 /// What both ops have.
 struct ControlOp {
@@ -70,8 +70,7 @@ struct ControlOp {
   [[nodiscard]] OpTraits traits() const { return {.stateful = stateful, .checks_values = true}; }
   [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return outputs; }
   [[nodiscard]] static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
-  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
-  /// A plan replaces the op with one that can run.
+  /// Throws: only a plan can run it.
   static void reference(const KernelCall& call);
 };
 

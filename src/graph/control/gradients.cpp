@@ -135,7 +135,7 @@ class LoopGradient {
       : backward_(backward), forward_(backward), loop_(open_loop(forward_.node())), trace_(loop_.body) {}
 
   [[nodiscard]] Tensors run() {
-    require_no_history();
+    require_no_stash();
     find_relevant_values();
     trace_body();
     Tensors gradients(backward_.inputs.size());
@@ -168,9 +168,9 @@ class LoopGradient {
   [[nodiscard]] std::size_t first_stack() const { return 1 + loop_.carried.size(); }
   [[nodiscard]] bool is_relevant(ValueId value) const { return active_[value] && useful_[value]; }
 
-  void require_no_history() const {
+  void require_no_stash() const {
     for (const LoopParts::Link& link : loop_.sequences) {
-      if (!is_history(forward_.graph().specs[link.outer])) continue;
+      if (!is_stash(forward_.graph().specs[link.outer])) continue;
       throw StateError(
           "a second derivative through a loop needs a bound on its steps; give while_loop "
           "maximum_iterations, or give loop a number as its count and end it with break_if");
@@ -225,7 +225,7 @@ class LoopGradient {
     for (std::size_t i = 0; i < results_.size(); ++i) results_[i].next = gradients[i];
   }
 
-  /// How many entries the kept values need; none if they go into histories, which grow with the steps.
+  /// How many entries the kept values need; none if they go into stashes, which grow with the steps.
   [[nodiscard]] std::optional<std::int64_t> capacity() const {
     const std::optional<std::int64_t> entries = entries_of(loop_, forward_.graph());
     const Tensor& count = backward_.input(0);
@@ -261,8 +261,7 @@ class LoopGradient {
   [[nodiscard]] std::size_t stack_of(ValueId value, const TensorSpec& entry, std::optional<std::int64_t> entries) {
     const auto found = std::ranges::find(loop_.stacks, value, &LoopParts::Link::inner);
     if (found != loop_.stacks.end()) return static_cast<std::size_t>(found - loop_.stacks.begin());
-    const TensorSpec spec =
-        entries ? TensorSpec{entry.dtype, concatenate(Shape{*entries}, entry.shape)} : history_spec();
+    const TensorSpec spec = entries ? TensorSpec{entry.dtype, concatenate(Shape{*entries}, entry.shape)} : stash_spec();
     loop_.stacks.push_back({forward_.graph().add_value(spec), value});
     return loop_.stacks.size() - 1;
   }
@@ -284,9 +283,9 @@ class LoopGradient {
     for (const Kept& each : kept_) loop.add_sequence(outputs[each.output], each.entry);
     for (const GraphBuilder::Capture& each : invariants_) loop.add_invariant(each.outer, each.value);
 
-    // No tape follows a history. Carrying the forward inputs along leads a tape here, where it is refused.
-    const auto is_kept_in_history = [&](const Kept& each) { return is_history(outputs[each.output].spec()); };
-    if (is_differentiated_again() && std::ranges::any_of(kept_, is_kept_in_history)) {
+    // No tape follows a stash. Carrying the forward inputs along leads a tape here, where it is refused.
+    const auto is_kept_in_stash = [&](const Kept& each) { return is_stash(outputs[each.output].spec()); };
+    if (is_differentiated_again() && std::ranges::any_of(kept_, is_kept_in_stash)) {
       for (const Tensor& input : backward_.inputs) {
         const ValueId unused = loop.parts.body.add_value(input.spec());
         loop.add_carried(input, unused, unused);
@@ -349,7 +348,7 @@ class CondGradient {
       for (std::size_t j = 0; j < relevant.size(); ++j) relevant[j] = relevant[j] || useful[graph.inputs[j]];
     }
     // The gradient of an operand that is updated is itself an update, which a sum would have to sweep over.
-    std::vector<std::size_t> updated = branch_donors(branches_);
+    std::vector<std::size_t> updated = branch_donors(active_backend(), branches_);
     for (std::size_t k = 0; k < updated.size(); ++k) {
       if (!forward_.gradient(k).defined()) updated[k] = no_index;
     }

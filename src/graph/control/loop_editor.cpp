@@ -95,7 +95,7 @@ void edit_loops(Graph& graph, FunctionRef<void(LoopEditor&)> edit) {
 std::optional<std::int64_t> entries_of(const LoopParts& loop, const Graph& outer) {
   std::optional<std::int64_t> fewest;
   const auto meet = [&](const TensorSpec& spec) {
-    if (!is_history(spec)) fewest = std::min(fewest.value_or(INT64_MAX), spec.shape.front());
+    if (!is_stash(spec)) fewest = std::min(fewest.value_or(INT64_MAX), spec.shape.front());
   };
   for (const LoopParts::Link& link : loop.sequences) meet(outer.specs[link.outer]);
   for (const LoopParts::Link& link : loop.stacks) meet(outer.specs[link.outer]);

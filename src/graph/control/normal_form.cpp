@@ -5,7 +5,7 @@
 #include "graph/control/array_write.hpp"
 #include "graph/control/loop_editor.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
-#include "ops/recognize.hpp"
+#include "ops/shape/gather_ops.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"

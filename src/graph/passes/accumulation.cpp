@@ -6,7 +6,7 @@
 #include "autograd/identity.hpp"
 #include "graph/passes/loop_passes.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
-#include "ops/recognize.hpp"
+#include "ops/shape/gather_ops.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -27,9 +27,9 @@ bool fold_into_term(Graph& graph, const ValueUses& uses, GraphNode& add, ValueId
       graph.specs[sum] != graph.specs[term]) {
     return false;
   }
-  if (std::shared_ptr<const Op> scatter = scatter_onto_base(*maker.op)) {
+  if (const auto* scatter = maker.as<ScatterAddOp>(); scatter != nullptr && scatter->zeros_shape) {
     GraphNode onto = std::exchange(maker, {.kind = GraphNode::Kind::removed});
-    onto.op = std::move(scatter);
+    onto.set_op(ScatterAddOp{scatter->axis, std::nullopt});
     onto.inputs.push_back(sum);
     onto.outputs = add.outputs;
     onto.absorb(add);

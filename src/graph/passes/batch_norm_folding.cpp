@@ -25,7 +25,7 @@ class BatchNormFolder {
 
  private:
   [[nodiscard]] bool has_weights_by_column(const GraphNode& node) const {
-    if (!is_float_product(graph_, node) || fusion_of(node).has_stages() || fusion_of(node).packed_shape) return false;
+    if (!is_float_product(graph_, node)) return false;
     const auto* conv = node.as<Convolution>();
     return conv == nullptr || conv->result == Convolution::Result::output;
   }

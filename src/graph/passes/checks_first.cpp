@@ -2,10 +2,11 @@
 #include <algorithm>
 
 #include "graph/passes/passes.hpp"
+#include "graph/plan/plan.hpp"
 
 namespace tinyml::detail {
 
-void run_checks_first(Graph& graph) {
+void run_checks_first(Graph& graph, const Backend& backend) {
   if (graph.assignments.empty()) return;
   std::vector<bool> value_is_early(graph.specs.size(), false);
   std::vector<GraphNode> early;
@@ -14,7 +15,7 @@ void run_checks_first(Graph& graph) {
     // Stateful ops all go early, which keeps their order.
     const bool is_early =
         (node->kind == GraphNode::Kind::op && (node->op->traits().checks_values || node->op->traits().stateful ||
-                                               !node->op->has_kernel(graph.specs_of(node->inputs)))) ||
+                                               !kernel_of(backend, graph, *node).tuned)) ||
         std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId v) { return value_is_early[v]; });
     if (is_early) {
       for (const ValueId input : node->inputs) value_is_early[input] = true;

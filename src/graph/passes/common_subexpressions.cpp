@@ -27,8 +27,7 @@ bool computes_the_same(const Graph& graph, const GraphNode& a, const GraphNode& 
 
 bool is_fully_described(const GraphNode& node) {
   if (node.op->traits().stateful || is_control(node)) return false;
-  if (const auto* product = node.as<MatMul>()) return !product->fusion.has_stages() && !product->fusion.packed_shape;
-  return node.as<Elementwise>() != nullptr || node.op->attributes() != Config::object();
+  return node.as<MatMul>() != nullptr || node.as<Elementwise>() != nullptr || node.op->attributes() != Config::object();
 }
 
 void merge_common_subexpressions(Graph& graph) {

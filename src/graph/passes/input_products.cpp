@@ -53,7 +53,7 @@ class InputProductLifter {
   /// An entry of a sequence, or a few elementwise ops, such as dropout's, on entries and invariants.
   [[nodiscard]] bool is_known_ahead(ValueId value, int depth = 4) const {
     if (const LoopParts::Link* link = LoopEditor::find(loop_.sequences, value))
-      return !is_history(loop_.outer.specs[link->outer]);
+      return !is_stash(loop_.outer.specs[link->outer]);
     const GraphNode& node = body_.nodes[uses_.producer[value]];
     if (depth == 0 || node.as<Elementwise>() == nullptr || uses_.sole_consumer(value) == no_index) return false;
     const auto is_entry = [&](ValueId input) {

@@ -28,12 +28,4 @@ void hoist_chosen(LoopEditor& loop, FunctionRef<bool(const GraphNode&, bool)> ch
 void lift_input_products(Graph& graph);
 void batch_summed_products(Graph& graph);
 
-/// Packs, before a loop, the matrices that each step multiplies by.
-void pack_loop_weights(Graph& graph);
-/// Makes those packings derived weights, where the run leaves the matrices alone.
-void derive_loop_weights(Graph& graph);
-
-/// Sets `LoopParts::by_rows`. No pass may change the body afterwards.
-void find_row_wise_loops(Graph& graph);
-
 }  // namespace tinyml::detail

@@ -15,8 +15,7 @@ bool pads_only_space(const ZeroPadding& pad) {
 bool can_take_pad(const Graph& graph, const GraphNode& node, ValueId padded) {
   const auto* conv = node.as<Convolution>();
   return conv != nullptr && is_float_product(graph, node) && conv->result != Convolution::Result::input_gradient &&
-         conv->pad_before.empty() && !conv->fusion.packed_shape && node.inputs.front() == padded &&
-         std::ranges::count(node.inputs, padded) == 1;
+         conv->pad_before.empty() && node.inputs.front() == padded && std::ranges::count(node.inputs, padded) == 1;
 }
 
 }  // namespace

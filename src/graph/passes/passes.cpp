@@ -1,7 +1,6 @@
 #include "graph/passes/passes.hpp"
 
 #include "graph/passes/loop_passes.hpp"
-#include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -26,34 +25,18 @@ void restructure(Graph& graph, const Passes& passes, bool is_subgraph) {
   if (passes.dead_code) remove_dead_code(graph);
 }
 
-/// Fits the nodes to the kernels.
-void fuse(Graph& graph, const Passes& passes) {
-  edit_subgraphs(graph, [&](Graph& subgraph) { fuse(subgraph, passes); });
-  if (passes.epilogues) {
-    merge_pads(graph);
-    fuse_epilogues(graph);
-  }
-  if (passes.weight_packing && passes.loop_hoisting) {
-    pack_loop_weights(graph);
-    hoist_invariants(graph, Hoisting::all);
-    if (passes.dead_code) remove_dead_code(graph);
-  }
-  if (passes.weight_packing) pack_weights(graph);
-  if (passes.elementwise_fusion) fuse_elementwise(graph);
-}
-
 }  // namespace
 
-void optimize(Graph& graph, const Passes& passes) {
+void simplify(Graph& graph, const Passes& passes) { restructure(graph, passes, false); }
+
+void optimize(Graph& graph, const Passes& passes, const Backend& backend) {
   if (passes.dead_code) remove_dead_code(graph);
-  if (active_kernels() == Kernels::reference) return;
-  restructure(graph, passes, false);
-  if (passes.constant_folding) fold_weights(graph);
+  if (&backend == &reference_backend()) return;
+  simplify(graph, passes);
+  if (passes.constant_folding) fold_weights(graph, backend);
   if (passes.batch_norm_folding) fold_batch_norms(graph);
-  fuse(graph, passes);
-  derive_loop_weights(graph);
-  if (passes.loop_threading) find_row_wise_loops(graph);
-  run_checks_first(graph);
+  backend.lower(graph, passes);
+  run_checks_first(graph, backend);
 }
 
 }  // namespace tinyml::detail

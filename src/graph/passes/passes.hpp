@@ -1,23 +1,23 @@
-// The graph passes, one to a file. Each leaves the graph compact and in order of execution.
+// The graph passes that back ends share, one to a file. Each leaves the graph compact and in order of execution.
 #pragma once
+#include "core/backend.hpp"
 #include "graph/graph.hpp"
 #include "tinyml/graph/graph_function.hpp"
 
 namespace tinyml::detail {
 
-/// Runs the chosen passes in their order.
-void optimize(Graph& graph, const Passes& passes);
+/// Runs the chosen passes that suit any back end. What comes out has only ops that `apply` could have traced.
+void simplify(Graph& graph, const Passes& passes);
+/// Simplifies the graph, computes ahead what it makes from weights, and has the back end lower it.
+void optimize(Graph& graph, const Passes& passes, const Backend& backend);
 
 void remove_dead_code(Graph& graph);
 void fold_constants(Graph& graph);
 /// Makes derived weights of what the graph computes from weights alone.
-void fold_weights(Graph& graph);
+void fold_weights(Graph& graph, const Backend& backend);
 void merge_common_subexpressions(Graph& graph);
 void fold_batch_norms(Graph& graph);
 void merge_pads(Graph& graph);
-void fuse_epilogues(Graph& graph);
-void pack_weights(Graph& graph);
-void fuse_elementwise(Graph& graph);
 
 /// Whether a pass may merge or keep the op's results: it is a function of its inputs, and describes itself. An op need
 /// not list its attributes, so one that lists none counts only if it is known to have none.
@@ -25,6 +25,6 @@ void fuse_elementwise(Graph& graph);
 
 /// Moves the ops that can reject a value, and what they need, ahead of all others. Variables can then be updated in
 /// place, since nothing fails after the first update.
-void run_checks_first(Graph& graph);
+void run_checks_first(Graph& graph, const Backend& backend);
 
 }  // namespace tinyml::detail

@@ -97,7 +97,7 @@ class SummedProductBatcher {
   /// Whether the entries past the last step are zeros or absent. Anything else could be NaN.
   [[nodiscard]] bool ends_with_the_loop(ValueId sequence) const {
     const TensorSpec& spec = loop_.outer.specs[sequence];
-    if (is_history(spec) || spec.shape.front() != steps_ ||
+    if (is_stash(spec) || spec.shape.front() != steps_ ||
         std::max(sequence, loop_.count) >= loop_.outer_uses.producer.size())
       return false;
     const std::size_t forward = loop_.outer_uses.producer[loop_.count];
@@ -115,7 +115,7 @@ class SummedProductBatcher {
   LoopParts::Link& stack_of(ValueId value) {
     for (LoopParts::Link& link : loop_.stacks) {
       const TensorSpec& spec = loop_.outer.specs[link.outer];
-      if (link.inner == value && !is_history(spec) && spec.shape.front() == steps_) return link;
+      if (link.inner == value && !is_stash(spec) && spec.shape.front() == steps_) return link;
     }
     const TensorSpec& entry = body_.specs[value];
     loop_.stacks.push_back({loop_.outer.add_value({entry.dtype, concatenate(Shape{steps_}, entry.shape)}), value});

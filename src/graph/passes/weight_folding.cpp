@@ -6,6 +6,7 @@
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
 #include "graph/plan/derived_weight.hpp"
+#include "graph/plan/plan.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -28,13 +29,14 @@ std::vector<bool> values_meeting_inputs(const Graph& graph) {
 }
 
 /// Whether the plan would have to write out this view on every run.
-bool needs_copy(const Graph& graph, const ValueUses& uses, const GraphNode& node, const TensorView& view) {
+bool needs_copy(const Backend& backend, const Graph& graph, const ValueUses& uses, const GraphNode& node,
+                const TensorView& view) {
   return !view.is_contiguous() && std::ranges::any_of(uses.consumers[node.outputs.front()], [&](std::size_t index) {
-    return !graph.nodes[index].op->traits().strided_inputs;
+    return !kernel_of(backend, graph, graph.nodes[index]).strided_inputs;
   });
 }
 
-bool is_worth_keeping(const Graph& graph, const ValueUses& uses, const GraphNode& node) {
+bool is_worth_keeping(const Backend& backend, const Graph& graph, const ValueUses& uses, const GraphNode& node) {
   // Products and convolutions always run, so that a profile has their times.
   if (node.inputs.empty() || node.outputs.size() != 1 || !is_fully_described(node) || node.as<MatMul>() != nullptr ||
       node.as<Convolution>() != nullptr) {
@@ -42,7 +44,8 @@ bool is_worth_keeping(const Graph& graph, const ValueUses& uses, const GraphNode
   }
   // What an op's pointers lead to can change between runs, unseen.
   if (!node.op->is_builtin() && !node.op->is_self_contained()) return false;
-  if (const std::optional<TensorView> view = graph.as_view(node); view && !needs_copy(graph, uses, node, *view))
+  if (const std::optional<TensorView> view = graph.as_view(node);
+      view && !needs_copy(backend, graph, uses, node, *view))
     return false;
   std::int64_t read = 0;
   for (const ValueId value : node.inputs) read += graph.specs[value].size();
@@ -63,14 +66,14 @@ bool always_accepts(const std::vector<WeightRecipe>& parts, DerivedWeight& resul
 
 }  // namespace
 
-void fold_weights(Graph& graph) {
+void fold_weights(Graph& graph, const Backend& backend) {
   // A recipe spells out all its parts, so one for a deep expression would grow without bound.
   constexpr std::size_t longest_key = 4096;
   const ValueUses uses(graph);
   const WeightDeriver deriver(graph, uses);
   const std::vector<bool> meets_inputs = values_meeting_inputs(graph);
   for (GraphNode& node : graph.nodes) {
-    if (node.kind != GraphNode::Kind::op || !is_worth_keeping(graph, uses, node)) continue;
+    if (node.kind != GraphNode::Kind::op || !is_worth_keeping(backend, graph, uses, node)) continue;
     const ValueId result = node.outputs.front();
     if (!meets_inputs[result] || uses.escapes[result]) continue;
     std::vector<WeightRecipe> parts;

@@ -11,11 +11,6 @@ namespace {
 
 using BufferKind = Plan::Buffer::Kind;
 
-std::int64_t aligned_bytes(const Plan::Buffer& buffer) {
-  constexpr auto alignment = static_cast<std::int64_t>(memory_alignment);
-  return (buffer.spec.bytes() + alignment - 1) / alignment * alignment;
-}
-
 /// Hands out the smallest gap that fits, and grows when none does.
 class ArenaSpace {
  public:
@@ -66,7 +61,7 @@ bool step_can_overwrite(const Plan::Step& step, std::size_t buffer, const Tensor
   for (std::size_t i = 0; i < step.inputs.size(); ++i) {
     const Plan::Place& input = step.inputs[i];
     if (input.buffer != buffer) continue;
-    if (!step.tuned || !step.op->can_overwrite(i) || input.byte_offset != 0 || input.view.spec != output ||
+    if (!step.kernel.can_overwrite(i) || input.byte_offset != 0 || input.view.spec != output ||
         !input.view.is_contiguous()) {
       return false;
     }
@@ -79,7 +74,7 @@ void update_variables_in_place(Plan& plan) {
   // A run that fails must leave every variable as it was. References allocate, so they too can fail.
   std::size_t first_safe_step = 0;
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
-    if (!plan.steps[index].tuned || plan.steps[index].op->traits().checks_values) first_safe_step = index + 1;
+    if (plan.steps[index].can_fail) first_safe_step = index + 1;
   }
   std::unordered_map<const void*, std::size_t> buffer_of_variable;
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
@@ -105,7 +100,7 @@ void lay_out_arena(Plan& plan) {
   ArenaSpace space;
   std::vector<bool> holds_space(plan.buffers.size(), false);
   const auto take = [&](std::size_t index) {
-    plan.buffers[index].arena_offset = space.take(aligned_bytes(plan.buffers[index]));
+    plan.buffers[index].arena_offset = space.take(aligned(plan.buffers[index].spec.bytes()));
     holds_space[index] = true;
   };
 
@@ -117,14 +112,14 @@ void lay_out_arena(Plan& plan) {
     };
     const auto release = [&](std::size_t index) {
       if (!ends_here(index)) return;
-      space.give_back(plan.buffers[index].arena_offset, aligned_bytes(plan.buffers[index]));
+      space.give_back(plan.buffers[index].arena_offset, aligned(plan.buffers[index].spec.bytes()));
       holds_space[index] = false;
     };
 
     // A step may have thousands of inputs and outputs, so each output looks only at the inputs that could serve it.
     std::vector<std::size_t> offered;
-    for (std::size_t i = 0; i < step.inputs.size() && step.tuned && step.donors.empty(); ++i) {
-      if (step.op->can_overwrite(i)) offered.push_back(i);
+    for (std::size_t i = 0; i < step.inputs.size() && step.donors.empty(); ++i) {
+      if (step.kernel.can_overwrite(i)) offered.push_back(i);
     }
     for (std::size_t k = 0; k < step.outputs.size(); ++k) {
       const Plan::Place& output = step.outputs[k];
@@ -171,7 +166,13 @@ void plan_memory(Plan& plan) {
     Plan::Buffer& buffer = plan.buffers[index];
     if (buffer.kind == BufferKind::arena || buffer.last_read_at == no_index) continue;
     plan.external.push_back(index);
-    buffer.slot = plan.external.size();
+    buffer.slot = plan.slots++;
+  }
+  for (const Plan::Step& step : plan.steps) {
+    plan.most_inputs = std::max(plan.most_inputs, step.inputs.size());
+    plan.most_outputs = std::max(plan.most_outputs, step.outputs.size());
+    plan.all_inputs += step.inputs.size();
+    plan.all_outputs += step.outputs.size();
   }
 }
 

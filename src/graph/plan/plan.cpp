@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/execute.hpp"
+#include "graph/passes/passes.hpp"
 #include "graph/run/control_steps.hpp"
 #include "graph/run/node_records.hpp"
 #include "ops/axis_rules.hpp"
@@ -20,20 +20,25 @@ struct CopyView {
 
   static TensorSpec infer(SpecSpan inputs) { return inputs.front(); }
   static AxisRules axis_rules(SpecSpan inputs) { return in_parts(apart_axes(inputs[0].rank())); }
+  static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   static void run(const KernelCall& call) { copy_into(call.input(), call.output(), call.workers); }
   static void reference(const KernelCall& call) { run(call); }
 };
 
+bool has_results(const Graph& graph, const GraphNode& node) {
+  return std::ranges::any_of(node.outputs, [&](ValueId value) { return graph.specs[value].size() != 0; });
+}
+
 /// Turns nodes into steps, and gives each value a place. A view gets no step: it is a place in its input's buffer.
 class StepPlanner {
  public:
-  StepPlanner(Graph& graph, Workers workers) : graph_(graph), uses_(graph), places_(graph.specs.size()) {
+  StepPlanner(Graph& graph, const Backend& backend, Workers workers)
+      : graph_(graph), uses_(graph), places_(graph.specs.size()) {
+    plan_.backend = &backend;
     plan_.workers = workers;
     plan_.has_step.resize(graph.nodes.size());
-    for (const GraphNode& node : graph.nodes) {
-      takes_strides_.push_back(node.kind == GraphNode::Kind::op && node.op->traits().strided_inputs &&
-                               uses_kernel(*node.op, graph.specs_of(node.inputs)));
-    }
+    for (const GraphNode& node : graph.nodes)
+      kernels_.push_back(node.kind == GraphNode::Kind::op ? kernel_of(backend, graph, node, workers) : Kernel());
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) input_positions_.try_emplace(graph.inputs[i], i);
   }
 
@@ -68,7 +73,7 @@ class StepPlanner {
 
   [[nodiscard]] bool may_be_strided(ValueId value) const {
     const std::vector<std::size_t>& consumers = uses_.consumers[value];
-    return std::all_of(consumers.begin(), consumers.end(), [&](std::size_t n) { return takes_strides_[n]; });
+    return std::all_of(consumers.begin(), consumers.end(), [&](std::size_t n) { return kernels_[n].strided_inputs; });
   }
 
   void add_source(std::size_t index) {
@@ -101,7 +106,7 @@ class StepPlanner {
                             {graph_.specs[value], layout->strides, nullptr}};
     if (place.view.is_contiguous() || may_be_strided(value)) {
       places_[value] = place;
-    } else if (active_kernels() == Kernels::tuned) {
+    } else if (plan_.backend != &reference_backend()) {
       places_[value] = contiguous(place, index, false);
     } else {
       return false;
@@ -112,8 +117,9 @@ class StepPlanner {
   Plan::Place contiguous(const Plan::Place& place, std::size_t node = no_index, bool prepares = true) {
     if (place.view.is_contiguous()) return place;
     const Plan::Place copy = add_written(place.view.spec);
-    add_step({.op = OpAdapter<CopyView>({}).clone(),
-              .tuned = true,
+    const std::shared_ptr<const Op> op = OpAdapter<CopyView>({}).clone();
+    add_step({.op = op,
+              .kernel = own_kernel(*op, {&place.view.spec, 1}, plan_.workers),
               .inputs = {place},
               .outputs = {copy},
               .node = node,
@@ -123,22 +129,18 @@ class StepPlanner {
 
   void add_op(std::size_t index) {
     const GraphNode& node = graph_.nodes[index];
-    const SpecList specs = graph_.specs_of(node.inputs);
-    Plan::Step step{.op = node.op, .tuned = uses_kernel(*node.op, specs), .node = index};
-    if (is_control(node)) plan_control(graph_, node, plan_.workers, step);
-    const bool has_work = is_control(node) || std::any_of(node.outputs.begin(), node.outputs.end(),
-                                                          [&](ValueId v) { return graph_.specs[v].size() != 0; });
-    if (!has_work) {
+    Plan::Step step{.op = node.op, .kernel = kernels_[index], .node = index};
+    if (is_control(node)) {
+      plan_control(graph_, node, plan_, step);
+    } else if (!has_results(graph_, node)) {
       for (const ValueId value : node.outputs) places_[value] = add_buffer({.spec = graph_.specs[value]});
       return;
     }
-    const bool strided = takes_strides_[index];
+    const bool strided = step.kernel.strided_inputs;
     for (const ValueId value : node.inputs)
       step.inputs.push_back(strided ? places_[value] : contiguous(places_[value], index));
     for (const ValueId value : node.outputs) step.outputs.push_back(places_[value] = add_written(graph_.specs[value]));
-    if (const std::int64_t bytes = step.tuned ? step.op->scratch_bytes(specs, plan_.workers) : 0; bytes != 0) {
-      step.scratch = add_written({DType::uint8, {bytes}}).buffer;
-    }
+    if (step.kernel.scratch_bytes != 0) step.scratch = add_written({DType::uint8, {step.kernel.scratch_bytes}}).buffer;
     add_step(std::move(step));
   }
 
@@ -153,6 +155,8 @@ class StepPlanner {
       }
     }
     if (!step.prepares) plan_.has_step[step.node] = true;
+    step.can_fail = !step.kernel.tuned || step.op->traits().checks_values;
+    for (const Plan::Place& output : step.outputs) plan_.buffers[output.buffer].writer = step.node;
     plan_.steps.push_back(std::move(step));
   }
 
@@ -166,23 +170,27 @@ class StepPlanner {
   Graph& graph_;
   ValueUses uses_;
   std::vector<Plan::Place> places_;
-  std::vector<bool> takes_strides_;  ///< For each node.
+  std::vector<Kernel> kernels_;  ///< For each node.
   std::unordered_map<ValueId, std::size_t> input_positions_;
   Plan plan_;
 };
 
 }  // namespace
 
-Plan plan_steps(Graph graph, Workers workers, bool tiles_batches) {
-  Plan plan = StepPlanner(graph, workers).finish();
-  if (tiles_batches) tile_batches(plan);
+Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& node, Workers workers) {
+  if (is_control(node)) return {};
+  if (!has_results(graph, node)) return {.strided_inputs = true};
+  return backend.kernel_for(*node.op, graph.specs_of(node.inputs), workers);
+}
+
+Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling) {
+  Plan plan = StepPlanner(graph, backend, workers).finish();
+  if (scheduling != nullptr) backend.schedule(plan, *scheduling);
   const std::size_t end = plan.steps.size();
   for (std::size_t at = 0; at < end; ++at) {
     const Plan::Step& step = plan.steps[at];
     for (const Plan::Place& input : step.inputs) plan.buffers[input.buffer].last_read_at = at;
     for (const Plan::Place& output : step.outputs) plan.buffers[output.buffer].written_at = at;
-    plan.most_inputs = std::max(plan.most_inputs, step.inputs.size());
-    plan.most_outputs = std::max(plan.most_outputs, step.outputs.size());
   }
   for (const Plan::Place& output : plan.outputs) {
     if (output.buffer != no_index) plan.buffers[output.buffer].last_read_at = end;
@@ -191,8 +199,10 @@ Plan plan_steps(Graph graph, Workers workers, bool tiles_batches) {
   return plan;
 }
 
-Plan make_plan(Graph graph, bool tiles_batches) {
-  Plan plan = plan_steps(std::move(graph), Workers(num_threads()), tiles_batches);
+Plan make_plan(Graph graph, const Passes& passes) {
+  const Backend& backend = active_backend();
+  optimize(graph, passes, backend);
+  Plan plan = plan_steps(std::move(graph), backend, Workers(num_threads()), &passes);
   plan_memory(plan);
   return plan;
 }

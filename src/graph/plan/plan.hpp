@@ -3,11 +3,18 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/backend.hpp"
 #include "graph/graph.hpp"
 
 namespace tinyml::detail {
 
 struct RecordTable;
+
+/// Rounds up to a multiple of `memory_alignment`.
+[[nodiscard]] constexpr std::int64_t aligned(std::int64_t bytes) {
+  constexpr auto alignment = static_cast<std::int64_t>(memory_alignment);
+  return (bytes + alignment - 1) / alignment * alignment;
+}
 
 struct Plan {
   /// A stretch of memory that one value and its views live in.
@@ -28,6 +35,7 @@ struct Plan {
     std::size_t overwrites = no_index;  ///< The buffer whose memory it takes: a variable's for a result.
     std::size_t written_at = no_index;  ///< A step.
     std::size_t last_read_at = no_index;
+    std::size_t writer = no_index;  ///< The node that profiles charge for it.
     std::int64_t arena_offset = 0;
     std::size_t slot = 0;  ///< In a run's table of addresses. Slot 0 is the arena.
   };
@@ -39,16 +47,27 @@ struct Plan {
     TensorView view{};
   };
 
+  /// The share of one node in a step that does the work of several.
+  struct Part {
+    std::size_t node = no_index;  ///< As in a step, and so is `prepares`.
+    bool prepares = false;
+    std::int64_t scratch_bytes = 0;
+    std::int64_t output_bytes = 0;
+  };
+
   struct Step {
-    std::shared_ptr<const Op> op{};
-    bool tuned = false;
+    std::shared_ptr<const Op> op{};       ///< Null for a step that only `Backend::schedule` knows.
+    std::shared_ptr<const void> state{};  ///< What the kernel refers to, beside the op.
+    Kernel kernel{};
     std::vector<Place> inputs{};
     std::vector<Place> outputs{};
     std::size_t scratch = no_index;  ///< A buffer.
-    std::size_t node = no_index;     ///< The one that profiles charge; none for a tiled region.
+    std::size_t node = no_index;     ///< The one that profiles charge, unless there are `parts`.
     bool prepares = false;           ///< It only readies an input of that node, by copying or packing.
     /// Unless it is empty: for each output, the one input whose memory it may take, or `no_index`.
     std::vector<std::size_t> donors{};
+    std::vector<Part> parts{};
+    bool can_fail = false;
   };
 
   struct Assignment {
@@ -65,22 +84,27 @@ struct Plan {
   std::vector<Place> outputs;  ///< With no buffer for an undefined one.
   std::vector<Assignment> assignments;
   std::int64_t arena_bytes = 0;
+  std::size_t slots = 1;
   std::size_t most_inputs = 0;  ///< Of any step.
   std::size_t most_outputs = 0;
+  std::size_t all_inputs = 0;  ///< Of all steps together.
+  std::size_t all_outputs = 0;
+  const Backend* backend = nullptr;
   Workers workers;
 };
 
-/// Lays out `graph` for the current threads and kernels.
-[[nodiscard]] Plan make_plan(Graph graph, bool tiles_batches = false);
+/// Optimizes `graph` and lays it out, for the current threads and back end.
+[[nodiscard]] Plan make_plan(Graph graph, const Passes& passes);
 
-/// The same up to `plan_memory`, for so many workers.
-[[nodiscard]] Plan plan_steps(Graph graph, Workers workers, bool tiles_batches = false);
+/// Turns the nodes into steps and chooses their kernels. With `scheduling`, the back end may then join steps.
+[[nodiscard]] Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling = nullptr);
+
+/// The kernel for an op's node. It does nothing for a loop, a branch, or an op whose outputs have no elements.
+[[nodiscard]] Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& node,
+                               Workers workers = Workers());
 
 /// Whether the step may write one of its outputs over `buffer`, which it reads.
 [[nodiscard]] bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer);
-
-/// Joins steps into tiled regions, which reorders them. It comes before the lifetimes are set.
-void tile_batches(Plan& plan);
 
 /// Decides, from the buffers' lifetimes, which take the memory of others and where the rest go in the arena.
 void plan_memory(Plan& plan);

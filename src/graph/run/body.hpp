@@ -1,12 +1,9 @@
 // A subgraph laid out to run many times on memory that its caller names, with no allocation.
 #pragma once
-#include <chrono>
 #include <cstddef>
-#include <span>
 #include <vector>
 
-#include "graph/plan/plan.hpp"
-#include "recording/recording.hpp"
+#include "graph/run/frame.hpp"
 
 namespace tinyml::detail {
 
@@ -14,7 +11,8 @@ namespace tinyml::detail {
 class Body {
  public:
   /// For each output, `donors` has the input that may be at the same address, or `no_index`.
-  Body(Graph graph, const std::vector<std::size_t>& donors, Workers workers);
+  Body(Graph graph, const std::vector<std::size_t>& donors, const Backend& backend, Workers workers,
+       Frame::Views views);
 
   /// A multiple of `memory_alignment`.
   [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
@@ -27,13 +25,6 @@ class Body {
     std::size_t slot = 0;
     std::int64_t offset = 0;
   };
-  struct Step {
-    const Plan::Step* planned;
-    std::size_t first_input;
-    std::size_t first_output;
-    Address scratch;
-    bool can_fail;
-  };
   /// Moves an output that no step writes in its place.
   struct Copy {
     TensorView source;
@@ -45,18 +36,13 @@ class Body {
   [[nodiscard]] Address address_of(const Plan::Place& place) const;
   void write_in_place(std::size_t output, std::size_t donor);
   void add_copies(const std::vector<std::size_t>& donors);
-  void add_steps();
 
   std::size_t input_count_;
+  Frame::Views views_;
   Plan plan_;
   std::vector<std::size_t> slot_of_buffer_;
   std::vector<const void*> constants_;
-  std::vector<Step> steps_;
   std::vector<Copy> copies_;
-  std::vector<TensorView> input_views_;  ///< Of all steps, with no pointers.
-  std::vector<OutputView> output_views_;
-  std::vector<Address> input_addresses_;
-  std::vector<Address> output_addresses_;
   std::int64_t tables_offset_ = 0;
   std::int64_t scratch_bytes_ = 0;
 };
@@ -64,34 +50,19 @@ class Body {
 /// A body with its working memory. Inputs and outputs are row-major.
 class BodyRun {
  public:
-  /// `recording` may be null. It is told the memory of so many `shards`, each of which runs a body like this one.
-  BodyRun(const Body& body, std::byte* scratch, Recording* recording, std::int64_t shards = 1);
+  /// A recording is told the memory of so many `shards`, each of which runs a body like this one.
+  BodyRun(const Body& body, std::byte* scratch, std::int64_t shards = 1);
 
-  void set_input(std::size_t input, const void* address) {
-    slots_[1 + input] = static_cast<std::byte*>(const_cast<void*>(address));
-  }
-  void set_output(std::size_t output, void* address) {
-    slots_[body_.output_slot(output)] = static_cast<std::byte*>(address);
-  }
-  void run() const;
+  void set_input(std::size_t input, const void* address) const { frame_.set_slot(1 + input, address); }
+  void set_output(std::size_t output, void* address) const { frame_.set_slot(body_.output_slot(output), address); }
+  void run(StepContext& context) const;
 
  private:
-  [[nodiscard]] std::byte* at(const Body::Address& address) const { return slots_[address.slot] + address.offset; }
-  void run_step(const Body::Step& step) const;
-  void run_recorded() const;
+  [[nodiscard]] std::byte* at(const Body::Address& address) const { return frame_.slot(address.slot) + address.offset; }
 
   const Body& body_;
-  Recording* recording_;
   std::int64_t shards_;
-  TensorView* input_views_;
-  OutputView* output_views_;
-  std::byte** slots_;
+  Frame frame_;
 };
-
-/// The start and duration of a step, without the time of the nodes that it records inside a body.
-[[nodiscard]] Execution time_step(FunctionRef<void()> step);
-
-/// Records a node that took no time of its own.
-void record_fused(Recording& recording, const NodeInfoPointer& node, const NodeInfoPointer& into);
 
 }  // namespace tinyml::detail

@@ -8,20 +8,20 @@
 namespace tinyml::detail {
 namespace {
 
-std::vector<std::size_t> donors_of(const GraphNode& node);
+std::vector<std::size_t> donors_of(const Backend& backend, const GraphNode& node);
 
 /// For each output of `graph`, the input that it is an update of, or `no_index`.
-std::vector<std::size_t> updated_inputs(const Graph& graph) {
+std::vector<std::size_t> updated_inputs(const Backend& backend, const Graph& graph) {
   std::vector<std::size_t> origins(graph.specs.size(), no_index);
   for (std::size_t input = 0; input < graph.inputs.size(); ++input) origins[graph.inputs[input]] = input;
   for (const GraphNode& node : graph.nodes) {
     if (node.kind != GraphNode::Kind::op) continue;
-    const std::vector<std::size_t> donors = is_control(node) ? donors_of(node) : std::vector<std::size_t>();
+    const std::vector<std::size_t> donors = is_control(node) ? donors_of(backend, node) : std::vector<std::size_t>();
+    const Kernel kernel = kernel_of(backend, graph, node);
     for (std::size_t k = 0; k < node.outputs.size(); ++k) {
       std::size_t& origin = origins[node.outputs[k]];
       for (std::size_t i = 0; i < node.inputs.size() && origin == no_index; ++i) {
-        const bool updates =
-            donors.empty() ? node.op->can_overwrite(i) || node.as<PassOn>() != nullptr : donors[k] == i;
+        const bool updates = donors.empty() ? kernel.can_overwrite(i) || node.as<PassOn>() != nullptr : donors[k] == i;
         if (updates && graph.specs[node.inputs[i]] == graph.specs[node.outputs[k]]) origin = origins[node.inputs[i]];
       }
     }
@@ -33,36 +33,20 @@ std::vector<std::size_t> updated_inputs(const Graph& graph) {
 }
 
 /// For each output of the node, one of its inputs.
-std::vector<std::size_t> donors_of(const GraphNode& node) {
+std::vector<std::size_t> donors_of(const Backend& backend, const GraphNode& node) {
   std::vector<std::size_t> donors(node.outputs.size(), no_index);
   if (const auto* loop = node.as<Loop>()) {
     for (std::size_t k = 0; k < loop->parts->carried.size(); ++k) donors[1 + k] = 2 + k;
     return donors;
   }
-  std::ranges::transform(branch_donors(*node.as<Cond>()->branches), donors.begin(),
+  std::ranges::transform(branch_donors(backend, *node.as<Cond>()->branches), donors.begin(),
                          [](std::size_t operand) { return operand == no_index ? no_index : 1 + operand; });
   return donors;
 }
 
-struct CondStep : ControlStep {
-  static constexpr std::string_view name = Cond::name;
-
-  std::array<std::shared_ptr<const Body>, 2> bodies;
-
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan /*inputs*/, Workers /*workers*/) const {
-    return std::max(bodies[0]->scratch_bytes(), bodies[1]->scratch_bytes());
-  }
-  void run(const KernelCall& call) const {
-    BodyRun branch(*bodies[*call.input(0).data<std::uint8_t>() != 0 ? 0 : 1], call.scratch, modes().recording);
-    for (std::size_t i = 1; i < call.inputs.size(); ++i) branch.set_input(i - 1, call.input(i).pointer);
-    for (std::size_t k = 0; k < call.outputs.size(); ++k) branch.set_output(k, call.output(k).pointer);
-    branch.run();
-  }
-};
-
 }  // namespace
 
-std::vector<std::size_t> branch_donors(const Branches& branches) {
+std::vector<std::size_t> branch_donors(const Backend& backend, const Branches& branches) {
   std::vector<std::size_t> donors = branches.sum_of;
   const auto offer = [&](std::size_t output, std::size_t operand) {
     if (donors[output] == no_index && std::ranges::count(donors, operand) == 0) donors[output] = operand;
@@ -75,25 +59,33 @@ std::vector<std::size_t> branch_donors(const Branches& branches) {
     }
   }
   for (const Graph& graph : branches.graphs) {
-    const std::vector<std::size_t> updated = updated_inputs(graph);
+    const std::vector<std::size_t> updated = updated_inputs(backend, graph);
     for (std::size_t k = 0; k < donors.size(); ++k) offer(k, updated[k]);
   }
   return donors;
 }
 
-void plan_control(const Graph& graph, const GraphNode& node, Workers workers, Plan::Step& step) {
-  step.tuned = true;  // The nodes inside choose for themselves.
-  step.donors = donors_of(node);
+void plan_control(const Graph& graph, const GraphNode& node, const Plan& plan, Plan::Step& step) {
+  step.donors = donors_of(*plan.backend, node);
   const auto* cond = node.as<Cond>();
-  if (cond == nullptr) {
-    step.op = plan_loop(graph, node, workers);
-    return;
-  }
-  const std::vector<std::size_t> donors = branch_donors(*cond->branches);
-  const auto body = [&](std::size_t side) {
-    return std::make_shared<const Body>(cond->branches->graphs[side], donors, workers);
+  if (cond == nullptr) return plan_loop(graph, node, plan, step);
+
+  const std::vector<std::size_t> donors = branch_donors(*plan.backend, *cond->branches);
+  const auto bodies = std::make_shared<std::vector<Body>>();
+  bodies->reserve(2);
+  for (const Graph& branch : cond->branches->graphs)
+    bodies->emplace_back(branch, donors, *plan.backend, plan.workers, Frame::Views::for_each_step);
+  const auto run = [sides = bodies->data()](const KernelCall& call, StepContext& context) {
+    const BodyRun branch(sides[*call.input(0).data<std::uint8_t>() != 0 ? 0 : 1], call.scratch);
+    for (std::size_t i = 1; i < call.inputs.size(); ++i) branch.set_input(i - 1, call.input(i).pointer);
+    for (std::size_t k = 0; k < call.outputs.size(); ++k) branch.set_output(k, call.output(k).pointer);
+    branch.run(context);
   };
-  step.op = OpAdapter<CondStep>({{*cond}, {body(0), body(1)}}).clone();
+  step.state = bodies;
+  step.kernel = {.name = "branch",
+                 .scratch_bytes = std::max(bodies->front().scratch_bytes(), bodies->back().scratch_bytes()),
+                 .overwrites = Kernel::any_input,
+                 .run = run};
 }
 
 }  // namespace tinyml::detail

@@ -1,26 +1,20 @@
 #include "graph/run/executor.hpp"
 
-#include <algorithm>
 #include <memory>
-#include <numeric>
 #include <utility>
 
-#include "backends/cpu/tiling/tiled_region.hpp"
-#include "core/error_scope.hpp"
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_data.hpp"
 #include "graph/plan/derived_weight.hpp"
-#include "graph/run/body.hpp"
-#include "graph/run/history.hpp"
-#include "graph/run/node_records.hpp"
-#include "platform/float_mode.hpp"
+#include "graph/run/recorded_run.hpp"
+#include "graph/run/stash.hpp"
 #include "recording/recording.hpp"
 #include "runtime/arena.hpp"
 
 namespace tinyml::detail {
 namespace {
 
-/// Where one buffer outside the arena is during a run.
+/// What keeps a buffer outside the arena alive during a run.
 struct RunSlot {
   RunSlot() = default;
   RunSlot(const RunSlot&) = delete;
@@ -29,43 +23,32 @@ struct RunSlot {
     if (updated != nullptr) updated->abandon_update();
   }
 
-  std::byte* address = nullptr;
   Tensor owner;
-  VariableData* updated = nullptr;  ///< The variable whose memory a result has, until that is committed.
-  bool in_place = false;            ///< A result in a variable's memory.
-  bool from_heap = false;
-  bool unclaimed = false;  ///< The owner is a new result that nothing returns yet.
+  VariableData* updated = nullptr;           ///< The variable whose memory a result has, until that is committed.
+  SlotSource source = SlotSource::borrowed;  ///< A result is borrowed if it is in a variable's memory.
+  bool unclaimed = false;                    ///< The owner is a new result that nothing returns yet.
 };
 
-/// A run's arena, and behind it the slots and the views of one step, so that one lease serves for all.
+/// A run's arena, and behind it the frame's tables and the slots' owners, so that one lease serves for all.
 class RunMemory {
  public:
   explicit RunMemory(const Plan& plan)
-      : slot_count_(plan.external.size() + 1),
-        arena_(static_cast<std::size_t>(plan.arena_bytes), slot_count_ * sizeof(RunSlot) +
-                                                               plan.most_inputs * sizeof(TensorView) +
-                                                               plan.most_outputs * sizeof(OutputView)),
-        slots_(reinterpret_cast<RunSlot*>(arena_.tables())),
-        input_views_(reinterpret_cast<TensorView*>(slots_ + slot_count_)),
-        output_views_(reinterpret_cast<OutputView*>(input_views_ + plan.most_inputs)) {
-    std::uninitialized_default_construct_n(slots_, slot_count_);
-    slots_[0].address = arena_.data();
+      : frame_bytes_(static_cast<std::size_t>(Frame::table_bytes(plan, Frame::Views::for_each_step))),
+        arena_(static_cast<std::size_t>(plan.arena_bytes), frame_bytes_ + plan.slots * sizeof(RunSlot)),
+        frame_(plan, Frame::Views::for_each_step, arena_.data(), arena_.tables()) {
+    std::uninitialized_default_construct_n(slots(), plan.slots);
   }
   RunMemory(const RunMemory&) = delete;
   RunMemory& operator=(const RunMemory&) = delete;
-  ~RunMemory() { std::destroy_n(slots_, slot_count_); }
+  ~RunMemory() { std::destroy_n(slots(), frame_.plan().slots); }
 
-  [[nodiscard]] RunSlot* slots() const { return slots_; }
-  /// These two are uninitialized.
-  [[nodiscard]] TensorView* input_views() const { return input_views_; }
-  [[nodiscard]] OutputView* output_views() const { return output_views_; }
+  [[nodiscard]] const Frame& frame() const { return frame_; }
+  [[nodiscard]] RunSlot* slots() const { return reinterpret_cast<RunSlot*>(arena_.tables() + frame_bytes_); }
 
  private:
-  std::size_t slot_count_;
+  std::size_t frame_bytes_;
   ArenaLease arena_;
-  RunSlot* slots_;
-  TensorView* input_views_;
-  OutputView* output_views_;
+  Frame frame_;
 };
 
 /// The state of one run.
@@ -86,39 +69,17 @@ class PlanRun {
     for (const Plan::Assignment& assignment : plan.assignments) results_.push_back(new_value(assignment));
   }
 
-  void run() {
-    const auto end = plan_.steps.end();
-    for (auto step = plan_.steps.begin(); step != end;) {
-      for (; step != end && !step->tuned; ++step) run_reference(*step);
-      const FlushDenormals flush;  // One change of mode serves a row of kernels.
-      for (; step != end && step->tuned; ++step) run_kernel(*step);
-    }
+  void run() const {
+    StepContext context;
+    memory_.frame().run(context);
   }
 
-  void run_recorded(Recording& recording) try {
+  void run(Recording& recording) const try {
     recording.add_arena(plan_.arena_bytes);
-    NodeRecords records(plan_, recording);
-    for (const Plan::Step& step : plan_.steps) {
-      records.add_idle_nodes_before(step.node);
-      const auto* const region = step.op->as<TiledRegion>();
-      record_taken(step, region, records, recording);
-      if (region != nullptr) {
-        run_region_recorded(step, *region, records);
-      } else {
-        Execution work = time_step([&] {
-          if (step.tuned) {
-            const FlushDenormals flush;
-            return run_kernel(step);
-          }
-          const EagerScope unrecorded;  // The ops that a reference calls are part of its own time and memory.
-          run_reference(step);
-        });
-        charge_memory(step, work);
-        records.charge(step.node, work, !step.prepares);
-      }
-      record_released(step, recording);
-    }
-    records.add_idle_nodes_before(plan_.nodes.size());
+    PooledVector<SlotSource> sources;
+    for (const RunSlot& slot : std::span(slots_, plan_.slots)) sources.push_back(slot.source);
+    StepContext context{.recording = &recording};
+    run_recorded(memory_.frame(), context, sources);
   } catch (...) {
     Recording::mark(RunLog::Entry::op_failed);
     throw;
@@ -172,7 +133,7 @@ class PlanRun {
     } else if (buffer.kind == Kind::result) {
       bind_result(buffer, slot);
     }
-    slot.address = static_cast<std::byte*>(const_cast<void*>(TensorAccess::data(slot.owner).view.pointer));
+    memory_.frame().set_slot(buffer.slot, TensorAccess::data(slot.owner).view.pointer);
   }
 
   void bind_result(const Plan::Buffer& buffer, RunSlot& slot) {
@@ -181,18 +142,12 @@ class PlanRun {
     if (variable != nullptr && variable->begin_update(slots_[old->slot].owner)) {
       slot.updated = variable;
       slot.owner = slots_[old->slot].owner;
-      slot.in_place = true;
     } else {
       const std::int64_t allocations_before = thread_heap_allocations();
       slot.owner = allocate_tensor(buffer.spec);
-      slot.from_heap = thread_heap_allocations() != allocations_before;
+      slot.source = thread_heap_allocations() == allocations_before ? SlotSource::pool : SlotSource::heap;
       slot.unclaimed = true;
     }
-  }
-
-  [[nodiscard]] std::byte* address_of(std::size_t index, std::int64_t byte_offset) const {
-    const Plan::Buffer& buffer = plan_.buffers[index];
-    return slots_[buffer.slot].address + buffer.arena_offset + byte_offset;
   }
 
   /// The tensor that owns the place's buffer, if it is new and the place is all of it; otherwise an undefined one.
@@ -207,14 +162,12 @@ class PlanRun {
 
   [[nodiscard]] Tensor at(const Plan::Place& place) {
     if (Tensor whole = claim(place); whole.defined()) return whole;
-    TensorView view = place.view;
-    view.pointer = address_of(place.buffer, place.byte_offset);
-    return make_view(slots_[plan_.buffers[place.buffer].slot].owner, view);
+    return make_view(slots_[plan_.buffers[place.buffer].slot].owner, memory_.frame().view_of(place));
   }
 
   [[nodiscard]] bool was_updated_in_place(const Plan::Assignment& assignment) const {
     const Plan::Buffer& buffer = plan_.buffers[assignment.value.buffer];
-    return slots_[buffer.slot].in_place &&
+    return slots_[buffer.slot].updated != nullptr &&
            plan_.nodes[plan_.buffers[buffer.overwrites].node].variable.id() == assignment.variable.id();
   }
 
@@ -225,126 +178,8 @@ class PlanRun {
     return owned_alias(at(assignment.value));
   }
 
-  [[nodiscard]] KernelCall call_for(const Plan::Step& step) const {
-    TensorView* input = memory_.input_views();
-    for (const Plan::Place& place : step.inputs) {
-      std::construct_at(input++, place.view)->pointer = address_of(place.buffer, place.byte_offset);
-    }
-    OutputView* output = memory_.output_views();
-    for (const Plan::Place& place : step.outputs)
-      new (output++) OutputView{place.view.spec, address_of(place.buffer, 0)};
-    return {.inputs = {memory_.input_views(), input},
-            .outputs = {memory_.output_views(), output},
-            .scratch = step.scratch == no_index ? nullptr : address_of(step.scratch, 0),
-            .workers = step.tuned ? plan_.workers : Workers()};
-  }
-
-  /// The caller sets the floating-point mode.
-  void run_kernel(const Plan::Step& step) const {
-    const KernelCall call = call_for(step);
-    if (!step.op->traits().checks_values) return step.op->run(call);
-    const ErrorScope scope(plan_.nodes[step.node].info.get());
-    step.op->run(call);
-  }
-
-  void run_reference(const Plan::Step& step) const {
-    const ErrorScope scope(plan_.nodes[step.node].info.get());
-    const ForkGuard fork_guard;  // References lock BLAS.
-    step.op->reference(call_for(step));
-  }
-
-  /// Each worker times each member, and a member gets the mean over the workers. They are shown one after another.
-  void run_region_recorded(const Plan::Step& step, const TiledRegion& region, NodeRecords& records) {
-    const std::size_t count = region.members.size();
-    PooledVector<std::chrono::nanoseconds> times(count * static_cast<std::size_t>(region.tiling.shards));
-    std::chrono::nanoseconds start = steady_time();
-    {
-      const FlushDenormals flush;
-      region.run_timed(call_for(step), times);
-    }
-    // Waiting for the slowest worker and adding up the sums are shared out in proportion.
-    const std::chrono::duration<double> elapsed = steady_time() - start;
-    const double scale = elapsed / std::max(std::accumulate(times.begin(), times.end(), std::chrono::nanoseconds()),
-                                            std::chrono::nanoseconds(1));
-    for (std::size_t index = 0; index < count; ++index) {
-      const TiledRegion::Member& member = region.members[index];
-      std::chrono::nanoseconds sum{};
-      for (std::size_t at = index; at < times.size(); at += count) sum += times[at];
-      const auto duration = std::chrono::duration_cast<std::chrono::nanoseconds>(sum * scale);
-      records.add_idle_nodes_before(member.node);
-      records.charge(member.node,
-                     {.start = start,
-                      .duration = duration,
-                      .requested_bytes = member.tile_bytes + member.output_bytes,
-                      .residual_bytes = member.output_bytes},
-                     !member.prepares);
-      start += duration;
-    }
-  }
-
-  void charge_memory(const Plan::Step& step, Execution& record) const {
-    for (const Plan::Place& output : step.outputs) {
-      const Plan::Buffer& buffer = plan_.buffers[output.buffer];
-      if (buffer.kind == Kind::arena ? buffer.overwrites != no_index : slots_[buffer.slot].in_place) continue;
-      record.requested_bytes += buffer.spec.bytes();
-      if (!step.prepares) record.residual_bytes += buffer.spec.bytes();
-      if (slots_[buffer.slot].from_heap) ++record.heap_allocations;
-    }
-    if (step.scratch != no_index) record.requested_bytes += plan_.buffers[step.scratch].spec.bytes();
-  }
-
-  /// The node that writes an output of a step.
-  [[nodiscard]] static std::size_t writer_of(const Plan::Step& step, const TiledRegion* region, std::size_t output) {
-    std::size_t node = step.node;
-    if (region != nullptr) {
-      for (const TiledRegion::Member& member : region->members) {
-        for (const TiledRegion::Operand& written : member.outputs) {
-          if (written.base == TiledRegion::Operand::Base::output && written.index == output) node = member.node;
-        }
-        for (const TiledRegion::Sum& sum : member.sums) {
-          if (sum.region_output == output) node = member.node;
-        }
-      }
-    }
-    return node;
-  }
-
-  /// Tells the recording which slots of the arena the step is about to take, and which results it writes.
-  void record_taken(const Plan::Step& step, const TiledRegion* region, const NodeRecords& records,
-                    Recording& recording) const {
-    const auto take = [&](std::size_t index, std::size_t node) {
-      const Execution* const writer = records.of(node).empty() ? nullptr : records.of(node).data();
-      const Plan::Buffer& buffer = plan_.buffers[index];
-      if (buffer.kind != Kind::arena) return recording.claim(address_of(index, 0), writer);
-      recording.take_slot(address_of(index, 0), buffer.spec.bytes(), writer);
-    };
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-      if (step.outputs[i].view.size() != 0) take(step.outputs[i].buffer, writer_of(step, region, i));
-    }
-    if (step.scratch != no_index) take(step.scratch, step.node);  // A region has no node: its members share it.
-  }
-
-  /// And which it has given up, once its nodes are recorded.
-  void record_released(const Plan::Step& step, Recording& recording) const {
-    const auto at = static_cast<std::size_t>(&step - plan_.steps.data());
-    const auto release = [&](std::size_t index) {
-      const Plan::Buffer& buffer = plan_.buffers[index];
-      const bool ends = buffer.last_read_at == at || buffer.last_read_at == no_index;
-      const bool overwritten = std::any_of(step.outputs.begin(), step.outputs.end(), [&](const Plan::Place& output) {
-        return plan_.buffers[output.buffer].overwrites == index;
-      });
-      if (buffer.kind == Kind::arena && ends && !overwritten) recording.release_slot(address_of(index, 0));
-    };
-    if (step.scratch != no_index) release(step.scratch);
-    for (const std::vector<Plan::Place>* places : {&step.inputs, &step.outputs}) {
-      for (const Plan::Place& place : *places) {
-        if (place.view.size() != 0) release(place.buffer);
-      }
-    }
-  }
-
   const Plan& plan_;
-  HistoryScope histories_;
+  StashScope stashes_;
   RunMemory memory_;
   RunSlot* slots_;
   GraphFunction::Results results_;  ///< The outputs, then the value of each assignment.
@@ -373,7 +208,7 @@ GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& 
   PlanRun run(plan, inputs);
   preparing.release();
   if (Recording* const recording = modes().recording) {
-    run.run_recorded(*recording);
+    run.run(*recording);
   } else {
     run.run();
   }

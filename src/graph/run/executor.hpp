@@ -1,4 +1,4 @@
-// Runs a plan.
+// Runs a plan on tensors: binds its inputs and weights, makes its results, and assigns its variables.
 #pragma once
 #include "graph/plan/plan.hpp"
 #include "platform/fork.hpp"

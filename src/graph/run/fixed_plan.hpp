@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/plan/plan.hpp"
+#include "graph/run/frame.hpp"
 #include "tinyml/graph/graph_function.hpp"
 
 namespace tinyml::detail {
@@ -25,11 +25,10 @@ class FixedPlan {
  private:
   friend class FixedRun;
 
-  /// Where a buffer starts.
+  /// Where the buffer of a slot starts, unless it is an input.
   struct Home {
-    std::int64_t offset = 0;  ///< In a run's memory, unless one of the next two is set.
+    std::int64_t offset = 0;  ///< In a run's memory, if there is no `weight`.
     Tensor weight{};
-    std::size_t input = no_index;
   };
   /// An output, or the next value of a variable.
   struct Result {
@@ -47,18 +46,20 @@ class FixedPlan {
 
   std::vector<TensorSpec> input_specs_;
   std::vector<TensorSpec> output_specs_;
-  std::size_t instruction_set_;
+  std::size_t weight_layout_ = 0;
   bool always_ends_ = true;  ///< No loop ends on a condition.
   Plan plan_;
-  std::vector<Home> homes_;
-  std::vector<Result> results_;  ///< The outputs, then the assignments.
-  /// A run's memory has the arena, the state and the staged results, in that order.
+  std::vector<Home> homes_;               ///< For each slot.
+  std::vector<std::size_t> input_slots_;  ///< `no_index` for an input that nothing reads.
+  std::vector<Result> results_;           ///< The outputs, then the assignments.
+  /// A run's memory has the arena, the state, the staged results and the frame's tables, in that order.
   std::int64_t memory_bytes_ = 0;
+  std::int64_t tables_offset_ = 0;
   std::vector<std::int64_t> variable_offsets_;  ///< For each assignment.
   std::vector<std::byte> initial_state_;
 };
 
-/// The memory and the kernel calls of a FixedPlan. After its construction, only `warm_up` allocates.
+/// The memory and the frame of a FixedPlan. After its construction, only `warm_up` allocates.
 class FixedRun {
  public:
   explicit FixedRun(std::shared_ptr<const FixedPlan> plan);
@@ -73,7 +74,9 @@ class FixedRun {
   void warm_up();
 
   /// Row-major elements, which must stay until `compute` returns.
-  void set_input(std::size_t index, const void* data) { inputs_[index] = static_cast<const std::byte*>(data); }
+  void set_input(std::size_t index, const void* data) {
+    if (plan_->input_slots_[index] != no_index) frame_.set_slot(plan_->input_slots_[index], data);
+  }
   /// Changes no state. Throws what an op throws for a value that it rejects.
   void compute();
   /// Outputs are the first results.
@@ -84,29 +87,9 @@ class FixedRun {
   void reset_state();
 
  private:
-  struct Call {
-    const Op* op;
-    KernelCall call;
-    bool can_fail;
-    const NodeInfo* node;
-  };
-  /// A view into an input, which moves with each run.
-  struct InputUse {
-    TensorView* view;
-    std::size_t input;
-    std::int64_t offset;
-  };
-
-  [[nodiscard]] std::byte* at(std::size_t buffer) const { return memory_.data() + plan_->homes_[buffer].offset; }
-  void add_view(const Plan::Place& place);
-
   std::shared_ptr<const FixedPlan> plan_;
   Block memory_;
-  std::vector<const std::byte*> inputs_;
-  std::vector<TensorView> views_;  ///< Of the results, then of each step's inputs.
-  std::vector<OutputView> output_views_;
-  std::vector<InputUse> input_uses_;
-  std::vector<Call> calls_;
+  Frame frame_;
 };
 
 }  // namespace tinyml::detail

@@ -31,6 +31,10 @@ RecordTable::RecordTable(const Plan& plan) : idle_before{0}, stepped_before{0} {
   }
 }
 
+void record_fused(Recording& recording, const NodeInfoPointer& node, const NodeInfoPointer& into) {
+  recording.add({.node = node, .fused_into = into, .start = steady_time(), .output_bytes = bytes_of_outputs(*node)});
+}
+
 NodeRecords::NodeRecords(const Plan& plan, Recording& recording) : table_(*plan.records), recording_(recording) {
   recording.keep(plan.records);
 }

@@ -17,6 +17,9 @@ struct RecordTable {
   std::vector<std::size_t> idle_before, stepped_before;  ///< For each node, and for the end.
 };
 
+/// Records a node that took no time of its own.
+void record_fused(Recording& recording, const NodeInfoPointer& node, const NodeInfoPointer& into);
+
 class NodeRecords {
  public:
   NodeRecords(const Plan& plan, Recording& recording);

@@ -10,34 +10,34 @@
 namespace tinyml {
 namespace {
 
-Tensor comparison(kernels::ElementFunction function, const Operand& a, const Operand& b, const CallSite& site) {
+Tensor comparison(detail::ElementFunction function, const Operand& a, const Operand& b, const CallSite& site) {
   return detail::elementwise_as(detail::common_dtype(a, b), function, a, b, site);
 }
 
 }  // namespace
 
 Tensor equal(const Operand& a, const Operand& b, const CallSite& site) {
-  return comparison(kernels::ElementFunction::equal, a, b, site);
+  return comparison(detail::ElementFunction::equal, a, b, site);
 }
 
 Tensor not_equal(const Operand& a, const Operand& b, const CallSite& site) {
-  return comparison(kernels::ElementFunction::not_equal, a, b, site);
+  return comparison(detail::ElementFunction::not_equal, a, b, site);
 }
 
 Tensor less(const Operand& a, const Operand& b, const CallSite& site) {
-  return comparison(kernels::ElementFunction::less, a, b, site);
+  return comparison(detail::ElementFunction::less, a, b, site);
 }
 
 Tensor less_equal(const Operand& a, const Operand& b, const CallSite& site) {
-  return comparison(kernels::ElementFunction::less_equal, a, b, site);
+  return comparison(detail::ElementFunction::less_equal, a, b, site);
 }
 
 Tensor greater(const Operand& a, const Operand& b, const CallSite& site) {
-  return comparison(kernels::ElementFunction::greater, a, b, site);
+  return comparison(detail::ElementFunction::greater, a, b, site);
 }
 
 Tensor greater_equal(const Operand& a, const Operand& b, const CallSite& site) {
-  return comparison(kernels::ElementFunction::greater_equal, a, b, site);
+  return comparison(detail::ElementFunction::greater_equal, a, b, site);
 }
 
 Tensor isclose(const Operand& a, const Operand& b, const IsCloseOptions& options, const CallSite& site) {
@@ -53,35 +53,35 @@ Tensor isclose(const Operand& a, const Operand& b, const IsCloseOptions& options
 }
 
 Tensor isnan(const Tensor& x, const CallSite& site) {
-  return detail::elementwise(kernels::ElementFunction::isnan, x, site);
+  return detail::elementwise(detail::ElementFunction::isnan, x, site);
 }
 Tensor isinf(const Tensor& x, const CallSite& site) {
-  return detail::elementwise(kernels::ElementFunction::isinf, x, site);
+  return detail::elementwise(detail::ElementFunction::isinf, x, site);
 }
 Tensor isfinite(const Tensor& x, const CallSite& site) {
-  return detail::elementwise(kernels::ElementFunction::isfinite, x, site);
+  return detail::elementwise(detail::ElementFunction::isfinite, x, site);
 }
 
 Tensor logical_and(const Operand& a, const Operand& b, const CallSite& site) {
-  return detail::elementwise_as(DType::boolean, kernels::ElementFunction::logical_and, a, b, site);
+  return detail::elementwise_as(DType::boolean, detail::ElementFunction::logical_and, a, b, site);
 }
 
 Tensor logical_or(const Operand& a, const Operand& b, const CallSite& site) {
-  return detail::elementwise_as(DType::boolean, kernels::ElementFunction::logical_or, a, b, site);
+  return detail::elementwise_as(DType::boolean, detail::ElementFunction::logical_or, a, b, site);
 }
 
 Tensor logical_xor(const Operand& a, const Operand& b, const CallSite& site) {
-  return detail::elementwise_as(DType::boolean, kernels::ElementFunction::not_equal, a, b, site);
+  return detail::elementwise_as(DType::boolean, detail::ElementFunction::not_equal, a, b, site);
 }
 
 Tensor logical_not(const Tensor& x, const CallSite& site) {
-  return detail::elementwise(kernels::ElementFunction::logical_not, cast(x, DType::boolean, site.unnamed()), site);
+  return detail::elementwise(detail::ElementFunction::logical_not, cast(x, DType::boolean, site.unnamed()), site);
 }
 
 Tensor where(const Operand& condition, const Operand& a, const Operand& b, const CallSite& site) {
   const CallSite step = site.unnamed();
   const DType dtype = detail::common_dtype(a, b);
-  return detail::elementwise(kernels::ElementFunction::where,
+  return detail::elementwise(detail::ElementFunction::where,
                              {condition.as(DType::boolean, step), a.as(dtype, step), b.as(dtype, step)}, site);
 }
 

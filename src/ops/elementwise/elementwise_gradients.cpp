@@ -115,7 +115,7 @@ Tensors Elementwise::vjp(const Backward& backward) const {
   if (function == Function::where) {
     if (backward.needs(1)) gradients[1] = where(a, dy, 0);
     if (backward.needs(2)) gradients[2] = where(a, 0, dy);
-  } else if (kernels::arity(function) == 2) {
+  } else if (arity(function) == 2) {
     if (backward.needs(0)) gradients[0] = first_gradient(function, a, backward.input(1), y, dy);
     if (backward.needs(1)) gradients[1] = second_gradient(function, a, backward.input(1), y, dy);
   } else if (is_floating(a.dtype())) {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/kernels/elementwise/scalar_math.hpp"
+#include "ops/elementwise/scalar_math.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
 
@@ -34,7 +34,7 @@ struct Primitive {
   int float_ops = 1;  ///< For each output element.
 };
 
-constexpr std::array<Primitive, kernels::element_function_count> make_primitives() {
+constexpr std::array<Primitive, element_function_count> make_primitives() {
   using F = Elementwise::Function;
   using enum Takes;
   using enum Gives;
@@ -131,7 +131,7 @@ void elementwise_reference(Elementwise::Function function, const KernelCall& cal
     return load<Wide>({{input.dtype(), shape}, broadcast_strides(input.shape(), input.strides, shape), input.pointer},
                       call.output().size());
   };
-  const auto each = xt::vectorize([function](Wide a, Wide b, Wide c) { return kernels::evaluate(function, a, b, c); });
+  const auto each = xt::vectorize([function](Wide a, Wide b, Wide c) { return evaluate(function, a, b, c); });
   const xt::xtensor<Wide, 1> a = argument(0);
   const xt::xtensor<Wide, 1> b = argument(1);
   const xt::xtensor<Wide, 1> c = argument(2);
@@ -144,8 +144,7 @@ void elementwise_reference(Elementwise::Function function, const KernelCall& cal
 std::string_view Elementwise::name() const { return primitive_of(function).name; }
 
 OpTraits Elementwise::traits() const {
-  return {.strided_inputs = true,
-          .no_gradient = primitive_of(function).gives != Gives::values || !is_floating(cast_to)};
+  return {.no_gradient = primitive_of(function).gives != Gives::values || !is_floating(cast_to)};
 }
 
 Config Elementwise::attributes() const {
@@ -154,8 +153,8 @@ Config Elementwise::attributes() const {
 
 TensorSpec Elementwise::infer(SpecSpan inputs) const {
   const Primitive& primitive = primitive_of(function);
-  if (std::ssize(inputs) != kernels::arity(function)) {
-    throw ValueError("{}: expected {} inputs, got {}", primitive.name, kernels::arity(function), inputs.size());
+  if (std::ssize(inputs) != arity(function)) {
+    throw ValueError("{}: expected {} inputs, got {}", primitive.name, arity(function), inputs.size());
   }
   TensorSpec result{inputs.back().dtype, inputs[0].shape};
   if (!primitive_takes(primitive, result.dtype)) throw TypeError("{}: cannot take {}", primitive.name, result.dtype);
@@ -184,28 +183,6 @@ void Elementwise::reference(const KernelCall& call) const {
     elementwise_reference<double>(function, call);
   } else {
     elementwise_reference<std::int64_t>(function, call);
-  }
-}
-
-std::optional<kernels::Instruction> Elementwise::instruction(DType input, std::array<std::uint8_t, 3> arguments) const {
-  if (function == Function::cast && cast_to == DType::float32) return kernels::Instruction{function, arguments};
-  if (input != DType::float32 && input != DType::boolean) return std::nullopt;
-  if (function != Function::cast) return kernels::Instruction{function, arguments};
-  if (cast_to != DType::boolean) return std::nullopt;
-  return kernels::Instruction{Function::logical_or, {arguments[0], arguments[0]}};
-}
-
-void Elementwise::run(const KernelCall& call) const {
-  std::array<std::uint8_t, 3> arguments{};
-  for (std::size_t i = 0; i < call.inputs.size(); ++i) arguments[i] = static_cast<std::uint8_t>(i);
-  if (std::optional<kernels::Instruction> only = instruction(call.inputs.back().dtype(), arguments)) {
-    only->result = static_cast<std::uint8_t>(call.inputs.size());
-    only->output = 0;
-    kernels::run_program({&*only, 1}, call.inputs, call.outputs, call.workers);
-  } else if (function == Function::cast) {
-    copy_elements(call.input(), cast_to, call.output().pointer);
-  } else {
-    kernels::run_scalar(function, call.inputs, call.output(), call.workers);
   }
 }
 

@@ -1,7 +1,5 @@
-// The optimizer update ops. The inputs of each are the weight, its gradient, its slots, and last the learning rate.
 #include "tinyml/ops/updates.hpp"
 
-#include "backends/cpu/kernels/elementwise/updates.hpp"
 #include "ops/elementwise/update_ops.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
@@ -39,96 +37,51 @@ double update_rate(const KernelCall& call) { return update_input(call, call.inpu
 /// a * x + b * y.
 UpdateVector blend(double a, const UpdateVector& x, double b, const UpdateVector& y) { return a * x + b * y; }
 
-kernels::UpdateArrays update_arrays(const KernelCall& call) {
-  return {.count = call.input().size(),
-          .rate = *call.inputs.back().data<float>(),
-          .weight = call.input(0).data<float>(),
-          .gradient = call.input(1).data<float>(),
-          .new_weight = call.output().data<float>()};
-}
-
-struct ApplyMomentum {
-  static constexpr std::string_view name = "ApplyKerasMomentum";
-
-  MomentumUpdateOptions options{};
-
-  [[nodiscard]] Config attributes() const {
-    return Config::object({{"momentum", options.momentum}, {"nesterov", options.nesterov}});
-  }
-  static SpecList infer(SpecSpan inputs) { return SpecList(2, updated_spec("momentum_update", inputs)); }
-  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-    return {(options.nesterov ? 6 : 4) * inputs[0].size()};
-  }
-  static bool can_overwrite(std::size_t /*input*/) { return true; }
-
-  void reference(const KernelCall& call) const {
-    const UpdateVector gradient = update_input(call, 1);
-    const double rate = update_rate(call);
-    const UpdateVector velocity = blend(options.momentum, update_input(call, 2), -rate, gradient);
-    const UpdateVector step = options.nesterov ? blend(options.momentum, velocity, -rate, gradient) : velocity;
-    detail::store(call.output(0), blend(1, update_input(call, 0), 1, step));
-    detail::store(call.output(1), velocity);
-  }
-  void run(const KernelCall& call) const {
-    kernels::UpdateArrays arrays = update_arrays(call);
-    arrays.velocity = call.input(2).data<float>();
-    arrays.new_velocity = call.output(1).data<float>();
-    kernels::momentum_update(arrays, options.momentum, options.nesterov, call.workers);
-  }
-  [[nodiscard]] Tensors vjp(const Backward& backward) const {
-    const Tensor& d_weight = backward.gradient(0);
-    const Tensor d_velocity = backward.gradient(1) + d_weight * (options.nesterov ? options.momentum : 1);
-    const Tensor d_ascent = -(options.nesterov ? d_velocity + d_weight : d_velocity);
-    return {d_weight, d_ascent * backward.input(3), d_velocity * options.momentum, d_ascent * backward.input(1)};
-  }
-};
-
-struct ApplyAdam {
-  static constexpr std::string_view name = "ApplyAdam";
-
-  AdamUpdateOptions options{};
-
-  [[nodiscard]] Config attributes() const {
-    return Config::object({{"beta_1", options.beta_1}, {"beta_2", options.beta_2}, {"epsilon", options.epsilon}});
-  }
-  static SpecList infer(SpecSpan inputs) { return SpecList(3, updated_spec("adam_update", inputs)); }
-  // 3 for the momentum, 4 for the velocity and 5 for the weight.
-  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {12 * inputs[0].size()}; }
-  static bool can_overwrite(std::size_t /*input*/) { return true; }
-
-  void reference(const KernelCall& call) const {
-    const UpdateVector gradient = update_input(call, 1);
-    const UpdateVector momentum = blend(options.beta_1, update_input(call, 2), 1 - options.beta_1, gradient);
-    const UpdateVector velocity = blend(options.beta_2, update_input(call, 3), 1 - options.beta_2, gradient * gradient);
-    const UpdateVector direction = momentum / (xt::sqrt(velocity) + options.epsilon);
-    detail::store(call.output(0), blend(1, update_input(call, 0), -update_rate(call), direction));
-    detail::store(call.output(1), momentum);
-    detail::store(call.output(2), velocity);
-  }
-  void run(const KernelCall& call) const {
-    kernels::UpdateArrays arrays = update_arrays(call);
-    arrays.momentum = call.input(2).data<float>();
-    arrays.velocity = call.input(3).data<float>();
-    arrays.new_momentum = call.output(1).data<float>();
-    arrays.new_velocity = call.output(2).data<float>();
-    kernels::adam_update(arrays, options.beta_1, options.beta_2, options.epsilon, call.workers);
-  }
-  [[nodiscard]] Tensors vjp(const Backward& backward) const {
-    const Tensor& d_weight = backward.gradient(0);
-    const Tensor root = sqrt(backward.output(2));
-    const Tensor direction = backward.output(1) / (root + options.epsilon);
-    const Tensor pull = d_weight * backward.input(4) / (root + options.epsilon);
-    const Tensor d_momentum = backward.gradient(1) - pull;
-    const Tensor d_velocity = backward.gradient(2) + divide_no_nan(pull * direction, root * 2);
-    const Tensor d_gradient =
-        d_momentum * (1 - options.beta_1) + d_velocity * backward.input(1) * (2 * (1 - options.beta_2));
-    return {d_weight, d_gradient, d_momentum * options.beta_1, d_velocity * options.beta_2, -d_weight * direction};
-  }
-};
-
 }  // namespace
 
 namespace detail {
+
+SpecList ApplyMomentum::infer(SpecSpan inputs) { return SpecList(2, updated_spec("momentum_update", inputs)); }
+
+void ApplyMomentum::reference(const KernelCall& call) const {
+  const UpdateVector gradient = update_input(call, 1);
+  const double rate = update_rate(call);
+  const UpdateVector velocity = blend(options.momentum, update_input(call, 2), -rate, gradient);
+  const UpdateVector step = options.nesterov ? blend(options.momentum, velocity, -rate, gradient) : velocity;
+  detail::store(call.output(0), blend(1, update_input(call, 0), 1, step));
+  detail::store(call.output(1), velocity);
+}
+
+Tensors ApplyMomentum::vjp(const Backward& backward) const {
+  const Tensor& d_weight = backward.gradient(0);
+  const Tensor d_velocity = backward.gradient(1) + d_weight * (options.nesterov ? options.momentum : 1);
+  const Tensor d_ascent = -(options.nesterov ? d_velocity + d_weight : d_velocity);
+  return {d_weight, d_ascent * backward.input(3), d_velocity * options.momentum, d_ascent * backward.input(1)};
+}
+
+SpecList ApplyAdam::infer(SpecSpan inputs) { return SpecList(3, updated_spec("adam_update", inputs)); }
+
+void ApplyAdam::reference(const KernelCall& call) const {
+  const UpdateVector gradient = update_input(call, 1);
+  const UpdateVector momentum = blend(options.beta_1, update_input(call, 2), 1 - options.beta_1, gradient);
+  const UpdateVector velocity = blend(options.beta_2, update_input(call, 3), 1 - options.beta_2, gradient * gradient);
+  const UpdateVector direction = momentum / (xt::sqrt(velocity) + options.epsilon);
+  detail::store(call.output(0), blend(1, update_input(call, 0), -update_rate(call), direction));
+  detail::store(call.output(1), momentum);
+  detail::store(call.output(2), velocity);
+}
+
+Tensors ApplyAdam::vjp(const Backward& backward) const {
+  const Tensor& d_weight = backward.gradient(0);
+  const Tensor root = sqrt(backward.output(2));
+  const Tensor direction = backward.output(1) / (root + options.epsilon);
+  const Tensor pull = d_weight * backward.input(4) / (root + options.epsilon);
+  const Tensor d_momentum = backward.gradient(1) - pull;
+  const Tensor d_velocity = backward.gradient(2) + divide_no_nan(pull * direction, root * 2);
+  const Tensor d_gradient =
+      d_momentum * (1 - options.beta_1) + d_velocity * backward.input(1) * (2 * (1 - options.beta_2));
+  return {d_weight, d_gradient, d_momentum * options.beta_1, d_velocity * options.beta_2, -d_weight * direction};
+}
 
 TensorSpec SgdUpdate::infer(SpecSpan inputs) { return updated_spec("sgd_update", inputs); }
 
@@ -143,8 +96,6 @@ void SgdUpdate::reference(const KernelCall& call) {
   store(call.output(), blend(1, update_input(call, 0), -update_rate(call), update_input(call, 1)));
 }
 
-void SgdUpdate::run(const KernelCall& call) { kernels::sgd_update(update_arrays(call), call.workers); }
-
 }  // namespace detail
 
 Tensor sgd_update(const Tensor& weight, const Tensor& gradient, const Tensor& learning_rate, const CallSite& site) {
@@ -155,14 +106,14 @@ MomentumUpdate momentum_update(const Tensor& weight, const Tensor& gradient, con
                                const Tensor& learning_rate, const MomentumUpdateOptions& options,
                                const CallSite& site) {
   const Tensor rate = cast(learning_rate, weight.dtype(), site.unnamed());
-  const Tensors results = apply(ApplyMomentum{options}, {weight, gradient, velocity, rate}, site);
+  const Tensors results = apply(detail::ApplyMomentum{options}, {weight, gradient, velocity, rate}, site);
   return {results[0], results[1]};
 }
 
 AdamUpdate adam_update(const Tensor& weight, const Tensor& gradient, const Tensor& momentum, const Tensor& velocity,
                        const Tensor& corrected_rate, const AdamUpdateOptions& options, const CallSite& site) {
   const Tensor rate = cast(corrected_rate, weight.dtype(), site.unnamed());
-  const Tensors results = apply(ApplyAdam{options}, {weight, gradient, momentum, velocity, rate}, site);
+  const Tensors results = apply(detail::ApplyAdam{options}, {weight, gradient, momentum, velocity, rate}, site);
   return {results[0], results[1], results[2]};
 }
 

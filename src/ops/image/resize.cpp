@@ -2,76 +2,46 @@
 #include <memory>
 
 #include "ops/axis_rules.hpp"
-#include "ops/image/resize_filters.hpp"
-#include "ops/reference.hpp"
+#include "ops/image/resize_op.hpp"
+#include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/image.hpp"
 
 namespace tinyml {
-namespace {
+namespace detail {
 
-struct ResizeAxis {
-  int axis = 0;
-  ResizeOptions options{};
-  bool transposed = false;
-  std::shared_ptr<const detail::ResizeFilter> filter{};
+AxisRules ResizeAxis::axis_rules(SpecSpan inputs) const {
+  AxisRules rules = detail::apart_axes(inputs[0].rank(), {axis});
+  const std::int64_t size = inputs[0].shape[axis];
+  if (options.interpolation == Interpolation::nearest && !transposed && filter->outputs() % size == 0) {
+    rules.push_back(detail::window_along(axis, {.spread = filter->outputs() / size}));
+    rules.back().holds_size = true;
+  }
+  return rules;
+}
 
-  [[nodiscard]] std::string_view name() const { return transposed ? "ResizeGrad" : "Resize"; }
-  [[nodiscard]] Config attributes() const {
-    return Config::object({{"axis", axis},
-                           {"size", filter->outputs()},
-                           {"interpolation", to_string(options.interpolation)},
-                           {"antialias", options.antialias}});
-  }
-  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
-    return {inputs[0].dtype, inputs[0].shape.with(axis, filter->outputs())};
-  }
-  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan) const {
-    return {2 * filter->starts.back() * inputs[0].shape.with(axis, 1).elements()};
-  }
-  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const {
-    AxisRules rules = detail::apart_axes(inputs[0].rank(), {axis});
-    const std::int64_t size = inputs[0].shape[axis];
-    if (options.interpolation == Interpolation::nearest && !transposed && filter->outputs() % size == 0) {
-      rules.push_back(detail::window_along(axis, {.spread = filter->outputs() / size}));
-      rules.back().holds_size = true;
-    }
-    return rules;
-  }
-  [[nodiscard]] Tensors vjp(const Backward& backward) const {
-    const ResizeAxis adjoint{axis, options, !transposed, std::make_shared<detail::ResizeFilter>(filter->transposed())};
-    return {apply(adjoint, backward.gradient())};
-  }
+Tensors ResizeAxis::vjp(const Backward& backward) const {
+  const ResizeAxis adjoint{axis, options, !transposed, std::make_shared<detail::ResizeFilter>(filter->transposed())};
+  return {apply(adjoint, backward.gradient())};
+}
 
-  [[nodiscard]] kernels::ResampleProblem problem(const Shape& shape) const {
-    return {.outer = shape.slice(0, axis).elements(),
-            .inputs = filter->inputs,
-            .outputs = filter->outputs(),
-            .inner = shape.slice(axis + 1).elements(),
-            .starts = filter->starts.data(),
-            .taps = filter->taps.data()};
-  }
-  void reference(const KernelCall& call) const {
-    const kernels::ResampleProblem p = problem(call.input().shape());
-    const xt::xtensor<double, 3> x = detail::load<double>(call.input(), p.outer, p.inputs, p.inner);
-    xt::xtensor<double, 3> y({x.shape(0), static_cast<std::size_t>(p.outputs), x.shape(2)}, 0.0);
-    for (std::int64_t outer = 0; outer < p.outer; ++outer) {
-      for (std::int64_t output = 0; output < p.outputs; ++output) {
-        for (const kernels::ResampleTap& tap : std::span(p.taps + p.starts[output], p.taps + p.starts[output + 1])) {
-          for (std::int64_t i = 0; i < p.inner; ++i) y(outer, output, i) += tap.weight * x(outer, tap.index, i);
-        }
+void ResizeAxis::reference(const KernelCall& call) const {
+  const AxisSplit split(call.input().shape(), axis);
+  const xt::xtensor<double, 3> x = load<double>(call.input(), split.outer, split.size, split.inner);
+  xt::xtensor<double, 3> y({x.shape(0), static_cast<std::size_t>(filter->outputs()), x.shape(2)}, 0.0);
+  for (std::int64_t outer = 0; outer < split.outer; ++outer) {
+    for (std::size_t output = 0; output < y.shape(1); ++output) {
+      const auto taps = filter->taps.begin();
+      for (const ResampleTap& tap : std::span(taps + filter->starts[output], taps + filter->starts[output + 1])) {
+        for (std::int64_t i = 0; i < split.inner; ++i) y(outer, output, i) += tap.weight * x(outer, tap.index, i);
       }
     }
-    detail::store(call.output(), y);
   }
-  void run(const KernelCall& call) const {
-    kernels::resample(problem(call.input().shape()), call.input().data<float>(), call.output().data<float>(),
-                      call.workers);
-  }
-};
+  detail::store(call.output(), y);
+}
 
-}  // namespace
+}  // namespace detail
 
 std::string_view to_string(Interpolation interpolation) {
   constexpr std::array<std::string_view, 8> names = {"nearest",  "bilinear", "bicubic",  "area",
@@ -101,7 +71,7 @@ Tensor resize(const Tensor& images, const Shape& size, const ResizeOptions& opti
     if (y.dim(axis) == size[which] && !blurs) continue;
     const auto filter =
         std::make_shared<detail::ResizeFilter>(detail::resize_filter(y.dim(axis), size[which], options));
-    y = apply(ResizeAxis{axis, options, false, filter}, y, site);
+    y = apply(detail::ResizeAxis{axis, options, false, filter}, y, site);
   }
   return y;
 }

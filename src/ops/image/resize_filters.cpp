@@ -79,8 +79,8 @@ ResizeFilter resize_filter(std::int64_t inputs, std::int64_t outputs, const Resi
     add_resize_taps(filter, output, scale, options);
     const std::span row(filter.taps.begin() + filter.starts.back(), filter.taps.end());
     double total = 0;
-    for (const kernels::ResampleTap& tap : row) total += tap.weight;
-    for (kernels::ResampleTap& tap : row) tap.weight /= total;
+    for (const ResampleTap& tap : row) total += tap.weight;
+    for (ResampleTap& tap : row) tap.weight /= total;
     filter.starts.push_back(static_cast<std::int64_t>(filter.taps.size()));
   }
   return filter;
@@ -89,7 +89,7 @@ ResizeFilter resize_filter(std::int64_t inputs, std::int64_t outputs, const Resi
 ResizeFilter ResizeFilter::transposed() const {
   const auto at = [](std::int64_t index) { return static_cast<std::size_t>(index); };
   ResizeFilter result{outputs(), std::vector<std::int64_t>(at(inputs + 1)), taps};
-  for (const kernels::ResampleTap& tap : taps) ++result.starts[at(tap.index + 1)];
+  for (const ResampleTap& tap : taps) ++result.starts[at(tap.index + 1)];
   std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
 
   std::vector<std::int64_t> next = result.starts;

@@ -3,16 +3,21 @@
 #include <cstdint>
 #include <vector>
 
-#include "backends/cpu/kernels/image/resample.hpp"
 #include "tinyml/ops/image.hpp"
 
 namespace tinyml::detail {
+
+/// One term of a weighted sum.
+struct ResampleTap {
+  std::int64_t index = 0;
+  double weight = 0;
+};
 
 /// A sparse matrix [outputs, inputs]: row `i` is the taps [starts[i], starts[i + 1]).
 struct ResizeFilter {
   std::int64_t inputs = 0;
   std::vector<std::int64_t> starts{0};
-  std::vector<kernels::ResampleTap> taps{};
+  std::vector<ResampleTap> taps{};
 
   [[nodiscard]] std::int64_t outputs() const { return static_cast<std::int64_t>(starts.size()) - 1; }
   [[nodiscard]] ResizeFilter transposed() const;

@@ -9,17 +9,6 @@
 namespace tinyml::detail {
 namespace {
 
-kernels::AttentionSizes attention_sizes(const Shape& query, const Shape& value) {
-  return {query[0], query[1], value[1], query[2], value[2], query[3], value[3]};
-}
-
-kernels::AttentionProblem with_operands(kernels::AttentionProblem problem, const KernelCall& call) {
-  problem.query = call.input(0).data<float>();
-  problem.key = call.input(1).data<float>();
-  problem.value = call.input(2).data<float>();
-  return problem;
-}
-
 bool may_be_equal(std::int64_t a, std::int64_t b) { return a == b || a == open_dim || b == open_dim; }
 
 }  // namespace
@@ -92,9 +81,9 @@ AxisRules Attention::axis_rules(SpecSpan inputs) const {
   return rules;
 }
 
-kernels::AttentionProblem AttentionAttributes::problem(const KernelCall& call) const {
-  kernels::AttentionProblem result{.sizes = attention_sizes(call.input(0).shape(), call.input(2).shape()),
-                                   .scale = static_cast<float>(scale)};
+AttentionProblem AttentionAttributes::problem(const KernelCall& call) const {
+  AttentionProblem result{.sizes = attention_sizes(call.input(0).shape(), call.input(2).shape()),
+                          .scale = static_cast<float>(scale)};
   const std::int64_t longest = std::max(result.sizes.queries, result.sizes.keys);
   result.before = window ? std::min(*window - 1, longest) : longest;
   result.after = causal ? 0 : result.before;
@@ -114,7 +103,7 @@ kernels::AttentionProblem AttentionAttributes::problem(const KernelCall& call) c
 }
 
 std::int64_t AttentionAttributes::pairs(SpecSpan inputs) const {
-  const kernels::AttentionSizes sizes = attention_sizes(inputs[0].shape, inputs[2].shape);
+  const AttentionSizes sizes = attention_sizes(inputs[0].shape, inputs[2].shape);
   const std::int64_t longest = std::max(sizes.queries, sizes.keys);
   const std::int64_t reach = std::min(window.value_or(longest), longest);
   std::int64_t count = 0;
@@ -149,38 +138,9 @@ Tensors Attention::vjp(const Backward& backward) const {
   return tinyml::apply(AttentionGrad{*this}, inputs);
 }
 
-std::int64_t Attention::scratch_bytes(SpecSpan inputs, Workers workers) {
-  return kernels::attention_scratch_floats(attention_sizes(inputs[0].shape, inputs[2].shape), false, workers) *
-         size_of(DType::float32);
-}
-
-void Attention::run(const KernelCall& call) const {
-  kernels::attention(with_operands(problem(call), call),
-                     {call.output(0).data<float>(), call.output(1).data<float>(), call.output(2).data<float>()},
-                     reinterpret_cast<float*>(call.scratch), call.workers);
-}
-
 // Five products, the scores' among them, the weights again (2) and the gradient of softmax (2).
 Cost AttentionGrad::cost(SpecSpan inputs, SpecSpan) const {
   return {pairs(inputs) * (6 * inputs[0].shape[3] + 4 * inputs[2].shape[3] + 4)};
-}
-
-std::int64_t AttentionGrad::scratch_bytes(SpecSpan inputs, Workers workers) {
-  return kernels::attention_scratch_floats(attention_sizes(inputs[0].shape, inputs[2].shape), true, workers) *
-         size_of(DType::float32);
-}
-
-void AttentionGrad::run(const KernelCall& call) const {
-  const auto saved = [&](std::size_t index) { return call.input(shared_inputs() + index).data<float>(); };
-  const kernels::AttentionGradients gradients{saved(0),
-                                              saved(1),
-                                              saved(2),
-                                              saved(3),
-                                              call.output(0).data<float>(),
-                                              call.output(1).data<float>(),
-                                              call.output(2).data<float>()};
-  kernels::attention_gradient(with_operands(problem(call), call), gradients, reinterpret_cast<float*>(call.scratch),
-                              call.workers);
 }
 
 }  // namespace tinyml::detail

@@ -4,10 +4,14 @@
 #include <optional>
 #include <string_view>
 
-#include "backends/cpu/kernels/attention/attention.hpp"
+#include "ops/nn/attention_problem.hpp"
 #include "tinyml/core/op.hpp"
 
 namespace tinyml::detail {
+
+[[nodiscard]] inline AttentionSizes attention_sizes(const Shape& query, const Shape& value) {
+  return {query[0], query[1], value[1], query[2], value[2], query[3], value[3]};
+}
 
 /// What both ops know. Their inputs start with the query, the key and the value, then a mask of rank 4 if `masked`, and
 /// then, if `dropout` is not 0, the key of a draw and `row_numbers`, or one 0 in their place.
@@ -22,12 +26,13 @@ struct AttentionAttributes {
   [[nodiscard]] Config attributes() const;
   [[nodiscard]] AxisRule batch_rule(SpecSpan inputs) const;
   /// Without the pointers to floats.
-  [[nodiscard]] kernels::AttentionProblem problem(const KernelCall& call) const;
+  [[nodiscard]] AttentionProblem problem(const KernelCall& call) const;
   /// The pairs of a query and a key that `causal` and `window` leave.
   [[nodiscard]] std::int64_t pairs(SpecSpan inputs) const;
 };
 
-/// Gives the output, and the two statistics of `kernels::AttentionResults`, which have no gradient.
+/// Gives the output, and two statistics [batch, heads, queries] that have no gradient: the largest score over ln 2, and
+/// 1 / sum(exp(score - largest)), which is 0 with no keys.
 struct Attention : AttentionAttributes {
   static constexpr std::string_view name = "Attention";
 
@@ -36,8 +41,6 @@ struct Attention : AttentionAttributes {
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
-  static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
-  void run(const KernelCall& call) const;
 };
 
 /// Also takes those three outputs and the gradient of the first. Gives the gradients of the query, key and value.
@@ -48,8 +51,6 @@ struct AttentionGrad : AttentionAttributes {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return {batch_rule(inputs)}; }
   void reference(const KernelCall& call) const;
-  static std::int64_t scratch_bytes(SpecSpan inputs, Workers workers);
-  void run(const KernelCall& call) const;
 };
 
 /// Throws unless the operands fit one another. Sizes may be open.

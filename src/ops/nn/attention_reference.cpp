@@ -43,8 +43,8 @@ struct ReferenceAttention {
 
   [[nodiscard]] AttentionRow row(std::int64_t b, std::int64_t h, std::int64_t i) const {
     AttentionRow row{b, h, h / problem.sizes.group(), i};
-    const kernels::AttentionMask& mask = problem.mask;
-    const kernels::RandomWords seeds = problem.dropout.seeds(b * problem.sizes.heads + h);
+    const AttentionMask& mask = problem.mask;
+    const RandomWords seeds = problem.dropout.seeds(b * problem.sizes.heads + h);
     for (std::int64_t j = 0; j < problem.sizes.keys; ++j) {
       if (j < i - problem.before || j > i + problem.after) continue;
       if (mask.data != nullptr &&
@@ -72,7 +72,7 @@ struct ReferenceAttention {
     }
   }
 
-  kernels::AttentionProblem problem;
+  AttentionProblem problem;
   double scale;
   AttentionArray query;
   AttentionArray key;

@@ -1,6 +1,4 @@
 // Batch normalization: with given moments, with the batch's own, and the fused gradient of that.
-#include "backends/cpu/kernels/norm/batch_norm.hpp"
-
 #include "ops/nn/normalization_ops.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
@@ -48,22 +46,6 @@ void require_channel_parameters(SpecSpan inputs, int axis, std::initializer_list
   }
 }
 
-std::int64_t batch_norm_scratch(const Shape& shape, int axis, Workers workers) {
-  return kernels::batch_norm_scratch_bytes(shape[axis], shape.slice(axis + 1).elements(), workers);
-}
-
-kernels::BatchNormProblem batch_norm_problem(const KernelCall& call, int axis, double epsilon) {
-  const Shape& shape = call.input().shape();
-  return {.outer = shape.slice(0, axis).elements(),
-          .channels = shape[axis],
-          .inner = shape.slice(axis + 1).elements(),
-          .epsilon = static_cast<float>(epsilon),
-          .x = call.input(0).data<float>(),
-          .gamma = call.input(1).data<float>(),
-          .scratch = reinterpret_cast<float*>(call.scratch),
-          .workers = call.workers};
-}
-
 Tensor or_channels_of(const Tensor& parameter, double value, const Tensor& x, int axis) {
   return parameter.defined() ? parameter : full({x.dim(axis)}, value, x.dtype());
 }
@@ -98,15 +80,6 @@ Tensors BatchNormInference::vjp(const Backward& backward) const {
   return gradients;
 }
 
-void BatchNormInference::run(const KernelCall& call) const {
-  kernels::batch_norm(batch_norm_problem(call, axis, epsilon), call.input(2).data<float>(), call.input(3).data<float>(),
-                      call.input(4).data<float>(), call.output().data<float>());
-}
-
-std::int64_t BatchNormInference::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  return batch_norm_scratch(inputs[0].shape, axis, workers);
-}
-
 Config BatchNormTraining::attributes() const { return batch_norm_attributes(axis, epsilon); }
 
 SpecList BatchNormTraining::infer(SpecSpan inputs) const {
@@ -124,16 +97,6 @@ Tensors BatchNormTraining::vjp(const Backward& backward) const {
   return apply(BatchNormGrad{axis, epsilon},
                {backward.input(0), backward.input(1), backward.output(1), backward.output(2), backward.gradient(0),
                 backward.gradient(1), backward.gradient(2)});
-}
-
-void BatchNormTraining::run(const KernelCall& call) const {
-  kernels::batch_norm_training(batch_norm_problem(call, axis, epsilon), call.input(2).data<float>(),
-                               call.output(0).data<float>(), call.output(1).data<float>(),
-                               call.output(2).data<float>());
-}
-
-std::int64_t BatchNormTraining::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  return batch_norm_scratch(inputs[0].shape, axis, workers);
 }
 
 Config BatchNormGrad::attributes() const { return batch_norm_attributes(axis, epsilon); }
@@ -156,21 +119,6 @@ Tensors BatchNormGrad::vjp(const Backward& backward) const {
     const Tensor level = (in[5] - gain * dbeta) / channels.count();
     return {dy * channels.spread(gain) + centred * channels.spread(slope) + channels.spread(level), dgamma, dbeta};
   });
-}
-
-void BatchNormGrad::run(const KernelCall& call) const {
-  kernels::batch_norm_gradient(batch_norm_problem(call, axis, epsilon), {.mean = call.input(2).data<float>(),
-                                                                         .variance = call.input(3).data<float>(),
-                                                                         .dy = call.input(4).data<float>(),
-                                                                         .dmean = call.input(5).data<float>(),
-                                                                         .dvariance = call.input(6).data<float>(),
-                                                                         .dx = call.output(0).data<float>(),
-                                                                         .dgamma = call.output(1).data<float>(),
-                                                                         .dbeta = call.output(2).data<float>()});
-}
-
-std::int64_t BatchNormGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  return batch_norm_scratch(inputs[0].shape, axis, workers);
 }
 
 }  // namespace detail

@@ -1,6 +1,4 @@
 // Layer and root-mean-square normalization, and their fused gradient.
-#include "backends/cpu/kernels/norm/layer_norm.hpp"
-
 #include <algorithm>
 
 #include "ops/nn/normalization_ops.hpp"
@@ -17,16 +15,6 @@ namespace detail {
 namespace {
 
 std::int64_t layer_norm_rows(const Shape& shape) { return shape.slice(0, -1).elements(); }
-
-kernels::LayerNormProblem layer_norm_problem(const KernelCall& call, bool subtract_mean, double epsilon) {
-  return {.rows = layer_norm_rows(call.input().shape()),
-          .width = call.input().shape().back(),
-          .subtract_mean = subtract_mean,
-          .epsilon = static_cast<float>(epsilon),
-          .x = call.input(0).data<float>(),
-          .gamma = call.input(1).data<float>(),
-          .workers = call.workers};
-}
 
 // Applies `op` to any axes, by moving them to the end and merging them.
 Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tensor& x, const Tensor& gamma,
@@ -78,11 +66,6 @@ Tensors LayerNorm::vjp(const Backward& backward) const {
   return apply(LayerNormGrad{subtract_mean, epsilon}, {backward.input(0), backward.input(1), backward.gradient()});
 }
 
-void LayerNorm::run(const KernelCall& call) const {
-  kernels::layer_norm(layer_norm_problem(call, subtract_mean, epsilon), call.input(2).data<float>(),
-                      call.output().data<float>());
-}
-
 Config LayerNormGrad::attributes() const { return Config::object({{"epsilon", epsilon}}); }
 
 SpecList LayerNormGrad::infer(SpecSpan inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
@@ -107,16 +90,6 @@ Tensors LayerNormGrad::vjp(const Backward& backward) const {
     return {(centre(scaled) - standard * row_mean(scaled * standard)) * inverse, column_sum(dy * standard),
             column_sum(dy)};
   });
-}
-
-void LayerNormGrad::run(const KernelCall& call) const {
-  kernels::layer_norm_gradient(layer_norm_problem(call, subtract_mean, epsilon), call.input(2).data<float>(),
-                               reinterpret_cast<float*>(call.scratch), call.output(0).data<float>(),
-                               call.output(1).data<float>(), call.output(2).data<float>());
-}
-
-std::int64_t LayerNormGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  return kernels::layer_norm_gradient_scratch_bytes(inputs[0].shape.back(), workers);
 }
 
 }  // namespace detail

@@ -24,9 +24,6 @@ struct BatchNormInference {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
-  [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const {
     AxisRules rules = in_parts(apart_axes(inputs[0].rank(), {axis}));
     rules.push_back({.input_axes = {axis, 0, 0, 0, 0}, .output_axes = {axis}});
@@ -49,8 +46,6 @@ struct BatchNormTraining {
     return {{.input_axes = {axis, 0, 0}, .output_axes = {axis, 0, 0}}};
   }
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// x, gamma, mean, variance, then the gradients of y, mean and variance -> those of x, gamma and beta.
@@ -65,8 +60,6 @@ struct BatchNormGrad {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// x, gamma, beta -> y, over the last axis.
@@ -80,8 +73,6 @@ struct LayerNorm {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
   [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) { return in_parts(apart_axes(inputs[0].rank() - 1)); }
 };
 
@@ -96,8 +87,6 @@ struct LayerNormGrad {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs) {
     if (inputs[0].rank() < 2) return {};
     return in_parts({{.input_axes = {0, AxisRule::none, 0}, .output_axes = {0}, .summed_outputs = {1, 2}}});

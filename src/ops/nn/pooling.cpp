@@ -5,7 +5,6 @@
 #include <cmath>
 #include <vector>
 
-#include "backends/cpu/kernels/image/pool.hpp"
 #include "ops/nn/pooling_ops.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
@@ -14,21 +13,8 @@ namespace tinyml {
 namespace detail {
 namespace {
 
-kernels::PoolGeometry pool_geometry(std::string_view who, const PoolWindow& window, const Shape& input) {
-  const int spatial = window.pool_size.rank();
-  std::array<kernels::PoolAxis, 3> axes{};
-  for (int axis = 0; axis < spatial; ++axis) {
-    const std::int64_t size = window.pool_size[axis];
-    const WindowPlacement placed = place_window(who, input[axis + 1], size, window.strides[axis], 1, window.padding);
-    const int slot = 3 - spatial + axis;
-    axes.at(static_cast<std::size_t>(slot)) = {input[axis + 1], placed.outputs, size, window.strides[axis],
-                                               placed.pad_before};
-  }
-  return {input.front(), axes[0], axes[1], axes[2], input.back()};
-}
-
 TensorSpec pooled_spec(std::string_view who, const PoolWindow& window, const TensorSpec& input) {
-  const kernels::PoolGeometry g = pool_geometry(who, window, input.shape);
+  const PoolGeometry g = pool_geometry(who, window, input.shape);
   const Shape spatial = Shape{g.depth.output, g.height.output, g.width.output}.slice(-window.pool_size.rank());
   return {input.dtype, concatenate(concatenate(Shape{g.batch}, spatial), Shape{g.channels})};
 }
@@ -51,7 +37,7 @@ using WindowElements = std::vector<std::size_t>;
 /// Calls `visit` with the row-major position of each output element, and those of the input elements in its window.
 void for_each_pool_window(const PoolWindow& window, const Shape& input,
                           FunctionRef<void(std::size_t, const WindowElements&)> visit) {
-  const kernels::PoolGeometry g = pool_geometry("pool", window, input);
+  const PoolGeometry g = pool_geometry("pool", window, input);
   const std::int64_t pixels = g.batch * g.depth.output * g.height.output * g.width.output;
   WindowElements elements;
   for (std::int64_t pixel = 0; pixel < pixels; ++pixel) {
@@ -102,6 +88,19 @@ xt::xarray<T> pool_zeros(const OutputView& output) {
 
 }  // namespace
 
+PoolGeometry pool_geometry(std::string_view who, const PoolWindow& window, const Shape& input) {
+  const int spatial = window.pool_size.rank();
+  std::array<PoolAxis, 3> axes{};
+  for (int axis = 0; axis < spatial; ++axis) {
+    const std::int64_t size = window.pool_size[axis];
+    const WindowPlacement placed = place_window(who, input[axis + 1], size, window.strides[axis], 1, window.padding);
+    const int slot = 3 - spatial + axis;
+    axes.at(static_cast<std::size_t>(slot)) = {input[axis + 1], placed.outputs, size, window.strides[axis],
+                                               placed.pad_before};
+  }
+  return {input.front(), axes[0], axes[1], axes[2], input.back()};
+}
+
 AxisRules PoolWindow::axis_rules(const Shape& input) const {
   AxisRules rules{apart_along(0), apart_along(input.rank() - 1)};
   for (int axis = 0; axis < pool_size.rank(); ++axis) {
@@ -130,13 +129,6 @@ void MaxPool::reference(const KernelCall& call) const {
   });
 }
 
-void MaxPool::run(const KernelCall& call) const {
-  kernels::pool({.geometry = pool_geometry(name, window, call.input().shape()),
-                 .x = call.input().data<float>(),
-                 .result = call.output().data<float>()},
-                call.workers);
-}
-
 Tensors MaxPool::vjp(const Backward& backward) const {
   return {apply(MaxPoolGrad{window}, {backward.input(), backward.gradient()})};
 }
@@ -153,20 +145,6 @@ void MaxPoolGrad::reference(const KernelCall& call) const {
   for_each_pool_route(*this, call.input(0),
                       [&](std::size_t output, std::size_t input) { dx.flat(input) += dy.flat(output); });
   store(call.output(), dx);
-}
-
-void MaxPoolGrad::run(const KernelCall& call) const {
-  kernels::pool({.geometry = pool_geometry(name, window, call.input(0).shape()),
-                 .positive_only = relu_input,
-                 .x = call.input(0).data<float>(),
-                 .dy = call.input(1).data<float>(),
-                 .result = call.output().data<float>()},
-                call.workers);
-}
-
-bool MaxPoolGrad::can_overwrite(std::size_t input) const {
-  return input == 0 && window.padding == Padding::valid && window.strides == window.pool_size &&
-         (window.pool_size == Shape{2} || window.pool_size == Shape{2, 2});
 }
 
 Tensors MaxPoolGrad::vjp(const Backward& backward) const {
@@ -208,14 +186,6 @@ void AvgPool::reference(const KernelCall& call) const {
   store(call.output(), y);
 }
 
-void AvgPool::run(const KernelCall& call) const {
-  kernels::pool({.geometry = pool_geometry(name, window, call.input().shape()),
-                 .average = true,
-                 .x = call.input().data<float>(),
-                 .result = call.output().data<float>()},
-                call.workers);
-}
-
 Tensors AvgPool::vjp(const Backward& backward) const {
   return {tinyml::apply(AvgPoolGrad{window, backward.input().shape()}, backward.gradient())};
 }
@@ -233,14 +203,6 @@ void AvgPoolGrad::reference(const KernelCall& call) const {
     for (const std::size_t i : elements) dx.flat(i) += dy.flat(output) / static_cast<double>(elements.size());
   });
   store(call.output(), dx);
-}
-
-void AvgPoolGrad::run(const KernelCall& call) const {
-  kernels::pool({.geometry = pool_geometry(name, window, call.output().shape()),
-                 .average = true,
-                 .dy = call.input().data<float>(),
-                 .result = call.output().data<float>()},
-                call.workers);
 }
 
 Tensors AvgPoolGrad::vjp(const Backward& backward) const {

@@ -1,9 +1,10 @@
-// The ops behind pooling, for graph passes that look for them.
+// The ops behind pooling.
 #pragma once
 #include <cstddef>
 #include <string_view>
 
 #include "ops/axis_rules.hpp"
+#include "ops/nn/pool_geometry.hpp"
 #include "tinyml/core/op.hpp"
 #include "tinyml/ops/padding.hpp"
 
@@ -19,6 +20,8 @@ struct PoolWindow {
   [[nodiscard]] AxisRules axis_rules(const Shape& input) const;
 };
 
+[[nodiscard]] PoolGeometry pool_geometry(std::string_view who, const PoolWindow& window, const Shape& input);
+
 /// x -> y.
 struct MaxPool {
   static constexpr std::string_view name = "MaxPool";
@@ -28,7 +31,6 @@ struct MaxPool {
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
 };
@@ -44,9 +46,6 @@ struct MaxPoolGrad {
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  /// dx can take the memory of x when the windows halve each axis.
-  [[nodiscard]] bool can_overwrite(std::size_t input) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] static AxisRules axis_rules(SpecSpan /*inputs*/) { return in_parts({apart_along(0, 2)}); }
 };
@@ -74,7 +73,6 @@ struct AvgPool {
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
 };
@@ -89,7 +87,6 @@ struct AvgPoolGrad {
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, input_shape}; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] static AxisRules axis_rules(SpecSpan /*inputs*/) {
     return {{.input_axes = {0}, .output_axes = {0}, .runs_in_parts = true, .holds_size = true}};

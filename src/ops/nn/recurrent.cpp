@@ -17,18 +17,16 @@ namespace tinyml {
 namespace detail {
 namespace {
 
-using kernels::Cell;
-
 static_assert(static_cast<Cell>(CellKind::lstm) == Cell::lstm && static_cast<Cell>(CellKind::gru) == Cell::gru);
-static_assert(static_cast<kernels::Squash>(GateActivation::softsign) == kernels::Squash::softsign);
+static_assert(static_cast<Squash>(GateActivation::softsign) == Squash::softsign);
 
-std::string_view squash_name(kernels::Squash squash) {
+std::string_view squash_name(Squash squash) {
   constexpr std::array<std::string_view, 7> names{
       "linear", "relu", "tanh", "sigmoid", "hard_sigmoid", "hard_sigmoid_keras2", "softsign"};
   return names.at(static_cast<std::size_t>(squash));
 }
 
-Shape recurrent_bias_shape(const kernels::CellForm& form, std::int64_t columns) {
+Shape recurrent_bias_shape(const CellForm& form, std::int64_t columns) {
   return form.cell == Cell::gru ? Shape{2, columns} : Shape{columns};
 }
 
@@ -37,41 +35,8 @@ void require_recurrent_operand(std::string_view what, const TensorSpec& given, c
   if (given != expected) throw ShapeError("recurrent: expected {} to be {}, got {}", what, expected, given);
 }
 
-/// One direction's operands among `views`, which are the op's inputs or their gradients.
-template <typename T, typename View>
-kernels::RecurrentOperands<T> recurrent_operands(const Recurrent& op, std::span<const View> views,
-                                                 std::size_t direction) {
-  const auto data = [&](std::size_t index) { return views[index].template data<float>(); };
-  const std::size_t first = op.kernel_input(direction);
-  const std::size_t state = op.state_input(direction);
-  return {.kernel = data(first),
-          .recurrent_kernel = data(first + 1),
-          .bias = op.has_bias ? data(first + 2) : nullptr,
-          .h = op.has_state ? data(state) : nullptr,
-          .c = op.has_state && op.states() == 2 ? data(state + 1) : nullptr};
-}
-
-kernels::RecurrentProblem recurrent_problem(const Recurrent& op, const KernelCall& call) {
-  kernels::RecurrentProblem problem{.shape = op.shape_of(call.input(0).shape(), call.input(2).shape()),
-                                    .x = call.input(0).data<float>(),
-                                    .mask = op.has_mask ? call.input(op.mask_input()).data<bool>() : nullptr,
-                                    .return_sequences = op.return_sequences,
-                                    .zero_output_for_mask = op.zero_output_for_mask};
-  for (std::size_t d = 0; d < op.directions; ++d) {
-    problem.directions[d] = {.operands = recurrent_operands<const float>(op, call.inputs, d),
-                             .scale = op.has_scale ? call.input(op.scale_input(d)).data<float>() : nullptr,
-                             .reverse = op.reverse[d]};
-  }
-  return problem;
-}
-
-/// The kernels tell an operand that is not there by a null pointer, which an empty tensor may have too.
-bool recurrent_has_kernel(SpecSpan inputs) { return inputs[0].dtype == DType::float32 && inputs[0].size() != 0; }
-
 /// For each unit and step, beside the products: the additions to the sums, the activations and the new state.
-std::int64_t gate_float_ops(const kernels::CellForm& form) {
-  return form.cell == Cell::simple ? 2 : (form.is_gru() ? 11 : 13);
-}
+std::int64_t gate_float_ops(const CellForm& form) { return form.cell == Cell::simple ? 2 : (form.is_gru() ? 11 : 13); }
 
 }  // namespace
 
@@ -115,7 +80,7 @@ AxisRules Recurrent::axis_rules(SpecSpan /*inputs*/) const {
 
 SpecList Recurrent::infer(SpecSpan inputs) const {
   const DType dtype = inputs[0].dtype;
-  const kernels::RecurrentShape shape = shape_of(inputs[0].shape, inputs[2].shape);
+  const RecurrentShape shape = shape_of(inputs[0].shape, inputs[2].shape);
   const TensorSpec state{dtype, {shape.batch, shape.units}};
   for (std::size_t d = 0; d < directions; ++d) {
     const SpecSpan weights_of = inputs.subspan(kernel_input(d));
@@ -139,7 +104,7 @@ SpecList Recurrent::infer(SpecSpan inputs) const {
 }
 
 Cost Recurrent::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-  const kernels::RecurrentShape shape = shape_of(inputs[0].shape, inputs[2].shape);
+  const RecurrentShape shape = shape_of(inputs[0].shape, inputs[2].shape);
   const std::int64_t step = 2 * (shape.features + shape.units) * shape.columns() + gate_float_ops(form) * shape.units;
   return {shape.directions * shape.batch * shape.steps * step};
 }
@@ -155,24 +120,6 @@ Tensors Recurrent::vjp(const Backward& backward) const {
   // A call that no tape saw, such as one that a model replays, runs again for what it did not keep.
   inputs.push_back(keeps ? backward.output(kept_output()) : tinyml::apply(gradient.forward, backward.inputs).back());
   return tinyml::apply(gradient, inputs);
-}
-
-bool Recurrent::has_kernel(SpecSpan inputs) { return recurrent_has_kernel(inputs); }
-
-void Recurrent::run(const KernelCall& call) const {
-  kernels::RecurrentOutputs outputs{.output = call.output(0).data<float>(),
-                                    .kept = keeps ? call.output(kept_output()).data<float>() : nullptr};
-  for (std::size_t d = 0; d < directions; ++d) {
-    outputs.state[d] = {call.output(state_output(d)).data<float>(),
-                        states() == 2 ? call.output(state_output(d) + 1).data<float>() : nullptr};
-  }
-  kernels::recurrent_forward(recurrent_problem(*this, call), outputs, reinterpret_cast<float*>(call.scratch),
-                             call.workers);
-}
-
-std::int64_t Recurrent::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  return kernels::recurrent_scratch_floats(shape_of(inputs[0].shape, inputs[2].shape), workers) *
-         size_of(DType::float32);
 }
 
 std::string_view RecurrentGrad::name() const {
@@ -197,7 +144,7 @@ SpecList RecurrentGrad::infer(SpecSpan inputs) const {
 }
 
 Cost RecurrentGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-  const kernels::RecurrentShape shape = forward.shape_of(inputs[0].shape, inputs[2].shape);
+  const RecurrentShape shape = forward.shape_of(inputs[0].shape, inputs[2].shape);
   const std::int64_t depth =
       shape.units + (wants_x ? shape.features : 0) + (wants_weights ? shape.features + shape.units : 0);
   const std::int64_t step = 2 * depth * shape.columns() + 2 * gate_float_ops(forward.form) * shape.units;
@@ -236,28 +183,6 @@ Tensors RecurrentGrad::vjp(const Backward& backward) const {
   return gradients;
 }
 
-bool RecurrentGrad::has_kernel(SpecSpan inputs) { return recurrent_has_kernel(inputs); }
-
-void RecurrentGrad::run(const KernelCall& call) const {
-  kernels::RecurrentGradients gradients{.kept = call.input(kept_input()).data<float>(),
-                                        .output = call.input(gradient_input(0)).data<float>(),
-                                        .x = wants_x ? call.output(0).data<float>() : nullptr};
-  for (std::size_t d = 0; d < forward.directions; ++d) {
-    const std::size_t state = gradient_input(forward.state_output(d));
-    gradients.state[d] = {call.input(state).data<float>(),
-                          forward.states() == 2 ? call.input(state + 1).data<float>() : nullptr};
-    gradients.operands[d] = recurrent_operands<float>(forward, call.outputs, d);
-    if (!wants_weights) gradients.operands[d].kernel = nullptr;
-  }
-  kernels::recurrent_backward(recurrent_problem(forward, call), gradients, reinterpret_cast<float*>(call.scratch),
-                              call.workers);
-}
-
-std::int64_t RecurrentGrad::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  return kernels::recurrent_gradient_scratch_floats(forward.shape_of(inputs[0].shape, inputs[2].shape), workers) *
-         size_of(DType::float32);
-}
-
 namespace {
 
 /// The op's attributes, after the checks that its `infer` relies on.
@@ -268,14 +193,14 @@ Recurrent describe_recurrent(const Tensor& x, const std::vector<RecurrentDirecti
   if (directions.empty() || directions.size() > 2) {
     throw ValueError("recurrent: expected 1 or 2 directions, got {}", directions.size());
   }
-  Recurrent op{.form = {static_cast<Cell>(options.cell), static_cast<kernels::Squash>(options.activation),
-                        static_cast<kernels::Squash>(options.recurrent_activation)},
+  Recurrent op{.form = {static_cast<Cell>(options.cell), static_cast<Squash>(options.activation),
+                        static_cast<Squash>(options.recurrent_activation)},
                .directions = directions.size(),
                .has_mask = options.mask.defined(),
                .return_sequences = options.return_sequences,
                .zero_output_for_mask = options.zero_output_for_mask,
                .keeps = modes().tape != nullptr};
-  if (options.cell == CellKind::simple) op.form.recurrent_activation = kernels::Squash::sigmoid;
+  if (options.cell == CellKind::simple) op.form.recurrent_activation = Squash::sigmoid;
   for (std::size_t d = 0; d < directions.size(); ++d) {
     const RecurrentDirection& each = directions[d];
     if (!each.kernel.defined() || !each.recurrent_kernel.defined()) {

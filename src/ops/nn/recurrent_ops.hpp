@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "backends/cpu/kernels/recurrent/recurrent.hpp"
+#include "ops/nn/cell_form.hpp"
 #include "tinyml/core/op.hpp"
 
 namespace tinyml::detail {
@@ -13,7 +13,7 @@ namespace tinyml::detail {
 /// for each direction the scale if there is one; and the mask if there is one. The outputs are the output, each
 /// direction's states, and with `keeps`, what the gradient needs of each step.
 struct Recurrent {
-  kernels::CellForm form{};
+  CellForm form{};
   std::size_t directions = 1;
   std::array<bool, 2> reverse{};
   bool has_bias = false;
@@ -24,7 +24,7 @@ struct Recurrent {
   bool zero_output_for_mask = false;
   bool keeps = false;
 
-  [[nodiscard]] std::size_t states() const { return form.cell == kernels::Cell::lstm ? 2 : 1; }
+  [[nodiscard]] std::size_t states() const { return form.cell == Cell::lstm ? 2 : 1; }
   [[nodiscard]] std::size_t weights() const { return has_bias ? 3 : 2; }
   [[nodiscard]] std::size_t kernel_input(std::size_t direction) const {
     return 1 + direction * (weights() + (has_state ? states() : 0));
@@ -38,7 +38,7 @@ struct Recurrent {
   [[nodiscard]] std::size_t state_output(std::size_t direction) const { return 1 + direction * states(); }
   [[nodiscard]] std::size_t kept_output() const { return state_output(directions); }
 
-  [[nodiscard]] kernels::RecurrentShape shape_of(const Shape& x, const Shape& recurrent_kernel) const {
+  [[nodiscard]] RecurrentShape shape_of(const Shape& x, const Shape& recurrent_kernel) const {
     return {form, x[0], x[1], x[2], recurrent_kernel[0], static_cast<int>(directions)};
   }
 
@@ -49,9 +49,6 @@ struct Recurrent {
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
-  [[nodiscard]] static bool has_kernel(SpecSpan inputs);
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// The inputs are those of `forward`, the gradients of its output and states, and what it kept. The outputs are the
@@ -70,9 +67,6 @@ struct RecurrentGrad {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  [[nodiscard]] static bool has_kernel(SpecSpan inputs);
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
 };
 
 /// The outputs of `op` but for what it keeps, as other ops, one step after another.

@@ -8,9 +8,6 @@
 namespace tinyml::detail {
 namespace {
 
-using kernels::Cell;
-using kernels::Squash;
-
 double squash_value(Squash kind, double x) {
   switch (kind) {
     case Squash::linear: break;
@@ -128,7 +125,7 @@ struct ReferenceDirection {
 
 void reference_step(const ReferenceDirection& side, std::size_t step, ReferenceMatrix& h, ReferenceMatrix& c,
                     ReferenceMatrix& all_kept) {
-  const kernels::CellForm& form = side.op.form;
+  const CellForm& form = side.op.form;
   const std::size_t u = side.units;
   const ReferenceMatrix fed = side.at_step(
       step, u, [&](std::size_t row, std::size_t j) { return row_of(h, row)[j] * row_of(side.scale, row)[j]; });
@@ -185,7 +182,7 @@ struct ReferenceGradients {
 /// Takes `d.h` and `d.c` one step back, adds to the weights' gradients, and returns that of x W + b.
 ReferenceMatrix reference_step_back(const ReferenceDirection& side, std::size_t step, const ReferenceMatrix& all_kept,
                                     ReferenceGradients& d) {
-  const kernels::CellForm& form = side.op.form;
+  const CellForm& form = side.op.form;
   const std::size_t u = side.units;
   const auto slot = [&](std::size_t row, std::size_t index, std::size_t j) {
     return row_of(all_kept, side.kept_place(row, step))[index * u + j];
@@ -249,7 +246,7 @@ ReferenceMatrix reference_step_back(const ReferenceDirection& side, std::size_t 
 }  // namespace
 
 void Recurrent::reference(const KernelCall& call) const {
-  const kernels::RecurrentShape shape = shape_of(call.input(0).shape(), call.input(2).shape());
+  const RecurrentShape shape = shape_of(call.input(0).shape(), call.input(2).shape());
   const auto size = [](std::int64_t count) { return static_cast<std::size_t>(count); };
   ReferenceMatrix output =
       filled_matrix(size(call.output().shape().slice(0, -1).elements()), directions * size(shape.units));

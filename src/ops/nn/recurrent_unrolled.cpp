@@ -11,15 +11,15 @@
 namespace tinyml::detail {
 namespace {
 
-Tensor squash_tensor(kernels::Squash kind, const Tensor& x) {
+Tensor squash_tensor(Squash kind, const Tensor& x) {
   switch (kind) {
-    case kernels::Squash::linear: break;
-    case kernels::Squash::relu: return relu(x);
-    case kernels::Squash::tanh: return tanh(x);
-    case kernels::Squash::sigmoid: return sigmoid(x);
-    case kernels::Squash::hard_sigmoid: return hard_sigmoid(x);
-    case kernels::Squash::hard_sigmoid_keras2: return clip(x * 0.2 + 0.5, 0, 1);
-    case kernels::Squash::softsign: return softsign(x);
+    case Squash::linear: break;
+    case Squash::relu: return relu(x);
+    case Squash::tanh: return tanh(x);
+    case Squash::sigmoid: return sigmoid(x);
+    case Squash::hard_sigmoid: return hard_sigmoid(x);
+    case Squash::hard_sigmoid_keras2: return clip(x * 0.2 + 0.5, 0, 1);
+    case Squash::softsign: return softsign(x);
   }
   return x;
 }
@@ -32,13 +32,13 @@ Tensors unrolled_step(const Recurrent& op, TensorSpan inputs, std::size_t direct
   const Tensor fed = op.has_scale ? state[0] * inputs[op.scale_input(direction)] : state[0];
   Tensor from_x = matmul(x, inputs[first]);
   Tensor from_h = matmul(fed, inputs[first + 1]);
-  const bool resets_after = op.form.cell == kernels::Cell::gru;
+  const bool resets_after = op.form.cell == Cell::gru;
   if (op.has_bias) from_x += resets_after ? inputs[first + 2][0] : inputs[first + 2];
   if (op.has_bias && resets_after) from_h += inputs[first + 2][1];
 
   const Tensors sums = split(from_x + from_h, op.form.gates(), 1);
-  if (op.form.cell == kernels::Cell::simple) return {act(sums[0])};
-  if (op.form.cell == kernels::Cell::lstm) {
+  if (op.form.cell == Cell::simple) return {act(sums[0])};
+  if (op.form.cell == Cell::lstm) {
     const Tensor c = gate(sums[1]) * state[1] + gate(sums[0]) * act(sums[2]);
     return {gate(sums[3]) * act(c), c};
   }

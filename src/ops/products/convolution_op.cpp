@@ -2,13 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
-#include "backends/cpu/kernels/conv/conv_gathered.hpp"
-#include "backends/cpu/kernels/conv/conv_plane.hpp"
-#include "backends/cpu/kernels/conv/convolution.hpp"
-#include "backends/cpu/kernels/conv/depthwise.hpp"
-#include "backends/cpu/kernels/winograd/winograd.hpp"
 #include "ops/axis_rules.hpp"
 #include "tinyml/core/apply.hpp"
 
@@ -31,36 +25,12 @@ Shape transposed_shape(const Convolution& op, const Shape& x, const Shape& filte
   return shape;
 }
 
-Shape conv_output_shape(const kernels::ConvShape& shape, int spatial_axes) {
+Shape conv_output_shape(const ConvShape& shape, int spatial_axes) {
   Shape output{shape.batch};
   for (std::size_t axis = 3 - static_cast<std::size_t>(spatial_axes); axis < 3; ++axis)
     output.push_back(shape.axes[axis].output);
   output.push_back(shape.filters);
   return output;
-}
-
-using ConvKind = Convolution::Method::Kind;
-
-std::int64_t winograd_filter_bytes(const Convolution::Method& method) {
-  return kernels::round_up(method.winograd->filter_floats(method.shape), 16) * size_of(DType::float32);
-}
-
-void run_winograd(const Convolution& op, const Convolution::Method& method, const KernelCall& call) {
-  const kernels::WinogradMethod& winograd = *method.winograd;
-  const float* const first = call.input(0).data<float>();
-  const float* second = call.input(1).data<float>();
-  float* const out = call.output().data<float>();
-  std::byte* scratch = call.scratch;
-  if (op.result == Convolution::Result::filter_gradient)
-    return winograd.filter_gradient(method.shape, first, second, out, scratch, call.workers);
-  if (op.fusion.winograd == nullptr) {
-    float* const transformed =
-        reinterpret_cast<float*>(std::exchange(scratch, scratch + winograd_filter_bytes(method)));
-    winograd.transform_filter(method.shape, second, op.result == Convolution::Result::input_gradient, transformed,
-                              call.workers);
-    second = transformed;
-  }
-  winograd.convolve(method.shape, first, second, out, op.fusion.bind(call), scratch, call.workers);
 }
 
 }  // namespace
@@ -82,19 +52,17 @@ Config Convolution::attributes() const {
   if (!depthwise) config.set("groups", groups);
   if (!result_shape.empty()) config.set("result_shape", result_shape);
   if (!output_padding.empty()) config.set("output_padding", output_padding);
+  if (!pad_before.empty()) config.set("pad_before", pad_before).set("pad_after", pad_after);
   return config;
 }
 
-kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second) const {
-  const Shape& filter = result == Result::filter_gradient ? result_shape
-                        : fusion.packed_shape             ? *fusion.packed_shape
-                                                          : second;
+ConvShape Convolution::geometry(const Shape& first, const Shape& second) const {
+  const Shape& filter = result == Result::filter_gradient ? result_shape : second;
   const Shape x = result != Result::input_gradient ? first
                   : result_shape.empty()           ? transposed_shape(*this, first, filter)
                                                    : result_shape;
   const int spatial = strides.rank();
-  kernels::ConvShape shape{
-      .batch = first[0], .channels = x[spatial + 1], .filters = filter[spatial + 1], .groups = groups};
+  ConvShape shape{.batch = first[0], .channels = x[spatial + 1], .filters = filter[spatial + 1], .groups = groups};
   if (depthwise) {
     shape.filters = filter[spatial];
     shape.groups = std::max<std::int64_t>(shape.filters, 1);
@@ -114,25 +82,6 @@ kernels::ConvShape Convolution::geometry(const Shape& first, const Shape& second
         x[axis + 1], placed.outputs, filter[axis], strides[axis], dilation[axis], before + placed.pad_before};
   }
   return shape;
-}
-
-Convolution::Method Convolution::method(kernels::ConvShape shape, bool transforms_filter) const {
-  if (shape.batch * shape.input_pixels() * shape.output_pixels() == 0 || shape.filter_size() == 0)
-    return {ConvKind::no_terms, shape};
-  // A stride that is never taken may be large enough to overflow an offset.
-  for (kernels::ConvAxis& axis : shape.axes) {
-    if (axis.output == 1) axis.stride = std::min(axis.stride, axis.pad_before + axis.input);
-  }
-  if (shape.is_depthwise()) return {ConvKind::depthwise, shape};
-  if (kernels::has_scattered_patches(shape)) return {ConvKind::gathered, shape};
-  const kernels::ConvShape computed = result == Result::input_gradient ? kernels::reversed(shape) : shape;
-  if (kernels::is_plane_convolution(shape)) return {ConvKind::plane, computed};
-  const bool reversible = result != Result::input_gradient || shape.axes[1].stride == 1;
-  const bool causal = result_shape.empty() && kernels::may_be_causal(computed);
-  const kernels::WinogradMethod* const winograd = fusion.packed_shape || !reversible || causal
-                                                      ? fusion.winograd
-                                                      : kernels::fastest_winograd(computed, transforms_filter);
-  return winograd != nullptr ? Method{ConvKind::winograd, computed, winograd} : Method{ConvKind::direct, shape};
 }
 
 TensorSpec Convolution::infer(SpecSpan inputs) const {
@@ -156,7 +105,7 @@ TensorSpec Convolution::infer(SpecSpan inputs) const {
 }
 
 Cost Convolution::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  const ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
   return {2 * shape.batch * shape.output_pixels() * shape.filter_size()};
 }
 
@@ -182,33 +131,13 @@ Tensors Convolution::vjp(const Backward& backward) const {
                                                                  : solve_for(1, Result::output, {x, filter})};
 }
 
-std::int64_t Convolution::scratch_bytes(SpecSpan inputs, Workers workers) const {
-  const Method chosen = method(geometry(inputs[0].shape, inputs[1].shape));
-  const kernels::ConvShape& shape = chosen.shape;
-  switch (chosen.kind) {
-    case ConvKind::no_terms: return 0;
-    case ConvKind::depthwise: return kernels::depthwise_scratch_bytes(shape, workers);
-    case ConvKind::gathered: return kernels::gathered_scratch_bytes(shape, workers);
-    case ConvKind::plane: return kernels::plane_scratch_bytes(shape, workers);
-    case ConvKind::winograd:
-      if (result == Result::filter_gradient) return chosen.winograd->filter_gradient_scratch_bytes(shape, workers);
-      return chosen.winograd->scratch_bytes(shape, workers) +
-             (fusion.winograd != nullptr ? 0 : winograd_filter_bytes(chosen));
-    case ConvKind::direct: break;
-  }
-  if (result == Result::output) return kernels::convolve_scratch_bytes(shape, fusion.packed_shape.has_value(), workers);
-  return result == Result::input_gradient ? kernels::input_gradient_scratch_bytes(shape, workers)
-                                          : kernels::filter_gradient_scratch_bytes(shape, workers);
-}
-
 AxisRules Convolution::axis_rules(SpecSpan inputs) const {
   if (result == Result::filter_gradient) return {{.input_axes = {0, 0}, .summed_outputs = {0}, .runs_in_parts = true}};
-  AxisRules rules = in_parts({fusion.result_rule(0, 0, AxisRule::none)});
+  AxisRules rules = in_parts({{.input_axes = {0, AxisRule::none}, .output_axes = {0}}});
   rules.front().holds_size = !result_shape.empty();
-  if (fusion.has_stages()) return rules;
-  const kernels::ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
+  const ConvShape shape = geometry(inputs[0].shape, inputs[1].shape);
   for (int axis = 1; axis <= strides.rank(); ++axis) {
-    const kernels::ConvAxis& along = shape.axes[static_cast<std::size_t>(2 + axis - strides.rank())];
+    const ConvAxis& along = shape.axes[static_cast<std::size_t>(2 + axis - strides.rank())];
     if (result == Result::output) {
       rules.push_back(window_along(axis, {-along.pad_before, along.reach(1), along.stride}));
     } else if (along.pad_before == 0 && along.reach(1) <= along.stride) {
@@ -216,46 +145,6 @@ AxisRules Convolution::axis_rules(SpecSpan inputs) const {
     }
   }
   return rules;
-}
-
-void Convolution::run(const KernelCall& call) const {
-  const Method chosen = method(geometry(call.input(0).shape(), call.input(1).shape()));
-  const kernels::ConvShape& shape = chosen.shape;
-  const float* const first = call.input(0).data<float>();
-  const float* const second = call.input(1).data<float>();
-  float* const out = call.output().data<float>();
-  const kernels::Epilogue epilogue = fusion.bind(call);
-  switch (chosen.kind) {
-    case ConvKind::no_terms:
-      for (std::int64_t i = 0; i < call.output().size(); ++i)
-        out[i] = epilogue.apply(0, i, i % call.output().shape().back());
-      return;
-    case ConvKind::depthwise:
-      if (result == Result::output)
-        return kernels::convolve_depthwise(shape, first, second, out, epilogue, call.scratch, call.workers);
-      if (result == Result::input_gradient)
-        return kernels::depthwise_input_gradient(shape, first, second, out, call.scratch, call.workers);
-      return kernels::depthwise_filter_gradient(shape, first, second, out, call.scratch, call.workers);
-    case ConvKind::gathered:
-      if (result == Result::output)
-        return kernels::convolve_gathered(shape, first, second, out, epilogue, call.scratch, call.workers);
-      if (result == Result::input_gradient)
-        return kernels::gathered_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
-      return kernels::gathered_filter_gradient(shape, first, second, out, call.scratch, call.workers);
-    case ConvKind::plane:
-      if (result == Result::filter_gradient)
-        return kernels::plane_filter_gradient(shape, first, second, out, call.scratch, call.workers);
-      return kernels::convolve_plane(shape, first, second, result == Result::input_gradient, out, epilogue,
-                                     call.scratch, call.workers);
-    case ConvKind::winograd: return run_winograd(*this, chosen, call);
-    case ConvKind::direct:
-      if (result == Result::output)
-        return kernels::convolve(shape, first, second, fusion.packed_shape.has_value(), out, epilogue, call.scratch,
-                                 call.workers);
-      if (result == Result::input_gradient)
-        return kernels::conv_input_gradient(shape, first, second, epilogue.gate, out, call.scratch, call.workers);
-      return kernels::conv_filter_gradient(shape, first, second, out, call.scratch, call.workers);
-  }
 }
 
 }  // namespace tinyml::detail

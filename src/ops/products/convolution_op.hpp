@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "backends/cpu/kernels/conv/conv_shape.hpp"
-#include "ops/products/product_fusion.hpp"
+#include "ops/products/conv_shape.hpp"
+#include "tinyml/core/op.hpp"
 #include "tinyml/ops/padding.hpp"
 
 namespace tinyml::detail {
@@ -18,15 +18,6 @@ struct Convolution {
     filter_gradient,  ///< (x, dy) -> dfilter.
   };
 
-  /// The kernel that computes the op.
-  struct Method {
-    enum class Kind : std::uint8_t { no_terms, depthwise, gathered, plane, winograd, direct };
-
-    Kind kind;
-    kernels::ConvShape shape;  ///< It is `reversed` where the kernel computes an input's gradient as a convolution.
-    const kernels::WinogradMethod* winograd = nullptr;
-  };
-
   Result result = Result::output;
   Shape strides{};  ///< One for each spatial axis.
   Shape dilation{};
@@ -38,7 +29,6 @@ struct Convolution {
   /// Zeros around x, from a pad that a pass has merged: none, or one for each spatial axis.
   Shape pad_before{};
   Shape pad_after{};
-  ProductFusion fusion{};
 
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] Config attributes() const;
@@ -46,18 +36,10 @@ struct Convolution {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
-  void run(const KernelCall& call) const;
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
-  /// Winograd's methods may read the addend again, and only a packed filter tells that it is not for one of them.
-  [[nodiscard]] bool can_overwrite(std::size_t input) const {
-    return fusion.is_addend(input) && fusion.packed_shape && fusion.winograd == nullptr;
-  }
 
   /// From the shapes of the first two inputs. Throws ShapeError if they do not fit.
-  [[nodiscard]] kernels::ConvShape geometry(const Shape& first, const Shape& second) const;
-  /// With `transforms_filter`, the filter is not laid out ahead, and that work counts.
-  [[nodiscard]] Method method(kernels::ConvShape shape, bool transforms_filter = true) const;
+  [[nodiscard]] ConvShape geometry(const Shape& first, const Shape& second) const;
 };
 
 }  // namespace tinyml::detail

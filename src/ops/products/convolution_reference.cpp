@@ -7,7 +7,7 @@ namespace tinyml::detail {
 namespace {
 
 /// The input pixel that a tap of an output pixel reads, or -1 for padding. All three count in row-major order.
-std::int64_t pixel_under_tap(const kernels::ConvShape& shape, std::int64_t output, std::int64_t tap) {
+std::int64_t pixel_under_tap(const ConvShape& shape, std::int64_t output, std::int64_t tap) {
   std::int64_t pixel = 0;
   std::int64_t step = 1;
   for (auto axis = shape.axes.rbegin(); axis != shape.axes.rend(); ++axis) {
@@ -24,7 +24,7 @@ std::int64_t pixel_under_tap(const kernels::ConvShape& shape, std::int64_t outpu
 
 /// Calls `visit(element of the patch matrix, element of the image)` for one group's channels.
 template <typename Visitor>
-void for_patch_elements(const kernels::ConvShape& shape, std::int64_t group, const Visitor& visit) {
+void for_patch_elements(const ConvShape& shape, std::int64_t group, const Visitor& visit) {
   const std::int64_t channels = shape.group_channels();
   for (std::int64_t output = 0; output < shape.output_pixels(); ++output) {
     for (std::int64_t tap = 0; tap < shape.taps(); ++tap) {
@@ -44,7 +44,7 @@ ReferenceMatrix zero_matrix(std::int64_t rows, std::int64_t columns) {
 struct GroupColumns {
   double* first;
   std::int64_t rows;
-  const kernels::ConvShape& shape;
+  const ConvShape& shape;
 
   [[nodiscard]] double& at(std::int64_t i) const {
     return first[i / shape.group_filters() * shape.filters + i % shape.group_filters()];
@@ -62,7 +62,7 @@ struct GroupColumns {
 }  // namespace
 
 void Convolution::reference(const KernelCall& call) const {
-  const kernels::ConvShape shape = geometry(call.input(0).shape(), call.input(1).shape());
+  const ConvShape shape = geometry(call.input(0).shape(), call.input(1).shape());
   xt::xarray<double> first = load<double>(call.input(0));
   xt::xarray<double> second = load<double>(call.input(1));
   ReferenceMatrix computed = zero_matrix(1, call.output().size());

@@ -5,10 +5,8 @@
 #include <limits>
 #include <numbers>
 
-#include "backends/cpu/kernels/elementwise/dropout.hpp"
-#include "ops/axis_rules.hpp"
 #include "ops/elementwise/promotion.hpp"
-#include "ops/random/random_key.hpp"
+#include "ops/random/random_ops.hpp"
 #include "ops/reference.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -18,79 +16,21 @@
 namespace tinyml {
 namespace {
 
-kernels::RandomWords stream_of(const TensorView& key) { return detail::stream_key(key.data<std::int64_t>()); }
+using detail::DropoutOp, detail::RandomFill, detail::RandomUniform, detail::RandomWords, detail::stream_of;
 
-std::uint64_t wide_draw(kernels::RandomWords stream, std::int64_t index) {
-  return detail::joined(kernels::threefry(stream, detail::halves_of(index)));
+std::uint64_t wide_draw(RandomWords stream, std::int64_t index) {
+  return detail::joined(detail::threefry(stream, detail::halves_of(index)));
 }
 
 /// Fractions in [0, 1), with as many bits as `dtype` has.
-xt::xtensor<double, 1> draw_fractions(kernels::RandomWords stream, std::int64_t count, DType dtype) {
+xt::xtensor<double, 1> draw_fractions(RandomWords stream, std::int64_t count, DType dtype) {
   auto fractions = xt::xtensor<double, 1>::from_shape({static_cast<std::size_t>(count)});
   for (std::int64_t i = 0; i < count; ++i) {
-    fractions.data()[i] = dtype == DType::float32 ? (kernels::random_word(stream, i) >> 8) * 0x1p-24
+    fractions.data()[i] = dtype == DType::float32 ? (detail::random_word(stream, i) >> 8) * 0x1p-24
                                                   : static_cast<double>(wide_draw(stream, i) >> 11) * 0x1p-53;
   }
   return fractions;
 }
-
-/// What the ops from a key to a tensor of a given spec have in common.
-struct RandomFill {
-  static constexpr OpTraits traits{.no_gradient = true};
-
-  TensorSpec spec{};
-
-  [[nodiscard]] Config attributes() const { return Config::object({{"shape", spec.shape}, {"dtype", spec.dtype}}); }
-  [[nodiscard]] TensorSpec infer(SpecSpan /*inputs*/) const {
-    static_cast<void>(spec.bytes());  // Throws for sizes that are negative or too large.
-    return spec;
-  }
-  static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
-  [[nodiscard]] AxisRules axis_rules(SpecSpan /*inputs*/) const {
-    AxisRules rules = detail::apart_axes(spec.rank(), {}, 0);
-    for (AxisRule& rule : rules) rule.holds_size = rule.draws = true;
-    return rules;
-  }
-};
-
-struct RandomUniform : RandomFill {
-  static constexpr std::string_view name = "RandomUniform";
-
-  // The range is the op's own, so that a large weight is drawn without a temporary of its size.
-  double minval = 0;
-  double maxval = 1;
-
-  [[nodiscard]] Config attributes() const {
-    return RandomFill::attributes().set("minval", minval).set("maxval", maxval);
-  }
-  void reference(const KernelCall& call) const {
-    xt::xtensor<double, 1> draws = draw_fractions(stream_of(call.input()), spec.size(), spec.dtype);
-    stretch(std::span(draws.data(), draws.size()));
-    detail::store(call.output(), draws);
-  }
-  [[nodiscard]] bool has_kernel(SpecSpan /*inputs*/) const { return spec.dtype == DType::float32; }
-  void run(const KernelCall& call) const {
-    float* const draws = call.output().data<float>();
-    kernels::random_uniform(stream_of(call.input()), draws, spec.size(), call.workers);
-    if (minval == 0 && maxval == 1) return;
-    call.workers.for_ranges(spec.size(), 0.5,
-                            [&](IndexRange part) { stretch(std::span(draws + part.begin, draws + part.end)); });
-  }
-
-  /// In the precision of the result.
-  template <typename T>
-  void stretch(std::span<T> fractions) const {
-    visit_dtype(spec.dtype, [&]<typename Real>() {
-      if constexpr (std::is_floating_point_v<Real>) {
-        const auto low = static_cast<Real>(minval);
-        const auto range = static_cast<Real>(maxval - minval);
-        // Rounding could reach maxval itself.
-        const Real last = std::nextafter(static_cast<Real>(maxval), low);
-        for (T& value : fractions) value = static_cast<T>(std::min(static_cast<Real>(value) * range + low, last));
-      }
-    });
-  }
-};
 
 // With 64 bits to a draw, the bias of a remainder is at most range / 2^64.
 struct RandomIntegers : RandomFill {
@@ -105,7 +45,7 @@ struct RandomIntegers : RandomFill {
   static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
-    const kernels::RandomWords stream = stream_of(call.input());
+    const RandomWords stream = stream_of(call.input());
     const auto low = static_cast<std::uint64_t>(minval);
     const std::uint64_t range = static_cast<std::uint64_t>(maxval) - low;
     visit_dtype(spec.dtype, [&]<typename T>() {
@@ -124,7 +64,7 @@ struct RandomPermutation : RandomFill {
   static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   void reference(const KernelCall& call) const { run(call); }
   void run(const KernelCall& call) const {
-    const kernels::RandomWords stream = stream_of(call.input());
+    const RandomWords stream = stream_of(call.input());
     visit_dtype(spec.dtype, [&]<typename T>() {
       T* order = call.output().data<T>();
       for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
@@ -132,48 +72,6 @@ struct RandomPermutation : RandomFill {
         std::swap(order[i], order[wide_draw(stream, i) % static_cast<std::uint64_t>(i + 1)]);
       }
     });
-  }
-};
-
-/// (x, key) -> y. No mask is kept: the gradient is the same op with the same key.
-/// Takes the values, the key, and perhaps `row_numbers`.
-struct DropoutOp {
-  static constexpr std::string_view name = "Dropout";
-
-  double rate = 0;
-
-  [[nodiscard]] Config attributes() const { return Config::object({{"rate", rate}}); }
-  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
-  // A comparison and a product.
-  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {2 * inputs[0].size()}; }
-  static bool can_overwrite(std::size_t input) { return input == 0; }
-  static AxisRules axis_rules(SpecSpan inputs) {
-    AxisRules rules = detail::apart_axes(inputs[0].rank());
-    for (AxisRule& rule : rules) rule.draws = true;
-    if (inputs.size() == 3) {
-      rules.front().input_axes = {0, AxisRule::none, 0};
-      rules.front().runs_in_parts = true;
-    }
-    return rules;
-  }
-
-  void reference(const KernelCall& call) const {
-    const kernels::Dropout draws{stream_of(call.input(1)), rate};
-    xt::xtensor<double, 1> y = detail::load<double>(call.input(), call.input().size());
-    for (std::int64_t i = 0; i < call.input().size(); ++i) y(i) = draws.keeps(i) ? y(i) * draws.scale() : 0;
-    detail::store(call.output(), y);
-  }
-  void run(const KernelCall& call) const {
-    const TensorView& x = call.input();
-    const std::int64_t first =
-        call.inputs.size() == 3 ? *call.input(2).data<std::int64_t>() * (x.size() / x.shape()[0]) : 0;
-    kernels::dropout({stream_of(call.input(1)), rate}, first, x.data<float>(), call.output().data<float>(), x.size(),
-                     call.workers);
-  }
-  [[nodiscard]] Tensors vjp(const Backward& backward) const {
-    Tensors inputs = backward.inputs.to_vector();
-    inputs[0] = backward.gradient();
-    return {tinyml::apply(*this, inputs)};
   }
 };
 
@@ -224,6 +122,29 @@ Shape dropout_mask_shape(const Shape& noise_shape, const Shape& input) {
 }
 
 }  // namespace
+
+namespace detail {
+
+void RandomUniform::reference(const KernelCall& call) const {
+  xt::xtensor<double, 1> draws = draw_fractions(stream_of(call.input()), spec.size(), spec.dtype);
+  stretch(std::span(draws.data(), draws.size()));
+  detail::store(call.output(), draws);
+}
+
+void DropoutOp::reference(const KernelCall& call) const {
+  const detail::DropoutDraws draws{stream_of(call.input(1)), rate};
+  xt::xtensor<double, 1> y = detail::load<double>(call.input(), call.input().size());
+  for (std::int64_t i = 0; i < call.input().size(); ++i) y(i) = draws.keeps(i) ? y(i) * draws.scale() : 0;
+  detail::store(call.output(), y);
+}
+
+Tensors DropoutOp::vjp(const Backward& backward) const {
+  Tensors inputs = backward.inputs.to_vector();
+  inputs[0] = backward.gradient();
+  return {tinyml::apply(*this, inputs)};
+}
+
+}  // namespace detail
 
 Tensor random::uniform(const Shape& shape, const UniformOptions& options, const CallSite& site) {
   const double low = options.minval;
@@ -282,7 +203,7 @@ Tensor dropout(const Tensor& x, const DropoutOptions& options, const CallSite& s
     return rows.defined() ? apply(op, {values, key, rows}, site) : apply(op, {values, key}, site);
   }
   const Tensor kept = greater_equal(random::uniform(mask_shape, {.seed = options.seed}, step), options.rate, step);
-  return where(kept, multiply(x, kernels::Dropout{.rate = options.rate}.scale(), step), 0, site);
+  return where(kept, multiply(x, detail::DropoutDraws{.rate = options.rate}.scale(), step), 0, site);
 }
 
 }  // namespace tinyml

@@ -62,7 +62,7 @@ struct NextGlobalKey {
 void set_seed(std::int64_t seed) { GlobalGenerator::instance().restart(seed); }
 
 std::int64_t random::make_seed() {
-  const kernels::RandomWords words = detail::stream_key(GlobalGenerator::instance().next_key().data());
+  const detail::RandomWords words = detail::stream_key(GlobalGenerator::instance().next_key().data());
   return static_cast<std::int64_t>(detail::joined(words) >> 1);
 }
 

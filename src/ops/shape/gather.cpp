@@ -1,12 +1,10 @@
 // The ops that read or add at the positions that a tensor of indices names.
-#include "backends/cpu/kernels/arrays/gather.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "ops/axis_rules.hpp"
-#include "ops/recognize.hpp"
+#include "ops/shape/gather_ops.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -15,27 +13,11 @@
 namespace tinyml {
 namespace {
 
+using detail::GatherOp, detail::index_scratch_bytes, detail::resolve_indices, detail::ScatterAddOp;
 using IndexList = std::vector<std::int64_t>;
 
 void require_integer_indices(std::string_view who, const TensorSpec& indices) {
   if (!is_integer(indices.dtype)) throw TypeError("{}: expected integer indices, got {}; cast them", who, indices);
-}
-
-std::int64_t index_scratch_bytes(const TensorSpec& indices) { return indices.size() * size_of(DType::int64); }
-
-/// Writes `indices` to `memory` as int64 in [0, size), and returns it. Ids cannot count from the end.
-const std::int64_t* resolve_indices(std::string_view who, const TensorView& indices, std::int64_t size, void* memory,
-                                    bool are_ids = false) {
-  const std::span<std::int64_t> resolved(static_cast<std::int64_t*>(memory), static_cast<std::size_t>(indices.size()));
-  if (!resolved.empty()) detail::copy_elements(indices, DType::int64, memory);
-  const std::int64_t lowest = are_ids ? 0 : -size;
-  for (std::int64_t& index : resolved) {
-    if (index < lowest || index >= size) {
-      throw IndexError("{}: expected {} in [{}, {}), got {}", who, are_ids ? "ids" : "indices", lowest, size, index);
-    }
-    if (index < 0) index += size;
-  }
-  return resolved.data();
 }
 
 IndexList resolved_indices(std::string_view who, const TensorView& indices, std::int64_t size, bool are_ids = false) {
@@ -78,94 +60,6 @@ void add_at_positions(const TensorView* base, const TensorView& updates, const d
     detail::store(output, sums);
   });
 }
-
-/// updates, indices and perhaps a base -> the sums. Without a base, they start from zeros.
-struct ScatterAddOp {
-  static constexpr std::string_view name = "ScatterAdd";
-  int axis;
-  std::optional<Shape> zeros_shape;  ///< Set if there is no base.
-
-  /// As a gradient, it gets indices that have been checked.
-  OpTraits traits() const { return {.checks_values = !zeros_shape}; }
-  Config attributes() const {
-    return Config::object({{"axis", axis}, {"zeros_shape", zeros_shape ? Config(*zeros_shape) : Config()}});
-  }
-  TensorSpec infer(SpecSpan inputs) const {
-    require_integer_indices("scatter_add", inputs[1]);
-    const Shape& shape = zeros_shape ? *zeros_shape : inputs[2].shape;
-    const Shape expected = gathered_shape(shape, axis, inputs[1].shape);
-    if (inputs[0].shape != expected) {
-      throw ShapeError("scatter_add: expected updates of shape {}, got {}", expected, inputs[0].shape);
-    }
-    return {inputs[0].dtype, shape};
-  }
-  Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[0].size()}; }
-  AxisRules axis_rules(SpecSpan inputs) const {
-    AxisRules rules;
-    if (zeros_shape) return rules;
-    for (const AxisRule& read : gathering_rules(inputs[2], axis, inputs[1])) {
-      const int own = read.input_axis(0);
-      if (own != AxisRule::none)
-        rules.push_back({.input_axes = {read.output_axis(0), AxisRule::none, own}, .output_axes = {own}});
-    }
-    return rules;
-  }
-  void reference(const KernelCall& call) const {
-    const Shape& shape = call.output().shape();
-    const IndexList entries = resolved_indices("scatter_add", call.input(1), shape[axis]);
-    add_at_positions(zeros_shape ? nullptr : &call.input(2), call.input(0),
-                     detail::pick_entries(detail::positions_of(shape), axis, entries), call.output());
-  }
-  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
-  bool can_overwrite(std::size_t input) const { return input == 2; }
-  void run(const KernelCall& call) const {
-    const detail::AxisSplit table(call.output().shape(), axis);
-    const std::int64_t* indices = resolve_indices("scatter_add", call.input(1), table.size, call.scratch);
-    kernels::scatter_add_rows({table.outer, table.size, table.inner, call.input(1).size(), indices},
-                              zeros_shape ? nullptr : call.input(2).data<float>(), call.input(0).data<float>(),
-                              call.output().data<float>(), call.workers);
-  }
-  Tensors vjp(const Backward& backward) const {
-    Tensors gradients = {backward.needs(0) ? take(backward.gradient(), backward.input(1), axis) : Tensor(), Tensor()};
-    if (!zeros_shape) gradients.push_back(backward.gradient());
-    return gradients;
-  }
-};
-
-/// x, indices -> those entries of one axis.
-struct GatherOp {
-  static constexpr OpTraits traits{.checks_values = true};
-  int axis;
-  bool is_embedding;
-
-  std::string_view name() const { return is_embedding ? "Embedding" : "Gather"; }
-  std::string_view who() const { return is_embedding ? "embedding" : "take"; }
-  Config attributes() const { return Config::object({{"axis", axis}}); }
-  TensorSpec infer(SpecSpan inputs) const {
-    require_integer_indices(who(), inputs[1]);
-    return {inputs[0].dtype, gathered_shape(inputs[0].shape, axis, inputs[1].shape)};
-  }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
-  AxisRules axis_rules(SpecSpan inputs) const { return gathering_rules(inputs[0], axis, inputs[1]); }
-  void reference(const KernelCall& call) const {
-    const Shape& shape = call.input(0).shape();
-    const IndexList entries = resolved_indices(who(), call.input(1), shape[axis], is_embedding);
-    detail::fetch_positions(call.input(0), detail::pick_entries(detail::positions_of(shape), axis, entries),
-                            call.output());
-  }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
-  std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
-  void run(const KernelCall& call) const {
-    const TensorView& x = call.input(0);
-    const detail::AxisSplit table(x.shape(), axis);
-    const std::int64_t* indices = resolve_indices(who(), call.input(1), table.size, call.scratch, is_embedding);
-    kernels::gather_rows({table.outer, table.size, table.inner, call.input(1).size(), indices}, size_of(x.dtype()),
-                         x.pointer, call.output().pointer, call.workers);
-  }
-  Tensors vjp(const Backward& backward) const {
-    return {apply(ScatterAddOp{axis, backward.input(0).shape()}, {backward.gradient(), backward.input(1)})};
-  }
-};
 
 Shape along_axis_shape(const Shape& x, int axis, const Shape& indices) {
   if (x.rank() != indices.rank()) {
@@ -321,16 +215,75 @@ struct OneHotOp {
 
 }  // namespace
 
-std::optional<int> detail::gather_axis(const detail::Op& op) {
-  const auto* gather = op.as<GatherOp>();
-  return gather == nullptr || gather->is_embedding ? std::nullopt : std::optional(gather->axis);
+namespace detail {
+
+const std::int64_t* resolve_indices(std::string_view who, const TensorView& indices, std::int64_t size, void* memory,
+                                    bool are_ids) {
+  const std::span<std::int64_t> resolved(static_cast<std::int64_t*>(memory), static_cast<std::size_t>(indices.size()));
+  if (!resolved.empty()) detail::copy_elements(indices, DType::int64, memory);
+  const std::int64_t lowest = are_ids ? 0 : -size;
+  for (std::int64_t& index : resolved) {
+    if (index < lowest || index >= size) {
+      throw IndexError("{}: expected {} in [{}, {}), got {}", who, are_ids ? "ids" : "indices", lowest, size, index);
+    }
+    if (index < 0) index += size;
+  }
+  return resolved.data();
 }
 
-std::shared_ptr<const detail::Op> detail::scatter_onto_base(const detail::Op& op) {
-  const auto* scatter = op.as<ScatterAddOp>();
-  if (scatter == nullptr || !scatter->zeros_shape) return nullptr;
-  return OpAdapter<ScatterAddOp>({scatter->axis, std::nullopt}).clone();
+TensorSpec ScatterAddOp::infer(SpecSpan inputs) const {
+  require_integer_indices("scatter_add", inputs[1]);
+  const Shape& shape = zeros_shape ? *zeros_shape : inputs[2].shape;
+  const Shape expected = gathered_shape(shape, axis, inputs[1].shape);
+  if (inputs[0].shape != expected) {
+    throw ShapeError("scatter_add: expected updates of shape {}, got {}", expected, inputs[0].shape);
+  }
+  return {inputs[0].dtype, shape};
 }
+
+AxisRules ScatterAddOp::axis_rules(SpecSpan inputs) const {
+  AxisRules rules;
+  if (zeros_shape) return rules;
+  for (const AxisRule& read : gathering_rules(inputs[2], axis, inputs[1])) {
+    const int own = read.input_axis(0);
+    if (own != AxisRule::none)
+      rules.push_back({.input_axes = {read.output_axis(0), AxisRule::none, own}, .output_axes = {own}});
+  }
+  return rules;
+}
+
+void ScatterAddOp::reference(const KernelCall& call) const {
+  const Shape& shape = call.output().shape();
+  const IndexList entries = resolved_indices("scatter_add", call.input(1), shape[axis]);
+  add_at_positions(zeros_shape ? nullptr : &call.input(2), call.input(0),
+                   detail::pick_entries(detail::positions_of(shape), axis, entries), call.output());
+}
+
+Tensors ScatterAddOp::vjp(const Backward& backward) const {
+  Tensors gradients = {backward.needs(0) ? take(backward.gradient(), backward.input(1), axis) : Tensor(), Tensor()};
+  if (!zeros_shape) gradients.push_back(backward.gradient());
+  return gradients;
+}
+
+TensorSpec GatherOp::infer(SpecSpan inputs) const {
+  require_integer_indices(who(), inputs[1]);
+  return {inputs[0].dtype, gathered_shape(inputs[0].shape, axis, inputs[1].shape)};
+}
+
+AxisRules GatherOp::axis_rules(SpecSpan inputs) const { return gathering_rules(inputs[0], axis, inputs[1]); }
+
+void GatherOp::reference(const KernelCall& call) const {
+  const Shape& shape = call.input(0).shape();
+  const IndexList entries = resolved_indices(who(), call.input(1), shape[axis], is_embedding);
+  detail::fetch_positions(call.input(0), detail::pick_entries(detail::positions_of(shape), axis, entries),
+                          call.output());
+}
+
+Tensors GatherOp::vjp(const Backward& backward) const {
+  return {apply(ScatterAddOp{axis, backward.input(0).shape()}, {backward.gradient(), backward.input(1)})};
+}
+
+}  // namespace detail
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis, const CallSite& site) {
   if (!axis) return take(flatten(x, 0, -1, site.unnamed()), indices, 0, site);

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backends/cpu/kernels/arrays/copy.hpp"
+#include "core/backend.hpp"
 #include "ops/reference.hpp"
 
 namespace tinyml::detail {
@@ -34,8 +34,7 @@ struct AxisSplit {
 /// Copies `source` to the elements of `output` that `layout` picks.
 inline void copy_into(const TensorView& source, const OutputView& output, const Layout& layout, Workers workers) {
   if (source.size() == 0) return;
-  kernels::copy_strided(size_of(source.dtype()), source.shape(), source.pointer, source.strides,
-                        element_at(output.pointer, output.dtype(), layout.offset), layout.strides, workers);
+  copy_strided(source, element_at(output.pointer, output.dtype(), layout.offset), layout.strides, workers);
 }
 
 /// Copies `source` to all of `output`, in row-major order.

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "graph/passes/passes.hpp"
-#include "ops/elementwise/elementwise_op.hpp"
+#include "backends/cpu/choices/elementwise.hpp"
+#include "backends/cpu/lowering/lowering.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 struct FusedElementwise {
@@ -56,7 +56,7 @@ class ElementwiseFuser {
                                                                    std::array<std::uint8_t, 3> arguments = {}) const {
     const GraphNode& node = graph_.nodes[index];
     const auto* op = node.as<Elementwise>();
-    return op == nullptr ? std::nullopt : op->instruction(graph_.specs[node.inputs.back()].dtype, arguments);
+    return op == nullptr ? std::nullopt : instruction_for(*op, graph_.specs[node.inputs.back()].dtype, arguments);
   }
 
   [[nodiscard]] ValueId value_of(std::size_t index) const { return graph_.nodes[index].outputs.front(); }
@@ -139,8 +139,8 @@ class ElementwiseFuser {
     const std::size_t costliest = std::ranges::max(group, {}, [&](std::size_t member) {
       const GraphNode& node = graph_.nodes[member];
       if (node.info == nullptr) return -1.0;
-      const kernels::ElementFunction function = node.as<Elementwise>()->function;
-      return function == kernels::ElementFunction::cast ? 0.0 : kernels::nanoseconds_per_element(function);
+      const ElementFunction function = node.as<Elementwise>()->function;
+      return function == ElementFunction::cast ? 0.0 : kernels::nanoseconds_per_element(function);
     });
     fused.info = std::move(graph_.nodes[costliest].info);
     for (const std::size_t member : group) fused.absorb(graph_.nodes[member]);
@@ -158,4 +158,4 @@ class ElementwiseFuser {
 
 void fuse_elementwise(Graph& graph) { ElementwiseFuser(graph).run(); }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

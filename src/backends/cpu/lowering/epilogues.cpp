@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/passes/passes.hpp"
-#include "graph/passes/products.hpp"
+#include "backends/cpu/fused_products.hpp"
+#include "backends/cpu/lowering/lowering.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
 #include "ops/elementwise/update_ops.hpp"
 #include "ops/nn/pooling_ops.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 /// What a product's kernel can do to its sums.
@@ -20,14 +20,15 @@ struct EpilogueAbilities {
 };
 
 EpilogueAbilities abilities_of(const Graph& graph, const GraphNode& product) {
-  const auto* conv = product.as<Convolution>();
-  if (conv == nullptr) return {};
-  const bool forward = conv->result == Convolution::Result::output;
-  using Kind = Convolution::Method::Kind;
-  const Kind kind = conv->method(geometry_of(graph, product)).kind;
+  const auto* fused = product.as<FusedConv>();
+  if (fused == nullptr) return {};
+  const Convolution& conv = fused->product;
+  const bool forward = conv.result == Convolution::Result::output;
+  using Kind = ConvMethod::Kind;
+  const Kind kind = conv_method(conv, fused->fusion, graph.specs_of(product.inputs)).kind;
   const bool dense = kind != Kind::depthwise;
   return {forward, forward && dense && kind != Kind::plane,
-          dense && conv->result != Convolution::Result::filter_gradient};
+          dense && conv.result != Convolution::Result::filter_gradient};
 }
 
 class EpilogueFuser {
@@ -38,7 +39,7 @@ class EpilogueFuser {
     for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
       const GraphNode& node = graph_.nodes[index];
       if (node.as<MaxPoolGrad>() != nullptr) fuse_into_pool_gradient(index);
-      if (is_float_product(graph_, node) && !fusion_of(node).has_stages()) fuse_into_product(index);
+      if (fusion_of(node) != nullptr && !fusion_of(node)->has_stages()) fuse_into_product(index);
     }
     std::vector<GraphNode> nodes;
     for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
@@ -141,7 +142,7 @@ class EpilogueFuser {
   void fuse_into_product(std::size_t index) {
     ValueId value = graph_.nodes[index].outputs.front();
     Stages stages{abilities_of(graph_, graph_.nodes[index]), graph_.specs[value].shape.back(),
-                  fusion_of(graph_.nodes[index])};
+                  *fusion_of(graph_.nodes[index])};
     std::vector<std::size_t> chain;
     std::size_t used = 0;  // Reshapes after the last stage stay where they are.
     for (std::size_t next = uses_.sole_consumer(value); next != no_index; next = uses_.sole_consumer(value)) {
@@ -194,4 +195,4 @@ class EpilogueFuser {
 
 void fuse_epilogues(Graph& graph) { EpilogueFuser(graph).run(); }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

@@ -1,12 +1,13 @@
 // A product packs its right-hand matrix each time that it runs. For one in a loop, this does it once.
 #include <algorithm>
 
+#include "backends/cpu/fused_products.hpp"
+#include "backends/cpu/lowering/lowering.hpp"
 #include "backends/cpu/lowering/pack_matrix.hpp"
 #include "graph/passes/loop_passes.hpp"
-#include "graph/passes/products.hpp"
 #include "graph/plan/derived_weight.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 /// Puts a PackMatrix before the products whose matrices are among `invariants`, here and in the branches.
@@ -26,9 +27,9 @@ void insert_packings(Graph& graph, const std::vector<ValueId>& invariants) {
       }
       close_cond(std::move(branches), node);
     }
-    if (node.as<MatMul>() != nullptr && is_float_product(graph, node) && is_invariant(node.inputs[1])) {
+    if (node.as<FusedMatMul>() != nullptr && is_invariant(node.inputs[1])) {
       const ValueId matrix = node.inputs[1];
-      ProductFusion fusion = fusion_of(node);
+      ProductFusion fusion = *fusion_of(node);
       const Shape shape = graph.specs[matrix].shape;
       if (!fusion.packed_shape && PackMatrix::suits(shape)) {
         if (packed[matrix] == no_index) {
@@ -71,4 +72,4 @@ void derive_loop_weights(Graph& graph) {
   }
 }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

@@ -7,7 +7,7 @@
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/runtime.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 
 struct PackMatrix {
   static constexpr std::string_view name = "PackMatrix";
@@ -36,4 +36,4 @@ struct PackMatrix {
   static void reference(const KernelCall& call) { run(call); }
 };
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

@@ -1,15 +1,15 @@
 // Lays out the weights of products and convolutions for their kernels: ahead of the run if it leaves them alone, and
 // otherwise, for a convolution, once in the run rather than for each tile of the batch.
+#include "backends/cpu/fused_products.hpp"
 #include "backends/cpu/kernels/conv/convolution.hpp"
 #include "backends/cpu/kernels/winograd/winograd.hpp"
+#include "backends/cpu/lowering/lowering.hpp"
 #include "backends/cpu/lowering/pack_matrix.hpp"
 #include "core/tensor_data.hpp"
-#include "graph/passes/passes.hpp"
-#include "graph/passes/products.hpp"
 #include "graph/plan/derived_weight.hpp"
 #include "tinyml/core/runtime.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 struct PackFilter {
@@ -33,10 +33,11 @@ struct PackFilter {
   void reference(const KernelCall& call) const { run(call); }
 };
 
-std::optional<PackFilter> filter_packing(const Convolution& conv, const kernels::ConvShape& shape, bool ahead) {
+std::optional<PackFilter> filter_packing(const Convolution& conv, SpecSpan inputs, bool ahead) {
   if (conv.result == Convolution::Result::filter_gradient) return std::nullopt;
   const bool flipped = conv.result == Convolution::Result::input_gradient;
-  const Convolution::Method method = conv.method(shape, !ahead);
+  const ConvMethod method = conv_method(conv, {}, inputs, !ahead);
+  const ConvShape shape = conv.geometry(inputs[0].shape, inputs[1].shape);
   if (method.winograd != nullptr) {
     const auto write = [method, flipped](const float* weights, float* packed, float* /*scratch*/, Workers workers) {
       method.winograd->transform_filter(method.shape, weights, flipped, packed, workers);
@@ -44,8 +45,7 @@ std::optional<PackFilter> filter_packing(const Convolution& conv, const kernels:
     return PackFilter{fmt::format("winograd_{}{}", method.winograd->name, flipped ? "_flipped" : ""),
                       method.winograd->filter_floats(method.shape), write, 0, method.winograd};
   }
-  if (method.kind != Convolution::Method::Kind::direct || flipped || (shape.is_pointwise() && !ahead))
-    return std::nullopt;
+  if (method.kind != ConvMethod::Kind::direct || flipped || (shape.is_pointwise() && !ahead)) return std::nullopt;
   const kernels::PackedFilterLayout layout = kernels::packed_filter_layout(shape);
   const auto write = [shape](const float* weights, float* packed, float* scratch, Workers workers) {
     kernels::pack_filter(shape, weights, packed, scratch, workers);
@@ -70,14 +70,14 @@ void pack_weights(Graph& graph) {
   const ValueUses uses(graph);
   WeightDeriver deriver(graph, uses);
   for (GraphNode& node : graph.nodes) {
-    if (!is_float_product(graph, node)) continue;
+    if (fusion_of(node) == nullptr) continue;
     const ValueId weights = node.inputs[1];
     const std::optional<WeightRecipe> recipe = deriver.recipe_of(weights);
     const TensorSpec spec = graph.specs[weights];
-    ProductFusion fusion = fusion_of(node);
+    ProductFusion fusion = *fusion_of(node);
     if (spec.size() == 0 || fusion.packed_shape) continue;
     fusion.packed_shape = spec.shape;
-    const auto* const conv = node.as<Convolution>();
+    const auto* const conv = node.as<FusedConv>();
     if (conv == nullptr) {
       if (!recipe || !PackMatrix::suits(spec.shape)) continue;
       set_fusion(node, fusion);
@@ -85,7 +85,8 @@ void pack_weights(Graph& graph) {
       continue;
     }
 
-    const std::optional<PackFilter> packing = filter_packing(*conv, geometry_of(graph, node), recipe.has_value());
+    const std::optional<PackFilter> packing =
+        filter_packing(conv->product, graph.specs_of(node.inputs), recipe.has_value());
     if (!packing) continue;
     fusion.winograd = packing->winograd;
     set_fusion(node, fusion);
@@ -99,4 +100,4 @@ void pack_weights(Graph& graph) {
   deriver.finish();
 }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

@@ -1,23 +1,23 @@
-// Finds the steps of a plan that can take the batch a tile at a time, and joins them into tiled regions.
+// Finds the steps of a plan that can take the batch a tile at a time, and joins them into groups.
 //
-// Each step gets the earliest stage that its inputs allow. Odd stages are regions, and the even ones between them hold
-// the steps that need the whole batch. A value passes between two steps of a region only if both cut it the same way.
+// Each step gets the earliest stage that its inputs allow. Odd stages are groups, and the even ones between them hold
+// the steps that need the whole batch. A value passes between two steps of a group only if both cut it the same way.
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
 
-#include "backends/cpu/tiling/convolution_chain.hpp"
-#include "backends/cpu/tiling/tiled_region.hpp"
+#include "backends/cpu/tiling/tile_group.hpp"
 #include "graph/axes/batch_splits.hpp"
 #include "platform/processors.hpp"
+#include "runtime/machine_model.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 constexpr std::size_t last_stage = std::numeric_limits<std::size_t>::max() - 1;
 
-/// The rows that a tile should have, for one step or for all of a region.
+/// The rows that a tile should have, for one step or for all of a group.
 struct TileNeeds {
   std::int64_t least_rows = 1;  ///< With fewer, too much time goes into fetching the weights again for each tile.
   double row_bytes = 0;         ///< The most that one step reads and writes for one row.
@@ -74,7 +74,7 @@ class BatchTiler {
   struct Value {
     std::size_t stage = 0;
     std::size_t last_stage_read = 0;
-    bool cut = false;  ///< A region writes it tile by tile.
+    bool cut = false;  ///< A group writes it tile by tile.
     bool from_batch = false;
     bool assigned = false;
     bool is_read = false;
@@ -97,7 +97,7 @@ class BatchTiler {
       if (axis == BatchSplit::whole) continue;
       if (!is_cuttable(member.step.inputs[i].view, axis)) return false;
       // A part of any later axis has gaps.
-      if (axis != 0 && !member.step.op->traits().strided_inputs) return false;
+      if (axis != 0 && !member.step.kernel.strided_inputs) return false;
       cuts_the_batch = cuts_the_batch || values_[member.step.inputs[i].buffer].from_batch;
     }
     for (std::size_t i = 0; i < member.step.outputs.size(); ++i) {
@@ -125,28 +125,25 @@ class BatchTiler {
       (member.axis_of_output(i) == BatchSplit::whole ? shared_bytes : cut_bytes) +=
           static_cast<double>(outputs.back().bytes());
     }
-    // One core, roughly. Only the ratio of the two matters for the size of a tile.
-    constexpr double float_ops_per_nanosecond = 80;
-    constexpr double bytes_per_nanosecond = 20;
+    using machine::bytes_per_nanosecond, machine::float_ops_per_nanosecond;
     const auto float_ops = static_cast<double>(member.step.op->cost(inputs, outputs).value_or(Cost{}).float_ops);
     const double nanoseconds = std::max(float_ops / float_ops_per_nanosecond, cut_bytes / bytes_per_nanosecond / 2);
-    // A tile's own work must take this many times as long as fetching what all tiles share.
-    const double margin = shared_bytes > cache_bytes_ / 2 ? 12 : 3;
+    const double margin = shared_bytes > cache_bytes_ / 2 ? machine::large_weights_tile_margin : machine::tile_margin;
     const auto batch = static_cast<double>(batch_);
     const double least_rows = std::ceil(margin * shared_bytes / bytes_per_nanosecond / (nanoseconds / batch));
     return {static_cast<std::int64_t>(std::clamp(least_rows, 1.0, batch + 1)), cut_bytes / batch, nanoseconds};
   }
 
-  /// Tiles may outgrow the level-2 cache by a few times, rather than have every other step start a region of its own.
-  [[nodiscard]] bool can_join(const TileNeeds& region, const TileNeeds& step) const {
+  /// Tiles may outgrow the level-2 cache by a few times, rather than have every other step start a group of its own.
+  [[nodiscard]] bool can_join(const TileNeeds& group, const TileNeeds& step) const {
     const auto tolerates = [&](const TileNeeds& one, const TileNeeds& other) {
       return other.least_rows <= one.least_rows ||
              static_cast<double>(other.least_rows) * one.row_bytes <= 4 * cache_bytes_;
     };
-    return tolerates(region, step) && tolerates(step, region);
+    return tolerates(group, step) && tolerates(step, group);
   }
 
-  [[nodiscard]] std::size_t region_for(const SplitStep& member, const TileNeeds& needs) const {
+  [[nodiscard]] std::size_t group_for(const SplitStep& member, const TileNeeds& needs) const {
     std::size_t stage = 1;
     for (std::size_t i = 0; i < member.step.inputs.size(); ++i) {
       const Plan::Place& input = member.step.inputs[i];
@@ -178,7 +175,7 @@ class BatchTiler {
     SplitStep chosen{step, {}};
     TileNeeds needs;
     std::size_t stage = no_index;
-    if (const OpTraits traits = step.op->traits(); step.tuned && !traits.checks_values && !traits.stateful) {
+    if (const OpTraits traits = step.op->traits(); !step.can_fail && !traits.stateful) {
       SpecList specs;
       for (const Plan::Place& input : step.inputs) specs.push_back(input.view.spec);
       for (BatchSplit& split : batch_splits_of(*step.op, specs, step.outputs.size())) {
@@ -186,15 +183,15 @@ class BatchTiler {
         if (!can_split(candidate)) continue;
         const TileNeeds candidate_needs = needs_of(candidate);
         if (candidate_needs.least_rows > shard_rows()) continue;
-        if (const std::size_t region = region_for(candidate, candidate_needs); region < stage) {
-          stage = region;
+        if (const std::size_t group = group_for(candidate, candidate_needs); group < stage) {
+          stage = group;
           chosen = candidate;
           needs = candidate_needs;
         }
       }
     }
-    const bool in_region = stage != no_index;
-    if (!in_region) stage = plain_stage_for(step);
+    const bool in_group = stage != no_index;
+    if (!in_group) stage = plain_stage_for(step);
 
     bool from_batch = false;
     for (const Plan::Place& input : step.inputs) {
@@ -205,8 +202,8 @@ class BatchTiler {
     for (std::size_t i = 0; i < step.outputs.size(); ++i) {
       Value& value = values_[step.outputs[i].buffer];
       value.stage = stage;
-      value.cut = in_region && chosen.axis_of_output(i) != BatchSplit::whole;
-      value.from_batch = from_batch && (!in_region || value.cut);
+      value.cut = in_group && chosen.axis_of_output(i) != BatchSplit::whole;
+      value.from_batch = from_batch && (!in_group || value.cut);
     }
     stages_[stage].needs = stages_[stage].needs.with(needs);
     stages_[stage].steps.push_back(std::move(chosen));
@@ -229,32 +226,19 @@ class BatchTiler {
   std::size_t stateful_stage_ = 0;
 };
 
-void tile_by_rows(Plan& plan) {
+}  // namespace
+
+void tile_batches(Plan& plan) {
   const auto is_batch = [](const Plan::Buffer& buffer) {
     return buffer.kind == Plan::Buffer::Kind::input && buffer.spec.rank() > 0;
   };
   const auto input = std::ranges::find_if(plan.buffers, is_batch);
   if (input == plan.buffers.end()) return;
-  // Where the rows do not divide evenly enough among the threads, each op finds a better way to share out its work.
   const std::int64_t batch = input->spec.shape[0];
   const std::int64_t threads = plan.workers.count();
-  constexpr double least_busy = 0.85;
   const std::int64_t rounded = (batch + threads - 1) / threads * threads;
-  if (batch > 1 && static_cast<double>(batch) >= least_busy * static_cast<double>(rounded))
+  if (batch > 1 && static_cast<double>(batch) >= machine::least_busy_share * static_cast<double>(rounded))
     BatchTiler(plan, batch).run();
 }
 
-}  // namespace
-
-void tile_batches(Plan& plan) {
-  chain_convolutions(plan);
-  tile_by_rows(plan);
-  // Only a region can tell the times of a chain's stages, so one that is in none gets its own, with a single tile.
-  for (Plan::Step& step : plan.steps) {
-    if (step.op->as<ConvolutionChain>() == nullptr) continue;
-    step = make_tiled_step(plan, {{step, {}}}, {.member_workers = plan.workers},
-                           [](std::size_t /*buffer*/) { return true; });
-  }
-}
-
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

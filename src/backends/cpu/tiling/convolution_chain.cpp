@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
-#include "ops/products/convolution_op.hpp"
 #include "platform/processors.hpp"
+#include "recording/recording.hpp"
+#include "runtime/machine_model.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 class ChainFinder {
@@ -25,19 +27,18 @@ class ChainFinder {
   }
 
  private:
-  using Kind = Convolution::Method::Kind;
+  using Kind = ConvMethod::Kind;
 
   /// Of a forward convolution that runs on the given kind of kernel, with its filter ready for that.
-  [[nodiscard]] std::optional<kernels::ConvShape> shape_of(std::size_t index, Kind kind) const {
+  [[nodiscard]] std::optional<ConvShape> shape_of(std::size_t index, Kind kind) const {
     if (index == no_index) return std::nullopt;
     const Plan::Step& step = plan_.steps[index];
-    const Convolution* const conv =
-        step.op == nullptr || !step.tuned || step.prepares ? nullptr : step.op->as<Convolution>();
-    if (conv == nullptr || conv->result != Convolution::Result::output ||
+    const FusedConv* const conv = step.op == nullptr || step.prepares ? nullptr : step.op->as<FusedConv>();
+    if (conv == nullptr || conv->product.result != Convolution::Result::output ||
         (kind == Kind::direct && !conv->fusion.packed_shape))
       return std::nullopt;
-    const Convolution::Method method =
-        conv->method(conv->geometry(step.inputs[0].view.shape(), step.inputs[1].view.shape()));
+    const ConvMethod method =
+        conv_method(conv->product, conv->fusion, std::array{step.inputs[0].view.spec, step.inputs[1].view.spec});
     return method.kind == kind ? std::optional(method.shape) : std::nullopt;
   }
 
@@ -53,44 +54,54 @@ class ChainFinder {
   }
 
   /// Each band fetches the filters again, and each thread makes again the lines that it shares with the one before.
-  [[nodiscard]] bool gains(const kernels::ConvShape& centre) const {
+  [[nodiscard]] bool gains(const ConvShape& centre) const {
     constexpr std::int64_t least_thread_lines = 8;
     const std::int64_t image_bytes =
         (centre.input_pixels() + centre.output_pixels()) * centre.channels * size_of(DType::float32);
     return kernels::ConvChain::can_centre(centre) && image_bytes > cache_bytes_ && centre.axes[1].output > 1 &&
            centre.batch * centre.axes[1].output >= least_thread_lines * plan_.workers.count();
   }
-  [[nodiscard]] bool stays_cached(const kernels::ConvShape& neighbour) const {
-    return neighbour.filter_size() * size_of(DType::float32) <= cache_bytes_ / 6;
+  [[nodiscard]] bool stays_cached(const ConvShape& neighbour) const {
+    return neighbour.filter_size() * size_of(DType::float32) <= cache_bytes_ / machine::chain_filter_divisor;
   }
 
   void chain_around(std::size_t index) {
-    const std::optional<kernels::ConvShape> centre = shape_of(index, Kind::depthwise);
+    const std::optional<ConvShape> centre = shape_of(index, Kind::depthwise);
     if (!centre || !gains(*centre)) return;
     const std::size_t before = writer_[plan_.steps[index].inputs[0].buffer];
     const std::size_t after = sole_reader(index);
-    std::optional<kernels::ConvShape> leader = shape_of(before, Kind::direct);
-    std::optional<kernels::ConvShape> follower = shape_of(after, Kind::direct);
+    std::optional<ConvShape> leader = shape_of(before, Kind::direct);
+    std::optional<ConvShape> follower = shape_of(after, Kind::direct);
     if (leader && !(sole_reader(before) == index && kernels::ConvChain::can_lead(*leader) && stays_cached(*leader)))
       leader.reset();
     if (follower && !(kernels::ConvChain::can_follow(*follower) && stays_cached(*follower))) follower.reset();
     if (!leader && !follower) return;
 
-    ConvolutionChain chain{kernels::ConvChain(leader, *centre, follower, cache_bytes_ / 3)};
-    Plan::Step joined{.tuned = true};
+    ConvolutionChain chain{{},
+                           kernels::ConvChain(leader, *centre, follower, cache_bytes_ / machine::chain_lines_divisor)};
+    Plan::Step joined;
     if (leader) absorb(before, *leader, chain, joined);
     absorb(index, *centre, chain, joined);
     if (follower) absorb(after, *follower, chain, joined);
-    plan_.buffers.push_back({.spec = {DType::uint8, {chain.kernel.scratch_bytes(plan_.workers)}}});
-    joined.scratch = plan_.buffers.size() - 1;
+    Plan::Part& last = joined.parts.back();
+    last.scratch_bytes = chain.kernel.scratch_bytes(plan_.workers);
+    last.output_bytes = joined.outputs.front().view.spec.bytes();
+    for (std::size_t i = 0; i + 1 < joined.parts.size(); ++i) {
+      joined.parts[i].scratch_bytes = chain.kernel.output_bytes(i) * plan_.workers.count();
+      last.scratch_bytes -= joined.parts[i].scratch_bytes;
+    }
     joined.op = OpAdapter<ConvolutionChain>(std::move(chain)).clone();
+    joined.kernel = choose_chain(*joined.op->as<ConvolutionChain>(), {}, plan_.workers);
+    joined.scratch = plan_.buffers.size();
+    plan_.buffers.push_back({.spec = {DType::uint8, {joined.kernel.scratch_bytes}}});
     plan_.steps[follower ? after : index] = std::move(joined);
   }
 
-  void absorb(std::size_t index, const kernels::ConvShape& shape, ConvolutionChain& chain, Plan::Step& joined) {
+  void absorb(std::size_t index, const ConvShape& shape, ConvolutionChain& chain, Plan::Step& joined) {
     const Plan::Step step = std::exchange(plan_.steps[index], {});
     if (joined.inputs.empty()) joined.inputs.push_back(step.inputs.front());
-    chain.stages.push_back({step.op, step.node, joined.inputs.size()});
+    chain.stages.push_back({step.op->as<FusedConv>()->fusion, joined.inputs.size()});
+    joined.parts.push_back({step.node});
     chain.output_shape = step.outputs.front().view.shape();
     chain.image_float_ops += 2 * shape.output_pixels() * shape.filter_size();
     joined.inputs.insert(joined.inputs.end(), step.inputs.begin() + 1, step.inputs.end());
@@ -109,22 +120,29 @@ class ChainFinder {
 AxisRules ConvolutionChain::axis_rules(SpecSpan /*inputs*/) const {
   AxisRule rule{.input_axes = {0}, .output_axes = {0}, .runs_in_parts = true};
   for (const Stage& stage : stages) {
-    const std::vector<int> axes = stage.op->as<Convolution>()->fusion.result_rule(0, 0, AxisRule::none).input_axes;
-    rule.input_axes.insert(rule.input_axes.end(), axes.begin() + 1, axes.end());
+    rule.input_axes.push_back(AxisRule::none);
+    stage.fusion.add_batch_axes(rule);
   }
   return {rule};
 }
 
-void ConvolutionChain::run_timed(const KernelCall& call, std::span<std::chrono::nanoseconds> times) const {
-  std::array<kernels::ConvChain::Operands, kernels::ConvChain::most_stages> operands;
-  for (std::size_t i = 0; i < stages.size(); ++i) {
-    const KernelCall own{.inputs = call.inputs.subspan(stages[i].filter_input - 1)};
-    operands[i] = {own.input(1).data<float>(), stages[i].op->as<Convolution>()->fusion.bind(own)};
-  }
-  kernel.run(call.input().shape()[0], call.input().data<float>(), {operands.data(), stages.size()},
-             call.output().data<float>(), call.scratch, call.workers, times);
+Kernel choose_chain(const ConvolutionChain& chain, SpecSpan /*inputs*/, Workers workers) {
+  const auto run = [&chain](const KernelCall& call, StepContext& context) {
+    std::array<kernels::ConvChain::Operands, kernels::ConvChain::most_stages> operands;
+    for (std::size_t i = 0; i < chain.stages.size(); ++i) {
+      const KernelCall own{.inputs = call.inputs.subspan(chain.stages[i].filter_input - 1)};
+      operands[i] = {own.input(1).data<float>(), chain.stages[i].fusion.bind(own)};
+    }
+    const std::span times = context.part_times;
+    const std::span inner = times.first(times.empty() ? 0 : times.size() - 1);
+    const std::chrono::nanoseconds start = times.empty() ? std::chrono::nanoseconds() : steady_time();
+    chain.kernel.run(call.input().shape()[0], call.input().data<float>(), {operands.data(), chain.stages.size()},
+                     call.output().data<float>(), call.scratch, call.workers, inner);
+    if (!times.empty()) times.back() = steady_time() - std::accumulate(inner.begin(), inner.end(), start);
+  };
+  return {.name = "conv_chain", .scratch_bytes = chain.kernel.scratch_bytes(workers), .run = run};
 }
 
 void chain_convolutions(Plan& plan) { ChainFinder(plan).run(); }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

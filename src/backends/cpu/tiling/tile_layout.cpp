@@ -1,178 +1,198 @@
-// Lays out a tiled region: which values live only in a tile, and where in a shard's memory.
+// Lays out a group of tiled steps: which values live only in a tile, and where in a shard's memory.
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
-#include "backends/cpu/tiling/convolution_chain.hpp"
-#include "backends/cpu/tiling/tiled_region.hpp"
+#include "backends/cpu/kernels/gemm/row_sweeps.hpp"
+#include "backends/cpu/tiling/tile_group.hpp"
+#include "graph/run/frame.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
+
+/// In a shard's first tile, the term is the total.
+void add_term(const KernelCall& call) {
+  const OutputView& total = call.output();
+  if (call.input().pointer != total.pointer)
+    kernels::add_row(call.input().data<float>(), total.data<float>(), total.size());
+}
 
 class TileLayout {
  public:
   TileLayout(Plan& plan, const Tiling& tiling, FunctionRef<bool(std::size_t)> outlives)
-      : plan_(plan), outlives_(outlives) {
-    region_.tiling = tiling;
-    for (int shard = 0; shard < tiling.shards; ++shard) {
-      tiling.for_tiles(shard, [&](IndexRange rows) { tile_rows_.insert(rows.size()); });
-    }
+      : plan_(plan), outlives_(outlives), group_(std::make_shared<TileGroup>(TileGroup{tiling})) {
+    for (int shard = 0; shard < tiling.shards; ++shard)
+      tiling.for_tiles(shard, [&](IndexRange rows) { group_->plans[rows.size()]; });
   }
 
   void add(const SplitStep& member) {
-    TiledRegion::Member& added = region_.members.emplace_back(
-        TiledRegion::Member{.op = member.step.op, .node = member.step.node, .prepares = member.step.prepares});
-    Plan::Step step{.op = member.step.op, .tuned = true};
-    for (std::size_t i = 0; i < member.step.inputs.size(); ++i) {
-      const Plan::Place& place = member.step.inputs[i];
-      if (!homes_.contains(place.buffer)) add_outer(place.buffer, Base::input, outer_.inputs);
-      add_operand(place, member.axis_of_input(i), added.inputs, step.inputs);
-      tile_.buffers[step.inputs.back().buffer].last_read_at = tile_.steps.size();
+    const Plan::Step& whole = member.step;
+    Plan::Step step{.op = whole.op, .parts = whole.parts};
+    for (std::size_t i = 0; i < whole.inputs.size(); ++i) {
+      if (!homes_.contains(whole.inputs[i].buffer)) add_outer(whole.inputs[i].buffer, false);
+      step.inputs.push_back(place_in_tile(whole.inputs[i], member.axis_of_input(i)));
+      largest().buffers[step.inputs.back().buffer].last_read_at = largest().steps.size();
     }
-    for (std::size_t i = 0; i < member.step.outputs.size(); ++i) add_output(member, i, added, step);
+    Member& added = members_.emplace_back(Member{&whole, largest().steps.size()});
+    std::vector<Plan::Step> additions;
+    for (std::size_t i = 0; i < whole.outputs.size(); ++i)
+      step.outputs.push_back(add_output(whole.outputs[i], member.axis_of_output(i), added, additions));
 
-    std::int64_t scratch = 0;
-    for (const std::int64_t rows : tile_rows_) {
+    const std::size_t scratch = add_buffer({.spec = {DType::uint8, {0}}});
+    for (auto& [rows, tile] : group_->plans) {
+      Plan::Step& own = tile.steps.emplace_back(step);
       SpecList specs;
-      for (const Operand& input : added.inputs) specs.push_back(spec_for(input, rows));
-      scratch = std::max(scratch, step.op->scratch_bytes(specs, region_.tiling.member_workers));
+      for (std::size_t i = 0; i < own.inputs.size(); ++i)
+        specs.push_back(cut(own.inputs[i], member.axis_of_input(i), rows));
+      for (std::size_t i = 0; i < own.outputs.size(); ++i) cut(own.outputs[i], member.axis_of_output(i), rows);
+      own.kernel = plan_.backend->kernel_for(*own.op, specs, tile.workers);
+      std::int64_t& most_scratch = largest().buffers[scratch].spec.shape[0];
+      most_scratch = std::max(most_scratch, own.kernel.scratch_bytes);
+      if (most_scratch > 0) own.scratch = scratch;
+      // One layout serves all sizes of tile, so an output may take only the memory that each of their kernels allows.
+      if (rows != group_->plans.begin()->first) own.kernel.overwrites &= added.overwrites;
+      added.overwrites = own.kernel.overwrites;
+      tile.steps.insert(tile.steps.end(), additions.begin(), additions.end());
     }
-    if (scratch > 0) step.scratch = add_tile_buffer({DType::uint8, {scratch}});
-    tile_.steps.push_back(std::move(step));
   }
 
   [[nodiscard]] Plan::Step finish() && {
-    plan_memory(tile_);
-    region_.shard_bytes = tile_.arena_bytes;
-    std::size_t most_outputs = 0;
-    for (std::size_t index = 0; index < tile_.steps.size(); ++index) {
-      place_in_shard(region_.members[index], tile_.steps[index]);
-      region_.most_inputs = std::max(region_.most_inputs, tile_.steps[index].inputs.size());
-      most_outputs = std::max(most_outputs, tile_.steps[index].outputs.size());
+    Plan& layout = largest();
+    plan_memory(layout);
+    group_->shard_bytes = layout.arena_bytes;
+    for (const Member& member : members_) add_parts(member);
+    assign_slots();
+    for (auto& [rows, tile] : group_->plans) {
+      std::vector<Plan::Step> steps = tile.steps;
+      tile = layout;
+      tile.steps = std::move(steps);
     }
-    list_inner_stages();
-    region_.views_offset = reserve(
-        static_cast<std::int64_t>(region_.most_inputs * sizeof(TensorView) + most_outputs * sizeof(OutputView)));
-    for (const Plan::Place& output : outer_.outputs) region_.outputs.push_back(output.view.spec);
-    plan_.buffers.push_back({.spec = {DType::uint8, {region_.tiling.shards * region_.shard_bytes}}});
-    outer_.scratch = plan_.buffers.size() - 1;
-    outer_.tuned = true;
-    outer_.op = OpAdapter<TiledRegion>(std::move(region_)).clone();
+    group_->tables_offset = reserve(Frame::table_bytes(layout, Frame::Views::for_each_step));
+    const auto run = [group = group_.get()](const KernelCall& call, StepContext& context) {
+      group->run(call, context.part_times);
+    };
+    outer_.kernel = {.name = "tiles", .scratch_bytes = group_->tiling.shards * group_->shard_bytes, .run = run};
+    outer_.state = group_;
+    outer_.scratch = plan_.buffers.size();
+    plan_.buffers.push_back({.spec = {DType::uint8, {outer_.kernel.scratch_bytes}}});
     return std::move(outer_);
   }
 
  private:
-  using Operand = TiledRegion::Operand;
-  using Base = Operand::Base;
-
-  /// Where a buffer of the plan is, for the region.
+  /// Where a buffer of the plan is: in a buffer of the tile, or else among the inputs or outputs of the group.
   struct Home {
-    Base base;
-    std::size_t index;
-    std::size_t tile_buffer;
+    std::size_t tile_buffer = no_index;
+    bool is_output = false;
+    std::size_t index = 0;
+  };
+  struct Member {
+    const Plan::Step* whole;
+    std::size_t step;  ///< In a tile's plan.
+    std::int64_t output_bytes = 0;
+    std::size_t sums = 0;
+    std::int64_t total_bytes = 0;  ///< Of its sums, in one shard's memory.
+    std::uint64_t overwrites = 0;
   };
 
-  static TensorSpec spec_for(const Operand& operand, std::int64_t rows) {
-    TensorSpec spec = operand.view.spec;
-    if (operand.axis != BatchSplit::whole) spec.shape[operand.axis] *= rows;
-    return spec;
+  [[nodiscard]] Plan& largest() const { return group_->plans.rbegin()->second; }
+
+  const TensorSpec& cut(Plan::Place& place, int axis, std::int64_t rows) const {
+    if (axis != BatchSplit::whole) place.view.spec.shape[axis] = place.view.shape()[axis] / group_->tiling.batch * rows;
+    return place.view.spec;
   }
 
-  std::size_t add_tile_buffer(const TensorSpec& spec) {
-    tile_.buffers.push_back({.spec = spec});
-    return tile_.buffers.size() - 1;
+  std::size_t add_buffer(const Plan::Buffer& buffer) {
+    largest().buffers.push_back(buffer);
+    return largest().buffers.size() - 1;
   }
 
-  void add_outer(std::size_t buffer, Base base, std::vector<Plan::Place>& places) {
+  void add_outer(std::size_t buffer, bool is_output) {
+    std::vector<Plan::Place>& places = is_output ? outer_.outputs : outer_.inputs;
     const TensorSpec& spec = plan_.buffers[buffer].spec;
-    homes_.emplace(buffer, Home{base, places.size(), tile_.buffers.size()});
-    tile_.buffers.push_back({.kind = Plan::Buffer::Kind::input});
+    homes_.emplace(buffer, Home{no_index, is_output, places.size()});
     places.push_back({buffer, 0, {spec, contiguous_strides(spec.shape), nullptr}});
   }
 
-  void add_operand(const Plan::Place& place, int axis, std::vector<Operand>& operands,
-                   std::vector<Plan::Place>& places) {
+  /// Each use of a buffer outside gets a slot of its own, since two steps may cut it differently. Until `assign_slots`,
+  /// the `slot` of an operand or a sum holds its buffer.
+  Plan::Place place_in_tile(Plan::Place place, int axis) {
     const Home& home = homes_.at(place.buffer);
-    Operand operand{home.base, home.index, place.byte_offset, 0, axis, place.view};
-    if (axis != BatchSplit::whole) {
-      const std::int64_t entries = operand.view.spec.shape[axis] /= region_.tiling.batch;
-      if (home.base != Base::tile)
-        operand.row_stride = entries * place.view.strides[axis] * size_of(place.view.dtype());
-    }
-    operands.push_back(operand);
-    places.push_back(
-        {home.tile_buffer, place.byte_offset, {spec_for(operand, *tile_rows_.rbegin()), place.view.strides, nullptr}});
+    place.buffer = home.tile_buffer;
+    if (place.buffer != no_index) return place;
+    place.buffer = add_buffer({.kind = Plan::Buffer::Kind::input});
+    const TensorView& view = place.view;
+    const std::int64_t row =
+        axis == BatchSplit::whole ? 0 : view.shape()[axis] / group_->tiling.batch * view.strides[axis];
+    group_->operands.push_back({place.buffer, home.is_output, home.index, row * size_of(view.dtype())});
+    return place;
   }
 
-  void add_output(const SplitStep& member, std::size_t index, TiledRegion::Member& added, Plan::Step& step) {
-    const Plan::Place& place = member.step.outputs[index];
-    const int axis = member.axis_of_output(index);
-    TensorSpec spec = place.view.spec;
-    if (axis == BatchSplit::whole || outlives_(place.buffer)) {
-      added.output_bytes += spec.bytes();
-      add_outer(place.buffer, Base::output, outer_.outputs);
-    } else {
-      spec.shape[0] = spec.shape[0] / region_.tiling.batch * *tile_rows_.rbegin();
-      homes_.emplace(place.buffer, Home{Base::tile, 0, add_tile_buffer(spec)});
+  Plan::Place add_output(const Plan::Place& place, int axis, Member& member, std::vector<Plan::Step>& additions) {
+    if (axis != BatchSplit::whole && !outlives_(place.buffer)) {
+      Plan::Place part = place;
+      homes_.emplace(place.buffer, Home{add_buffer({.spec = cut(part, 0, group_->plans.rbegin()->first)})});
+      return place_in_tile(place, axis);
     }
-    if (axis == BatchSplit::whole) {
-      // Nothing in the region reads a sum, so from here on the buffer can stand for its term.
-      added.sums.push_back({index, homes_.at(place.buffer).index});
-      homes_.at(place.buffer) = {Base::tile, 0, add_tile_buffer(spec)};
-    }
-    add_operand(place, axis, added.outputs, step.outputs);
+    member.output_bytes += place.view.spec.bytes();
+    add_outer(place.buffer, true);
+    if (axis != BatchSplit::whole) return place_in_tile(place, axis);
+
+    // Nothing in the group reads a sum.
+    const std::size_t added_at = member.step + ++member.sums;
+    const Plan::Place term{add_buffer({.spec = place.view.spec, .last_read_at = added_at}), 0, place.view};
+    const Plan::Place total{add_buffer({.kind = Plan::Buffer::Kind::input}), 0, place.view};
+    const auto run = [](const KernelCall& call) { add_term(call); };
+    additions.push_back({.kernel = {.name = "add_term", .run = run}, .inputs = {term}, .outputs = {total}});
+    const std::int64_t bytes = group_->tiling.shards > 1 ? place.view.spec.bytes() : 0;
+    group_->sums.push_back({outer_.outputs.size() - 1, term.buffer, total.buffer});
+    member.total_bytes += bytes;
+    return term;
   }
 
   std::int64_t reserve(std::int64_t bytes) {
-    constexpr auto alignment = static_cast<std::int64_t>(memory_alignment);
-    return std::exchange(region_.shard_bytes, region_.shard_bytes + (bytes + alignment - 1) / alignment * alignment);
+    return std::exchange(group_->shard_bytes, group_->shard_bytes + aligned(bytes));
   }
 
-  void place_in_shard(TiledRegion::Member& member, const Plan::Step& step) {
-    std::int64_t bytes = 0;
-    for (std::size_t i = 0; i < step.inputs.size(); ++i)
-      member.inputs[i].offset += tile_.buffers[step.inputs[i].buffer].arena_offset;
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-      const Plan::Buffer& buffer = tile_.buffers[step.outputs[i].buffer];
-      member.outputs[i].offset += buffer.arena_offset;
-      if (member.outputs[i].base == Base::tile && buffer.overwrites == no_index) bytes += buffer.spec.bytes();
+  void assign_slots() {
+    Plan& layout = largest();
+    layout.slots = 1;
+    const auto assign = [&](std::size_t& buffer) { buffer = layout.buffers[buffer].slot = layout.slots++; };
+    for (TileGroup::Operand& operand : group_->operands) assign(operand.slot);
+    for (TileGroup::Sum& sum : group_->sums) {
+      Plan::Buffer& term = layout.buffers[sum.term_slot];
+      sum.term_offset = std::exchange(term.arena_offset, 0);
+      sum.total_offset = reserve(group_->tiling.shards > 1 ? term.spec.bytes() : 0);
+      assign(sum.term_slot);
+      assign(sum.total_slot);
     }
-    if (step.scratch != no_index) {
-      member.scratch_offset = tile_.buffers[step.scratch].arena_offset;
-      bytes += tile_.buffers[step.scratch].spec.bytes();
-    }
-    for (TiledRegion::Sum& sum : member.sums) {
-      const std::int64_t total_bytes =
-          region_.tiling.shards > 1 ? step.outputs[sum.member_output].view.spec.bytes() : 0;
-      sum.total_offset = reserve(total_bytes);
-      bytes += total_bytes;
-    }
-    member.tile_bytes = bytes * region_.tiling.shards;
   }
 
-  /// Each convolution of a chain keeps its own time and memory in a profile.
-  void list_inner_stages() {
-    std::vector<TiledRegion::Member> members;
-    for (TiledRegion::Member& member : region_.members) {
-      const auto* const chain = member.op->as<ConvolutionChain>();
-      for (std::size_t i = 0; chain != nullptr && i + 1 < chain->stages.size(); ++i) {
-        const std::int64_t bytes =
-            chain->kernel.output_bytes(i) * region_.tiling.shards * region_.tiling.member_workers.count();
-        members.push_back(
-            {.op = chain->stages[i].op, .node = chain->stages[i].node, .is_inner_stage = true, .tile_bytes = bytes});
-        member.tile_bytes -= bytes;
-      }
-      members.push_back(std::move(member));
+  /// Each node keeps its own time and memory in a profile.
+  void add_parts(const Member& member) {
+    const Plan& layout = largest();
+    const Plan::Step& step = layout.steps[member.step];
+    std::int64_t bytes =
+        member.total_bytes + (step.scratch == no_index ? 0 : layout.buffers[step.scratch].spec.bytes());
+    for (const Plan::Place& output : step.outputs) {
+      const Plan::Buffer& buffer = layout.buffers[output.buffer];
+      if (buffer.kind == Plan::Buffer::Kind::arena && buffer.overwrites == no_index) bytes += buffer.spec.bytes();
     }
-    region_.members = std::move(members);
+    group_->first_parts.push_back(outer_.parts.size());
+    for (std::size_t i = 0; i + 1 < step.parts.size(); ++i) {
+      const std::int64_t own = step.parts[i].scratch_bytes / plan_.workers.count();
+      outer_.parts.push_back({.node = step.parts[i].node, .scratch_bytes = own * group_->tiling.shards});
+      bytes -= own;
+    }
+    // The steps that add its terms, which follow it, count as its own.
+    group_->first_parts.resize(member.step + 1 + member.sums, outer_.parts.size());
+    outer_.parts.push_back(
+        {member.whole->node, member.whole->prepares, bytes * group_->tiling.shards, member.output_bytes});
   }
 
   Plan& plan_;
   FunctionRef<bool(std::size_t)> outlives_;
-  std::set<std::int64_t> tile_rows_;  ///< The sizes that tiles have.
-  TiledRegion region_;
+  std::shared_ptr<TileGroup> group_;
+  std::vector<Member> members_;
   Plan::Step outer_;
-  Plan tile_;  ///< For the largest tile. Only its memory plan is used.
   std::unordered_map<std::size_t, Home> homes_;
 };
 
@@ -185,4 +205,4 @@ Plan::Step make_tiled_step(Plan& plan, const std::vector<SplitStep>& steps, cons
   return std::move(layout).finish();
 }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

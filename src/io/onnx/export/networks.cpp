@@ -52,11 +52,11 @@ void write_convolution(Writer& w) {
 
 void write_transposed_convolution(Writer& w) {
   const Convolution& op = *w.node().op->as<Convolution>();
-  const kernels::ConvShape geometry = op.geometry(w.input(0).first, w.input(1).first);
+  const ConvShape geometry = op.geometry(w.input(0).first, w.input(1).first);
   Shape before;
   Shape after;
   Shape extra;
-  for (const kernels::ConvAxis& axis : std::span(geometry.axes).last(static_cast<std::size_t>(op.strides.rank()))) {
+  for (const ConvAxis& axis : std::span(geometry.axes).last(static_cast<std::size_t>(op.strides.rank()))) {
     const std::int64_t surplus = axis.reach(axis.output) - axis.pad_before - axis.input;
     before.push_back(axis.pad_before);
     after.push_back(std::max<std::int64_t>(surplus, 0));

@@ -11,14 +11,11 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-using kernels::Cell;
-using kernels::Squash;
-
 /// What only this file traces. Inputs: x [steps, batch, features], W, R, B, then the lengths and the initial states if
 /// there are any. Outputs: Y and the states. All have ONNX's layouts.
 struct OnnxRecurrence {
   static constexpr std::string_view name = "OnnxRecurrence";
-  kernels::CellForm form{};
+  CellForm form{};
   bool has_lengths = false;
 
   [[nodiscard]] SpecList infer(SpecSpan inputs) const {

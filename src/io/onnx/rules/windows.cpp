@@ -93,8 +93,7 @@ struct SlidingWindow {
     SlidingWindow window = *this;
     for (int axis = 0; axis < axes; ++axis) {
       const std::int64_t travel = (outputs[axis] - 1) * strides[axis];
-      const IndexRange taps =
-          kernels::steps_inside(travel - before[axis], dilations[axis], sizes[axis], inputs[axis] + travel);
+      const IndexRange taps = steps_inside(travel - before[axis], dilations[axis], sizes[axis], inputs[axis] + travel);
       if (taps.size() == 0) continue;
       window.sizes[axis] = taps.size();
       window.before[axis] -= taps.begin * dilations[axis];
@@ -111,7 +110,7 @@ struct SlidingWindow {
       const std::int64_t limit = inputs[axis] + (with_pads ? before[axis] + after[axis] : 0);
       std::vector<std::int64_t> along(static_cast<std::size_t>(outputs[axis]));
       for (std::int64_t start = first; std::int64_t& count : along) {
-        count = kernels::steps_inside(start, dilations[axis], sizes[axis], limit).size();
+        count = steps_inside(start, dilations[axis], sizes[axis], limit).size();
         start += strides[axis];
       }
       all = all * cast(tensor(along, Shape::filled(all.rank() + 1, 1).with(0, outputs[axis])), DType::float64);

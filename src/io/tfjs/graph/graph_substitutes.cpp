@@ -25,9 +25,9 @@ Tensor along_axis(const Tensor& values, int axis, int rank) {
 
 /// A plain convolution, with the filter turned round, over an input that has zeros between its entries.
 Tensor transposed_as_plain(const Convolution& op, Tensor x, Tensor filter) {
-  const kernels::ConvShape geometry = op.geometry(x.shape(), filter.shape());
+  const ConvShape geometry = op.geometry(x.shape(), filter.shape());
   for (int axis = 1; axis <= 3; ++axis) {
-    const kernels::ConvAxis& along = geometry.axes.at(static_cast<std::size_t>(axis - 1));
+    const ConvAxis& along = geometry.axes.at(static_cast<std::size_t>(axis - 1));
     std::vector<PadWidth> gaps(6);
     gaps[static_cast<std::size_t>(axis) + 1].after = along.stride - 1;
     if (along.stride > 1) x = flatten(pad(expand_dims(x, axis + 1), gaps), axis, axis + 1);

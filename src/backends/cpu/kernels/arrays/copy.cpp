@@ -1,9 +1,9 @@
-#include "backends/cpu/kernels/arrays/copy.hpp"
-
+// `copy_strided`. A transposition of 4-byte elements goes through register tiles.
 #include <algorithm>
 #include <cstring>
 
 #include "backends/cpu/kernels/simd/targets.hpp"
+#include "core/backend.hpp"
 #include "core/strided.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -167,10 +167,17 @@ void copy_transposing(CopyWalk walk, int axis, const float* from, float* to, Wor
 
 }  // namespace
 
-void copy_strided(std::int64_t element_bytes, const Shape& shape, const void* source, const Strides& source_strides,
-                  void* destination, const Strides& destination_strides, Workers workers) {
+}  // namespace tinyml::kernels
+
+namespace tinyml::detail {
+
+void copy_strided(const TensorView& view, void* destination, const Strides& destination_strides, Workers workers) {
+  using namespace kernels;
+  const Shape& shape = view.shape();
+  const void* const source = view.pointer;
+  const std::int64_t element_bytes = size_of(view.dtype());
   if (shape.elements() == 0) return;
-  const CopyWalk walk(shape, {source_strides, destination_strides});
+  const CopyWalk walk(shape, {view.strides, destination_strides});
   if (element_bytes == 1) return copy_rows<std::uint8_t>(walk, source, destination, workers);
   if (element_bytes == 8) return copy_rows<std::uint64_t>(walk, source, destination, workers);
   if (walk.row_stride(1) == 1 && walk.row_stride(0) != 0 && walk.row_stride(0) != 1 && walk.row_length() >= 3) {
@@ -182,5 +189,5 @@ void copy_strided(std::int64_t element_bytes, const Shape& shape, const void* so
   copy_rows<std::uint32_t>(walk, source, destination, workers);
 }
 
-}  // namespace tinyml::kernels
+}  // namespace tinyml::detail
 #endif

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <span>
 
-#include "backends/cpu/kernels/elementwise/elementwise_function.hpp"
+#include "ops/elementwise/elementwise_function.hpp"
 #include "tinyml/core/tensor_view.hpp"
 #include "tinyml/core/workers.hpp"
 
 namespace tinyml::kernels {
+
+using detail::ElementFunction, detail::element_function_count;
 
 /// A program's values live in numbered slots. Its inputs are the first ones.
 inline constexpr int max_program_slots = 32;
@@ -30,6 +32,13 @@ void run_program(std::span<const Instruction> program, std::span<const TensorVie
 /// One function on any dtypes, in double if an input is floating, and otherwise in int64.
 void run_scalar(ElementFunction function, std::span<const TensorView> inputs, const OutputView& output,
                 Workers workers);
+
+/// The others are rare in networks, and run one element at a time.
+[[nodiscard]] constexpr bool has_vector_form(ElementFunction function) {
+  using enum ElementFunction;
+  const bool trigonometric = function >= sin && function <= arctanh && function != tanh;
+  return !trigonometric && function != floor_divide && function != mod && function != power && function != arctan2;
+}
 
 /// About how long `run_program` takes for one element.
 [[nodiscard]] constexpr double nanoseconds_per_element(ElementFunction function) {

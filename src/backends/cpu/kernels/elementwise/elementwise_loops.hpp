@@ -10,9 +10,9 @@
 #include <cstdint>
 #include <utility>
 
-#include "backends/cpu/kernels/elementwise/elementwise_function.hpp"
-#include "backends/cpu/kernels/elementwise/scalar_math.hpp"
 #include "backends/cpu/kernels/simd/vector_math.hpp"
+#include "ops/elementwise/elementwise_function.hpp"
+#include "ops/elementwise/scalar_math.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::simd {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "backends/cpu/kernels/elementwise/elementwise.hpp"
-#include "backends/cpu/kernels/elementwise/scalar_math.hpp"
 #include "core/strided.hpp"
+#include "ops/elementwise/scalar_math.hpp"
 
 namespace tinyml::kernels {
 namespace {

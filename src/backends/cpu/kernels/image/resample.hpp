@@ -2,15 +2,12 @@
 #pragma once
 #include <cstdint>
 
+#include "ops/image/resize_filters.hpp"
 #include "tinyml/core/workers.hpp"
 
 namespace tinyml::kernels {
 
-/// One term of a weighted sum.
-struct ResampleTap {
-  std::int64_t index = 0;
-  double weight = 0;
-};
+using detail::ResampleTap;
 
 /// [outer, inputs, inner] -> [outer, outputs, inner]. Output `i` sums the taps [starts[i], starts[i + 1]).
 struct ResampleProblem {

@@ -14,23 +14,23 @@ class PrefetchQueue {
   /// `rows` runs of `width` floats, `stride` floats apart. Null is ignored, as is what the queue has no room for.
   /// Returns how many lines that is.
   std::int64_t add(const float* data, std::int64_t rows, std::int64_t width, std::int64_t stride) {
-    if (data == nullptr || rows == 0 || count_ == regions_.size()) return 0;
-    regions_[count_++] = {data, rows, width, stride, 0};
+    if (data == nullptr || rows == 0 || count_ == stretches_.size()) return 0;
+    stretches_[count_++] = {data, rows, width, stride, 0};
     return rows * ((width + line_floats - 1) / line_floats);
   }
 
   void fetch(std::int64_t lines) {
     while (current_ < count_ && lines > 0) {
-      Region& region = regions_[current_];
-      std::int64_t done = region.done;
-      for (; done < region.width && lines > 0; done += line_floats, --lines)
-        __builtin_prefetch(region.row + done, 0, 2);
-      region.done = done < region.width ? done : 0;
-      if (done < region.width) return;
-      if (--region.rows == 0) {
+      Stretch& stretch = stretches_[current_];
+      std::int64_t done = stretch.done;
+      for (; done < stretch.width && lines > 0; done += line_floats, --lines)
+        __builtin_prefetch(stretch.row + done, 0, 2);
+      stretch.done = done < stretch.width ? done : 0;
+      if (done < stretch.width) return;
+      if (--stretch.rows == 0) {
         ++current_;
       } else {
-        region.row += region.stride;
+        stretch.row += stretch.stride;
       }
     }
   }
@@ -38,7 +38,7 @@ class PrefetchQueue {
  private:
   static constexpr std::int64_t line_floats = 16;
 
-  struct Region {
+  struct Stretch {
     const float* row;
     std::int64_t rows;
     std::int64_t width;
@@ -46,7 +46,7 @@ class PrefetchQueue {
     std::int64_t done;
   };
 
-  std::array<Region, 12> regions_;
+  std::array<Stretch, 12> stretches_;
   std::size_t count_ = 0;
   std::size_t current_ = 0;
 };

@@ -2,9 +2,9 @@
 #pragma once
 #include <cstdint>
 
-#include "backends/cpu/kernels/elementwise/elementwise_function.hpp"
+#include "ops/elementwise/elementwise_function.hpp"
 
-namespace tinyml::kernels {
+namespace tinyml::detail {
 
 /// Arguments past the function's arity are ignored. Truth is 1 or 0, and `cast` returns its argument.
 [[nodiscard]] double evaluate(ElementFunction function, double a, double b, double c);
@@ -12,4 +12,4 @@ namespace tinyml::kernels {
 /// The same for the functions that take integers. Overflow wraps around.
 [[nodiscard]] std::int64_t evaluate(ElementFunction function, std::int64_t a, std::int64_t b, std::int64_t c);
 
-}  // namespace tinyml::kernels
+}  // namespace tinyml::detail

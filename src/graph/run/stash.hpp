@@ -8,27 +8,27 @@
 
 namespace tinyml::detail {
 
-/// Owns the histories that this thread finishes while it lives.
-class HistoryScope {
+/// Owns the stashes that this thread finishes while it lives.
+class StashScope {
  public:
-  HistoryScope() : outer_(std::exchange(innermost, this)) {}
-  HistoryScope(const HistoryScope&) = delete;
-  HistoryScope& operator=(const HistoryScope&) = delete;
-  ~HistoryScope() { innermost = outer_; }
+  StashScope() : outer_(std::exchange(innermost, this)) {}
+  StashScope(const StashScope&) = delete;
+  StashScope& operator=(const StashScope&) = delete;
+  ~StashScope() { innermost = outer_; }
 
   /// Gives `entries` to the innermost scope, and returns the value that stands for them in a graph.
   [[nodiscard]] static std::int64_t keep(Block entries) {
     innermost->blocks_.push_back(std::move(entries));
     return reinterpret_cast<std::intptr_t>(innermost->blocks_.back().data());
   }
-  [[nodiscard]] static const std::byte* entries_of(std::int64_t history) {
-    return reinterpret_cast<const std::byte*>(history);  // NOLINT(performance-no-int-to-ptr)
+  [[nodiscard]] static const std::byte* entries_of(std::int64_t stash) {
+    return reinterpret_cast<const std::byte*>(stash);  // NOLINT(performance-no-int-to-ptr)
   }
 
  private:
-  static inline constinit thread_local HistoryScope* innermost = nullptr;
+  static inline constinit thread_local StashScope* innermost = nullptr;
 
-  HistoryScope* outer_;
+  StashScope* outer_;
   PooledVector<Block> blocks_;
 };
 

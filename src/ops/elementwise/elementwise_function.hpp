@@ -1,8 +1,8 @@
-// The primitive elementwise functions, which the op and its kernel share.
+// The primitive elementwise functions, as the op and the back ends name them.
 #pragma once
 #include <cstdint>
 
-namespace tinyml::kernels {
+namespace tinyml::detail {
 
 /// Grouped by the number of arguments, which `arity` relies on.
 enum class ElementFunction : std::uint8_t {
@@ -86,11 +86,4 @@ inline constexpr int element_function_count = static_cast<int>(ElementFunction::
   return function >= ElementFunction::add ? 2 : 1;
 }
 
-/// The others are rare in networks, and run one element at a time.
-[[nodiscard]] constexpr bool has_vector_form(ElementFunction function) {
-  using enum ElementFunction;
-  const bool trigonometric = function >= sin && function <= arctanh && function != tanh;
-  return !trigonometric && function != floor_divide && function != mod && function != power && function != arctan2;
-}
-
-}  // namespace tinyml::kernels
+}  // namespace tinyml::detail

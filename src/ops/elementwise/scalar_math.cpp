@@ -1,12 +1,12 @@
 // The definitions of the elementwise primitives, one element at a time.
-#include "backends/cpu/kernels/elementwise/scalar_math.hpp"
+#include "ops/elementwise/scalar_math.hpp"
 
 #include <cassert>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
-namespace tinyml::kernels {
+namespace tinyml::detail {
 namespace {
 
 double inverse_erf(double x) {
@@ -176,4 +176,4 @@ std::int64_t evaluate(ElementFunction function, std::int64_t a, std::int64_t b, 
   }
 }
 
-}  // namespace tinyml::kernels
+}  // namespace tinyml::detail

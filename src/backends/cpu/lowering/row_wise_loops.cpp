@@ -2,11 +2,13 @@
 // steps without meeting.
 #include <algorithm>
 
+#include "backends/cpu/lowering/lowering.hpp"
 #include "graph/axes/batch_splits.hpp"
 #include "graph/passes/loop_passes.hpp"
+#include "graph/plan/plan.hpp"
 #include "ops/recognize.hpp"
 
-namespace tinyml::detail {
+namespace tinyml::detail::cpu {
 namespace {
 
 /// Goes backwards from the outputs, which a thread needs only rows of, to what it needs of each value.
@@ -46,7 +48,9 @@ class RowAnalysis {
       possible_ = !rows || node.kind == GraphNode::Kind::input;
       return;
     }
-    possible_ = !node.op->traits().stateful && !node.op->traits().checks_values;
+    // A reference needs the caller's floating-point mode, so it stays on the caller's thread.
+    possible_ =
+        !node.op->traits().stateful && !node.op->traits().checks_values && kernel_of(cpu_backend(), body_, node).tuned;
     for (const ValueId value : node.outputs) require(value, rows);
     const std::vector<int> axes = rows ? cut_axes(node) : std::vector<int>();
     possible_ = possible_ && (!rows || !axes.empty());
@@ -56,7 +60,6 @@ class RowAnalysis {
   /// As `BatchSplit::input_axes`, for a split by first axes alone; empty if the op has none.
   [[nodiscard]] std::vector<int> cut_axes(const GraphNode& node) const {
     const SpecList inputs = body_.specs_of(node.inputs);
-    if (!node.op->has_kernel(inputs)) return {};
     // A plan asks a view for its layout, which is of all rows if the op holds their number. Reshapes are made anew.
     const bool is_view = node.inputs.size() == 1 && view_of_row_major(*node.op, inputs.front()).has_value();
     for (const AxisRule& rule : node.op->axis_rules(inputs)) {
@@ -96,4 +99,4 @@ void find_row_wise_loops(Graph& graph) {
   });
 }
 
-}  // namespace tinyml::detail
+}  // namespace tinyml::detail::cpu

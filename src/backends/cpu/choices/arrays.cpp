@@ -1,0 +1,95 @@
+// The kernels that pick, blend or pool the elements of tables and images.
+#include "backends/cpu/choices/kernel_table.hpp"
+#include "backends/cpu/kernels/arrays/gather.hpp"
+#include "backends/cpu/kernels/image/pool.hpp"
+#include "backends/cpu/kernels/image/resample.hpp"
+#include "backends/cpu/kernels/image/warp.hpp"
+#include "ops/image/resize_op.hpp"
+#include "ops/nn/pooling_ops.hpp"
+#include "ops/shape/gather_ops.hpp"
+
+namespace tinyml::detail::cpu {
+namespace {
+
+kernels::IndexedRows indexed_rows(std::string_view who, const Shape& table, int axis, const KernelCall& call,
+                                  bool are_ids) {
+  return {table.slice(0, axis).elements(), table[axis], table.slice(axis + 1).elements(), call.input(1).size(),
+          resolve_indices(who, call.input(1), table[axis], call.scratch, are_ids)};
+}
+
+Kernel choose_gather(const GatherOp& op, SpecSpan inputs, Workers /*workers*/) {
+  const auto run = [op](const KernelCall& call) {
+    const TensorView& x = call.input(0);
+    kernels::gather_rows(indexed_rows(op.who(), x.shape(), op.axis, call, op.is_embedding), size_of(x.dtype()),
+                         x.pointer, call.output().pointer, call.workers);
+  };
+  return {.name = "gather_rows", .scratch_bytes = index_scratch_bytes(inputs[1]), .run = run};
+}
+
+Kernel choose_scatter_add(const ScatterAddOp& op, SpecSpan inputs, Workers /*workers*/) {
+  const auto run = [&op](const KernelCall& call) {
+    kernels::scatter_add_rows(indexed_rows("scatter_add", call.output().shape(), op.axis, call, false),
+                              op.zeros_shape ? nullptr : input_floats(call, 2), input_floats(call), output_floats(call),
+                              call.workers);
+  };
+  return {
+      .name = "scatter_add_rows", .scratch_bytes = index_scratch_bytes(inputs[1]), .overwrites = 1U << 2U, .run = run};
+}
+
+template <typename Pool>
+Kernel choose_pool(const Pool& op, SpecSpan inputs, Workers /*workers*/) {
+  const auto run = [geometry = pool_geometry(Pool::name, op.window, inputs[0].shape)](const KernelCall& call) {
+    kernels::pool({geometry, std::is_same_v<Pool, AvgPool>, false, input_floats(call), nullptr, output_floats(call)},
+                  call.workers);
+  };
+  return {.name = "pool", .run = run};
+}
+
+Kernel choose_max_pool_gradient(const MaxPoolGrad& op, SpecSpan inputs, Workers /*workers*/) {
+  const PoolGeometry geometry = pool_geometry(MaxPoolGrad::name, op.window, inputs[0].shape);
+  const auto run = [geometry, positive_only = op.relu_input](const KernelCall& call) {
+    kernels::pool({geometry, false, positive_only, input_floats(call, 0), input_floats(call, 1), output_floats(call)},
+                  call.workers);
+  };
+  return {.name = "pool", .overwrites = geometry.halves() ? 1U : 0U, .run = run};
+}
+
+Kernel choose_average_pool_gradient(const AvgPoolGrad& op, SpecSpan /*inputs*/, Workers /*workers*/) {
+  // The op holds the size of the whole batch, of which a call may have only a part.
+  const auto run = [&op](const KernelCall& call) {
+    const PoolGeometry geometry = pool_geometry(AvgPoolGrad::name, op.window, call.output().shape());
+    kernels::pool({.geometry = geometry, .average = true, .dy = input_floats(call), .result = output_floats(call)},
+                  call.workers);
+  };
+  return {.name = "pool", .run = run};
+}
+
+Kernel choose_resize(const ResizeAxis& op, SpecSpan inputs, Workers /*workers*/) {
+  const Shape& shape = inputs[0].shape;
+  const kernels::ResampleProblem problem{.outer = shape.slice(0, op.axis).elements(),
+                                         .inputs = op.filter->inputs,
+                                         .outputs = op.filter->outputs(),
+                                         .inner = shape.slice(op.axis + 1).elements(),
+                                         .starts = op.filter->starts.data(),
+                                         .taps = op.filter->taps.data()};
+  return {.name = "resample", .run = [problem](const KernelCall& call) {
+            kernels::resample(problem, input_floats(call), output_floats(call), call.workers);
+          }};
+}
+
+Kernel choose_warp(const ProjectiveTransform& op, SpecSpan /*inputs*/, Workers /*workers*/) {
+  return {.name = "warp",
+          .run = [&op, warp = op.transposed ? kernels::warp_gradient : kernels::warp](const KernelCall& call) {
+            warp(op.problem(call), input_floats(call), output_floats(call), call.workers);
+          }};
+}
+
+}  // namespace
+
+void add_array_kernels(KernelTable& table) {
+  table.add<Takes::anything, choose_gather>();
+  table.add<Takes::float32, choose_scatter_add, choose_pool<MaxPool>, choose_pool<AvgPool>, choose_max_pool_gradient,
+            choose_average_pool_gradient, choose_resize, choose_warp>();
+}
+
+}  // namespace tinyml::detail::cpu
