@@ -29,15 +29,13 @@ class ReportFile {
     if (path_.empty()) return;
     std::error_code error;
     is_stream_ = std::filesystem::is_other(path_, error);
-    if (!is_stream_) const AtomicFile trial(path_);
+    if (!is_stream_) const detail::AtomicFile trial(path_);
   }
 
   /// A pipe or a terminal cannot be rewritten, so it gets only the last report.
   void update(std::span<const Result> results, bool last) const {
     if (path_.empty() || (is_stream_ && !last)) return;
-    AtomicFile file(path_);
-    file.write(format_(results));
-    file.commit();
+    detail::write_whole_file(path_, format_(results));
   }
 
  private:
@@ -115,7 +113,7 @@ std::vector<Result> Suite::run(const RunOptions& options) const {
   }
   const std::vector<std::string> selected = names(options.benchmarks);
   if (std::error_code error; !options.json.empty() && !options.html.empty() &&
-                             real_path(options.json) == real_path(options.html) &&
+                             detail::real_path(options.json) == detail::real_path(options.html) &&
                              !std::filesystem::is_other(options.json, error)) {
     throw ValueError("the HTML report would replace the JSON report '{}'; give it another name", options.json);
   }

@@ -48,9 +48,11 @@ Number parse_flag_number(std::string_view flag, std::string_view text, std::stri
 /// Also applies the flags that set the process's threads and kernels.
 Flags parse_flags(int argc, const char* const* argv) {
   Flags flags;
+  std::vector<std::string_view> given;
   for (int i = 1; i < argc; ++i) {
     const std::string_view argument = argv[i];
     const std::string_view flag = argument.substr(0, argument.find('='));
+    given.push_back(flag);
     const auto value = [&]() -> std::string_view {
       if (flag.size() < argument.size()) return argument.substr(flag.size() + 1);
       if (++i == argc) throw ValueError("{} needs a value", flag);
@@ -88,6 +90,11 @@ Flags parse_flags(int argc, const char* const* argv) {
       throw ValueError("unknown argument '{}'; --help lists the flags", argument);
     }
   }
+  for (const std::string_view flag : given) {
+    const bool is_for_both = flag == "--compare" || flag == "--threads" || flag == "--kernels" || flags.help;
+    if (!is_for_both && (flag == "--threshold") == flags.compared.empty())
+      throw ValueError("{} does not apply {} --compare", flag, flags.compared.empty() ? "without" : "with");
+  }
   return flags;
 }
 
@@ -103,7 +110,6 @@ int Suite::main(int argc, const char* const* argv) const {
       return 0;
     }
     if (!flags.compared.empty()) {
-      if (!flags.run.json.empty() || !flags.run.html.empty()) throw ValueError("--compare writes no --json or --html");
       status_on_error = 1;
       const Comparison comparison = compare(read_json(flags.compared[0]), read_json(flags.compared[1]), flags.compare);
       fmt::print("{}", to_string(comparison));

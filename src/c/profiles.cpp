@@ -25,7 +25,7 @@ Tensors borrowed_inputs(const TensorSpecs& specs, const tinyml_input* inputs) {
     const tinyml_input& input = (&c::required(inputs, "inputs"))[tensors.size()];
     if (input.bytes != static_cast<std::size_t>(spec.bytes()))
       throw ValueError("inputs[{}]: expected {} bytes, got {}", tensors.size(), spec.bytes(), input.bytes);
-    tensors.push_back(borrow({spec, contiguous_strides(spec.shape), input.data}));
+    tensors.push_back(borrow({spec, detail::contiguous_strides(spec.shape), input.data}));
   }
   return tensors;
 }

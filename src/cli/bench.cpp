@@ -4,11 +4,6 @@
 #include "command_files.hpp"
 #include "commands.hpp"
 #include "models.hpp"
-#include "suites/long_sequences.hpp"
-#include "suites/model_timing.hpp"
-#include "suites/peers.hpp"
-#include "suites/profiler.hpp"
-#include "suites/rnn.hpp"
 #include "suites/suites.hpp"
 #include "tinyml/bench.hpp"
 

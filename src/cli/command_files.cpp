@@ -33,7 +33,7 @@ bool has_ending(std::string path, std::string_view lower_case_ending) {
 }
 
 void CommandFiles::reads(const std::string& role, const std::string& path) {
-  if (!path.empty()) files_.push_back({.role = role, .path = real_path(path)});
+  if (!path.empty()) files_.push_back({.role = role, .path = detail::real_path(path)});
 }
 
 void CommandFiles::reads_model(const std::string& role, const std::string& path) {
@@ -41,7 +41,7 @@ void CommandFiles::reads_model(const std::string& role, const std::string& path)
   const std::vector<fs::path> files = files_of_model(path);
   // An unzipped .keras file has no member that a model could replace.
   const bool whole = files.front().filename() != "config.json" || !fs::is_directory(path);
-  files_.push_back({.role = role, .path = real_path(files.front()), .is_model = whole});
+  files_.push_back({.role = role, .path = detail::real_path(files.front()), .is_model = whole});
   for (const fs::path& part : std::span(files).subspan(1)) reads("a part of " + role, part);
 }
 
@@ -63,12 +63,12 @@ void CommandFiles::add_written(const File& file, const std::string& name) {
 }
 
 void CommandFiles::writes(const std::string& role, const std::string& path) {
-  if (!path.empty()) add_written({.role = role, .path = real_path(path), .is_written = true}, path);
+  if (!path.empty()) add_written({.role = role, .path = detail::real_path(path), .is_written = true}, path);
 }
 
 void CommandFiles::writes_model(const std::string& role, const std::string& path) {
   const std::vector<fs::path> files = files_of_model(fs::is_directory(path) ? path + "/model.json" : path);
-  add_written({.role = role, .path = real_path(files.front()), .is_model = true, .is_written = true}, path);
+  add_written({.role = role, .path = detail::real_path(files.front()), .is_model = true, .is_written = true}, path);
   for (const fs::path& part : std::span(files).subspan(1)) reads("a part of " + role, part);
 }
 

@@ -76,7 +76,7 @@ void require_fit_outputs(const FitArguments& arguments) {
   files.writes("--history", arguments.history);
   files.writes("--profile", arguments.profile);
   if (!arguments.backup.empty()) files.writes("--backup", arguments.backup + "/backup.h5");
-  if (!arguments.history.empty()) const AtomicFile trial(arguments.history);
+  if (!arguments.history.empty()) const detail::AtomicFile trial(arguments.history);
 }
 
 /// FNV-1a, which is the same in every build.
@@ -145,9 +145,7 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
         fmt::format("'{}' is empty: profiling starts at the third step, and there were fewer", arguments.profile));
   }
   if (!arguments.history.empty()) {
-    AtomicFile file(arguments.history);
-    file.write(history_json(history));
-    file.commit();
+    detail::write_whole_file(arguments.history, history_json(history));
   }
   backup.delete_checkpoint = true;
   if (!arguments.backup.empty()) callbacks::BackupAndRestore(backup).on_train_end({});

@@ -56,6 +56,12 @@ void add_weights_flag(CLI::App& command, std::string& weights) {
   command.add_option("--weights", weights, "A file of weights to load into the model, such as one from the zoo");
 }
 
+void add_open_size_flag(CLI::App& command, std::int64_t& size) {
+  command
+      .add_option("--open-size", size, "The size of input axes that the model leaves open (default: 64)")
+      ->check(positive_count());
+}
+
 void add_run_flags(CLI::App& command, RunArguments& run) {
   add_weights_flag(command, run.weights);
   command
@@ -160,9 +166,8 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
                      "Run those whose names contain a match of this regex");
   command.add_flag("--list", arguments.list, "Print their names instead of running them");
   command.add_option_function<double>("--min-time", set_min_time, "The least seconds to spend on each (default: 0.5)");
-  CLI::Option* json =
-      command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
-  CLI::Option* html = command.add_option("--html", arguments.options.html, "Write them as a page with charts");
+  command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
+  command.add_option("--html", arguments.options.html, "Write them as a page with charts");
   command.add_flag("--quick", arguments.options.quick, "Only check that they run, with little data and few iterations");
   command.add_flag("--profile", arguments.options.profile, "Profile one further call of each");
   command.add_flag("--fit-arrays", arguments.fit_arrays, "Also time fit on arrays, for --fit and for suite peers");
@@ -170,28 +175,27 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
       command
           .add_option("--compare", arguments.compared,
                       "Compare two JSON reports, old and new, and fail on a slow-down or a missing benchmark")
-          ->expected(2)
-          ->excludes(json, html);
+          ->expected(2);
   command.add_option("--threshold", arguments.compare.threshold, "The slow-down that --compare allows (default: 0.1)")
       ->check(CLI::NonNegativeNumber.description(""))
       ->needs(compared);
-  command.add_option("--data_root", arguments.data_root,
+  CLI::Option* data_root = command.add_option("--data_root", arguments.data_root,
                      "A folder for suite layers' TensorFlow.js models and benchmarks.json");
   for (const std::string package : {"converter", "core", "data", "layers"}) {
     const auto keep = [&arguments, package](const std::string& hash) {
       arguments.commit_hashes.set("tfjs-" + package, hash);
     };
     command.add_option_function<std::string>("--hash_" + package, keep,
-                                             "The commit of tfjs-" + package + ", to note in benchmarks.json");
+                                             "The commit of tfjs-" + package + ", to note in benchmarks.json")->needs(data_root);
   }
-  CLI::Option* model = command.add_option("--model", arguments.run.model, model_help);
+  CLI::Option* model = command.add_option("--model", arguments.run.model, model_help)->excludes(data_root);
   add_run_flags(command, arguments.run);
   command.add_flag("--fit", arguments.fit, "Time a training step instead of a prediction");
-  command
-      .add_option("--open-size", arguments.open_size, "The size of input axes that the model leaves open (default: 64)")
-      ->check(positive_count());
+  add_open_size_flag(command, arguments.open_size);
   for (const char* flag : {"--batch-size", "--eager", "--fit", "--open-size", "--weights"})
     command.get_option(flag)->needs(model);
+  for (const char* flag : {"--benchmarks", "--list", "--min-time", "--json", "--html", "--quick", "--profile", "--fit-arrays", "--data_root", "--model"})
+    compared->excludes(flag);
   command.callback([&] { bench_command(arguments); });
 }
 
@@ -206,9 +210,7 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
   command.add_flag("--unfused", arguments.unfused, "Give each op a kernel, and so a time, of its own");
   command.add_option("--steps", arguments.steps, "Runs to record, after two that warm up (default: 5)")
       ->check(positive_count());
-  command
-      .add_option("--open-size", arguments.open_size, "The size of input axes that the model leaves open (default: 64)")
-      ->check(positive_count());
+  add_open_size_flag(command, arguments.open_size);
   command.add_option("--save", arguments.save, "Write the profile to this file");
   CLI::Option* html = command.add_option("--html", arguments.html, "Write a report to this file");
   command.add_option("--baseline", arguments.baseline, "A saved profile for the report to compare with")->needs(html);
@@ -222,7 +224,12 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
                                          : command.add_option_function<std::string>("--" + name, set))
         ->group("Options of the views");
   }
-  command.callback([&] { profile_command(arguments); });
+  command.callback([&] {
+    for (const char* flag : {"--weights", "--batch-size", "--eager", "--fit", "--unfused", "--steps", "--open-size"}) {
+      if (command.count(flag) > 0) arguments.run_flag = flag;
+    }
+    profile_command(arguments);
+  });
 }
 
 /// In reverse, as CLI11 takes them. An option of the views may have one dash, as it has at the prompt.

@@ -9,6 +9,14 @@
 #include "tinyml/zoo.hpp"
 
 namespace tinyml::cli {
+namespace {
+
+/// A folder stands for the model.json in it.
+std::filesystem::path main_file_of(const std::filesystem::path& path) {
+  return !path.has_filename() || is_directory(path) ? path / "model.json" : path;
+}
+
+}  // namespace
 
 void print_warning(std::string_view message) { fmt::print(stderr, "tinyml: warning: {}\n", message); }
 
@@ -27,24 +35,22 @@ Model open_model(const std::string& name, bool compile, const std::string& weigh
 
 void require_model_output(const std::string& path) {
   try {
-    require_model_file_name(path);
+    detail::require_model_file_name(path);
   } catch (const ValueError& error) {
     throw UsageError(std::string(error.message()));
   }
-  const bool names_folder = path.ends_with('/') || std::filesystem::is_directory(path);
-  const std::filesystem::path main =
-      names_folder ? std::filesystem::path(path) / "model.json" : std::filesystem::path(path);
+  const std::filesystem::path main = main_file_of(path);
   if (!has_ending(main, ".json") || std::filesystem::exists(main)) {
     const bool has_shards = has_ending(main, ".json");
     for (const std::filesystem::path& file : has_shards ? files_of_model(main) : std::vector{main})
-      const AtomicFile trial(file);
+      const detail::AtomicFile trial(file);
     return;
   }
   // The folders of a TensorFlow.js model are made when it is written, so the nearest that exists is tried.
-  std::filesystem::path folder = real_path(main);
+  std::filesystem::path folder = detail::real_path(main);
   while (!std::filesystem::exists(folder)) folder = folder.parent_path();
   try {
-    const AtomicFile trial(folder / main.filename());
+    const detail::AtomicFile trial(folder / main.filename());
   } catch (const FileError& error) {
     throw FileError("cannot save to '{}': {}", path, error.message());
   }
@@ -95,6 +101,8 @@ void summary_command(const std::string& model) {
 }
 
 void convert_command(const ConvertArguments& arguments) {
+  if (arguments.graph && !has_ending(main_file_of(arguments.output), ".json"))
+    throw UsageError(fmt::format("--graph is for TensorFlow.js, but '{}' is no .json file or folder", arguments.output));
   CommandFiles files;
   files.reads_model("the model", arguments.model);
   if (has_ending(arguments.output, ".safetensors") || has_ending(arguments.output, ".weights.h5")) {

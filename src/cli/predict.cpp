@@ -14,7 +14,7 @@ namespace {
 
 /// Makes their folder, and throws unless they may be written.
 std::vector<std::string> output_paths(const PredictArguments& arguments, std::size_t count) {
-  make_folders(arguments.output);
+  detail::make_folders(arguments.output);
   CommandFiles files;
   files.reads_model(arguments.run);
   for (const std::string& input : arguments.inputs) files.reads("--input", input);
@@ -22,7 +22,7 @@ std::vector<std::string> output_paths(const PredictArguments& arguments, std::si
   for (std::size_t i = 0; i < count; ++i) {
     paths.push_back(std::filesystem::path(arguments.output) / fmt::format("output_{}.npy", i));
     files.writes("the output", paths.back());
-    if (!std::filesystem::is_other(paths.back())) const AtomicFile trial(paths.back());
+    if (!std::filesystem::is_other(paths.back())) const detail::AtomicFile trial(paths.back());
   }
   return paths;
 }

@@ -65,7 +65,7 @@ CommandFiles profile_files(const ProfileArguments& arguments, bool is_saved) {
   // A saved profile may be saved over itself, with annotations for example.
   if (!is_saved) {
     files.reads_model(arguments.run);
-  } else if (arguments.save.empty() || real_path(arguments.save) != real_path(arguments.run.model)) {
+  } else if (arguments.save.empty() || detail::real_path(arguments.save) != detail::real_path(arguments.run.model)) {
     files.reads("the profile", arguments.run.model);
   }
   files.reads("--baseline", arguments.baseline);
@@ -74,7 +74,7 @@ CommandFiles profile_files(const ProfileArguments& arguments, bool is_saved) {
   files.writes("--save", arguments.save);
   files.writes("--html", arguments.html);
   for (const std::string& path : {arguments.save, arguments.html}) {
-    if (!path.empty()) const AtomicFile trial(path);
+    if (!path.empty()) const detail::AtomicFile trial(path);
   }
   return files;
 }
@@ -99,10 +99,8 @@ void profile_command(const ProfileArguments& arguments) {
   const CommandFiles files = profile_files(arguments, is_saved);
   require_free_output(files, options.output);
   const Profiler baseline = arguments.baseline.empty() ? Profiler() : Profiler::from_file(arguments.baseline);
-  if (is_saved && (arguments.fit || arguments.unfused || arguments.run.eager || arguments.run.batch_size ||
-                   !arguments.run.weights.empty())) {
-    throw UsageError(fmt::format("'{}' is a saved profile, so the flags that run a model do not apply", file));
-  }
+  if (is_saved && !arguments.run_flag.empty())
+    throw UsageError(fmt::format("'{}' is a saved profile, so {} does not apply", file, arguments.run_flag));
   // It holds the variables' values.
   const Model model = is_saved ? Model() : open_model(file, arguments.fit, arguments.run.weights);
   Profiler profiler = is_saved ? Profiler::from_file(file) : profile_of_model(model, arguments);

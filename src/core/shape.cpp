@@ -51,7 +51,7 @@ void Shape::throw_too_many_axes() { throw ShapeError("a tensor can have at most 
 
 bool Axes::contains(int axis) const { return std::find(begin(), end(), axis) != end(); }
 
-Strides contiguous_strides(const Shape& shape) {
+Strides detail::contiguous_strides(const Shape& shape) {
   Strides strides = shape;
   std::int64_t step = 1;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
@@ -78,7 +78,7 @@ Shape broadcast_shapes(std::string_view who, const Shape& a, const Shape& b) {
   return result;
 }
 
-Strides broadcast_strides(const Shape& from, const Strides& strides, const Shape& to) {
+Strides detail::broadcast_strides(const Shape& from, const Strides& strides, const Shape& to) {
   Strides result = Shape::filled(to.rank(), 0);
   for (int axis = 0; axis < from.rank(); ++axis) {
     if (from[axis] != 1) result[axis + to.rank() - from.rank()] = strides[axis];
@@ -93,7 +93,7 @@ int normalize_axis(std::string_view who, std::int64_t axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-Axes normalize_axes(std::string_view who, const Axes& axes, int rank) {
+Axes detail::normalize_axes(std::string_view who, const Axes& axes, int rank) {
   Axes result;
   for (const std::int64_t axis : axes) {
     const int normalized = normalize_axis(who, axis, rank);

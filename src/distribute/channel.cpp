@@ -27,6 +27,7 @@ int Channel::start_sum(std::span<const TensorView> values, bool as_zeros, bool o
   distribute::Transfer& transfer = *slot.transfer;
   transfer.dtype = values.front().dtype();
   transfer.overlapped = overlapped;
+  transfer.ring = ring_;
   transfer.bytes = 0;
   for (const TensorView& value : values) transfer.bytes += static_cast<std::size_t>(value.spec.bytes());
   if (transfer.buffer.size() < transfer.bytes) transfer.buffer.resize(transfer.bytes);

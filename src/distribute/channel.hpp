@@ -12,7 +12,7 @@ namespace tinyml::detail {
 /// All but `abandon` throw DistributedError if the communicator fails.
 class Channel {
  public:
-  explicit Channel(std::shared_ptr<distribute::Communicator> communicator) : communicator_(std::move(communicator)) {}
+  explicit Channel(std::shared_ptr<distribute::Communicator> communicator, bool ring = false) : communicator_(std::move(communicator)), ring_(ring) {}
 
   [[nodiscard]] distribute::Communicator& communicator() const { return *communicator_; }
 
@@ -32,6 +32,7 @@ class Channel {
   };
 
   std::shared_ptr<distribute::Communicator> communicator_;
+  bool ring_;
   std::vector<Slot> slots_;
 };
 

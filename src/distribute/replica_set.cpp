@@ -32,7 +32,7 @@ ReplicaSet::ReplicaSet(StrategyOptions checked, int replicas)
 ReplicaSet::ReplicaSet(StrategyOptions checked, const std::shared_ptr<distribute::Communicator>& communicator)
     : ReplicaGroup(std::move(checked), communicator->rank(), communicator->size(), 1),
       threads_(1),
-      channels_{std::make_shared<Channel>(communicator)} {}
+      channels_{std::make_shared<Channel>(communicator, options.all_reduce_alg == "ring")} {}
 
 std::shared_ptr<ReplicatedFunction> ReplicaSet::replicate(GraphFunction::Body body, const FunctionOptions& compiling,
                                                           bool eagerly) {

@@ -109,7 +109,7 @@ std::vector<std::string_view> with_tensors_filled_in(const std::filesystem::path
 // The weights go from memory straight into the archive.
 void write_keras_archive(const std::filesystem::path& path, const Config& model, const keras::Hdf5Contents& weights) {
   keras::require_regular_target(path);
-  AtomicFile archive(path.string());
+  detail::AtomicFile archive(path.string());
   const Config metadata = Config::object({{"keras_version", keras::keras3_release}, {"date_saved", date_saved()}});
   std::array<detail::ZipEntry, 3> entries{{{.name = std::string(keras::metadata_entry), .text = to_string(metadata)},
                                            {.name = std::string(keras::config_entry), .text = to_string(model)},
@@ -117,7 +117,7 @@ void write_keras_archive(const std::filesystem::path& path, const Config& model,
   std::map<std::int64_t, Tensor> tensors;
   std::deque<std::string> between;
   {
-    const AtomicFile outline(path.string());  // Never committed, so it is only a temporary file beside the archive.
+    const detail::AtomicFile outline(path.string());  // Never committed, so it is only a temporary file beside the archive.
     keras::within(path.string(), [&] {
       weights.write(outline.temporary_path(), &tensors);
       entries.back().pieces = with_tensors_filled_in(outline.temporary_path(), tensors, between);
@@ -233,7 +233,7 @@ void require_savable(const Model& model, const std::filesystem::path& path, cons
   static_cast<void>(prepare_save(model, path, options));
 }
 
-void require_model_file_name(const std::filesystem::path& path) { (void)detail::format_for_model(path); }
+void detail::require_model_file_name(const std::filesystem::path& path) { (void)detail::format_for_model(path); }
 
 void save_weights(const Model& model, const std::filesystem::path& path) {
   const ModelFormat format = detail::format_for_weights(path);

@@ -29,7 +29,7 @@ void refuse_strided_dilation(const Layer& layer, const Sizes& strides, const Siz
 }  // namespace
 
 ConvLayer::ConvLayer(const Options& options, int rank)
-    : Configured(fmt::format("conv{}d", rank), options), axes_{rank, options.data_format} {
+    : Convolving(fmt::format("conv{}d", rank), options, rank) {
   require_option(options.filters > 0, "filters", "positive", options.filters);
   require_option(options.groups > 0 && options.filters % options.groups == 0, "groups", "a divisor of filters",
                  options.groups);
@@ -38,7 +38,7 @@ ConvLayer::ConvLayer(const Options& options, int rank)
 }
 
 ConvTransposeLayer::ConvTransposeLayer(const Options& options, int rank)
-    : Configured(fmt::format("conv{}d_transpose", rank), options), axes_{rank, options.data_format} {
+    : Convolving(fmt::format("conv{}d_transpose", rank), options, rank) {
   require_option(options.filters > 0, "filters", "positive", options.filters);
   complete_window(*this, options_, rank, false);
   refuse_strided_dilation(*this, options_.strides, options_.dilation_rate);
@@ -52,13 +52,13 @@ ConvTransposeLayer::ConvTransposeLayer(const Options& options, int rank)
 }
 
 DepthwiseConvLayer::DepthwiseConvLayer(const Options& options, int rank)
-    : Configured(fmt::format("depthwise_conv{}d", rank), options), axes_{rank, options.data_format} {
+    : Convolving(fmt::format("depthwise_conv{}d", rank), options, rank) {
   require_option(options.depth_multiplier > 0, "depth_multiplier", "positive", options.depth_multiplier);
   complete_window(*this, options_, rank, false);
 }
 
 SeparableConvLayer::SeparableConvLayer(const Options& options, int rank)
-    : Configured(fmt::format("separable_conv{}d", rank), options), axes_{rank, options.data_format} {
+    : Convolving(fmt::format("separable_conv{}d", rank), options, rank) {
   require_option(options.filters > 0, "filters", "positive", options.filters);
   require_option(options.depth_multiplier > 0, "depth_multiplier", "positive", options.depth_multiplier);
   complete_window(*this, options_, rank, rank == 1);  // Keras 2 has a causal SeparableConv1D.

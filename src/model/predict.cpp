@@ -70,7 +70,7 @@ GraphFunction::Results predict_on_replicas(detail::ReplicatedFunction& function,
     Tensors parts;
     for (int replica = 0; replica < count; ++replica) {
       const Tensor& part = replicas[static_cast<std::size_t>(replica)][i];
-      const std::int64_t rows = shard_range(batch.share.rows, replica, count).size();
+      const std::int64_t rows = detail::shard_range(batch.share.rows, replica, count).size();
       if (part.rank() == 0 || part.dim(0) != std::max<std::int64_t>(rows, 1)) {
         throw ShapeError("predict: under a strategy, output {} needs a row for each of {} samples, got the shape {}", i,
                          std::max<std::int64_t>(rows, 1), part.shape());

@@ -32,7 +32,7 @@ class detail::LayerStack final : public GraphNetwork {
 
   void add(const LayerHandle& layer) {
     if (layer.is<Handle<layers::InputLayer>>()) {
-      set_inputs({input_of(layer.as<Handle<layers::InputLayer>>())});
+      set_inputs({detail::input_of(layer.as<Handle<layers::InputLayer>>())});
       return;
     }
     require_changeable();
@@ -102,7 +102,7 @@ class detail::LayerStack final : public GraphNetwork {
     if (const Topology* graph = topology({})) {
       Tensors inputs;
       for (std::size_t i = 0; i < graph->input_count; ++i) {
-        inputs.push_back(input_of(graph->nodes[i].layer.clone().as<Handle<layers::InputLayer>>()));
+        inputs.push_back(detail::input_of(graph->nodes[i].layer.clone().as<Handle<layers::InputLayer>>()));
       }
       copy->set_inputs(inputs);
     }

@@ -76,7 +76,7 @@ Reports check_accelerator_utilization(const Profiler& profiler) {
   const std::vector<std::int64_t> steps = profiler.steps();
   if (steps.empty()) return {};
   std::map<std::int32_t, Use> uses;
-  for (const Execution& run : profiler.trace(steps.back()).executions) {
+  for (const detail::Execution& run : profiler.trace(steps.back()).executions) {
     if (run.gpu < 0 || run.accelerator_duration.count() == 0) continue;
     Use& use = uses[run.gpu];
     use.first = std::min(use.first, run.accelerator_start);

@@ -34,7 +34,7 @@ MachinePeak measure_machine() {
   // Larger than the caches that one process is likely to get.
   const std::vector<float> memory(std::size_t{32} << 20U, 1.0f);
   peak.bytes_per_second = best_rate(5, [&](int shard) {
-    const IndexRange range = shard_range(std::ssize(memory), shard, peak.threads, 1024);
+    const IndexRange range = detail::shard_range(std::ssize(memory), shard, peak.threads, 1024);
     return kernels::read_burst(memory.data() + range.begin, range.size());
   });
   return peak;

@@ -37,12 +37,12 @@ void require_valid_node(const std::shared_ptr<const NodeInfo>& node) {
 }
 
 void require_valid_trace(std::int64_t step, const Trace& trace) {
-  for (const Execution& run : trace.executions) {
+  for (const detail::Execution& run : trace.executions) {
     if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
     require_valid_node(run.node);
     if (run.fused_into) require_valid_node(run.fused_into);
   }
-  for (const MemoryEvent& event : trace.memory) {
+  for (const detail::MemoryEvent& event : trace.memory) {
     if (event.node) require_valid_node(event.node);
   }
 }

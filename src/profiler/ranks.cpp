@@ -17,7 +17,7 @@ using std::chrono::nanoseconds;
 
 constexpr std::string_view rank_prefix = "rank_";
 
-bool is_collective(const Execution& run) { return run.node->op_type.starts_with("AllReduce"); }
+bool is_collective(const detail::Execution& run) { return run.node->op_type.starts_with("AllReduce"); }
 
 /// Gives the nodes of one rank their new names.
 class RankNodes {
@@ -76,7 +76,7 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
       Trace own = ranks[rank].trace(number);
       MergedStep& step = steps.try_emplace(number, MergedStep{common_moment(own)}).first->second;
       const nanoseconds shift = step.moment - common_moment(own);
-      for (Execution& run : own.executions) {
+      for (detail::Execution& run : own.executions) {
         run.node = rename(run.node);
         run.fused_into = rename(run.fused_into);
         run.thread = static_cast<std::uint32_t>(rank);
@@ -84,7 +84,7 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
         if (run.gpu >= 0) run.accelerator_start += shift;
         step.trace.executions.push_back(std::move(run));
       }
-      for (MemoryEvent& event : own.memory) {
+      for (detail::MemoryEvent& event : own.memory) {
         event.node = rename(event.node);
         event.time += shift;
         event.block = event.block * ranks.size() + rank;
@@ -99,8 +99,8 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
     }
   }
   for (auto& [number, step] : steps) {
-    std::ranges::stable_sort(step.trace.executions, {}, &Execution::start);
-    std::ranges::stable_sort(step.trace.memory, {}, &MemoryEvent::time);
+    std::ranges::stable_sort(step.trace.executions, {}, &detail::Execution::start);
+    std::ranges::stable_sort(step.trace.memory, {}, &detail::MemoryEvent::time);
     merged.add_step(number, step.trace);
   }
   return merged;
@@ -117,7 +117,7 @@ std::vector<RankTimes> rank_times(const Profiler& merged) {
   for (const std::int64_t step : steps) {
     std::map<std::size_t, std::vector<nanoseconds>> collectives;  // Those of each rank, which match by position.
     std::vector<nanoseconds> shortest;
-    for (const Execution& run : merged.trace(step).executions) {
+    for (const detail::Execution& run : merged.trace(step).executions) {
       const std::size_t rank = rank_in_name(run.node->name).value_or(0);
       totals[rank].compute += is_collective(run) ? nanoseconds() : run.duration;
       if (!is_collective(run)) continue;

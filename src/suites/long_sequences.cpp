@@ -1,5 +1,5 @@
-#include "suites/long_sequences.hpp"
-
+// Suite `long`: training on ever longer sequences, where time and memory should grow in proportion.
+#include "suites/suites.hpp"
 #include "tinyml/core/allocator.hpp"
 #include "tinyml/tinyml.hpp"
 

@@ -1,9 +1,9 @@
-// The models of suite `peers`. They must stay the same as those of tests/peers/keras_peers.py.
-#include "suites/peers.hpp"
-
+// Suite `peers`: the workloads on which other libraries are timed too. They must stay the same as those of
+// tests/peers/keras_peers.py.
 #include <functional>
 #include <string>
 
+#include "suites/suites.hpp"
 #include "tinyml/tinyml.hpp"
 #include "tinyml/zoo.hpp"
 
@@ -31,15 +31,6 @@ MakeModel one_layer(const Shape& input, const std::function<LayerHandle()>& make
   return [=] { return Sequential(Input({.shape = input}), make_layer()); };
 }
 
-Model bidirectional_lstm() {
-  const Sequential model(Input({.shape = {200}, .dtype = DType::int32}),
-                         layers::Embedding({.input_dim = 20000, .output_dim = 128}),
-                         layers::Bidirectional({layers::LSTM({.units = 64, .return_sequences = true})}),
-                         layers::Bidirectional({layers::LSTM({.units = 64})}),
-                         layers::Dense({.units = 1, .activation = Activation::sigmoid}));
-  return compiled(model, "adam", "binary_crossentropy");
-}
-
 Model dense_tiny() {
   return compiled(Sequential(Input({.shape = {100}}), relu_dense(200), layers::Dense({.units = 1})), "sgd", "mse");
 }
@@ -54,12 +45,6 @@ Model convolutional(std::int64_t filters) {
   const Sequential model(Input({.shape = {28, 28, 1}}), relu_conv(filters), relu_conv(filters), max_pool(),
                          layers::Flatten(), relu_dense(128), ten_classes());
   return compiled(model, "sgd", "categorical_crossentropy");
-}
-
-Model mnist_conv() {
-  const Sequential model(Input({.shape = {28, 28, 1}}), relu_conv(32), max_pool(), relu_conv(64), max_pool(),
-                         layers::Flatten(), layers::Dropout({.rate = 0.5}), ten_classes());
-  return compiled(model, "adam", "categorical_crossentropy");
 }
 
 class TokensAndPositions final : public Layer {
@@ -114,8 +99,20 @@ void time_training_step(const ModelTiming& timing, const MakeModel& make) {
 
 }  // namespace
 
-Model peers_mnist_conv() { return mnist_conv(); }
-Model peers_bidirectional_lstm() { return bidirectional_lstm(); }
+Model peers_bidirectional_lstm() {
+  const Sequential model(Input({.shape = {200}, .dtype = DType::int32}),
+                         layers::Embedding({.input_dim = 20000, .output_dim = 128}),
+                         layers::Bidirectional({layers::LSTM({.units = 64, .return_sequences = true})}),
+                         layers::Bidirectional({layers::LSTM({.units = 64})}),
+                         layers::Dense({.units = 1, .activation = Activation::sigmoid}));
+  return compiled(model, "adam", "binary_crossentropy");
+}
+
+Model peers_mnist_conv() {
+  const Sequential model(Input({.shape = {28, 28, 1}}), relu_conv(32), max_pool(), relu_conv(64), max_pool(),
+                         layers::Flatten(), layers::Dropout({.rate = 0.5}), ten_classes());
+  return compiled(model, "adam", "categorical_crossentropy");
+}
 
 void add_peers_suite(bench::Suite& suite, const ModelMeasures& measures) {
   const auto forward_pass = [&measures](const MakeModel& make, std::int64_t batch_size) {
@@ -145,10 +142,10 @@ void add_peers_suite(bench::Suite& suite, const ModelMeasures& measures) {
   const auto wide_rnn = [] { return layers::SimpleRNN({.units = 256, .return_sequences = true}); };
   suite.add("peers/sequence-rnn_32_64/predict", forward_pass(one_layer({64, 50}, wide_rnn), 32));
   suite.add("peers/sequence-rnn_128_128/predict", forward_pass(one_layer({128, 50}, wide_rnn), 128));
-  suite.add("peers/bidirectional_lstm/train", training_step(bidirectional_lstm));
+  suite.add("peers/bidirectional_lstm/train", training_step(peers_bidirectional_lstm));
   suite.add("peers/mobilenet_v2_025/predict", forward_pass(mobilenet(0.25), 8));
   suite.add("peers/mobilenet_v2_100/predict", forward_pass(mobilenet(1), 8));
-  suite.add("peers/mnist_conv/train", training_step(mnist_conv));
+  suite.add("peers/mnist_conv/train", training_step(peers_mnist_conv));
   suite.add("peers/transformer/train", training_step(transformer));
   suite.add("peers/dense-tiny/latency", forward_pass(dense_tiny, 1));
   suite.add("peers/mobilenet_v2_100/latency", forward_pass(mobilenet(1), 1));

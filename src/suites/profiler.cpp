@@ -1,11 +1,10 @@
-#include "suites/profiler.hpp"
-
+// Suite `profiler`: what recording costs, how well a profile accounts for a run, and how queries scale.
 #include <algorithm>
 #include <chrono>
 #include <string>
 #include <vector>
 
-#include "suites/peers.hpp"
+#include "suites/suites.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/random.hpp"

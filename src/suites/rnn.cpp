@@ -1,10 +1,10 @@
-#include "suites/rnn.hpp"
-
+// Suite `rnn`: what a loop over time steps costs, written in each of the ways that the library offers.
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <string_view>
 
+#include "suites/suites.hpp"
 #include "suites/rnn_variants.hpp"
 
 namespace tinyml::cli {

@@ -31,8 +31,8 @@ void write_numbered(const std::filesystem::path& folder, std::string_view stem, 
 TfjsExport::TfjsExport(std::string root, Config commit_hashes)
     : root_(std::move(root)), commit_hashes_(std::move(commit_hashes)) {
   if (!wanted()) return;
-  make_folders(root_);
-  const AtomicFile trial(root_ + "/benchmarks.json");
+  detail::make_folders(root_);
+  const detail::AtomicFile trial(root_ + "/benchmarks.json");
 }
 
 void TfjsExport::write_model(const std::string& name, const Model& model, bool as_graph, TensorSpan inputs) const {
@@ -53,9 +53,7 @@ void TfjsExport::add_task(std::string_view model_name, Config task) {
   data_.find(model_name)->set(function, std::move(task));
   Config report = Config::object({{"data", data_}, {"environmentInfo", environment_info()}});
   if (!commit_hashes_.as_object().empty()) report.set("commitHashes", commit_hashes_);
-  AtomicFile file(root_ + "/benchmarks.json");
-  file.write(to_string(report) + '\n');
-  file.commit();
+  detail::write_whole_file(root_ + "/benchmarks.json", to_string(report) + '\n');
 }
 
 }  // namespace tinyml::cli

@@ -17,7 +17,7 @@
 
 #include "tinyml/core/error.hpp"
 
-namespace tinyml {
+namespace tinyml::detail {
 namespace {
 
 /// False, with `errno` set, if the disk failed. Some folders cannot be opened, and some file systems cannot sync them.
@@ -143,4 +143,4 @@ void AtomicFile::fail() const {
   throw FileError("cannot write '{}': {}", path_, std::generic_category().message(errno));
 }
 
-}  // namespace tinyml
+}  // namespace tinyml::detail

@@ -139,7 +139,7 @@ MetricHandle deserialize(const Config& saved) {
         losses::deserialize(Config::object({{"class_name", loss_name}, {"config", object.options}}));
     if (object.name_only) return MeanOfLoss(loss, object.name, object.name);
     if (wrapped || saved_as_loss) return loss;
-    return MeanOfLoss(loss, loss->name(), object_config("keras.metrics", object.name, object.options));
+    return MeanOfLoss(loss, loss->name(), detail::object_config("keras.metrics", object.name, object.options));
   }
   return metric_catalog().make(object);
 }

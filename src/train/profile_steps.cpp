@@ -25,7 +25,7 @@ void ProfileSteps::on_train_begin() {
   merged_.reset();
   // A name that cannot be written is better found before the training than after it.
   for (const std::string& path : {options_.filepath, options_.html}) {
-    if (!path.empty() && context().strategy.is_chief()) const AtomicFile trial(path);
+    if (!path.empty() && context().strategy.is_chief()) const detail::AtomicFile trial(path);
   }
 }
 

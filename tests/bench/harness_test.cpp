@@ -144,6 +144,7 @@ TEST_CASE("a failure stops no other benchmark, and the report grows as they end"
   CHECK(run_main(failing, {"--compare", report, report}) == 1);
   CHECK(run_main(failing, {"--benchmarks=next", "--json", report}) == 0);
   CHECK(run_main(failing, {"--compare", report, report}) == 0);
+  CHECK(run_main(failing, {"--compare", report, report, "--benchmarks=next"}) == 2);
 
   Names started;
   CHECK_ERROR(suite_of({"a"}, started).run({.json = folder.file("absent/report.json")}), FileError, "absent");
@@ -157,7 +158,7 @@ TEST_CASE("a benchmark program takes its flags in both forms", "[bench]") {
   Names started;
   const Suite suite = suite_of({"first", "second"}, started);
   for (const char* bad : {"--what", "--json", "--min-time=-1", "--min-time=nan", "--min-time=1s", "--threads=1.5",
-                          "--threads=5000", "--kernels=fast", "--benchmarks=third", "--list=yes"}) {
+                          "--threads=5000", "--kernels=fast", "--benchmarks=third", "--list=yes", "--threshold=0.2"}) {
     CAPTURE(bad);
     CHECK(run_main(suite, {bad}) == 2);
   }

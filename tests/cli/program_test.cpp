@@ -41,6 +41,15 @@ TEST_CASE_METHOD(Workspace, "every command has help, and bad usage exits with 2"
   fail(2, "bench --fit", "--model");
 }
 
+TEST_CASE_METHOD(Workspace, "a flag that would do nothing beside the others is bad usage", "[cli]") {
+  fail(2, "bench --list --hash_core abc", "--data_root");
+  fail(2, "bench --model bare.keras --data_root root", "--data_root");
+  fail(2, "bench --compare old.json new.json --benchmarks dense", "--benchmarks");
+  fail(2, "convert line.keras out.keras --graph", "--graph");
+  succeed("profile bare.keras --steps 1 --save saved.profile");
+  fail(2, "profile saved.profile scope --steps 3", "--steps");
+}
+
 TEST_CASE_METHOD(Workspace, "a bad file exits with 1, is named, and spoils no output", "[cli]") {
   write("cut.keras", testing::read_file(file("line.keras")).substr(0, 300));
   write("wide.csv", "1,2,3\n");

@@ -36,12 +36,6 @@ Model stored_classifier() {
   return model;
 }
 
-void write_whole(const fs::path& path, std::string_view text) {
-  AtomicFile file(path);
-  file.write(text);
-  file.commit();
-}
-
 /// Its frames then name no folder of the machine that made it.
 Trace without_folders(Trace trace) {
   std::map<std::shared_ptr<const NodeInfo>, std::shared_ptr<const NodeInfo>> copies;
@@ -53,11 +47,11 @@ Trace without_folders(Trace trace) {
     }
     node = copies[node];
   };
-  for (Execution& execution : trace.executions) {
+  for (detail::Execution& execution : trace.executions) {
     shorten(execution.node);
     shorten(execution.fused_into);
   }
-  for (MemoryEvent& event : trace.memory) shorten(event.node);
+  for (detail::MemoryEvent& event : trace.memory) shorten(event.node);
   return trace;
 }
 
@@ -97,7 +91,7 @@ TEST_CASE("write the files of a release", "[.]") {
   static_cast<void>(model.predict_on_batch(x));
   profiler.add_step(7, without_folders(recorder.finish()));
   profiler.save(folder / "profile");
-  write_whole(folder / "profile.csv", to_csv(profiler.profile(View::scope)));
+  detail::write_whole_file(folder / "profile.csv", to_csv(profiler.profile(View::scope)));
 
   const bench::Result result{.name = "sum/8",
                              .iterations = 3,
@@ -107,7 +101,7 @@ TEST_CASE("write the files of a release", "[.]") {
                              .counters = {{"items", 8}},
                              .times = {bench::Seconds(0.25), bench::Seconds(0.5), bench::Seconds(1.5)},
                              .peak_bytes = 4096};
-  write_whole(folder / "benchmarks.json", bench::to_json({&result, 1}));
+  detail::write_whole_file(folder / "benchmarks.json", bench::to_json({&result, 1}));
 
   model.train_on_batch(x, y);
   io::write_npy(folder / "predicted-after-a-step.npy", model.predict(x));

@@ -11,6 +11,9 @@
 namespace tinyml {
 namespace {
 
+using detail::AtomicFile;
+using detail::make_folders;
+
 TEST_CASE("an atomic file replaces its target only when it is committed", "[core]") {
   namespace fs = std::filesystem;
   const testing::TempDirectory folder;

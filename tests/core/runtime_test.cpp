@@ -29,7 +29,7 @@ TEST_CASE("shards cover a range once, at the multiples asked for", "[core]") {
       GENERATE(table<std::int64_t, int, std::int64_t>({{0, 2, 1}, {1, 3, 8}, {100, 3, 8}, {7, 7, 1}}));
   std::int64_t next = 0;
   for (int shard = 0; shard < shards; ++shard) {
-    const IndexRange range = shard_range(count, shard, shards, multiple);
+    const IndexRange range = detail::shard_range(count, shard, shards, multiple);
     CHECK(range.begin == next);
     CHECK((range.end % multiple == 0 || range.end == count));
     next = range.end;

@@ -85,7 +85,7 @@ TEST_CASE("a bucket of gradients leaves before the backward pass ends", "[distri
   TraceRecorder recorder;
   model.train_on_batch(ones({4, 4}), ones({4, 50}));
   std::string order;
-  for (const Execution& run : recorder.finish().executions) {
+  for (const detail::Execution& run : recorder.finish().executions) {
     if (run.node->op_type == "AllReduceStart") order += "start ";
     if (run.node->op_type == "AllReduceWait") order += "wait ";
     if (run.node->name.starts_with("gradients/first/") && run.node->op_type == "MatMul") order += "first ";
@@ -232,7 +232,7 @@ TEST_CASE("merged profiles tell each rank's waiting from its transfers, and name
   CHECK(times[0].waiting == microseconds(350));
   CHECK(times[1].waiting == microseconds(0));
   CHECK(merged.profile().at("rank_2").total.exec_micros == 1000);
-  for (const Execution& run : merged.trace(7).executions) {
+  for (const detail::Execution& run : merged.trace(7).executions) {
     CHECK(run.node->name.starts_with(fmt::format("rank_{}/", run.thread)));
     if (run.node->op_type == "MatMul") CHECK(run.start == microseconds(10));
   }

@@ -56,6 +56,23 @@ TEST_CASE("on ranks: fit, evaluate, predict and a loop of one's own", "[.][on_ra
   scenarios::check_cancelling(strategy);
 }
 
+TEST_CASE("on ranks: a ring adds each part in the order of the ranks, from the rank of its number", "[.][on_ranks]") {
+  const Strategy ring({.name = "multi_worker_mirrored", .all_reduce_alg = "ring", .num_packs = 3});
+  const int ranks = ring.num_ranks();
+  // Adding 1 to 1e8 changes nothing in float32, so with three ranks or more the sum tells the order.
+  const std::vector<float> of_rank{1e8f, 1, -1e8f, 2};
+  std::vector<float> expected(static_cast<std::size_t>(ranks));
+  for (std::size_t part = 0; part < expected.size(); ++part) {
+    for (std::size_t i = 0; i < expected.size(); ++i) expected[part] += of_rank.at((part + i) % expected.size());
+  }
+  const distribute::Step total(ring, [](TensorSpan rows) -> Tensors { return {distribute::all_reduce(rows[0])}; });
+  const Tensor column = expand_dims(slice(tensor(of_rank), 0, {0, ranks}), 1);
+  CHECK(total({broadcast_to(column, {ranks, ranks})})[0].to_vector<float>() == expected);
+  // Here some parts are empty.
+  CHECK(total({ones({ranks, 1}, DType::int64)})[0].item<std::int64_t>() == ranks);
+  scenarios::check_fit(scenarios::sequences(), ring);
+}
+
 TEST_CASE("on ranks: each has its own data, which run out at different steps", "[.][on_ranks]") {
   const Strategy strategy = all_ranks(false);
   const scenarios::Problem problem = scenarios::classification();

@@ -184,18 +184,28 @@ TEST_CASE("all models share one pool, whose idle workers sleep, and one thread s
   }));
 }
 
+TEST_CASE("on one processor: the default is one thread, and 0 goes back to it", "[.][on_one_processor]") {
+  CHECK(num_threads() == 1);
+  set_num_threads(3);
+  set_num_threads(0);
+  CHECK(num_threads() == 1);
+}
+
 TEST_CASE("the default number of threads honours the affinity mask and the cgroup quota", "[embedding]") {
   int allowed = 0;
+  int status = -1;
   on_threads(1, [&](std::size_t /*index*/) {
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(detail::current_processor(), &one);
-    if (sched_setaffinity(0, sizeof one, &one) == 0) allowed = detail::available_processors();
+    if (sched_setaffinity(0, sizeof one, &one) != 0) return;
+    allowed = detail::available_processors();
+    // The default is worked out once, so it takes a new process, which inherits this thread's mask.
+    const std::string self = std::filesystem::canonical("/proc/self/exe").string();
+    status = std::system(fmt::format("'{}' --warn NoTests '[on_one_processor]' >/dev/null", self).c_str());
   });
   CHECK(allowed == 1);
-  const RuntimeGuard guard;
-  set_num_threads(0);
-  CHECK(num_threads() == detail::available_processors());
+  CHECK(status == 0);
 
   const auto quota_of = [](const std::map<std::string, std::string>& files) {
     const TempDirectory root;

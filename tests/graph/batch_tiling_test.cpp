@@ -99,7 +99,7 @@ TEST_CASE("a tiled graph holds one tile of its inner values, and each op keeps i
   const Trace trace = recorder.finish();
   CHECK(trace.arena_bytes < 64 * 32 * 32 * 32 * 4 / 3);
   std::vector<std::string> timed;
-  for (const Execution& execution : trace.executions) {
+  for (const detail::Execution& execution : trace.executions) {
     if (execution.duration.count() > 0) timed.push_back(execution.node->name);
   }
   CHECK(timed == std::vector<std::string>{"widen", "narrow"});

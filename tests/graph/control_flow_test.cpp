@@ -305,7 +305,7 @@ TEST_CASE("a profile counts the steps and branches that ran", "[graph]") {
   for (const Trace& trace : {eager, record_graph(f, inputs), record_graph(f, inputs, Passes::unfused())}) {
     CHECK(runs_of(trace, "Sin") == 2);
     CHECK(runs_of(trace, "Tanh") == 5);
-    for (const Execution& execution : trace.executions) {
+    for (const detail::Execution& execution : trace.executions) {
       if (execution.node->op_type == "Tanh") CHECK(execution.node->name == "Tanh");
       CHECK(execution.duration.count() >= 0);
       if (execution.node->op_type == "Loop") CHECK(execution.enclosed.count() > 0);

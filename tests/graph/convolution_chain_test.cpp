@@ -73,7 +73,7 @@ TEST_CASE("an inverted-residual block never holds its wide images, and each conv
   const Trace trace = recorder.finish();
   CHECK(trace.arena_bytes < images.dim(1) * 32 * 64 * 4 / 2);
   std::vector<std::string> timed;
-  for (const Execution& execution : trace.executions) {
+  for (const detail::Execution& execution : trace.executions) {
     if (execution.duration.count() > 0 && execution.requested_bytes > 0) timed.push_back(execution.node->name);
   }
   CHECK(timed == std::vector<std::string>{"expand", "filter", "project"});

@@ -78,7 +78,7 @@ TEST_CASE("a fused chain is charged to its costliest member, which the others na
   TraceRecorder recorder;
   CHECK_THAT(compiled(x), AllClose({2}, {2, 3.718281828}));
   std::vector<std::string> members;
-  for (const Execution& execution : recorder.finish().executions) {
+  for (const detail::Execution& execution : recorder.finish().executions) {
     if (execution.fused_into == nullptr) continue;
     CHECK(execution.fused_into->name == "costly");
     members.push_back(execution.node->op_type);

@@ -14,7 +14,7 @@ inline OpTypes unfused_op_types(const GraphFunction& compiled, const Tensors& in
   TraceRecorder recorder;
   static_cast<void>(compiled.run(inputs));
   OpTypes types;
-  for (const Execution& execution : recorder.finish().executions) {
+  for (const detail::Execution& execution : recorder.finish().executions) {
     if (execution.node->kind == NodeKind::op && !execution.fused_into) types.push_back(execution.node->op_type);
   }
   return types;

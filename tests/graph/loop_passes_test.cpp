@@ -47,7 +47,7 @@ struct Witness {
 /// The bytes that the nodes of one run wrote outside the memory of their inputs.
 std::int64_t bytes_written(const Trace& trace) {
   std::int64_t bytes = 0;
-  for (const Execution& execution : trace.executions) bytes += execution.residual_bytes;
+  for (const detail::Execution& execution : trace.executions) bytes += execution.residual_bytes;
   return bytes;
 }
 
@@ -100,7 +100,7 @@ TEST_CASE("small products of inputs and of gradients are done for all steps at o
 
   const auto float_ops = [](const Trace& trace) {
     std::int64_t total = 0;
-    for (const Execution& execution : trace.executions)
+    for (const detail::Execution& execution : trace.executions)
       total += execution.node->op_type == "MatMul" ? *execution.node->float_ops : 0;
     return total;
   };
@@ -203,7 +203,7 @@ TEST_CASE("a lookup in weights at fixed places, and a transpose that must be cop
   };
   const Tensors inputs{uniform_data({3, 2}, 2)};
   std::vector<std::string> timed;
-  for (const Execution& execution : record_graph(f, inputs).executions) {
+  for (const detail::Execution& execution : record_graph(f, inputs).executions) {
     if (execution.duration.count() > 0) timed.push_back(execution.node->op_type);
   }
   CHECK(timed == std::vector<std::string>{"SoftmaxCrossEntropyWithLogits"});
@@ -231,7 +231,7 @@ TEST_CASE("what needs only constants or weights is computed ahead", "[graph]") {
   const Tensors inputs{uniform_data({2, 3}, 3)};
   const auto time_of = [](const Trace& trace, const std::string& op_type) {
     const auto found =
-        std::ranges::find(trace.executions, op_type, [](const Execution& each) { return each.node->op_type; });
+        std::ranges::find(trace.executions, op_type, [](const detail::Execution& each) { return each.node->op_type; });
     return found == trace.executions.end() ? -1 : found->duration.count();
   };
   const Trace folded = record_graph(f, inputs);

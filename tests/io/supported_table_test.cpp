@@ -65,9 +65,7 @@ TEST_CASE("the manual's table of supported layers and ops is that of the code", 
       "build/release -R supported_table`.\n\n{}\n{}",
       layers_section(), tfjs_sections() + onnx_sections());
   if (std::getenv("TINYML_UPDATE_DOCS") != nullptr) {
-    AtomicFile file(path);
-    file.write(text);
-    file.commit();
+    detail::write_whole_file(path, text);
   }
   INFO("run this test again with TINYML_UPDATE_DOCS=1");
   CHECK(testing::read_file(path) == text);

@@ -148,11 +148,11 @@ TEST_CASE("recurrent is right in each way that its kernels divide the work", "[o
   sized.check({.finite_differences = false});
 }
 
-TEST_CASE("recurrent divides the columns of large weights among threads", "[ops][recurrent]") {
+TEST_CASE("recurrent is right with large weights and few rows", "[ops][recurrent]") {
   SequenceCase{2, 2, 20, 141, {.cell = CellKind::gru_reset_before}}.check({.finite_differences = false});
 }
 
-TEST_CASE("recurrent skips stretches that are masked in every row", "[ops][recurrent]") {
+TEST_CASE("recurrent is right over long stretches that are masked in every row", "[ops][recurrent]") {
   const Tensor mask = sequence_mask(tensor<int>({3, 9}), 160);
   SequenceCase{2, 160, 2, 3, {.cell = CellKind::gru, .mask = mask}, {false, true}}.check({.finite_differences = false});
 }

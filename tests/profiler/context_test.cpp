@@ -131,7 +131,7 @@ TEST_CASE_METHOD(ContextFixture, "the one-shot calls equal a fresh profiler", "[
 TEST_CASE("the advisor names the costliest types, nodes and call paths", "[profiler]") {
   const auto run = [](const char* name, const char* type, int line, int micros) {
     const std::vector<SourceFrame> frames{{"main.cpp", "main", 1}, {"net.cpp", "call", line}};
-    return Execution{.node = info_of({.name = name, .op_type = type, .frames = frames}),
+    return detail::Execution{.node = info_of({.name = name, .op_type = type, .frames = frames}),
                      .duration = microseconds(micros)};
   };
   Profiler profiler;
@@ -154,8 +154,8 @@ TEST_CASE("the advisor tells an accelerator's utilization, and runs the user's c
   Profiler profiler = sample_profiler();
   const auto utilization = [&] { return profiler.advise().at("AcceleratorUtilizationChecker"); };
   CHECK(utilization() == Reports{"device: gpu:0 utilization: 0.57"});  // 4 us of 7.
-  Execution early{.node = op_info("kernel"), .gpu = 1, .accelerator_duration = microseconds(1)};
-  Execution late = early;
+  detail::Execution early{.node = op_info("kernel"), .gpu = 1, .accelerator_duration = microseconds(1)};
+  detail::Execution late = early;
   late.accelerator_start = microseconds(9);
   profiler.add_step(1, {.executions = {early, late}});
   CHECK(utilization() == Reports{"device: gpu:1 low utilization: 0.20"});

@@ -96,7 +96,7 @@ TEST_CASE("a number that no run gave, or that a filter hides, is unknown", "[pro
 
 TEST_CASE("a mean over steps hides nothing from a check", "[profiler]") {
   Profiler profiler;
-  const Execution run{.node = op_info("uneven")};
+  const detail::Execution run{.node = op_info("uneven")};
   profiler.add_step(0, {.executions = {run}});
   profiler.add_step(1, {.executions = {run, run, {.node = op_info("rare/op", 100)}}});
   const ProfileTree tree = profiler.profile();

@@ -292,7 +292,7 @@ TEST_CASE_METHOD(TempDirectory, "a sum that no file can hold is refused as it is
 
   // An aggregate's sums over its steps have no such bound.
   Profiler sums = Profiler::aggregate();
-  const Execution long_run{.node = op_info("a"), .duration = nanoseconds(std::int64_t{1} << 60)};
+  const detail::Execution long_run{.node = op_info("a"), .duration = nanoseconds(std::int64_t{1} << 60)};
   for (int step = 0; step < 4; ++step) sums.add_step(step, {.executions = {long_run}});
   sums.save(file("saved"));
   CHECK(Profiler::from_file(file("saved")).profile().at("a").self.exec_time == long_run.duration);

@@ -40,7 +40,7 @@ TEST_CASE("steps are averaged over those in which a node ran, and rounded down",
   const Info once = op_info("once", 3);
   Profiler profiler(std::vector{often, once, op_info("never", 100), op_info("nor_this")});
   CHECK(profiler.coverage() == 0);
-  const Execution run{.node = often,
+  const detail::Execution run{.node = often,
                       .duration = nanoseconds(1001),
                       .requested_bytes = 9,
                       .peak_bytes = 7,
@@ -147,9 +147,9 @@ TEST_CASE("bad steps are errors that change nothing", "[profiler]") {
   CHECK_THROWS_AS(profiler.record(-1), ValueError);
   CHECK_THROWS_AS(profiler.add_step(6, {.executions = {{.node = op_info("a")}, {}}}), ValueError);
   CHECK_THROWS_AS(profiler.add_nodes(std::vector<Info>{op_info("a"), nullptr}), ValueError);
-  const MemoryEvent half{.bytes = std::int64_t{1} << 60};
+  const detail::MemoryEvent half{.bytes = std::int64_t{1} << 60};
   CHECK_THROWS_WITH(profiler.add_step(6, {.memory = {half, half}}), Contains("2^61"));
-  const Execution late{.node = op_info("a"), .start = std::chrono::nanoseconds::max()};
+  const detail::Execution late{.node = op_info("a"), .start = std::chrono::nanoseconds::max()};
   CHECK_THROWS_WITH(profiler.add_step(6, {.executions = {late}}), Contains("2^61"));
   CHECK(profiler.steps().size() == 2);
   CHECK(profiler.profile().root.children.empty());
@@ -161,7 +161,7 @@ TEST_CASE("statistics over steps show what a mean hides, exactly and in an aggre
   const Info node = op_info("op", 6);
   // 1 to 99 us in a scrambled order, after a first step of 50 ms.
   for (int step = 0; step < 100; ++step) {
-    const Execution half{.node = node, .duration = nanoseconds(step == 0 ? 25'000'000 : step * 37 % 100 * 500)};
+    const detail::Execution half{.node = node, .duration = nanoseconds(step == 0 ? 25'000'000 : step * 37 % 100 * 500)};
     profiler.add_step(step, {.executions = {half}});
     profiler.add_step(step, {.executions = {half}});
   }

@@ -12,7 +12,7 @@ namespace {
 /// 1000 products of 10 ns each, and one convolution of 990 us, all made at one line.
 Profiler many_short_ops() {
   const auto run = [](const std::string& name, const char* type, nanoseconds duration) {
-    return Execution{.node = info_of({.name = name, .op_type = type, .frames = {{"f.cpp", "f", 1}}}),
+    return detail::Execution{.node = info_of({.name = name, .op_type = type, .frames = {{"f.cpp", "f", 1}}}),
                      .duration = duration};
   };
   Trace trace{.executions = {run("Conv2D", "Conv2D", microseconds(990))}};
@@ -57,7 +57,7 @@ TEST_CASE("times are rounded once, after summing, in every view", "[profiler]") 
 
 TEST_CASE("orders and shares use the unrounded times", "[profiler]") {
   const auto run = [](const char* name, int nanos) {
-    return Execution{.node = info_of({.name = name, .op_type = name}), .duration = nanoseconds(nanos)};
+    return detail::Execution{.node = info_of({.name = name, .op_type = name}), .duration = nanoseconds(nanos)};
   };
   Profiler profiler;
   profiler.add_step(0, {.executions = {run("A", 100), run("B", 900)}});
@@ -69,7 +69,7 @@ TEST_CASE("orders and shares use the unrounded times", "[profiler]") {
 TEST_CASE("an op in one step of 100 adds a hundredth to every total", "[profiler]") {
   Profiler profiler = GENERATE(Profiler(), Profiler::aggregate());
   const auto run = [](const char* name, const char* type, std::int64_t float_ops, int micros) {
-    return Execution{.node = info_of({.name = name, .op_type = type, .float_ops = float_ops}),
+    return detail::Execution{.node = info_of({.name = name, .op_type = type, .float_ops = float_ops}),
                      .duration = microseconds(micros)};
   };
   for (int step = 0; step < 100; ++step) {

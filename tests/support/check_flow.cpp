@@ -114,7 +114,7 @@ Trace record_graph(const FlowFunction& f, const Tensors& inputs, const Passes& p
 }
 
 std::int64_t runs_of(const Trace& trace, const std::string& op_type, bool own_kernel) {
-  return std::ranges::count_if(trace.executions, [&](const Execution& execution) {
+  return std::ranges::count_if(trace.executions, [&](const detail::Execution& execution) {
     return execution.node->op_type == op_type && (!own_kernel || execution.fused_into == nullptr);
   });
 }

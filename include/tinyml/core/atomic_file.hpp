@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tinyml {
+namespace tinyml::detail {
 
 /// The content goes to a temporary file beside the target, which takes the target's place on `commit`. Without that
 /// call the target stays as it was. A symbolic link is followed, the old file's owner and permissions are kept, and a
@@ -36,10 +36,17 @@ class AtomicFile {
   int descriptor_ = -1;
 };
 
+/// Replaces the file with these bytes.
+inline void write_whole_file(const std::string& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
 /// The absolute path of the file that writing to `path` would make or replace, with all links followed.
 [[nodiscard]] std::string real_path(const std::string& path);
 
 /// Makes a folder and those above it, if they are missing, and flushes their names to the disk. Throws FileError.
 void make_folders(const std::string& path);
 
-}  // namespace tinyml
+}  // namespace tinyml::detail

@@ -83,7 +83,7 @@ template <Element T>
 /// tensor or any view of it is in use; `owner`, if given, is released when the last of them is gone.
 template <Element T>
 [[nodiscard]] Tensor borrow(const T* values, const Shape& shape, std::shared_ptr<const void> owner = nullptr) {
-  return detail::borrow({{dtype_of<T>, shape}, contiguous_strides(shape), values}, std::move(owner));
+  return detail::borrow({{dtype_of<T>, shape}, detail::contiguous_strides(shape), values}, std::move(owner));
 }
 /// The same, for any layout. Strides count elements.
 [[nodiscard]] inline Tensor borrow(const TensorView& view, std::shared_ptr<const void> owner = nullptr) {

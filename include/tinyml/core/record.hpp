@@ -41,6 +41,10 @@ struct NodeInfo {
   std::optional<std::int64_t> runs = 1;
 };
 
+namespace detail {
+
+class Recording;
+
 /// One execution of one node.
 struct Execution {
   std::shared_ptr<const NodeInfo> node{};
@@ -72,21 +76,19 @@ struct MemoryEvent {
   bool shared = false;      ///< It has no node, as it is scratch that the ops of a graph share.
 };
 
+}  // namespace detail
+
 /// The record of one run.
 struct Trace {
-  std::vector<Execution> executions{};  ///< In the order in which they started.
+  std::vector<detail::Execution> executions{};  ///< In the order in which they started.
   std::int64_t arena_bytes = 0;         ///< The largest arena that a graph leased.
-  std::vector<MemoryEvent> memory{};    ///< Those of the recording thread, in order.
+  std::vector<detail::MemoryEvent> memory{};    ///< Those of the recording thread, in order.
   std::int64_t live_bytes_before = 0;   ///< In the whole process, when the trace began.
   std::int64_t heap_allocations = 0;    ///< All that the thread made for tensors and arenas, in a node or not.
   std::chrono::nanoseconds duration{};  ///< Its wall time. If it is 0, the executions' times together stand for it.
   bool partial = false;                 ///< A function was asked for only some of its results.
   std::int64_t unseen_runs = 0;  ///< Runs whose ops are not among the executions: a Runner's, or other replicas'.
 };
-
-namespace detail {
-class Recording;
-}
 
 /// While it lives, records every op and graph that this thread runs. Recorders nest: an outer one also gets what an
 /// inner one saw. Destroy it on the thread that made it.

@@ -85,25 +85,28 @@ class Axes : public Shape {
   [[nodiscard]] bool contains(int axis) const;
 };
 
-/// The strides of a row-major array with no gaps.
-[[nodiscard]] Strides contiguous_strides(const Shape& shape);
-
 /// NumPy's broadcast of two shapes. Throws ShapeError, naming `who`, if they do not fit.
 [[nodiscard]] Shape broadcast_shapes(std::string_view who, const Shape& a, const Shape& b);
 
-/// The strides that show an array of shape `from` as one of shape `to`, which it must broadcast to.
-[[nodiscard]] Strides broadcast_strides(const Shape& from, const Strides& strides, const Shape& to);
-
 /// Maps an axis in [-rank, rank) to [0, rank). Throws ShapeError, naming `who`, for any other.
 [[nodiscard]] int normalize_axis(std::string_view who, std::int64_t axis, int rank);
-
-/// `normalize_axis` on each, in the given order. Throws ShapeError if an axis repeats.
-[[nodiscard]] Axes normalize_axes(std::string_view who, const Axes& axes, int rank);
 
 /// "[32, 28, 28]", with "None" for `open_dim`.
 [[nodiscard]] std::string to_string(const Shape& shape);
 [[nodiscard]] std::string to_string(const Axes& axes);
 
+namespace detail {
+
+/// The strides of a row-major array with no gaps.
+[[nodiscard]] Strides contiguous_strides(const Shape& shape);
+
+/// The strides that show an array of shape `from` as one of shape `to`, which it must broadcast to.
+[[nodiscard]] Strides broadcast_strides(const Shape& from, const Strides& strides, const Shape& to);
+
+/// `normalize_axis` on each, in the given order. Throws ShapeError if an axis repeats.
+[[nodiscard]] Axes normalize_axes(std::string_view who, const Axes& axes, int rank);
+
+}  // namespace detail
 }  // namespace tinyml
 
 template <>

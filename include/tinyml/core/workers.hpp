@@ -14,6 +14,8 @@ struct IndexRange {
   [[nodiscard]] constexpr std::int64_t size() const { return end - begin; }
 };
 
+namespace detail {
+
 /// Part `shard` of [0, count) cut into `shards` nearly equal parts, at multiples of `multiple`.
 [[nodiscard]] constexpr IndexRange shard_range(std::int64_t count, int shard, int shards, std::int64_t multiple = 1) {
   const std::int64_t units = (count + multiple - 1) / multiple;
@@ -21,6 +23,8 @@ struct IndexRange {
   const std::int64_t end = units * (shard + 1) / shards * multiple;
   return {begin < count ? begin : count, end < count ? end : count};
 }
+
+}  // namespace detail
 
 /// A kernel's right to cut its work into up to `count()` shards. The cut depends only on that count, never on which
 /// threads are free, so results are repeatable; scratch memory and partial sums are indexed by shard.
@@ -48,7 +52,7 @@ class Workers {
   void for_ranges(std::int64_t count, double nanoseconds_per_item, FunctionRef<void(IndexRange)> task,
                   std::int64_t multiple = 1) const {
     const int shards = shards_for(static_cast<double>(count) * nanoseconds_per_item, (count + multiple - 1) / multiple);
-    run(shards, [&](int shard) { task(shard_range(count, shard, shards, multiple)); });
+    run(shards, [&](int shard) { task(detail::shard_range(count, shard, shards, multiple)); });
   }
 
  private:

@@ -24,6 +24,7 @@ struct Transfer {
   std::vector<std::byte> buffer{};
   std::size_t bytes = 0;    ///< How much of the buffer takes part.
   bool overlapped = false;  ///< The caller computes between `start` and `wait`, so it should advance meanwhile.
+  bool ring = false;        ///< For a sum: the user has asked for the ring algorithm.
 };
 
 /// One thread uses it at a time. All ranks start the same transfers in the same order, and wait for them in the same

@@ -26,7 +26,6 @@ class TensorArray {
   [[nodiscard]] static TensorArray unstack(const Tensor& x, const CallSite& site = {});
 
   [[nodiscard]] std::int64_t capacity() const { return capacity_; }
-  [[nodiscard]] const TensorSpec& element_spec() const { return element_; }
 
   /// Throws ShapeError or TypeError unless `value` has the elements' shape and dtype.
   TensorArray& write(const Tensor& index, const Tensor& value, const CallSite& site = {});

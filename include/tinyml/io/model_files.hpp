@@ -50,9 +50,6 @@ void save_model(const Model& model, const std::filesystem::path& path, const Sav
 /// nothing, so it says nothing of the disk.
 void require_savable(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
 
-/// The same for the name alone, when there is no model yet.
-void require_model_file_name(const std::filesystem::path& path);
-
 /// The files that a stored model consists of, whether they exist or not: first the main one, which for a folder lies
 /// within it, and then any shards or external data. For a missing or damaged model, it is the main one alone.
 [[nodiscard]] std::vector<std::filesystem::path> files_of_model(const std::filesystem::path& path);
@@ -75,5 +72,10 @@ void load_weights(const Model& model, const std::filesystem::path& path, const L
 /// `.hdf5` as Keras 2 does, and to one that ends in `.safetensors` under names such as "dense/kernel". It replaces the
 /// file and throws as `save_model` does.
 void save_weights(const Model& model, const std::filesystem::path& path);
+
+namespace detail {
+/// Throws what `save_model` would for this name, whatever the model is.
+void require_model_file_name(const std::filesystem::path& path);
+}  // namespace detail
 
 }  // namespace tinyml

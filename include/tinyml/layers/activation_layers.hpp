@@ -29,7 +29,12 @@ struct ReLUOptions {
 /// min(x, max_value) above the threshold, and negative_slope * (x - threshold) elsewhere.
 class ReLULayer final : public detail::Configured<ReLUOptions> {
  public:
-  explicit ReLULayer(const Options& options);
+  explicit ReLULayer(const Options& options) : Configured("re_lu", options) {
+  require_option(options.max_value.value_or(0) >= 0, "max_value", "at least 0", options.max_value.value_or(0));
+  require_option(options.negative_slope >= 0, "negative_slope", "at least 0", options.negative_slope);
+  require_option(options.threshold >= 0, "threshold", "at least 0", options.threshold);
+  set_supports_masking(true);
+}
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -57,7 +62,9 @@ struct LeakyReLUOptions {
 /// x above 0, and negative_slope * x elsewhere.
 class LeakyReLULayer final : public detail::Configured<LeakyReLUOptions> {
  public:
-  explicit LeakyReLULayer(const Options& options);
+  explicit LeakyReLULayer(const Options& options) : Configured("leaky_re_lu", options) {
+  set_supports_masking(true);
+}
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -85,14 +92,14 @@ struct PReLUOptions {
 /// A leaky ReLU with a learnt slope for each element of a sample.
 class PReLULayer final : public detail::Configured<PReLUOptions> {
  public:
-  explicit PReLULayer(const Options& options);
+  explicit PReLULayer(const Options& options) : Configured("p_re_lu", options) { set_supports_masking(true); }
 
   [[nodiscard]] const Variable& alpha() const { return alpha_; }
 
  private:
   void build(const Shape& input) override {
     require_rank(input, input.rank());
-    const Axes shared = normalize_axes("shared_axes", options_.shared_axes.value_or(Axes()), input.rank());
+    const Axes shared = detail::normalize_axes("shared_axes", options_.shared_axes.value_or(Axes()), input.rank());
     Shape shape;
     for (int axis = 1; axis < input.rank(); ++axis)
       shape.push_back(shared.contains(axis) ? 1 : require_axis(input, axis));
@@ -117,7 +124,7 @@ struct ELUOptions {
 /// x above 0, and alpha * (exp(x) - 1) elsewhere.
 class ELULayer final : public detail::Configured<ELUOptions> {
  public:
-  explicit ELULayer(const Options& options);
+  explicit ELULayer(const Options& options) : Configured("elu", options) { set_supports_masking(true); }
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override { return elu(x, options_.alpha); }
@@ -135,7 +142,10 @@ struct ThresholdedReLUOptions {
 /// x above `theta`, and 0 elsewhere. It is Keras 2's; Keras 3 has a ReLU with a threshold in its place.
 class ThresholdedReLULayer final : public detail::Configured<ThresholdedReLUOptions> {
  public:
-  explicit ThresholdedReLULayer(const Options& options);
+  explicit ThresholdedReLULayer(const Options& options) : Configured("thresholded_re_lu", options) {
+  require_option(options.theta >= 0, "theta", "at least 0", options.theta);
+  set_supports_masking(true);
+}
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -155,7 +165,10 @@ struct SoftmaxOptions {
 /// Probabilities over `axis`. Over one axis, the result remembers its logits, which a cross-entropy then uses.
 class SoftmaxLayer final : public detail::Configured<SoftmaxOptions> {
  public:
-  explicit SoftmaxLayer(const Options& options);
+  explicit SoftmaxLayer(const Options& options) : Configured("softmax", options) {
+  require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
+  set_supports_masking(true);
+}
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {

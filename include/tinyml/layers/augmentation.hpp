@@ -30,9 +30,7 @@ struct RandomFlipOptions {
 
   void describe(OptionVisitor& option) {
     option("mode", mode);
-    option("seed", seed);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 
@@ -65,12 +63,7 @@ struct RandomTranslationOptions {
   void describe(OptionVisitor& option) {
     option("height_factor", height_factor);
     option("width_factor", width_factor);
-    option("fill_mode", fill_mode);
-    option("interpolation", interpolation);
-    option("seed", seed);
-    option("fill_value", fill_value);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 
@@ -101,12 +94,7 @@ struct RandomRotationOptions {
 
   void describe(OptionVisitor& option) {
     option("factor", factor);
-    option("fill_mode", fill_mode);
-    option("interpolation", interpolation);
-    option("seed", seed);
-    option("fill_value", fill_value);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 
@@ -141,12 +129,7 @@ struct RandomZoomOptions {
   void describe(OptionVisitor& option) {
     option("height_factor", height_factor);
     option("width_factor", width_factor);
-    option("fill_mode", fill_mode);
-    option("interpolation", interpolation);
-    option("seed", seed);
-    option("fill_value", fill_value);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 
@@ -176,9 +159,7 @@ struct RandomContrastOptions {
   void describe(OptionVisitor& option) {
     option("factor", factor);
     option("value_range", value_range);
-    option("seed", seed);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 
@@ -207,9 +188,7 @@ struct RandomBrightnessOptions {
   void describe(OptionVisitor& option) {
     option("factor", factor);
     option("value_range", value_range);
-    option("seed", seed);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 
@@ -238,9 +217,7 @@ struct RandomCropOptions {
   void describe(OptionVisitor& option) {
     option("height", height);
     option("width", width);
-    option("seed", seed);
-    option("data_format", data_format);
-    option.ignored("bounding_box_format");
+    detail::describe_augmentation(option, *this);
   }
 };
 

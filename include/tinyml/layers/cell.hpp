@@ -31,6 +31,7 @@ struct CellResult {
   Tensors state{};
 };
 
+namespace detail {
 /// How a cell goes through a sequence.
 struct SequenceWalk {
   Tensor mask{};  ///< Undefined for none. At a masked step a row keeps its state and repeats its last output.
@@ -38,6 +39,7 @@ struct SequenceWalk {
   bool return_sequences = true;
   bool zero_output_for_mask = false;
 };
+}  // namespace detail
 
 /// A shared handle to a cell of any class.
 class Cell : public LayerHandle {
@@ -69,7 +71,7 @@ class RNNCell : public Layer {
 
   /// Runs the built cell over `x` [batch, steps, ...], from the initial state if `state` is empty. The output is in
   /// the input's order. By default this is a `scan` of the steps; override it where a whole sequence can be faster.
-  [[nodiscard]] virtual CellResult run_sequence(const Tensor& x, TensorSpan state, const SequenceWalk& walk,
+  [[nodiscard]] virtual CellResult run_sequence(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk,
                                                 const CallContext& context);
 
  protected:
@@ -79,7 +81,7 @@ class RNNCell : public Layer {
   [[nodiscard]] virtual CellResult call_step(const Tensor& x, TensorSpan state, const CallContext& context) const = 0;
 
   /// `run_sequence` as a scan whose every step gets these named tensors, such as dropout masks.
-  [[nodiscard]] CellResult scan_steps(const Tensor& x, TensorSpan state, const SequenceWalk& walk,
+  [[nodiscard]] CellResult scan_steps(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk,
                                       const CallContext& context, const std::vector<TensorArgument>& constants);
   /// `state` in the cell's dtype, or the initial one if it is empty. Throws ValueError or ShapeError unless it fits.
   [[nodiscard]] Tensors checked_state(const Shape& input, TensorSpan state) const;
@@ -120,7 +122,7 @@ class StackedRNNCellsLayer final : public RNNCell {
   [[nodiscard]] Shape output_shape(const Shape& input) const override;
   [[nodiscard]] Tensors initial_state(const Shape& input) const override;
   /// Each cell takes the whole sequence before the next starts, so built-in ones keep their kernels.
-  [[nodiscard]] CellResult run_sequence(const Tensor& x, TensorSpan state, const SequenceWalk& walk,
+  [[nodiscard]] CellResult run_sequence(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk,
                                         const CallContext& context) override;
 
  private:

@@ -8,22 +8,7 @@
 #include "tinyml/layers/recurrent.hpp"
 #include "tinyml/ops/convolution.hpp"
 
-namespace tinyml {
-namespace detail {
-
-template <typename Options>
-void describe_conv_window(OptionVisitor& option, Options& options) {
-  option("filters", options.filters);
-  option("kernel_size", options.kernel_size);
-  option("strides", options.strides);
-  option("padding", options.padding);
-  option("data_format", options.data_format);
-  option("dilation_rate", options.dilation_rate);
-}
-
-}  // namespace detail
-
-namespace layers {
+namespace tinyml::layers {
 
 struct ConvLSTMOptions {
   std::int64_t filters = 0;
@@ -109,5 +94,4 @@ using ConvLSTM1D = Handle<ConvLSTMLayer<1>>;
 using ConvLSTM2D = Handle<ConvLSTMLayer<2>>;
 using ConvLSTM3D = Handle<ConvLSTMLayer<3>>;
 
-}  // namespace layers
-}  // namespace tinyml
+}  // namespace tinyml::layers

@@ -3,10 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "tinyml/layers/activation.hpp"
-#include "tinyml/layers/detail/spatial.hpp"
-#include "tinyml/ops/arithmetic.hpp"
-#include "tinyml/ops/convolution.hpp"
+#include "tinyml/layers/detail/convolution_base.hpp"
 
 namespace tinyml::layers {
 
@@ -31,33 +28,21 @@ struct ConvOptions {
   bool trainable = true;
 
   void describe(OptionVisitor& option) {
-    option("filters", filters);
-    option("kernel_size", kernel_size);
-    option("strides", strides);
-    option("padding", padding);
-    option("data_format", data_format);
-    option("dilation_rate", dilation_rate);
+    detail::describe_conv_window(option, *this);
     option("groups", groups);
     option("activation", activation);
     option("use_bias", use_bias);
-    option("kernel_initializer", kernel_initializer);
-    option("bias_initializer", bias_initializer);
-    option("kernel_regularizer", kernel_regularizer);
-    option("bias_regularizer", bias_regularizer);
-    option("kernel_constraint", kernel_constraint);
-    option("bias_constraint", bias_constraint);
+    detail::describe_kernel_and_bias(option, *this);
   }
 };
 
 /// activation(conv(x, kernel) + bias): [batch..., spatial..., channels] -> [batch..., spatial'..., filters].
-class ConvLayer : public detail::Configured<ConvOptions> {
+class ConvLayer : public detail::Convolving<ConvOptions> {
  public:
   ConvLayer(const Options& options, int rank);
 
   /// [kernel_size..., channels / groups, filters]
   [[nodiscard]] const Variable& kernel() const { return kernel_; }
-  /// Undefined without `use_bias`.
-  [[nodiscard]] const Variable& bias() const { return bias_; }
 
  private:
   void build(const Shape& input) override {
@@ -70,23 +55,14 @@ class ConvLayer : public detail::Configured<ConvOptions> {
     kernel_ = add_weight("kernel", concatenate(options_.kernel_size, {channels / options_.groups, options_.filters}),
                          options_.kernel_initializer,
                          {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
-    if (options_.use_bias) {
-      bias_ = add_weight("bias", {options_.filters}, options_.bias_initializer,
-                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
-    }
+    add_bias(options_.filters);
   }
 
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    return options_.activation(axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
-      const Tensor y =
-          conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
-      return options_.use_bias ? y + bias_ : y;
-    }));
+  Tensor convolve(const Tensor& input) const override {
+      return conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
   }
 
-  detail::SpatialAxes axes_;
   Variable kernel_;
-  Variable bias_;
 };
 using Conv1D = Handle<detail::Member<ConvLayer, 1>>;
 using Conv2D = Handle<detail::Member<ConvLayer, 2>>;
@@ -113,20 +89,10 @@ struct ConvTransposeOptions {
   bool trainable = true;
 
   void describe(OptionVisitor& option) {
-    option("filters", filters);
-    option("kernel_size", kernel_size);
-    option("strides", strides);
-    option("padding", padding);
-    option("data_format", data_format);
-    option("dilation_rate", dilation_rate);
+    detail::describe_conv_window(option, *this);
     option("activation", activation);
     option("use_bias", use_bias);
-    option("kernel_initializer", kernel_initializer);
-    option("bias_initializer", bias_initializer);
-    option("kernel_regularizer", kernel_regularizer);
-    option("bias_regularizer", bias_regularizer);
-    option("kernel_constraint", kernel_constraint);
-    option("bias_constraint", bias_constraint);
+    detail::describe_kernel_and_bias(option, *this);
     // Some versions of Keras reject this key, so it is written only when it is set.
     if (option.reading() || !output_padding.empty()) option("output_padding", output_padding);
     option.assumed("groups", 1);
@@ -135,14 +101,12 @@ struct ConvTransposeOptions {
 
 /// The transpose of a convolution, which enlarges by its strides: [batch, spatial..., channels] ->
 /// [batch, spatial'..., filters].
-class ConvTransposeLayer : public detail::Configured<ConvTransposeOptions> {
+class ConvTransposeLayer : public detail::Convolving<ConvTransposeOptions> {
  public:
   ConvTransposeLayer(const Options& options, int rank);
 
   /// [kernel_size..., filters, channels]
   [[nodiscard]] const Variable& kernel() const { return kernel_; }
-  /// Undefined without `use_bias`.
-  [[nodiscard]] const Variable& bias() const { return bias_; }
 
  private:
   void build(const Shape& input) override {
@@ -151,23 +115,15 @@ class ConvTransposeLayer : public detail::Configured<ConvTransposeOptions> {
     kernel_ = add_weight("kernel", concatenate(options_.kernel_size, {options_.filters, channels}),
                          options_.kernel_initializer,
                          {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
-    if (options_.use_bias) {
-      bias_ = add_weight("bias", {options_.filters}, options_.bias_initializer,
-                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
-    }
+    add_bias(options_.filters);
   }
 
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    return options_.activation(axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
-      const Tensor y = conv_transpose(
+  Tensor convolve(const Tensor& input) const override {
+      return conv_transpose(
           input, kernel_, {options_.strides, options_.padding, options_.output_padding, options_.dilation_rate});
-      return options_.use_bias ? y + bias_ : y;
-    }));
   }
 
-  detail::SpatialAxes axes_;
   Variable kernel_;
-  Variable bias_;
 };
 using Conv1DTranspose = Handle<detail::Member<ConvTransposeLayer, 1>>;
 using Conv2DTranspose = Handle<detail::Member<ConvTransposeLayer, 2>>;

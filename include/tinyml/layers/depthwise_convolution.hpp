@@ -3,10 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "tinyml/layers/activation.hpp"
-#include "tinyml/layers/detail/spatial.hpp"
-#include "tinyml/ops/arithmetic.hpp"
-#include "tinyml/ops/convolution.hpp"
+#include "tinyml/layers/detail/convolution_base.hpp"
 
 namespace tinyml::layers {
 
@@ -49,14 +46,12 @@ struct DepthwiseConvOptions {
 };
 
 /// [batch, spatial..., channels] -> [batch, spatial'..., channels * depth_multiplier].
-class DepthwiseConvLayer : public detail::Configured<DepthwiseConvOptions> {
+class DepthwiseConvLayer : public detail::Convolving<DepthwiseConvOptions> {
  public:
   DepthwiseConvLayer(const Options& options, int rank);
 
   /// [kernel_size..., channels, depth_multiplier]
   [[nodiscard]] const Variable& kernel() const { return kernel_; }
-  /// Undefined without `use_bias`.
-  [[nodiscard]] const Variable& bias() const { return bias_; }
 
  private:
   void build(const Shape& input) override {
@@ -64,22 +59,14 @@ class DepthwiseConvLayer : public detail::Configured<DepthwiseConvOptions> {
     const Shape depth{require_axis(input, axes_.channels()), options_.depth_multiplier};
     kernel_ = add_weight("kernel", concatenate(options_.kernel_size, depth), options_.depthwise_initializer,
                          {.regularizer = options_.depthwise_regularizer, .constraint = options_.depthwise_constraint});
-    if (options_.use_bias) {
-      bias_ = add_weight("bias", {depth.elements()}, options_.bias_initializer,
-                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
-    }
+    add_bias(depth.elements());
   }
 
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    return options_.activation(axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
-      const Tensor y = depthwise_conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate});
-      return options_.use_bias ? y + bias_ : y;
-    }));
+  Tensor convolve(const Tensor& input) const override {
+      return depthwise_conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate});
   }
 
-  detail::SpatialAxes axes_;
   Variable kernel_;
-  Variable bias_;
 };
 using DepthwiseConv1D = Handle<detail::Member<DepthwiseConvLayer, 1>>;
 using DepthwiseConv2D = Handle<detail::Member<DepthwiseConvLayer, 2>>;
@@ -108,12 +95,7 @@ struct SeparableConvOptions {
   bool trainable = true;
 
   void describe(OptionVisitor& option) {
-    option("filters", filters);
-    option("kernel_size", kernel_size);
-    option("strides", strides);
-    option("padding", padding);
-    option("data_format", data_format);
-    option("dilation_rate", dilation_rate);
+    detail::describe_conv_window(option, *this);
     option("depth_multiplier", depth_multiplier);
     option("activation", activation);
     option("use_bias", use_bias);
@@ -132,7 +114,7 @@ struct SeparableConvOptions {
 
 /// A depthwise convolution, then one of size 1 that mixes the channels: [batch, spatial..., channels] ->
 /// [batch, spatial'..., filters].
-class SeparableConvLayer : public detail::Configured<SeparableConvOptions> {
+class SeparableConvLayer : public detail::Convolving<SeparableConvOptions> {
  public:
   SeparableConvLayer(const Options& options, int rank);
 
@@ -140,8 +122,6 @@ class SeparableConvLayer : public detail::Configured<SeparableConvOptions> {
   [[nodiscard]] const Variable& depthwise_kernel() const { return depthwise_kernel_; }
   /// [1..., channels * depth_multiplier, filters]
   [[nodiscard]] const Variable& pointwise_kernel() const { return pointwise_kernel_; }
-  /// Undefined without `use_bias`.
-  [[nodiscard]] const Variable& bias() const { return bias_; }
 
  private:
   void build(const Shape& input) override {
@@ -154,25 +134,17 @@ class SeparableConvLayer : public detail::Configured<SeparableConvOptions> {
         add_weight("pointwise_kernel", concatenate(Shape::filled(axes_.rank, 1), {depth.elements(), options_.filters}),
                    options_.pointwise_initializer,
                    {.regularizer = options_.pointwise_regularizer, .constraint = options_.pointwise_constraint});
-    if (options_.use_bias) {
-      bias_ = add_weight("bias", {options_.filters}, options_.bias_initializer,
-                         {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
-    }
+    add_bias(options_.filters);
   }
 
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    return options_.activation(axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
+  Tensor convolve(const Tensor& input) const override {
       const Tensor spatial =
           depthwise_conv(input, depthwise_kernel_, {options_.strides, options_.padding, options_.dilation_rate});
-      const Tensor y = conv(spatial, pointwise_kernel_);
-      return options_.use_bias ? y + bias_ : y;
-    }));
+      return conv(spatial, pointwise_kernel_);
   }
 
-  detail::SpatialAxes axes_;
   Variable depthwise_kernel_;
   Variable pointwise_kernel_;
-  Variable bias_;
 };
 using SeparableConv1D = Handle<detail::Member<SeparableConvLayer, 1>>;
 using SeparableConv2D = Handle<detail::Member<SeparableConvLayer, 2>>;

@@ -32,12 +32,7 @@ struct EinsumDenseOptions {
     option("output_shape", output_shape);
     option("activation", activation);
     option("bias_axes", bias_axes);
-    option("kernel_initializer", kernel_initializer);
-    option("bias_initializer", bias_initializer);
-    option("kernel_regularizer", kernel_regularizer);
-    option("bias_regularizer", bias_regularizer);
-    option("kernel_constraint", kernel_constraint);
-    option("bias_constraint", bias_constraint);
+    detail::describe_kernel_and_bias(option, *this);
   }
 };
 

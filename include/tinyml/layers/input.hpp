@@ -48,7 +48,9 @@ class InputLayer final : public Layer {
 
 }  // namespace layers
 
+namespace detail {
 /// A symbolic tensor for an input layer that is already made, as from a config.
 [[nodiscard]] Tensor input_of(const Handle<layers::InputLayer>& layer);
+}  // namespace detail
 
 }  // namespace tinyml

@@ -9,7 +9,8 @@
 #include "tinyml/layers/detail/configured.hpp"
 #include "tinyml/layers/einsum_dense.hpp"
 
-namespace tinyml::detail {
+namespace tinyml {
+namespace detail {
 
 /// The keys that both layers' options have.
 template <typename Options>
@@ -18,19 +19,14 @@ void describe_projected_attention(Options& options, OptionVisitor& option) {
   option("use_bias", options.use_bias);
   option("use_gate", options.use_gate);
   option("sliding_window", options.sliding_window);
-  option("kernel_initializer", options.kernel_initializer);
-  option("bias_initializer", options.bias_initializer);
-  option("kernel_regularizer", options.kernel_regularizer);
-  option("bias_regularizer", options.bias_regularizer);
-  option("kernel_constraint", options.kernel_constraint);
-  option("bias_constraint", options.bias_constraint);
+  describe_kernel_and_bias(option, options);
   option("seed", options.seed);
   option.ignored("flash_attention");
 }
 
-}  // namespace tinyml::detail
+}  // namespace detail
 
-namespace tinyml::layers {
+namespace layers {
 
 struct MultiHeadAttentionOptions {
   std::int64_t num_heads = 0;
@@ -99,6 +95,10 @@ struct GroupQueryAttentionOptions {
   }
 };
 
+}  // namespace layers
+
+namespace detail {
+
 /// What the two layers share. query [batch, queries, width], value and key [batch, keys, any widths] -> [batch,
 /// queries, width], and on request the scores [batch, heads, queries, keys]. The output has the query's mask.
 class ProjectedAttention : public Layer {
@@ -111,9 +111,9 @@ class ProjectedAttention : public Layer {
 
  protected:
   /// `key_heads` is given for grouped queries.
-  ProjectedAttention(const MultiHeadAttentionOptions& options, std::optional<std::int64_t> key_heads);
+  ProjectedAttention(const layers::MultiHeadAttentionOptions& options, std::optional<std::int64_t> key_heads);
 
-  MultiHeadAttentionOptions heads_;
+  layers::MultiHeadAttentionOptions heads_;
 
  private:
   void build_all(const Shapes& inputs) override;
@@ -129,8 +129,12 @@ class ProjectedAttention : public Layer {
   LayerHandle output_dense_;
 };
 
+}  // namespace detail
+
+namespace layers {
+
 /// As in "Attention is all you need". Inputs may have more axes than three; see `attention_axes`.
-class MultiHeadAttentionLayer final : public ProjectedAttention {
+class MultiHeadAttentionLayer final : public detail::ProjectedAttention {
  public:
   using Options = MultiHeadAttentionOptions;
   explicit MultiHeadAttentionLayer(const Options& options);
@@ -140,7 +144,7 @@ class MultiHeadAttentionLayer final : public ProjectedAttention {
 using MultiHeadAttention = Handle<MultiHeadAttentionLayer>;
 
 /// Each head of keys and values serves several heads of queries.
-class GroupQueryAttentionLayer final : public ProjectedAttention {
+class GroupQueryAttentionLayer final : public detail::ProjectedAttention {
  public:
   using Options = GroupQueryAttentionOptions;
   explicit GroupQueryAttentionLayer(const Options& options);
@@ -152,4 +156,5 @@ class GroupQueryAttentionLayer final : public ProjectedAttention {
 };
 using GroupQueryAttention = Handle<GroupQueryAttentionLayer>;
 
-}  // namespace tinyml::layers
+}  // namespace layers
+}  // namespace tinyml

@@ -105,6 +105,9 @@ void describe_options(T& options, OptionVisitor& visitor) {
 /// The double with the same shortest decimal form, so that 0.1f is written as 0.1.
 [[nodiscard]] double widen_decimal(float value);
 void require_option_count(const Config& config, std::size_t count);
+/// An object as Keras 3 nests it: {"module", "class_name", "config", "registered_name"}. A class of the user's has an
+/// empty module.
+[[nodiscard]] Config object_config(std::string_view module, std::string_view class_name, Config config);
 
 }  // namespace detail
 
@@ -120,10 +123,6 @@ template <Described T>
   OptionVisitor::read(who, config, [&](OptionVisitor& visitor) { detail::describe_options(options, visitor); });
   return options;
 }
-
-/// An object as Keras 3 nests it: {"module", "class_name", "config", "registered_name"}. A class of the user's has an
-/// empty module.
-[[nodiscard]] Config object_config(std::string_view module, std::string_view class_name, Config config);
 
 template <>
 struct OptionCodec<bool> {

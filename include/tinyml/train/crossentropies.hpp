@@ -59,13 +59,10 @@ struct CrossentropyOptions {
 class BinaryCrossentropy final : public detail::BuiltinLoss<CrossentropyOptions> {
  public:
   explicit BinaryCrossentropy(const Options& options = {})
-      : BuiltinLoss("BinaryCrossentropy", "binary_crossentropy", options) {
-    detail::require_option_in("BinaryCrossentropy", "label_smoothing", options.label_smoothing, 0, 1);
-  }
+      : BuiltinLoss("BinaryCrossentropy", "binary_crossentropy", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const Tensor targets = detail::smooth_labels(y_true, options().label_smoothing, 2);
     return mean(detail::binary_terms(targets, y_pred, options().from_logits, options().epsilon_inside_log),
                 options().axis);
@@ -76,13 +73,10 @@ class BinaryCrossentropy final : public detail::BuiltinLoss<CrossentropyOptions>
 class CategoricalCrossentropy final : public detail::BuiltinLoss<CrossentropyOptions> {
  public:
   explicit CategoricalCrossentropy(const Options& options = {})
-      : BuiltinLoss("CategoricalCrossentropy", "categorical_crossentropy", options) {
-    detail::require_option_in("CategoricalCrossentropy", "label_smoothing", options.label_smoothing, 0, 1);
-  }
+      : BuiltinLoss("CategoricalCrossentropy", "categorical_crossentropy", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const int axis = options().axis;
     const Tensor targets = detail::smooth_labels(y_true, options().label_smoothing, y_true.dim(axis));
     if (const Tensor logits = detail::logits_of(y_pred, options().from_logits); logits.defined()) {
@@ -109,7 +103,7 @@ class SparseCategoricalCrossentropy final : public detail::BuiltinLoss<SparseCro
       : BuiltinLoss("SparseCategoricalCrossentropy", "sparse_categorical_crossentropy", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const Tensor labels = detail::align_labels(name(), y_true, y_pred, options().axis);
     Tensor logits = detail::logits_of(y_pred, options().from_logits);
     if (!logits.defined()) logits = log(detail::clip_probabilities(y_pred));
@@ -141,13 +135,10 @@ struct BinaryFocalOptions {
 class BinaryFocalCrossentropy final : public detail::BuiltinLoss<BinaryFocalOptions> {
  public:
   explicit BinaryFocalCrossentropy(const Options& options = {})
-      : BuiltinLoss("BinaryFocalCrossentropy", "binary_focal_crossentropy", options) {
-    detail::require_option_in("BinaryFocalCrossentropy", "label_smoothing", options.label_smoothing, 0, 1);
-  }
+      : BuiltinLoss("BinaryFocalCrossentropy", "binary_focal_crossentropy", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const Options& given = options();
     const Tensor targets = detail::smooth_labels(y_true, given.label_smoothing, 2);
     const Tensor p = given.from_logits ? sigmoid(y_pred) : y_pred;
@@ -174,13 +165,10 @@ struct CategoricalFocalOptions {
 class CategoricalFocalCrossentropy final : public detail::BuiltinLoss<CategoricalFocalOptions> {
  public:
   explicit CategoricalFocalCrossentropy(const Options& options = {})
-      : BuiltinLoss("CategoricalFocalCrossentropy", "categorical_focal_crossentropy", options) {
-    detail::require_option_in("CategoricalFocalCrossentropy", "label_smoothing", options.label_smoothing, 0, 1);
-  }
+      : BuiltinLoss("CategoricalFocalCrossentropy", "categorical_focal_crossentropy", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const Options& given = options();
     const Tensor targets = detail::smooth_labels(y_true, given.label_smoothing, y_true.dim(given.axis));
     const Tensor scores = detail::classes_last(given.from_logits ? softmax(y_pred, given.axis) : y_pred, given.axis);

@@ -49,12 +49,13 @@ class Loss {
   Loss& operator=(const Loss&) = default;
   Loss& operator=(Loss&&) = default;
 
+  /// Whether `y_true` holds class numbers, and so reaches `call` as it came.
+  [[nodiscard]] virtual bool takes_labels() const { return false; }
+
  private:
   /// The loss of each sample: [batch, ..., features] -> [batch, ...]. Unless `takes_labels`, `y_true` has the dtype of
   /// `y_pred`, and a last axis of size 1 that only one of them had is in both or neither.
   [[nodiscard]] virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
-  /// Whether `y_true` holds class numbers, and so reaches `call` as it came.
-  [[nodiscard]] virtual bool takes_labels() const { return false; }
 
   std::string name_;
   Reduction reduction_;

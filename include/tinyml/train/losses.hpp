@@ -42,8 +42,7 @@ class MeanSquaredError final : public detail::BuiltinLoss<LossOptions> {
       : BuiltinLoss("MeanSquaredError", "mean_squared_error", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return mean(square(y_pred - y_true), -1);
   }
 };
@@ -55,8 +54,7 @@ class MeanAbsoluteError final : public detail::BuiltinLoss<LossOptions> {
       : BuiltinLoss("MeanAbsoluteError", "mean_absolute_error", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return mean(abs(y_pred - y_true), -1);
   }
 };
@@ -68,8 +66,7 @@ class MeanAbsolutePercentageError final : public detail::BuiltinLoss<LossOptions
       : BuiltinLoss("MeanAbsolutePercentageError", "mean_absolute_percentage_error", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return 100 * mean(abs((y_true - y_pred) / maximum(abs(y_true), detail::fuzz)), -1);
   }
 };
@@ -81,8 +78,7 @@ class MeanSquaredLogarithmicError final : public detail::BuiltinLoss<LossOptions
       : BuiltinLoss("MeanSquaredLogarithmicError", "mean_squared_logarithmic_error", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return mean(square(log1p(maximum(y_pred, detail::fuzz)) - log1p(maximum(y_true, detail::fuzz))), -1);
   }
 };
@@ -103,8 +99,7 @@ class Huber final : public detail::BuiltinLoss<HuberOptions> {
   }
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const double delta = options().delta;
     const Tensor error = abs(y_pred - y_true);
     return mean(where(error <= delta, 0.5 * square(error), delta * error - 0.5 * delta * delta), -1);
@@ -117,8 +112,7 @@ class LogCosh final : public detail::BuiltinLoss<LossOptions> {
   explicit LogCosh(const Options& options = {}) : BuiltinLoss("LogCosh", "log_cosh", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     constexpr double log_2 = 0.6931471805599453;
     const Tensor error = y_pred - y_true;
     return mean(error + softplus(-2 * error) - log_2, -1);
@@ -131,8 +125,7 @@ class Poisson final : public detail::BuiltinLoss<LossOptions> {
   explicit Poisson(const Options& options = {}) : BuiltinLoss("Poisson", "poisson", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return mean(y_pred - y_true * log(y_pred + detail::fuzz), -1);
   }
 };
@@ -143,8 +136,7 @@ class KLDivergence final : public detail::BuiltinLoss<LossOptions> {
   explicit KLDivergence(const Options& options = {}) : BuiltinLoss("KLDivergence", "kl_divergence", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     const Tensor p = clip(y_true, detail::fuzz, 1);
     return sum(p * log(p / clip(y_pred, detail::fuzz, 1)), -1);
   }
@@ -156,8 +148,7 @@ class Hinge final : public detail::BuiltinLoss<LossOptions> {
   explicit Hinge(const Options& options = {}) : BuiltinLoss("Hinge", "hinge", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return mean(detail::hinge_margin(y_true, y_pred), -1);
   }
 };
@@ -168,8 +159,7 @@ class SquaredHinge final : public detail::BuiltinLoss<LossOptions> {
   explicit SquaredHinge(const Options& options = {}) : BuiltinLoss("SquaredHinge", "squared_hinge", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return mean(square(detail::hinge_margin(y_true, y_pred)), -1);
   }
 };
@@ -181,8 +171,7 @@ class CategoricalHinge final : public detail::BuiltinLoss<LossOptions> {
       : BuiltinLoss("CategoricalHinge", "categorical_hinge", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return maximum(max((1 - y_true) * y_pred, -1) - sum(y_true * y_pred, -1) + 1, 0);
   }
 };
@@ -203,8 +192,7 @@ class CosineSimilarity final : public detail::BuiltinLoss<CosineSimilarityOption
       : BuiltinLoss("CosineSimilarity", "cosine_similarity", options) {}
 
  private:
-  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
-    detail::require_same_shape(name(), y_true, y_pred);
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return -detail::cosine(y_true, y_pred, options().axis, options().epsilon);
   }
 };

@@ -31,7 +31,8 @@ struct StrategyOptions {
   /// replica in each MPI rank, which needs `tinyml::mpi`.
   std::string name = "off";
   int num_devices = 0;  ///< The replicas of "mirrored", where 0 means 1. The other strategies take no more than 1.
-  /// Empty, or "ring" for "multi_worker_mirrored"; MPI chooses the algorithm either way.
+  /// For "multi_worker_mirrored". If it is empty, MPI chooses how to sum. "ring" passes the parts of each sum from rank
+  /// to rank in a fixed order, so the bits do not depend on the MPI library.
   std::string all_reduce_alg{};
   /// How many buffers the gradients are packed into. By default 1, and across ranks one for each MiB or larger weight.
   std::optional<int> num_packs{};

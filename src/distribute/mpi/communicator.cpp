@@ -16,6 +16,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace tinyml::detail {
@@ -25,6 +26,7 @@ using distribute::Transfer;
 
 constexpr int failure_tag = 1;
 constexpr int leaving_tag = 2;
+constexpr std::uint64_t least_tags = 32768;  // Every MPI library has so many.
 constexpr std::size_t most_notice_bytes = 2000;
 
 void check_mpi(int code, const char* call) {
@@ -68,6 +70,7 @@ class MpiCommunicator final : public distribute::Communicator {
   explicit MpiCommunicator(MPI_Comm host) {
     check_mpi(MPI_Comm_dup(host, &comm_), "MPI_Comm_dup");
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+    check_mpi(MPI_Comm_dup(comm_, &ring_comm_), "MPI_Comm_dup");
     MPI_Comm_rank(comm_, &rank_);
     MPI_Comm_size(comm_, &size_);
     int level = MPI_THREAD_SINGLE;
@@ -77,7 +80,10 @@ class MpiCommunicator final : public distribute::Communicator {
 
   ~MpiCommunicator() override {
     stop_thread();
-    if (failure_.empty() && open_.empty() && !mpi_is_finalized()) MPI_Comm_free(&comm_);
+    if (failure_.empty() && open_.empty() && !mpi_is_finalized()) {
+      MPI_Comm_free(&comm_);
+      MPI_Comm_free(&ring_comm_);
+    }
     for (const Open& each : open_) keep_for_ever(each.transfer);
   }
 
@@ -91,6 +97,8 @@ class MpiCommunicator final : public distribute::Communicator {
     Open& open = open_.emplace_back(Open{transfer, ++started_});
     if (transfer->kind == Transfer::Kind::gather) {
       start_gather(open);
+    } else if (transfer->ring) {
+      turn_ring(open);
     } else {
       start_in_pieces(open);
     }
@@ -144,6 +152,7 @@ class MpiCommunicator final : public distribute::Communicator {
     std::uint64_t number;
     std::vector<MPI_Request> requests{};
     bool done = false;
+    int ring_steps = 0;  ///< How many have been started.
   };
 
   [[nodiscard]] int neighbor(int step) const { return (rank_ + size_ + step) % size_; }
@@ -177,11 +186,43 @@ class MpiCommunicator final : public distribute::Communicator {
               "MPI_Iallgather");
   }
 
-  [[nodiscard]] static bool advance(Open& open) {
+  /// A ring sum has one part for each rank. In each step, every rank sends one part to the next rank. The receiver adds
+  /// it to its own in the first size - 1 steps, and takes it as the finished sum in as many more.
+  /// Call this when the last step has arrived. It returns whether it has started another.
+  bool turn_ring(Open& open) const {
+    Transfer& transfer = *open.transfer;
+    const std::size_t element = size_of(transfer.dtype);
+    const auto ranks = static_cast<std::size_t>(size_);
+    const std::size_t largest = transfer.bytes / element / ranks + 1;
+    if (largest > static_cast<std::size_t>(std::numeric_limits<int>::max()))
+      throw std::runtime_error("the gradients are too large for a ring; raise num_packs");
+    transfer.buffer.resize(std::max(transfer.buffer.size(), transfer.bytes + largest * element));
+    std::byte* const arrived = &transfer.buffer[transfer.bytes];
+    const auto part_sent_in = [&](int step) {
+      const auto index = static_cast<std::size_t>((rank_ + 2 * size_ - step) % size_);
+      const std::size_t first = transfer.bytes / element * index / ranks;
+      const std::size_t last = transfer.bytes / element * (index + 1) / ranks;
+      return std::pair(&transfer.buffer[first * element], static_cast<int>(last - first));
+    };
+    const int step = open.ring_steps;
+    const auto [sent, sent_count] = part_sent_in(step);
+    const auto [next, next_count] = part_sent_in(step + 1);
+    MPI_Datatype type = mpi_type(transfer.dtype);
+    if (step > 0 && step < size_) check_mpi(MPI_Reduce_local(arrived, sent, sent_count, type, MPI_SUM), "MPI_Reduce_local");
+    if (step == 2 * (size_ - 1)) return false;
+    const auto tag = static_cast<int>(open.number % least_tags);
+    open.requests.assign(2, MPI_REQUEST_NULL);
+    check_mpi(MPI_Irecv(step < size_ - 1 ? arrived : next, next_count, type, neighbor(-1), tag, ring_comm_, &open.requests[0]), "MPI_Irecv");
+    check_mpi(MPI_Isend(sent, sent_count, type, neighbor(1), tag, ring_comm_, &open.requests[1]), "MPI_Isend");
+    ++open.ring_steps;
+    return true;
+  }
+
+  [[nodiscard]] bool advance(Open& open) const {
     int done = 0;
     check_mpi(MPI_Testall(static_cast<int>(open.requests.size()), open.requests.data(), &done, MPI_STATUSES_IGNORE),
               "MPI_Testall");
-    return open.done = done != 0;
+    return open.done = done != 0 && !(open.transfer->ring && turn_ring(open));
   }
 
   /// An MPI library need not move a transfer on unless it is called.
@@ -245,6 +286,7 @@ class MpiCommunicator final : public distribute::Communicator {
   }
 
   MPI_Comm comm_ = MPI_COMM_NULL;
+  MPI_Comm ring_comm_ = MPI_COMM_NULL;  ///< Its messages are no notices.
   int rank_ = 0;
   int size_ = 1;
   bool may_use_thread_ = false;

@@ -148,7 +148,7 @@ Dataset stream_npy(const std::filesystem::path& path) {
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
   const Tensor packed = tensor.contiguous();
-  AtomicFile file(path.string());
+  detail::AtomicFile file(path.string());
   file.write(detail::npy_header(packed.spec()));
   file.write({packed.view().data<char>(), static_cast<std::size_t>(packed.spec().bytes())});
   file.commit();

@@ -111,7 +111,7 @@ void io::write_safetensors(const std::filesystem::path& path, const std::map<std
   std::string text = to_string(detail::object_of(std::move(header)));
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});
-  AtomicFile file(path.string());
+  detail::AtomicFile file(path.string());
   file.write({length.data(), length.size()});
   file.write(text);
   for (const auto& [name, value] : ordered) file.write(detail::bytes_of(value.contiguous()));

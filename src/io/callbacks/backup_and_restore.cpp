@@ -35,7 +35,7 @@ BackupAndRestore::BackupAndRestore(BackupAndRestoreOptions options) : options_(s
 }
 
 void BackupAndRestore::on_train_begin() {
-  make_folders(options_.backup_dir);
+  detail::make_folders(options_.backup_dir);
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(options_.backup_dir, error)) {
     if (is_abandoned_save(entry.path().filename().string())) std::filesystem::remove(entry, error);

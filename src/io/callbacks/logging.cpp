@@ -73,7 +73,7 @@ void append_event(const std::filesystem::path& path, const std::string& fields) 
 }  // namespace
 
 io::SummaryWriter::SummaryWriter(const std::filesystem::path& directory) {
-  make_folders(directory);
+  detail::make_folders(directory);
   static std::atomic<int> files{0};
   path_ = directory / fmt::format("events.out.tfevents.{:.0f}.tinyml.{}.{}", seconds_since_1970(), ::getpid(), files++);
   append_event(path_, event_field(3, EventWire::bytes, "brain.Event:2"));  // The file's version.
@@ -98,7 +98,7 @@ void CSVLogger::on_train_begin() {
   appending_ = options_.append;
   columns_.clear();
   // A bad path or a read-only file is an error now, not after an epoch.
-  if (!appending_) const AtomicFile trial(options_.filename);
+  if (!appending_) const detail::AtomicFile trial(options_.filename);
   append_to_log(options_.filename, "");
 }
 
@@ -124,9 +124,7 @@ void CSVLogger::start_file(const Logs& logs) {
   std::string header = "epoch";
   for (const std::string& name : columns_) header += options_.separator + detail::csv_field(name, options_.separator);
   columns_.insert(columns_.begin(), "epoch");
-  AtomicFile file(options_.filename.string());
-  file.write(header + '\n');
-  file.commit();
+  detail::write_whole_file(options_.filename.string(), header + '\n');
 }
 
 void CSVLogger::on_epoch_end(std::int64_t epoch, Logs& logs) {

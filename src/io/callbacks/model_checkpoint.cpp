@@ -66,7 +66,7 @@ void ModelCheckpoint::save(const Logs& logs) {
   const double* value = options_.save_best_only ? monitor_.read(logs, context()) : nullptr;
   if (options_.save_best_only && (value == nullptr || !monitor_.improves(*value, best_.value_or(std::nan(""))))) return;
   const std::filesystem::path path = checkpoint_path(options_.filepath, epoch_, batch_, logs);
-  if (path.has_parent_path()) make_folders(path.parent_path());
+  if (path.has_parent_path()) detail::make_folders(path.parent_path());
   if (options_.save_weights_only) {
     save_weights(model(), path);
   } else {

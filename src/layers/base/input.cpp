@@ -27,7 +27,7 @@ layers::InputLayer::InputLayer(Options options) : Layer("input_layer", options.n
 Config layers::InputLayer::config() const { return write_options(options_).set("name", name()); }
 
 Tensor Input(const InputOptions& options, SourceLocation location) {
-  return input_of(make<layers::InputLayer>(options, location));
+  return detail::input_of(make<layers::InputLayer>(options, location));
 }
 
 }  // namespace tinyml

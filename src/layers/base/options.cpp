@@ -89,7 +89,7 @@ void OptionVisitor::clone_layers(Describe describe) {
   describe(visitor);
 }
 
-Config object_config(std::string_view module, std::string_view class_name, Config config) {
+Config detail::object_config(std::string_view module, std::string_view class_name, Config config) {
   const bool own = module.empty();
   Config object = Config::object();
   object.set("module", own ? Config() : Config(module));

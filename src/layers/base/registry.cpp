@@ -110,7 +110,7 @@ Config Layer::config() const {
   Config result = OptionVisitor::write([&](OptionVisitor& option) {
     option.fixed("name", name());
     option.fixed("trainable", trainable());
-    option.fixed("dtype", object_config("keras", "DTypePolicy", Config::object({{"name", dtype()}})));
+    option.fixed("dtype", detail::object_config("keras", "DTypePolicy", Config::object({{"name", dtype()}})));
     described = state_->recipe != nullptr && state_->recipe->describe(option);
   });
   if (!described) {
@@ -169,7 +169,7 @@ Config layers::serialize(const Layer& layer) {
     throw ValueError("{0}: its class is not registered; call register_layer<{1}>(\"{1}\") first", layer.name(),
                      layer.class_name());
   }
-  return object_config(entry->builtin ? "keras.layers" : "", entry->name, layer.config());
+  return detail::object_config(entry->builtin ? "keras.layers" : "", entry->name, layer.config());
 }
 
 LayerHandle layers::deserialize(const Config& saved) {
@@ -182,7 +182,7 @@ Config OptionCodec<LayerHandle>::write(const LayerHandle& layer) {
   if (Override::current != nullptr) return Override::call(layer);
   // Only a file describes the layers of a model.
   if (detail::LayerAccess::is_model(*layer) && !layer_classes().find(typeid(*layer)))
-    return object_config("keras", layer->class_name(), layer->config());
+    return detail::object_config("keras", layer->class_name(), layer->config());
   return layers::serialize(*layer);
 }
 

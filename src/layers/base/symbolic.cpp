@@ -192,7 +192,7 @@ bool is_symbolic(const Tensor& tensor) { return tensor.defined() && detail::symb
 
 Tensor as_constant(const Tensor& tensor) { return detail::without_origin(tensor); }
 
-Tensor input_of(const Handle<layers::InputLayer>& layer) {
+Tensor detail::input_of(const Handle<layers::InputLayer>& layer) {
   const auto node = std::make_shared<SymbolicNode>();
   node->layer = layer;
   node->outputs = {layer->spec()};

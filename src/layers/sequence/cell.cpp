@@ -73,12 +73,12 @@ Tensors RNNCell::call_all(TensorSpan inputs, const CallContext& context) const {
   return cell_operands(result.output, checked_state(x.shape(), result.state));
 }
 
-CellResult RNNCell::run_sequence(const Tensor& x, TensorSpan state, const SequenceWalk& walk,
+CellResult RNNCell::run_sequence(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk,
                                  const CallContext& context) {
   return scan_steps(x, state, walk, context, {});
 }
 
-CellResult RNNCell::scan_steps(const Tensor& x, TensorSpan state, const SequenceWalk& walk, const CallContext& context,
+CellResult RNNCell::scan_steps(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk, const CallContext& context,
                                const std::vector<TensorArgument>& constants) {
   const Shape input = detail::step_shape(x.shape());
   const Shape output = with_batch_of(input, output_shape(input));
@@ -176,12 +176,12 @@ CellResult StackedRNNCellsLayer::call_step(const Tensor& x, TensorSpan state, co
       [&](std::size_t i, const Tensor& input, const Tensors& share) { return cells_[i].step(input, share, context); });
 }
 
-CellResult StackedRNNCellsLayer::run_sequence(const Tensor& x, TensorSpan state, const SequenceWalk& walk,
+CellResult StackedRNNCellsLayer::run_sequence(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk,
                                               const CallContext& context) {
   const Shape step = detail::step_shape(x.shape());
   return through_cells(cells_, shapes_along(step), x, state.empty() ? Tensors() : checked_state(step, state),
                        [&](std::size_t i, const Tensor& input, const Tensors& share) {
-                         SequenceWalk inner = walk;
+                         detail::SequenceWalk inner = walk;
                          inner.return_sequences = walk.return_sequences || i + 1 < cells_.size();
                          return cells_[i]->run_sequence(input, share, inner, context);
                        });

@@ -7,10 +7,10 @@
 #include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/shape.hpp"
 
-namespace tinyml::layers {
+namespace tinyml {
 namespace {
 
-MultiHeadAttentionOptions as_multi_head(const GroupQueryAttentionOptions& options) {
+layers::MultiHeadAttentionOptions as_multi_head(const layers::GroupQueryAttentionOptions& options) {
   return {.num_heads = options.num_query_heads,
           .key_dim = options.head_dim,
           .dropout = options.dropout,
@@ -96,7 +96,7 @@ Tensor both_masks(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-ProjectedAttention::ProjectedAttention(const MultiHeadAttentionOptions& options, std::optional<std::int64_t> key_heads)
+detail::ProjectedAttention::ProjectedAttention(const layers::MultiHeadAttentionOptions& options, std::optional<std::int64_t> key_heads)
     : Layer(key_heads ? "grouped_query_attention" : "multi_head_attention", options.name, options.trainable),
       heads_(options),
       key_heads_(key_heads) {
@@ -107,7 +107,7 @@ ProjectedAttention::ProjectedAttention(const MultiHeadAttentionOptions& options,
   set_activity_regularizer(options.activity_regularizer);
 }
 
-void ProjectedAttention::build_all(const Shapes& inputs) {
+void detail::ProjectedAttention::build_all(const Shapes& inputs) {
   require_attention_inputs(inputs.size());
   const int rank = key_heads_ ? 3 : std::max(inputs[0].rank(), 3);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -128,9 +128,9 @@ void ProjectedAttention::build_all(const Shapes& inputs) {
     const std::string made = std::string("cdefghij").substr(0, static_cast<std::size_t>(to.rank()));
     // This layer penalizes its output itself. Keras 3 also penalizes the projections, and for groups the output again.
     const bool penalized = !heads_.always_attends && (!is_output || key_heads_);
-    const EinsumDense dense({.equation = fmt::format("...{0},{0}{1}->...{1}", summed, made),
+    const layers::EinsumDense dense({.equation = fmt::format("...{0},{0}{1}->...{1}", summed, made),
                              .output_shape = to,
-                             .activation = name == "gate" ? tinyml::Activation::sigmoid : tinyml::Activation::linear,
+                             .activation = name == "gate" ? Activation::sigmoid : Activation::linear,
                              .bias_axes = heads_.use_bias ? std::optional(made) : std::nullopt,
                              .kernel_initializer = heads_.kernel_initializer,
                              .bias_initializer = heads_.bias_initializer,
@@ -160,12 +160,12 @@ void ProjectedAttention::build_all(const Shapes& inputs) {
               wanted.empty() ? inputs[0].slice(-1) : wanted);
 }
 
-Tensors ProjectedAttention::call_all(TensorSpan inputs, const CallContext& context) const {
+Tensors detail::ProjectedAttention::call_all(TensorSpan inputs, const CallContext& context) const {
   require_attention_inputs(inputs.size());
   const Tensor& query = inputs[0];
   const Tensor& value = inputs[1];
   const Tensor& key = inputs[inputs.size() - 1];
-  const AttentionCall call = AttentionCall::of(context);
+  const auto call = layers::AttentionCall::of(context);
   const SequenceLayout queries(query.shape(), axes_);
   const SequenceLayout keys(key.shape(), axes_);
   if (key.shape().slice(0, -1) != value.shape().slice(0, -1) || keys.batch() != queries.batch()) {
@@ -181,7 +181,7 @@ Tensors ProjectedAttention::call_all(TensorSpan inputs, const CallContext& conte
   const Tensor query_mask = padding_mask(context, "query_mask", query);
   const bool attends =
       heads_.always_attends || (heads_.dropout == 0 && !call.return_attention_scores && queries.is_plain());
-  const bool lowers = context.training && detail::mask_dialect_of(*this) == detail::MaskDialect::keras2;
+  const bool lowers = context.training && mask_dialect_of(*this) == MaskDialect::keras2;
   const UnseeingQuery attending = lowers ? UnseeingQuery::lowered_mean : UnseeingQuery::mean;
   const DotProductAttentionOptions options{.mask = mask,
                                            .is_causal = call.use_causal_mask,
@@ -209,7 +209,7 @@ Tensors ProjectedAttention::call_all(TensorSpan inputs, const CallContext& conte
   return outputs;
 }
 
-MultiHeadAttentionLayer::MultiHeadAttentionLayer(const Options& options) : ProjectedAttention(options, std::nullopt) {
+layers::MultiHeadAttentionLayer::MultiHeadAttentionLayer(const Options& options) : ProjectedAttention(options, std::nullopt) {
   require_option(options.num_heads > 0, "num_heads", "positive", options.num_heads);
   require_option(options.key_dim > 0, "key_dim", "positive", options.key_dim);
   require_option(options.value_dim.value_or(1) > 0, "value_dim", "positive", options.value_dim.value_or(1));
@@ -218,7 +218,7 @@ MultiHeadAttentionLayer::MultiHeadAttentionLayer(const Options& options) : Proje
                  "positive sizes", OptionCodec<Shape>::write(sizes));
 }
 
-GroupQueryAttentionLayer::GroupQueryAttentionLayer(const Options& options)
+layers::GroupQueryAttentionLayer::GroupQueryAttentionLayer(const Options& options)
     : ProjectedAttention(as_multi_head(options), options.num_key_value_heads), options_(options) {
   require_option(options.head_dim > 0, "head_dim", "positive", options.head_dim);
   require_option(options.num_query_heads > 0, "num_query_heads", "positive", options.num_query_heads);
@@ -226,4 +226,4 @@ GroupQueryAttentionLayer::GroupQueryAttentionLayer(const Options& options)
                  "num_key_value_heads", "a divisor of num_query_heads", options.num_key_value_heads);
 }
 
-}  // namespace tinyml::layers
+}  // namespace tinyml

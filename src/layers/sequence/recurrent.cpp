@@ -60,7 +60,7 @@ Tensors RecurrentLayer::call_all(TensorSpan inputs, const CallContext& context) 
   const bool gives_zeros = sequence_.zero_output_for_mask && !as_tfjs &&
                            !(detail::mask_dialect_of(*this) == detail::MaskDialect::keras2 &&
                              dynamic_cast<const ConvLSTMCellLayer*>(&*cell_) != nullptr);
-  const SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences, gives_zeros};
+  const detail::SequenceWalk walk{call.mask, sequence_.go_backwards, sequence_.return_sequences, gives_zeros};
   CellResult result = cell_->run_sequence(call.x, call.state, walk, context);
   if (as_tfjs && call.mask.defined() && !call.state.empty())
     result.output = detail::starting_with_state(result.output, cell_, call.state, walk);

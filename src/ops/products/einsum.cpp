@@ -242,8 +242,8 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Axes& a_axes, const Axe
   if (a_axes.rank() != b_axes.rank()) {
     throw ShapeError("tensordot: expected as many axes of each operand, got {} and {}", a_axes, b_axes);
   }
-  const Axes from_a = normalize_axes("tensordot", a_axes, a.rank());
-  const Axes from_b = normalize_axes("tensordot", b_axes, b.rank());
+  const Axes from_a = detail::normalize_axes("tensordot", a_axes, a.rank());
+  const Axes from_b = detail::normalize_axes("tensordot", b_axes, b.rank());
   const Labelled left{a, std::string("abcdefgh", static_cast<std::size_t>(a.rank()))};
   Labelled right{b, std::string("ABCDEFGH", static_cast<std::size_t>(b.rank()))};
   for (int i = 0; i < from_a.rank(); ++i) {

@@ -83,7 +83,7 @@ struct ArgSortOp {
     const int shards = shards_for(x, call.workers);
     call.workers.run(shards, [&](int shard) {
       Entry* entries = reinterpret_cast<Entry*>(call.scratch) + shard * x.size;
-      const IndexRange lines = shard_range(x.outer * x.inner, shard, shards);
+      const IndexRange lines = detail::shard_range(x.outer * x.inner, shard, shards);
       for (std::int64_t line = lines.begin; line < lines.end; ++line) {
         const std::int64_t outer = line / x.inner;
         const std::int64_t inner = line % x.inner;

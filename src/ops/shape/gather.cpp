@@ -99,9 +99,9 @@ void walk_along_axis(const Shape& x, int axis, const TensorView& indices, std::b
   const Shape shape = along_axis_shape(x, axis, indices.shape());
   if (shape.elements() == 0) return;
   const std::int64_t* entries = resolve_indices("take_along_axis", indices, x[axis], scratch);
-  const Strides strides = contiguous_strides(x);
-  const detail::StridedWalk<2> walk(shape, {broadcast_strides(x.with(axis, 1), strides, shape),
-                                            broadcast_strides(indices.shape(), indices.strides, shape)});
+  const Strides strides = detail::contiguous_strides(x);
+  const detail::StridedWalk<2> walk(shape, {detail::broadcast_strides(x.with(axis, 1), strides, shape),
+                                            detail::broadcast_strides(indices.shape(), indices.strides, shape)});
   std::int64_t next = 0;
   walk.for_rows(0, walk.rows(), [&](const detail::StridedWalk<2>::Offsets& row) {
     for (std::int64_t i = 0; i < walk.row_length(); ++i) {

@@ -53,7 +53,7 @@ struct ConcatOp {
   }
   bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
-    Layout part{0, contiguous_strides(call.output().shape())};
+    Layout part{0, detail::contiguous_strides(call.output().shape())};
     for (const TensorView& input : call.inputs) {
       detail::copy_into(input, call.output(), part, call.workers);
       part.offset += input.shape()[axis] * part.strides[axis];

@@ -52,7 +52,7 @@ void remap_tuned(const KernelCall& call, EntryMap map, const Shape& whole_at = {
   int last = from.rank() - 1;
   while (last >= 0 && from[last] == to[last] && map(last, 0, from[last]) == 0) --last;
   if (last < 0) return detail::copy_into(call.input(), call.output(), call.workers);
-  const Strides strides = contiguous_strides(from);
+  const Strides strides = detail::contiguous_strides(from);
   const DType dtype = call.input().dtype();
   const detail::AxisSplit rows(to, last);
   const double row_nanoseconds = static_cast<double>(rows.size) * (5 + 0.1 * static_cast<double>(rows.inner));
@@ -144,7 +144,7 @@ struct PadOp {
     detail::store_elements({{x.dtype(), {}}, &bits}, &options.constant_values);
     // Each axis fills its two borders within the interior of the axes before it, so no element is written twice.
     TensorView border{y.spec, Shape::filled(y.spec.rank(), 0), &bits};
-    Layout interior{0, contiguous_strides(y.shape())};
+    Layout interior{0, detail::contiguous_strides(y.shape())};
     for (int axis = 0; axis < y.spec.rank(); ++axis) {
       border.spec.shape[axis] = before[axis];
       detail::copy_into(border, y, interior, call.workers);
@@ -359,7 +359,7 @@ Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis, co
 }
 
 Tensor roll(const Tensor& x, std::int64_t shift, const Axes& axes, const CallSite& site) {
-  return apply(RollOp{shift, normalize_axes("roll", axes, x.rank())}, x, site);
+  return apply(RollOp{shift, detail::normalize_axes("roll", axes, x.rank())}, x, site);
 }
 
 Tensor tril(const Tensor& x, std::int64_t k, const CallSite& site) { return apply(TriangleOp{k, true}, x, site); }

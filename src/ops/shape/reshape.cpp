@@ -12,7 +12,7 @@ namespace {
 
 /// The strides that show `input` with another shape, if there are any.
 std::optional<Layout> reshaped_layout(const TensorView& input, const Shape& shape) {
-  if (input.size() == 0 || input.is_contiguous()) return Layout{0, contiguous_strides(shape)};
+  if (input.size() == 0 || input.is_contiguous()) return Layout{0, detail::contiguous_strides(shape)};
   // Each evenly strided run of input axes must be cut into whole output axes.
   const detail::StridedWalk<1> runs(input.shape(), {input.strides});
   Strides strides = Shape::filled(shape.rank(), 0);
@@ -123,13 +123,13 @@ struct ExpandDimsRule {
   Config attributes() const { return Config::object({{"axes", axes}}); }
   Shape output_shape(const Shape& input) const {
     const int rank = input.rank() + axes.rank();
-    const Axes added = normalize_axes("expand_dims", axes, rank);
+    const Axes added = detail::normalize_axes("expand_dims", axes, rank);
     Shape result;
     for (int axis = 0, next = 0; axis < rank; ++axis) result.push_back(added.contains(axis) ? 1 : input[next++]);
     return result;
   }
   AxisRules kept_axes(int rank) const {
-    AxisRules rules = detail::apart_axes(rank + axes.rank(), normalize_axes("expand_dims", axes, rank + axes.rank()));
+    AxisRules rules = detail::apart_axes(rank + axes.rank(), detail::normalize_axes("expand_dims", axes, rank + axes.rank()));
     for (int axis = 0; AxisRule & rule : rules) rule.input_axes = {axis++};
     return rules;
   }
@@ -141,7 +141,7 @@ struct SqueezeRule {
 
   Config attributes() const { return Config::object({{"axes", axes}}); }
   Shape output_shape(const Shape& input) const {
-    const Axes dropped = normalize_axes("squeeze", axes, input.rank());
+    const Axes dropped = detail::normalize_axes("squeeze", axes, input.rank());
     Shape result;
     for (int axis = 0; axis < input.rank(); ++axis) {
       if (!dropped.contains(axis)) {
@@ -153,7 +153,7 @@ struct SqueezeRule {
     return result;
   }
   AxisRules kept_axes(int rank) const {
-    AxisRules rules = detail::apart_axes(rank, normalize_axes("squeeze", axes, rank));
+    AxisRules rules = detail::apart_axes(rank, detail::normalize_axes("squeeze", axes, rank));
     for (int axis = 0; AxisRule & rule : rules) rule.output_axes = {axis++};
     return rules;
   }

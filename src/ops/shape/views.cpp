@@ -42,7 +42,7 @@ struct TransposeRule {
     if (permutation.rank() != rank) {
       throw ShapeError("transpose: expected a permutation of {} axes, got {}", rank, permutation);
     }
-    return normalize_axes("transpose", permutation, rank);
+    return detail::normalize_axes("transpose", permutation, rank);
   }
   Shape output_shape(const Shape& input) const {
     Shape result;
@@ -85,7 +85,7 @@ struct BroadcastRule {
     return result;
   }
   Layout layout(const Shape& input, const Strides& strides) const {
-    return {0, broadcast_strides(input, strides, output_shape(input))};
+    return {0, detail::broadcast_strides(input, strides, output_shape(input))};
   }
   AxisRules rules(const Shape& input) const {
     const Shape result = output_shape(input);
@@ -297,7 +297,7 @@ struct SliceUpdate {
     const Shape& shape = call.output().shape();
     detail::copy_into(call.input(0), call.output(), call.workers);
     detail::copy_into(detail::broadcast_view(call.input(1), part.output_shape(shape)), call.output(),
-                      part.layout(shape, contiguous_strides(shape)), call.workers);
+                      part.layout(shape, detail::contiguous_strides(shape)), call.workers);
   }
   Tensors vjp(const Backward& backward) const {
     const Tensor& gradient = backward.gradient();
@@ -330,8 +330,8 @@ Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination, co
   if (source.rank() != destination.rank()) {
     throw ShapeError("moveaxis: expected as many destinations as sources, got {} for {}", destination, source);
   }
-  const Axes from = normalize_axes("moveaxis", source, x.rank());
-  const Axes to = normalize_axes("moveaxis", destination, x.rank());
+  const Axes from = detail::normalize_axes("moveaxis", source, x.rank());
+  const Axes to = detail::normalize_axes("moveaxis", destination, x.rank());
   Axes order = axes_in_order(x.rank());
   for (int i = 0; i < from.rank(); ++i) order[static_cast<int>(to[i])] = from[i];
   for (int axis = 0, next = 0; axis < x.rank(); ++axis) {
@@ -347,7 +347,7 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape, const CallSite& site) {
 }
 
 Tensor flip(const Tensor& x, const Axes& axes, const CallSite& site) {
-  return apply(Viewing<FlipRule>{{normalize_axes("flip", axes, x.rank())}}, x, site);
+  return apply(Viewing<FlipRule>{{detail::normalize_axes("flip", axes, x.rank())}}, x, site);
 }
 
 Tensor slice(const Tensor& x, const std::vector<Slice>& slices, const CallSite& site) {

@@ -34,12 +34,6 @@ void deliver_output(const ProfileOutput& output, std::string bytes) {
 
 }  // namespace
 
-void write_whole_file(const std::string& path, std::string_view bytes) {
-  AtomicFile file(path);
-  file.write(bytes);
-  file.commit();
-}
-
 void write_output(const Profiler& profiler, const Answer& answer, const ProfileOptions& options) {
   using Format = ProfileOutput::Format;
   const ProfileOutput& output = options.output;

@@ -9,9 +9,6 @@ namespace tinyml::detail {
 
 void write_output(const Profiler& profiler, const Answer& answer, const ProfileOptions& options);
 
-/// Replaces the file whole, or throws FileError.
-void write_whole_file(const std::string& path, std::string_view bytes);
-
 /// Chrome's trace format: each execution in `trace` of a node that `tree` shows, and the live memory.
 [[nodiscard]] std::string execution_timeline(const ProfileTree& tree, const Trace& trace);
 /// The same format: a row for each depth, in which a node is as wide as its total time.

@@ -8,7 +8,7 @@
 #include <system_error>
 #include <type_traits>
 
-#include "profiler/output/write_output.hpp"
+#include "tinyml/core/atomic_file.hpp"
 #include "profiler/records/archive.hpp"
 #include "profiler/records/gzip.hpp"
 #include "profiler/records/profile_data.hpp"

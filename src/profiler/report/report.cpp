@@ -8,7 +8,7 @@
 #include "profiler/output/exports.hpp"
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
-#include "profiler/output/write_output.hpp"
+#include "tinyml/core/atomic_file.hpp"
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/records/profile_data.hpp"
 #include "profiler/report/sources.hpp"

@@ -41,6 +41,17 @@ namespace detail {
 /// points measured from the image's centre. Each entry is a number or has the shape [batch].
 [[nodiscard]] Tensor centred_transforms(const Tensor& images, const std::array<Operand, 6>& m);
 
+/// The keys that all random image layers have, and those of the ones that move pixels.
+template <typename Options>
+void describe_augmentation(OptionVisitor& option, Options& options) {
+  if constexpr (requires { options.fill_mode; }) option("fill_mode", options.fill_mode);
+  if constexpr (requires { options.interpolation; }) option("interpolation", options.interpolation);
+  option("seed", options.seed);
+  if constexpr (requires { options.fill_value; }) option("fill_value", options.fill_value);
+  option("data_format", options.data_format);
+  option.ignored("bounding_box_format");
+}
+
 template <typename LayerOptions>
 class Augmentation : public Configured<LayerOptions> {
  protected:

@@ -34,6 +34,17 @@ class Member final : public Family {
   explicit Member(const typename Family::Options& options) : Family(options, Parameters...) {}
 };
 
+/// The keys of a layer that has one kernel and one bias.
+template <typename Options>
+void describe_kernel_and_bias(OptionVisitor& option, Options& options) {
+  option("kernel_initializer", options.kernel_initializer);
+  option("bias_initializer", options.bias_initializer);
+  option("kernel_regularizer", options.kernel_regularizer);
+  option("bias_regularizer", options.bias_regularizer);
+  option("kernel_constraint", options.kernel_constraint);
+  option("bias_constraint", options.bias_constraint);
+}
+
 /// As `option(key, axes)`, but a single axis is written as an integer.
 void describe_axes(OptionVisitor& option, std::string_view key, Axes& axes);
 

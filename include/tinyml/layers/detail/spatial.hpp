@@ -49,6 +49,16 @@ void require_images(const Shape& shape);
 [[nodiscard]] Tensor bilinear_as_tfjs(const Tensor& images, const Shape& size);
 [[nodiscard]] Tensor center_crop_as_tfjs(const Tensor& images, std::int64_t height, std::int64_t width);
 
+template <typename Options>
+void describe_conv_window(OptionVisitor& option, Options& options) {
+  option("filters", options.filters);
+  option("kernel_size", options.kernel_size);
+  option("strides", options.strides);
+  option("padding", options.padding);
+  option("data_format", options.data_format);
+  option("dilation_rate", options.dilation_rate);
+}
+
 /// Keras has no such option, so it is written only where it is set.
 inline void describe_as_tfjs(OptionVisitor& option, bool& as_tfjs) {
   if (option.reading() || as_tfjs) option("as_tfjs", as_tfjs);

@@ -37,14 +37,6 @@ class WithOptions : public Base {
   Options options_;
 };
 
-template <typename Options>
-class BuiltinLoss : public WithOptions<Loss, Options> {
- protected:
-  BuiltinLoss(const char* saved_name, const char* default_name, const Options& given)
-      : WithOptions<Loss, Options>(saved_name, given, given.name.empty() ? default_name : given.name, given.reduction) {
-  }
-};
-
 /// Throws ValueError, naming both, unless `value` is in [low, high].
 void require_option_in(std::string_view who, std::string_view option, double value, double low, double high);
 /// The same, unless it is finite and above 0.
@@ -64,5 +56,23 @@ struct TargetPair {
 
 /// `labels` with the shape of `y_pred` less its class axis, which they may also have with size 1. Throws ShapeError.
 [[nodiscard]] Tensor align_labels(std::string_view who, const Tensor& labels, const Tensor& y_pred, int axis = -1);
+
+template <typename Options>
+class BuiltinLoss : public WithOptions<Loss, Options> {
+ protected:
+  BuiltinLoss(const char* saved_name, const char* default_name, const Options& given)
+      : WithOptions<Loss, Options>(saved_name, given, given.name.empty() ? default_name : given.name, given.reduction) {
+    if constexpr (requires { given.label_smoothing; })
+      require_option_in(saved_name, "label_smoothing", given.label_smoothing, 0, 1);
+  }
+
+ private:
+  /// The loss of each sample, from targets that are labels or have the predictions' shape.
+  [[nodiscard]] virtual Tensor measure(const Tensor& y_true, const Tensor& y_pred) const = 0;
+  [[nodiscard]] Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+    if (!this->takes_labels()) require_same_shape(this->name(), y_true, y_pred);
+    return measure(y_true, y_pred);
+  }
+};
 
 }  // namespace tinyml::detail

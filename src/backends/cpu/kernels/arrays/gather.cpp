@@ -73,7 +73,7 @@ void scatter_add_rows(const IndexedRows& picked, const float* base, const float*
   const std::int64_t table_rows = picked.outer * picked.size;
   const int shards = workers.shards_for(nanoseconds, table_rows);
   workers.run(shards, [&](int shard) {
-    const IndexRange own = shard_range(table_rows, shard, shards);
+    const IndexRange own = detail::shard_range(table_rows, shard, shards);
     if (base == nullptr) {
       std::fill_n(table + own.begin * inner, own.size() * inner, 0.0f);
     } else if (base != table) {

@@ -195,7 +195,7 @@ void fold_axis(const FoldProblem& problem, const float* x, float* y, float* scra
   const std::int64_t results = problem.outer * problem.inner;
   workers.run(plan.shards, [&](int shard) {
     const auto range = [&](FoldPlan::Cut axis, std::int64_t size, std::int64_t multiple) {
-      return plan.cut == axis ? shard_range(size, shard, plan.shards, multiple) : IndexRange{0, size};
+      return plan.cut == axis ? detail::shard_range(size, shard, plan.shards, multiple) : IndexRange{0, size};
     };
     fold(problem, x, plan.cut == FoldPlan::Cut::length ? scratch + shard * results : y,
          range(FoldPlan::Cut::outer, problem.outer, 1), range(FoldPlan::Cut::length, problem.length, 16),

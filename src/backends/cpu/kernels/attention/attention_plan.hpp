@@ -85,7 +85,7 @@ class AttentionPlan {
   [[nodiscard]] int shards() const { return shards_; }
   [[nodiscard]] int parts() const { return parts_; }
   [[nodiscard]] IndexRange key_heads(int shard) const {
-    return shard_range(key_heads_, shard / parts_, shards_ / parts_);
+    return detail::shard_range(key_heads_, shard / parts_, shards_ / parts_);
   }
   [[nodiscard]] std::int64_t scratch_floats() const { return shards_ * shard_floats_; }
   [[nodiscard]] AttentionMemory memory(int shard) const {

@@ -174,7 +174,7 @@ void ConvChain::run(std::int64_t batch, const float* x, std::span<const Operands
   const auto shards = static_cast<int>(std::min<std::int64_t>(workers.count(), batch * image_lines));
   workers.run(shards, [&](int index) {
     const Shard shard(*this, stages, scratch + index * shard_bytes_, times.first(index == 0 ? times.size() : 0));
-    const IndexRange share = shard_range(batch * image_lines, index, shards);
+    const IndexRange share = detail::shard_range(batch * image_lines, index, shards);
     for (std::int64_t image = share.begin / image_lines; image * image_lines < share.end; ++image) {
       const std::int64_t start = image * image_lines;
       shard.run(image, {std::max(share.begin, start) - start, std::min(share.end - start, image_lines)}, x, y);

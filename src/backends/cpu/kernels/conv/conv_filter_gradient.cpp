@@ -37,7 +37,7 @@ class SmallFilterGradient {
     workers_.run(shards_, [&](int shard) {
       float* const sums = partial_sums_ + shard * partial_floats();
       std::fill_n(sums, shape_.filter_size(), 0.0f);
-      patches_.for_chunks(shard_range(patches_.slices(), shard, shards_),
+      patches_.for_chunks(detail::shard_range(patches_.slices(), shard, shards_),
                           [&](const Patches::Chunk& chunk) { add_chunk(chunk, x, dy, sums, shard); });
     });
     std::fill_n(dfilter, filter_size_, 0.0f);
@@ -121,7 +121,7 @@ class LargeFilterGradient {
     workers_.run(shards_, [&](int shard) {
       float* const band = memory_ + shard * shard_floats();
       float* const packed_dy = band + band_floats();
-      const IndexRange rows = shard_range(shape_.patch_size(), shard, shards_, band_rows);
+      const IndexRange rows = detail::shard_range(shape_.patch_size(), shard, shards_, band_rows);
       patches_.for_chunks({0, patches_.slices()}, [&](const Patches::Chunk& chunk) {
         const float* const source = patches_.source(x, chunk, packed_dy + packed_dy_floats());
         pack_panels(Matrix{dy, shape_.filters}.from(chunk.first_pixel, 0), chunk.pixels, panels_, {0, panels_.count()},

@@ -49,7 +49,7 @@ class ForwardConv {
       epilogue.bias = wide_bias_;
     }
     workers_.run(shards_, [&](int shard) {
-      patches_.for_chunks(shard_range(patches_.slices(), shard, shards_), [&](const Patches::Chunk& chunk) {
+      patches_.for_chunks(detail::shard_range(patches_.slices(), shard, shards_), [&](const Patches::Chunk& chunk) {
         const float* const source = patches_.source(x, chunk, padded_ + shard * patches_.padded_floats());
         if (const std::int64_t span = patches_.span(chunk.images, chunk.band.size());
             widening_.pixels() > 1 && !surely_finite(source, span)) {

@@ -146,7 +146,7 @@ void convolve_gathered(const ConvShape& shape, const float* x, const float* filt
   const std::int64_t pixels = shape.batch * shape.output_pixels();
   const int shards = workers.shards_for(conv_nanoseconds(shape), pixels);
   workers.run(shards, [&](int shard) {
-    for_pixel_runs(shard_range(pixels, shard, shards), [&](Pixels run) {
+    for_pixel_runs(detail::shard_range(pixels, shard, shards), [&](Pixels run) {
       convolve_pixels(shape, x, run, memory.filter(), y, epilogue, memory.patches(shard));
     });
   });
@@ -184,7 +184,7 @@ void gathered_input_gradient(const ConvShape& shape, const float* dy, const floa
   // Patches overlap, so a shard takes whole images.
   const int shards = workers.shards_for(conv_nanoseconds(shape), shape.batch);
   workers.run(shards, [&](int shard) {
-    const IndexRange images = shard_range(shape.batch, shard, shards);
+    const IndexRange images = detail::shard_range(shape.batch, shard, shards);
     const std::int64_t first = images.begin * shape.input_pixels() * shape.channels;
     const std::int64_t count = images.size() * shape.input_pixels() * shape.channels;
     std::fill_n(dx + first, count, 0.0f);
@@ -201,7 +201,7 @@ void gathered_filter_gradient(const ConvShape& shape, const float* x, const floa
   // A shard takes some of the filter's rows, over all pixels.
   const int shards = workers.shards_for(conv_nanoseconds(shape), shape.patch_size());
   workers.run(shards, [&](int shard) {
-    const IndexRange rows = shard_range(shape.patch_size(), shard, shards);
+    const IndexRange rows = detail::shard_range(shape.patch_size(), shard, shards);
     for_pixel_runs({0, shape.batch * shape.output_pixels()}, [&](Pixels run) {
       gather_patches(shape, x, run, memory.patches(shard));
       for (std::int64_t group = 0; group < shape.groups; ++group) {

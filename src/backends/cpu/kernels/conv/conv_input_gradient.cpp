@@ -81,7 +81,7 @@ class InputGradient {
     write_offsets();
     const std::int64_t image_slices = patches_.slices() / shape_.batch;
     workers_.run(shards_, [&](int shard) {
-      const IndexRange images = shard_range(shape_.batch, shard, shards_);
+      const IndexRange images = detail::shard_range(shape_.batch, shard, shards_);
       patches_.for_chunks({images.begin * image_slices, images.end * image_slices}, [&](const Patches::Chunk& chunk) {
         run_chunk(chunk, dy + chunk.first_pixel * shape_.filters, filter, gate, dx, shard);
       });

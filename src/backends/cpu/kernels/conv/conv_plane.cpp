@@ -37,7 +37,7 @@ class PlaneWalk {
     patches_.write_element_offsets(taps_);
     const std::int64_t width = shape_.axes[2].output;
     workers_.run(shards_, [&](int shard) {
-      patches_.for_chunks(shard_range(patches_.slices(), shard, shards_), [&](const Patches::Chunk& chunk) {
+      patches_.for_chunks(detail::shard_range(patches_.slices(), shard, shards_), [&](const Patches::Chunk& chunk) {
         const PlaneLines lines{patches_.source(x, chunk, padded_ + shard * patches_.padded_floats()),
                                {starts_, static_cast<std::size_t>(chunk.pixels / width)},
                                {taps_, static_cast<std::size_t>(shape_.taps())},

@@ -77,7 +77,7 @@ void convolve_depthwise(const ConvShape& shape, const float* x, const float* fil
   const DepthwiseWalk walk(shape, scratch, workers);
   const int shards = walk.shards(walk.lines());
   workers.run(shards, [&](int shard) {
-    walk.for_lines(shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
+    walk.for_lines(detail::shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
       depthwise_line(line, x, filter, y + at, epilogue);
     });
   });
@@ -89,7 +89,7 @@ void depthwise_input_gradient(const ConvShape& shape, const float* dy, const flo
   const int shards = walk.shards(shape.batch);
   const std::int64_t image_floats = shape.input_pixels() * shape.channels;
   workers.run(shards, [&](int shard) {
-    const IndexRange images = shard_range(shape.batch, shard, shards);
+    const IndexRange images = detail::shard_range(shape.batch, shard, shards);
     for (std::int64_t image = images.begin; image < images.end; ++image) {
       std::fill_n(dx + image * image_floats, image_floats, 0.0f);
       walk.for_lines(
@@ -106,7 +106,7 @@ void depthwise_filter_gradient(const ConvShape& shape, const float* x, const flo
   workers.run(shards, [&](int shard) {
     float* const sums = shard == 0 ? dfilter : walk.partial_sums(shard);
     std::fill_n(sums, shape.filter_size(), 0.0f);
-    walk.for_lines(shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
+    walk.for_lines(detail::shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
       depthwise_line_to_filter(line, x, dy + at, sums);
     });
   });

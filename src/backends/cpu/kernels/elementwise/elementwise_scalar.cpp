@@ -57,7 +57,7 @@ void run_scalar(ElementFunction function, std::span<const TensorView> inputs, co
   std::array<Strides, 3> strides;
   strides.fill(Shape::filled(output.shape().rank(), 0));
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    strides[i] = broadcast_strides(inputs[i].shape(), inputs[i].strides, output.shape());
+    strides[i] = detail::broadcast_strides(inputs[i].shape(), inputs[i].strides, output.shape());
   }
   const detail::StridedWalk<3> walk(output.shape(), strides);
   const auto run = is_floating(inputs.back().dtype()) ? run_pieces<double> : run_pieces<std::int64_t>;

@@ -164,7 +164,7 @@ class GemmShard {
 
   /// Bands are nearly equal, and are whole tiles but for the last.
   [[nodiscard]] IndexRange band_at(int index, int bands) const {
-    const IndexRange band = shard_range(rows_.size(), index, bands, tile_row_multiple);
+    const IndexRange band = detail::shard_range(rows_.size(), index, bands, tile_row_multiple);
     return {rows_.begin + band.begin, rows_.begin + band.end};
   }
 
@@ -180,7 +180,7 @@ class GemmShard {
     const Matrix start = product_.b.from(next.depths.begin, panels_.start(next.panels.begin));
     const Matrix runs = by_rows ? start : start.transposed();
     if (runs.column_stride != 1) return 0;
-    const IndexRange share = shard_range(by_rows ? next.depths.size() : width_of(next.panels), index, bands);
+    const IndexRange share = detail::shard_range(by_rows ? next.depths.size() : width_of(next.panels), index, bands);
     return ahead.add(runs.from(share.begin, 0).data, share.size(), by_rows ? width_of(next.panels) : next.depths.size(),
                      runs.row_stride);
   }
@@ -253,8 +253,8 @@ void gemm(const Gemm& product, float* scratch, Workers workers) {
   const int shards = workers.shards_for(gemm_nanoseconds(sizes), sizes.rows * panels.count());
   const ShardGrid grid = shards == 1 ? ShardGrid{} : choose_grid(product, panels, shards);
   workers.run(grid.down * grid.across, [&](int shard) {
-    const IndexRange rows = shard_range(sizes.rows, shard / grid.across, grid.down);
-    const IndexRange chosen = shard_range(panels.count(), shard % grid.across, grid.across);
+    const IndexRange rows = detail::shard_range(sizes.rows, shard / grid.across, grid.down);
+    const IndexRange chosen = detail::shard_range(panels.count(), shard % grid.across, grid.across);
     if (rows.size() == 0 || chosen.size() == 0) return;
     GemmShard(product, panels, rows, product.b_is_packed ? nullptr : scratch + shard * block_floats(sizes)).run(chosen);
   });

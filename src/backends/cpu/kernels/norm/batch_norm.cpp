@@ -225,7 +225,7 @@ class ChannelPasses {
 
   // With channels last, a plane is one element.
   [[nodiscard]] IndexRange part(int shard, int shards) const {
-    return shard_range(problem_.outer * problem_.channels, shard, shards, problem_.inner == 1 ? width_ : 1);
+    return detail::shard_range(problem_.outer * problem_.channels, shard, shards, problem_.inner == 1 ? width_ : 1);
   }
 
   BatchNormProblem problem_;

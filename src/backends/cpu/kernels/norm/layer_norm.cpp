@@ -162,7 +162,7 @@ void layer_norm_gradient(const LayerNormProblem& problem, const float* dy, float
   problem.workers.run(shards, [&](int shard) {
     float* partial = scratch + shard * partial_size;
     std::fill_n(partial, 2 * width, 0.0F);
-    const IndexRange rows = shard_range(problem.rows, shard, shards);
+    const IndexRange rows = detail::shard_range(problem.rows, shard, shards);
     TINYML_DISPATCH(layer_norm_gradient_rows)(problem, dy, rows, dx, partial, partial + width);
   });
   for (int shard = 1; shard < shards; ++shard) {

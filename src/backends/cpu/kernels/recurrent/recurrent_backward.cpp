@@ -260,7 +260,7 @@ void recurrent_backward(const RecurrentProblem& problem, const RecurrentGradient
   };
   for (int direction = 0; direction < shape.directions; ++direction) {
     workers.run(plan.shards, [&](int shard) {
-      shard_at(shard).run({problem, direction, shard_range(shape.batch, shard, plan.shards)}, gradients);
+      shard_at(shard).run({problem, direction, detail::shard_range(shape.batch, shard, plan.shards)}, gradients);
     });
     const RecurrentOperands<float>& result = gradients.operands[static_cast<std::size_t>(direction)];
     for (int shard = 0; shard < plan.shards && result.kernel != nullptr; ++shard) {

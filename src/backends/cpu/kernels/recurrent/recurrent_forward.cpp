@@ -205,7 +205,7 @@ void recurrent_forward(const RecurrentProblem& problem, const RecurrentOutputs& 
   const std::int64_t shard_floats = plan.shards == 1 ? 0 : forward_shard_floats(shape, plan);
   workers.run(plan.shards, [&](int shard) {
     float* const memory = scratch + shard * shard_floats;
-    const IndexRange sequences = shard_range(shape.directions * shape.batch, shard, plan.shards);
+    const IndexRange sequences = detail::shard_range(shape.directions * shape.batch, shard, plan.shards);
     for (int direction = 0; direction < shape.directions; ++direction) {
       const std::int64_t start = direction * shape.batch;
       const RowBlock block{

@@ -66,7 +66,7 @@ struct RecurrentPlan {
     constexpr std::int64_t tile_rows = 6;
     const auto count = static_cast<int>(divide_up(rows.size(), block_rows));
     for (int block = 0; block < count; ++block) {
-      const IndexRange part = shard_range(rows.size(), block, count, tile_rows);
+      const IndexRange part = detail::shard_range(rows.size(), block, count, tile_rows);
       visit(IndexRange{rows.begin + part.begin, rows.begin + part.end});
     }
   }

@@ -71,7 +71,7 @@ class OutputMender {
       float* const windows = map.pixels + map_floats();
       std::fill(map.pixels, windows, 0.0f);
       const ConvAxis& height = map.height;
-      const IndexRange bands = shard_range(shape_.batch * image_bands_, shard, shards_);
+      const IndexRange bands = detail::shard_range(shape_.batch * image_bands_, shard, shards_);
       std::int64_t measured = 0;
       for (std::int64_t band = bands.begin; band < bands.end; ++band) {
         const std::int64_t image = band / image_bands_;
@@ -131,7 +131,7 @@ class OutputMender {
 double shared_energy(const float* x, std::int64_t count, float* parts, Workers workers) {
   const int shards = workers.shards_for(measuring_nanoseconds(count), count);
   workers.run(shards, [&](int shard) {
-    const IndexRange part = shard_range(count, shard, shards, 16);
+    const IndexRange part = detail::shard_range(count, shard, shards, 16);
     parts[shard] = energy(x + part.begin, part.size());
   });
   return std::accumulate(parts, parts + shards, 0.0);

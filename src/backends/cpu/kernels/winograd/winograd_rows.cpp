@@ -73,7 +73,7 @@ class StripGrid {
                       chosen.begin % across_ / width().dilation * span(), chosen.begin % across_ % width().dilation};
     for (int block = 0; block < blocks; ++block) {
       // Whole register tiles, where that keeps the blocks within their size.
-      const IndexRange part = shard_range(chosen.size(), block, blocks, block_strips_ % 12 == 0 ? 12 : 1);
+      const IndexRange part = detail::shard_range(chosen.size(), block, blocks, block_strips_ % 12 == 0 ? 12 : 1);
       const auto count = static_cast<std::size_t>(part.size());
       for (std::size_t i = 0; i < count; ++i, advance(position)) {
         inputs[i] = input_strip(position);
@@ -174,10 +174,10 @@ class StripShards {
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] bool by_panels() const { return by_panels_; }
   [[nodiscard]] IndexRange strips(int shard) const {
-    return by_panels_ ? IndexRange{0, strips_} : shard_range(strips_, shard, count_);
+    return by_panels_ ? IndexRange{0, strips_} : detail::shard_range(strips_, shard, count_);
   }
   [[nodiscard]] IndexRange panels(int shard) const {
-    return by_panels_ ? shard_range(panels_, shard, count_) : IndexRange{0, panels_};
+    return by_panels_ ? detail::shard_range(panels_, shard, count_) : IndexRange{0, panels_};
   }
 
  private:

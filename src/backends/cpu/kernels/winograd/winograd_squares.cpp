@@ -89,12 +89,12 @@ class WinogradBlocks {
 
   template <typename Visitor>
   void for_blocks(int shard, const Visitor& visit) const {
-    const IndexRange share = shard_range(tiles_.count(), shard, shards_);
+    const IndexRange share = detail::shard_range(tiles_.count(), shard, shards_);
     const auto blocks = static_cast<int>(divide_up(share.size(), size_));
     // Whole register tiles, where that keeps the blocks within their size.
     const std::int64_t multiple = size_ % 6 == 0 ? 6 : 1;
     for (int block = 0; block < blocks; ++block) {
-      const IndexRange part = shard_range(share.size(), block, blocks, multiple);
+      const IndexRange part = detail::shard_range(share.size(), block, blocks, multiple);
       visit(IndexRange{share.begin + part.begin, share.begin + part.end}, block == 0);
     }
   }
