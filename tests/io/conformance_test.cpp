@@ -3,10 +3,10 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
+#include "io/case_arrays.hpp"
 #include "support/check_op.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
-#include "tinyml/io/arrays.hpp"
 #include "tinyml/io/model_files.hpp"
 
 namespace tinyml::testing {
@@ -26,17 +26,10 @@ std::vector<std::filesystem::path> conformance_models() {
   return models;
 }
 
-Tensors case_arrays(const std::filesystem::path& model, std::string_view stem) {
-  Tensors arrays;
-  const auto next = [&] { return model.parent_path() / fmt::format("{}_{}.npy", stem, arrays.size()); };
-  while (std::filesystem::exists(next())) arrays.push_back(io::read_npy(next()));
-  return arrays;
-}
-
 void check_case_outputs(const Model& model, const std::filesystem::path& file, std::string_view stem) {
   INFO(stem);
-  const Tensors expected = case_arrays(file, stem);
-  const Tensors actual = model.predict_all(case_arrays(file, "input"));
+  const Tensors expected = case_arrays(file.parent_path(), stem);
+  const Tensors actual = model.predict_all(case_arrays(file.parent_path(), "input"));
   REQUIRE(actual.size() == expected.size());
   for (std::size_t i = 0; i < actual.size(); ++i) CHECK_THAT(actual[i], AllClose(expected[i], conformance_bound));
 }
@@ -50,14 +43,14 @@ void check_case(const std::filesystem::path& file, const std::filesystem::path& 
   };
   Model model = open(start);
   check_case_outputs(model, file, "output");
-  const Tensors targets = case_arrays(file, "target");
+  const Tensors targets = case_arrays(file.parent_path(), "target");
   const TempDirectory folder;
   const std::string saved = folder.file(start.filename().string());
   if (targets.empty()) {
     save_model(model, saved);
     return check_case_outputs(open(saved), file, "output");
   }
-  const Tensors inputs = case_arrays(file, "input");
+  const Tensors inputs = case_arrays(file.parent_path(), "input");
   std::vector<double> losses;
   for (const int steps : {1, 2}) {
     const History history =
@@ -66,7 +59,7 @@ void check_case(const std::filesystem::path& file, const std::filesystem::path& 
     save_model(model, saved);
     model = open(saved);
   }
-  CHECK_THAT(io::read_npy(file.parent_path() / "losses.npy"), AllClose({3}, losses, conformance_bound));
+  CHECK_THAT(case_array(file.parent_path(), "losses"), AllClose({3}, losses, conformance_bound));
   check_case_outputs(model, file, "trained_output");
 }
 

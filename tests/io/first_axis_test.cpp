@@ -1,6 +1,7 @@
 // What `predict`, `evaluate` and `fit` make of the first axis of a model from a file.
 #include <catch2/catch.hpp>
 
+#include "io/case_arrays.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
@@ -13,8 +14,8 @@ TEST_CASE("an ONNX model whose first axis is no batch is not cut", "[onnx]") {
                                        GENERATE("peak_normalization", "time_first_dilated");
   CAPTURE(folder);
   const Model model = load_model(folder / "model.onnx");
-  const Tensor x = io::read_npy(folder / "input_0.npy");
-  const Tensor y = io::read_npy(folder / "output_0.npy");
+  const Tensor x = case_array(folder, "input_0");
+  const Tensor y = case_array(folder, "output_0");
   CHECK_FALSE(model.is_batched());
   CHECK_THAT(model.predict(x), AllClose(y));
   CHECK_THAT(model.predict(x, {.batch_size = 3}), AllClose(y));

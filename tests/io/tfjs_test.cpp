@@ -1,6 +1,7 @@
 // TensorFlow.js's models. tests/interop/tfjs checks what we write against TensorFlow.js itself.
 #include <catch2/catch.hpp>
 
+#include "io/case_arrays.hpp"
 #include "io/keras/saved_form.hpp"
 #include "support/data.hpp"
 #include "support/formula_model.hpp"
@@ -25,16 +26,9 @@ namespace fs = std::filesystem;
 
 fs::path tfjs_test_path(std::string_view name) { return fs::path(TINYML_SOURCE_DIR) / "tests/fixtures" / name; }
 
-Tensors tfjs_arrays(const fs::path& folder, std::string_view stem) {
-  Tensors arrays;
-  const auto next = [&] { return folder / fmt::format("{}_{}.npy", stem, arrays.size()); };
-  while (fs::exists(next())) arrays.push_back(io::read_npy(next()));
-  return arrays;
-}
-
 void check_tfjs_outputs(const Model& model, const fs::path& folder, std::string_view stem = "output") {
-  const Tensors expected = tfjs_arrays(folder, stem);
-  const Tensors actual = model.predict_all(tfjs_arrays(folder, "input"));
+  const Tensors expected = case_arrays(folder, stem);
+  const Tensors actual = model.predict_all(case_arrays(folder, "input"));
   REQUIRE(actual.size() == expected.size());
   for (std::size_t i = 0; i < actual.size(); ++i) {
     CAPTURE(i);
@@ -66,10 +60,7 @@ void check_graph_export(const std::string& name, const Shape& sample, const Shap
   INFO(name);
   save_model(formula_model(sample, formula), folder / "model.json", {.as_graph = true});
   const Tensor x = normal_data(shape);
-  io::write_npy(folder / "input_0.npy", x);
-  const Tensors expected = formula(x);
-  for (std::size_t i = 0; i < expected.size(); ++i)
-    io::write_npy(folder / fmt::format("output_{}.npy", i), expected[i]);
+  write_case_arrays(folder, x, formula(x));
   check_tfjs_outputs(load_model(folder), folder);
 }
 
@@ -163,7 +154,7 @@ TEST_CASE("training goes on with the optimizer that TensorFlow.js saved", "[tfjs
       tfjs_test_path("tfjs") / GENERATE("saved_adam", "saved_momentum", "saved_rmsprop", "saved_mask_chain");
   INFO(folder.string());
   const Model model = load_model(folder, {.warn = [](std::string_view message) { FAIL(message); }});
-  model.train_on_batch(tfjs_arrays(folder, "input"), tfjs_arrays(folder, "target"));
+  model.train_on_batch(case_arrays(folder, "input"), case_arrays(folder, "target"));
   check_tfjs_outputs(model, folder, "trained_output");
 }
 
@@ -177,8 +168,8 @@ TEST_CASE("a layers model keeps its numbers, its loss and its optimizer", "[tfjs
   save_model(model, folder.file("web/model.json"));
   const Model loaded = load_model(folder.file("web"));
   check_tfjs_outputs(loaded, tfjs_test_path("cases") / name);
-  loaded.fit(tfjs_arrays(tfjs_test_path("cases") / name, "input"),
-             tfjs_arrays(tfjs_test_path("cases") / name, "target"), {.epochs = 3, .verbose = 0, .shuffle = false});
+  loaded.fit(case_arrays(tfjs_test_path("cases") / name, "input"),
+             case_arrays(tfjs_test_path("cases") / name, "target"), {.epochs = 3, .verbose = 0, .shuffle = false});
   check_tfjs_outputs(loaded, tfjs_test_path("cases") / name, "trained_output");
 }
 

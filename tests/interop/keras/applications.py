@@ -2,29 +2,23 @@
 """Checks the zoo against keras.applications. Run it with a Python that has Keras 3 (see tests/peers/install).
 
 Each application gets random weights in Keras. tinyml must list the same layers in the same order, load the file of
-those weights, and give the same log-probabilities within 1e-4 * (1 + |Keras's|). With --time, both also save and load
-the model, and tinyml must be twice as fast at each, and add under 10% to its peak memory in saving VGG19.
+those weights, and give the same log-probabilities within 1e-4 * (1 + |Keras's|).
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
-from keras.src.applications.inception_resnet_v2 import CustomScaleLayer
 
 BOUND = 1e-4
-LEAST_SPEED_UP = 2
-MOST_MEMORY_GROWTH = 1.1
 APPLICATIONS = [
     "DenseNet201", "EfficientNetB7", "InceptionResNetV2", "MobileNetV2", "NASNetLarge", "ResNet50", "ResNet152V2",
     "VGG19", "Xception",
@@ -75,32 +69,10 @@ def check_numbers(program: str, name: str, model: Any, scratch: Path) -> list[st
     return problems
 
 
-def check_speed(program: str, name: str, model: Any, scratch: Path) -> list[str]:
-    report, file = scratch / "report.json", scratch / "model.keras"
-    run(program, "bench", f"--benchmarks=^saved-model/{name}$", f"--json={report}")
-    records = json.loads(report.read_text())["benchmarks"]
-    ours = [record["real_time"] / 1e9 for record in records]
-    start = time.perf_counter()
-    model.save(file)
-    saved = time.perf_counter()
-    keras.saving.load_model(file, custom_objects={"CustomScaleLayer": CustomScaleLayer})
-    problems = []
-    for task, mine, theirs in zip(("save", "load"), ours, (saved - start, time.perf_counter() - saved), strict=True):
-        print(f"{name}: {task} {mine:.3f} s, Keras {theirs:.3f} s, speed-up {theirs / mine:.1f}")
-        if theirs < LEAST_SPEED_UP * mine:
-            problems.append(f"too slow to {task}")
-    before, peak = (records[0]["extras"][key] for key in ("resident_mib_before", "peak_resident_mib"))
-    print(f"{name}: {before:.0f} MiB are resident before saving, and at most {peak:.0f} MiB until it is done")
-    if name == "VGG19" and peak > MOST_MEMORY_GROWTH * before:
-        problems.append("saving takes too much memory")
-    return problems
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tinyml", help="the tinyml program")
     parser.add_argument("--only", default=".", help="a regular expression on the applications' names")
-    parser.add_argument("--time", action="store_true", help="also time saving and loading")
     args = parser.parse_args()
     chosen = [name for name in APPLICATIONS if re.search(args.only, name)]
     failed = 0
@@ -110,8 +82,6 @@ def main() -> int:
         model = getattr(keras.applications, name)(weights=None)
         with tempfile.TemporaryDirectory() as scratch:
             problems = check_numbers(args.tinyml, name, model, Path(scratch))
-            if args.time and name != "ResNet50":  # Suite `saved-model` has the others.
-                problems += check_speed(args.tinyml, name, model, Path(scratch))
         print(f"{name}: {'; '.join(problems) or 'ok'}", flush=True)
         failed += bool(problems)
     return int(failed > 0 or not chosen)

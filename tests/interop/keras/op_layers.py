@@ -147,8 +147,7 @@ def check(path: str, ending: str, call: str, dtype: str, scratch: Path) -> Itera
 def keep(model: Path, arrays: dict[str, Any], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(model, folder)
-    for i, array in enumerate(arrays.values()):
-        np.save(folder / f"input_{i}.npy", array)
+    np.savez(folder / "values.npz", **{f"input_{i}": array for i, array in enumerate(arrays.values())})
 
 
 def main() -> int:

@@ -17,6 +17,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,10 @@ class Trip:
 
     def __init__(self, program: str, case: Path, scratch: Path) -> None:
         self.program, self.scratch = program, scratch
-        self.inputs, self.targets = numbered(case, "input"), numbered(case, "target")
+        self.stored = scratch / "stored"  # The program reads each array from a file of its own.
+        with zipfile.ZipFile(case / "values.npz") as values:
+            values.extractall(self.stored)
+        self.inputs, self.targets = numbered(self.stored, "input"), numbered(self.stored, "target")
 
     def run(self, *arguments: str | Path) -> str:
         """Returns the program's warnings."""
@@ -114,14 +118,13 @@ class Trip:
         self.check_predictions("after the next step,", further, model, x)
 
     def check_stored(self, file: Path) -> None:
-        case = file.parent
-        saved = self.scratch / f"saved.{case.name.rpartition('_')[2]}"
+        saved = self.scratch / f"saved.{file.parent.name.rpartition('_')[2]}"
         self.run("convert", file, saved)
         model, x = self.open_in_keras(saved)
 
         def check_outputs(stem: str) -> Any:
             outputs = model.predict_on_batch(x)
-            for path, theirs in zip(numbered(case, stem), tf.nest.flatten(outputs), strict=True):
+            for path, theirs in zip(numbered(self.stored, stem), tf.nest.flatten(outputs), strict=True):
                 compare(path.stem, np.load(path), theirs)
             return outputs
 
@@ -129,7 +132,7 @@ class Trip:
         if not self.targets:
             return
         y = tf.nest.pack_sequence_as(outputs, [np.load(path) for path in self.targets])
-        for loss in np.load(case / "losses.npy"):
+        for loss in np.load(self.stored / "losses.npy"):
             model.reset_metrics()
             compare("loss", loss, model.train_on_batch(x, y, return_dict=True)["loss"])
         check_outputs("trained_output")

@@ -27,10 +27,8 @@ def check(tinyml: str, model: Path, exported: Path) -> None:
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(exported, options)
     ports = session.get_inputs()
-    inputs = [
-        np.load(model.parent / f"input_{i}.npy").astype(NUMPY_TYPES.get(p.type, p.type[7:-1]))
-        for i, p in enumerate(ports)
-    ]
+    values = np.load(model.parent / "values.npz")
+    inputs = [values[f"input_{i}"].astype(NUMPY_TYPES.get(p.type, p.type[7:-1])) for i, p in enumerate(ports)]
     count = len(inputs[0])
     selections: list[Any] = [...]
     if model.suffix != ".onnx" and count > 1:
@@ -39,7 +37,7 @@ def check(tinyml: str, model: Path, exported: Path) -> None:
         for i, actual in enumerate(
             session.run(None, {port.name: x[rows] for port, x in zip(ports, inputs, strict=True)})
         ):
-            true = np.load(model.parent / f"output_{i}.npy")[rows]
+            true = values[f"output_{i}"][rows]
             if actual.shape != true.shape:
                 raise ValueError(f"output {i} has the shape {actual.shape}, expected {true.shape}")
             excess = np.max(np.abs(actual.astype(float) - true) / (1e-4 * (1 + np.abs(true))))

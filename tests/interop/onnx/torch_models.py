@@ -92,9 +92,9 @@ def export(folder: Path, model: Any, example: Tensor, x: Tensor, **options: Any)
     for part in (graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer):
         del part.metadata_props[:]  # Stack traces, with local paths.
     path.write_bytes(saved.SerializeToString())
-    np.save(folder / "input_0.npy", x.numpy())
-    for index, y in enumerate(onnxruntime.InferenceSession(path).run(None, {"x": x.numpy()})):
-        np.save(folder / f"output_{index}.npy", y)
+    outputs = onnxruntime.InferenceSession(path).run(None, {"x": x.numpy()})
+    np.savez(folder / "values.npz", input_0=x.numpy(), **{f"output_{i}": y for i, y in enumerate(outputs)})
+    for y in outputs:
         np.testing.assert_allclose(y, model(x).detach().numpy(), atol=1e-3 * np.abs(y).max())
 
 

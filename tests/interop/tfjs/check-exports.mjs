@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 
-import { compare, folderSource, numbered, readNpy, root, tf, writeNpy } from './common.mjs';
+import { compare, folderSource, numbered, readNpy, root, tf, unpackValues, writeNpy } from './common.mjs';
 
 const [program, cases = path.join(root, 'tests', 'fixtures', 'cases'), only = '.'] = process.argv.slice(2);
 
@@ -74,20 +74,22 @@ async function checkBoth(name, prepare) {
 
 /** A graph model that tinyml's tests wrote, with its outputs beside it. */
 async function checkKept(name, folder) {
+  const stored = unpackValues(folder, fs.mkdtempSync(path.join(os.tmpdir(), 'tinyml-tfjs-')));
   try {
-    checkOutputs(await tf.loadGraphModel(folderSource(folder)), numbered(folder, 'input'), folder);
+    checkOutputs(await tf.loadGraphModel(folderSource(folder)), numbered(stored, 'input'), stored);
     counts.graph.passed++;
   } catch (error) {
     counts.graph.failed++;
     console.log(`${name}, graph: FAILED: ${error.message}`);
   }
+  fs.rmSync(stored, { recursive: true });
 }
 
 for (const name of fs.readdirSync(cases, { withFileTypes: true }).filter((e) => e.isDirectory()).map((e) => e.name)) {
   const folder = path.join(cases, name);
   const file = fs.readdirSync(folder).find((each) => each.startsWith('model.'));
   if (file === 'model.json') await checkKept(name, folder);
-  else if (file) await checkBoth(name, () => ({ model: path.join(folder, file), inputs: numbered(folder, 'input') }));
+  else if (file) await checkBoth(name, (scratch) => ({ model: path.join(folder, file), inputs: numbered(unpackValues(folder, scratch), 'input') }));
 }
 
 // With its first weights, its outputs hardly depend on the input; a few steps give the batch norms real statistics.
@@ -105,7 +107,8 @@ for (const optimizer of ['adam', 'rmsprop', 'adagrad', 'momentum']) {
   if (!new RegExp(only).test(`resumed_${optimizer}`)) continue;
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'tinyml-tfjs-'));
   const start = path.join(root, 'tests', 'fixtures', 'tfjs', 'saved_momentum');
-  const [input, target] = ['input_0.npy', 'target_0.npy'].map((name) => path.join(start, name));
+  unpackValues(start, scratch);
+  const [input, target] = ['input_0.npy', 'target_0.npy'].map((name) => path.join(scratch, name));
   const fit = (from, to, ...flags) => run('fit', from, `--input=${input}`, `--target=${target}`, `--save=${scratch}/${to}/`, ...flags);
   try {
     fit(start, 'before', '--epochs=3', ...(optimizer === 'momentum' ? [] : [`--optimizer=${optimizer}`]));

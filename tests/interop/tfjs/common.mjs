@@ -1,4 +1,5 @@
 // What the scripts in this folder share: TensorFlow.js, .npy files, and models in folders.
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import os from 'node:os';
@@ -34,6 +35,21 @@ export function writeNpy(file, shape, values) {
 export function numbered(folder, stem) {
   const count = fs.readdirSync(folder).filter((name) => name.startsWith(`${stem}_`)).length;
   return Array.from({ length: count }, (_, i) => path.join(folder, `${stem}_${i}.npy`));
+}
+
+const zipfile = (...args) => execFileSync('python3', ['-m', 'zipfile', ...args]);
+
+/** Makes a .npy file in `target` of each array of a case, and returns `target`. */
+export function unpackValues(folder, target) {
+  zipfile('--extract', path.join(folder, 'values.npz'), target);
+  return target;
+}
+
+/** Moves the .npy files of a folder into its values.npz. */
+export function packValues(folder) {
+  const files = fs.readdirSync(folder).filter((name) => name.endsWith('.npy')).map((name) => path.join(folder, name));
+  zipfile('--create', path.join(folder, 'values.npz'), ...files);
+  files.forEach((file) => fs.rmSync(file));
 }
 
 /** Loads a folder through TensorFlow.js's own HTTP reader, with the disk in place of a server. */

@@ -2,6 +2,7 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
+#include "io/case_arrays.hpp"
 #include "io/containers/zip.hpp"
 #include "support/data.hpp"
 #include "support/json.hpp"
@@ -116,8 +117,8 @@ TEST_CASE("a clone keeps the mask rules of its file", "[io][masks]") {
   const std::filesystem::path folder =
       std::filesystem::path(TINYML_SOURCE_DIR) / "tests/fixtures/cases/k2_mask_dropped";
   const Model clone = load_model(folder / "model.h5").clone();
-  CHECK_THAT(clone.predict(io::read_npy(folder / "input_0.npy")),
-             AllClose(io::read_npy(folder / "output_0.npy"), 1e-4));
+  CHECK_THAT(clone.predict(testing::case_array(folder, "input_0")),
+             AllClose(testing::case_array(folder, "output_0"), 1e-4));
 }
 
 TEST_CASE("a model of Keras 3's counts masked steps in its confusion metrics, and one built here does not",

@@ -2,6 +2,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "io/case_arrays.hpp"
 #include "io/containers/hdf5.hpp"
 #include "support/json.hpp"
 #include "support/matchers.hpp"
@@ -227,8 +228,8 @@ TEST_CASE("weights in shards load as one file", "[nested_files]") {
                          layers::Dense({.units = 3, .activation = Activation::tanh, .name = "dense"}),
                          layers::Dense({.units = 2, .name = "dense_1"}));
   load_weights(model, fixture("k3_shards/mlp.weights.json"), {.by_name = GENERATE(false, true)});
-  CHECK_THAT(model.predict(io::read_npy(fixture("k3_shards/input_0.npy"))),
-             AllClose(io::read_npy(fixture("k3_shards/output_0.npy"))));
+  CHECK_THAT(model.predict(testing::case_array(fixture("k3_shards"), "input_0")),
+             AllClose(testing::case_array(fixture("k3_shards"), "output_0")));
 
   const TempDirectory folder;
   for (const char* name : {"mlp.weights.json", "mlp_00000.weights.h5"})
@@ -240,12 +241,7 @@ TEST_CASE("weights in shards load as one file", "[nested_files]") {
 TEST_CASE("the logs have the names and values that the file's version of Keras gives", "[nested_files]") {
   const std::filesystem::path folder = fixture(GENERATE("k2_ends_crossed_keys", "k2_ends_nested", "k3_ends_nested"));
   INFO(folder.string());
-  const auto arrays = [&](std::string_view stem) {
-    Tensors found;
-    const auto next = [&] { return folder / fmt::format("{}_{}.npy", stem, found.size()); };
-    while (std::filesystem::exists(next())) found.push_back(io::read_npy(next()));
-    return found;
-  };
+  const auto arrays = [&](std::string_view stem) { return testing::case_arrays(folder, stem); };
   const std::string file = std::filesystem::exists(folder / "model.h5") ? "model.h5" : "model.keras";
   const Model model = load_model(folder / file);
   std::ostringstream text;

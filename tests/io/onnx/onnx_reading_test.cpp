@@ -1,7 +1,7 @@
-// Reading ONNX files. Those in onnx_files and onnx_ops come from the scripts in tests/interop/onnx, with ONNX
-// Runtime's outputs.
+// Reading ONNX files. Those in onnx_files and onnx_ops have ONNX Runtime's outputs; see tests/fixtures/README.md.
 #include <fstream>
 
+#include "io/case_arrays.hpp"
 #include "io/onnx/decode.hpp"
 #include "io/onnx/encode.hpp"
 #include "io/onnx/rules/rules.hpp"
@@ -25,8 +25,8 @@ using testing::write_onnx;
 const std::filesystem::path onnx_files = std::filesystem::path(TINYML_SOURCE_DIR) / "tests/fixtures/onnx_files";
 
 Model onnx_file(const std::string& name) { return load_model(onnx_files / name / "model.onnx"); }
-Tensor onnx_input(const std::string& name) { return io::read_npy(onnx_files / name / "input_0.npy"); }
-Tensor onnx_output(const std::string& name) { return io::read_npy(onnx_files / name / "output_0.npy"); }
+Tensor onnx_input(const std::string& name) { return testing::case_array(onnx_files / name, "input_0"); }
+Tensor onnx_output(const std::string& name) { return testing::case_array(onnx_files / name, "output_0"); }
 
 std::int64_t count_of_op(const Model& model, std::string_view type, std::int64_t batch_size = 2) {
   return std::ranges::count_if(model.nodes(batch_size), [&](const auto& node) { return node->op_type == type; });

@@ -1,4 +1,5 @@
 // ONNX's convolutions and pools, with NaN in the input and with windows far larger than it.
+#include "io/case_arrays.hpp"
 #include "io/onnx/encode.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
@@ -29,10 +30,10 @@ Tensor window_node_result(const std::string& type, const Config& attributes, con
 TEST_CASE("NaN reaches the same outputs of a convolution as in ONNX Runtime", "[onnx]") {
   const std::filesystem::path folder =
       std::filesystem::path(TINYML_SOURCE_DIR) / "tests/fixtures/onnx_files/nan_in_convolution";
-  const Tensors outputs = load_model(folder / "model.onnx").predict_all(io::read_npy(folder / "input_0.npy"));
+  const Tensors outputs = load_model(folder / "model.onnx").predict_all(testing::case_arrays(folder, "input"));
   REQUIRE(outputs.size() == 3);
   for (std::size_t i = 0; i < outputs.size(); ++i)
-    CHECK_THAT(outputs[i], AllClose(io::read_npy(folder / fmt::format("output_{}.npy", i)), 0));
+    CHECK_THAT(outputs[i], AllClose(testing::case_array(folder, fmt::format("output_{}", i)), 0));
 }
 
 TEST_CASE("ONNX's windows may be far larger than the image", "[onnx]") {

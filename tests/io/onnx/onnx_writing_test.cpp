@@ -1,4 +1,5 @@
 // Writing ONNX files, checked by reading them again. tests/interop/onnx/exports.py has ONNX Runtime read them.
+#include "io/case_arrays.hpp"
 #include "io/onnx/decode.hpp"
 #include "io/onnx/tensors.hpp"
 #include "support/formula_model.hpp"
@@ -30,11 +31,10 @@ void check_export(const std::string& name, const Shape& sample, const Shape& sha
   const Tensors expected = formula(x);
   const GraphFunction::Results outputs = load_model(folder / "model.onnx").predict_all_on_batch(x);
   REQUIRE(outputs.size() == expected.size());
-  io::write_npy(folder / "input_0.npy", x);
+  testing::write_case_arrays(folder, x, expected);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     CAPTURE(name, i);
     CHECK_THAT(outputs[i], AllClose(expected[i], 1e-4));
-    io::write_npy(folder / fmt::format("output_{}.npy", i), expected[i]);
   }
 }
 
@@ -61,10 +61,10 @@ TEST_CASE("each conformance case gives Keras's outputs after a trip through ONNX
     Tensors inputs;
     inputs.reserve(model.input_specs().size());
     for (std::size_t i = 0; i < model.input_specs().size(); ++i)
-      inputs.push_back(io::read_npy(folder / fmt::format("input_{}.npy", i))[rows]);
+      inputs.push_back(testing::case_array(folder, fmt::format("input_{}", i))[rows]);
     const GraphFunction::Results outputs = model.predict_all_on_batch(inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i)
-      CHECK_THAT(outputs[i], AllClose(io::read_npy(folder / fmt::format("output_{}.npy", i))[rows], 1e-4));
+      CHECK_THAT(outputs[i], AllClose(testing::case_array(folder, fmt::format("output_{}", i))[rows], 1e-4));
   }
 }
 
