@@ -1,5 +1,8 @@
 // What the manual's snippets take for granted: the headers, short names for namespaces, and the reader's own variables.
+// MANUAL_HAS_MPI and MANUAL_HAS_CHECK_OP admit the snippets that need MPI, or the tests' own `check_op`.
 #pragma once
+#include <tinyml/c_api.h>
+
 #include <catch2/catch.hpp>
 #include <cstdio>
 #include <sstream>
@@ -11,10 +14,15 @@
 #include <tinyml/tinyml.hpp>
 #include <tinyml/zoo.hpp>
 
+#ifdef MANUAL_HAS_MPI
+#include <tinyml/distribute/mpi.hpp>
+inline MPI_Comm trainers;
+#endif
+#ifdef MANUAL_HAS_CHECK_OP
 #include "support/check_op.hpp"
-#include "support/data.hpp"
-#include "tinyml/c_api.h"
-#include "tinyml/distribute/mpi.hpp"
+using tinyml::testing::check_op;
+using tinyml::testing::uniform_data;
+#endif
 
 #define EXPECT_TRUE(condition) (std::ostringstream() << static_cast<bool>(condition))  // Stands for GoogleTest's.
 
@@ -22,35 +30,32 @@ namespace manual {
 
 namespace tl = tinyml;
 using namespace tinyml;
-using testing::check_op;
-using testing::uniform_data;
 
 namespace context {
 
-extern Tensor x, y, x_test, y_test, images, labels, features, source, target, lengths, inputs, memory, query, key,
+inline Tensor x, y, x_test, y_test, images, labels, features, source, target, lengths, inputs, memory, query, key,
     value, g, start, values, matrix;
-extern Model model;
-extern Dataset dataset, batches;
-extern optimizers::Adam optimizer;
-extern LossHandle loss_function, summed_loss;
-extern Strategy strategy;
-extern Profiler profiler;
-extern ProfileTree tree;
-extern std::int64_t batch, steps, units;
-extern float *pixels, *samples;
-extern int argc, level;
-extern char** argv;
-extern MPI_Comm trainers;
+inline Model model;
+inline Dataset dataset, batches;
+inline optimizers::Adam optimizer;
+inline LossHandle loss_function, summed_loss;
+inline Strategy strategy;
+inline Profiler profiler;
+inline ProfileTree tree;
+inline std::int64_t batch, steps, units;
+inline float *pixels, *samples;
+inline int argc, level;
+inline char** argv;
 
-Tensor cell(const Tensor& input, const Tensor& state);
-Model make_model();
-void report(std::string_view text);
-void serve_requests();
+inline Tensor cell(const Tensor& /*input*/, const Tensor& state) { return state; }
+inline Model make_model() { return model; }
+inline void report(std::string_view /*text*/) {}
+inline void serve_requests() {}
 
 namespace page_graphs {
-extern Variable weights;
+inline Variable weights;
 }
-extern Variables weights;
+inline Variables weights;
 
 }  // namespace context
 }  // namespace manual

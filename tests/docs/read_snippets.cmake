@@ -17,3 +17,15 @@ function(for_each_snippet page visitor)
     cmake_language(CALL ${visitor} ${language} "${snippet}" ${line})
   endwhile()
 endfunction()
+
+# Writes the tutorial's project into a folder. Each block of that page that starts with a file's name is that file.
+function(write_tutorial root folder)
+  for_each_snippet(${root}/docs/tutorial.md write_tutorial_file)
+  file(COPY ${root}/examples/data/stripes.keras ${root}/examples/data/pendulum.csv DESTINATION ${folder})
+endfunction()
+
+function(write_tutorial_file language text line)
+  if(text MATCHES "^(//|#) ([A-Za-z_]+\\.(cpp|txt))\n")
+    file(WRITE ${folder}/${CMAKE_MATCH_2} "${text}")
+  endif()
+endfunction()
