@@ -1,4 +1,4 @@
-// The command line of a user's benchmark program. It is parsed here so that the library needs no CLI11.
+// The flags of a benchmark program, and of `tinyml bench`. They are parsed here so that the library needs no CLI11.
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -9,31 +9,8 @@
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/runtime.hpp"
 
-namespace tinyml::bench {
+namespace tinyml {
 namespace {
-
-constexpr std::string_view flags_help =
-    R"(  --benchmarks REGEX         Run the benchmarks whose names contain a match (default: all)
-  --list                     Print their names instead of running them
-  --min-time SECONDS         The least time to spend on each (default: 0.5)
-  --json FILE                Write the results as Google Benchmark's JSON
-  --html FILE                Write them as a page with charts
-  --quick                    Only check that they run, with little data and few iterations
-  --profile                  Profile one further call of each
-  --compare OLD NEW          Compare two JSON reports instead, and fail on a slow-down or a missing benchmark
-  --threshold SHARE          The slow-down that --compare allows (default: 0.1)
-  --threads N                Threads to use (default: all that the process may)
-  --kernels tuned|reference  The fast kernels, or the plain reference (default: tuned)
-  --help                     Print this help
-)";
-
-struct Flags {
-  RunOptions run{.print = true};
-  bool list = false;
-  bool help = false;
-  std::vector<std::string> compared{};
-  CompareOptions compare{};
-};
 
 template <typename Number>
 Number parse_flag_number(std::string_view flag, std::string_view text, std::string_view expected) {
@@ -45,41 +22,54 @@ Number parse_flag_number(std::string_view flag, std::string_view text, std::stri
   return number;
 }
 
-/// Also applies the flags that set the process's threads and kernels.
-Flags parse_flags(int argc, const char* const* argv) {
-  Flags flags;
+}  // namespace
+
+std::string detail::SuiteFlags::help_text() {
+  return R"(  --benchmarks REGEX         Run the benchmarks whose names contain a match (default: all)
+  --list                     Print their names instead of running them
+  --min-time SECONDS         The least time to spend on each (default: 0.5)
+  --json FILE                Write the results as Google Benchmark's JSON
+  --html FILE                Write them as a page with charts
+  --quick                    Only check that they run, with little data and few iterations
+  --profile                  Profile one further call of each
+  --compare OLD NEW          Compare two JSON reports instead, and fail on a slow-down or a missing benchmark
+  --threshold SHARE          The slow-down that --compare allows (default: 0.1)
+)";
+}
+
+detail::SuiteFlags::SuiteFlags(const std::vector<std::string>& arguments) {
   std::vector<std::string_view> given;
-  for (int i = 1; i < argc; ++i) {
-    const std::string_view argument = argv[i];
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view argument = arguments[i];
     const std::string_view flag = argument.substr(0, argument.find('='));
     given.push_back(flag);
     const auto value = [&]() -> std::string_view {
       if (flag.size() < argument.size()) return argument.substr(flag.size() + 1);
-      if (++i == argc) throw ValueError("{} needs a value", flag);
-      return argv[i];
+      if (++i == arguments.size()) throw ValueError("{} needs a value", flag);
+      return arguments[i];
     };
     if (argument == "--help" || argument == "-h") {
-      flags.help = true;
+      help = true;
     } else if (argument == "--list") {
-      flags.list = true;
+      list = true;
     } else if (flag == "--benchmarks") {
-      flags.run.benchmarks = value();
+      run.benchmarks = value();
     } else if (flag == "--json") {
-      flags.run.json = value();
+      run.json = value();
     } else if (flag == "--html") {
-      flags.run.html = value();
+      run.html = value();
     } else if (argument == "--quick") {
-      flags.run.quick = true;
+      run.quick = true;
     } else if (argument == "--profile") {
-      flags.run.profile = true;
+      run.profile = true;
     } else if (flag == "--compare") {
-      flags.compared = {std::string(value())};
-      if (++i == argc) throw ValueError("--compare needs two files");
-      flags.compared.emplace_back(argv[i]);
+      compared = {std::string(value())};
+      if (++i == arguments.size()) throw ValueError("--compare needs two files");
+      compared.emplace_back(arguments[i]);
     } else if (flag == "--threshold") {
-      flags.compare.threshold = parse_flag_number<double>(flag, value(), "a share, 0 or more");
+      compare.threshold = parse_flag_number<double>(flag, value(), "a share, 0 or more");
     } else if (flag == "--min-time") {
-      flags.run.min_time = Seconds(parse_flag_number<double>(flag, value(), "a number of seconds, 0 or more"));
+      run.min_time = bench::Seconds(parse_flag_number<double>(flag, value(), "a number of seconds, 0 or more"));
     } else if (flag == "--threads") {
       set_num_threads(parse_flag_number<int>(flag, value(), "a whole number, 0 or more"));
     } else if (flag == "--kernels") {
@@ -91,22 +81,24 @@ Flags parse_flags(int argc, const char* const* argv) {
     }
   }
   for (const std::string_view flag : given) {
-    const bool is_for_both = flag == "--compare" || flag == "--threads" || flag == "--kernels" || flags.help;
-    if (!is_for_both && (flag == "--threshold") == flags.compared.empty())
-      throw ValueError("{} does not apply {} --compare", flag, flags.compared.empty() ? "without" : "with");
+    const bool is_for_both = flag == "--compare" || flag == "--threads" || flag == "--kernels" || help;
+    if (!is_for_both && (flag == "--threshold") == compared.empty())
+      throw ValueError("{} does not apply {} --compare", flag, compared.empty() ? "without" : "with");
   }
-  return flags;
 }
 
-}  // namespace
-
-int Suite::main(int argc, const char* const* argv) const {
+int bench::Suite::main(int argc, const char* const* argv) const {
   const std::string_view program = argc > 0 ? argv[0] : "benchmarks";
   int status_on_error = 2;
   try {
-    const Flags flags = parse_flags(argc, argv);
+    const detail::SuiteFlags flags({argv + std::min(argc, 1), argv + argc});
     if (flags.help) {
-      fmt::print("Usage: {} [FLAGS]\n{}", program, flags_help);
+      fmt::print(R"(Usage: {} [FLAGS]
+{}  --threads N                Threads to use (default: all that the process may)
+  --kernels tuned|reference  The fast kernels, or the plain reference (default: tuned)
+  --help                     Print this help
+)",
+                 program, detail::SuiteFlags::help_text());
       return 0;
     }
     if (!flags.compared.empty()) {
@@ -132,4 +124,4 @@ int Suite::main(int argc, const char* const* argv) const {
   }
 }
 
-}  // namespace tinyml::bench
+}  // namespace tinyml

@@ -30,12 +30,15 @@ void time_model(bench::State& state, const BenchArguments& arguments, const Mode
 }
 
 void compare_reports(const BenchArguments& arguments) {
-  const bench::Comparison comparison = bench::compare(bench::read_json(arguments.compared[0]),
-                                                      bench::read_json(arguments.compared[1]), arguments.compare);
+  if (arguments.fit_arrays || !arguments.data_root.empty() || !arguments.run.model.empty())
+    throw UsageError("--fit-arrays, --data_root and --model do not apply with --compare");
+  const bench::Comparison comparison =
+      bench::compare(bench::read_json(arguments.suite.compared[0]), bench::read_json(arguments.suite.compared[1]),
+                     arguments.suite.compare);
   fmt::print("{}", to_string(comparison));
   if (!comparison.passed())
     throw StateError("a benchmark failed, is missing from the new run, or is slower by more than {:g}%",
-                     100 * arguments.compare.threshold);
+                     100 * arguments.suite.compare.threshold);
 }
 
 void require_bench_outputs(const BenchArguments& arguments, const std::vector<std::string>& selected) {
@@ -50,21 +53,21 @@ void require_bench_outputs(const BenchArguments& arguments, const std::vector<st
       if (name.starts_with(exported) && !std::filesystem::is_symlink(folder)) files.writes("--data_root", folder);
     }
   }
-  files.writes("--json", arguments.options.json);
-  files.writes("--html", arguments.options.html);
+  files.writes("--json", arguments.suite.run.json);
+  files.writes("--html", arguments.suite.run.html);
 }
 
 }  // namespace
 
 void bench_command(const BenchArguments& arguments) {
-  if (!arguments.compared.empty()) return compare_reports(arguments);
+  if (!arguments.suite.compared.empty()) return compare_reports(arguments);
   if (arguments.fit_arrays && !arguments.run.model.empty() && !arguments.fit)
     throw UsageError("--fit-arrays with --model needs --fit");
   TfjsExport exported;
   bool runs_alone = false;
-  ModelMeasures measures{.float_ops = arguments.options.profile,
+  ModelMeasures measures{.float_ops = arguments.suite.run.profile,
                          .fit_arrays = arguments.fit_arrays,
-                         .fit_time = arguments.options.quick ? bench::Seconds::zero() : arguments.options.min_time};
+                         .fit_time = arguments.suite.run.quick ? bench::Seconds::zero() : arguments.suite.run.min_time};
   bench::Suite suite;
   if (arguments.run.model.empty()) {
     add_long_sequences_suite(suite);
@@ -84,13 +87,8 @@ void bench_command(const BenchArguments& arguments) {
               [&](bench::State& state) { time_model(state, arguments, measures); });
   }
 
-  std::vector<std::string> selected;
-  try {
-    selected = suite.names(arguments.options.benchmarks);
-  } catch (const ValueError& error) {
-    throw UsageError(fmt::format("--benchmarks: {}", error.message()));
-  }
-  if (arguments.list) {
+  const auto selected = as_usage([&] { return suite.names(arguments.suite.run.benchmarks); }, "--benchmarks: ");
+  if (arguments.suite.list) {
     for (const std::string& name : selected) fmt::print("{}\n", name);
     return;
   }
@@ -98,7 +96,7 @@ void bench_command(const BenchArguments& arguments) {
   runs_alone = selected.size() == 1;
   measures.resident_memory = runs_alone;
   exported = TfjsExport(arguments.data_root, arguments.commit_hashes);
-  const std::vector<bench::Result> results = suite.run(arguments.options);
+  const std::vector<bench::Result> results = suite.run(arguments.suite.run);
   const auto first = std::ranges::find_if(results, &bench::Result::failed);
   if (first == results.end()) return;
   throw StateError("{} of {} benchmarks failed; {}: {}", std::ranges::count_if(results, &bench::Result::failed),

@@ -3,10 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "tinyml/bench/compare.hpp"
 #include "tinyml/bench/suite.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/io/csv.hpp"
@@ -17,6 +15,16 @@ namespace tinyml::cli {
 struct UsageError : Error {
   explicit UsageError(const std::string& message) : Error("UsageError", "{}", fmt::make_format_args(message)) {}
 };
+
+/// Calls `work`, whose ValueError is then bad usage. `prefix` goes before its message.
+template <typename Work>
+auto as_usage(const Work& work, const std::string& prefix = {}) {
+  try {
+    return work();
+  } catch (const ValueError& error) {
+    throw UsageError(prefix + std::string(error.message()));
+  }
+}
 
 /// What the commands that run a model share.
 struct RunArguments {
@@ -60,13 +68,10 @@ struct ConvertArguments {
 };
 
 struct BenchArguments {
-  bench::RunOptions options{.print = true};
-  bool list = false;
+  detail::SuiteFlags suite;
   RunArguments run{};  ///< With a model, that is timed instead of the suites.
   bool fit = false;
   std::int64_t open_size = 64;
-  std::vector<std::string> compared{};  ///< With two reports, they are compared instead.
-  bench::CompareOptions compare{};
   std::string data_root{};
   Config commit_hashes = Config::object();
   bool fit_arrays = false;

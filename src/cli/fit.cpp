@@ -20,19 +20,15 @@ namespace {
 /// The optimizer and the losses that the flags name; empty where they name none.
 CompileOptions options_from_flags(const FitArguments& arguments) {
   CompileOptions options;
-  try {
-    if (!arguments.optimizer.empty()) options.optimizer = arguments.optimizer;
-    for (const std::string& loss : arguments.losses) options.loss.emplace_back(loss);
-  } catch (const ValueError& error) {
-    throw UsageError(std::string(error.message()));
-  }
+  if (!arguments.optimizer.empty()) options.optimizer = arguments.optimizer;
+  for (const std::string& loss : arguments.losses) options.loss.emplace_back(loss);
   return options;
 }
 
 Model open_for_training(const FitArguments& arguments) {
   const bool names_optimizer = !arguments.optimizer.empty();
   const bool names_loss = !arguments.losses.empty();
-  const CompileOptions named = options_from_flags(arguments);
+  const CompileOptions named = as_usage([&] { return options_from_flags(arguments); });
   Model model;
   try {
     model = open_model(arguments.run.model, true, arguments.run.weights);

@@ -1,7 +1,6 @@
 // The tinyml program: its flags, and its exit codes. Only this file sees CLI11.
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <exception>
 #include <limits>
@@ -57,8 +56,7 @@ void add_weights_flag(CLI::App& command, std::string& weights) {
 }
 
 void add_open_size_flag(CLI::App& command, std::int64_t& size) {
-  command
-      .add_option("--open-size", size, "The size of input axes that the model leaves open (default: 64)")
+  command.add_option("--open-size", size, "The size of input axes that the model leaves open (default: 64)")
       ->check(positive_count());
 }
 
@@ -158,35 +156,18 @@ void add_convert(CLI::App& app, ConvertArguments& arguments) {
 
 void add_bench(CLI::App& app, BenchArguments& arguments) {
   CLI::App& command = add_command(app, "bench", "Time the built-in benchmarks, or a model");
-  const auto set_min_time = [&](double seconds) {
-    if (!std::isfinite(seconds) || seconds < 0) throw CLI::ValidationError("--min-time", "must be 0 or more seconds");
-    arguments.options.min_time = bench::Seconds(seconds);
-  };
-  command.add_option("--benchmarks", arguments.options.benchmarks,
-                     "Run those whose names contain a match of this regex");
-  command.add_flag("--list", arguments.list, "Print their names instead of running them");
-  command.add_option_function<double>("--min-time", set_min_time, "The least seconds to spend on each (default: 0.5)");
-  command.add_option("--json", arguments.options.json, "Write the results as Google Benchmark's JSON");
-  command.add_option("--html", arguments.options.html, "Write them as a page with charts");
-  command.add_flag("--quick", arguments.options.quick, "Only check that they run, with little data and few iterations");
-  command.add_flag("--profile", arguments.options.profile, "Profile one further call of each");
+  command.allow_extras()->footer(detail::SuiteFlags::help_text());
   command.add_flag("--fit-arrays", arguments.fit_arrays, "Also time fit on arrays, for --fit and for suite peers");
-  CLI::Option* compared =
-      command
-          .add_option("--compare", arguments.compared,
-                      "Compare two JSON reports, old and new, and fail on a slow-down or a missing benchmark")
-          ->expected(2);
-  command.add_option("--threshold", arguments.compare.threshold, "The slow-down that --compare allows (default: 0.1)")
-      ->check(CLI::NonNegativeNumber.description(""))
-      ->needs(compared);
   CLI::Option* data_root = command.add_option("--data_root", arguments.data_root,
-                     "A folder for suite layers' TensorFlow.js models and benchmarks.json");
+                                              "A folder for suite layers' TensorFlow.js models and benchmarks.json");
   for (const std::string package : {"converter", "core", "data", "layers"}) {
     const auto keep = [&arguments, package](const std::string& hash) {
       arguments.commit_hashes.set("tfjs-" + package, hash);
     };
-    command.add_option_function<std::string>("--hash_" + package, keep,
-                                             "The commit of tfjs-" + package + ", to note in benchmarks.json")->needs(data_root);
+    command
+        .add_option_function<std::string>("--hash_" + package, keep,
+                                          "The commit of tfjs-" + package + ", to note in benchmarks.json")
+        ->needs(data_root);
   }
   CLI::Option* model = command.add_option("--model", arguments.run.model, model_help)->excludes(data_root);
   add_run_flags(command, arguments.run);
@@ -194,9 +175,10 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   add_open_size_flag(command, arguments.open_size);
   for (const char* flag : {"--batch-size", "--eager", "--fit", "--open-size", "--weights"})
     command.get_option(flag)->needs(model);
-  for (const char* flag : {"--benchmarks", "--list", "--min-time", "--json", "--html", "--quick", "--profile", "--fit-arrays", "--data_root", "--model"})
-    compared->excludes(flag);
-  command.callback([&] { bench_command(arguments); });
+  command.callback([&] {
+    arguments.suite = as_usage([&] { return detail::SuiteFlags(command.remaining()); });
+    bench_command(arguments);
+  });
 }
 
 void add_profile(CLI::App& app, ProfileArguments& arguments) {

@@ -34,11 +34,7 @@ Model open_model(const std::string& name, bool compile, const std::string& weigh
 }
 
 void require_model_output(const std::string& path) {
-  try {
-    detail::require_model_file_name(path);
-  } catch (const ValueError& error) {
-    throw UsageError(std::string(error.message()));
-  }
+  as_usage([&] { detail::require_model_file_name(path); });
   const std::filesystem::path main = main_file_of(path);
   if (!has_ending(main, ".json") || std::filesystem::exists(main)) {
     const bool has_shards = has_ending(main, ".json");
@@ -102,7 +98,8 @@ void summary_command(const std::string& model) {
 
 void convert_command(const ConvertArguments& arguments) {
   if (arguments.graph && !has_ending(main_file_of(arguments.output), ".json"))
-    throw UsageError(fmt::format("--graph is for TensorFlow.js, but '{}' is no .json file or folder", arguments.output));
+    throw UsageError(
+        fmt::format("--graph is for TensorFlow.js, but '{}' is no .json file or folder", arguments.output));
   CommandFiles files;
   files.reads_model("the model", arguments.model);
   if (has_ending(arguments.output, ".safetensors") || has_ending(arguments.output, ".weights.h5")) {

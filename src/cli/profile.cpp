@@ -51,11 +51,7 @@ Profiler profile_of_model(const Model& model, const ProfileArguments& arguments)
 
 ProfileOptions options_from_flags(const ProfileArguments& arguments) {
   ProfileOptions options{.max_depth = 10, .output = {ProfileOutput::Format::text}};
-  try {
-    for (const auto& [name, value] : arguments.options) options.set(name, value);
-  } catch (const ValueError& error) {
-    throw UsageError(fmt::format("--{}", error.message()));
-  }
+  for (const auto& option : arguments.options) as_usage([&] { options.set(option.first, option.second); }, "--");
   return options;
 }
 

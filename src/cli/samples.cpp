@@ -2,7 +2,6 @@
 #include "samples.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "commands.hpp"
 #include "tinyml/io/data_files.hpp"

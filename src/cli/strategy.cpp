@@ -41,12 +41,8 @@ Strategy strategy_from_flags(const RunArguments& run) {
     return given == lower || (given >= 'A' && given <= 'Z' && given - 'A' == lower - 'a');
   };
   const bool needs_mpi = std::ranges::equal(run.strategy, std::string_view("multi_worker_mirrored"), same_letter);
-  try {
-    return Strategy(StrategyOptions{.name = run.strategy, .num_devices = run.num_devices},
-                    needs_mpi ? load_mpi_world() : nullptr);
-  } catch (const ValueError& error) {
-    throw UsageError(std::string(error.message()));
-  }
+  const StrategyOptions options{.name = run.strategy, .num_devices = run.num_devices};
+  return as_usage([&] { return Strategy(options, needs_mpi ? load_mpi_world() : nullptr); });
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "distribute/channel.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "tinyml/train/strategy.hpp"
 

@@ -12,7 +12,8 @@ namespace tinyml::detail {
 /// All but `abandon` throw DistributedError if the communicator fails.
 class Channel {
  public:
-  explicit Channel(std::shared_ptr<distribute::Communicator> communicator, bool ring = false) : communicator_(std::move(communicator)), ring_(ring) {}
+  explicit Channel(std::shared_ptr<distribute::Communicator> communicator, bool ring = false)
+      : communicator_(std::move(communicator)), ring_(ring) {}
 
   [[nodiscard]] distribute::Communicator& communicator() const { return *communicator_; }
 

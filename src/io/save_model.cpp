@@ -117,7 +117,8 @@ void write_keras_archive(const std::filesystem::path& path, const Config& model,
   std::map<std::int64_t, Tensor> tensors;
   std::deque<std::string> between;
   {
-    const detail::AtomicFile outline(path.string());  // Never committed, so it is only a temporary file beside the archive.
+    const detail::AtomicFile outline(
+        path.string());  // Never committed, so it is only a temporary file beside the archive.
     keras::within(path.string(), [&] {
       weights.write(outline.temporary_path(), &tensors);
       entries.back().pieces = with_tensors_filled_in(outline.temporary_path(), tensors, between);

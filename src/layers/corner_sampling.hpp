@@ -1,6 +1,5 @@
 // Resizing with the first pixels of input and output at one place, as TensorFlow 1 and TensorFlow.js have it.
 #pragma once
-#include <cstdint>
 
 #include "tinyml/core/tensor.hpp"
 

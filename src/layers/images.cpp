@@ -1,5 +1,4 @@
 // The options of the layers that resize and augment images.
-#include <algorithm>
 
 #include "tinyml/layers/augmentation.hpp"
 #include "tinyml/layers/resizing.hpp"

@@ -63,7 +63,8 @@ void RenormClipping::describe(OptionVisitor& option) {
   if (option.reading() || dmax) option("dmax", dmax);
 }
 
-BatchNormalizationLayer::BatchNormalizationLayer(const Options& options) : Configured("batch_normalization", options) {
+BatchNormalizationLayer::BatchNormalizationLayer(const Options& options)
+    : Standardizing("batch_normalization", options) {
   require_option(options.momentum >= 0 && options.momentum <= 1, "momentum", "from 0 to 1", options.momentum);
   require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
   require_option(options.renorm_momentum >= 0 && options.renorm_momentum <= 1, "renorm_momentum", "from 0 to 1",
@@ -139,13 +140,15 @@ Tensor BatchNormalizationLayer::renormalize(const Tensor& x) const {
   return batch.output * detail::along_axes(r, options_.axis, x.rank()) + detail::along_axes(d, options_.axis, x.rank());
 }
 
-LayerNormalizationLayer::LayerNormalizationLayer(const Options& options) : Configured("layer_normalization", options) {
+LayerNormalizationLayer::LayerNormalizationLayer(const Options& options)
+    : Standardizing("layer_normalization", options) {
   require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
   require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
   set_supports_masking(true);
 }
 
-GroupNormalizationLayer::GroupNormalizationLayer(const Options& options) : Configured("group_normalization", options) {
+GroupNormalizationLayer::GroupNormalizationLayer(const Options& options)
+    : Standardizing("group_normalization", options) {
   require_option(options.groups > 0 || options.groups == -1, "groups", "positive, or -1", options.groups);
   require_option(options.epsilon >= 0, "epsilon", "at least 0", options.epsilon);
   set_supports_masking(true);

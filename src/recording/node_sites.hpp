@@ -1,7 +1,6 @@
 // Descriptions of eager ops, reads and regions, kept by each thread so that recording one again builds no string.
 #pragma once
 #include <cstdint>
-#include <memory>
 #include <string_view>
 
 #include "core/hooks.hpp"

@@ -1,6 +1,5 @@
 // Suite `components`: one small network in three styles, called, fitted, evaluated and run.
 #include <array>
-#include <optional>
 
 #include "suites/common.hpp"
 #include "suites/suites.hpp"

@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "suites/suites.hpp"
 #include "suites/rnn_variants.hpp"
+#include "suites/suites.hpp"
 
 namespace tinyml::cli {
 namespace {

@@ -1,5 +1,4 @@
 // Suites `examples`, `cpu` and `optimizers`: whole fits on synthetic data of the real sets' sizes.
-#include <array>
 #include <functional>
 
 #include "suites/suites.hpp"

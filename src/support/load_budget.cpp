@@ -1,7 +1,6 @@
 #include "support/load_budget.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "support/limit_checks.hpp"
 #include "tinyml/core/error.hpp"

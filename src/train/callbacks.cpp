@@ -9,31 +9,6 @@
 
 namespace tinyml::callbacks {
 
-void LambdaCallback::on_train_begin() {
-  if (options_.on_train_begin) options_.on_train_begin();
-}
-
-void LambdaCallback::on_train_end(const Logs& logs) {
-  if (options_.on_train_end) options_.on_train_end(logs);
-}
-
-void LambdaCallback::on_epoch_begin(std::int64_t epoch) {
-  if (options_.on_epoch_begin) options_.on_epoch_begin(epoch);
-}
-
-void LambdaCallback::on_epoch_end(std::int64_t epoch, Logs& logs) {
-  if (options_.on_epoch_end) options_.on_epoch_end(epoch, logs);
-  if (options_.stop_if && options_.stop_if(epoch, logs)) stop_training();
-}
-
-void LambdaCallback::on_train_batch_begin(std::int64_t batch) {
-  if (options_.on_train_batch_begin) options_.on_train_batch_begin(batch);
-}
-
-void LambdaCallback::on_train_batch_end(std::int64_t batch, const Logs& logs) {
-  if (options_.on_train_batch_end) options_.on_train_batch_end(batch, logs);
-}
-
 EarlyStopping::EarlyStopping(const EarlyStoppingOptions& options)
     : options_(options), monitor_(options.monitor, options.mode, options.min_delta) {
   if (options.patience < 0) throw ValueError("EarlyStopping: patience must be at least 0, got {}", options.patience);

@@ -1,5 +1,4 @@
 // Checks of options, and the lining up of targets, labels and weights with predictions.
-#include <algorithm>
 #include <cmath>
 
 #include "tinyml/ops/arithmetic.hpp"

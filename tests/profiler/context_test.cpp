@@ -132,7 +132,7 @@ TEST_CASE("the advisor names the costliest types, nodes and call paths", "[profi
   const auto run = [](const char* name, const char* type, int line, int micros) {
     const std::vector<SourceFrame> frames{{"main.cpp", "main", 1}, {"net.cpp", "call", line}};
     return detail::Execution{.node = info_of({.name = name, .op_type = type, .frames = frames}),
-                     .duration = microseconds(micros)};
+                             .duration = microseconds(micros)};
   };
   Profiler profiler;
   profiler.add_step(0, {.executions = {run("a/conv", "Conv2D", 10, 5200), run("b/c/conv", "Conv2D", 20, 1700),

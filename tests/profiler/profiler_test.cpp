@@ -41,12 +41,12 @@ TEST_CASE("steps are averaged over those in which a node ran, and rounded down",
   Profiler profiler(std::vector{often, once, op_info("never", 100), op_info("nor_this")});
   CHECK(profiler.coverage() == 0);
   const detail::Execution run{.node = often,
-                      .duration = nanoseconds(1001),
-                      .requested_bytes = 9,
-                      .peak_bytes = 7,
-                      .residual_bytes = 5,
-                      .output_bytes = 3,
-                      .heap_allocations = 1};
+                              .duration = nanoseconds(1001),
+                              .requested_bytes = 9,
+                              .peak_bytes = 7,
+                              .residual_bytes = 5,
+                              .output_bytes = 3,
+                              .heap_allocations = 1};
   CHECK(profiler.add_step(4, {.executions = {run, run}, .arena_bytes = 640}) == 0.25);
   CHECK(profiler.add_step(9, {.executions = {run, {.node = once, .fused_into = often}}, .arena_bytes = 64}) == 0.5);
   CHECK(profiler.steps() == std::vector<std::int64_t>{4, 9});

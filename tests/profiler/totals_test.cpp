@@ -13,7 +13,7 @@ namespace {
 Profiler many_short_ops() {
   const auto run = [](const std::string& name, const char* type, nanoseconds duration) {
     return detail::Execution{.node = info_of({.name = name, .op_type = type, .frames = {{"f.cpp", "f", 1}}}),
-                     .duration = duration};
+                             .duration = duration};
   };
   Trace trace{.executions = {run("Conv2D", "Conv2D", microseconds(990))}};
   for (int i = 0; i < 1000; ++i)
@@ -70,7 +70,7 @@ TEST_CASE("an op in one step of 100 adds a hundredth to every total", "[profiler
   Profiler profiler = GENERATE(Profiler(), Profiler::aggregate());
   const auto run = [](const char* name, const char* type, std::int64_t float_ops, int micros) {
     return detail::Execution{.node = info_of({.name = name, .op_type = type, .float_ops = float_ops}),
-                     .duration = microseconds(micros)};
+                             .duration = microseconds(micros)};
   };
   for (int step = 0; step < 100; ++step) {
     Trace trace{.executions = {run("block/often", "Add", 1000, 50)}};

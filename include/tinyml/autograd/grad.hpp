@@ -1,6 +1,5 @@
 // Turns a function into its gradient.
 #pragma once
-#include <type_traits>
 #include <utility>
 
 #include "tinyml/autograd/tape.hpp"

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tinyml/bench/compare.hpp"
 #include "tinyml/bench/state.hpp"
 
 namespace tinyml::bench {
@@ -61,3 +62,21 @@ class Suite {
 };
 
 }  // namespace tinyml::bench
+
+namespace tinyml::detail {
+
+/// The flags that `Suite::main` and `tinyml bench` share.
+struct SuiteFlags {
+  /// Also applies --threads and --kernels. Throws ValueError for a flag that is unknown, malformed or would do nothing.
+  explicit SuiteFlags(const std::vector<std::string>& arguments = {});
+  /// A line for each flag, but for --threads, --kernels and --help.
+  [[nodiscard]] static std::string help_text();
+
+  bench::RunOptions run{.print = true};
+  bool list = false;
+  bool help = false;
+  std::vector<std::string> compared{};  ///< With two reports, they are compared, and nothing runs.
+  bench::CompareOptions compare{};
+};
+
+}  // namespace tinyml::detail

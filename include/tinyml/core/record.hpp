@@ -81,10 +81,10 @@ struct MemoryEvent {
 /// The record of one run.
 struct Trace {
   std::vector<detail::Execution> executions{};  ///< In the order in which they started.
-  std::int64_t arena_bytes = 0;         ///< The largest arena that a graph leased.
+  std::int64_t arena_bytes = 0;                 ///< The largest arena that a graph leased.
   std::vector<detail::MemoryEvent> memory{};    ///< Those of the recording thread, in order.
-  std::int64_t live_bytes_before = 0;   ///< In the whole process, when the trace began.
-  std::int64_t heap_allocations = 0;    ///< All that the thread made for tensors and arenas, in a node or not.
+  std::int64_t live_bytes_before = 0;           ///< In the whole process, when the trace began.
+  std::int64_t heap_allocations = 0;            ///< All that the thread made for tensors and arenas, in a node or not.
   std::chrono::nanoseconds duration{};  ///< Its wall time. If it is 0, the executions' times together stand for it.
   bool partial = false;                 ///< A function was asked for only some of its results.
   std::int64_t unseen_runs = 0;  ///< Runs whose ops are not among the executions: a Runner's, or other replicas'.

@@ -1,6 +1,5 @@
 // Activations that have options or weights. `activation.hpp` has the others.
 #pragma once
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -30,11 +29,11 @@ struct ReLUOptions {
 class ReLULayer final : public detail::Configured<ReLUOptions> {
  public:
   explicit ReLULayer(const Options& options) : Configured("re_lu", options) {
-  require_option(options.max_value.value_or(0) >= 0, "max_value", "at least 0", options.max_value.value_or(0));
-  require_option(options.negative_slope >= 0, "negative_slope", "at least 0", options.negative_slope);
-  require_option(options.threshold >= 0, "threshold", "at least 0", options.threshold);
-  set_supports_masking(true);
-}
+    require_option(options.max_value.value_or(0) >= 0, "max_value", "at least 0", options.max_value.value_or(0));
+    require_option(options.negative_slope >= 0, "negative_slope", "at least 0", options.negative_slope);
+    require_option(options.threshold >= 0, "threshold", "at least 0", options.threshold);
+    set_supports_masking(true);
+  }
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -62,9 +61,7 @@ struct LeakyReLUOptions {
 /// x above 0, and negative_slope * x elsewhere.
 class LeakyReLULayer final : public detail::Configured<LeakyReLUOptions> {
  public:
-  explicit LeakyReLULayer(const Options& options) : Configured("leaky_re_lu", options) {
-  set_supports_masking(true);
-}
+  explicit LeakyReLULayer(const Options& options) : Configured("leaky_re_lu", options) { set_supports_masking(true); }
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -143,9 +140,9 @@ struct ThresholdedReLUOptions {
 class ThresholdedReLULayer final : public detail::Configured<ThresholdedReLUOptions> {
  public:
   explicit ThresholdedReLULayer(const Options& options) : Configured("thresholded_re_lu", options) {
-  require_option(options.theta >= 0, "theta", "at least 0", options.theta);
-  set_supports_masking(true);
-}
+    require_option(options.theta >= 0, "theta", "at least 0", options.theta);
+    set_supports_masking(true);
+  }
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -166,9 +163,9 @@ struct SoftmaxOptions {
 class SoftmaxLayer final : public detail::Configured<SoftmaxOptions> {
  public:
   explicit SoftmaxLayer(const Options& options) : Configured("softmax", options) {
-  require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
-  set_supports_masking(true);
-}
+    require_option(!options.axis.empty(), "axis", "at least one axis", Config::list());
+    set_supports_masking(true);
+  }
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/layers/detail/normalization_base.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/normalization.hpp"
 
@@ -57,17 +57,7 @@ struct BatchNormalizationOptions {
   void describe(OptionVisitor& option) {
     option("axis", axis);
     option("momentum", momentum);
-    option("epsilon", epsilon);
-    option("center", center);
-    option("scale", scale);
-    option("beta_initializer", beta_initializer);
-    option("gamma_initializer", gamma_initializer);
-    option("moving_mean_initializer", moving_mean_initializer);
-    option("moving_variance_initializer", moving_variance_initializer);
-    option("beta_regularizer", beta_regularizer);
-    option("gamma_regularizer", gamma_regularizer);
-    option("beta_constraint", beta_constraint);
-    option("gamma_constraint", gamma_constraint);
+    detail::describe_gamma_and_beta(option, *this);
     // Not every version of Keras has these keys, so they are written only when they matter.
     if (option.reading() || synchronized) option("synchronized", synchronized);
     if (option.reading() || renorm) {
@@ -81,13 +71,10 @@ struct BatchNormalizationOptions {
 
 /// Standardizes each channel, then scales and shifts it. In training it uses the batch's statistics and updates the
 /// moving ones; otherwise, and whenever the layer is frozen, it uses the moving ones.
-class BatchNormalizationLayer final : public detail::Configured<BatchNormalizationOptions> {
+class BatchNormalizationLayer final : public detail::Standardizing<BatchNormalizationOptions> {
  public:
   explicit BatchNormalizationLayer(const Options& options);
 
-  /// Each is undefined if the options leave it out.
-  [[nodiscard]] const Variable& gamma() const { return gamma_; }
-  [[nodiscard]] const Variable& beta() const { return beta_; }
   [[nodiscard]] const Variable& moving_mean() const { return moving_mean_; }
   [[nodiscard]] const Variable& moving_variance() const { return moving_variance_; }
 
@@ -95,14 +82,7 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
   void build(const Shape& input) override {
     require_rank(input, input.rank());
     const Shape shape{require_axis(input, options_.axis)};
-    if (options_.scale) {
-      gamma_ = add_weight("gamma", shape, options_.gamma_initializer,
-                          {.regularizer = options_.gamma_regularizer, .constraint = options_.gamma_constraint});
-    }
-    if (options_.center) {
-      beta_ = add_weight("beta", shape, options_.beta_initializer,
-                         {.regularizer = options_.beta_regularizer, .constraint = options_.beta_constraint});
-    }
+    add_gamma_and_beta(shape, options_.scale, options_.center);
     moving_mean_ = add_weight("moving_mean", shape, options_.moving_mean_initializer, {.trainable = false});
     moving_variance_ = add_weight("moving_variance", shape, options_.moving_variance_initializer, {.trainable = false});
     if (options_.renorm) build_renorm(shape);
@@ -140,8 +120,6 @@ class BatchNormalizationLayer final : public detail::Configured<BatchNormalizati
   /// A training call whose statistics leave out the masked steps.
   [[nodiscard]] Tensor normalize_unmasked(const Tensor& x, const Tensor& mask) const;
 
-  Variable gamma_;
-  Variable beta_;
   Variable moving_mean_;
   Variable moving_variance_;
   Variable moving_stddev_;

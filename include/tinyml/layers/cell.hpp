@@ -14,10 +14,8 @@
 //       Variable kernel_;
 //     };
 #pragma once
-#include <concepts>
 #include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "tinyml/layers/layer.hpp"

@@ -59,7 +59,7 @@ class ConvLayer : public detail::Convolving<ConvOptions> {
   }
 
   Tensor convolve(const Tensor& input) const override {
-      return conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
+    return conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
   }
 
   Variable kernel_;
@@ -119,8 +119,8 @@ class ConvTransposeLayer : public detail::Convolving<ConvTransposeOptions> {
   }
 
   Tensor convolve(const Tensor& input) const override {
-      return conv_transpose(
-          input, kernel_, {options_.strides, options_.padding, options_.output_padding, options_.dilation_rate});
+    return conv_transpose(input, kernel_,
+                          {options_.strides, options_.padding, options_.output_padding, options_.dilation_rate});
   }
 
   Variable kernel_;

@@ -63,7 +63,7 @@ class DepthwiseConvLayer : public detail::Convolving<DepthwiseConvOptions> {
   }
 
   Tensor convolve(const Tensor& input) const override {
-      return depthwise_conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate});
+    return depthwise_conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate});
   }
 
   Variable kernel_;
@@ -138,9 +138,9 @@ class SeparableConvLayer : public detail::Convolving<SeparableConvOptions> {
   }
 
   Tensor convolve(const Tensor& input) const override {
-      const Tensor spatial =
-          depthwise_conv(input, depthwise_kernel_, {options_.strides, options_.padding, options_.dilation_rate});
-      return conv(spatial, pointwise_kernel_);
+    const Tensor spatial =
+        depthwise_conv(input, depthwise_kernel_, {options_.strides, options_.padding, options_.dilation_rate});
+    return conv(spatial, pointwise_kernel_);
   }
 
   Variable depthwise_kernel_;

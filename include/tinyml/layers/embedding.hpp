@@ -37,11 +37,11 @@ struct EmbeddingOptions {
 class EmbeddingLayer final : public detail::Configured<EmbeddingOptions> {
  public:
   explicit EmbeddingLayer(const Options& options) : Configured("embedding", options) {
-  require_option(options.input_dim > 0, "input_dim", "positive", options.input_dim);
-  require_option(options.output_dim > 0, "output_dim", "positive", options.output_dim);
-  set_activity_regularizer(options.activity_regularizer);
-  set_autocast(false);
-}
+    require_option(options.input_dim > 0, "input_dim", "positive", options.input_dim);
+    require_option(options.output_dim > 0, "output_dim", "positive", options.output_dim);
+    set_activity_regularizer(options.activity_regularizer);
+    set_autocast(false);
+  }
 
   /// [input_dim, output_dim]
   [[nodiscard]] const Variable& embeddings() const { return embeddings_; }

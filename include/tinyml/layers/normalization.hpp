@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/layers/detail/normalization_base.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/math.hpp"
 #include "tinyml/ops/normalization.hpp"
@@ -29,27 +29,15 @@ struct LayerNormalizationOptions {
 
   void describe(OptionVisitor& option) {
     option("axis", axis);
-    option("epsilon", epsilon);
-    option("center", center);
-    option("scale", scale);
-    option("beta_initializer", beta_initializer);
-    option("gamma_initializer", gamma_initializer);
-    option("beta_regularizer", beta_regularizer);
-    option("gamma_regularizer", gamma_regularizer);
-    option("beta_constraint", beta_constraint);
-    option("gamma_constraint", gamma_constraint);
+    detail::describe_gamma_and_beta(option, *this);
     if (option.reading() || rms_scaling) option("rms_scaling", rms_scaling);
   }
 };
 
 /// Standardizes over `axis`, then scales and shifts by weights that have the sizes of those axes.
-class LayerNormalizationLayer final : public detail::Configured<LayerNormalizationOptions> {
+class LayerNormalizationLayer final : public detail::Standardizing<LayerNormalizationOptions> {
  public:
   explicit LayerNormalizationLayer(const Options& options);
-
-  /// Each is undefined if the options leave it out.
-  [[nodiscard]] const Variable& gamma() const { return gamma_; }
-  [[nodiscard]] const Variable& beta() const { return beta_; }
 
  private:
   void build(const Shape& input) override {
@@ -58,14 +46,7 @@ class LayerNormalizationLayer final : public detail::Configured<LayerNormalizati
     for (const std::int64_t axis : detail::sorted_axes(options_.axis, input.rank())) {
       shape.push_back(require_axis(input, static_cast<int>(axis)));
     }
-    if (options_.scale || options_.rms_scaling) {
-      gamma_ = add_weight("gamma", shape, options_.gamma_initializer,
-                          {.regularizer = options_.gamma_regularizer, .constraint = options_.gamma_constraint});
-    }
-    if (options_.center && !options_.rms_scaling) {
-      beta_ = add_weight("beta", shape, options_.beta_initializer,
-                         {.regularizer = options_.beta_regularizer, .constraint = options_.beta_constraint});
-    }
+    add_gamma_and_beta(shape, options_.scale || options_.rms_scaling, options_.center && !options_.rms_scaling);
   }
 
   Tensor call(const Tensor& input, const CallContext& /*context*/) const override {
@@ -76,9 +57,6 @@ class LayerNormalizationLayer final : public detail::Configured<LayerNormalizati
     }
     return layer_norm(x, detail::value_if_any(gamma_), detail::value_if_any(beta_), {options_.axis, options_.epsilon});
   }
-
-  Variable gamma_;
-  Variable beta_;
 };
 using LayerNormalization = Handle<LayerNormalizationLayer>;
 
@@ -100,40 +78,21 @@ struct GroupNormalizationOptions {
   void describe(OptionVisitor& option) {
     option("groups", groups);
     option("axis", axis);
-    option("epsilon", epsilon);
-    option("center", center);
-    option("scale", scale);
-    option("beta_initializer", beta_initializer);
-    option("gamma_initializer", gamma_initializer);
-    option("beta_regularizer", beta_regularizer);
-    option("gamma_regularizer", gamma_regularizer);
-    option("beta_constraint", beta_constraint);
-    option("gamma_constraint", gamma_constraint);
+    detail::describe_gamma_and_beta(option, *this);
   }
 };
 
 /// Standardizes each group of channels over all of a sample, then scales and shifts each channel.
-class GroupNormalizationLayer final : public detail::Configured<GroupNormalizationOptions> {
+class GroupNormalizationLayer final : public detail::Standardizing<GroupNormalizationOptions> {
  public:
   explicit GroupNormalizationLayer(const Options& options);
-
-  /// Each is undefined if the options leave it out.
-  [[nodiscard]] const Variable& gamma() const { return gamma_; }
-  [[nodiscard]] const Variable& beta() const { return beta_; }
 
  private:
   void build(const Shape& input) override {
     require_rank(input, input.rank());
     const Shape shape{require_axis(input, options_.axis)};
     require_groups(input);
-    if (options_.scale) {
-      gamma_ = add_weight("gamma", shape, options_.gamma_initializer,
-                          {.regularizer = options_.gamma_regularizer, .constraint = options_.gamma_constraint});
-    }
-    if (options_.center) {
-      beta_ = add_weight("beta", shape, options_.beta_initializer,
-                         {.regularizer = options_.beta_regularizer, .constraint = options_.beta_constraint});
-    }
+    add_gamma_and_beta(shape, options_.scale, options_.center);
   }
 
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
@@ -149,9 +108,6 @@ class GroupNormalizationLayer final : public detail::Configured<GroupNormalizati
   }
 
   void require_groups(const Shape& input) const;
-
-  Variable gamma_;
-  Variable beta_;
 };
 using GroupNormalization = Handle<GroupNormalizationLayer>;
 

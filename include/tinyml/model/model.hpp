@@ -1,6 +1,5 @@
 // Model: a shared handle to a network, with all that trains it and runs it. A model is also a layer.
 #pragma once
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>

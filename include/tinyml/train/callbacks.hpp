@@ -25,12 +25,25 @@ class LambdaCallback final : public Callback {
  public:
   explicit LambdaCallback(LambdaCallbackOptions options) : options_(std::move(options)) {}
 
-  void on_train_begin() override;
-  void on_train_end(const Logs& logs) override;
-  void on_epoch_begin(std::int64_t epoch) override;
-  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
-  void on_train_batch_begin(std::int64_t batch) override;
-  void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
+  void on_train_begin() override {
+    if (options_.on_train_begin) options_.on_train_begin();
+  }
+  void on_train_end(const Logs& logs) override {
+    if (options_.on_train_end) options_.on_train_end(logs);
+  }
+  void on_epoch_begin(std::int64_t epoch) override {
+    if (options_.on_epoch_begin) options_.on_epoch_begin(epoch);
+  }
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override {
+    if (options_.on_epoch_end) options_.on_epoch_end(epoch, logs);
+    if (options_.stop_if && options_.stop_if(epoch, logs)) stop_training();
+  }
+  void on_train_batch_begin(std::int64_t batch) override {
+    if (options_.on_train_batch_begin) options_.on_train_batch_begin(batch);
+  }
+  void on_train_batch_end(std::int64_t batch, const Logs& logs) override {
+    if (options_.on_train_batch_end) options_.on_train_batch_end(batch, logs);
+  }
 
  private:
   LambdaCallbackOptions options_;

@@ -2,7 +2,6 @@
 // `optimizers.hpp`.
 #pragma once
 #include <concepts>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>

@@ -208,11 +208,14 @@ class MpiCommunicator final : public distribute::Communicator {
     const auto [sent, sent_count] = part_sent_in(step);
     const auto [next, next_count] = part_sent_in(step + 1);
     MPI_Datatype type = mpi_type(transfer.dtype);
-    if (step > 0 && step < size_) check_mpi(MPI_Reduce_local(arrived, sent, sent_count, type, MPI_SUM), "MPI_Reduce_local");
+    if (step > 0 && step < size_)
+      check_mpi(MPI_Reduce_local(arrived, sent, sent_count, type, MPI_SUM), "MPI_Reduce_local");
     if (step == 2 * (size_ - 1)) return false;
     const auto tag = static_cast<int>(open.number % least_tags);
     open.requests.assign(2, MPI_REQUEST_NULL);
-    check_mpi(MPI_Irecv(step < size_ - 1 ? arrived : next, next_count, type, neighbor(-1), tag, ring_comm_, &open.requests[0]), "MPI_Irecv");
+    check_mpi(MPI_Irecv(step < size_ - 1 ? arrived : next, next_count, type, neighbor(-1), tag, ring_comm_,
+                        &open.requests[0]),
+              "MPI_Irecv");
     check_mpi(MPI_Isend(sent, sent_count, type, neighbor(1), tag, ring_comm_, &open.requests[1]), "MPI_Isend");
     ++open.ring_steps;
     return true;

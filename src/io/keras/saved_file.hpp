@@ -1,7 +1,6 @@
 // A file of Keras's that is open for reading, whichever its format.
 #pragma once
 #include <filesystem>
-#include <optional>
 
 #include "io/containers/hdf5.hpp"
 #include "io/keras/saved_form.hpp"

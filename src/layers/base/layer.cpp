@@ -1,5 +1,4 @@
 // A layer's name, weights and sublayers. Calls are in `layer_call.cpp`.
-#include <algorithm>
 #include <map>
 #include <unordered_set>
 #include <utility>

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_set>
-#include <utility>
 
 #include "core/variables/origin.hpp"
 #include "core/variables/transactions.hpp"

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "tinyml/core/function_ref.hpp"
 #include "tinyml/layers/layer.hpp"

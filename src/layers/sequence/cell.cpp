@@ -78,8 +78,8 @@ CellResult RNNCell::run_sequence(const Tensor& x, TensorSpan state, const detail
   return scan_steps(x, state, walk, context, {});
 }
 
-CellResult RNNCell::scan_steps(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk, const CallContext& context,
-                               const std::vector<TensorArgument>& constants) {
+CellResult RNNCell::scan_steps(const Tensor& x, TensorSpan state, const detail::SequenceWalk& walk,
+                               const CallContext& context, const std::vector<TensorArgument>& constants) {
   const Shape input = detail::step_shape(x.shape());
   const Shape output = with_batch_of(input, output_shape(input));
   const bool masked = walk.mask.defined();

@@ -96,7 +96,8 @@ Tensor both_masks(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-detail::ProjectedAttention::ProjectedAttention(const layers::MultiHeadAttentionOptions& options, std::optional<std::int64_t> key_heads)
+detail::ProjectedAttention::ProjectedAttention(const layers::MultiHeadAttentionOptions& options,
+                                               std::optional<std::int64_t> key_heads)
     : Layer(key_heads ? "grouped_query_attention" : "multi_head_attention", options.name, options.trainable),
       heads_(options),
       key_heads_(key_heads) {
@@ -129,18 +130,18 @@ void detail::ProjectedAttention::build_all(const Shapes& inputs) {
     // This layer penalizes its output itself. Keras 3 also penalizes the projections, and for groups the output again.
     const bool penalized = !heads_.always_attends && (!is_output || key_heads_);
     const layers::EinsumDense dense({.equation = fmt::format("...{0},{0}{1}->...{1}", summed, made),
-                             .output_shape = to,
-                             .activation = name == "gate" ? Activation::sigmoid : Activation::linear,
-                             .bias_axes = heads_.use_bias ? std::optional(made) : std::nullopt,
-                             .kernel_initializer = heads_.kernel_initializer,
-                             .bias_initializer = heads_.bias_initializer,
-                             .kernel_regularizer = heads_.kernel_regularizer,
-                             .bias_regularizer = heads_.bias_regularizer,
-                             .activity_regularizer = penalized ? activity_regularizer() : Regularizer{},
-                             .kernel_constraint = heads_.kernel_constraint,
-                             .bias_constraint = heads_.bias_constraint,
-                             .name = name,
-                             .trainable = trainable()});
+                                     .output_shape = to,
+                                     .activation = name == "gate" ? Activation::sigmoid : Activation::linear,
+                                     .bias_axes = heads_.use_bias ? std::optional(made) : std::nullopt,
+                                     .kernel_initializer = heads_.kernel_initializer,
+                                     .bias_initializer = heads_.bias_initializer,
+                                     .kernel_regularizer = heads_.kernel_regularizer,
+                                     .bias_regularizer = heads_.bias_regularizer,
+                                     .activity_regularizer = penalized ? activity_regularizer() : Regularizer{},
+                                     .kernel_constraint = heads_.kernel_constraint,
+                                     .bias_constraint = heads_.bias_constraint,
+                                     .name = name,
+                                     .trainable = trainable()});
     dense->set_dtype(dtype());
     dense->set_penalizes_frozen_weights(penalizes_frozen_weights());
     // Keras files keep a projection under its public name where the class has one.
@@ -209,7 +210,8 @@ Tensors detail::ProjectedAttention::call_all(TensorSpan inputs, const CallContex
   return outputs;
 }
 
-layers::MultiHeadAttentionLayer::MultiHeadAttentionLayer(const Options& options) : ProjectedAttention(options, std::nullopt) {
+layers::MultiHeadAttentionLayer::MultiHeadAttentionLayer(const Options& options)
+    : ProjectedAttention(options, std::nullopt) {
   require_option(options.num_heads > 0, "num_heads", "positive", options.num_heads);
   require_option(options.key_dim > 0, "key_dim", "positive", options.key_dim);
   require_option(options.value_dim.value_or(1) > 0, "value_dim", "positive", options.value_dim.value_or(1));

@@ -1,6 +1,5 @@
 // Brings all ranks to one state at the start of a run. With one rank, these do nothing.
 #pragma once
-#include <span>
 #include <string_view>
 
 #include "tinyml/model/model.hpp"

@@ -129,7 +129,8 @@ struct ExpandDimsRule {
     return result;
   }
   AxisRules kept_axes(int rank) const {
-    AxisRules rules = detail::apart_axes(rank + axes.rank(), detail::normalize_axes("expand_dims", axes, rank + axes.rank()));
+    AxisRules rules =
+        detail::apart_axes(rank + axes.rank(), detail::normalize_axes("expand_dims", axes, rank + axes.rank()));
     for (int axis = 0; AxisRule & rule : rules) rule.input_axes = {axis++};
     return rules;
   }

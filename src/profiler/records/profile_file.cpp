@@ -8,13 +8,13 @@
 #include <system_error>
 #include <type_traits>
 
-#include "tinyml/core/atomic_file.hpp"
 #include "profiler/records/archive.hpp"
 #include "profiler/records/gzip.hpp"
 #include "profiler/records/profile_data.hpp"
 #include "support/config_entries.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
+#include "tinyml/core/atomic_file.hpp"
 
 namespace tinyml {
 namespace detail {

@@ -8,12 +8,12 @@
 #include "profiler/output/exports.hpp"
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
-#include "tinyml/core/atomic_file.hpp"
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/records/profile_data.hpp"
 #include "profiler/report/sources.hpp"
 #include "profiler/tree_walk.hpp"
 #include "recording/live_memory.hpp"
+#include "tinyml/core/atomic_file.hpp"
 #include "tinyml/profiler/diff.hpp"
 
 namespace tinyml {

@@ -3,7 +3,6 @@
 #include <optional>
 #include <tuple>
 #include <type_traits>
-#include <utility>
 
 #include "tinyml/core/function_ref.hpp"
 #include "tinyml/graph/detail/structure.hpp"

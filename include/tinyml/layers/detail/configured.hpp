@@ -1,7 +1,6 @@
 // What the built-in layers have in common: they keep their options, and one class may serve a whole family.
 #pragma once
 #include <string_view>
-#include <utility>
 
 #include "tinyml/layers/layer.hpp"
 

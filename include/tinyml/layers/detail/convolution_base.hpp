@@ -24,7 +24,8 @@ class Convolving : public Configured<LayerOptions> {
   void add_bias(std::int64_t size) {
     const LayerOptions& given = this->options_;
     if (!given.use_bias) return;
-    bias_ = this->add_weight("bias", {size}, given.bias_initializer, {.regularizer = given.bias_regularizer, .constraint = given.bias_constraint});
+    bias_ = this->add_weight("bias", {size}, given.bias_initializer,
+                             {.regularizer = given.bias_regularizer, .constraint = given.bias_constraint});
   }
 
   SpatialAxes axes_;

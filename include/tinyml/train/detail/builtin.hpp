@@ -1,6 +1,5 @@
 // What the built-in losses, metrics and schedules share: they hold their options, which give their configs.
 #pragma once
-#include <string>
 #include <string_view>
 
 #include "tinyml/layers/options.hpp"

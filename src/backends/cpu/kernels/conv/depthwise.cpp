@@ -77,9 +77,9 @@ void convolve_depthwise(const ConvShape& shape, const float* x, const float* fil
   const DepthwiseWalk walk(shape, scratch, workers);
   const int shards = walk.shards(walk.lines());
   workers.run(shards, [&](int shard) {
-    walk.for_lines(detail::shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
-      depthwise_line(line, x, filter, y + at, epilogue);
-    });
+    walk.for_lines(
+        detail::shard_range(walk.lines(), shard, shards), shard,
+        [&](const DepthwiseLine& line, std::int64_t at) { depthwise_line(line, x, filter, y + at, epilogue); });
   });
 }
 
@@ -106,9 +106,9 @@ void depthwise_filter_gradient(const ConvShape& shape, const float* x, const flo
   workers.run(shards, [&](int shard) {
     float* const sums = shard == 0 ? dfilter : walk.partial_sums(shard);
     std::fill_n(sums, shape.filter_size(), 0.0f);
-    walk.for_lines(detail::shard_range(walk.lines(), shard, shards), shard, [&](const DepthwiseLine& line, std::int64_t at) {
-      depthwise_line_to_filter(line, x, dy + at, sums);
-    });
+    walk.for_lines(
+        detail::shard_range(walk.lines(), shard, shards), shard,
+        [&](const DepthwiseLine& line, std::int64_t at) { depthwise_line_to_filter(line, x, dy + at, sums); });
   });
   for (int shard = 1; shard < shards; ++shard) add_row(walk.partial_sums(shard), dfilter, shape.filter_size());
 }
