@@ -11,7 +11,7 @@ std::string pooling_name(std::string_view prefix, PoolingKind kind, int rank) {
 }  // namespace
 
 PoolingLayer::PoolingLayer(const Options& options, int rank, PoolingKind kind)
-    : Configured(pooling_name("", kind, rank), options), axes_{rank, options.data_format}, kind_(kind) {
+    : Spatial(pooling_name("", kind, rank), options, rank), kind_(kind) {
   options_.pool_size = detail::per_axis(*this, "pool_size", options.pool_size, rank);
   options_.strides =
       detail::per_axis(*this, "strides", options.strides.empty() ? options.pool_size : options.strides, rank);
@@ -19,10 +19,10 @@ PoolingLayer::PoolingLayer(const Options& options, int rank, PoolingKind kind)
 }
 
 GlobalPoolingLayer::GlobalPoolingLayer(const Options& options, int rank, PoolingKind kind)
-    : Configured(pooling_name("global_", kind, rank), options), axes_{rank, options.data_format}, kind_(kind) {}
+    : Spatial(pooling_name("global_", kind, rank), options, rank), kind_(kind) {}
 
 AdaptivePoolingLayer::AdaptivePoolingLayer(const Options& options, int rank, PoolingKind kind)
-    : Configured(pooling_name("adaptive_", kind, rank), options), axes_{rank, options.data_format}, kind_(kind) {
+    : Spatial(pooling_name("adaptive_", kind, rank), options, rank), kind_(kind) {
   options_.output_size = detail::per_axis(*this, "output_size", options.output_size, rank);
 }
 

@@ -6,9 +6,7 @@
 namespace tinyml::layers {
 
 SpatialDropoutLayer::SpatialDropoutLayer(const Options& options, int rank)
-    : Configured(fmt::format("spatial_dropout{}d", rank), options),
-      axes_{rank, options.data_format},
-      seeds_(add_seed_generator(options.seed)) {
+    : Spatial(fmt::format("spatial_dropout{}d", rank), options, rank), seeds_(add_seed_generator(options.seed)) {
   require_option(options.rate >= 0 && options.rate <= 1, "rate", "from 0 to 1", options.rate);
   require_option(rank > 1 || options.data_format == DataFormat::channels_last, "data_format",
                  "channels_last for one spatial axis", "channels_first");

@@ -65,12 +65,12 @@ Margins Margins::completed(std::string_view what, int rank, std::int64_t otherwi
 }
 
 ZeroPaddingLayer::ZeroPaddingLayer(const Options& options, int rank)
-    : Configured(fmt::format("zero_padding{}d", rank), options), axes_{rank, options.data_format} {
+    : Spatial(fmt::format("zero_padding{}d", rank), options, rank) {
   options_.padding = options.padding.completed(name() + ": padding", rank, 1);
 }
 
 CroppingLayer::CroppingLayer(const Options& options, int rank)
-    : Configured(fmt::format("cropping{}d", rank), options), axes_{rank, options.data_format} {
+    : Spatial(fmt::format("cropping{}d", rank), options, rank) {
   options_.cropping = options.cropping.completed(name() + ": cropping", rank, rank == 2 ? 0 : 1);
   require_option(rank > 1 || options.data_format == DataFormat::channels_last, "data_format",
                  channels_last_for_sequences, "channels_first");
@@ -103,7 +103,7 @@ TensorSpecs CroppingLayer::infer_outputs(const TensorSpecs& inputs, const CallOp
 }
 
 UpSamplingLayer::UpSamplingLayer(const Options& options, int rank)
-    : Configured(fmt::format("up_sampling{}d", rank), options), axes_{rank, options.data_format} {
+    : Spatial(fmt::format("up_sampling{}d", rank), options, rank) {
   options_.size = detail::per_axis(*this, "size", options.size, rank);
   require_option(rank > 1 || options.data_format == DataFormat::channels_last, "data_format",
                  channels_last_for_sequences, "channels_first");

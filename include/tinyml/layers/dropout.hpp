@@ -3,9 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
 
-#include "tinyml/layers/layer.hpp"
+#include "tinyml/layers/detail/configured.hpp"
 #include "tinyml/ops/random.hpp"
 
 namespace tinyml::layers {
@@ -26,18 +25,13 @@ struct DropoutOptions {
 };
 
 /// In training, sets each element to 0 with probability `rate` and scales up the rest. Otherwise the identity.
-class DropoutLayer final : public Layer {
+class DropoutLayer final : public detail::Configured<DropoutOptions> {
  public:
-  using Options = DropoutOptions;
-  explicit DropoutLayer(Options options)
-      : Layer("dropout", options.name, options.trainable),
-        options_(std::move(options)),
-        seeds_(add_seed_generator(options_.seed)) {
+  explicit DropoutLayer(const Options& options)
+      : Configured("dropout", options), seeds_(add_seed_generator(options.seed)) {
     require_option(options_.rate >= 0 && options_.rate <= 1, "rate", "from 0 to 1", options_.rate);
     set_supports_masking(true);
   }
-
-  [[nodiscard]] const Options& options() const { return options_; }
 
  private:
   Tensor call(const Tensor& x, const CallContext& context) const override {
@@ -45,7 +39,6 @@ class DropoutLayer final : public Layer {
     return dropout(x, {.rate = options_.rate, .noise_shape = options_.noise_shape, .seed = seeds_});
   }
 
-  Options options_;
   SeedGenerator seeds_;
 };
 using Dropout = Handle<DropoutLayer>;

@@ -1,10 +1,9 @@
 // The layer that turns each sample into a vector.
 #pragma once
 #include <string>
-#include <utility>
 
 #include "tinyml/layers/data_format.hpp"
-#include "tinyml/layers/layer.hpp"
+#include "tinyml/layers/detail/configured.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml::layers {
@@ -19,13 +18,9 @@ struct FlattenOptions {
 };
 
 /// [batch, ...] -> [batch, the product of the other sizes].
-class FlattenLayer final : public Layer {
+class FlattenLayer final : public detail::Configured<FlattenOptions> {
  public:
-  using Options = FlattenOptions;
-  explicit FlattenLayer(Options options = {})
-      : Layer("flatten", options.name, options.trainable), options_(std::move(options)) {}
-
-  [[nodiscard]] const Options& options() const { return options_; }
+  explicit FlattenLayer(const Options& options = {}) : Configured("flatten", options) {}
 
  private:
   void build(const Shape& input) override { require_min_rank(input, 1); }
@@ -34,8 +29,6 @@ class FlattenLayer final : public Layer {
     const bool reorder = options_.data_format == DataFormat::channels_first && x.rank() > 2;
     return reshape(reorder ? moveaxis(x, 1, -1) : x, {x.dim(0), x.shape().slice(1).elements()});
   }
-
-  Options options_;
 };
 using Flatten = Handle<FlattenLayer>;
 

@@ -31,13 +31,11 @@ struct PoolingOptions {
 
 /// The maximum or the mean of each window, in which padding does not count: [batch, spatial..., channels] ->
 /// [batch, spatial'..., channels].
-class PoolingLayer : public detail::Configured<PoolingOptions> {
+class PoolingLayer : public detail::Spatial<PoolingOptions> {
  public:
   PoolingLayer(const Options& options, int rank, PoolingKind kind);
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     return axes_.with_channels_last(x, dtype(), [&](const Tensor& input) {
       const PoolOptions window{options_.pool_size, options_.strides, options_.padding};
@@ -45,7 +43,6 @@ class PoolingLayer : public detail::Configured<PoolingOptions> {
     });
   }
 
-  detail::SpatialAxes axes_;
   PoolingKind kind_;
 };
 using MaxPooling1D = Handle<detail::Member<PoolingLayer, 1, PoolingKind::max>>;
@@ -68,13 +65,11 @@ struct GlobalPoolingOptions {
 };
 
 /// [batch, spatial..., channels] -> [batch, channels]. The average of a sequence leaves out its masked steps.
-class GlobalPoolingLayer : public detail::Configured<GlobalPoolingOptions> {
+class GlobalPoolingLayer : public detail::Spatial<GlobalPoolingOptions> {
  public:
   GlobalPoolingLayer(const Options& options, int rank, PoolingKind kind);
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     const ReduceOptions reduce{.keepdims = options_.keepdims};
     if (kind_ == PoolingKind::max) return max(x, axes_.all(), reduce);
@@ -84,7 +79,6 @@ class GlobalPoolingLayer : public detail::Configured<GlobalPoolingOptions> {
     return sum(x * weights, axes_.all(), reduce) / sum(weights, axes_.all(), reduce);
   }
 
-  detail::SpatialAxes axes_;
   PoolingKind kind_;
 };
 using GlobalMaxPooling1D = Handle<detail::Member<GlobalPoolingLayer, 1, PoolingKind::max>>;
@@ -109,13 +103,11 @@ struct AdaptivePoolingOptions {
 /// Pooling with the windows that give `output_size`: [batch, spatial..., channels] -> [batch, output_size...,
 /// channels]. Along an axis, output i covers the inputs from floor(i * inputs / outputs) up to ceil((i + 1) * inputs /
 /// outputs).
-class AdaptivePoolingLayer : public detail::Configured<AdaptivePoolingOptions> {
+class AdaptivePoolingLayer : public detail::Spatial<AdaptivePoolingOptions> {
  public:
   AdaptivePoolingLayer(const Options& options, int rank, PoolingKind kind);
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     Tensor y = x;
     for (int i = 0; i < axes_.rank; ++i) y = pool_axis(y, axes_[i], options_.output_size[i]);
@@ -124,7 +116,6 @@ class AdaptivePoolingLayer : public detail::Configured<AdaptivePoolingOptions> {
 
   [[nodiscard]] Tensor pool_axis(const Tensor& x, int axis, std::int64_t outputs) const;
 
-  detail::SpatialAxes axes_;
   PoolingKind kind_;
 };
 using AdaptiveMaxPooling1D = Handle<detail::Member<AdaptivePoolingLayer, 1, PoolingKind::max>>;

@@ -27,15 +27,13 @@ struct SpatialDropoutOptions {
 };
 
 /// Dropout of whole channels: one draw for each channel of each sample.
-class SpatialDropoutLayer : public detail::Configured<SpatialDropoutOptions> {
+class SpatialDropoutLayer : public detail::Spatial<SpatialDropoutOptions> {
  public:
   SpatialDropoutLayer(const Options& options, int rank);
 
   [[nodiscard]] Config config() const override;
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& context) const override {
     if (!context.training || options_.rate == 0) return x;
     Shape noise_shape = x.shape();
@@ -43,7 +41,6 @@ class SpatialDropoutLayer : public detail::Configured<SpatialDropoutOptions> {
     return dropout(x, {.rate = options_.rate, .noise_shape = noise_shape, .seed = seeds_});
   }
 
-  detail::SpatialAxes axes_;
   SeedGenerator seeds_;
 };
 using SpatialDropout1D = Handle<detail::Member<SpatialDropoutLayer, 1>>;

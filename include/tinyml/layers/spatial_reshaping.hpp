@@ -56,20 +56,16 @@ struct ZeroPaddingOptions {
 };
 
 /// Adds zeros at the ends of each spatial axis.
-class ZeroPaddingLayer : public detail::Configured<ZeroPaddingOptions> {
+class ZeroPaddingLayer : public detail::Spatial<ZeroPaddingOptions> {
  public:
   ZeroPaddingLayer(const Options& options, int rank);
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     std::vector<PadWidth> widths(static_cast<std::size_t>(x.rank()));
     for (int i = 0; i < axes_.rank; ++i) widths.end()[axes_[i]] = options_.padding[i];
     return pad(x, widths);
   }
-
-  detail::SpatialAxes axes_;
 };
 using ZeroPadding1D = Handle<detail::Member<ZeroPaddingLayer, 1>>;
 using ZeroPadding2D = Handle<detail::Member<ZeroPaddingLayer, 2>>;
@@ -88,15 +84,13 @@ struct CroppingOptions {
 };
 
 /// Removes entries at the ends of each spatial axis.
-class CroppingLayer : public detail::Configured<CroppingOptions> {
+class CroppingLayer : public detail::Spatial<CroppingOptions> {
  public:
   CroppingLayer(const Options& options, int rank);
 
   [[nodiscard]] Config config() const override;
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     std::vector<Slice> slices(static_cast<std::size_t>(x.rank()));
     for (int i = 0; i < axes_.rank; ++i) slices.end()[axes_[i]] = {options_.cropping[i].before, stop(x.shape(), i)};
@@ -107,8 +101,6 @@ class CroppingLayer : public detail::Configured<CroppingOptions> {
 
   /// Where the kept part of a spatial axis ends. Throws ShapeError if that part is empty.
   [[nodiscard]] std::int64_t stop(const Shape& input, int index) const;
-
-  detail::SpatialAxes axes_;
 };
 using Cropping1D = Handle<detail::Member<CroppingLayer, 1>>;
 using Cropping2D = Handle<detail::Member<CroppingLayer, 2>>;
@@ -132,15 +124,13 @@ struct UpSamplingOptions {
 };
 
 /// Enlarges each spatial axis by a whole factor.
-class UpSamplingLayer : public detail::Configured<UpSamplingOptions> {
+class UpSamplingLayer : public detail::Spatial<UpSamplingOptions> {
  public:
   UpSamplingLayer(const Options& options, int rank);
 
   [[nodiscard]] Config config() const override;
 
  private:
-  void build(const Shape& input) override { require_rank(input, axes_.rank + 2); }
-
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
     const Sizes& size = options_.size;
     if (options_.interpolation != Interpolation::nearest) {
@@ -157,8 +147,6 @@ class UpSamplingLayer : public detail::Configured<UpSamplingOptions> {
     }
     return y;
   }
-
-  detail::SpatialAxes axes_;
 };
 using UpSampling1D = Handle<detail::Member<UpSamplingLayer, 1>>;
 using UpSampling2D = Handle<detail::Member<UpSamplingLayer, 2>>;

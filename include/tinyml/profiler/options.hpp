@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tinyml/profiler/profile_tree.hpp"
@@ -96,33 +97,55 @@ class ProfileOptionsBuilder {
   using Builder = ProfileOptionsBuilder;
   using Regexes = ProfileOptions::Regexes;
 
-  ProfileOptionsBuilder();
-  explicit ProfileOptionsBuilder(ProfileOptions start);
+  ProfileOptionsBuilder() = default;
+  explicit ProfileOptionsBuilder(ProfileOptions start) : options_(std::move(start)) {}
 
-  Builder& with_step(std::int64_t step);
-  Builder& with_accounted_types(Regexes types);
-  Builder& with_node_names(Regexes start = {".*"}, Regexes show = {".*"}, Regexes hide = {}, Regexes trim = {});
-  Builder& with_max_depth(std::int64_t depth);
+  Builder& with_step(std::int64_t step) { return set(options_.step, step); }
+  Builder& with_accounted_types(Regexes types) { return set(options_.account_type_regexes, std::move(types)); }
+  Builder& with_node_names(Regexes start = {".*"}, Regexes show = {".*"}, Regexes hide = {}, Regexes trim = {}) {
+    return set(options_.start_name_regexes, std::move(start))
+        .set(options_.show_name_regexes, std::move(show))
+        .set(options_.hide_name_regexes, std::move(hide))
+        .set(options_.trim_name_regexes, std::move(trim));
+  }
+  Builder& with_max_depth(std::int64_t depth) { return set(options_.max_depth, depth); }
   Builder& with_min_memory(std::int64_t bytes = 0, std::int64_t peak_bytes = 0, std::int64_t residual_bytes = 0,
-                           std::int64_t output_bytes = 0);
+                           std::int64_t output_bytes = 0) {
+    return set(options_.min_bytes, bytes)
+        .set(options_.min_peak_bytes, peak_bytes)
+        .set(options_.min_residual_bytes, residual_bytes)
+        .set(options_.min_output_bytes, output_bytes);
+  }
   Builder& with_min_execution_time(std::int64_t micros = 0, std::int64_t accelerator_micros = 0,
-                                   std::int64_t cpu_micros = 0);
-  Builder& with_min_parameters(std::int64_t parameters);
-  Builder& with_min_float_operations(std::int64_t float_ops);
-  Builder& with_min_occurrence(std::int64_t occurrence);
-  Builder& account_displayed_op_only(bool only_displayed = true);
-  Builder& order_by(ProfileColumn key);
-  Builder& select(std::vector<ProfileColumn> columns);
-  Builder& with_output(ProfileOutput output);
-  Builder& with_empty_output();
-  Builder& with_stdout_output();
-  Builder& with_file_output(std::string path);
-  Builder& with_timeline_output(std::string path);
-  Builder& with_pprof_output(std::string path);
+                                   std::int64_t cpu_micros = 0) {
+    return set(options_.min_micros, micros)
+        .set(options_.min_accelerator_micros, accelerator_micros)
+        .set(options_.min_cpu_micros, cpu_micros);
+  }
+  Builder& with_min_parameters(std::int64_t parameters) { return set(options_.min_params, parameters); }
+  Builder& with_min_float_operations(std::int64_t float_ops) { return set(options_.min_float_ops, float_ops); }
+  Builder& with_min_occurrence(std::int64_t occurrence) { return set(options_.min_occurrence, occurrence); }
+  Builder& account_displayed_op_only(bool only = true) { return set(options_.account_displayed_op_only, only); }
+  Builder& order_by(ProfileColumn key) { return set(options_.order_by, key); }
+  Builder& select(std::vector<ProfileColumn> columns) { return set(options_.select, std::move(columns)); }
+  Builder& with_output(ProfileOutput output) { return set(options_.output, std::move(output)); }
+  Builder& with_empty_output() { return with_output({}); }
+  Builder& with_stdout_output() { return with_output({Format::text}); }
+  Builder& with_file_output(std::string path) { return with_output({Format::text, std::move(path)}); }
+  Builder& with_timeline_output(std::string path) { return with_output({Format::timeline, std::move(path)}); }
+  Builder& with_pprof_output(std::string path) { return with_output({Format::pprof, std::move(path)}); }
 
-  [[nodiscard]] ProfileOptions build() const;
+  [[nodiscard]] ProfileOptions build() const { return options_; }
 
  private:
+  using Format = ProfileOutput::Format;
+
+  template <typename T>
+  Builder& set(T& option, T value) {
+    option = std::move(value);
+    return *this;
+  }
+
   ProfileOptions options_;
 };
 

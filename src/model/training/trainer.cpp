@@ -47,8 +47,7 @@ Tensors gradients_of_weights(const Network& network, GradientTape& tape, const T
     if (!gradients[i].defined()) continue;
     throw StateError(
         "the model '{}' reads the trainable variable '{}', which is none of its weights and would never be trained; "
-        "give "
-        "it to `add_weight` or its layer to `track`, or freeze it",
+        "give it to `add_weight` or its layer to `track`, or freeze it",
         network.name(), sources[i].name());
   }
   gradients.resize(weights.size());

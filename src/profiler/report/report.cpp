@@ -9,6 +9,7 @@
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/query/mean_sum.hpp"
+#include "profiler/query/query.hpp"
 #include "profiler/records/profile_data.hpp"
 #include "profiler/report/sources.hpp"
 #include "profiler/tree_walk.hpp"

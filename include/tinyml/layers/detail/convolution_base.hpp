@@ -8,14 +8,13 @@
 namespace tinyml::detail {
 
 template <typename LayerOptions>
-class Convolving : public Configured<LayerOptions> {
+class Convolving : public Spatial<LayerOptions> {
  public:
   /// Undefined without `use_bias`.
   [[nodiscard]] const Variable& bias() const { return bias_; }
 
  protected:
-  Convolving(std::string_view kind, const LayerOptions& options, int rank)
-      : Configured<LayerOptions>(kind, options), axes_{rank, options.data_format} {}
+  using Spatial<LayerOptions>::Spatial;
 
   /// `input` is [batch, spatial..., channels], and so is the result.
   [[nodiscard]] virtual Tensor convolve(const Tensor& input) const = 0;
@@ -28,11 +27,9 @@ class Convolving : public Configured<LayerOptions> {
                              {.regularizer = given.bias_regularizer, .constraint = given.bias_constraint});
   }
 
-  SpatialAxes axes_;
-
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    return this->options_.activation(axes_.with_channels_last(x, this->dtype(), [&](const Tensor& input) {
+    return this->options_.activation(this->axes_.with_channels_last(x, this->dtype(), [&](const Tensor& input) {
       const Tensor y = convolve(input);
       return bias_.defined() ? y + bias_ : y;
     }));

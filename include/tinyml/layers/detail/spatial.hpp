@@ -31,6 +31,18 @@ struct SpatialAxes {
                                           FunctionRef<Tensor(const Tensor&)> transform) const;
 };
 
+/// A layer whose input has a batch axis, `rank` spatial axes, and channels.
+template <typename LayerOptions>
+class Spatial : public Configured<LayerOptions> {
+ protected:
+  Spatial(std::string_view kind, const LayerOptions& options, int rank)
+      : Configured<LayerOptions>(kind, options), axes_{rank, options.data_format} {}
+
+  void build(const Shape& input) override { this->require_rank(input, axes_.rank + 2); }
+
+  SpatialAxes axes_;
+};
+
 /// One size for each spatial axis. Throws ValueError, naming the layer and the option.
 [[nodiscard]] Sizes per_axis(const Layer& layer, std::string_view key, const Sizes& sizes, int rank);
 
