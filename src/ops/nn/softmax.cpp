@@ -163,7 +163,7 @@ namespace {
 Tensor softmax_over(const Tensor& x, const Axes& axes, bool logarithm, const CallSite& site) {
   const std::string_view who = logarithm ? "log_softmax" : "softmax";
   if (x.rank() == 0) throw ShapeError("{}: expected at least one axis, got a scalar", who);
-  const Axes chosen = normalize_axes(who, axes, x.rank());
+  const Axes chosen = detail::normalize_axes(who, axes, x.rank());
   const detail::Softmax op{chosen.empty() ? x.rank() : chosen.rank(), logarithm};
   if (std::ranges::all_of(chosen, [&](std::int64_t axis) { return axis >= x.rank() - op.axes; })) {
     return apply(op, x, site);
