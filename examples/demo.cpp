@@ -1,7 +1,7 @@
 // Trains a small convolutional network on Fashion-MNIST, and prints its test accuracy and its profile.
 // Usage: demo [--quick] [FOLDER], where FOLDER has the data set's four files and --quick trains on a tenth of them.
 #include <filesystem>
-#include <tinyml/io.hpp>
+#include <tinyml/io/arrays.hpp>
 #include <tinyml/tinyml.hpp>
 
 namespace tl = tinyml;

@@ -1,51 +1,48 @@
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-set(BLA_VENDOR OpenBLAS)
-find_package(BLAS REQUIRED)
 find_package(xtensor REQUIRED)
-find_package(xtensor-blas REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
-# What the installed package looks for again; see cmake/tinyml-config.cmake.in.
-list(GET BLAS_LIBRARIES 0 blas_library)
-if(NOT BUILD_SHARED_LIBS)
-  set(tinyml_link_files ${blas_library} ${ZLIB_LIBRARIES} PARENT_SCOPE)
+include(${PROJECT_SOURCE_DIR}/cmake/parts.cmake)
+if(TINYML_QUICK_BUILD)
+  include(${PROJECT_SOURCE_DIR}/cmake/quick.cmake)
+elseif(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "Debug")
+  set(tinyml_kernel_flags -O1)  # Unoptimized, each vector operation is a call, and the tests take minutes.
 endif()
 
-# Layers and options are laid out in the headers, and a minor release may append to them.
-set(tinyml_soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The libraries. `core` has every source that no other row lists.
+tinyml_part(core "Tensors, ops, graphs, layers, models and training" USES json xxhash utfcpp)
+tinyml_part(blas "OpenBLAS under linalg and float64 products" PROVIDES Algebra
+            SOURCES linalg/blas NEEDS core USES openblas)
+tinyml_part(profiler "The profiler" SOURCES profiler train/profile_steps.cpp NEEDS core USES protozero re2 zlib)
+tinyml_part(distribute "Strategies for several devices" SOURCES distribute NEEDS profiler)
+tinyml_part(bench "The benchmark harness" SOURCES bench NEEDS profiler USES re2)
+tinyml_part(zoo "Well-known models" SOURCES zoo NEEDS core)
+tinyml_part(tinyml "Deep learning for C++20" NEEDS distribute bench zoo)
+if(TINYML_BUILD_BLAS)
+  list(APPEND tinyml_NEEDS blas)
+endif()
 
-function(tinyml_library target)
-  add_library(${target} ${ARGN})
-  target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-                                       PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(${target} PRIVATE TINYML_COMPILING_LIBRARY)  # Tells its ops from those of users.
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  # A section for each function lets the linker drop whatever a program does not use.
-  target_compile_options(${target} PRIVATE
-                         "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
-                         "$<${tinyml_untyped}:-O2;-DNDEBUG>")
-  tinyml_configure(${target})
-  if(BUILD_SHARED_LIBS)
-    # All is hidden but what exported.hpp declares, which each source gets first.
-    tinyml_precompile(${target} exported)
-    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-                          DISABLE_PRECOMPILE_HEADERS OFF VERSION ${PROJECT_VERSION} SOVERSION ${tinyml_soversion})
-    tinyml_find_libraries_from(${target} ${CMAKE_INSTALL_FULL_LIBDIR})
-  else()
-    tinyml_precompile(${target} standard)
-  endif()
-  tinyml_group_by_folder(${target} 12)
-endfunction()
+tinyml_part(streams "Bytes and arrays in files" INTERNAL
+            SOURCES io/streams io/arrays/stored_array.cpp NEEDS core USES zlib)
+tinyml_part(data "Data files: .npy, .npz, IDX and CSV" SOURCES io/arrays io/csv NEEDS streams USES libzip)
+tinyml_part(model_files "load_model, save_model and what the formats share" INTERNAL
+            SOURCES io io/keras/saved_form.cpp io/keras/weights/layer_tree.cpp NEEDS streams USES zlib)
+tinyml_part(keras_configs "Keras's descriptions of models, which TensorFlow.js shares" INTERNAL
+            SOURCES io/keras NEEDS model_files)
+tinyml_part(keras "Keras's model files" PROVIDES ModelCodec
+            SOURCES io/containers io/keras/files io/keras/weights io/callbacks/backup_and_restore.cpp
+            NEEDS keras_configs USES hdf5 libzip)
+tinyml_part(tfjs "TensorFlow.js's model files" PROVIDES ModelCodec SOURCES io/tfjs NEEDS keras_configs)
+tinyml_part(onnx "ONNX model files" PROVIDES ModelCodec SOURCES io/onnx NEEDS model_files USES protozero)
+tinyml_part(safetensors "Weights in safetensors files" PROVIDES ModelCodec SOURCES io/safetensors NEEDS model_files)
+tinyml_part(io "All model and data files" SOURCES io/callbacks/logging.cpp
+            NEEDS tinyml data keras tfjs onnx safetensors USES protozero zlib)
 
-tinyml_sources(library_sources platform support runtime core recording ops linalg autograd graph backends profiler layers model
-               train data distribute bench zoo)
-tinyml_sources(mpi_sources distribute/mpi)
-list(REMOVE_ITEM library_sources ${mpi_sources})
+# These folders belong to the targets below.
+tinyml_folders_of(c c)
+tinyml_folders_of(mpi distribute/mpi)
+tinyml_folders_of(cli cli suites)
+
 # The profiler's report is compiled in: style.css, say, takes the place of @style_css@ in a source.
 file(GLOB report_files CONFIGURE_DEPENDS profiler/report/*.html profiler/report/*.css profiler/report/*.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${report_files})
@@ -55,48 +52,17 @@ foreach(file IN LISTS report_files)
   file(READ ${file} ${name})
 endforeach()
 configure_file(profiler/report/sources.cpp.in report_sources.cpp @ONLY)
-
-tinyml_library(tinyml ${library_sources} ${CMAKE_CURRENT_BINARY_DIR}/report_sources.cpp)
-target_include_directories(tinyml SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-add_library(tinyml::tinyml ALIAS tinyml)
-target_link_libraries(tinyml PUBLIC fmt::fmt xtensor
-                             PRIVATE hwy::hwy Threads::Threads
-                                     "$<BUILD_INTERFACE:xtensor-blas;BLAS::BLAS;ZLIB::ZLIB;nlohmann_json::nlohmann_json>")
-target_link_options(tinyml INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
+list(APPEND profiler_sources ${CMAKE_CURRENT_BINARY_DIR}/report_sources.cpp)
 
 # Highway compiles a kernel's file once for each instruction set, by having it include itself.
 tinyml_sources(kernel_sources backends/cpu/kernels)
-set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
-if(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "Debug")
-  # Unoptimized, each vector operation is a call, and the tests take minutes.
-  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1)
-endif()
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON
+                                                         COMPILE_OPTIONS "${tinyml_kernel_flags}")
 
-tinyml_sources(io_sources io)
-if(TINYML_BUILD_IO AND io_sources)
-  find_package(HDF5 REQUIRED COMPONENTS C)
-  # Debian's CMake package for libzip names programs that libzip-dev does not install.
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-  list(GET HDF5_C_LIBRARIES 0 hdf5_library)
-  if(TARGET ${hdf5_library})
-    get_target_property(hdf5_library ${hdf5_library} LOCATION)
-  endif()
-  if(NOT BUILD_SHARED_LIBS)
-    set(tinyml_io_link_files ${hdf5_library} ${libzip_LINK_LIBRARIES} ${ZLIB_LIBRARIES} PARENT_SCOPE)
-  endif()
-
-  tinyml_library(tinyml_io ${io_sources})
-  add_library(tinyml::io ALIAS tinyml_io)
-  set_target_properties(tinyml_io PROPERTIES EXPORT_NAME io)
-  target_include_directories(tinyml_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
-  target_link_libraries(tinyml_io PUBLIC tinyml PRIVATE
-                        "$<BUILD_INTERFACE:HDF5::HDF5;ZLIB::ZLIB;PkgConfig::libzip>")
-endif()
+tinyml_add_parts()
 
 if(TARGET tinyml::io)
   # The C interface is always a shared library, for hosts in other languages to load.
-  tinyml_sources(c_sources c)
   add_library(tinyml_c SHARED ${c_sources})
   add_library(tinyml::c ALIAS tinyml_c)
   set(c_exports ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
@@ -110,11 +76,11 @@ if(TARGET tinyml::io)
   tinyml_configure(tinyml_c)
 endif()
 
-if(TINYML_BUILD_MPI)
+if(TINYML_BUILD_MPI AND TARGET tinyml::tinyml)
   set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use only MPI's C interface")
   find_package(MPI 3.0 COMPONENTS CXX GLOBAL)
 endif()
-if(TINYML_BUILD_MPI AND MPI_CXX_FOUND)
+if(TINYML_BUILD_MPI AND TARGET tinyml::tinyml AND MPI_CXX_FOUND)
   tinyml_library(tinyml_mpi ${mpi_sources})
   add_library(tinyml::mpi ALIAS tinyml_mpi)
   set_target_properties(tinyml_mpi PROPERTIES EXPORT_NAME mpi)
@@ -123,8 +89,7 @@ if(TINYML_BUILD_MPI AND MPI_CXX_FOUND)
   target_link_options(tinyml_mpi INTERFACE LINKER:-u,tinyml_mpi_world_v1 $<$<BOOL:${BUILD_SHARED_LIBS}>:LINKER:--no-as-needed>)
 endif()
 
-tinyml_sources(cli_sources cli suites)
-if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
+if(TINYML_BUILD_CLI AND TARGET tinyml::io)
   find_package(CLI11 REQUIRED)
   add_executable(tinyml_cli ${cli_sources})
   set_target_properties(tinyml_cli PROPERTIES OUTPUT_NAME tinyml RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -132,6 +97,7 @@ if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   target_link_libraries(tinyml_cli PRIVATE tinyml::io CLI11::CLI11)
   target_include_directories(tinyml_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   # Without libedit, the profiler's prompt has no history and no completion.
+  find_package(PkgConfig REQUIRED)
   pkg_check_modules(libedit QUIET IMPORTED_TARGET libedit)
   if(libedit_FOUND)
     target_link_libraries(tinyml_cli PRIVATE PkgConfig::libedit)
@@ -155,4 +121,8 @@ if(TINYML_BUILD_CLI AND TARGET tinyml::io AND cli_sources)
   tinyml_group_by_folder(tinyml_cli 12)
   # Parsing flags needs no speed, and CLI11 is slow to optimize.
   set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS $<${tinyml_optimized}:-O1>)
+endif()
+
+if(TINYML_INSTALL)
+  include(${PROJECT_SOURCE_DIR}/cmake/install.cmake)
 endif()

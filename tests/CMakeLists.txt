@@ -1,4 +1,7 @@
 find_package(Catch2 2 REQUIRED)
+if(NOT TARGET tinyml::tinyml)
+  message(FATAL_ERROR "The tests need tinyml::tinyml; clear TINYML_TARGETS, or set TINYML_BUILD_TESTS=OFF")
+endif()
 if(BUILD_SHARED_LIBS)
   message(FATAL_ERROR "The tests reach into the libraries, so they need static ones; set TINYML_BUILD_TESTS=OFF")
 endif()
@@ -76,11 +79,16 @@ endif()
 add_test(NAME project/includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
                                        -P ${CMAKE_CURRENT_SOURCE_DIR}/project/check_includes.cmake)
 if(TINYML_INSTALL)
+  set(size_limit 5000000)
+  if(NOT CMAKE_BUILD_TYPE STREQUAL "Release" OR TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR TINYML_COVERAGE)
+    set(size_limit 0)
+  endif()
   add_test(NAME project/package
            COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/package
                    -DCONFIG=$<CONFIG> -DCOMPILER=${CMAKE_CXX_COMPILER} -DGENERATOR=${CMAKE_GENERATOR}
                    "-DPREFIXES=${CMAKE_PREFIX_PATH}" -DWITH_IO=$<TARGET_EXISTS:tinyml_io>
-                   -DWITH_MPI=$<TARGET_EXISTS:tinyml_mpi>
+                   -DWITH_MPI=$<TARGET_EXISTS:tinyml_mpi> -DWITH_STATIC_HDF5=$<TARGET_EXISTS:tinyml_hdf5>
+                   -DSIZE_LIMIT=${size_limit}
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check_package.cmake)
   set_tests_properties(project/package PROPERTIES COST 100)
 endif()

@@ -102,7 +102,7 @@ void convert_command(const ConvertArguments& arguments) {
         fmt::format("--graph is for TensorFlow.js, but '{}' is no .json file or folder", arguments.output));
   CommandFiles files;
   files.reads_model("the model", arguments.model);
-  if (has_ending(arguments.output, ".safetensors") || has_ending(arguments.output, ".weights.h5")) {
+  if (detail::names_weights_alone(arguments.output)) {
     files.writes("OUT", arguments.output);
     return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }

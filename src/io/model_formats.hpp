@@ -1,23 +1,45 @@
-// Which format a model's file has: by its content when it is read, and by its name when it is written.
+// The formats of model files. A file's content decides its format when it is read, and its name when it is written.
 #pragma once
-#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string_view>
+
+#include "io/keras/weights/layer_tree.hpp"
+#include "io/streams/file_set.hpp"
+#include "tinyml/io/model_files.hpp"
 
 namespace tinyml::detail {
 
-enum class ModelFormat : std::uint8_t { keras3, keras2, tfjs, safetensors, onnx };
+/// Writes a model that its format has accepted. It is called at most once, while the model is unchanged.
+using PendingWrite = std::function<void()>;
 
-/// Any file that is not plainly of another format counts as `keras3`, whose reader tells Keras's formats apart and
-/// says what is wrong with the rest.
-[[nodiscard]] ModelFormat format_of_file(const std::filesystem::path& path);
-[[nodiscard]] ModelFormat format_of_bytes(std::string_view start);
+/// What a format's library does; what the format cannot do is null. `options.warn` is set for a whole model, and the
+/// caller adds the file's name to its warnings and to the errors of reading.
+struct ModelCodec {
+  using Path = std::filesystem::path;
 
-/// Whatever the case of its letters; `ending` is in lower case.
-[[nodiscard]] bool has_ending(const std::filesystem::path& path, std::string_view ending);
+  Model (*read)(const Path& path, const LoadModelOptions& options) = nullptr;
+  Model (*read_bytes)(std::string_view bytes, const LoadModelOptions& options) = nullptr;
+  void (*read_weights)(const keras::LayerTree& model, const Path& path, const LoadWeightsOptions& options) = nullptr;
+  /// The first of a save's two steps, which can refuse a model without touching the disk.
+  PendingWrite (*prepare_write)(const Model& model, const Path& path, const SaveModelOptions& options) = nullptr;
+  void (*write_weights)(const keras::LayerTree& model, const Path& path) = nullptr;
+  PartNames part_names = nullptr;
+};
 
-/// They throw ValueError if the name asks for no format.
-[[nodiscard]] ModelFormat format_for_model(const std::filesystem::path& path);
-[[nodiscard]] ModelFormat format_for_weights(const std::filesystem::path& path);
+/// Each is null unless the program links the target of that name; cmake/parts.cmake explains how.
+[[nodiscard]] const ModelCodec* linked_keras();
+[[nodiscard]] const ModelCodec* linked_safetensors();
+[[nodiscard]] const ModelCodec* linked_tfjs();
+[[nodiscard]] const ModelCodec* linked_onnx();
+
+/// They throw FileError for unknown content, and name the target to link if the format's library is missing.
+[[nodiscard]] const ModelCodec& codec_of_file(const std::filesystem::path& path);
+[[nodiscard]] const ModelCodec& codec_of_bytes(std::string_view bytes);
+[[nodiscard]] bool is_file_of(const ModelCodec* codec, const std::filesystem::path& path);
+
+/// They throw ValueError if the name asks for no format, or for one whose library is missing.
+[[nodiscard]] const ModelCodec& codec_for_model(const std::filesystem::path& path);
+[[nodiscard]] const ModelCodec& codec_for_weights(const std::filesystem::path& path);
 
 }  // namespace tinyml::detail

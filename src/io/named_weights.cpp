@@ -2,7 +2,6 @@
 #include "io/named_weights.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <set>
 
@@ -291,11 +290,6 @@ void assign_named_weights(const keras::LayerTree& model, const std::vector<Store
   match_by_name(layers, steps, options,
                 [&](const SavedNames& names) { placement.emplace(paths, stored, names, options); });
   placement.value().assign();
-}
-
-std::string_view bytes_of(const Tensor& contiguous) {
-  static_assert(std::endian::native == std::endian::little, "files hold numbers with the lowest byte first");
-  return {static_cast<const char*>(contiguous.view().pointer), static_cast<std::size_t>(contiguous.spec().bytes())};
 }
 
 }  // namespace tinyml::detail

@@ -38,7 +38,4 @@ struct WeightPath {
 void assign_named_weights(const keras::LayerTree& model, const std::vector<StoredWeight>& stored,
                           const LoadWeightsOptions& options = {});
 
-/// The bytes of a contiguous tensor.
-[[nodiscard]] std::string_view bytes_of(const Tensor& contiguous);
-
 }  // namespace tinyml::detail

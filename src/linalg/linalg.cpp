@@ -1,13 +1,12 @@
-// Each op here is one call of xtensor-blas for each matrix of the batch, in float64.
+// Each op here calls one routine of `Algebra` for each matrix of the batch, in float64.
 #include "tinyml/ops/linalg.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
 #include <vector>
-#include <xtensor-blas/xlinalg.hpp>
 
-#include "linalg/blas.hpp"
+#include "linalg/algebra.hpp"
 #include "ops/axis_rules.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
@@ -18,7 +17,8 @@
 namespace tinyml::linalg {
 namespace {
 
-using Matrix = xt::xtensor<double, 2>;
+using detail::algebra;
+using Matrix = detail::Algebra::Matrix;
 
 /// A shape as [batch..., rows, columns].
 struct MatrixShape {
@@ -66,19 +66,18 @@ void store_matrix(const OutputView& output, std::int64_t index, const Matrix& ma
   store_entry(output, index, matrix.data(), matrix.size());
 }
 
-/// The orthogonal factors of an empty matrix, which LAPACK does not take.
+/// The orthogonal factors of an empty matrix, which `Algebra` does not take.
 void store_identities(const OutputView& output) {
   if (output.size() == 0) return;
   const Tensor identity = eye(output.shape().at(-2), output.shape().at(-1), output.dtype());
   detail::copy_into(detail::broadcast_view(identity.view(), output.shape()), output, Workers());
 }
 
-/// Calls `factor(index)` for each matrix of the batch. When LAPACK fails, the error says that the matrix `is`.
+/// Calls `factor(index)` for each matrix of the batch. If it fails, the error says that the matrix `is`.
 void for_each_matrix(std::string_view who, std::string_view is, const Shape& shape,
                      FunctionRef<void(std::int64_t)> factor) {
   const std::int64_t count = MatrixShape(shape).batch.elements();
   for (std::int64_t index = 0; index < count; ++index) {
-    const auto lock = detail::lock_blas();
     try {
       factor(index);
     } catch (const Error&) {
@@ -115,10 +114,11 @@ struct SolveOp {
   }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
+    if (call.output().size() == 0) return;
     const TensorView a = detail::broadcast_view(call.input(0), shape.with(-1, shape.at(-2)));
     const TensorView b = detail::broadcast_view(call.input(1), shape);
     for_each_matrix("solve", "is singular", a.shape(), [&](std::int64_t i) {
-      store_matrix(call.output(), i, xt::linalg::solve(matrix_at(a, i), matrix_at(b, i)));
+      store_matrix(call.output(), i, algebra().solve(matrix_at(a, i), matrix_at(b, i)));
     });
   }
   Tensors vjp(const Backward& backward) const {
@@ -142,7 +142,7 @@ struct InverseOp {
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2); }
   void reference(const KernelCall& call) const {
     for_each_matrix("inv", "is singular", call.input().shape(), [&](std::int64_t i) {
-      store_matrix(call.output(), i, xt::linalg::inv(matrix_at(call.input(), i)));
+      store_matrix(call.output(), i, algebra().inverse(matrix_at(call.input(), i)));
     });
   }
   Tensors vjp(const Backward& backward) const {
@@ -159,7 +159,7 @@ struct DeterminantOp {
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(2.0 / 3); }
   void reference(const KernelCall& call) const {
     for_each_matrix("det", "cannot be factored", call.input().shape(), [&](std::int64_t i) {
-      const double value = call.input().size() == 0 ? 1 : xt::linalg::det(matrix_at(call.input(), i));
+      const double value = call.input().size() == 0 ? 1 : algebra().determinant(matrix_at(call.input(), i));
       store_entry(call.output(), i, &value, 1);
     });
   }
@@ -180,7 +180,7 @@ struct CholeskyOp {
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(1.0 / 3); }
   void reference(const KernelCall& call) const {
     for_each_matrix("cholesky", "is not positive definite", call.input().shape(), [&](std::int64_t i) {
-      store_matrix(call.output(), i, xt::linalg::cholesky(matrix_at(call.input(), i)));
+      store_matrix(call.output(), i, algebra().cholesky(matrix_at(call.input(), i)));
     });
   }
   Tensors vjp(const Backward& backward) const {
@@ -205,9 +205,8 @@ struct QrOp {
   Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return MatrixShape(inputs[0].shape).cubic_cost(4); }
   void reference(const KernelCall& call) const {
     if (call.input().size() == 0) return store_identities(call.output(0));
-    const xt::linalg::qrmode mode = complete ? xt::linalg::qrmode::complete : xt::linalg::qrmode::reduced;
     for_each_matrix("qr", "cannot be factored", call.input().shape(), [&](std::int64_t i) {
-      const auto [q, r] = xt::linalg::qr(matrix_at(call.input(), i), mode);
+      const auto [q, r] = algebra().qr(matrix_at(call.input(), i), complete);
       store_matrix(call.output(0), i, q);
       store_matrix(call.output(1), i, r);
     });
@@ -261,7 +260,7 @@ struct SvdOp {
       if (!std::all_of(x.data(), x.data() + x.size(), [](double value) { return std::isfinite(value); })) {
         throw ValueError("svd: matrix {} of {} has an element that is not finite", i, call.input().shape());
       }
-      const auto [u, s, vh] = xt::linalg::svd(x, full_matrices);
+      const auto [u, s, vh] = algebra().svd(x, full_matrices);
       store_matrix(call.output(0), i, u);
       store_entry(call.output(1), i, s.data(), s.size());
       store_matrix(call.output(2), i, vh);
@@ -295,6 +294,7 @@ Qr qr(const Tensor& x, const QrOptions& options, const CallSite& site) {
 }
 
 Svd svd(const Tensor& x, const SvdOptions& options, const CallSite& site) {
+  if (algebra().svd == nullptr) throw StateError("svd: it needs LAPACK; link the program with tinyml::blas");
   const Tensors factors = apply(SvdOp{options.full_matrices}, x, site);
   return {factors[0], factors[1], factors[2]};
 }

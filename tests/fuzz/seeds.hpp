@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "io/keras/saved_file.hpp"
+#include "io/keras/files/saved_file.hpp"
 #include "io/named_weights.hpp"
 #include "io/onnx/decode.hpp"
 #include "io/onnx/encode.hpp"

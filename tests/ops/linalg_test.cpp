@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "linalg/algebra.hpp"
 #include "support/check_op.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -69,7 +70,6 @@ TEST_CASE("solvers give the values of their definitions", "[ops][linalg]") {
   CHECK_THAT(linalg::solve(stack({a, a * 2}), tensor({5.0f, 11.0f})), AllClose({2, 2}, {1, 2, 0.5, 1}));
   CHECK_THAT(linalg::solve(a, tensor<float>({1, 0, 5, 3, 0, 11}, {2, 3})), AllClose({2, 3}, {1, 0, 1, 0, 0, 2}));
   CHECK_THAT(linalg::cholesky(tensor<float>({4, 99, 2, 10}, {2, 2})), AllClose({2, 2}, {2, 0, 1, 3}));
-  CHECK_THAT(linalg::svd(tensor<float>({0, 2, -3, 0}, {2, 2})).s, AllClose({2}, {3, 2}));
   CHECK_THAT(linalg::qr(zeros({2, 0}), {.complete = true}).q, AllClose(eye(2, 2)));
 }
 
@@ -86,6 +86,7 @@ TEST_CASE("factors are orthonormal and multiply back to the matrix", "[ops][lina
   CHECK_THAT(r, AllClose(triu(r), 0));
   CHECK_THAT(matmul(q, r), AllClose(x));
 
+  if (detail::linked_blas() == nullptr) return;  // There is no svd without LAPACK.
   const auto [u, s, vh] = linalg::svd(x, {.full_matrices = complete});
   check_columns(u);
   check_columns(swapaxes(vh, -1, -2));
@@ -105,13 +106,23 @@ TEST_CASE("factorizations and solvers pass the op check", "[ops][linalg]") {
   for (const Shape& shape : {Shape{2, 3, 3}, Shape{4, 2}, Shape{2, 4}}) {
     const auto factors = [](const Tensor& x) {
       const auto [q, r] = linalg::qr(x);
+      if (detail::linked_blas() == nullptr) return Tensors{q, r};
       const auto [u, s, vh] = linalg::svd(x, {.full_matrices = false});
       return Tensors{q, r, u, s, vh};
     };
     check_op(factors, {normal_data(shape)}, options);
   }
+}
+
+TEST_CASE("svd gives singular values and their gradient, or names the target that it needs", "[ops][linalg]") {
+  if (detail::linked_blas() == nullptr) {
+    CHECK_ERROR(linalg::svd(eye(2, 2)), StateError, "tinyml::blas");
+    return;
+  }
+  CHECK_THAT(linalg::svd(tensor<float>({0, 2, -3, 0}, {2, 2})).s, AllClose({2}, {3, 2}));
   const auto nuclear_norm = [](const Tensor& x) { return sum(linalg::svd(x).s); };
   CHECK_THAT(grad(nuclear_norm)(eye(3, 2)), AllClose(eye(3, 2)));
+  CHECK_ERROR(linalg::svd(full({2, 2}, std::numeric_limits<double>::quiet_NaN())), ValueError, "not finite");
 }
 
 TEST_CASE("linalg names the matrix that it cannot factor", "[ops][linalg]") {
@@ -119,7 +130,6 @@ TEST_CASE("linalg names the matrix that it cannot factor", "[ops][linalg]") {
   CHECK_ERROR(linalg::inv(second_singular), ValueError, "inv", "matrix 1", "singular");
   CHECK_ERROR(linalg::solve(second_singular, ones({2})), ValueError, "solve", "singular");
   CHECK_ERROR(linalg::cholesky(-eye(2, 2)), ValueError, "positive definite");
-  CHECK_ERROR(linalg::svd(full({2, 2}, std::numeric_limits<double>::quiet_NaN())), ValueError, "not finite");
   CHECK_ERROR(linalg::det(zeros({2, 3})), ShapeError, "[2, 3]");
   CHECK_ERROR(linalg::solve(eye(2, 2), ones({3})), ShapeError, "2 rows");
   CHECK_ERROR(linalg::qr(zeros({2, 2}, DType::int32)), TypeError, "int32");

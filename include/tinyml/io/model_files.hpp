@@ -76,6 +76,8 @@ void save_weights(const Model& model, const std::filesystem::path& path);
 namespace detail {
 /// Throws what `save_model` would for this name, whatever the model is.
 void require_model_file_name(const std::filesystem::path& path);
+/// Whether `save_weights` takes this name and `save_model` does not.
+[[nodiscard]] bool names_weights_alone(const std::filesystem::path& path);
 }  // namespace detail
 
 }  // namespace tinyml

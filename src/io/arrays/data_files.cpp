@@ -3,59 +3,56 @@
 
 #include "io/arrays/shuffled_rows.hpp"
 #include "io/arrays/stored_array.hpp"
-#include "io/model_formats.hpp"
+#include "io/streams/signatures.hpp"
 
 namespace tinyml::io {
 namespace {
 
-enum class DataFormat : std::uint8_t { npy, npz, idx, csv };
+struct ArrayFormat {
+  std::unique_ptr<detail::ByteStream> (*open)(const std::filesystem::path& path);
+  detail::ArrayHeaderReader read_header;
+};
 
-DataFormat detect_data_format(const std::filesystem::path& path) {
+constexpr ArrayFormat npy_format{detail::open_byte_stream, detail::read_npy_header};
+constexpr ArrayFormat npz_format{detail::open_only_npz_array, detail::read_npy_header};
+constexpr ArrayFormat idx_format{detail::open_byte_stream, detail::read_idx_header};
+
+/// Null for text, which is read as CSV.
+const ArrayFormat* array_format_of(const std::filesystem::path& path) {
   const std::unique_ptr<detail::ByteStream> stream = detail::open_byte_stream(path);
   std::string start(256, '\0');
   start.resize(stream->read_up_to(start.data(), start.size()));
   if (start.empty()) stream->fail("the file is empty");
-  if (start.starts_with("\x93NUMPY")) return DataFormat::npy;
-  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return DataFormat::npz;
+  if (start.starts_with("\x93NUMPY")) return &npy_format;
+  if (detail::is_zip_signature(start) || start.starts_with("PK\5\6")) return &npz_format;
   // These readers say best what is wrong with a file that claims to be theirs.
-  if (detail::has_ending(path, ".npy")) return DataFormat::npy;
-  if (detail::has_ending(path, ".npz")) return DataFormat::npz;
-  if (start.starts_with(std::string_view("\0\0", 2))) return DataFormat::idx;
+  if (detail::has_ending(path, ".npy")) return &npy_format;
+  if (detail::has_ending(path, ".npz")) return &npz_format;
+  if (start.starts_with(std::string_view("\0\0", 2))) return &idx_format;
   const bool utf16 = start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF");
   if (!utf16 && start.find('\0') != std::string::npos) stream->fail("it is not a .npy, .npz, IDX or CSV file");
-  return DataFormat::csv;
+  return nullptr;
 }
 
 }  // namespace
 
 Tensor read_data(const std::filesystem::path& path, const CsvOptions& csv) {
-  switch (detect_data_format(path)) {
-    case DataFormat::npy: return read_npy(path);
-    case DataFormat::npz: return detail::read_stored_array(*detail::open_only_npz_array(path), detail::read_npy_header);
-    case DataFormat::idx: return read_idx(path);
-    case DataFormat::csv: break;
-  }
-  return read_csv(path, csv);
+  const ArrayFormat* const format = array_format_of(path);
+  return format == nullptr ? read_csv(path, csv) : detail::read_stored_array(*format->open(path), format->read_header);
 }
 
 Dataset stream_data(const std::filesystem::path& path, const CsvOptions& csv) {
-  switch (detect_data_format(path)) {
-    case DataFormat::npy: return stream_npy(path);
-    case DataFormat::npz:
-      return detail::stream_stored_array([path] { return detail::open_only_npz_array(path); }, detail::read_npy_header);
-    case DataFormat::idx: return stream_idx(path);
-    case DataFormat::csv: break;
-  }
-  return stream_csv(path, csv);
+  const ArrayFormat* const format = array_format_of(path);
+  if (format == nullptr) return stream_csv(path, csv);
+  return detail::stream_stored_array([=] { return format->open(path); }, format->read_header);
 }
 
 Dataset stream_shuffled(const std::filesystem::path& path, std::int64_t seed, const CsvOptions& csv) {
   const Dataset rows = stream_data(path, csv);
-  const DataFormat format = detect_data_format(path);
-  std::unique_ptr<detail::ByteStream> stream = detail::open_byte_stream(path);
-  if ((format == DataFormat::npy || format == DataFormat::idx) && !stream->compressed()) {
-    const detail::ArrayHeader header =
-        (format == DataFormat::npy ? detail::read_npy_header : detail::read_idx_header)(*stream);
+  const ArrayFormat* const format = array_format_of(path);
+  std::unique_ptr<detail::ByteStream> stream = format == nullptr ? nullptr : format->open(path);
+  if (stream != nullptr && !stream->compressed()) {
+    const detail::ArrayHeader header = format->read_header(*stream);
     // Reading in order finds what is wrong with a file that goes on after its array.
     const bool exact = stream->finish() == header.shape.elements() * header.type.bytes;
     if (!header.column_major && (exact || !header.ends_file))

@@ -11,7 +11,6 @@
 #include <system_error>
 
 #include "data/source.hpp"
-#include "io/named_weights.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {

@@ -4,7 +4,6 @@
 
 #include "io/keras/saved_form.hpp"
 #include "io/keras/weights/layer_tree.hpp"
-#include "io/named_weights.hpp"
 #include "io/streams/byte_stream.hpp"
 #include "model/model_runtime.hpp"
 

@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/streams/signatures.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
@@ -290,7 +291,7 @@ Hdf5File Hdf5File::open(const std::filesystem::path& path) {
 }
 
 Hdf5File Hdf5File::open_bytes(std::string_view bytes) {
-  if (!holds_hdf5(bytes)) throw FileError("not HDF5 data");
+  if (!holds_hdf5([&](std::size_t offset) { return bytes_at(bytes, offset); })) throw FileError("not HDF5 data");
   const Hdf5Session session;
   const Hdf5Id access = file_access();
   hdf5_check(H5Pset_fapl_core(access, 1 << 16, false), "");

@@ -16,13 +16,6 @@
 
 namespace tinyml::detail {
 
-/// Whether a file that starts with these bytes is HDF5.
-[[nodiscard]] inline bool is_hdf5_signature(std::string_view start) { return start.starts_with("\x89HDF\r\n\x1a\n"); }
-
-/// These also find it after a user block, which may hold anything.
-[[nodiscard]] bool holds_hdf5(std::string_view bytes);
-[[nodiscard]] bool is_hdf5_file(const std::filesystem::path& path);
-
 /// Entries are paths from the root, such as "layers/dense/vars/0"; the root itself is "".
 class Hdf5File {
  public:

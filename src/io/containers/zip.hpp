@@ -14,8 +14,6 @@ struct zip;
 
 namespace tinyml::detail {
 
-[[nodiscard]] inline bool is_zip_signature(std::string_view start) { return start.starts_with("PK\3\4"); }
-
 class ZipReader {
  public:
   [[nodiscard]] static ZipReader open(const std::filesystem::path& path);

@@ -14,7 +14,7 @@ namespace tinyml::detail::onnx {
 std::vector<std::string> external_file_names(const std::filesystem::path& path) {
   constexpr std::uintmax_t largest_message = std::uintmax_t{1} << 31U;  // Protobuf's limit.
   std::error_code error;
-  if (format_of_file(path) != ModelFormat::onnx || std::filesystem::file_size(path, error) > largest_message) return {};
+  if (!is_file_of(linked_onnx(), path) || std::filesystem::file_size(path, error) > largest_message) return {};
   const std::string bytes = read_bytes(path);
   const Message model(bytes);
 

@@ -1,12 +1,16 @@
-#include "io/onnx/onnx.hpp"
-
+// ONNX files, as `load_model` and `save_model` see them.
+#include "io/model_formats.hpp"
+#include "io/named_weights.hpp"
 #include "io/onnx/decode.hpp"
 #include "io/onnx/encode.hpp"
 #include "io/onnx/export/export.hpp"
+#include "io/onnx/external_files.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/onnx/tensors.hpp"
 #include "tinyml/core/detail/modes.hpp"
+
+extern "C" void tinyml_link_onnx() {}  // The linker is asked for this symbol, and so takes this file.
 
 namespace tinyml::detail::onnx {
 namespace {
@@ -26,9 +30,7 @@ Model import_model(FunctionRef<op_graph::ImportedGraph()> decode) try {
   throw FileError("{}", placed_message(error));
 }
 
-}  // namespace
-
-Model read_model(const std::filesystem::path& path) {
+Model read_model(const std::filesystem::path& path, const LoadModelOptions& /*options*/) {
   return import_model([&] {
     const std::string bytes = read_bytes(path);
     if (bytes.starts_with("version https://git-lfs"))
@@ -37,11 +39,12 @@ Model read_model(const std::filesystem::path& path) {
   });
 }
 
-Model read_model_bytes(std::string_view bytes) {
+Model read_model_bytes(std::string_view bytes, const LoadModelOptions& /*options*/) {
   return import_model([&] { return decode_model(bytes, {}); });
 }
 
-PendingWrite prepare_write(const Model& model, const std::filesystem::path& path) {
+/// A model that came from an ONNX file keeps its nodes, and any other is traced.
+PendingWrite prepare_write(const Model& model, const std::filesystem::path& path, const SaveModelOptions& /*options*/) {
   const EagerScope eager;
   std::optional<op_graph::ImportedGraph> source = op_graph::imported_graph_of(model);
   try {
@@ -54,4 +57,20 @@ PendingWrite prepare_write(const Model& model, const std::filesystem::path& path
   return [graph = std::move(*source), path] { write_graph(graph, path); };
 }
 
+void read_weights(const keras::LayerTree& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
+  std::vector<StoredWeight> stored;
+  for (const Variable& weight : read_model(path, {}).weights())
+    stored.push_back({.name = weight.name(), .shape = weight.shape(), .read = [weight] { return weight.value(); }});
+  assign_named_weights(model, stored, options);
+}
+
+constexpr ModelCodec onnx_codec{.read = read_model,
+                                .read_bytes = read_model_bytes,
+                                .read_weights = read_weights,
+                                .prepare_write = prepare_write,
+                                .part_names = external_file_names};
+
+}  // namespace
 }  // namespace tinyml::detail::onnx
+
+const tinyml::detail::ModelCodec* tinyml::detail::linked_onnx() { return &onnx::onnx_codec; }

@@ -1,5 +1,6 @@
 // The bytes of a data file, whether it is plain, gzipped or an entry of a zip archive.
 #pragma once
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -10,6 +11,7 @@
 
 #include "support/limit_checks.hpp"
 #include "tinyml/core/error.hpp"
+#include "tinyml/core/tensor.hpp"
 
 namespace tinyml::detail {
 
@@ -75,6 +77,12 @@ void credit_file(const std::filesystem::path& path);
 /// The file that `model` refers to by a relative name. If `model` is a link and has no such file beside it, it is
 /// looked for beside the link's target. Throws FileError if the name, or a link, leads out of the folder.
 [[nodiscard]] std::filesystem::path file_beside(const std::filesystem::path& model, const std::string& name);
+
+/// The bytes of a contiguous tensor.
+[[nodiscard]] inline std::string_view bytes_of(const Tensor& contiguous) {
+  static_assert(std::endian::native == std::endian::little, "files hold numbers with the lowest byte first");
+  return {static_cast<const char*>(contiguous.view().pointer), static_cast<std::size_t>(contiguous.spec().bytes())};
+}
 
 /// Text from a file, made fit for a message: shortened, and with control characters as '?'.
 [[nodiscard]] std::string excerpt(std::string_view text);

@@ -7,7 +7,7 @@
 
 #include "io/arrays/stored_array.hpp"
 #include "io/csv/csv_records.hpp"
-#include "io/keras/saved_file.hpp"
+#include "io/keras/files/saved_file.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/model_formats.hpp"
 #include "io/streams/file_set.hpp"
@@ -145,7 +145,7 @@ Artifacts open_artifacts(const std::filesystem::path& path) {
 }
 
 std::vector<std::string> shard_names(const std::filesystem::path& json_path) {
-  if (format_of_file(json_path) != ModelFormat::tfjs) return {};
+  if (!is_file_of(linked_tfjs(), json_path)) return {};
   const std::string text = read_json_text(json_path);
   if (text.find("weightsManifest") == std::string::npos) return {};
   const Config json = parse_json(text);

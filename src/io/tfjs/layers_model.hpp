@@ -1,7 +1,7 @@
 // TensorFlow.js's layers models, which hold the config of Keras and the weights by name.
 #pragma once
 #include "io/keras/assemble.hpp"
-#include "io/streams/pending_write.hpp"
+#include "io/model_formats.hpp"
 #include "io/tfjs/artifacts.hpp"
 
 namespace tinyml::detail::tfjs {

@@ -8,7 +8,7 @@ using ReferenceMatrix = xt::xtensor<double, 2>;
 
 enum class Transposed : std::uint8_t { neither, first, second };
 
-/// By xtensor-blas. Any size may be 0.
+/// By OpenBLAS if the program links it. Any size may be 0.
 [[nodiscard]] ReferenceMatrix reference_product(const ReferenceMatrix& a, const ReferenceMatrix& b,
                                                 Transposed transposed = Transposed::neither);
 

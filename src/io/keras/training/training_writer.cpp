@@ -6,18 +6,9 @@
 #include "io/keras/training/training.hpp"
 #include "io/keras/training/training_objects.hpp"
 #include "model/unique_names.hpp"
-#include "tinyml/core/creation.hpp"
-#include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
-
-// Whether it has formulas that only the optimizers from before Keras 2.11 have.
-bool is_legacy_optimizer(const Optimizer& optimizer) {
-  const Config config = optimizer.config();
-  return config.find("decay") != nullptr || config.find("schedule_decay") != nullptr ||
-         config.find("epsilon_outside_root") != nullptr;
-}
 
 Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
   Config entry = optimizers::serialize(optimizer);
@@ -174,32 +165,10 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
   return config;
 }
 
-void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const Dialect& dialect) {
-  const Optimizer& optimizer = model.layer.as<Model>().optimizer();
-  const Variables weights = optimizer.built() ? trainable_in_order(model) : Variables();
-  if (dialect.major >= 3) {
-    Variables variables = optimizer.built() ? optimizer.variables(weights) : optimizer.variables();
-    if (optimizer.common_options().decay != 0) variables.erase(variables.begin() + 1);  // The rate became a schedule.
-    contents.attributes.push_back({"optimizer/vars", "name", optimizer.name()});
-    return contents.add(numbered("optimizer/vars", variables));
-  }
-  if (!optimizer.built()) return;
-  Variables variables = keras2_optimizer_order(optimizer, weights);
-  if (is_legacy_optimizer(optimizer)) {
-    variables = legacy_optimizer_slots(optimizer, weights);
-    variables.insert(variables.begin(), optimizer.shared_state().begin(), optimizer.shared_state().end());
-    variables.insert(variables.begin(), optimizer.iterations());
-  }
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    // Keras 2's SGD has a momentum for each weight even if it never uses it.
-    const bool unused = !variables[i].defined();
-    names.push_back(fmt::format("{}:{}", unused ? "unused" : variables[i].name(), i));
-    const Tensor value =
-        unused ? broadcast_to(zeros({}, weights[i - 1].dtype()), weights[i - 1].shape()) : variables[i].value();
-    contents.datasets.emplace_back(joined("optimizer_weights", names.back()), value);
-  }
-  add_name_list(contents, "optimizer_weights", "weight_names", names);
+bool is_legacy_optimizer(const Optimizer& optimizer) {
+  const Config config = optimizer.config();
+  return config.find("decay") != nullptr || config.find("schedule_decay") != nullptr ||
+         config.find("epsilon_outside_root") != nullptr;
 }
 
 }  // namespace tinyml::detail::keras

@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "io/keras/versions/recurrent_layers.hpp"
 #include "io/keras/weights/saved_groups.hpp"
 #include "layers/base/layer_state.hpp"
 #include "tinyml/layers/registry.hpp"

@@ -1,6 +1,6 @@
 // TensorFlow.js's graph models, which hold a frozen graph of TensorFlow's ops.
 #pragma once
-#include "io/streams/pending_write.hpp"
+#include "io/model_formats.hpp"
 #include "io/tfjs/artifacts.hpp"
 
 namespace tinyml::detail::tfjs {

@@ -1,17 +1,19 @@
 // safetensors: the length of a JSON header in eight bytes, the header, and the tensors' bytes.
-#include "io/arrays/safetensors.hpp"
-
 #include <algorithm>
 #include <array>
 #include <bit>
 
 #include "io/arrays/stored_array.hpp"
 #include "io/keras/saved_form.hpp"
+#include "io/model_formats.hpp"
+#include "io/named_weights.hpp"
 #include "io/streams/limited_read.hpp"
 #include "support/config_entries.hpp"
 #include "support/json.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/safetensors.hpp"
+
+extern "C" void tinyml_link_safetensors() {}  // The linker is asked for this symbol, and so takes this file.
 
 namespace tinyml {
 namespace {
@@ -60,33 +62,49 @@ detail::StoredWeight safetensors_entry(const std::string& name, const Config& en
           }};
 }
 
-}  // namespace
-
-std::vector<detail::StoredWeight> detail::open_safetensors(const std::filesystem::path& path) {
-  const std::shared_ptr<ByteStream> stream = open_joined_files({path}, "its data");
+/// Checks the whole header, and reads no tensor yet.
+std::vector<detail::StoredWeight> open_safetensors(const std::filesystem::path& path) {
+  const std::shared_ptr<detail::ByteStream> stream = detail::open_joined_files({path}, "its data");
   std::int64_t length = 0;
   if (stream->read_up_to(&length, sizeof(length)) != sizeof(length) || length < 2 ||
       length > longest_safetensors_header) {
     throw FileError("this is no safetensors file");
   }
   if (length > stream->max_size() - stream->position()) throw FileError("the file is cut off within its header");
-  require_within(&FileLimits::text_bytes, length, "the size of its header");
+  detail::require_within(&FileLimits::text_bytes, length, "the size of its header");
   std::string text(static_cast<std::size_t>(length), '\0');
   stream->read(text.data(), text.size(), "the header");
-  const Config header = parse_json(text);
-  std::vector<StoredWeight> weights;
+  const Config header = detail::parse_json(text);
+  std::vector<detail::StoredWeight> weights;
   for (const Config::Entry& entry : header.as_object()) {
     if (entry.key == safetensors_metadata) continue;
-    keras::within(fmt::format("entry '{}'", entry.key),
+    detail::keras::within(fmt::format("entry '{}'", entry.key),
                   [&] { weights.push_back(safetensors_entry(entry.key, entry.value, stream, stream->position())); });
   }
   return weights;
 }
 
+void write_named_weights(const detail::keras::LayerTree& model, const std::filesystem::path& path) {
+  std::map<std::string, Tensor> tensors;
+  for (const detail::WeightPath& weight : detail::weight_paths(model)) {
+    if (!tensors.emplace(weight.name(), weight.variable.value()).second)
+      throw ValueError("{}: two weights are named '{}'", path.string(), weight.name());
+  }
+  io::write_safetensors(path, tensors);
+}
+
+constexpr detail::ModelCodec safetensors_codec{
+    .read_weights = [](const auto& model, const auto& path, const auto& options) { detail::assign_named_weights(model, open_safetensors(path), options); },
+    .write_weights = write_named_weights};
+
+}  // namespace
+
+const detail::ModelCodec* detail::linked_safetensors() { return &safetensors_codec; }
+
 std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
   std::map<std::string, Tensor> tensors;
   detail::read_file_within_limits(path, [&] {
-    for (const detail::StoredWeight& weight : detail::open_safetensors(path))
+    for (const detail::StoredWeight& weight : open_safetensors(path))
       tensors.emplace(weight.name, weight.read());
   });
   return tensors;

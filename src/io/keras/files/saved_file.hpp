@@ -25,7 +25,7 @@ struct SavedFile {
   std::string weights_place{};
 };
 
-/// Tells the format by the content. Throws FileError.
+/// For a folder, or for content that starts as a zip archive, a list of shards or HDF5 does. Throws FileError.
 [[nodiscard]] SavedFile open_saved_file(const std::filesystem::path& path);
 [[nodiscard]] SavedFile open_saved_bytes(std::string_view bytes);
 

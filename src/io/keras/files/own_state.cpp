@@ -1,5 +1,5 @@
 // Writes and reads the group of our own variables.
-#include "io/keras/training/own_state.hpp"
+#include "io/keras/files/own_state.hpp"
 
 #include "tinyml/model/model.hpp"
 

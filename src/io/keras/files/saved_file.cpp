@@ -1,19 +1,17 @@
 // Opens `.keras` archives, the folders that they unzip to, and HDF5 files.
-#include "io/keras/saved_file.hpp"
+#include "io/keras/files/saved_file.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
-#include <fstream>
-#include <system_error>
 #include <utility>
 
 #include "io/containers/zip.hpp"
 #include "io/keras/weights/sharded_weights.hpp"
 #include "io/keras/weights/weight_layout.hpp"
 #include "io/streams/byte_stream.hpp"
+#include "io/streams/signatures.hpp"
 #include "support/json.hpp"
 
 namespace tinyml::detail::keras {
@@ -21,17 +19,6 @@ namespace {
 
 // Larger weights are read from a temporary file, so that they are not in memory twice.
 constexpr std::uint64_t largest_image_bytes = std::uint64_t{8} << 20;
-
-std::string start_of_file(const std::filesystem::path& path, std::uint64_t most) {
-  std::error_code error;
-  const std::uint64_t size = std::filesystem::file_size(path, error);
-  if (error) throw FileError("cannot read: {}", error.message());
-  std::string bytes(std::min(size, most), '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
-    throw FileError("cannot read: {}", std::generic_category().message(errno));
-  }
-  return bytes;
-}
 
 std::string entry_place(std::string_view entry) { return fmt::format("entry '{}'", entry); }
 
@@ -117,10 +104,6 @@ SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
           .training = training,
           .model_place = entry_place(config_entry),
           .weights_place = entry_place(weights_entry)};
-}
-
-[[noreturn]] void refuse_pytorch_file() {
-  throw FileError("this is a PyTorch file or another pickle, which only Python can read; use torch.onnx.export");
 }
 
 SavedFile open_keras_archive(const ZipReader& archive) {
@@ -211,14 +194,6 @@ SavedFile open_hdf5(Hdf5File opened) {
   return file;
 }
 
-[[noreturn]] void refuse_unknown_content(std::string_view start) {
-  if (start.empty()) throw FileError("the file is empty");
-  if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) refuse_pytorch_file();
-  if (start.starts_with("version https://git-lfs"))
-    throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
-  throw FileError("this is not a .keras, HDF5, ONNX or TensorFlow.js file");
-}
-
 }  // namespace
 
 SavedFile open_saved_file(const std::filesystem::path& path) {
@@ -231,14 +206,12 @@ SavedFile open_saved_file(const std::filesystem::path& path) {
     return {.weights = open_shards(path, parse_json(start_of_file(path, size))), .by_class = true};
   }
   if (is_zip_signature(start)) return open_keras_archive(ZipReader::open(path));
-  if (is_hdf5_file(path)) return open_hdf5(Hdf5File::open(path));
-  refuse_unknown_content(start);
+  return open_hdf5(Hdf5File::open(path));
 }
 
 SavedFile open_saved_bytes(std::string_view bytes) {
   if (is_zip_signature(bytes)) return open_keras_archive(ZipReader::open_bytes(bytes));
-  if (holds_hdf5(bytes)) return open_hdf5(Hdf5File::open_bytes(bytes));
-  refuse_unknown_content(bytes);
+  return open_hdf5(Hdf5File::open_bytes(bytes));
 }
 
 }  // namespace tinyml::detail::keras

@@ -1,0 +1,235 @@
+# Makes the libraries from the table in src/CMakeLists.txt.
+#
+# In a static build, each row is an archive, libtinyml_<part>.a. A shared build has only libtinyml.so and
+# libtinyml_io.so, and each smaller target stands for the one that holds it.
+#
+# Some parts are optional at link time. The code below them calls `linked_<part>()`, which gives the part's functions or
+# null. That function is defined twice: in the part, and in libtinyml_fallbacks.a, which comes last on every link line.
+# The part's target asks the linker for the symbol `tinyml_link_<part>`, which is in the same source as the real
+# definition, so the fallback is taken only if the part is not linked. Nothing runs at start-up, so this also works in
+# static constructors, and a program that never calls a part still drops its code.
+include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
+set(all_parts "")
+
+# tinyml_part(<name> <description> [INTERNAL] [PROVIDES <type>] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
+#
+# A source belongs to the part that lists it, or else the nearest folder around it. A part comes after those that it
+# needs. PROVIDES names what `linked_<name>()` points to. Users do not name an INTERNAL part.
+macro(tinyml_part name description)
+  cmake_parse_arguments(${name} INTERNAL PROVIDES "SOURCES;NEEDS;USES" ${ARGN})
+  set(${name}_description "${description}")
+  list(APPEND all_parts ${name})
+  tinyml_folders_of(${name} ${${name}_SOURCES})
+endmacro()
+
+# Gives the sources at these paths to `<owner>_sources`.
+macro(tinyml_folders_of owner)
+  set(${owner}_sources "")
+  foreach(path IN ITEMS ${ARGN})
+    set(owner_of_${path} ${owner})
+  endforeach()
+endmacro()
+
+function(tinyml_target_of part result)
+  if(part STREQUAL "tinyml")
+    set(${result} tinyml PARENT_SCOPE)
+  else()
+    set(${result} tinyml_${part} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Sets `result` to the given parts and all that they need, each after what it needs.
+function(tinyml_with_needs result)
+  set(wanted ${ARGN})
+  set(parts ${all_parts})
+  list(REVERSE parts)
+  foreach(part IN LISTS parts)
+    if(part IN_LIST wanted)
+      list(APPEND wanted ${${part}_NEEDS})
+    else()
+      list(REMOVE_ITEM parts ${part})
+    endif()
+  endforeach()
+  list(REVERSE parts)
+  set(${result} ${parts} PARENT_SCOPE)
+endfunction()
+
+# The flags that every library is compiled with. They share one precompiled header, which needs them to be the same.
+function(tinyml_library_flags target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+                                       PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE TINYML_COMPILING_LIBRARY)  # Tells its ops from those of users.
+  target_link_libraries(${target} PRIVATE "$<BUILD_INTERFACE:fmt::fmt;xtensor;Threads::Threads>")
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # A section for each function lets the linker drop whatever a program does not use.
+  target_compile_options(${target} PRIVATE
+                         "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
+                         "$<${tinyml_untyped}:-O2;-DNDEBUG>" ${tinyml_quick_flags})
+  tinyml_configure(${target})
+  if(BUILD_SHARED_LIBS)
+    # All is hidden but what exported.hpp declares, which each source gets first.
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+                                               DISABLE_PRECOMPILE_HEADERS OFF)
+  endif()
+endfunction()
+
+function(tinyml_library target)
+  add_library(${target} ${ARGN})
+  tinyml_library_flags(${target})
+  target_precompile_headers(${target} REUSE_FROM tinyml_precompiled)
+  tinyml_group_by_folder(${target} 12)
+  if(BUILD_SHARED_LIBS)
+    # Layers and options are laid out in the headers, and a minor release may append to them.
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
+                                               SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    tinyml_find_libraries_from(${target} ${CMAKE_INSTALL_FULL_LIBDIR})
+  endif()
+endfunction()
+
+function(tinyml_add_precompiled_header)
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(tinyml_precompiled OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+  set_target_properties(tinyml_precompiled PROPERTIES UNITY_BUILD OFF)
+  tinyml_library_flags(tinyml_precompiled)
+  if(BUILD_SHARED_LIBS)
+    tinyml_precompile(tinyml_precompiled exported)
+  elseif(TINYML_QUICK_BUILD)
+    tinyml_precompile(tinyml_precompiled quick)
+  else()
+    tinyml_precompile(tinyml_precompiled standard)
+  endif()
+endfunction()
+
+# Each fallback is an object of its own, since the linker takes a whole object or none of it.
+function(tinyml_add_fallbacks)
+  add_library(tinyml_fallbacks STATIC)
+  set_target_properties(tinyml_fallbacks PROPERTIES EXPORT_NAME fallbacks POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
+                                                    CXX_VISIBILITY_PRESET hidden)
+  target_compile_features(tinyml_fallbacks PRIVATE cxx_std_20)
+  foreach(part IN LISTS all_parts)
+    set(type ${${part}_PROVIDES})
+    if(type)
+      file(CONFIGURE OUTPUT fallbacks/${part}.cpp @ONLY CONTENT
+           "namespace tinyml::detail {\nstruct @type@;\nconst @type@* linked_@part@() { return nullptr; }\n}\n")
+      target_sources(tinyml_fallbacks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fallbacks/${part}.cpp)
+    endif()
+  endforeach()
+endfunction()
+
+# Sets `parts` to those that the options ask for.
+function(tinyml_choose_parts)
+  set(wanted ${TINYML_TARGETS})
+  if(NOT wanted AND TINYML_BUILD_IO)
+    set(wanted io)
+  elseif(NOT wanted)
+    set(wanted tinyml)
+  endif()
+  foreach(part IN LISTS wanted)
+    if(NOT part IN_LIST all_parts OR ${part}_INTERNAL)
+      message(FATAL_ERROR "TINYML_TARGETS names '${part}', which is no target of tinyml; see docs/building.md")
+    elseif(BUILD_SHARED_LIBS AND NOT part MATCHES "^(tinyml|io)$")
+      message(FATAL_ERROR "TINYML_TARGETS names '${part}', which is a library of its own only in a static build")
+    endif()
+  endforeach()
+  tinyml_with_needs(parts ${wanted})
+  return(PROPAGATE parts)
+endfunction()
+
+# Appends each of the sources below this folder to `<part>_sources` of its owner.
+macro(tinyml_assign_sources)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  foreach(source IN LISTS sources)
+    set(path ${source})
+    while(path AND NOT DEFINED owner_of_${path})
+      cmake_path(GET path PARENT_PATH path)
+    endwhile()
+    if(path)
+      list(APPEND ${owner_of_${path}}_sources ${source})
+    else()
+      list(APPEND core_sources ${source})
+    endif()
+  endforeach()
+endmacro()
+
+# For a shared build: gives the sources and dependencies of each part to `tinyml` or `io`, which it then stands for.
+macro(tinyml_merge_parts)
+  tinyml_with_needs(lower_parts tinyml)
+  foreach(part IN LISTS parts)
+    set(whole io)
+    if(part IN_LIST lower_parts)
+      set(whole tinyml)
+    endif()
+    if(NOT part STREQUAL whole)
+      list(APPEND ${whole}_sources ${${part}_sources})
+      list(APPEND ${whole}_USES ${${part}_USES})
+      foreach(key IN ITEMS sources USES PROVIDES)
+        unset(${part}_${key})
+      endforeach()
+      set(${part}_NEEDS ${whole})
+      if(${part}_INTERNAL)
+        list(REMOVE_ITEM parts ${part})
+      endif()
+    endif()
+  endforeach()
+  set(tinyml_NEEDS "")
+  set(io_NEEDS tinyml)
+  if("io" IN_LIST parts)
+    list(PREPEND parts io)
+  endif()
+  list(PREPEND parts tinyml)
+  list(REMOVE_DUPLICATES parts)
+  set(all_parts ${parts})
+endmacro()
+
+function(tinyml_add_part part)
+  tinyml_target_of(${part} target)
+  if(${part}_sources)
+    tinyml_library(${target} ${${part}_sources})
+    set(scope PUBLIC)
+  else()
+    add_library(${target} INTERFACE)
+    set(scope INTERFACE)
+  endif()
+  add_library(tinyml::${part} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${part})
+  foreach(needed IN LISTS ${part}_NEEDS)
+    target_link_libraries(${target} ${scope} tinyml::${needed})
+  endforeach()
+  foreach(used IN LISTS ${part}_USES)
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:tinyml_use_${used}>)
+  endforeach()
+  if(NOT ${part}_NEEDS)
+    target_link_libraries(${target} PUBLIC fmt::fmt xtensor PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_options(${target} INTERFACE $<$<PLATFORM_ID:Linux>:LINKER:--gc-sections>)
+  endif()
+  if(BUILD_SHARED_LIBS AND ${part}_sources)
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:tinyml_fallbacks>)
+  elseif(NOT ${part}_NEEDS)
+    target_link_libraries(${target} PRIVATE tinyml_fallbacks)
+  endif()
+  if(NOT BUILD_SHARED_LIBS AND "hdf5" IN_LIST ${part}_USES AND TARGET tinyml_hdf5)
+    target_link_libraries(${target} PRIVATE tinyml_hdf5)
+  endif()
+  if(${part}_PROVIDES)
+    # As a library rather than an option, it reaches a program through any chain of static libraries.
+    target_link_libraries(${target} INTERFACE -Wl,-u,tinyml_link_${part})
+  endif()
+endfunction()
+
+macro(tinyml_add_parts)
+  tinyml_assign_sources()
+  tinyml_choose_parts()
+  tinyml_add_precompiled_header()
+  tinyml_add_fallbacks()
+  if(BUILD_SHARED_LIBS)
+    tinyml_merge_parts()
+  endif()
+  foreach(part IN LISTS parts)
+    foreach(used IN LISTS ${part}_USES)
+      tinyml_find(${used})
+    endforeach()
+    tinyml_add_part(${part})
+  endforeach()
+endmacro()

@@ -1,0 +1,51 @@
+// Keras's files, as `load_model` and `save_model` see them.
+#include "io/keras/assemble.hpp"
+#include "io/keras/files/file_writer.hpp"
+#include "io/keras/files/optimizer_state.hpp"
+#include "io/keras/files/own_state.hpp"
+#include "io/keras/weights/weight_reader.hpp"
+
+extern "C" void tinyml_link_keras() {}  // The linker is asked for this symbol, and so takes this file.
+
+namespace tinyml::detail {
+namespace {
+
+void within_weights(const keras::SavedFile& file, FunctionRef<void()> work) {
+  if (file.weights_place.empty()) return work();
+  keras::within(file.weights_place, work);
+}
+
+Model read_keras_model(const keras::SavedFile& file, const LoadModelOptions& options) {
+  if (file.model.is_null()) {
+    throw FileError(
+        "it holds weights but no model (entry 'model_config' is missing); build the model and use load_weights");
+  }
+  const keras::LayerTree tree =
+      keras::assemble_saved({file.model, options.compile ? file.training : Config(), file.dialect, file.model_place});
+  Model model = tree.layer.as<Model>();
+  within_weights(file, [&] {
+    keras::read_placed(file.weights, keras::place_weights(file, tree));
+    if (model.compiled()) keras::read_optimizer_state(file, tree, options.warn);
+    keras::read_own_state(file.weights, tree);
+  });
+  return model;
+}
+
+void read_keras_weights(const keras::LayerTree& model, const std::filesystem::path& path,
+                        const LoadWeightsOptions& options) {
+  const keras::SavedFile file = keras::open_saved_file(path);
+  within_weights(file, [&] { keras::read_placed(file.weights, keras::place_weights(file, model, options)); });
+}
+
+constexpr ModelCodec keras_codec{
+    .read = [](const auto& path, const auto& options) { return read_keras_model(keras::open_saved_file(path), options); },
+    .read_bytes = [](auto bytes, const auto& options) { return read_keras_model(keras::open_saved_bytes(bytes), options); },
+    .read_weights = read_keras_weights,
+    .prepare_write = keras::prepare_write,
+    .write_weights = keras::write_weights};
+
+}  // namespace
+
+const ModelCodec* linked_keras() { return &keras_codec; }
+
+}  // namespace tinyml::detail

@@ -1,0 +1,124 @@
+#include "io/keras/files/optimizer_state.hpp"
+
+#include <algorithm>
+
+#include "io/keras/training/training.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/ops/shape.hpp"
+
+namespace tinyml::detail::keras {
+namespace {
+
+Variables chained(std::initializer_list<Variables> parts) {
+  Variables result;
+  for (const Variables& part : parts) result.insert(result.end(), part.begin(), part.end());
+  return result;
+}
+
+// The orders in which the versions of Keras list the variables. An undefined one stands for one that only Keras has.
+Variables keras2_optimizer_order(const Optimizer& optimizer, const Variables& weights) {
+  if (optimizer.class_name() == "SGD" && optimizer.slot_names().empty())
+    return chained({{optimizer.iterations()}, Variables(weights.size())});
+  // Those of Keras 3 without the rate and the shared state.
+  const Variables all = optimizer.variables(weights);
+  const auto end = all.end() - std::ssize(optimizer.shared_state());
+  return chained({{optimizer.iterations()},
+                  Variables(end - static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size()), end)});
+}
+
+Variables legacy_optimizer_slots(const Optimizer& optimizer, const Variables& weights) {
+  optimizer.build(weights);
+  Variables slots;
+  for (const std::string& name : optimizer.slot_names()) {
+    for (const Variable& weight : weights) slots.push_back(optimizer.slot(weight, name));
+  }
+  return slots;
+}
+
+// The file does not say which variable is which, and the order has changed between releases.
+std::vector<Variables> possible_orders(const SavedFile& file, const Optimizer& optimizer, const Variables& weights) {
+  const Variables unused(weights.size());  // The momentum of a plain SGD, or an Adam's unused maximum.
+  const Variables count{optimizer.iterations()};
+  const Variables& shared = optimizer.shared_state();
+  if (file.dialect.major >= 3) {
+    const Variables current = optimizer.variables(weights);
+    Variables shared_first = current;
+    const auto slots = static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size());
+    std::rotate(shared_first.end() - std::ssize(shared) - slots, shared_first.end() - std::ssize(shared),
+                shared_first.end());
+    return {current, shared_first, chained({current, unused})};
+  }
+  const Config& saved = value_of(file.training, file.by_class ? "optimizer" : "optimizer_config");
+  if (value_of(value_of(saved, "config"), "is_legacy_optimizer") == false)
+    return {keras2_optimizer_order(optimizer, weights)};
+  const Variables slots = legacy_optimizer_slots(optimizer, weights);
+  return {chained({count, shared, slots}), chained({count, slots}), slots, chained({count, slots, unused})};
+}
+
+std::vector<std::string> optimizer_datasets(const SavedFile& file) {
+  const std::string group = file.by_class ? "optimizer/vars" : "optimizer_weights";
+  if (!file.weights.contains(group)) return {};
+  std::vector<std::string> names =
+      file.by_class ? file.weights.children(group) : read_name_list(file.weights, group, "weight_names");
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = joined(group, file.by_class ? std::to_string(i) : names[i]);
+  return names;
+}
+
+}  // namespace
+
+void read_optimizer_state(const SavedFile& file, const LayerTree& model, const Warn& warn) {
+  const Optimizer& optimizer = model.layer.as<Model>().optimizer();
+  const std::vector<std::string> datasets = optimizer_datasets(file);
+  std::vector<Shape> shapes;
+  shapes.reserve(datasets.size());
+  for (const std::string& dataset : datasets) shapes.push_back(file.weights.shape(dataset));
+  // One that has made no slots needs none yet, and its config has its rate.
+  if (std::all_of(shapes.begin(), shapes.end(), [](const Shape& shape) { return shape.empty(); }) &&
+      shapes.size() <= 2) {
+    if (!datasets.empty()) read_placed(file.weights, {{optimizer.iterations(), datasets.front()}});
+    return;
+  }
+  for (const Variables& order : possible_orders(file, optimizer, trainable_in_order(model))) {
+    if (order.size() != datasets.size()) continue;
+    Placement placement;
+    bool fits = true;
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      if (!order[i].defined()) continue;
+      fits = fits && order[i].shape() == shapes[i];
+      placement.push_back({order[i], datasets[i]});
+    }
+    if (fits) return read_placed(file.weights, placement);
+  }
+  warn(fmt::format("the optimizer starts afresh: its {} saved variables do not fit the weights that are trainable",
+                   datasets.size()));
+}
+
+void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const Dialect& dialect) {
+  const Optimizer& optimizer = model.layer.as<Model>().optimizer();
+  const Variables weights = optimizer.built() ? trainable_in_order(model) : Variables();
+  if (dialect.major >= 3) {
+    Variables variables = optimizer.built() ? optimizer.variables(weights) : optimizer.variables();
+    if (optimizer.common_options().decay != 0) variables.erase(variables.begin() + 1);  // The rate became a schedule.
+    contents.attributes.push_back({"optimizer/vars", "name", optimizer.name()});
+    return contents.add(numbered("optimizer/vars", variables));
+  }
+  if (!optimizer.built()) return;
+  Variables variables = keras2_optimizer_order(optimizer, weights);
+  if (is_legacy_optimizer(optimizer)) {
+    variables = legacy_optimizer_slots(optimizer, weights);
+    variables.insert(variables.begin(), optimizer.shared_state().begin(), optimizer.shared_state().end());
+    variables.insert(variables.begin(), optimizer.iterations());
+  }
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    // Keras 2's SGD has a momentum for each weight even if it never uses it.
+    const bool unused = !variables[i].defined();
+    names.push_back(fmt::format("{}:{}", unused ? "unused" : variables[i].name(), i));
+    const Tensor value =
+        unused ? broadcast_to(zeros({}, weights[i - 1].dtype()), weights[i - 1].shape()) : variables[i].value();
+    contents.datasets.emplace_back(joined("optimizer_weights", names.back()), value);
+  }
+  add_name_list(contents, "optimizer_weights", "weight_names", names);
+}
+
+}  // namespace tinyml::detail::keras
