@@ -84,7 +84,8 @@ const ModelCodec& codec_to_read(const ModelFormat* format, FunctionRef<std::stri
 const ModelCodec& codec_to_write(const fs::path& path, const ModelFormat* format, Endings ModelFormat::* endings) {
   if (format == nullptr) {
     std::vector<std::string_view> known;
-    for (const ModelFormat& each : model_formats) known.insert(known.end(), (each.*endings).begin(), (each.*endings).end());
+    for (const ModelFormat& each : model_formats)
+      known.insert(known.end(), (each.*endings).begin(), (each.*endings).end());
     std::erase(known, "");
     throw ValueError("{}: the name of this file must end in one of {}", path.string(), fmt::join(known, " "));
   }
@@ -112,13 +113,15 @@ bool is_file_of(const ModelCodec* codec, const fs::path& path) {
 bool names_weights_alone(const fs::path& path) {
   return find_format([&](const ModelFormat& format) {
            return std::ranges::any_of(format.weight_endings, [&](std::string_view ending) {
-             return !ending.empty() && has_ending(path, ending) && std::ranges::count(format.model_endings, ending) == 0;
+             return !ending.empty() && has_ending(path, ending) &&
+                    std::ranges::count(format.model_endings, ending) == 0;
            });
          }) != nullptr;
 }
 
 const ModelCodec& codec_for_model(const fs::path& path) {
-  if (names_weights_alone(path)) throw ValueError("{}: this name is for weights alone; use save_weights", path.string());
+  if (names_weights_alone(path))
+    throw ValueError("{}: this name is for weights alone; use save_weights", path.string());
   const ModelFormat* format = format_of_name(path, &ModelFormat::model_endings);
   if (std::error_code error; format == nullptr && (path.string().ends_with('/') || fs::is_directory(path, error)))
     format = find_format([](const ModelFormat& each) { return std::ranges::count(each.model_endings, "/") != 0; });

@@ -14,7 +14,8 @@ void require_built_to_save(const Model& model) {
     throw StateError("model '{}' has no weights to save yet; give it an Input, or build it", model.name());
 }
 
-detail::PendingWrite prepare_save(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+detail::PendingWrite prepare_save(const Model& model, const std::filesystem::path& path,
+                                  const SaveModelOptions& options) {
   const detail::ModelCodec& codec = detail::codec_for_model(path);
   require_built_to_save(model);
   std::set<std::string> told;

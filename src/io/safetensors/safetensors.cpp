@@ -78,8 +78,9 @@ std::vector<detail::StoredWeight> open_safetensors(const std::filesystem::path& 
   std::vector<detail::StoredWeight> weights;
   for (const Config::Entry& entry : header.as_object()) {
     if (entry.key == safetensors_metadata) continue;
-    detail::keras::within(fmt::format("entry '{}'", entry.key),
-                  [&] { weights.push_back(safetensors_entry(entry.key, entry.value, stream, stream->position())); });
+    detail::keras::within(fmt::format("entry '{}'", entry.key), [&] {
+      weights.push_back(safetensors_entry(entry.key, entry.value, stream, stream->position()));
+    });
   }
   return weights;
 }
@@ -94,7 +95,8 @@ void write_named_weights(const detail::keras::LayerTree& model, const std::files
 }
 
 constexpr detail::ModelCodec safetensors_codec{
-    .read_weights = [](const auto& model, const auto& path, const auto& options) { detail::assign_named_weights(model, open_safetensors(path), options); },
+    .read_weights = [](const auto& model, const auto& path,
+                       const auto& options) { detail::assign_named_weights(model, open_safetensors(path), options); },
     .write_weights = write_named_weights};
 
 }  // namespace
@@ -104,8 +106,7 @@ const detail::ModelCodec* detail::linked_safetensors() { return &safetensors_cod
 std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
   std::map<std::string, Tensor> tensors;
   detail::read_file_within_limits(path, [&] {
-    for (const detail::StoredWeight& weight : open_safetensors(path))
-      tensors.emplace(weight.name, weight.read());
+    for (const detail::StoredWeight& weight : open_safetensors(path)) tensors.emplace(weight.name, weight.read());
   });
   return tensors;
 }

@@ -24,7 +24,8 @@ constexpr Algebra blas{
     .product =
         [](const Matrix& a, const Matrix& b, Transposed transposed, Matrix& result) {
           const std::scoped_lock lock(blas_mutex);
-          xt::blas::gemm(a, b, result, transposed == Transposed::first ? 1 : 0, transposed == Transposed::second ? 1 : 0);
+          xt::blas::gemm(a, b, result, transposed == Transposed::first ? 1 : 0,
+                         transposed == Transposed::second ? 1 : 0);
         },
     .solve = [](const Matrix& a, const Matrix& b) -> Matrix { return locked([&] { return xt::linalg::solve(a, b); }); },
     .inverse = [](const Matrix& a) -> Matrix { return locked([&] { return xt::linalg::inv(a); }); },

@@ -104,8 +104,8 @@ void write_keras_archive(const std::filesystem::path& path, const Config& model,
   AtomicFile archive(path.string());
   const Config metadata = Config::object({{"keras_version", keras3_release}, {"date_saved", date_saved()}});
   std::array<ZipEntry, 3> entries{{{.name = std::string(metadata_entry), .text = to_string(metadata)},
-                                           {.name = std::string(config_entry), .text = to_string(model)},
-                                           {.name = std::string(weights_entry)}}};
+                                   {.name = std::string(config_entry), .text = to_string(model)},
+                                   {.name = std::string(weights_entry)}}};
   std::map<std::int64_t, Tensor> tensors;
   std::deque<std::string> between;
   {

@@ -38,8 +38,10 @@ void read_keras_weights(const keras::LayerTree& model, const std::filesystem::pa
 }
 
 constexpr ModelCodec keras_codec{
-    .read = [](const auto& path, const auto& options) { return read_keras_model(keras::open_saved_file(path), options); },
-    .read_bytes = [](auto bytes, const auto& options) { return read_keras_model(keras::open_saved_bytes(bytes), options); },
+    .read = [](const auto& path,
+               const auto& options) { return read_keras_model(keras::open_saved_file(path), options); },
+    .read_bytes = [](auto bytes,
+                     const auto& options) { return read_keras_model(keras::open_saved_bytes(bytes), options); },
     .read_weights = read_keras_weights,
     .prepare_write = keras::prepare_write,
     .write_weights = keras::write_weights};

@@ -88,6 +88,8 @@ class KeyHead {
 
  private:
   [[nodiscard]] bool drops() const { return problem_.dropout.rate > 0; }
+  /// No panel is wider than `pitch`. Stating it here lets the compiler see that a panel's arrays are large enough.
+  [[nodiscard]] std::int64_t panel_queries() const { return std::min(queries_.size(), pitch); }
   [[nodiscard]] std::int64_t key_row(std::int64_t j) const {
     return (example_ * sizes_.keys + j) * sizes_.key_heads + key_head_;
   }
@@ -282,8 +284,8 @@ class KeyHead {
       scale_column(sums, column, hn::Mul(normalizer, splat(static_cast<float>(problem_.dropout.scale()))));
     }
     store_columns(sums, results.output);
-    copy_unpadded(peaks, queries_.size(), 1, results.peaks + statistics_offset());
-    copy_unpadded(totals, queries_.size(), 1, results.normalizers + statistics_offset());
+    copy_unpadded(peaks, panel_queries(), 1, results.peaks + statistics_offset());
+    copy_unpadded(totals, panel_queries(), 1, results.normalizers + statistics_offset());
   }
 
   /// Lays out the output's gradient in rows and in columns, times the normalizers so that the weights need none, and
@@ -299,7 +301,7 @@ class KeyHead {
     }
     const Block of_output = load_columns(gradients.of_output, sizes_.value_width, memory_.gradient_columns);
     const Block output = load_columns(gradients.output, sizes_.value_width, memory_.sums);
-    copy_padded(normalizers, queries_.size(), 1, offsets);
+    copy_padded(normalizers, panel_queries(), 1, offsets);
     for (std::int64_t column = 0; column < columns_; column += lanes) {
       Floats sum = splat(0);
       for (std::int64_t c = 0; c < output.rows; ++c) {
@@ -355,7 +357,7 @@ class KeyHead {
   void backward_panel(const AttentionGradients& gradients) const {
     HWY_ALIGN float peaks[pitch];
     HWY_ALIGN float offsets[pitch];
-    copy_padded(gradients.peaks + statistics_offset(), queries_.size(), 1, peaks);
+    copy_padded(gradients.peaks + statistics_offset(), panel_queries(), 1, peaks);
     load_queries();
     load_output_gradients(gradients, offsets);
     const Block of_query = zeroed(memory_.sums, sizes_.key_width);
