@@ -2,18 +2,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cpu/kernels/simd/targets.hpp"
 #include "core/backend.hpp"
 #include "core/strided.hpp"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/arrays/copy.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// Uses the widest square tile, of at most `Lanes`, that fits. The last tile along each axis overlaps its neighbour.
 template <std::size_t Lanes>

@@ -4,16 +4,11 @@
 #include <cstddef>
 #include <cstring>
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/arrays/gather.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 /// Adds the rows whose index is in `owned` to one table.
 void add_owned_rows(const IndexedRows& picked, IndexRange owned, const float* rows, float* table) {

@@ -7,12 +7,9 @@
 
 #include "backends/cpu/kernels/arrays/energies.hpp"
 #include "backends/cpu/kernels/attention/attention_plan.hpp"
-#include "backends/cpu/kernels/simd/targets.hpp"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/attention/attention.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/attention/attention_blocks.hpp"
 

@@ -23,7 +23,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::attention_blocks {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using simd::Bits;
 using simd::exp2_of_negative;
 using simd::Floats;

@@ -4,12 +4,9 @@
 #include <type_traits>
 
 #include "backends/cpu/kernels/gemm/tile.hpp"
-#include "backends/cpu/kernels/simd/targets.hpp"
 
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/conv/depthwise_lines.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/partial_vectors.hpp"
 
@@ -17,7 +14,6 @@ HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using partial::Floats;
 using partial::lanes;
 

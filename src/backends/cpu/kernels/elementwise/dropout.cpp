@@ -2,12 +2,8 @@
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/elementwise/dropout.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/elementwise/dropout_lanes.hpp"
 
@@ -16,7 +12,6 @@ namespace tinyml::kernels::HWY_NAMESPACE {
 
 /// The elements must not cross a multiple of 2^32.
 void drop_elements(const Dropout& draws, std::int64_t first, const float* x, float* result, std::int64_t count) {
-  namespace hn = hwy::HWY_NAMESPACE;
   const simd::Bits outer_key = simd::splat_bits(draws.outer_key(first));
   const simd::Floats scale = simd::splat(static_cast<float>(draws.scale()));
   const std::uint32_t threshold = draws.threshold();

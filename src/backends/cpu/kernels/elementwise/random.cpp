@@ -1,12 +1,8 @@
 // Threefry, with one counter in each vector lane.
 #include "backends/cpu/kernels/elementwise/random.hpp"
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/elementwise/random.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/vector_math.hpp"
 
@@ -44,11 +40,11 @@ HWY_INLINE void write_draws(Bits words, float* result, std::int64_t at, std::int
 
 /// The range begins at a multiple of 32.
 void draw_range(RandomWords key, float* result, IndexRange range) {
-  const simd::Bits lane_numbers = simd::hn::Iota(simd::BitsTag(), 0);
+  const simd::Bits lane_numbers = hn::Iota(simd::BitsTag(), 0);
   for (std::int64_t group = range.begin; group < range.end; group += 32) {
     for (std::int64_t lane = 0; lane < 16; lane += simd::lanes) {
       const std::int64_t counter = group / 2 + lane;
-      simd::Bits a = simd::hn::Add(simd::splat_bits(static_cast<std::uint32_t>(counter)), lane_numbers);
+      simd::Bits a = hn::Add(simd::splat_bits(static_cast<std::uint32_t>(counter)), lane_numbers);
       simd::Bits b = simd::splat_bits(static_cast<std::uint32_t>(counter >> 32));
       simd::threefry_lanes(key, a, b);
       simd::write_draws(a, result, group + lane, range.end);

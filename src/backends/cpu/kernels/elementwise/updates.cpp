@@ -1,12 +1,8 @@
 // Optimizer steps. Each loads all that it needs of an element before it stores anything.
 #include "backends/cpu/kernels/elementwise/updates.hpp"
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/elementwise/updates.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/vector_math.hpp"
 

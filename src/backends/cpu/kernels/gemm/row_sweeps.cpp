@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/gemm/row_sweeps.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/partial_vectors.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using partial::Floats;
 using partial::lanes;
 

@@ -1,19 +1,13 @@
 // Resampling along one axis. The lanes hold the axes after it: a whole row of the image, or one pixel's channels.
 #include "backends/cpu/kernels/image/resample.hpp"
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/image/resample.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/lane_loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 // `rows` counts through the output's first two axes.
 void resample_rows(const ResampleProblem& problem, const float* x, IndexRange rows, float* y) {

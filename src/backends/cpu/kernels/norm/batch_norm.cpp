@@ -6,19 +6,14 @@
 #include <cmath>
 #include <numeric>
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/norm/batch_norm.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/lane_loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using lane_loops::for_lanes;
 
 // `coefficients` holds centre, scale, shift and weight, each `width` long, and

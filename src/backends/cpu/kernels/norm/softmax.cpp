@@ -4,12 +4,8 @@
 
 #include <algorithm>
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/norm/softmax.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/vector_math.hpp"
 

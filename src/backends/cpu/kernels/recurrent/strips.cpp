@@ -1,11 +1,7 @@
 #include "backends/cpu/kernels/recurrent/strips.hpp"
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/recurrent/strips.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 #include "backends/cpu/kernels/simd/partial_vectors.hpp"
 

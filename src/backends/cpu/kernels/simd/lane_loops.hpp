@@ -14,8 +14,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::lane_loops {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 using Wide = hn::ScalableTag<float>;
 using Narrow = hn::CappedTag<float, 4>;
 using Single = hn::CappedTag<float, 1>;

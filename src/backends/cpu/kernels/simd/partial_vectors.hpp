@@ -15,8 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::partial {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 using FloatTag = hn::ScalableTag<float>;
 using Floats = hn::Vec<FloatTag>;
 

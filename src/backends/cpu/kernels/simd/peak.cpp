@@ -1,15 +1,10 @@
 #include "backends/cpu/kernels/simd/peak.hpp"
 
-#include "backends/cpu/kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/simd/peak.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+#include "backends/cpu/kernels/simd/foreach_target.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 // Volatile values at both ends keep the compiler from doing the work, or dropping it.
 

@@ -1,13 +1,4 @@
-// Chooses the instruction sets that kernels are compiled for, and picks one at run time. A kernel's source starts:
-//
-//   #include "backends/cpu/kernels/simd/targets.hpp"
-//
-//   #undef HWY_TARGET_INCLUDE
-//   #define HWY_TARGET_INCLUDE "kernels/example.cpp"
-//   #include <hwy/foreach_target.h>
-//   #include <hwy/highway.h>
-//
-// and under `#if HWY_ONCE` it has `HWY_EXPORT(example_loop);` and calls `TINYML_DISPATCH(example_loop)(...)`.
+// Chooses the instruction sets that kernels are compiled for, and picks one at run time.
 #pragma once
 
 // Each target adds to the build time and the size of the library, and these would run no faster than a neighbour.

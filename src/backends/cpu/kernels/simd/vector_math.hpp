@@ -20,8 +20,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::simd {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 using partial::Floats, partial::FloatTag, partial::lanes, partial::load, partial::splat, partial::store;
 
 using BitsTag = hn::RebindToUnsigned<FloatTag>;
