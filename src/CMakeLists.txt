@@ -108,7 +108,7 @@ if(TINYML_BUILD_CLI AND TARGET tinyml::io)
   file(RELATIVE_PATH module_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tinyml)
   target_compile_definitions(tinyml_cli PRIVATE TINYML_MODULE_FOLDER="${module_folder}")
   if(TARGET tinyml::mpi)
-    add_library(tinyml_mpi_module MODULE distribute/mpi/communicator.cpp)
+    add_library(tinyml_mpi_module MODULE distribute/mpi/communicator.cpp platform/process.cpp)
     set_target_properties(tinyml_mpi_module PROPERTIES PREFIX "" OUTPUT_NAME tinyml-mpi UNITY_BUILD OFF
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH_USE_LINK_PATH ON)
     target_compile_features(tinyml_mpi_module PRIVATE cxx_std_20)

@@ -78,6 +78,8 @@ endif()
 
 add_test(NAME project/includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
                                        -P ${CMAKE_CURRENT_SOURCE_DIR}/project/check_includes.cmake)
+add_test(NAME project/includes_refused COMMAND ${CMAKE_COMMAND} -DWORK=${CMAKE_CURRENT_BINARY_DIR}/includes_refused
+                                               -P ${CMAKE_CURRENT_SOURCE_DIR}/project/includes_refused.cmake)
 if(TINYML_INSTALL)
   set(size_limit 5000000)
   if(NOT CMAKE_BUILD_TYPE STREQUAL "Release" OR TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR TINYML_COVERAGE)

@@ -29,8 +29,9 @@
 #include <utility>
 
 #include "tinyml/core/creation.hpp"
+#include "tinyml/platform/compiler.hpp"
 
-#if defined(__clang__) && __clang_major__ >= 19 && XTENSOR_VERSION_MAJOR == 0 && XTENSOR_VERSION_MINOR < 26
+#if TINYML_CLANG_MAJOR >= 19 && XTENSOR_VERSION_MAJOR == 0 && XTENSOR_VERSION_MINOR < 26
 // To these compilers, two of xtensor's own specializations fit its shapes and strides equally well.
 template <typename X>
 struct xt::rebind_container<X, xt::svector<std::size_t>> {

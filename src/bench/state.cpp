@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <utility>
 
 #include "bench/formats.hpp"
+#include "platform/clock.hpp"
 #include "tinyml/core/allocator.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/profiler/profiler.hpp"
@@ -18,17 +18,11 @@ constexpr std::int64_t least_calls = 5;
 // Reading the clock takes some 30 ns, which is under 0.5% of a sample this long.
 constexpr std::chrono::microseconds least_sample{8};
 
-Seconds process_cpu_time() {
-  std::timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
 }  // namespace
 
-Stopwatch::Stopwatch() : cpu_start_(process_cpu_time()), start_(std::chrono::steady_clock::now()) {}
+Stopwatch::Stopwatch() : cpu_start_(detail::process_cpu_time()), start_(std::chrono::steady_clock::now()) {}
 
-Seconds Stopwatch::cpu_elapsed() const { return process_cpu_time() - cpu_start_; }
+Seconds Stopwatch::cpu_elapsed() const { return detail::process_cpu_time() - cpu_start_; }
 
 State::State(std::string name, Settings settings)
     : settings_(std::move(settings)), result_{.name = std::move(name), .extras = settings_.arguments} {

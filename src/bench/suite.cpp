@@ -1,16 +1,15 @@
 // Selecting and running benchmarks.
 #include "tinyml/bench/suite.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
-#include <regex>
 #include <utility>
 
 #include "bench/formats.hpp"
+#include "platform/process.hpp"
+#include "profiler/query/name_pattern.hpp"
 #include "tinyml/bench/report.hpp"
 #include "tinyml/core/allocator.hpp"
 #include "tinyml/core/atomic_file.hpp"
@@ -94,14 +93,10 @@ Suite& Suite::sweep(const std::string& name, const std::vector<Parameter>& param
 }
 
 std::vector<std::string> Suite::names(std::string_view pattern) const {
+  const detail::NamePattern expression("benchmarks", {std::string(pattern == "all" ? ".*" : pattern)});
   std::vector<std::string> selected;
-  try {
-    const std::regex expression(std::string(pattern == "all" ? "." : pattern));
-    for (const Entry& entry : entries_) {
-      if (std::regex_search(entry.name, expression)) selected.push_back(entry.name);
-    }
-  } catch (const std::regex_error& error) {
-    throw ValueError("'{}' is not a regular expression: {}", pattern, error.what());
+  for (const Entry& entry : entries_) {
+    if (expression.matches(entry.name, detail::NamePattern::Extent::part)) selected.push_back(entry.name);
   }
   if (selected.empty()) throw ValueError("'{}' matches none of the {} benchmarks", pattern, entries_.size());
   return selected;
@@ -124,7 +119,7 @@ std::vector<Result> Suite::run(const RunOptions& options) const {
   std::size_t width = 0;
   for (const std::string& name : selected) width = std::max(width, name.size() + room_for_parts);
   if (options.print) show(stdout, table_header(width));
-  const bool shows_progress = options.print && isatty(STDERR_FILENO) != 0;
+  const bool shows_progress = options.print && detail::is_terminal(stderr);
   const Seconds min_time = options.quick ? std::min(options.min_time, quick_min_time) : options.min_time;
 
   std::vector<Result> results;

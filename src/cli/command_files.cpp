@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/ascii.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
 
@@ -27,9 +28,8 @@ bool may_become_part(const fs::path& model, const fs::path& file) {
 
 }  // namespace
 
-bool has_ending(std::string path, std::string_view lower_case_ending) {
-  for (char& c : path) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return path.ends_with(lower_case_ending);
+bool has_ending(const std::string& path, std::string_view lower_case_ending) {
+  return detail::lower_cased(path).ends_with(lower_case_ending);
 }
 
 void CommandFiles::reads(const std::string& role, const std::string& path) {

@@ -37,6 +37,6 @@ class CommandFiles {
 };
 
 /// Whatever the case of its letters.
-[[nodiscard]] bool has_ending(std::string path, std::string_view lower_case_ending);
+[[nodiscard]] bool has_ending(const std::string& path, std::string_view lower_case_ending);
 
 }  // namespace tinyml::cli

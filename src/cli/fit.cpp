@@ -1,5 +1,4 @@
 // tinyml fit.
-#include <unistd.h>
 
 #include <cmath>
 #include <fstream>
@@ -7,6 +6,7 @@
 #include "command_files.hpp"
 #include "commands.hpp"
 #include "models.hpp"
+#include "platform/process.hpp"
 #include "samples.hpp"
 #include "strategy.hpp"
 #include "tinyml/core/atomic_file.hpp"
@@ -126,7 +126,8 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
                                                  .csv = arguments.csv});
 
   // A launcher may give a rank a terminal, though the job's output goes to a file.
-  FitOptions options{.epochs = arguments.epochs, .verbose = isatty(STDOUT_FILENO) && strategy.num_ranks() == 1 ? 1 : 2};
+  FitOptions options{.epochs = arguments.epochs,
+                     .verbose = detail::is_terminal(stdout) && strategy.num_ranks() == 1 ? 1 : 2};
   callbacks::ProfileSteps profiled({.steps = {2, 3, 4, 5, 6}, .filepath = arguments.profile});
   if (!arguments.profile.empty()) options.callbacks.emplace_back(profiled);
   // The backup must outlast `fit`, until the model is saved.

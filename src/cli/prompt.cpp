@@ -1,11 +1,11 @@
 #include "prompt.hpp"
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <iostream>
+
+#include "platform/process.hpp"
 
 #ifdef TINYML_HAVE_LIBEDIT
 #include <editline/readline.h>
@@ -40,7 +40,7 @@ std::optional<std::string> read_edited_line(const char* prompt, Completer comple
 }  // namespace
 
 std::optional<std::string> read_line(const char* prompt, [[maybe_unused]] Completer completer) {
-  const bool on_terminal = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
+  const bool on_terminal = detail::is_terminal(stdin) && detail::is_terminal(stdout);
   std::fflush(stdout);
 #ifdef TINYML_HAVE_LIBEDIT
   if (on_terminal) return read_edited_line(prompt, completer);

@@ -1,14 +1,13 @@
 #include "strategy.hpp"
 
-#include <dlfcn.h>
-
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <thread>
 
 #include "models.hpp"
+#include "platform/modules.hpp"
+#include "support/ascii.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/distribute/communicator.hpp"
 #include "tinyml/ops/random.hpp"
@@ -22,14 +21,14 @@ namespace tinyml::cli {
 namespace {
 
 std::shared_ptr<distribute::Communicator> load_mpi_world() {
-  const std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  std::filesystem::path file = folder / "tinyml-mpi.so";
-  if (!std::filesystem::exists(file)) file = folder / TINYML_MODULE_FOLDER / file.filename();
-  // An MPI library's own modules look for its symbols.
-  void* const handle = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* const entry = handle == nullptr ? nullptr : dlsym(handle, distribute::mpi_world_symbol);
-  if (entry == nullptr) {
-    throw StateError("multi_worker_mirrored needs the module that tinyml has if it is built with MPI: {}", dlerror());
+  std::filesystem::path file = detail::program_folder() / "tinyml-mpi.so";
+  if (!std::filesystem::exists(file)) file = detail::program_folder() / TINYML_MODULE_FOLDER / file.filename();
+  void* entry = nullptr;
+  try {
+    entry = detail::load_function(file, distribute::mpi_world_symbol);
+  } catch (const FileError& error) {
+    throw StateError("multi_worker_mirrored needs the module that tinyml has if it is built with MPI: {}",
+                     error.message());
   }
   std::shared_ptr<distribute::Communicator> world;
   reinterpret_cast<distribute::MpiWorldFunction*>(entry)(world);
@@ -37,10 +36,7 @@ std::shared_ptr<distribute::Communicator> load_mpi_world() {
 }
 
 Strategy strategy_from_flags(const RunArguments& run) {
-  const auto same_letter = [](char given, char lower) {
-    return given == lower || (given >= 'A' && given <= 'Z' && given - 'A' == lower - 'a');
-  };
-  const bool needs_mpi = std::ranges::equal(run.strategy, std::string_view("multi_worker_mirrored"), same_letter);
+  const bool needs_mpi = detail::lower_cased(run.strategy) == "multi_worker_mirrored";
   const StrategyOptions options{.name = run.strategy, .num_devices = run.num_devices};
   return as_usage([&] { return Strategy(options, needs_mpi ? load_mpi_world() : nullptr); });
 }

@@ -6,7 +6,6 @@
 #include "core/scope_stack.hpp"
 #include "core/tensor_data.hpp"
 #include "recording/recording.hpp"
-#include "support/fingerprint.hpp"
 
 namespace tinyml {
 namespace {
@@ -71,19 +70,22 @@ std::string_view ScopeStack::innermost_name() {
   return {innermost_scope->name_.data(), innermost_scope->name_.size()};
 }
 
-std::uint64_t ScopeStack::fingerprint() {
+std::uint64_t ScopeStack::fingerprint(const NameScope* scope) {
+  if (scope == nullptr) return 0;
+  if (scope->fingerprint_ != 0) return scope->fingerprint_;
   Fingerprint hash;
-  for (const NameScope* scope = innermost_scope; scope != nullptr; scope = scope->parent_) {
-    hash.add_bytes(scope->name_.data(), scope->name_.size());
-    hash.add(scope->location_);
-    hash.add(Fingerprint::word(scope->options_.owner), scope->options_.absolute ? 1 : 0);
-  }
-  if (differentiated_node != nullptr) {
-    for (const SourceFrame& frame : differentiated_node->frames) {
-      hash.add(static_cast<std::uint64_t>(frame.line), frame.file.size());
-    }
-  }
-  return hash.value();
+  hash.add(fingerprint(scope->parent_));
+  hash.add_bytes(scope->name_.data(), scope->name_.size());
+  hash.add(scope->location_);
+  hash.add(2 * Fingerprint::word(scope->options_.owner) + (scope->options_.absolute ? 1 : 0));
+  return scope->fingerprint_ = hash.value();
+}
+
+void ScopeStack::add_to(Fingerprint& hash) {
+  hash.add(fingerprint(innermost_scope));
+  if (differentiated_node == nullptr) return;
+  for (const SourceFrame& frame : differentiated_node->frames)
+    hash.add(static_cast<std::uint64_t>(frame.line) << 32U | frame.file.size());
 }
 
 GradientScope::GradientScope(const NodeInfo& forward, const Tensor& output)

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/fingerprint.hpp"
 #include "tinyml/core/record.hpp"
 #include "tinyml/core/scope.hpp"
 #include "tinyml/core/tensor.hpp"
@@ -18,8 +19,11 @@ struct ScopeStack {
   [[nodiscard]] static std::string path_of(const NameScope* scope);
   /// Empty if no scope is open.
   [[nodiscard]] static std::string_view innermost_name();
-  /// A hash of all that those above depend on.
-  [[nodiscard]] static std::uint64_t fingerprint();
+  /// Adds all that the functions above depend on.
+  static void add_to(Fingerprint& hash);
+
+ private:
+  [[nodiscard]] static std::uint64_t fingerprint(const NameScope* scope);
 };
 
 /// While it lives, the ops on this thread are the gradient of `forward`: they are named "gradients/NAME_grad/..." and

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "platform/checked_math.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml {
@@ -19,7 +20,7 @@ std::int64_t Shape::elements() const {
   for (const std::int64_t size : *this) {
     if (size < 0) throw ShapeError("expected sizes that are known and not negative, got {}", *this);
     has_zero = has_zero || size == 0;
-    if (size != 0 && __builtin_mul_overflow(product, size, &product)) {
+    if (size != 0 && detail::product_overflows(product, size, product)) {
       throw ShapeError("the shape {} has more elements than 64 bits can count", *this);
     }
   }
@@ -57,7 +58,7 @@ Strides detail::contiguous_strides(const Shape& shape) {
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     strides[axis] = step;
     // A shape that overflows is refused where its elements are counted.
-    if (__builtin_mul_overflow(step, std::max<std::int64_t>(shape[axis], 1), &step)) step = 0;
+    if (detail::product_overflows(step, std::max<std::int64_t>(shape[axis], 1), step)) step = 0;
   }
   return strides;
 }

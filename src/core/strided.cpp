@@ -1,5 +1,6 @@
 #include "core/strided.hpp"
 
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>
@@ -14,7 +15,7 @@ To convert_element(From value) {
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
     if (value <= static_cast<From>(std::numeric_limits<To>::min())) return std::numeric_limits<To>::min();
-    return __builtin_isnan(value) ? To{} : static_cast<To>(value);
+    return std::isnan(value) ? To{} : static_cast<To>(value);
   } else {
     return static_cast<To>(value);
   }

@@ -4,6 +4,7 @@
 
 #include "core/scope_stack.hpp"
 #include "core/strided.hpp"
+#include "platform/build.hpp"
 #include "runtime/blocks.hpp"
 #include "support/load_budget.hpp"
 
@@ -34,12 +35,12 @@ bool TensorAccess::are_sole_owners(const Tensor& first, const Tensor& second) {
   if (own.borrowed || first.data_ != second.data_ || first.data_.use_count() != 2 || own.storage.use_count() != 1)
     return false;
   // `use_count` alone does not order the last reader's reads.
-#ifdef __SANITIZE_THREAD__
-  std::shared_ptr<const void>(first.data_).reset();  // The sanitizer follows no fence.
-  std::shared_ptr<const void>(own.storage).reset();
-#else
-  std::atomic_thread_fence(std::memory_order_acquire);
-#endif
+  if constexpr (under_thread_sanitizer) {
+    std::shared_ptr<const void>(first.data_).reset();  // The sanitizer follows no fence.
+    std::shared_ptr<const void>(own.storage).reset();
+  } else {
+    std::atomic_thread_fence(std::memory_order_acquire);
+  }
   return true;
 }
 

@@ -1,12 +1,13 @@
 #include "tinyml/core/tensor_view.hpp"
 
+#include "platform/checked_math.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml {
 
 std::int64_t TensorSpec::bytes() const {
   std::int64_t result = 0;
-  if (__builtin_mul_overflow(size(), size_of(dtype), &result)) {
+  if (detail::product_overflows(size(), size_of(dtype), result)) {
     throw ShapeError("a tensor of {} has more bytes than 64 bits can count", *this);
   }
   return result;

@@ -5,6 +5,7 @@
 
 #include "core/strided.hpp"
 #include "data/source.hpp"
+#include "platform/memory.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
@@ -59,8 +60,8 @@ class RowGather {
     for (std::int64_t i = part.begin - ahead; i < part.end; ++i) {
       if (i + ahead < part.end) {
         const std::byte* const later = source(i + ahead);
-        for (std::int64_t offset = 0; offset < fetched; offset += line) __builtin_prefetch(later + offset);
-        __builtin_prefetch(later + fetched - 1);
+        for (std::int64_t offset = 0; offset < fetched; offset += line) prefetch_line(later + offset);
+        prefetch_line(later + fetched - 1);
       }
       if (i >= part.begin) std::memcpy(destination_ + i * row_bytes_, source(i), static_cast<std::size_t>(row_bytes_));
     }

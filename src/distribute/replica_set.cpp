@@ -66,9 +66,7 @@ void ReplicaSet::run(FunctionRef<void(int)> task) {
 
 Vote ReplicaSet::meet(std::string_view purpose, const Vote& own) {
   cancelled = false;
-  Fingerprint fingerprint;
-  fingerprint.add_bytes(purpose.data(), purpose.size());
-  const auto tag = static_cast<double>(fingerprint.value() >> 32U);
+  const auto tag = static_cast<double>(hash_bytes(purpose.data(), purpose.size()) >> 32U);
   const Tensor totals = [&] {
     const ModesGuard only_recorded({.recording = modes().recording});
     const NameScope scope("meeting");

@@ -1,13 +1,12 @@
 #include "distribute/replica_threads.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <system_error>
 #include <utility>
 
 #include "backends/cpu/kernels/gemm/row_sweeps.hpp"
+#include "platform/process.hpp"
 #include "platform/processors.hpp"
 #include "tinyml/core/workers.hpp"
 #include "tinyml/train/strategy.hpp"
@@ -48,7 +47,7 @@ class ReplicaThreads::Member final : public distribute::Communicator {
 
 /// The child of a `fork` has the threads' records, and their waits, but not the threads.
 void ReplicaThreads::forget_threads_after_fork() {
-  const std::int64_t process = getpid();
+  const std::int64_t process = process_id();
   if (std::exchange(process_, process) == process || threads_.empty()) return;
   for (std::thread& thread : threads_) std::construct_at(&thread);
   threads_.clear();

@@ -3,25 +3,18 @@
 #include <utility>
 
 #include "distribute/replica_set.hpp"
-
-// Null unless the program is linked with tinyml::mpi.
-extern "C" [[gnu::weak, gnu::visibility("default")]] void tinyml_mpi_world_v1(
-    std::shared_ptr<tinyml::distribute::Communicator>& world);
+#include "platform/modules.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml {
 namespace {
 
 constexpr std::string_view across_ranks = "multi_worker_mirrored";
 
-std::string lower_cased(std::string name) {
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return name;
-}
-
 StrategyOptions checked_options(const StrategyOptions& given) {
   StrategyOptions options = given;
-  const std::string& name = options.name = lower_cased(given.name);
-  const std::string& algorithm = options.all_reduce_alg = lower_cased(given.all_reduce_alg);
+  const std::string& name = options.name = detail::lower_cased(given.name);
+  const std::string& algorithm = options.all_reduce_alg = detail::lower_cased(given.all_reduce_alg);
   if (name != "off" && name != "one_device" && name != "mirrored" && name != across_ranks) {
     throw ValueError("expected the strategy off, one_device, mirrored or {}, got '{}'", across_ranks, given.name);
   }
@@ -47,16 +40,12 @@ StrategyOptions checked_options(const StrategyOptions& given) {
 }
 
 std::shared_ptr<distribute::Communicator> mpi_world() {
-  if (tinyml_mpi_world_v1 == nullptr) {
-    throw StateError("the strategy {} needs MPI; link the program with tinyml::mpi", across_ranks);
-  }
-  std::shared_ptr<distribute::Communicator> world;
   try {
-    tinyml_mpi_world_v1(world);
+    if (std::shared_ptr<distribute::Communicator> world = detail::linked_mpi_world()) return world;
   } catch (const std::runtime_error& error) {
     throw DistributedError("{}", error.what());
   }
-  return world;
+  throw StateError("the strategy {} needs MPI; link the program with tinyml::mpi", across_ranks);
 }
 
 }  // namespace

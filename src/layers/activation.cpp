@@ -1,7 +1,8 @@
 // Activations by name.
 #include "tinyml/layers/activation.hpp"
 
-#include "layers/base/joined.hpp"
+#include <fmt/ranges.h>
+
 #include "tinyml/core/detail/symbol.hpp"
 #include "tinyml/layers/input.hpp"
 #include "tinyml/ops/activations.hpp"
@@ -37,7 +38,7 @@ Activation parse_activation(std::string_view name) {
   for (std::size_t i = 0; i < activation_names.size(); ++i) {
     if (activation_names[i] == name) return static_cast<Activation>(i);
   }
-  throw ValueError("unknown activation '{}'; there are {}", name, detail::joined(activation_names));
+  throw ValueError("unknown activation '{}'; there are {}", name, fmt::join(activation_names, ", "));
 }
 
 Tensor activate(Activation activation, const Tensor& x, const CallSite& site) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "support/ascii.hpp"
 #include "tinyml/ops/matmul.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -31,9 +32,8 @@ std::optional<DenseEquation> parse_dense_equation(std::string_view text) {
     if (parts.leading_dots) term->remove_prefix(dots.size());
     if (parts.trailing_dots) term->remove_suffix(dots.size());
   }
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
   for (const std::string_view term : {parts.input, parts.kernel, parts.output}) {
-    if (term.empty() || !std::all_of(term.begin(), term.end(), is_letter)) return std::nullopt;
+    if (term.empty() || !std::all_of(term.begin(), term.end(), detail::is_letter)) return std::nullopt;
   }
   return parts;
 }

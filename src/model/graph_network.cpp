@@ -1,12 +1,13 @@
 // Running, inferring and cloning a graph of layers: each is one walk over its topology.
 #include "model/graph_network.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <unordered_set>
 #include <utility>
 
 #include "core/tensor_data.hpp"
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/symbolic.hpp"
 #include "model/unique_names.hpp"
@@ -93,7 +94,7 @@ void require_input_count(const Layer& model, const Topology& topology, std::size
   std::vector<std::string_view> names;
   for (std::size_t i = 0; i < topology.input_count; ++i) names.push_back(topology.nodes[i].name);
   throw ValueError("the model '{}' expects {} {} ({}), got {}", model.name(), names.size(),
-                   names.size() == 1 ? "input" : "inputs", joined(names), count);
+                   names.size() == 1 ? "input" : "inputs", fmt::join(names, ", "), count);
 }
 
 }  // namespace

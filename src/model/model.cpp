@@ -1,10 +1,11 @@
 // A model's structure and its compiled state. The loops are in `fit.cpp` and `predict.cpp`.
 #include "tinyml/model/model.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
@@ -50,7 +51,7 @@ LayerHandle Model::get_layer(std::string_view layer_name) const {
     if (layer->name() == layer_name) return layer;
     names.push_back(layer->name());
   }
-  throw ValueError("the model '{}' has no layer '{}'; it has {}", name(), layer_name, detail::joined(names));
+  throw ValueError("the model '{}' has no layer '{}'; it has {}", name(), layer_name, fmt::join(names, ", "));
 }
 
 LayerHandle Model::get_layer(int index) const {

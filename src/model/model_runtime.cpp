@@ -1,7 +1,8 @@
 #include "model/model_runtime.hpp"
 
+#include <fmt/ranges.h>
+
 #include "core/variables/origin.hpp"
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/training/trainer.hpp"
 #include "train/replica_group.hpp"
@@ -132,7 +133,7 @@ std::int64_t sample_count(std::string_view action, TensorSpan x, TensorSpan y, T
     const auto listed = [](std::string_view role, TensorSpan group) {
       std::vector<std::string> shapes;
       for (const Tensor& tensor : group) shapes.push_back(tensor.defined() ? to_string(tensor.shape()) : "none");
-      return group.empty() ? std::string() : fmt::format("{} {}", role, joined(shapes, " and "));
+      return group.empty() ? std::string() : fmt::format("{} {}", role, fmt::join(shapes, " and "));
     };
     throw ShapeError("{}: all data must have the same number of samples on the first axis, got {}{}{}", action,
                      listed("inputs", x), listed(", targets", y), listed(", sample weights", sample_weight));

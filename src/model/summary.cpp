@@ -1,9 +1,10 @@
 // The table that `Model::summary` gives.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <unordered_map>
 
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
 #include "tinyml/model/sequential.hpp"
@@ -34,8 +35,12 @@ std::string params_text(const Variables& weights, bool with_bytes) {
   return fmt::format("{} ({:.2f} {})", with_commas(count), bytes, units[unit]);
 }
 
+std::string cell_of(const auto& items, std::string_view if_empty) {
+  return items.empty() ? std::string(if_empty) : fmt::format("{}", fmt::join(items, ", "));
+}
+
 SummaryRow layer_row(const Layer& layer, const Shapes& outputs) {
-  return {fmt::format("{} ({})", layer.name(), layer.class_name()), outputs.empty() ? "?" : detail::joined(outputs),
+  return {fmt::format("{} ({})", layer.name(), layer.class_name()), cell_of(outputs, "?"),
           layer.built() ? params_text(layer.weights(), false) : "0 (unbuilt)"};
 }
 
@@ -50,9 +55,8 @@ std::vector<SummaryRow> graph_rows(const Topology& graph, bool sequential) {
     const Topology::Node& node = graph.nodes[index];
     Shapes outputs;
     for (const TensorSpec& output : node.outputs) outputs.push_back(output.shape);
-    rows.push_back(node.op
-                       ? SummaryRow{fmt::format("{} ({})", node.name, node.op->name()), detail::joined(outputs), "0"}
-                       : layer_row(*node.layer, outputs));
+    rows.push_back(node.op ? SummaryRow{fmt::format("{} ({})", node.name, node.op->name()), cell_of(outputs, ""), "0"}
+                           : layer_row(*node.layer, outputs));
     if (sequential) continue;
     std::vector<std::string_view> producers;
     const auto add_producers = [&](const std::vector<Topology::Source>& sources) {
@@ -64,7 +68,7 @@ std::vector<SummaryRow> graph_rows(const Topology& graph, bool sequential) {
       add_producers(call->inputs);
       for (const Topology::Argument& argument : call->tensors) add_producers(argument.values);
     }
-    rows.back().push_back(producers.empty() ? "-" : detail::joined(producers));
+    rows.back().push_back(cell_of(producers, "-"));
   }
   return rows;
 }
@@ -88,8 +92,8 @@ std::vector<SummaryRow> subclass_rows(const Model& model) {
 std::vector<SummaryRow> op_rows(const detail::OpNetwork& graph) {
   std::vector<SummaryRow> rows;
   for (const detail::OpNetwork::Row& row : graph.rows()) {
-    rows.push_back({fmt::format("{} ({})", row.name, row.type), row.outputs.empty() ? "?" : detail::joined(row.outputs),
-                    params_text(row.weights, false), row.producers.empty() ? "-" : detail::joined(row.producers)});
+    rows.push_back({fmt::format("{} ({})", row.name, row.type), cell_of(row.outputs, "?"),
+                    params_text(row.weights, false), cell_of(row.producers, "-")});
   }
   return rows;
 }

@@ -7,8 +7,6 @@
 #include <utility>
 
 #include "platform/spin_lock.hpp"
-#include "runtime/blocks.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -16,6 +14,8 @@ namespace {
 constinit std::atomic<int> guarded_threads = 0;
 constinit std::atomic<int> pending_forks = 0;
 constinit thread_local int guard_depth = 0;
+constinit SpinLock* lock_across_fork = nullptr;
+void (*in_forked_child)() = nullptr;
 
 int own_guards() { return guard_depth == 0 ? 0 : 1; }
 
@@ -25,25 +25,27 @@ void before_fork() {
   const std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now() + longest_wait;
   ++pending_forks;
   spin_until([&] { return guarded_threads == own_guards() || std::chrono::steady_clock::now() > deadline; });
-  lock_blocks();
+  lock_across_fork->lock();
 }
 
 void after_fork_in_parent() {
-  unlock_blocks();
+  lock_across_fork->unlock();
   --pending_forks;
 }
 
 void after_fork_in_child() {
-  unlock_blocks();
+  lock_across_fork->unlock();
   pending_forks = 0;
   guarded_threads = own_guards();
-  forget_pool_threads();
+  in_forked_child();
 }
 
 }  // namespace
 
-void watch_forks() {
-  [[maybe_unused]] static const int status = pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+void handle_forks(SpinLock& lock, void (*in_child)()) {
+  lock_across_fork = &lock;
+  in_forked_child = in_child;
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
 ForkGuard::ForkGuard() {

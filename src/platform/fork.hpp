@@ -3,8 +3,11 @@
 
 namespace tinyml::detail {
 
-/// Installs the handlers, once. The allocator and the pool call it before they first hold anything.
-void watch_forks();
+class SpinLock;
+
+/// From now on, a `fork` waits for the ForkGuards of other threads, holds `lock` meanwhile, and calls `in_child` in the
+/// child. Call it once.
+void handle_forks(SpinLock& lock, void (*in_child)());
 
 /// Covers code that takes locks which a child needs in order to predict. A `fork` on another thread waits for it.
 class ForkGuard {

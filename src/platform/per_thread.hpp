@@ -18,6 +18,10 @@ class ThreadObject {
   ThreadObject* next = nullptr;
 };
 
+/// Has `last_step` called when the library is unloaded or the process ends, after the static destructors and after that
+/// thread's objects are deleted. It replaces an earlier one.
+void at_unloading(void (*last_step)());
+
 /// The calling thread's one `T`, made on first use.
 template <typename T>
 [[nodiscard]] T& per_thread() {

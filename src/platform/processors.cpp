@@ -1,5 +1,6 @@
 #include "platform/processors.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -8,9 +9,7 @@
 #include <fstream>
 #include <locale>
 #include <string>
-#include <thread>
 
-#include "runtime/thread_pool.hpp"
 #include "tinyml/core/function_ref.hpp"
 
 namespace tinyml::detail {
@@ -86,10 +85,22 @@ void leave_processor(int processor) {
   CPU_CLR_S(processor, sizeof others, others.data());
   if (sched_setaffinity(0, sizeof others, others.data()) == 0) sched_setaffinity(0, sizeof allowed, allowed.data());
 }
+
+void name_thread(std::thread& thread, const char* name) { pthread_setname_np(thread.native_handle(), name); }
 #else
 int current_processor() { return -1; }
 void leave_processor(int /*processor*/) {}
+void name_thread(std::thread& /*thread*/, const char* /*name*/) {}
 #endif
+
+std::string processor_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "unknown processor";
+}
 
 std::int64_t level2_cache_bytes() {
   constexpr std::int64_t kibibyte = 1024;

@@ -2,8 +2,11 @@
 #pragma once
 #include <cstdint>
 #include <string>
+#include <thread>
 
 namespace tinyml::detail {
+
+inline constexpr int max_threads = 1024;
 
 /// Those that the process may use, by its affinity mask and its cgroup's quota.
 [[nodiscard]] int available_processors(const std::string& root = {});
@@ -14,7 +17,10 @@ namespace tinyml::detail {
 [[nodiscard]] int current_processor();
 /// Moves the calling thread to any other processor that it may use, and leaves its affinity as it was.
 void leave_processor(int processor);
+/// For debuggers and lists of threads.
+void name_thread(std::thread& thread, const char* name);
 
+[[nodiscard]] std::string processor_name();
 /// Of one core; a common size where the system does not say.
 [[nodiscard]] std::int64_t level2_cache_bytes();
 

@@ -195,8 +195,7 @@ Advice Profiler::advise(const std::vector<std::string>& checkers) const {
   for (const auto& [name, checker] : known) names.push_back(name);
   for (const std::string& name : checkers) {
     if (known.contains(name)) continue;
-    throw ValueError("advise: there is no checker '{}'; there are: {}", name,
-                     fmt::format("{}", fmt::join(names, ", ")));
+    throw ValueError("advise: there is no checker '{}'; there are: {}", name, fmt::join(names, ", "));
   }
   Advice advice;
   for (const std::string& name : checkers.empty() ? names : checkers) advice[name] = known.at(name)(*this);

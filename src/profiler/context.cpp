@@ -22,7 +22,7 @@ class ContextState {
   struct Decision {
     std::int64_t number = 0;
     bool alone = false;  ///< No other thread was in a step when it began.
-    bool traced = false;
+    bool recorded = false;
     bool dumped = false;
   };
 
@@ -59,23 +59,23 @@ class ContextState {
     const std::scoped_lock lock(mutex_);
     Decision step{.number = next_step_++, .alone = open_steps_++ == 0};
     const bool asked = trace_next.exchange(false) || trace_steps_.contains(step.number);
-    step.traced = step.alone && traced_ < options_.max_traced_steps && (asked || chooses(step.number, graph));
+    step.recorded = step.alone && recorded_steps_ < options_.max_traced_steps && (asked || chooses(step.number, graph));
     step.dumped = dump_next.exchange(false) || dump_steps_.contains(step.number);
-    if (step.traced) ++traced_;
+    if (step.recorded) ++recorded_steps_;
     if (options_.debug) {
       const std::string line = fmt::format("ProfileContext: step {} is {}traced{}", step.number,
-                                           step.traced ? "" : "not ", step.dumped ? ", and is dumped" : "");
+                                           step.recorded ? "" : "not ", step.dumped ? ", and is dumped" : "");
       log_sink() != nullptr ? write_log(line) : fmt::print(stderr, "{}\n", line);
     }
     return step;
   }
 
-  /// Its trace is in the profiler by now.
+  /// Its record is in the profiler by now.
   void end_step(const Decision& step) noexcept {
     const std::scoped_lock lock(mutex_);
     --open_steps_;
     try {
-      if (step.traced && options_.debug) {
+      if (step.recorded && options_.debug) {
         Profiler alone;
         alone.add_step(step.number, profiler.trace(step.number));
         alone.save(file_for("trace", step.number));
@@ -124,7 +124,8 @@ class ContextState {
   /// The automatic choice. It leaves room under the limit for the steps that are still to be traced by request.
   [[nodiscard]] bool chooses(std::int64_t step, const void* graph) {
     if (!options_.trace_steps.is_automatic || step <= last_warm_up_step) return false;
-    if (traced_ + std::distance(trace_steps_.upper_bound(step), trace_steps_.end()) >= options_.max_traced_steps)
+    if (recorded_steps_ + std::distance(trace_steps_.upper_bound(step), trace_steps_.end()) >=
+        options_.max_traced_steps)
       return false;
     if (graphs_seen_.insert(graph).second) return true;
     return step <= last_sampled_step && sampler_() % 5 == 0 && profiler.coverage() < 0.5;
@@ -148,7 +149,7 @@ class ContextState {
   std::vector<AutoQuery> queries_;
   std::map<View, std::map<std::int64_t, ProfileTree>> answers_;
   std::int64_t next_step_ = 0;
-  std::int64_t traced_ = 0;
+  std::int64_t recorded_steps_ = 0;
   int open_steps_ = 0;
   std::exception_ptr error_;
 };
@@ -161,7 +162,7 @@ class ContextStep {
  public:
   ContextStep(std::shared_ptr<ContextState> state, const void* graph)
       : state_(std::move(state)), decision_(state_->begin_step(graph)) {
-    if (decision_.traced) recording_.reset(new Profiler::Step(state_->profiler.record(decision_.number)));
+    if (decision_.recorded) recording_.reset(new Profiler::Step(state_->profiler.record(decision_.number)));
     in_context_step = true;
   }
   ContextStep(const ContextStep&) = delete;

@@ -9,6 +9,7 @@
 #include "profiler/query/name_pattern.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml {
 namespace {
@@ -22,14 +23,13 @@ bool same_bits(const Tensor& a, const Tensor& b) {
 
 /// The edits that turn `typed` into `name`. Dropping whole scopes from the front of `name` costs only one.
 std::size_t name_distance(std::string_view typed, std::string_view name) {
-  const auto folded = [](char c) { return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c; };
   std::vector<std::size_t> row(typed.size() + 1);
   std::iota(row.begin(), row.end(), std::size_t{0});
   for (const char character : name) {
     std::size_t diagonal = row[0];
     row[0] = character == '/' ? 1 : row[0] + 1;
     for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (folded(typed[i - 1]) == folded(character) ? 0 : 1);
+      const std::size_t replaced = diagonal + (detail::to_lower(typed[i - 1]) == detail::to_lower(character) ? 0 : 1);
       diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
     }
   }

@@ -36,13 +36,13 @@ void require_valid_node(const std::shared_ptr<const NodeInfo>& node) {
   }
 }
 
-void require_valid_trace(std::int64_t step, const Trace& trace) {
-  for (const detail::Execution& run : trace.executions) {
+void require_valid_run(std::int64_t step, const RecordedRun& recorded) {
+  for (const detail::Execution& run : recorded.executions) {
     if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
     require_valid_node(run.node);
     if (run.fused_into) require_valid_node(run.fused_into);
   }
-  for (const detail::MemoryEvent& event : trace.memory) {
+  for (const detail::MemoryEvent& event : recorded.memory) {
     if (event.node) require_valid_node(event.node);
   }
 }
@@ -69,7 +69,7 @@ void detail::ProfileData::read_logs() {
   while (!unread_.empty()) {
     const std::pair<std::int64_t, RunLog> step = std::move(unread_.front());
     unread_.pop_front();
-    records_.add_trace(step.first, to_trace(step.second));
+    records_.add_recorded_run(step.first, replay(step.second));
   }
 }
 
@@ -170,18 +170,18 @@ Profiler::Step Profiler::record(std::int64_t step) {
   return {data_, data_->begin_step(step)};
 }
 
-double Profiler::add_step(std::int64_t step, const Trace& trace) {
+double Profiler::add_step(std::int64_t step, const RecordedRun& recorded) {
   require_step_number(step);
-  require_valid_trace(step, trace);
+  require_valid_run(step, recorded);
   const Records records(*data_);
-  records->add_trace(step, trace);
+  records->add_recorded_run(step, recorded);
   records.highest_step() = std::max(records.highest_step(), step);
   return records->coverage();
 }
 
 double Profiler::coverage() const { return Records(*data_)->coverage(); }
 std::vector<std::int64_t> Profiler::steps() const { return Records(*data_)->step_numbers(); }
-Trace Profiler::trace(std::int64_t step) const { return Records(*data_)->trace(step); }
+RecordedRun Profiler::trace(std::int64_t step) const { return Records(*data_)->recorded_run(step); }
 
 ProfileTree Profiler::profile(View view, const ProfileOptions& options) const {
   const detail::Query query(view, options);

@@ -43,10 +43,10 @@ class RankNodes {
 };
 
 /// The moment that is about the same on all ranks: the end of the last collective, or without one, the start.
-nanoseconds common_moment(const Trace& trace) {
-  const auto last = std::find_if(trace.executions.rbegin(), trace.executions.rend(), is_collective);
-  if (last != trace.executions.rend()) return last->start + last->duration;
-  return trace.executions.empty() ? nanoseconds() : trace.executions.front().start;
+nanoseconds common_moment(const RecordedRun& recorded) {
+  const auto last = std::find_if(recorded.executions.rbegin(), recorded.executions.rend(), is_collective);
+  if (last != recorded.executions.rend()) return last->start + last->duration;
+  return recorded.executions.empty() ? nanoseconds() : recorded.executions.front().start;
 }
 
 /// The rank in a name that `RankNodes` gave.
@@ -63,7 +63,7 @@ std::optional<std::size_t> rank_in_name(std::string_view name) {
 Profiler merge_ranks(std::span<const Profiler> ranks) {
   struct MergedStep {
     nanoseconds moment;
-    Trace trace{};
+    RecordedRun recorded{};
   };
   Profiler merged;
   std::map<std::int64_t, MergedStep> steps;
@@ -73,7 +73,7 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
     for (std::shared_ptr<const NodeInfo>& node : nodes) node = rename(node);
     merged.add_nodes(nodes);
     for (const std::int64_t number : ranks[rank].steps()) {
-      Trace own = ranks[rank].trace(number);
+      RecordedRun own = ranks[rank].trace(number);
       MergedStep& step = steps.try_emplace(number, MergedStep{common_moment(own)}).first->second;
       const nanoseconds shift = step.moment - common_moment(own);
       for (detail::Execution& run : own.executions) {
@@ -82,26 +82,26 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
         run.thread = static_cast<std::uint32_t>(rank);
         run.start += shift;
         if (run.gpu >= 0) run.accelerator_start += shift;
-        step.trace.executions.push_back(std::move(run));
+        step.recorded.executions.push_back(std::move(run));
       }
       for (detail::MemoryEvent& event : own.memory) {
         event.node = rename(event.node);
         event.time += shift;
         event.block = event.block * ranks.size() + rank;
-        step.trace.memory.push_back(std::move(event));
+        step.recorded.memory.push_back(std::move(event));
       }
-      step.trace.arena_bytes += own.arena_bytes;
-      step.trace.live_bytes_before += own.live_bytes_before;
-      step.trace.heap_allocations += own.heap_allocations;
-      step.trace.duration = std::max(step.trace.duration, own.duration);
-      step.trace.partial = step.trace.partial || own.partial;
-      step.trace.unseen_runs += own.unseen_runs;
+      step.recorded.arena_bytes += own.arena_bytes;
+      step.recorded.live_bytes_before += own.live_bytes_before;
+      step.recorded.heap_allocations += own.heap_allocations;
+      step.recorded.duration = std::max(step.recorded.duration, own.duration);
+      step.recorded.partial = step.recorded.partial || own.partial;
+      step.recorded.unseen_runs += own.unseen_runs;
     }
   }
   for (auto& [number, step] : steps) {
-    std::ranges::stable_sort(step.trace.executions, {}, &detail::Execution::start);
-    std::ranges::stable_sort(step.trace.memory, {}, &detail::MemoryEvent::time);
-    merged.add_step(number, step.trace);
+    std::ranges::stable_sort(step.recorded.executions, {}, &detail::Execution::start);
+    std::ranges::stable_sort(step.recorded.memory, {}, &detail::MemoryEvent::time);
+    merged.add_step(number, step.recorded);
   }
   return merged;
 }

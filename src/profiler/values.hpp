@@ -6,6 +6,7 @@
 #include <limits>
 #include <string_view>
 
+#include "platform/checked_math.hpp"
 #include "tinyml/profiler/profile_tree.hpp"
 
 namespace tinyml::detail {
@@ -55,13 +56,6 @@ void combine_values(ProfileValues& a, const ProfileValues& b, const Combine& com
     a.*field = std::chrono::nanoseconds(combine((a.*field).count(), (b.*field).count()));
   }
   for (const auto& [name, field] : count_fields) a.*field = combine(a.*field, b.*field);
-}
-
-[[nodiscard]] inline std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
-  using Limits = std::numeric_limits<std::int64_t>;
-  std::int64_t sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) return b > 0 ? Limits::max() : Limits::min();
-  return sum;
 }
 
 /// Sets the three times in microseconds from those in nanoseconds.

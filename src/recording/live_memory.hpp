@@ -1,4 +1,4 @@
-// Follows the memory events of a trace: how much is live, and who holds it.
+// Follows the memory events of a recorded run: how much is live, and who holds it.
 #pragma once
 #include <algorithm>
 #include <cstdint>

@@ -58,7 +58,7 @@ std::uint64_t fingerprint_by_attributes(const Op& op, SpecSpan inputs, SpecSpan 
   const std::string text = std::string(op.name()) + to_string(op.attributes());
   Fingerprint hash;
   hash.add_bytes(text.data(), text.size());
-  hash.add(static_cast<std::uint64_t>(op.cost(inputs, outputs).value_or(Cost{-1}).float_ops), outputs.size());
+  hash.add(static_cast<std::uint64_t>(op.cost(inputs, outputs).value_or(Cost{-1}).float_ops));
   for (const TensorSpec& spec : outputs) hash.add(spec);
   return hash.value();
 }
@@ -66,10 +66,7 @@ std::uint64_t fingerprint_by_attributes(const Op& op, SpecSpan inputs, SpecSpan 
 }  // namespace
 
 std::uint64_t fingerprint_of(const std::type_info& type, const void* bytes, std::size_t count) {
-  Fingerprint hash;
-  hash.add_bytes(bytes, count);
-  hash.add(Fingerprint::word(&type), 0);
-  return hash.value();
+  return hash_bytes(bytes, count) ^ Fingerprint::word(&type);
 }
 
 NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& call) {
@@ -78,14 +75,16 @@ NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSit
   if (!call.name.empty()) hash.add_bytes(call.name.data(), call.name.size());
   for (const TensorSpec& spec : inputs) hash.add(spec);
   const std::uint64_t own = op.fingerprint();
-  hash.add(own != 0 ? own : fingerprint_by_attributes(op, inputs, outputs), ScopeStack::fingerprint());
+  hash.add(own != 0 ? own : fingerprint_by_attributes(op, inputs, outputs));
+  ScopeStack::add_to(hash);
   return site_table().find_or_add(hash.value(), [&] { return describe_op(op, inputs, outputs, call); });
 }
 
 NodeSite& variable_site(const Variable& variable) {
   const VariableData& data = VariableAccess::data(variable);
   Fingerprint hash;
-  hash.add(2 * data.serial + (variable.trainable() ? 1 : 0), ScopeStack::fingerprint());
+  hash.add(2 * data.serial + (variable.trainable() ? 1 : 0));
+  ScopeStack::add_to(hash);
   return site_table().find_or_add(hash.value(), [&] { return describe_variable(variable); });
 }
 
@@ -93,7 +92,7 @@ NodeSite& region_site(std::string_view name, const SourceLocation& location) {
   Fingerprint hash;
   hash.add_bytes(name.data(), name.size());
   hash.add(location);
-  hash.add(0, ScopeStack::fingerprint());
+  ScopeStack::add_to(hash);
   return site_table().find_or_add(hash.value(), [&] {
     return std::make_shared<const NodeInfo>(NodeInfo{.name = NameScope::path(name),
                                                      .op_type = "Region",

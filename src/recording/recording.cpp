@@ -7,13 +7,10 @@
 
 #include "core/execute.hpp"
 #include "core/variables/variable_data.hpp"
+#include "platform/clock.hpp"
 #include "recording/live_memory.hpp"
 #include "recording/run_hook.hpp"
 #include "support/fingerprint.hpp"
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 namespace tinyml {
 namespace detail {
@@ -29,19 +26,7 @@ std::uint32_t recording_thread_number() {
   return number;
 }
 
-/// The quickest clock with a constant rate. A log has its first and last moment on the steady clock too.
-std::uint64_t read_ticks() {
-#ifdef __x86_64__
-  static const bool invariant_counter = [] {
-    unsigned unused = 0;
-    unsigned power_features = 0;
-    return __get_cpuid(0x80000007U, &unused, &unused, &unused, &power_features) != 0 && (power_features & 0x100U) != 0;
-  }();
-  if (invariant_counter) return __builtin_ia32_rdtsc();
-#endif
-  return static_cast<std::uint64_t>(steady_time().count());
-}
-
+/// A log has its first and last moment on both clocks, which gives the length of a tick.
 RunLog::Moment read_clocks() { return {read_ticks(), steady_time()}; }
 
 }  // namespace
@@ -236,9 +221,9 @@ void Recording::add_heap_allocation() noexcept { log_entry(LogEntry::heap_alloca
 std::string Recording::live_tensors_text() try {
   if (innermost == nullptr) return {};
   innermost->seal();
-  const Trace trace = to_trace(innermost->log_);
-  LiveMemory<MemoryEvent> live(trace.live_bytes_before);
-  for (const MemoryEvent& event : trace.memory) live.apply(event);
+  const RecordedRun recorded = replay(innermost->log_);
+  LiveMemory<MemoryEvent> live(recorded.live_bytes_before);
+  for (const MemoryEvent& event : recorded.memory) live.apply(event);
   std::vector<const MemoryEvent*> blocks = live.blocks();
   blocks.resize(std::min<std::size_t>(blocks.size(), 10));
   std::string text;
@@ -305,6 +290,6 @@ void LoopScope::next_iteration() const {
 
 TraceRecorder::TraceRecorder() : recording_(std::make_unique<detail::Recording>()) {}
 TraceRecorder::~TraceRecorder() = default;
-Trace TraceRecorder::finish() { return detail::to_trace(recording_->finish()); }
+RecordedRun TraceRecorder::finish() { return detail::replay(recording_->finish()); }
 
 }  // namespace tinyml

@@ -1,4 +1,4 @@
-// What a recording writes while the work runs: a few words for each event. Names are given later, by `to_trace`.
+// What a recording writes while the work runs: a few words for each event. Names are given later, by `replay`.
 #pragma once
 #include <chrono>
 #include <cstdint>
@@ -67,6 +67,6 @@ struct RunLog {
   std::uint32_t thread = 0;
 };
 
-[[nodiscard]] Trace to_trace(const RunLog& log);
+[[nodiscard]] RecordedRun replay(const RunLog& log);
 
 }  // namespace tinyml::detail

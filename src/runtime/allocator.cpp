@@ -1,47 +1,32 @@
 #include "tinyml/core/allocator.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
-#include <cstdlib>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "platform/build.hpp"
 #include "platform/fork.hpp"
+#include "platform/memory.hpp"
+#include "platform/per_thread.hpp"
 #include "platform/spin_lock.hpp"
 #include "recording/recording.hpp"
 #include "runtime/arena.hpp"
 #include "runtime/blocks.hpp"
+#include "runtime/thread_pool.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/host.hpp"
-
-#if __has_include(<sanitizer/asan_interface.h>)
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) static_cast<void>(0)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) static_cast<void>(0)
-#endif
-#if defined(__SANITIZE_ADDRESS__)
-#define TINYML_UNDER_ASAN 1
-#elif defined(__has_feature)
-#define TINYML_UNDER_ASAN __has_feature(address_sanitizer)
-#else
-#define TINYML_UNDER_ASAN 0
-#endif
 
 namespace tinyml {
 namespace detail {
 namespace {
 
-constexpr std::size_t megabyte = std::size_t{1} << 20U;
-constexpr std::size_t largest_request = std::size_t{1} << 47U;
 /// The most that freed blocks may hold; idle arenas come on top.
-constexpr std::size_t cache_limit = 256 * megabyte;
+constexpr std::size_t cache_limit = std::size_t{256} << 20U;
 
 /// Sizes are rounded up to 64, 128, 192, 256, and from there to one of four steps in each doubling.
 struct SizeClass {
@@ -78,11 +63,7 @@ struct alignas(memory_alignment) BlockLabel {
 };
 
 /// From a header to its block. The gap lets AddressSanitizer catch an access before the block.
-#if TINYML_UNDER_ASAN
-constexpr std::size_t header_stride = sizeof(BlockHeader) + memory_alignment;
-#else
-constexpr std::size_t header_stride = sizeof(BlockHeader);
-#endif
+constexpr std::size_t header_stride = sizeof(BlockHeader) + (under_address_sanitizer ? memory_alignment : 0);
 
 BlockHeader* header_of(void* block) {
   return reinterpret_cast<BlockHeader*>(static_cast<std::byte*>(block) - header_stride);
@@ -96,24 +77,21 @@ BlockLabel* label_of(BlockHeader* header) {
 
 /// What is taken from the system or the host for a block.
 struct Extent {
-  // Huge pages spare large tensors most of their address translations.
-  static constexpr std::size_t huge_page = 2 * megabyte;
-
   explicit Extent(std::size_t capacity)
       : label_bytes(capacity < least_labelled_bytes ? 0 : sizeof(BlockLabel)),
-        bytes(label_bytes + header_stride + capacity),
-        is_huge(capacity >= 2 * huge_page) {}
+        bytes(label_bytes + header_stride + capacity) {}
 
   std::size_t label_bytes;
   std::size_t bytes;
-  bool is_huge;
 };
 
 /// Lets AddressSanitizer catch an access past the bytes that were asked for.
-std::byte* hand_out(BlockHeader* header, [[maybe_unused]] std::size_t bytes) {
+std::byte* hand_out(BlockHeader* header, std::size_t bytes) {
   std::byte* const block = reinterpret_cast<std::byte*>(header) + header_stride;
-  ASAN_POISON_MEMORY_REGION(header + 1, header_stride - sizeof(BlockHeader) + header->capacity);
-  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+  if constexpr (under_address_sanitizer) {
+    set_poisoned(header + 1, header_stride - sizeof(BlockHeader) + header->capacity, true);
+    set_poisoned(block, bytes, false);
+  }
   return block;
 }
 
@@ -175,8 +153,8 @@ void give_back(BlockHeader* header) {
   }
   const Extent extent(header->capacity);
   void* const start = reinterpret_cast<std::byte*>(header) - extent.label_bytes;
-  ASAN_UNPOISON_MEMORY_REGION(start, extent.bytes);
-  if (header->source == nullptr) return std::free(start);
+  set_poisoned(start, extent.bytes, false);
+  if (header->source == nullptr) return free_aligned(start);
   header->source->deallocate(start, extent.bytes, memory_alignment);
 }
 
@@ -196,11 +174,6 @@ void release_idle(bool arenas_too) {
   for (BlockHeader* header : lists) {
     while (header != nullptr) give_back(std::exchange(header, header->next_idle));
   }
-}
-
-/// Runs after the static destructors, so that a plug-in leaves no cache behind. A host's allocator may be gone by then.
-[[gnu::destructor(101)]] void release_at_unloading() {
-  if (block_cache.source == nullptr) release_idle(true);
 }
 
 /// The end of the message of a MemoryError.
@@ -229,18 +202,12 @@ std::string largest_live_text() {
 
 void* take_extent(HostAllocator* source, const Extent& extent, bool may_be_huge) {
   if (source != nullptr) return source->allocate(extent.bytes, memory_alignment);
-  const bool huge = extent.is_huge && may_be_huge;
-  void* start = nullptr;
-  if (posix_memalign(&start, huge ? Extent::huge_page : memory_alignment, extent.bytes) != 0) return nullptr;
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(start, extent.bytes, MADV_HUGEPAGE);
-#endif
-  return start;
+  return allocate_aligned(extent.bytes, memory_alignment, may_be_huge);
 }
 
 /// Takes a new block of `capacity` bytes, of which `live_bytes` count as data.
 BlockHeader* take_block(std::size_t capacity, std::size_t live_bytes, std::string_view name) {
-  watch_forks();
+  watch_process();
   HostAllocator* const source = block_cache.source;
   const Extent extent(capacity);
   void* start = take_extent(source, extent, true);
@@ -272,7 +239,7 @@ BlockHeader* take_block(std::size_t capacity, std::size_t live_bytes, std::strin
 }  // namespace
 
 void* allocate(std::size_t bytes, MemoryUse use) {
-  if (bytes > largest_request) throw_impossible(bytes);
+  if (bytes > largest_allocation) throw_impossible(bytes);
   const SizeClass size = size_class_of(bytes);
   const std::size_t live_bytes = use == MemoryUse::data ? bytes : 0;
   BlockHeader* header = nullptr;
@@ -320,11 +287,19 @@ void label_block(const Block& block, const TensorSpec& spec, std::string_view na
   label->set_name(name);
 }
 
-void lock_blocks() { block_cache.lock.lock(); }
-void unlock_blocks() { block_cache.lock.unlock(); }
+void watch_process() {
+  [[maybe_unused]] static const bool watching = [] {
+    handle_forks(block_cache.lock, forget_pool_threads);
+    // A plug-in must leave no cache behind. A host's allocator may be gone by then, so its blocks stay.
+    at_unloading([] {
+      if (block_cache.source == nullptr) release_idle(true);
+    });
+    return true;
+  }();
+}
 
 ArenaLease::ArenaLease(std::size_t bytes, std::size_t table_bytes) : bytes_(bytes) {
-  if (bytes > largest_request) throw_impossible(bytes);
+  if (bytes > largest_allocation) throw_impossible(bytes);
   const std::size_t needed = bytes + table_bytes;
   std::unique_lock guard(block_cache.lock);
   BlockHeader* header = block_cache.pop(block_cache.arenas);

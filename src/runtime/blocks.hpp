@@ -16,8 +16,7 @@ void label_block(const Block& block, const TensorSpec& spec, std::string_view na
 /// The same for the block of a tensor that is not borrowed.
 void label_tensor(const Tensor& tensor, std::string_view name);
 
-/// Keeps all other threads out of the allocator, across a `fork`.
-void lock_blocks();
-void unlock_blocks();
+/// Prepares the allocator and the pool for a `fork`, and for unloading. Both call it before they first hold anything.
+void watch_process();
 
 }  // namespace tinyml::detail

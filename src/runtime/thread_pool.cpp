@@ -1,7 +1,5 @@
 #include "runtime/thread_pool.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -15,9 +13,9 @@
 #include <vector>
 
 #include "platform/float_mode.hpp"
-#include "platform/fork.hpp"
 #include "platform/processors.hpp"
 #include "platform/spin_lock.hpp"
+#include "runtime/blocks.hpp"
 #include "tinyml/core/host.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
@@ -50,7 +48,7 @@ struct ShardSet {
 /// One thread and its mailbox. A shard goes to the same thread each time, which keeps its data in that core's cache.
 class alignas(64) PoolThread {
  public:
-  PoolThread() : thread_([this] { serve(); }) { pthread_setname_np(thread_.native_handle(), "tinyml"); }
+  PoolThread() : thread_([this] { serve(); }) { name_thread(thread_, "tinyml"); }
   PoolThread(const PoolThread&) = delete;
   PoolThread& operator=(const PoolThread&) = delete;
   ~PoolThread() {
@@ -187,7 +185,7 @@ constinit thread_local PrivatePool* own_pool = nullptr;
 
 struct SharedPool {
   SharedPool() : threads() {
-    watch_forks();
+    watch_process();
     living_pool = &threads;
   }
   SharedPool(const SharedPool&) = delete;

@@ -2,9 +2,9 @@
 #pragma once
 #include <memory>
 
-namespace tinyml::detail {
+#include "platform/processors.hpp"
 
-inline constexpr int max_threads = 1024;
+namespace tinyml::detail {
 
 /// Ends the pool's threads. The next parallel work starts as many as it needs.
 void stop_pool_threads();

@@ -1,11 +1,5 @@
 // Suite `memory`: the resident memory after each stage of building and fitting a model.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cerrno>
-
+#include "platform/process.hpp"
 #include "suites/common.hpp"
 #include "suites/suites.hpp"
 #include "tinyml/bench/report.hpp"
@@ -54,25 +48,6 @@ void measure_lstm_memory(bench::State& state) {
   state.profile([&] { model.fit(x, y, {.batch_size = 512, .verbose = 0}); });
 }
 
-/// Runs this program again, with its table discarded.
-void run_self(std::vector<std::string> arguments) {
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, "/proc/self/exe", &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw StateError("cannot start a fresh process; select this benchmark alone");
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (WIFSIGNALED(status)) throw StateError("its process ended on signal {}", WTERMSIG(status));
-}
-
 void measure_in_fresh_process(bench::State& state) {
   const ScratchFolder folder;
   const std::string report = folder.file("report.json").string();
@@ -83,7 +58,9 @@ void measure_in_fresh_process(bench::State& state) {
                                      fmt::format("--threads={}", num_threads()),
                                      "--kernels=" + bench::context().at("kernels").as_string()};
   if (state.quick()) arguments.emplace_back("--quick");
-  run_self(std::move(arguments));
+  const std::optional<int> signal = detail::run_this_program(std::move(arguments));
+  if (!signal) throw StateError("cannot start a fresh process; select this benchmark alone");
+  if (*signal != 0) throw StateError("its process ended on signal {}", *signal);
   state.adopt(bench::read_json(report).at(0));
   state.profile([&] {
     bench::State again("memory/lstm", {.quick = state.quick()});

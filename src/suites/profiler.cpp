@@ -10,10 +10,7 @@
 #include "tinyml/ops/random.hpp"
 #include "tinyml/profiler.hpp"
 #include "tinyml/zoo.hpp"
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
+#include "platform/memory.hpp"
 
 namespace tinyml::cli {
 namespace {
@@ -129,30 +126,28 @@ void time_aggregate_steps(bench::State& state) {
     return x * x + x;
   };
   for (int warm_up = 0; warm_up < 10'000; ++warm_up) bench::do_not_optimize(step());
-#ifdef __GLIBC__
-  const auto heap_bytes = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
-  const double before = heap_bytes();
-  for (int each = 0; each < 1'000'000; ++each) bench::do_not_optimize(step());
-  state.set_counter("bytes_grown_in_a_million_steps", heap_bytes() - before);
-#endif
+  if (const std::optional<std::int64_t> before = detail::heap_bytes()) {
+    for (int each = 0; each < 1'000'000; ++each) bench::do_not_optimize(step());
+    state.set_counter("bytes_grown_in_a_million_steps", static_cast<double>(*detail::heap_bytes() - *before));
+  }
   state.time(step);
 }
 
 /// All four views of one step of a chain of ops, in scopes of ten.
 void time_queries(bench::State& state, std::int64_t nodes) {
   const auto name_of = [](std::int64_t i) { return fmt::format("block_{}/layer_{}/op_{}", i / 1000, i / 10, i); };
-  Trace trace;
+  RecordedRun recorded;
   for (std::int64_t i = 0; i < nodes; ++i) {
     const NodeInfo node{.name = name_of(i),
                         .op_type = fmt::format("Type{}", i % 20),
                         .inputs = {name_of(i - 1)},
                         .frames = {{"model.cpp", "call", static_cast<int>(i / 10)}},
                         .float_ops = i};
-    trace.executions.push_back(
+    recorded.executions.push_back(
         {.node = std::make_shared<const NodeInfo>(node), .duration = std::chrono::nanoseconds(i * 7919 % 10007)});
   }
   Profiler profiler;
-  profiler.add_step(0, trace);
+  profiler.add_step(0, recorded);
   const ProfileOptions options{
       .max_depth = nodes + 1, .hide_name_regexes = {".*op_\\d*7"}, .order_by = ProfileColumn::micros};
   state.time(

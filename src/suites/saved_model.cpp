@@ -1,7 +1,6 @@
 // Suite `saved-model`: writing and reading large models.
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 #include "suites/common.hpp"
 #include "suites/suites.hpp"
@@ -27,7 +26,7 @@ void require_same_weights(const Model& original, const Model& loaded) {
 void restart_resident_peak() {
   release_cached_memory();
   reset_peak_memory();
-  std::ofstream("/proc/self/clear_refs") << 5;
+  detail::reset_resident_peak();
 }
 
 void time_saving_and_loading(bench::State& state, const char* application) {

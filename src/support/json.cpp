@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <clocale>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "platform/clock.hpp"
 #include "support/config_entries.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
@@ -16,23 +16,6 @@
 
 namespace tinyml::detail {
 namespace {
-
-// The parser reads numbers with strtod, after putting in the first byte of the locale's decimal point. That fails where
-// the point has several bytes.
-class PlainLocaleScope {
- public:
-  PlainLocaleScope() : plain_(newlocale(LC_ALL_MASK, "C", nullptr)), outer_(uselocale(plain_)) {}
-  PlainLocaleScope(const PlainLocaleScope&) = delete;
-  PlainLocaleScope& operator=(const PlainLocaleScope&) = delete;
-  ~PlainLocaleScope() {
-    uselocale(outer_);
-    if (plain_ != nullptr) freelocale(plain_);
-  }
-
- private:
-  locale_t plain_;
-  locale_t outer_;
-};
 
 void require_json_within(Limit limit, std::size_t count, std::string_view what) {
   if (std::cmp_greater(count, value_of_limit(limit))) throw ValueError("{}", past_limit_text(limit, what));
@@ -146,12 +129,14 @@ class ConfigBuilder {
 
 Config parse_json(std::string_view text) {
   require_json_within(&FileLimits::text_bytes, text.size(), "the size of the JSON");
-  const PlainLocaleScope plain;
   ConfigBuilder builder;
   const std::string strict = quote_non_finite(text);
-  if (!nlohmann::json::sax_parse(strict.data(), strict.data() + strict.size(), &builder)) {
-    throw ValueError("not valid JSON");
-  }
+  // The parser reads numbers with strtod, after putting in the first byte of the locale's decimal point. That fails
+  // where the point has several bytes.
+  with_plain_locale([&] {
+    if (!nlohmann::json::sax_parse(strict.data(), strict.data() + strict.size(), &builder))
+      throw ValueError("not valid JSON");
+  });
   return builder.take();
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "platform/checked_math.hpp"
 #include "tinyml/core/limits.hpp"
 
 namespace tinyml {
@@ -32,11 +33,5 @@ void require_within(Limit limit, Count count, std::string_view what) {
 
 /// Holds an input that a file declares to `array_bytes`. An axis that is open or empty counts as one long.
 void require_declarable(std::string_view name, const TensorSpec& input);
-
-/// Of two numbers that are not negative.
-[[nodiscard]] inline std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
-  std::int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
-}
 
 }  // namespace tinyml::detail

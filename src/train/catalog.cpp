@@ -40,15 +40,12 @@ SavedObject parse_saved_object(std::string_view kind, const Config& saved) {
   return {.name = class_name->as_string(), .options = *options};
 }
 
-std::string catalog_key(std::string_view name) {
-  constexpr std::string_view keras_2_package = "Custom>";
-  if (name.starts_with(keras_2_package)) name.remove_prefix(keras_2_package.size());
-  std::string key;
-  for (const char c : name) {
-    if (c != '_') key += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return key;
+std::string_view without_default_package(std::string_view name) {
+  constexpr std::string_view package = "Custom>";
+  return name.substr(name.starts_with(package) ? package.size() : 0);
 }
+
+std::string_view SavedObject::class_name() const { return without_default_package(name); }
 
 void describe_numbers(OptionVisitor& option, std::string_view key, std::vector<double>& values, bool single_as_number) {
   SavedNumbers numbers{values, single_as_number};

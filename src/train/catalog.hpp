@@ -1,11 +1,10 @@
-// Finds the class of a loss, metric, optimizer or schedule by the names that Keras and its files use.
+// Reads and writes the class of a loss, metric, optimizer or schedule as Keras's files name it.
 #pragma once
 #include <functional>
-#include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "layers/base/class_registry.hpp"
 #include "tinyml/layers/options.hpp"
 
 namespace tinyml::detail {
@@ -15,84 +14,51 @@ struct SavedObject {
   std::string name;
   Config options = Config::object();
   bool name_only = false;
+
+  /// The name to look it up by.
+  [[nodiscard]] std::string_view class_name() const;
 };
 
 /// Reads a name, a serialized function, or {"class_name", "config"}. Throws ValueError, naming `kind`.
 [[nodiscard]] SavedObject parse_saved_object(std::string_view kind, const Config& saved);
 
-/// The same for "MeanSquaredError", "mean_squared_error" and "Custom>MeanSquaredError".
-[[nodiscard]] std::string catalog_key(std::string_view name);
+/// Keras 2 saves its own optimizers in the package "Custom", so that package counts as none.
+[[nodiscard]] std::string_view without_default_package(std::string_view name);
 
 template <typename Handle>
-class Catalog {
- public:
-  using Make = std::function<Handle(const Config& options)>;
+using MakeFromOptions = std::function<Handle(const Config& options)>;
+template <typename Handle>
+using Catalog = ClassRegistry<MakeFromOptions<Handle>>;
 
-  /// `fill` adds the built-in classes.
-  Catalog(std::string_view kind, void (*fill)(Catalog&)) : kind_(kind) { fill(*this); }
+/// The first name is that of the class.
+template <typename Class, typename Handle>
+void add_builtin(Catalog<Handle>& catalog, std::initializer_list<std::string_view> names) {
+  catalog.add_builtin(names, [class_name = *names.begin()](const Config& options) {
+    return Handle(Class(read_options<typename Class::Options>(class_name, options)));
+  });
+}
 
-  template <typename Class>
-  void add_builtin(const char* class_name, std::initializer_list<const char*> aliases = {}) {
-    const Make make = [class_name](const Config& options) {
-      return Handle(Class(read_options<typename Class::Options>(class_name, options)));
-    };
-    entries_[catalog_key(class_name)] = {class_name, make, true};
-    for (const char* alias : aliases) entries_[catalog_key(alias)] = {alias, make, true};
+template <typename Handle>
+void add_users_class(Catalog<Handle>& catalog, std::string_view class_name, MakeFromOptions<Handle> make) {
+  if (make == nullptr) throw ValueError("register_{}: the function is empty", catalog.kind());
+  catalog.add(without_default_package(class_name), std::move(make));
+}
+
+template <typename Handle>
+[[nodiscard]] bool is_builtin(const Catalog<Handle>& catalog, std::string_view name) {
+  const auto entry = catalog.find(without_default_package(name));
+  return entry && entry->builtin;
+}
+
+template <typename Handle>
+[[nodiscard]] Config serialize_object(const Catalog<Handle>& catalog, const auto& object, std::string_view module) {
+  if (object.class_name().empty()) {
+    throw ValueError(
+        "this {0} cannot be saved: derive a class that overrides class_name and config, and add it with register_{0}",
+        catalog.kind());
   }
-
-  void add(const std::string& class_name, Make make, bool builtin = false) {
-    if (class_name.empty() || make == nullptr)
-      throw ValueError("register_{}: the name or the function is empty", kind_);
-    const std::lock_guard lock(mutex_);
-    entries_[catalog_key(class_name)] = {class_name, std::move(make), builtin};
-  }
-
-  /// Empty if there is no such class.
-  [[nodiscard]] Make find(std::string_view name) const { return entry(name).make; }
-
-  [[nodiscard]] Handle make(const SavedObject& saved) const {
-    if (const Make found = find(saved.name)) return found(saved.options);
-    std::string known;
-    const std::lock_guard lock(mutex_);
-    for (const auto& [key, each] : entries_) known += (known.empty() ? "" : ", ") + each.name;
-    throw ValueError("unknown {} '{}'; add it with register_{}, or use one of {}", kind_, saved.name, kind_, known);
-  }
-
-  [[nodiscard]] bool is_builtin(std::string_view name) const { return entry(name).builtin; }
-
-  template <typename Object>
-  [[nodiscard]] Config serialize(const Object& object, std::string_view module) const {
-    if (object.class_name().empty()) {
-      throw ValueError(
-          "this {} cannot be saved: derive a class that overrides class_name and config, and add it with "
-          "register_{}",
-          kind_, kind_);
-    }
-    return object_config(is_builtin(object.class_name()) ? module : "", object.class_name(), object.config());
-  }
-
- private:
-  struct Entry {
-    std::string name{};
-    Make make{};
-    bool builtin = false;
-  };
-
-  [[nodiscard]] Entry entry(std::string_view name) const {
-    const std::lock_guard lock(mutex_);
-    auto found = entries_.find(catalog_key(name));
-    if (found == entries_.end()) {
-      // "package>Class" may be a class that was added under its short name, but never one of ours.
-      found = entries_.find(catalog_key(name.substr(name.rfind('>') + 1)));
-      if (found == entries_.end() || found->second.builtin) return {};
-    }
-    return found->second;
-  }
-
-  std::string_view kind_;
-  mutable std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
-};
+  return object_config(is_builtin(catalog, object.class_name()) ? module : "", object.class_name(), object.config());
+}
 
 /// Whether `losses::deserialize` knows the name.
 [[nodiscard]] bool is_loss_name(std::string_view name);

@@ -68,25 +68,25 @@ void describe_crossentropy(OptionVisitor& option, Options& options) {
 }
 
 void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
-  catalog.add_builtin<losses::MeanSquaredError>("MeanSquaredError", {"mse"});
-  catalog.add_builtin<losses::MeanAbsoluteError>("MeanAbsoluteError", {"mae"});
-  catalog.add_builtin<losses::MeanAbsolutePercentageError>("MeanAbsolutePercentageError", {"mape"});
-  catalog.add_builtin<losses::MeanSquaredLogarithmicError>("MeanSquaredLogarithmicError", {"msle"});
-  catalog.add_builtin<losses::Huber>("Huber", {"huber_loss"});
-  catalog.add_builtin<losses::LogCosh>("LogCosh");
-  catalog.add_builtin<losses::Poisson>("Poisson");
-  catalog.add_builtin<losses::KLDivergence>("KLDivergence", {"kld", "kullback_leibler_divergence"});
-  catalog.add_builtin<losses::Hinge>("Hinge");
-  catalog.add_builtin<losses::SquaredHinge>("SquaredHinge");
-  catalog.add_builtin<losses::CategoricalHinge>("CategoricalHinge");
-  catalog.add_builtin<losses::CosineSimilarity>("CosineSimilarity", {"cosine_proximity"});
-  catalog.add_builtin<losses::BinaryCrossentropy>("BinaryCrossentropy", {"bce"});
-  catalog.add_builtin<losses::CategoricalCrossentropy>("CategoricalCrossentropy");
-  catalog.add_builtin<losses::SparseCategoricalCrossentropy>("SparseCategoricalCrossentropy");
-  catalog.add_builtin<losses::BinaryFocalCrossentropy>("BinaryFocalCrossentropy");
-  catalog.add_builtin<losses::CategoricalFocalCrossentropy>("CategoricalFocalCrossentropy");
-  for (const char* name : {"crossentropy", "ce"})
-    catalog.add(name, [](const Config& /*options*/) { return LossHandle(CrossentropyByShape()); }, true);
+  detail::add_builtin<losses::MeanSquaredError>(catalog, {"MeanSquaredError", "mse"});
+  detail::add_builtin<losses::MeanAbsoluteError>(catalog, {"MeanAbsoluteError", "mae"});
+  detail::add_builtin<losses::MeanAbsolutePercentageError>(catalog, {"MeanAbsolutePercentageError", "mape"});
+  detail::add_builtin<losses::MeanSquaredLogarithmicError>(catalog, {"MeanSquaredLogarithmicError", "msle"});
+  detail::add_builtin<losses::Huber>(catalog, {"Huber", "huber_loss"});
+  detail::add_builtin<losses::LogCosh>(catalog, {"LogCosh"});
+  detail::add_builtin<losses::Poisson>(catalog, {"Poisson"});
+  detail::add_builtin<losses::KLDivergence>(catalog, {"KLDivergence", "kld", "kullback_leibler_divergence"});
+  detail::add_builtin<losses::Hinge>(catalog, {"Hinge"});
+  detail::add_builtin<losses::SquaredHinge>(catalog, {"SquaredHinge"});
+  detail::add_builtin<losses::CategoricalHinge>(catalog, {"CategoricalHinge"});
+  detail::add_builtin<losses::CosineSimilarity>(catalog, {"CosineSimilarity", "cosine_proximity"});
+  detail::add_builtin<losses::BinaryCrossentropy>(catalog, {"BinaryCrossentropy", "bce"});
+  detail::add_builtin<losses::CategoricalCrossentropy>(catalog, {"CategoricalCrossentropy"});
+  detail::add_builtin<losses::SparseCategoricalCrossentropy>(catalog, {"SparseCategoricalCrossentropy"});
+  detail::add_builtin<losses::BinaryFocalCrossentropy>(catalog, {"BinaryFocalCrossentropy"});
+  detail::add_builtin<losses::CategoricalFocalCrossentropy>(catalog, {"CategoricalFocalCrossentropy"});
+  catalog.add_builtin({"crossentropy", "ce"},
+                      [](const Config& /*options*/) { return LossHandle(CrossentropyByShape()); });
 }
 
 detail::Catalog<LossHandle>& loss_catalog() {
@@ -152,7 +152,9 @@ LossHandle LossHandle::wrap(SampleFunction function) {
   return FunctionLoss(std::move(function));
 }
 
-bool detail::is_loss_name(std::string_view name) { return loss_catalog().find(name) != nullptr; }
+bool detail::is_loss_name(std::string_view name) {
+  return loss_catalog().find(without_default_package(name)).has_value();
+}
 
 namespace losses {
 
@@ -160,12 +162,12 @@ LossHandle deserialize(const Config& saved) {
   detail::SavedObject object = detail::parse_saved_object("loss", saved);
   if (object.name == "LossFunctionWrapper")
     object.name = detail::parse_saved_object("loss", object.options.at("fn")).name;
-  return loss_catalog().make(object);
+  return loss_catalog().at(object.class_name()).value(object.options);
 }
 
 Config serialize(const Loss& loss) {
   if (dynamic_cast<const CrossentropyByShape*>(&loss) != nullptr) return loss.name();
-  return loss_catalog().serialize(loss, "keras.losses");
+  return detail::serialize_object(loss_catalog(), loss, "keras.losses");
 }
 
 void LossOptions::describe(OptionVisitor& option) { describe_loss(option, *this); }
@@ -210,7 +212,7 @@ void CategoricalFocalOptions::describe(OptionVisitor& option) {
 }  // namespace losses
 
 void register_loss(const std::string& class_name, std::function<LossHandle(const Config&)> make) {
-  loss_catalog().add(class_name, std::move(make));
+  detail::add_users_class(loss_catalog(), class_name, std::move(make));
 }
 
 }  // namespace tinyml

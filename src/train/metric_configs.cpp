@@ -80,28 +80,28 @@ void describe_metric(OptionVisitor& option, std::string& name) {
 }
 
 void add_builtin_metrics(detail::Catalog<MetricHandle>& catalog) {
-  catalog.add_builtin<metrics::Accuracy>("Accuracy");
-  catalog.add_builtin<metrics::BinaryAccuracy>("BinaryAccuracy");
-  catalog.add_builtin<metrics::CategoricalAccuracy>("CategoricalAccuracy");
-  catalog.add_builtin<metrics::SparseCategoricalAccuracy>("SparseCategoricalAccuracy");
-  catalog.add_builtin<metrics::TopKCategoricalAccuracy>("TopKCategoricalAccuracy");
-  catalog.add_builtin<metrics::SparseTopKCategoricalAccuracy>("SparseTopKCategoricalAccuracy");
-  catalog.add_builtin<metrics::MeanSquaredError>("MeanSquaredError", {"mse"});
-  catalog.add_builtin<metrics::MeanAbsoluteError>("MeanAbsoluteError", {"mae"});
-  catalog.add_builtin<metrics::RootMeanSquaredError>("RootMeanSquaredError", {"rmse"});
-  catalog.add_builtin<metrics::CosineSimilarity>("CosineSimilarity");
-  catalog.add_builtin<metrics::Precision>("Precision");
-  catalog.add_builtin<metrics::Recall>("Recall");
-  catalog.add_builtin<metrics::TruePositives>("TruePositives");
-  catalog.add_builtin<metrics::FalsePositives>("FalsePositives");
-  catalog.add_builtin<metrics::TrueNegatives>("TrueNegatives");
-  catalog.add_builtin<metrics::FalseNegatives>("FalseNegatives");
-  catalog.add_builtin<metrics::F1Score>("F1Score");
-  catalog.add_builtin<metrics::AUC>("AUC");
+  detail::add_builtin<metrics::Accuracy>(catalog, {"Accuracy"});
+  detail::add_builtin<metrics::BinaryAccuracy>(catalog, {"BinaryAccuracy"});
+  detail::add_builtin<metrics::CategoricalAccuracy>(catalog, {"CategoricalAccuracy"});
+  detail::add_builtin<metrics::SparseCategoricalAccuracy>(catalog, {"SparseCategoricalAccuracy"});
+  detail::add_builtin<metrics::TopKCategoricalAccuracy>(catalog, {"TopKCategoricalAccuracy"});
+  detail::add_builtin<metrics::SparseTopKCategoricalAccuracy>(catalog, {"SparseTopKCategoricalAccuracy"});
+  detail::add_builtin<metrics::MeanSquaredError>(catalog, {"MeanSquaredError", "mse"});
+  detail::add_builtin<metrics::MeanAbsoluteError>(catalog, {"MeanAbsoluteError", "mae"});
+  detail::add_builtin<metrics::RootMeanSquaredError>(catalog, {"RootMeanSquaredError", "rmse"});
+  detail::add_builtin<metrics::CosineSimilarity>(catalog, {"CosineSimilarity"});
+  detail::add_builtin<metrics::Precision>(catalog, {"Precision"});
+  detail::add_builtin<metrics::Recall>(catalog, {"Recall"});
+  detail::add_builtin<metrics::TruePositives>(catalog, {"TruePositives"});
+  detail::add_builtin<metrics::FalsePositives>(catalog, {"FalsePositives"});
+  detail::add_builtin<metrics::TrueNegatives>(catalog, {"TrueNegatives"});
+  detail::add_builtin<metrics::FalseNegatives>(catalog, {"FalseNegatives"});
+  detail::add_builtin<metrics::F1Score>(catalog, {"F1Score"});
+  detail::add_builtin<metrics::AUC>(catalog, {"AUC"});
   const auto make_mean = [](const Config& options) {
     return MetricHandle(metrics::Mean({read_options<metrics::MetricOptions>("Mean", options, {"mean"}).name}));
   };
-  catalog.add("Mean", make_mean, true);
+  catalog.add_builtin({"Mean"}, make_mean);
 }
 
 detail::Catalog<MetricHandle>& metric_catalog() {
@@ -127,21 +127,21 @@ MetricHandle deserialize(const Config& saved) {
     if (!function.name_only) object.options = Config(function.options).set("name", object.options.at("name"));
   }
   if (object.name_only) {
-    const std::string key = detail::catalog_key(object.name);
+    const std::string key = detail::folded_name(object.class_name());
     if (key == "accuracy" || key == "acc") return AccuracyByShape(object.name);
-    if (metric_catalog().is_builtin(object.name)) object.options.set("name", object.name);
+    if (detail::is_builtin(metric_catalog(), object.name)) object.options.set("name", object.name);
   }
 
   const std::string loss_name = object.name == "LogCoshError" ? "LogCosh" : object.name;
   const bool saved_as_loss = object.options.find("reduction") != nullptr;
-  if (detail::is_loss_name(loss_name) && (saved_as_loss || metric_catalog().find(object.name) == nullptr)) {
+  if (detail::is_loss_name(loss_name) && (saved_as_loss || !metric_catalog().find(object.class_name()))) {
     const LossHandle loss =
         losses::deserialize(Config::object({{"class_name", loss_name}, {"config", object.options}}));
     if (object.name_only) return MeanOfLoss(loss, object.name, object.name);
     if (wrapped || saved_as_loss) return loss;
     return MeanOfLoss(loss, loss->name(), detail::object_config("keras.metrics", object.name, object.options));
   }
-  return metric_catalog().make(object);
+  return metric_catalog().at(object.class_name()).value(object.options);
 }
 
 Config serialize(const Metric& metric) {
@@ -150,7 +150,7 @@ Config serialize(const Metric& metric) {
   if (metric.class_name() == "Mean" && typeid(metric) != typeid(Mean)) {
     throw ValueError("the metric '{}' cannot be saved: its class must override class_name", metric.name());
   }
-  return metric_catalog().serialize(metric, "keras.metrics");
+  return detail::serialize_object(metric_catalog(), metric, "keras.metrics");
 }
 
 void MetricOptions::describe(OptionVisitor& option) { describe_metric(option, name); }
@@ -200,7 +200,7 @@ void AUCOptions::describe(OptionVisitor& option) {
 }  // namespace metrics
 
 void register_metric(const std::string& class_name, std::function<MetricHandle(const Config&)> make) {
-  metric_catalog().add(class_name, std::move(make));
+  detail::add_users_class(metric_catalog(), class_name, std::move(make));
 }
 
 }  // namespace tinyml

@@ -50,15 +50,15 @@ void describe_epsilon(OptionVisitor& option, Options& options) {
 }
 
 void add_builtin_optimizers(detail::Catalog<OptimizerHandle>& catalog) {
-  catalog.add_builtin<optimizers::SGD>("SGD");
-  catalog.add_builtin<optimizers::RMSprop>("RMSprop");
-  catalog.add_builtin<optimizers::Adam>("Adam");
-  catalog.add_builtin<optimizers::AdamW>("AdamW");
-  catalog.add_builtin<optimizers::Adagrad>("Adagrad");
-  catalog.add_builtin<optimizers::Adadelta>("Adadelta");
-  catalog.add_builtin<optimizers::Adamax>("Adamax");
-  catalog.add_builtin<optimizers::Nadam>("Nadam");
-  catalog.add_builtin<optimizers::Lion>("Lion");
+  detail::add_builtin<optimizers::SGD>(catalog, {"SGD"});
+  detail::add_builtin<optimizers::RMSprop>(catalog, {"RMSprop"});
+  detail::add_builtin<optimizers::Adam>(catalog, {"Adam"});
+  detail::add_builtin<optimizers::AdamW>(catalog, {"AdamW"});
+  detail::add_builtin<optimizers::Adagrad>(catalog, {"Adagrad"});
+  detail::add_builtin<optimizers::Adadelta>(catalog, {"Adadelta"});
+  detail::add_builtin<optimizers::Adamax>(catalog, {"Adamax"});
+  detail::add_builtin<optimizers::Nadam>(catalog, {"Nadam"});
+  detail::add_builtin<optimizers::Lion>(catalog, {"Lion"});
 }
 
 detail::Catalog<OptimizerHandle>& optimizer_catalog() {
@@ -98,12 +98,14 @@ namespace optimizers {
 
 OptimizerHandle deserialize(const Config& saved) {
   detail::SavedObject object = detail::parse_saved_object("optimizer", saved);
-  if (optimizer_catalog().is_builtin(object.name))
-    upgrade_optimizer_options(detail::catalog_key(object.name), object.options);
-  return optimizer_catalog().make(object);
+  if (detail::is_builtin(optimizer_catalog(), object.name))
+    upgrade_optimizer_options(detail::folded_name(object.class_name()), object.options);
+  return optimizer_catalog().at(object.class_name()).value(object.options);
 }
 
-Config serialize(const Optimizer& optimizer) { return optimizer_catalog().serialize(optimizer, "keras.optimizers"); }
+Config serialize(const Optimizer& optimizer) {
+  return detail::serialize_object(optimizer_catalog(), optimizer, "keras.optimizers");
+}
 
 void SGDOptions::describe(OptionVisitor& option) {
   describe_optimizer(option, *this);
@@ -144,7 +146,7 @@ void AdadeltaOptions::describe(OptionVisitor& option) {
 }  // namespace optimizers
 
 void register_optimizer(const std::string& class_name, std::function<OptimizerHandle(const Config&)> make) {
-  optimizer_catalog().add(class_name, std::move(make));
+  detail::add_users_class(optimizer_catalog(), class_name, std::move(make));
 }
 
 }  // namespace tinyml

@@ -17,12 +17,12 @@ class FunctionSchedule final : public Schedule {
 };
 
 void add_builtin_schedules(detail::Catalog<LearningRate>& catalog) {
-  catalog.add_builtin<schedules::ExponentialDecay>("ExponentialDecay");
-  catalog.add_builtin<schedules::InverseTimeDecay>("InverseTimeDecay");
-  catalog.add_builtin<schedules::PolynomialDecay>("PolynomialDecay");
-  catalog.add_builtin<schedules::PiecewiseConstantDecay>("PiecewiseConstantDecay");
-  catalog.add_builtin<schedules::CosineDecay>("CosineDecay");
-  catalog.add_builtin<schedules::CosineDecayRestarts>("CosineDecayRestarts");
+  detail::add_builtin<schedules::ExponentialDecay>(catalog, {"ExponentialDecay"});
+  detail::add_builtin<schedules::InverseTimeDecay>(catalog, {"InverseTimeDecay"});
+  detail::add_builtin<schedules::PolynomialDecay>(catalog, {"PolynomialDecay"});
+  detail::add_builtin<schedules::PiecewiseConstantDecay>(catalog, {"PiecewiseConstantDecay"});
+  detail::add_builtin<schedules::CosineDecay>(catalog, {"CosineDecay"});
+  detail::add_builtin<schedules::CosineDecayRestarts>(catalog, {"CosineDecayRestarts"});
 }
 
 detail::Catalog<LearningRate>& schedule_catalog() {
@@ -68,11 +68,11 @@ LearningRate deserialize(const Config& saved) {
   if (saved.is_number()) return saved.as_real();
   const detail::SavedObject object = detail::parse_saved_object("schedule", saved);
   if (object.name == "__numpy__" || object.name == "__tensor__") return OptionCodec<double>::read(saved);
-  return schedule_catalog().make(object);
+  return schedule_catalog().at(object.class_name()).value(object.options);
 }
 
 Config serialize(const LearningRate& rate) {
-  return rate.is_schedule() ? schedule_catalog().serialize(*rate, "keras.optimizers.schedules")
+  return rate.is_schedule() ? detail::serialize_object(schedule_catalog(), *rate, "keras.optimizers.schedules")
                             : Config(rate.constant());
 }
 
@@ -120,7 +120,7 @@ void CosineDecayRestartsOptions::describe(OptionVisitor& option) {
 }  // namespace schedules
 
 void register_schedule(const std::string& class_name, std::function<LearningRate(const Config&)> make) {
-  schedule_catalog().add(class_name, std::move(make));
+  detail::add_users_class(schedule_catalog(), class_name, std::move(make));
 }
 
 }  // namespace tinyml

@@ -1,9 +1,10 @@
 // The Strategy handle. Its constructors, which choose an implementation, are in `distribute`.
 #include "tinyml/train/strategy.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
-#include "layers/base/joined.hpp"
 #include "support/fingerprint.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/model/training_options.hpp"
@@ -24,10 +25,8 @@ std::string_view line_around(std::string_view text, std::size_t position) {
 
 void ReplicaGroup::require_same(std::string_view purpose, const std::vector<std::string>& lines) {
   static_cast<void>(meet(fmt::format("the start of {}", purpose), {}));
-  const std::string own = joined(lines, "\n") + '\n';
-  Fingerprint fingerprint;
-  fingerprint.add_bytes(own.data(), own.size());
-  const std::vector<std::string> prints = gather(fmt::format("{:016x}", fingerprint.value()));
+  const std::string own = fmt::format("{}\n", fmt::join(lines, "\n"));
+  const std::vector<std::string> prints = gather(fmt::format("{:016x}", hash_bytes(own.data(), own.size())));
   const auto odd = std::ranges::find_if(prints, [&](const std::string& print) { return print != prints.front(); });
   if (odd == prints.end()) return;
 

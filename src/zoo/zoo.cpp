@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "support/ascii.hpp"
 #include "zoo/examples.hpp"
 #include "zoo/parts.hpp"
 
@@ -49,14 +50,6 @@ constexpr std::array<ZooEntry, 28> zoo_entries{
      {"imdb_lstm", examples::imdb_lstm},
      {"attention", examples::attention}}};
 
-std::string comparable_name(std::string_view name) {
-  std::string result;
-  for (const char c : name) {
-    if (c != '_') result += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return result;
-}
-
 }  // namespace
 
 void register_layers() {
@@ -74,7 +67,7 @@ std::vector<std::string> names() {
 Model make(std::string_view name) {
   std::string known;
   for (const ZooEntry& entry : zoo_entries) {
-    if (comparable_name(entry.name) == comparable_name(name)) return entry.build();
+    if (detail::folded_name(entry.name) == detail::folded_name(name)) return entry.build();
     known += fmt::format("{}{}", known.empty() ? "" : ", ", entry.name);
   }
   throw ValueError("the zoo has no model \"{}\"; it has {}", name, known);

@@ -79,6 +79,8 @@ TEST_CASE("a pattern selects benchmarks, and the others are never set up", "[ben
   CHECK(suite.names("all").size() == 3);
   CHECK(suite.names("^rnn/") == Names{"rnn/lstm"});
   CHECK_ERROR(suite.names("(lstm"), ValueError, "(lstm", "regular expression");
+  CHECK(suite.names("LSTM|imdb") == Names{"layers/rnn-LSTM", "cpu/imdb_lstm"});
+  CHECK_ERROR(suite.names("^(?!rnn)"), ValueError, "lookaround");
   CHECK_ERROR(suite.names("gru"), ValueError, "gru", "none");
   CHECK_ERROR(suite.add("rnn/lstm", [](State&) {}), ValueError, "already");
   CHECK_ERROR(suite.run({.min_time = Seconds(-1)}), ValueError, "min_time");

@@ -184,6 +184,37 @@ TEST_CASE("CSV is read as spreadsheets and programs write it", "[io]") {
   check_data_file(folder.write("table.csv", text), tensor({1.5f, -2.0f, 300.0f, 0.0f}, {2, 2}));
 }
 
+TEST_CASE("CSV in UTF-16 is decoded wherever its pieces end", "[io]") {
+  const TempDirectory folder;
+  const bool big_endian = GENERATE(false, true);
+  const auto file = [&](const std::u16string& text) {
+    std::string bytes;
+    for (const char16_t unit : u"\uFEFF" + text) {
+      const std::string pair{static_cast<char>(unit), static_cast<char>(unit >> 8U)};
+      bytes += big_endian ? std::string{pair[1], pair[0]} : pair;
+    }
+    return folder.write("wide.csv", bytes);
+  };
+  // The reader takes 32,768 units at a time, so the first of these sizes splits the surrogate pair.
+  const std::size_t before = GENERATE(32767U, 32766U);
+  const std::string path = file(std::u16string(before, u'a') + u"\U0001F600\tgr\u00F6\u00DFe\r\n1\t2\r\n");
+  CHECK(io::read_csv_header(path) == std::vector<std::string>{std::string(before, 'a') + "\U0001F600", "größe"});
+  CHECK_THAT(io::read_csv(path, {.columns = {"größe"}}), AllClose({1, 1}, {2}));
+  CHECK_ERROR(io::read_csv(file(u"a" + std::u16string(1, 0xDC00) + u"\n1\n")), FileError, "wide.csv",
+              "not valid UTF-16");
+  CHECK_ERROR(io::read_csv(file(u"1\n" + std::u16string(1, 0xD800))), FileError, "truncated", "UTF-16");
+}
+
+TEST_CASE("CSV with a Latin-1 header is read, and a name that is not found there says why", "[io]") {
+  const TempDirectory folder;
+  const std::string path = folder.write("old.csv",
+                                        "preis;gr\xF6\xDF"
+                                        "e\r\n1;2\r\n");
+  CHECK_THAT(io::read_csv(path), AllClose({1, 2}, {1, 2}));
+  CHECK_THAT(io::read_csv(path, {.columns = {"preis"}}), AllClose({1, 1}, {1}));
+  CHECK_ERROR(io::read_csv(path, {.columns = {"größe"}}), FileError, "größe", "not UTF-8");
+}
+
 TEST_CASE("CSV columns are chosen by name or position, and the others may hold text", "[io]") {
   const TempDirectory folder;
   const std::string path =

@@ -298,6 +298,11 @@ TEST_CASE("one error lists all that a config has wrong", "[layers]") {
   CHECK_ERROR(layers::deserialize("Dense", config), ValueError, "Dense 'd'", "'units'", "wobble",
               "unknown option 'lora_rank'", "register_initializer", "float16");
   CHECK_THROWS_WITH(layers::deserialize("Dense", config), !Catch::Contains("unset"));
+  CHECK_ERROR(layers::deserialize("Relu", Config::object()), ValueError, "Relu", "register_layer");
+  for (const char* name : {"HeNormal", "he_normal", "heNormal"})
+    CHECK(Initializer(Config(name)).get_if<initializers::HeNormal>() != nullptr);
+  CHECK(Regularizer(Config("l1_l2")).config().at("class_name") == "L1L2");
+  CHECK_ERROR(Initializer(Config("Custom>Zeros")), ValueError, "Custom>Zeros", "register_initializer", "GlorotUniform");
   CHECK_ERROR(layers::deserialize("Mine>Dense", Config::object()), ValueError, "Mine>Dense", "register_layer");
   CHECK_ERROR(layers::deserialize("InputLayer", Config::object({{"sparse", true}})), ValueError, "sparse",
               "only false");

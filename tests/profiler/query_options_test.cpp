@@ -244,9 +244,21 @@ TEST_CASE("regular expressions are safe on long names, and bad ones are errors",
   for (const std::string& bad : {std::string(5000, '('), std::string("(a{1000}){1000}")})
     CHECK_THROWS_AS(name_matches(bad, ""), ValueError);
   for (const char* bad :
-       {"(", "a)", "*a", "a**", "[", "[a-", "[z-a]", "a{2,1}", "a{", "\\", "(a)\\1", "(?=a)", "[[:nope:]]"}) {
+       {"(", "a)", "*a", "a**", "[", "[a-", "[z-a]", "a{2,1}", "\\", "(a)\\1", "(?=a)", "[[:nope:]]"}) {
     CHECK_ERROR(name_matches(bad, ""), ValueError, "regular expression", bad);
   }
+  CHECK_ERROR(name_matches("(?!a).*", ""), ValueError, "lookaround");
+  CHECK_ERROR(name_matches("(a)\\1", ""), ValueError, "back references");
+  CHECK_ERROR(name_matches(std::string(2'000'000, '.'), ""), ValueError, "100000 bytes");
+}
+
+TEST_CASE("regular expressions match names that hold any bytes", "[profiler]") {
+  const std::string name = GENERATE("d\xE9nse", "d\xFFnse", "d\nnse", std::string("d\0nse", 5), "d\U0001F600nse");
+  CHECK(name_matches("d.nse", name));
+  CHECK(name_matches("d[^e]+e", name));
+  CHECK(name_matches(name, name));
+  CHECK(name_matches("d.*", name + "\xF0\x9F"));
+  CHECK_FALSE(name_matches("dense", name));
 }
 
 }  // namespace

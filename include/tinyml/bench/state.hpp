@@ -11,13 +11,14 @@
 
 #include "tinyml/bench/result.hpp"
 #include "tinyml/core/function_ref.hpp"
+#include "tinyml/platform/compiler.hpp"
 
 namespace tinyml::bench {
 
 /// Makes the compiler believe that `value` is read, so that it cannot drop the work that made it.
 template <typename T>
 void do_not_optimize(const T& value) {
-  asm volatile("" : : "r"(&value) : "memory");
+  detail::pretend_to_read(&value);
 }
 
 /// Both clocks, from the moment that it is made.

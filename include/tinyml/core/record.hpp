@@ -63,7 +63,7 @@ struct Execution {
   std::int32_t gpu = -1;  ///< The accelerator that ran its kernels, or -1 for none.
   std::chrono::nanoseconds accelerator_start{};
   std::chrono::nanoseconds accelerator_duration{};
-  std::int64_t unseen_runs = 0;  ///< Those of the trace that were inside a region, or beside an op on other replicas.
+  std::int64_t unseen_runs = 0;  ///< Those of the run that were inside a region, or beside an op on other replicas.
 };
 
 /// A block of memory being taken or given back: a tensor, an op's scratch, or a slot in a graph's arena.
@@ -72,23 +72,25 @@ struct MemoryEvent {
   std::chrono::nanoseconds time{};
   std::int64_t bytes = 0;   ///< Negative when it is given back.
   std::uint64_t block = 0;  ///< Unique among the blocks that are live.
-  bool existing = false;    ///< It was live before the trace began, so the event only names its holder.
+  bool existing = false;    ///< It was live before the recording began, so the event only names its holder.
   bool shared = false;      ///< It has no node, as it is scratch that the ops of a graph share.
 };
 
 }  // namespace detail
 
 /// The record of one run.
-struct Trace {
+struct RecordedRun {
   std::vector<detail::Execution> executions{};  ///< In the order in which they started.
   std::int64_t arena_bytes = 0;                 ///< The largest arena that a graph leased.
   std::vector<detail::MemoryEvent> memory{};    ///< Those of the recording thread, in order.
-  std::int64_t live_bytes_before = 0;           ///< In the whole process, when the trace began.
+  std::int64_t live_bytes_before = 0;           ///< In the whole process, when the recording began.
   std::int64_t heap_allocations = 0;            ///< All that the thread made for tensors and arenas, in a node or not.
   std::chrono::nanoseconds duration{};  ///< Its wall time. If it is 0, the executions' times together stand for it.
   bool partial = false;                 ///< A function was asked for only some of its results.
   std::int64_t unseen_runs = 0;  ///< Runs whose ops are not among the executions: a Runner's, or other replicas'.
 };
+/// The manual's name for it. In the library, to trace is to build a graph.
+using Trace = RecordedRun;
 
 /// While it lives, records every op and graph that this thread runs. Recorders nest: an outer one also gets what an
 /// inner one saw. Destroy it on the thread that made it.

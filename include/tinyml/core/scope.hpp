@@ -1,9 +1,11 @@
 // Where an op comes from: its source line, its own name, and the name scopes around it.
 #pragma once
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "tinyml/core/allocator.hpp"
+#include "tinyml/platform/compiler.hpp"
 
 namespace tinyml {
 
@@ -13,8 +15,8 @@ struct ScopeStack;
 
 /// A place in the source. Default-constructed as a default argument, it is the caller's.
 struct SourceLocation {
-  constexpr SourceLocation(const char* file_name = __builtin_FILE(), int line_number = __builtin_LINE(),
-                           const char* function_name = __builtin_FUNCTION())
+  constexpr SourceLocation(const char* file_name = TINYML_CALLER_FILE, int line_number = TINYML_CALLER_LINE,
+                           const char* function_name = TINYML_CALLER_FUNCTION)
       : file(file_name), function(function_name), line(line_number) {}
 
   const char* file;
@@ -25,11 +27,11 @@ struct SourceLocation {
 /// The last parameter of every op. Leave it out, or pass a name for the op's node: `matmul(x, w, "logits")`.
 /// It does not own the name.
 struct CallSite {
-  constexpr CallSite(const char* node_name = "", const char* file = __builtin_FILE(), int line = __builtin_LINE(),
-                     const char* function = __builtin_FUNCTION())
+  constexpr CallSite(const char* node_name = "", const char* file = TINYML_CALLER_FILE, int line = TINYML_CALLER_LINE,
+                     const char* function = TINYML_CALLER_FUNCTION)
       : name(node_name), location(file, line, function) {}
-  CallSite(const std::string& node_name, const char* file = __builtin_FILE(), int line = __builtin_LINE(),
-           const char* function = __builtin_FUNCTION())
+  CallSite(const std::string& node_name, const char* file = TINYML_CALLER_FILE, int line = TINYML_CALLER_LINE,
+           const char* function = TINYML_CALLER_FUNCTION)
       : name(node_name), location(file, line, function) {}
   constexpr CallSite(SourceLocation where, std::string_view node_name = {}) : name(node_name), location(where) {}
 
@@ -66,6 +68,7 @@ class NameScope {
   detail::PooledVector<char> name_;
   Options options_;
   SourceLocation location_;
+  mutable std::uint64_t fingerprint_ = 0;  // Of this scope and those around it, once a recording has needed it.
 };
 
 }  // namespace tinyml

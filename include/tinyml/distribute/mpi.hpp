@@ -2,6 +2,7 @@
 #pragma once
 #include <mpi.h>
 
+#include "tinyml/platform/compiler.hpp"
 #include "tinyml/train/strategy.hpp"
 
 namespace tinyml::mpi {
@@ -11,6 +12,6 @@ namespace tinyml::mpi {
 /// the sums during the backward pass. Throws StateError unless MPI is initialized, and ValueError for MPI_COMM_NULL.
 ///
 /// After a DistributedError, transfers may be left open; end the job with MPI_Abort.
-[[nodiscard]] Strategy strategy(MPI_Comm communicator, StrategyOptions options = {});
+[[nodiscard]] TINYML_EXPORT Strategy strategy(MPI_Comm communicator, StrategyOptions options = {});
 
 }  // namespace tinyml::mpi

@@ -31,7 +31,7 @@ template <typename L>
           }};
 }
 
-void register_layer_class(LayerClass layer_class);
+void register_layer_class(const LayerClass& layer_class);
 
 /// The library's own layers. A class that is listed under several names is written under the first.
 [[nodiscard]] std::vector<LayerClass> builtin_layers();

@@ -1,8 +1,6 @@
 // MPI cannot cancel a collective, so a rank that fails or leaves sends a notice, which a waiting rank looks for.
 #include "distribute/mpi/communicator.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -18,6 +16,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "platform/process.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -315,7 +315,7 @@ class MpiWorld {
     if (initialized == 0) {
       int level = 0;
       check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
-      owner_ = getpid();
+      owner_ = process_id();
       check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &exits_), "MPI_Comm_dup");
       MPI_Comm_set_errhandler(exits_, MPI_ERRORS_RETURN);
     }
@@ -326,7 +326,7 @@ class MpiWorld {
   MpiWorld& operator=(const MpiWorld&) = delete;
   ~MpiWorld() {
     try {
-      if (owner_ != getpid() || mpi_is_finalized()) return;
+      if (owner_ != process_id() || mpi_is_finalized()) return;
       if (communicator->leave()) {
         MPI_Finalize();
       } else {
@@ -347,7 +347,7 @@ class MpiWorld {
     wait_briefly(arrived);
   }
 
-  pid_t owner_ = 0;
+  int owner_ = 0;
   MPI_Comm exits_ = MPI_COMM_NULL;
 };
 

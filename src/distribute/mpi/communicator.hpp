@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "tinyml/distribute/communicator.hpp"
+#include "tinyml/platform/compiler.hpp"
 
 namespace tinyml::detail {
 
@@ -15,5 +16,4 @@ namespace tinyml::detail {
 }  // namespace tinyml::detail
 
 /// The one communicator over all ranks. Unless the host has initialized MPI, this does, and finalizes it at exit.
-extern "C" [[gnu::visibility("default")]] void tinyml_mpi_world_v1(
-    std::shared_ptr<tinyml::distribute::Communicator>& world);
+extern "C" TINYML_EXPORT void tinyml_mpi_world_v1(std::shared_ptr<tinyml::distribute::Communicator>& world);

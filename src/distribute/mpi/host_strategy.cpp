@@ -1,8 +1,6 @@
 // A strategy over the host's own communicator.
 #include "distribute/mpi/communicator.hpp"
-#pragma GCC visibility push(default)  // As in cmake/precompiled/exported.hpp, which cannot count on MPI.
 #include "tinyml/distribute/mpi.hpp"
-#pragma GCC visibility pop
 
 namespace tinyml {
 

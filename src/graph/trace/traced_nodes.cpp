@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "graph/control/control_ops.hpp"
+#include "platform/checked_math.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -24,7 +25,7 @@ RunCount turns_of(const LoopParts& loop, const FixedIntegers& fixed) {
 
 RunCount nested_runs(RunCount outer, RunCount turns) {
   std::int64_t product = 0;
-  return !outer || !turns || __builtin_mul_overflow(*outer, *turns, &product) ? RunCount() : product;
+  return !outer || !turns || product_overflows(*outer, *turns, product) ? RunCount() : product;
 }
 
 void list_node(const NodeInfoPointer& info, RunCount runs, std::vector<NodeInfoPointer>& infos) {

@@ -1,17 +1,12 @@
 #include "io/arrays/shuffled_rows.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
-#include <cerrno>
-#include <cstdlib>
 #include <mutex>
-#include <system_error>
 
 #include "data/source.hpp"
 #include "tinyml/core/creation.hpp"
+#include "platform/file.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -50,11 +45,6 @@ class RowPermutation {
 class SpilledBytes {
  public:
   explicit SpilledBytes(std::string name) : name_(std::move(name)) {}
-  SpilledBytes(const SpilledBytes&) = delete;
-  SpilledBytes& operator=(const SpilledBytes&) = delete;
-  ~SpilledBytes() {
-    if (descriptor_ >= 0) ::close(descriptor_);
-  }
 
   void append(std::string_view bytes) {
     constexpr std::size_t most_held_bytes = 4 << 20;
@@ -66,43 +56,25 @@ class SpilledBytes {
   void read(std::int64_t position, std::span<std::byte> bytes) const {
     if (position >= spilled_) {
       held_.copy(reinterpret_cast<char*>(bytes.data()), bytes.size(), static_cast<std::size_t>(position - spilled_));
-      return;
-    }
-    while (!bytes.empty()) {
-      const ssize_t done = ::pread(descriptor_, bytes.data(), bytes.size(), position);
-      if (done <= 0 && errno != EINTR) fail();
-      position += std::max<ssize_t>(done, 0);
-      bytes = bytes.subspan(static_cast<std::size_t>(std::max<ssize_t>(done, 0)));
+    } else if (file_->read_at(position, bytes.data(), bytes.size()) != bytes.size()) {
+      throw FileError("{}: the copy that is shuffled has been cut short", name_);
     }
   }
 
  private:
   void spill() {
-    if (descriptor_ < 0) {
-      const char* const chosen = std::getenv("TMPDIR");
-      // /tmp is often in memory.
-      folder_ = chosen != nullptr && *chosen != 0 ? chosen : ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-      std::string path = folder_ + "/tinyml-XXXXXX";
-      descriptor_ = ::mkostemp(path.data(), O_CLOEXEC);
-      if (descriptor_ < 0 || ::unlink(path.c_str()) != 0) fail();
+    if (!file_) {
+      file_.emplace(spill_folder(), File::Mode::nameless,
+                    fmt::format("{}: cannot keep a copy to shuffle in '{}' (TMPDIR may name another folder)", name_,
+                                spill_folder().string()));
     }
-    for (std::string_view rest = held_; !rest.empty();) {
-      const ssize_t done = ::write(descriptor_, rest.data(), rest.size());
-      if (done < 0 && errno != EINTR) fail();
-      rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(done, 0)));
-    }
+    file_->write(held_);
     spilled_ += std::ssize(held_);
     held_.clear();
   }
 
-  [[noreturn]] void fail() const {
-    throw FileError("{}: cannot keep a copy to shuffle in '{}': {}; TMPDIR may name another folder", name_, folder_,
-                    std::generic_category().message(errno));
-  }
-
   std::string name_;
-  std::string folder_;
-  int descriptor_ = -1;
+  std::optional<File> file_;
   std::int64_t spilled_ = 0;
   std::string held_;  // What follows the bytes in the file.
 };

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "core/strided.hpp"
+#include "platform/checked_math.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {
@@ -65,7 +66,7 @@ ArrayHeader read_checked_header(ByteStream& stream, ArrayHeaderReader read_heade
   const ArrayHeader header = read_header(stream);
   std::int64_t widest = sizeof(double);  // The bytes in any dtype, were no axis empty.
   for (const std::int64_t size : header.shape) {
-    if (__builtin_mul_overflow(widest, std::max<std::int64_t>(size, 1), &widest)) {
+    if (product_overflows(widest, std::max<std::int64_t>(size, 1), widest)) {
       stream.fail("the shape {} is too large", header.shape);
     }
   }

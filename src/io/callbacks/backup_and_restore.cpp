@@ -1,10 +1,10 @@
 // The BackupAndRestore callback. Its file is HDF5: "variables/i", "callbacks/c/i", and JSON in the attribute "backup".
 #include <charconv>
-#include <csignal>
 
 #include "io/callbacks/run_identity.hpp"
 #include "io/keras/weights/weight_layout.hpp"
 #include "io/streams/limited_read.hpp"
+#include "platform/process.hpp"
 #include "support/json.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/checkpoints.hpp"
@@ -23,9 +23,9 @@ std::string callback_dataset(std::size_t callback, std::size_t tensor) {
 bool is_abandoned_save(std::string_view name) {
   constexpr std::string_view prefix = ".tinyml-";
   if (!name.starts_with(prefix) || !name.ends_with(".tmp")) return false;
-  pid_t process = 0;
+  int process = 0;
   std::from_chars(name.data() + prefix.size(), name.data() + name.size(), process);
-  return process > 0 && ::kill(process, 0) != 0 && errno == ESRCH;
+  return detail::process_has_ended(process);
 }
 
 }  // namespace

@@ -1,16 +1,15 @@
 // CSVLogger, and TensorBoard's files: TFRecord frames around `Event` protocol buffers.
 #include "tinyml/io/logging.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cerrno>
 #include <chrono>
-#include <cstdio>
 #include <fstream>
+#include <protozero/pbf_writer.hpp>
 
+#include "platform/file.hpp"
+#include "platform/process.hpp"
 #include "support/csv_text.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/csv.hpp"
@@ -19,10 +18,9 @@ namespace tinyml {
 namespace {
 
 void append_to_log(const std::filesystem::path& path, std::string_view bytes) {
-  std::FILE* file = std::fopen(path.c_str(), "abe");
-  bool written = file != nullptr && (bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size());
-  if (file != nullptr) written = std::fclose(file) == 0 && written;
-  if (!written) throw FileError("{}: cannot write: {}", path.string(), std::generic_category().message(errno));
+  detail::File file(path, detail::File::Mode::append, path.string() + ": cannot write");
+  file.write(bytes);
+  file.close();
 }
 
 bool ends_with_line_break(const std::filesystem::path& path) {
@@ -36,18 +34,9 @@ std::string little_endian_bytes(std::uint64_t value, unsigned count) {
   return bytes;
 }
 
-std::string event_varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7U) bytes += static_cast<char>(value | 0x80U);
-  return bytes + static_cast<char>(value);
-}
-
-enum class EventWire : std::uint8_t { varint = 0, fixed64 = 1, bytes = 2, fixed32 = 5 };
-
-std::string event_field(unsigned number, EventWire wire, const std::string& value) {
-  const std::string length = wire == EventWire::bytes ? event_varint(value.size()) : "";
-  return event_varint(number << 3U | static_cast<unsigned>(wire)) + length + value;
-}
+// The numbers of the fields in TensorFlow's `Event`, `Summary` and `Summary.Value`.
+enum EventField : protozero::pbf_tag_type { event_time = 1, event_step = 2, event_version = 3, event_summary = 5 };
+enum SummaryField : protozero::pbf_tag_type { summary_value = 1, value_tag = 1, value_number = 2 };
 
 /// CRC-32C, rotated and offset as TFRecord stores it.
 std::string record_checksum(std::string_view bytes) {
@@ -63,9 +52,11 @@ double seconds_since_1970() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-void append_event(const std::filesystem::path& path, const std::string& fields) {
-  const std::string wall_time = little_endian_bytes(std::bit_cast<std::uint64_t>(seconds_since_1970()), 8);
-  const std::string event = event_field(1, EventWire::fixed64, wall_time) + fields;
+void append_event(const std::filesystem::path& path, FunctionRef<void(protozero::pbf_writer&)> add_fields) {
+  std::string event;
+  protozero::pbf_writer writer(event);
+  writer.add_double(event_time, seconds_since_1970());
+  add_fields(writer);
   const std::string length = little_endian_bytes(event.size(), 8);
   append_to_log(path, length + record_checksum(length) + event + record_checksum(event));
 }
@@ -75,17 +66,19 @@ void append_event(const std::filesystem::path& path, const std::string& fields) 
 io::SummaryWriter::SummaryWriter(const std::filesystem::path& directory) {
   detail::make_folders(directory);
   static std::atomic<int> files{0};
-  path_ = directory / fmt::format("events.out.tfevents.{:.0f}.tinyml.{}.{}", seconds_since_1970(), ::getpid(), files++);
-  append_event(path_, event_field(3, EventWire::bytes, "brain.Event:2"));  // The file's version.
+  path_ = directory /
+          fmt::format("events.out.tfevents.{:.0f}.tinyml.{}.{}", seconds_since_1970(), detail::process_id(), files++);
+  append_event(path_, [](protozero::pbf_writer& event) { event.add_string(event_version, "brain.Event:2"); });
 }
 
 void io::SummaryWriter::scalar(std::string_view tag, double value, std::int64_t step) const {
-  const std::string number = little_endian_bytes(std::bit_cast<std::uint32_t>(static_cast<float>(value)), 4);
-  const std::string entry =
-      event_field(1, EventWire::bytes, std::string(tag)) + event_field(2, EventWire::fixed32, number);
-  const std::string summary = event_field(1, EventWire::bytes, entry);
-  append_event(path_, event_field(2, EventWire::varint, event_varint(static_cast<std::uint64_t>(step))) +
-                          event_field(5, EventWire::bytes, summary));
+  append_event(path_, [&](protozero::pbf_writer& event) {
+    event.add_int64(event_step, step);
+    protozero::pbf_writer summary(event, event_summary);
+    protozero::pbf_writer entry(summary, summary_value);
+    entry.add_string(value_tag, std::string(tag));
+    entry.add_float(value_number, static_cast<float>(value));
+  });
 }
 
 namespace callbacks {

@@ -1,22 +1,19 @@
 // Hdf5File on the HDF5 C library, version 1.10 or later.
 #include "io/containers/hdf5.hpp"
 
-#include <fcntl.h>
 #include <hdf5.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cerrno>
 #include <mutex>
-#include <system_error>
 #include <utility>
 
 #include "io/streams/signatures.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
+#include "platform/file.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -257,32 +254,6 @@ void write_attribute(hid_t object, const std::string& name, hid_t space, const c
   if (values != nullptr) hdf5_check(H5Awrite(attribute, type, static_cast<const void*>(values)), name);
 }
 
-void require_room(const std::filesystem::path& path, std::int64_t bytes) {
-  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  int error = file < 0 ? errno : 0;
-  if (file >= 0) {
-#ifdef __linux__
-    error = posix_fallocate(file, 0, bytes);
-    if (error == EOPNOTSUPP || error == EINVAL) error = 0;
-#else
-    if (ftruncate(file, bytes) != 0) error = errno;
-#endif
-    ::close(file);
-  }
-  if (error != 0) throw FileError("cannot write: {}", std::generic_category().message(error));
-}
-
-// Creating the file gave back the room that was found. This keeps it, past the file's end, where the system can.
-void hold_room([[maybe_unused]] const std::filesystem::path& path, [[maybe_unused]] std::int64_t bytes) {
-#ifdef __linux__
-  const int file = ::open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  if (file < 0) return;
-  const bool full = fallocate(file, FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 && (errno == ENOSPC || errno == EDQUOT);
-  ::close(file);
-  if (full) throw FileError("cannot write: {}", std::generic_category().message(ENOSPC));
-#endif
-}
-
 }  // namespace
 
 Hdf5File Hdf5File::open(const std::filesystem::path& path) {
@@ -303,10 +274,11 @@ Hdf5File Hdf5File::open_bytes(std::string_view bytes) {
 }
 
 Hdf5File Hdf5File::create(const std::filesystem::path& path, std::int64_t room) {
-  require_room(path, room);
+  File(path, File::Mode::write, "cannot write").allocate(room);
   const Hdf5Session session;
   Hdf5File file(hdf5_check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, file_access()), ""));
-  hold_room(path, room);
+  // Creating the file gave back the room that was found.
+  File(path, File::Mode::write, "cannot write").reserve(room);
   file.created_ = path;
   return file;
 }

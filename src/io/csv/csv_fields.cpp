@@ -4,12 +4,13 @@
 #include <utility>
 
 #include "io/csv/csv_records.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml::detail {
 namespace {
 
 bool is_csv_word(std::string_view field, std::initializer_list<std::string_view> lower_case_words) {
-  const auto same = [](char a, char b) { return (a >= 'A' && a <= 'Z' ? a - 'A' + 'a' : a) == b; };
+  const auto same = [](char a, char b) { return to_lower(a) == b; };
   return std::any_of(lower_case_words.begin(), lower_case_words.end(), [&](std::string_view word) {
     return std::equal(field.begin(), field.end(), word.begin(), word.end(), same);
   });

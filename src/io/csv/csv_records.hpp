@@ -1,4 +1,4 @@
-// The syntax of CSV: encodings, line ends, delimiters and quotes. It knows nothing of numbers.
+// The syntax of CSV: line ends, delimiters and quotes. It knows nothing of numbers.
 #pragma once
 #include <memory>
 #include <span>
@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "io/streams/byte_stream.hpp"
+#include "io/streams/text_stream.hpp"
 
 namespace tinyml::detail {
 
-/// Reads UTF-8, or UTF-16 with a byte order mark. Lines end with LF, CRLF or CR.
+/// Lines end with LF, CRLF or CR.
 class CsvRecords {
  public:
-  explicit CsvRecords(std::unique_ptr<ByteStream> stream);
+  explicit CsvRecords(std::unique_ptr<ByteStream> bytes) : text_(std::move(bytes)) {}
 
   /// Reads one line, whatever quotes it has. Returns false at the end.
   bool next_line();
@@ -28,20 +28,15 @@ class CsvRecords {
   /// Where the record starts, from 1.
   [[nodiscard]] std::int64_t line_number() const { return record_line_; }
   [[nodiscard]] std::int64_t lines_read() const { return lines_read_; }
-  [[nodiscard]] const ByteStream& stream() const { return *stream_; }
+  [[nodiscard]] const ByteStream& stream() const { return text_.bytes(); }
 
  private:
-  enum class Encoding : std::uint8_t { utf8, utf16_little, utf16_big };
-
-  bool refill();
   std::size_t read_quoted(std::size_t position, std::string& field);
 
-  std::unique_ptr<ByteStream> stream_;
+  TextStream text_;
   // A quote that is never closed, or a file that is not text, must not be read into memory whole.
   std::size_t most_text_bytes_ = static_cast<std::size_t>(value_of_limit(&FileLimits::text_bytes));
   std::size_t most_fields_ = static_cast<std::size_t>(value_of_limit(&FileLimits::entries));
-  Encoding encoding_ = Encoding::utf8;
-  char32_t high_surrogate_ = 0;
   std::string buffer_;
   std::size_t position_ = 0;
   bool after_carriage_return_ = false;

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "io/csv/csv_fields.hpp"
+#include "support/unicode.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {
@@ -54,8 +55,9 @@ std::vector<std::size_t> CsvTable::locate(const std::vector<io::CsvColumn>& colu
       std::string header;
       for (std::size_t i = 0; i < std::min(names_.size(), most_shown); ++i)
         header += (i == 0 ? "" : ", ") + excerpt(names_[i]);
-      stream().fail("expected one column named '{}', got {} in the header [{}{}]", column.name, matches, header,
-                    names_.size() > most_shown ? ", ..." : "");
+      stream().fail("expected one column named '{}', got {} in the header [{}{}]{}", column.name, matches, header,
+                    names_.size() > most_shown ? ", ..." : "",
+                    std::ranges::all_of(names_, is_utf8) ? "" : ", which is not UTF-8; save the file as UTF-8");
     }
   }
   return found;

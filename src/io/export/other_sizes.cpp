@@ -1,12 +1,13 @@
 #include "io/export/other_sizes.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
 #include "graph/control/control_ops.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/trace/tracing.hpp"
-#include "layers/base/joined.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops.hpp"
@@ -223,7 +224,7 @@ std::string fault_at_other_sizes(const Model& model, const TracedGraph& traced, 
     return fmt::format(
         "what '{}' does depends on an open size in a way that the file cannot hold, so it would be wrong for inputs of "
         "{}; give the inputs fixed sizes",
-        *node, joined(shapes));
+        *node, fmt::join(shapes, ", "));
   }
   return {};
 }

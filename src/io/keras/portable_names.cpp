@@ -4,7 +4,8 @@
 #include <map>
 
 #include "model/unique_names.hpp"
-#include "profiler/utf8.hpp"
+#include "support/ascii.hpp"
+#include "support/unicode.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -18,20 +19,12 @@ bool is_named_layer_entry(const Config& value) {
 
 // TensorFlow makes a scope of each name.
 std::string portable_name(std::string name, const Dialect& dialect) {
-  const auto is_alphanumeric = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-  };
   const std::string_view marks = dialect.major < 3 ? "_.->/" : "_.->";
   std::ranges::replace_if(name, [&](char c) { return !is_alphanumeric(c) && marks.find(c) == marks.npos; }, '_');
   return dialect.major < 3 && !is_alphanumeric(name.front()) && name.front() != '.' ? "layer" + name : name;
 }
 
-bool is_storable_text(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    if (const char32_t character = next_character(text, at); character == 0 || character >= invalid_byte) return false;
-  }
-  return true;
-}
+bool is_storable_text(std::string_view text) { return is_utf8(text) && text.find('\0') == std::string_view::npos; }
 
 }  // namespace
 

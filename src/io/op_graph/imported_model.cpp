@@ -1,5 +1,7 @@
 #include "io/op_graph/imported_model.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -7,7 +9,6 @@
 #include "graph/axes/batch_axis.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "io/op_graph/trainable.hpp"
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
 #include "support/limit_checks.hpp"
@@ -219,7 +220,8 @@ class ImportedNetwork final : public OpNetwork {
 
   Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
     if (inputs.size() != inputs_.size()) {
-      throw ValueError("expected {} inputs ({}), got {}", inputs_.size(), joined(input_names()), inputs.size());
+      throw ValueError("expected {} inputs ({}), got {}", inputs_.size(), fmt::join(input_names(), ", "),
+                       inputs.size());
     }
     // A file may fix its batch size, most often at 1. If its samples stay apart, it serves any multiple of that.
     const std::int64_t batch = shares_first_axis() ? fixed_batch() : 0;

@@ -1,10 +1,11 @@
 #include "io/op_graph/node_call.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "io/op_graph/interpreter.hpp"
 #include "io/streams/byte_stream.hpp"
-#include "layers/base/joined.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
@@ -75,7 +76,7 @@ std::string NodeCall::text(std::string_view attribute, std::optional<std::string
 std::string NodeCall::choice(std::string_view attribute, std::initializer_list<std::string_view> choices) const {
   std::string chosen = text(attribute, *choices.begin());
   if (std::ranges::find(choices, chosen) == choices.end()) {
-    throw ValueError("{} must be one of {}, got '{}'", attribute, joined(choices), excerpt(chosen));
+    throw ValueError("{} must be one of {}, got '{}'", attribute, fmt::join(choices, ", "), excerpt(chosen));
   }
   return chosen;
 }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "io/op_graph/node_call.hpp"
+#include "support/ascii.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::op_graph {
@@ -38,10 +39,8 @@ Names words_of_name(std::string_view name) {
   name = name.substr(name.find_last_of("./") + 1);
   Names words(1);
   for (const char c : name) {
-    const bool upper = c >= 'A' && c <= 'Z';
-    const bool lower = c >= 'a' && c <= 'z';
-    if (!lower && words.back().size() > (upper ? 1U : 0U)) words.emplace_back();
-    if (upper || lower) words.back() += upper ? static_cast<char>(c - 'A' + 'a') : c;
+    if (!is_lower(c) && words.back().size() > (is_upper(c) ? 1U : 0U)) words.emplace_back();
+    if (is_letter(c)) words.back() += to_lower(c);
   }
   std::erase(words, "");
   return words;

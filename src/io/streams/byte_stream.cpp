@@ -1,10 +1,6 @@
 // Plain and gzipped files as ByteStreams. They use ordinary reads: mapped pages would count as the process's memory.
 #include "io/streams/byte_stream.hpp"
-#include "support/load_budget.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -14,35 +10,31 @@
 #include <limits>
 #include <system_error>
 
+#include "platform/file.hpp"
+#include "support/load_budget.hpp"
+
 namespace tinyml::detail {
 namespace {
 
 class PlainStream final : public ByteStream {
  public:
-  PlainStream(std::string name, int descriptor, std::int64_t size)
-      : ByteStream(std::move(name), size, false), descriptor_(descriptor) {}
-  ~PlainStream() override { ::close(descriptor_); }
+  PlainStream(std::string name, std::unique_ptr<File> file, std::int64_t size)
+      : ByteStream(std::move(name), size, false), file_(std::move(file)) {}
 
  private:
   std::size_t read_some(std::byte* destination, std::size_t count) override {
-    while (true) {
-      const ssize_t done = ::pread(descriptor_, destination, count, position());
-      if (done >= 0) return static_cast<std::size_t>(done);
-      if (errno != EINTR) fail("cannot read: {}", std::generic_category().message(errno));
-    }
+    return file_->read_at(position(), destination, count);
   }
 
-  int descriptor_;
+  std::unique_ptr<File> file_;
 };
 
 class GzipStream final : public ByteStream {
  public:
-  GzipStream(std::string name, int descriptor, std::int64_t size)
-      : ByteStream(std::move(name), size * max_deflate_ratio, true), file_(gzdopen(descriptor, "rb")) {
-    if (file_ == nullptr) {
-      ::close(descriptor);
-      fail("cannot open: out of memory");
-    }
+  GzipStream(std::string name, File& file, std::int64_t size)
+      : ByteStream(std::move(name), size * max_deflate_ratio, true), file_(gzdopen(file.descriptor(), "rb")) {
+    if (file_ == nullptr) fail("cannot open: out of memory");
+    file.release();
     gzbuffer(file_, 1U << 16U);
   }
   ~GzipStream() override { gzclose(file_); }
@@ -150,23 +142,15 @@ std::int64_t ByteStream::discard(std::int64_t count) {
 }
 
 std::unique_ptr<ByteStream> open_byte_stream(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer. It means nothing for a regular file.
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) throw FileError("{}: cannot open: {}", path.string(), std::generic_category().message(errno));
-  struct stat status{};
-  if (::fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
-    ::close(descriptor);
-    throw FileError("{}: cannot open: it is not a regular file", path.string());
-  }
-  std::array<unsigned char, 2> magic{};
-  if (::pread(descriptor, magic.data(), magic.size(), 0) == 2 && magic[0] == 0x1F && magic[1] == 0x8B) {
-    return std::make_unique<GzipStream>(path.string(), descriptor, status.st_size);
-  }
-  if (status.st_size == 1 && magic[0] == 0x1F) {
-    ::close(descriptor);
-    throw FileError("{}: the file is truncated: it ends within its gzip header", path.string());
-  }
-  return std::make_unique<PlainStream>(path.string(), descriptor, status.st_size);
+  auto file = std::make_unique<File>(path, File::Mode::read, path.string() + ": cannot open");
+  const std::optional<std::int64_t> size = file->size();
+  if (!size) throw FileError("{}: cannot open: it is not a regular file", path.string());
+  file->set_failure(path.string() + ": cannot read");
+  std::string magic(2, '\0');
+  magic.resize(file->read_at(0, magic.data(), magic.size()));
+  if (magic == "\x1F\x8B") return std::make_unique<GzipStream>(path.string(), *file, *size);
+  if (magic == "\x1F") throw FileError("{}: the file is truncated: it ends within its gzip header", path.string());
+  return std::make_unique<PlainStream>(path.string(), std::move(file), *size);
 }
 
 std::unique_ptr<ByteStream> open_joined_files(const std::vector<std::filesystem::path>& paths, std::string name) {
@@ -182,10 +166,10 @@ std::unique_ptr<ByteStream> open_joined_files(const std::vector<std::filesystem:
 }
 
 void credit_file(const std::filesystem::path& path) {
-  // By its number, since one file can go by many names.
-  if (struct stat status{}; ::stat(path.c_str(), &status) == 0) {
-    LoadBudget::credit(fmt::format("{}:{}", status.st_dev, status.st_ino), status.st_size);
-  }
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  // By its identity, since one file can go by many names.
+  if (!error) LoadBudget::credit(file_identity(path), static_cast<std::int64_t>(size));
 }
 
 std::filesystem::path file_beside(const std::filesystem::path& model, const std::string& name) {

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "tinyml/core/error.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml::detail {
 
@@ -31,9 +32,7 @@ bool holds_hdf5(BytesAt file) {
 }
 
 bool has_ending(const std::filesystem::path& path, std::string_view ending) {
-  std::string name = path.filename().string();
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return name.ends_with(ending);
+  return lower_cased(path.filename().string()).ends_with(ending);
 }
 
 std::string start_of_file(const std::filesystem::path& path, std::uint64_t most) {

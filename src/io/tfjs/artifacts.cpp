@@ -6,11 +6,12 @@
 #include <cmath>
 
 #include "io/arrays/stored_array.hpp"
-#include "io/csv/csv_records.hpp"
 #include "io/keras/files/saved_file.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/model_formats.hpp"
 #include "io/streams/file_set.hpp"
+#include "io/streams/text_stream.hpp"
+#include "platform/checked_math.hpp"
 #include "support/json.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/version.hpp"
@@ -25,11 +26,10 @@ constexpr std::int64_t shard_bytes = 4 << 20;
 
 // An editor may have saved it with a byte order mark, or as UTF-16.
 std::string read_json_text(const std::filesystem::path& path) {
-  std::unique_ptr<ByteStream> stream = open_joined_files({path}, "the JSON");
-  require_within(&FileLimits::text_bytes, stream->max_size(), "the size of the JSON");
-  CsvRecords lines(std::move(stream));
+  TextStream stream(open_joined_files({path}, "the JSON"));
+  require_within(&FileLimits::text_bytes, stream.bytes().max_size(), "the size of the JSON");
   std::string text;
-  while (lines.next_line()) text.append(lines.line()).push_back('\n');
+  for (std::string piece; stream.read(piece);) text += piece;
   return text;
 }
 
@@ -67,8 +67,7 @@ StoredWeight listed_weight(const Config& entry, const std::shared_ptr<ByteStream
       .shape = entry.at("shape").as_shape()};
   std::int64_t bytes = 0;
   const std::int64_t start = offset;
-  if (__builtin_mul_overflow(header.shape.elements(), header.type.bytes, &bytes) ||
-      __builtin_add_overflow(start, bytes, &offset)) {
+  if (product_overflows(header.shape.elements(), header.type.bytes, bytes) || sum_overflows(start, bytes, offset)) {
     throw FileError("the shape {} is too large", header.shape);
   }
   const bool affine = !quantization.is_null() && header.type.kind == 'u';

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "io/tfjs/layers_model.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
@@ -141,9 +142,8 @@ void adapt_dot(Config& config, const Shapes& inputs) {
 }
 
 void require_tfjs_name(const std::string& name) {
-  const auto plain = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); };
-  const auto allowed = [&](char c) { return plain(c) || std::string_view("-._/").find(c) != std::string_view::npos; };
-  if (name.empty() || !plain(name.front()) || !std::all_of(name.begin(), name.end(), allowed)) {
+  const auto allowed = [](char c) { return is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == '/'; };
+  if (name.empty() || !is_alphanumeric(name.front()) || !std::all_of(name.begin(), name.end(), allowed)) {
     throw ValueError("in TensorFlow.js, a name has only ASCII letters, digits and, after the first, any of -._/");
   }
 }

@@ -1,10 +1,11 @@
 // Reading and writing options.
 #include "tinyml/layers/options.hpp"
 
+#include <fmt/ranges.h>
+
 #include <charconv>
 #include <limits>
 
-#include "layers/base/joined.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml {
@@ -81,7 +82,7 @@ void OptionVisitor::read(std::string_view who, const Config& config, Describe de
   for (const Config::Entry& entry : visitor.config_.as_object()) {
     if (!entry.value.is_null()) visitor.problems_.push_back(fmt::format("unknown option '{}'", entry.key));
   }
-  if (!visitor.problems_.empty()) throw ValueError("{}: {}", who, detail::joined(visitor.problems_, "; "));
+  if (!visitor.problems_.empty()) throw ValueError("{}: {}", who, fmt::join(visitor.problems_, "; "));
 }
 
 void OptionVisitor::clone_layers(Describe describe) {
@@ -126,7 +127,7 @@ std::size_t find_option_name(OptionNames names, const Config& config) {
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (config.is_string() && config.as_string() == names[i]) return i;
   }
-  throw ValueError("expected one of {}, got {}", joined(names), config);
+  throw ValueError("expected one of {}, got {}", fmt::join(names, ", "), config);
 }
 
 std::int64_t read_integer_option(const Config& config, std::size_t bytes, bool is_signed) {

@@ -1,30 +1,24 @@
 // Layers to configs and back.
 #include "tinyml/layers/registry.hpp"
 
-#include <cxxabi.h>
-
-#include <algorithm>
-#include <cstdlib>
 #include <utility>
 
-#include "layers/base/class_table.hpp"
+#include "layers/base/class_registry.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/nested_layers.hpp"
+#include "platform/modules.hpp"
 #include "tinyml/layers/input.hpp"
 
 namespace tinyml {
 namespace {
 
-using LayerClassTable = detail::ClassTable<detail::LayerClass>;
+using LayerRegistry = detail::ClassRegistry<detail::LayerClass>;
 
-LayerClassTable& layer_classes() {
-  // Never destroyed, since a static destructor may make layers.
-  static LayerClassTable& table = *new LayerClassTable([] {
-    std::vector<LayerClassTable::Entry> entries;
-    for (const detail::LayerClass& builtin : detail::builtin_layers()) entries.push_back({builtin.name, builtin, true});
-    return entries;
-  }());
-  return table;
+LayerRegistry& layer_classes() {
+  static LayerRegistry& classes = *new LayerRegistry("layer", [](LayerRegistry& empty) {
+    for (const detail::LayerClass& builtin : detail::builtin_layers()) empty.add_builtin({builtin.name}, builtin);
+  });
+  return classes;
 }
 
 /// While it lives, `function` stands for the usual way with a layer among options, on this thread.
@@ -76,32 +70,17 @@ DType layer_dtype(std::string_view who, const Config& saved) {
 
 }  // namespace
 
-std::string detail::short_type_name(const std::type_info& type) {
-  int status = 0;
-  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(type.name(), nullptr, nullptr, &status),
-                                                    std::free);
-  const std::string name = text ? text.get() : type.name();
-  const std::size_t scope = name.rfind("::", name.find('<'));
-  return scope == std::string::npos ? name : name.substr(scope + 2);
-}
+void detail::register_layer_class(const LayerClass& layer_class) { layer_classes().add(layer_class.name, layer_class); }
 
-void detail::register_layer_class(LayerClass layer_class) {
-  if (layer_class.name.empty()) throw ValueError("register_layer: the class name is empty");
-  const std::string name = layer_class.name;
-  layer_classes().add(name, std::move(layer_class));
-}
-
-bool is_layer_registered(std::string_view class_name) { return layer_classes().find(class_name).has_value(); }
+bool is_layer_registered(std::string_view class_name) { return layer_classes().find_class(class_name).has_value(); }
 
 std::vector<std::string> registered_layers() {
-  std::vector<std::string> names = layer_classes().names();
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
+  const std::set<std::string> names = layer_classes().names();
+  return {names.begin(), names.end()};
 }
 
 std::string Layer::class_name() const {
-  const std::optional<LayerClassTable::Entry> entry = layer_classes().find(typeid(*this));
+  const std::optional<LayerRegistry::Entry> entry = layer_classes().find(typeid(*this));
   return entry ? entry->name : detail::short_type_name(typeid(*this));
 }
 
@@ -122,7 +101,7 @@ Config Layer::config() const {
 }
 
 LayerHandle layers::deserialize(std::string_view class_name, const Config& config) {
-  const std::optional<LayerClassTable::Entry> entry = layer_classes().find(class_name);
+  const std::optional<LayerRegistry::Entry> entry = layer_classes().find_class(class_name);
   if (!entry) {
     throw ValueError("unknown layer class '{0}'; register a replacement with register_layer<L>(\"{0}\")", class_name);
   }
@@ -154,7 +133,7 @@ LayerHandle layers::deserialize(std::string_view class_name, const Config& confi
   attempt([&] { common = read_options<CommonLayerOptions>(who, shared); });
   attempt([&] { dtype = layer_dtype(who, common.dtype); });
   attempt([&] { layer = entry->value.read(who, name, own); });
-  if (!problems.empty()) throw ValueError("{}", detail::joined(problems, "; "));
+  if (!problems.empty()) throw ValueError("{}", fmt::join(problems, "; "));
 
   if (!name.empty()) layer->set_name(name);
   if (dtype != DType::float32) layer->set_dtype(dtype);
@@ -164,7 +143,7 @@ LayerHandle layers::deserialize(std::string_view class_name, const Config& confi
 }
 
 Config layers::serialize(const Layer& layer) {
-  const std::optional<LayerClassTable::Entry> entry = layer_classes().find(typeid(layer));
+  const std::optional<LayerRegistry::Entry> entry = layer_classes().find(typeid(layer));
   if (!entry) {
     throw ValueError("{0}: its class is not registered; call register_layer<{1}>(\"{1}\") first", layer.name(),
                      layer.class_name());
@@ -203,7 +182,7 @@ LayerHandle detail::deserialize_with(std::string_view class_name, const Config& 
 }
 
 bool detail::is_builtin_layer(const Layer& layer) {
-  const std::optional<LayerClassTable::Entry> entry = layer_classes().find(typeid(layer));
+  const std::optional<LayerRegistry::Entry> entry = layer_classes().find(typeid(layer));
   return entry && entry->builtin;
 }
 

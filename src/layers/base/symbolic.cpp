@@ -6,9 +6,9 @@
 
 #include "core/tensor_data.hpp"
 #include "core/variables/origin.hpp"
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/shape_probe.hpp"
+#include "support/ascii.hpp"
 #include "tinyml/layers/input.hpp"
 
 namespace tinyml {

@@ -1,5 +1,6 @@
 // Initializers, regularizers and constraints by class name.
-#include "layers/base/class_table.hpp"
+#include "layers/base/class_registry.hpp"
+#include "platform/modules.hpp"
 #include "tinyml/layers/constraints.hpp"
 #include "tinyml/layers/initializers.hpp"
 #include "tinyml/layers/regularizers.hpp"
@@ -7,75 +8,70 @@
 namespace tinyml::detail {
 namespace {
 
-using WeightClassTable = ClassTable<WeightClass>;
+using WeightRegistry = ClassRegistry<WeightClass>;
 
-template <typename Holder, typename T>
-WeightClassTable::Entry builtin_entry(const char* name) {
-  return {name, weight_class_of<Holder::role, T>(), true};
+template <typename T>
+constexpr auto initializer_class = weight_class_of<WeightRole::initializer, T>;
+template <typename T>
+constexpr auto regularizer_class = weight_class_of<WeightRole::regularizer, T>;
+template <typename T>
+constexpr auto constraint_class = weight_class_of<WeightRole::constraint, T>;
+
+void add_initializers(WeightRegistry& classes) {
+  using namespace initializers;
+  classes.add_builtin({"Constant"}, initializer_class<Constant>());
+  classes.add_builtin({"GlorotNormal"}, initializer_class<GlorotNormal>());
+  classes.add_builtin({"GlorotUniform"}, initializer_class<GlorotUniform>());
+  classes.add_builtin({"HeNormal"}, initializer_class<HeNormal>());
+  classes.add_builtin({"HeUniform"}, initializer_class<HeUniform>());
+  classes.add_builtin({"Identity", "IdentityInitializer"}, initializer_class<Identity>());
+  classes.add_builtin({"LecunNormal"}, initializer_class<LecunNormal>());
+  classes.add_builtin({"LecunUniform"}, initializer_class<LecunUniform>());
+  classes.add_builtin({"Ones", "One"}, initializer_class<Ones>());
+  classes.add_builtin({"Orthogonal", "OrthogonalInitializer"}, initializer_class<Orthogonal>());
+  classes.add_builtin({"RandomNormal", "Normal"}, initializer_class<RandomNormal>());
+  classes.add_builtin({"RandomUniform", "Uniform"}, initializer_class<RandomUniform>());
+  classes.add_builtin({"STFT", "STFTInitializer"}, initializer_class<STFT>());
+  classes.add_builtin({"TruncatedNormal"}, initializer_class<TruncatedNormal>());
+  classes.add_builtin({"VarianceScaling"}, initializer_class<VarianceScaling>());
+  classes.add_builtin({"Zeros", "Zero"}, initializer_class<Zeros>());
 }
 
-WeightClassTable& weight_classes(WeightRole role) {
-  // Never destroyed, since a static destructor may make layers.
-  static WeightClassTable& initializer_table = *new WeightClassTable({
-      builtin_entry<Initializer, initializers::Constant>("Constant"),
-      builtin_entry<Initializer, initializers::GlorotNormal>("GlorotNormal"),
-      builtin_entry<Initializer, initializers::GlorotUniform>("GlorotUniform"),
-      builtin_entry<Initializer, initializers::HeNormal>("HeNormal"),
-      builtin_entry<Initializer, initializers::HeUniform>("HeUniform"),
-      builtin_entry<Initializer, initializers::Identity>("Identity"),
-      builtin_entry<Initializer, initializers::LecunNormal>("LecunNormal"),
-      builtin_entry<Initializer, initializers::LecunUniform>("LecunUniform"),
-      builtin_entry<Initializer, initializers::Ones>("Ones"),
-      builtin_entry<Initializer, initializers::Orthogonal>("Orthogonal"),
-      builtin_entry<Initializer, initializers::RandomNormal>("RandomNormal"),
-      builtin_entry<Initializer, initializers::RandomUniform>("RandomUniform"),
-      builtin_entry<Initializer, initializers::STFT>("STFT"),
-      builtin_entry<Initializer, initializers::TruncatedNormal>("TruncatedNormal"),
-      builtin_entry<Initializer, initializers::VarianceScaling>("VarianceScaling"),
-      builtin_entry<Initializer, initializers::Zeros>("Zeros"),
-      // Other names that Keras reads.
-      builtin_entry<Initializer, initializers::Identity>("IdentityInitializer"),
-      builtin_entry<Initializer, initializers::Ones>("One"),
-      builtin_entry<Initializer, initializers::Orthogonal>("OrthogonalInitializer"),
-      builtin_entry<Initializer, initializers::RandomNormal>("Normal"),
-      builtin_entry<Initializer, initializers::RandomUniform>("Uniform"),
-      builtin_entry<Initializer, initializers::STFT>("STFTInitializer"),
-      builtin_entry<Initializer, initializers::Zeros>("Zero"),
-  });
-  static WeightClassTable& regularizer_table = *new WeightClassTable({
-      builtin_entry<Regularizer, regularizers::L1>("L1"),
-      builtin_entry<Regularizer, regularizers::L1L2>("L1L2"),
-      builtin_entry<Regularizer, regularizers::L2>("L2"),
-      builtin_entry<Regularizer, regularizers::OrthogonalRegularizer>("OrthogonalRegularizer"),
-      builtin_entry<Regularizer, regularizers::L1L2>("l1_l2"),
-  });
-  static WeightClassTable& constraint_table = *new WeightClassTable({
-      builtin_entry<Constraint, constraints::MaxNorm>("MaxNorm"),
-      builtin_entry<Constraint, constraints::MinMaxNorm>("MinMaxNorm"),
-      builtin_entry<Constraint, constraints::NonNeg>("NonNeg"),
-      builtin_entry<Constraint, constraints::UnitNorm>("UnitNorm"),
-  });
-  if (role == WeightRole::initializer) return initializer_table;
-  return role == WeightRole::regularizer ? regularizer_table : constraint_table;
+void add_regularizers(WeightRegistry& classes) {
+  classes.add_builtin({"L1"}, regularizer_class<regularizers::L1>());
+  classes.add_builtin({"L1L2"}, regularizer_class<regularizers::L1L2>());
+  classes.add_builtin({"L2"}, regularizer_class<regularizers::L2>());
+  classes.add_builtin({"OrthogonalRegularizer"}, regularizer_class<regularizers::OrthogonalRegularizer>());
 }
 
-std::string_view role_name(WeightRole role) {
-  if (role == WeightRole::initializer) return "initializer";
-  return role == WeightRole::regularizer ? "regularizer" : "constraint";
+void add_constraints(WeightRegistry& classes) {
+  classes.add_builtin({"MaxNorm"}, constraint_class<constraints::MaxNorm>());
+  classes.add_builtin({"MinMaxNorm"}, constraint_class<constraints::MinMaxNorm>());
+  classes.add_builtin({"NonNeg"}, constraint_class<constraints::NonNeg>());
+  classes.add_builtin({"UnitNorm"}, constraint_class<constraints::UnitNorm>());
 }
+
+WeightRegistry& weight_classes(WeightRole role) {
+  static WeightRegistry& initializer_classes = *new WeightRegistry("initializer", add_initializers);
+  static WeightRegistry& regularizer_classes = *new WeightRegistry("regularizer", add_regularizers);
+  static WeightRegistry& constraint_classes = *new WeightRegistry("constraint", add_constraints);
+  if (role == WeightRole::initializer) return initializer_classes;
+  return role == WeightRole::regularizer ? regularizer_classes : constraint_classes;
+}
+
+std::string_view role_name(WeightRole role) { return weight_classes(role).kind(); }
 
 }  // namespace
 
 WeightCallablePointer adopt_weight_callable(const WeightCallable* callable) { return WeightCallablePointer(callable); }
 
 void register_weight_class(WeightRole role, std::string_view class_name, const WeightClass& weight_class) {
-  if (class_name.empty()) throw ValueError("register_{}: the class name is empty", role_name(role));
   weight_classes(role).add(class_name, weight_class);
 }
 
 Config write_weight_callable(WeightRole role, const WeightCallable* callable) {
   if (callable == nullptr) return {};
-  const std::optional<WeightClassTable::Entry> entry = weight_classes(role).find(callable->type());
+  const std::optional<WeightRegistry::Entry> entry = weight_classes(role).find(callable->type());
   if (!entry) {
     throw ValueError("the {0} '{1}' has no config; make it a struct with `describe`, and call register_{0}",
                      role_name(role), short_type_name(callable->type()));
@@ -87,17 +83,12 @@ Config write_weight_callable(WeightRole role, const WeightCallable* callable) {
 WeightCallablePointer read_weight_callable(WeightRole role, const Config& config) {
   if (config.is_null()) return nullptr;
   const std::string& name = config.is_string() ? config.as_string() : serialized_class_name(config);
-  const WeightClassTable& table = weight_classes(role);
-  std::optional<WeightClassTable::Entry> entry = table.find(name);
-  if (!entry) entry = table.find_if([&](const WeightClassTable::Entry& any) { return snake_cased(any.name) == name; });
-  if (!entry) {
-    throw ValueError("unknown {0} '{1}'; register a replacement with register_{0}<T>(\"{1}\")", role_name(role), name);
-  }
+  const WeightRegistry::Entry entry = weight_classes(role).at(name);
   const Config* saved = config.find("config");
   Config options = saved == nullptr ? Config::object() : *saved;
   // Keras 2 wrote the dtype of the weight here too.
-  if (role == WeightRole::initializer && entry->builtin && options.is_object()) options.erase("dtype");
-  return entry->value.read(name, options);
+  if (role == WeightRole::initializer && entry.builtin && options.is_object()) options.erase("dtype");
+  return entry.value.read(name, options);
 }
 
 const WeightCallable& require_weight_callable(WeightRole role, const WeightCallable* callable) {

@@ -1,12 +1,10 @@
 #include "model/training/progress.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <string>
 
+#include "platform/process.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/host.hpp"
 
@@ -34,15 +32,10 @@ std::string bar_text(std::int64_t done, std::int64_t steps) {
 
 std::string logs_text(const Logs& logs) { return logs.empty() ? "" : " - " + to_string(logs); }
 
-std::size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 }  // namespace
 
 Progress::Progress(int verbose, std::int64_t steps, bool chief)
-    : bar_(chief && verbose == 1 && log_sink() == nullptr && isatty(STDOUT_FILENO) != 0),
+    : bar_(chief && verbose == 1 && log_sink() == nullptr && is_terminal(stdout)),
       prints_(bar_ || (chief && (verbose == 2 || (verbose == 1 && log_sink() != nullptr)))),
       steps_(steps) {
   if (verbose < 0 || verbose > 2) throw ValueError("verbose must be 0, 1 or 2, got {}", verbose);

@@ -1,12 +1,13 @@
 #include "model/training/trainer.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_log.hpp"
-#include "layers/base/joined.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/mask_dialect.hpp"
 #include "model/graph_network.hpp"
@@ -85,7 +86,7 @@ void Trainer::assign_outputs(std::size_t count) {
   const auto require_count = [&](std::size_t given, std::string_view what, bool one_for_all) {
     if (given == 0 || given == count || (one_for_all && given == 1)) return;
     throw ValueError("compile: expected {} for each of the {} outputs of '{}' ({}), got {}", what, count,
-                     network_.name(), joined(names), given);
+                     network_.name(), fmt::join(names, ", "), given);
   };
   if (count == 0) throw ValueError("compile: the model '{}' has no outputs", network_.name());
   require_count(options_.loss.size(), "one loss for all or one", true);
@@ -218,7 +219,7 @@ Tensors Trainer::for_each_output(TensorSpan tensors, std::string_view role) cons
   }
   if (tensors.size() != names.size()) {
     throw ValueError("expected {} for each of the {} outputs of '{}' that have a loss ({}), got {}", role, names.size(),
-                     network_.name(), joined(names), tensors.size());
+                     network_.name(), fmt::join(names, ", "), tensors.size());
   }
   return spread;
 }
@@ -333,7 +334,7 @@ std::vector<RunContext::Logged> Trainer::logged() const {
 
 double BatchLogs::at(std::string_view name) const {
   const auto found = std::find(names_->begin(), names_->end(), name);
-  if (found == names_->end()) throw ValueError("the logs have no '{}'; they have {}", name, detail::joined(*names_));
+  if (found == names_->end()) throw ValueError("the logs have no '{}'; they have {}", name, fmt::join(*names_, ", "));
   return values_[static_cast<std::size_t>(found - names_->begin())];
 }
 

@@ -5,6 +5,7 @@
 #include "ops/axis_rules.hpp"
 #include "ops/recognize.hpp"
 #include "ops/shape/rearrange.hpp"
+#include "platform/checked_math.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -32,7 +33,7 @@ struct ConcatOp {
       if (input.rank() != first.rank() || input.shape.with(axis, 0) != first.with(axis, 0)) {
         throw ShapeError("concatenate: shapes must match except on axis {}, got {} and {}", axis, first, input.shape);
       }
-      if (__builtin_add_overflow(total, input.shape[axis], &total)) {
+      if (detail::sum_overflows(total, input.shape[axis], total)) {
         throw ShapeError("concatenate: the size of axis {} overflows", axis);
       }
     }

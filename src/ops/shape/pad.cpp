@@ -7,6 +7,7 @@
 #include "ops/axis_rules.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "ops/shape/zero_padding.hpp"
+#include "platform/checked_math.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/indexing.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -24,7 +25,7 @@ std::int64_t wrap_index(std::int64_t index, std::int64_t size) {
 
 std::int64_t multiply_sizes(std::string_view who, std::int64_t size, std::int64_t times) {
   std::int64_t product = 0;
-  if (__builtin_mul_overflow(size, times, &product)) throw ShapeError("{}: {} times {} overflows", who, size, times);
+  if (detail::product_overflows(size, times, product)) throw ShapeError("{}: {} times {} overflows", who, size, times);
   return product;
 }
 
@@ -101,7 +102,7 @@ struct PadOp {
     TensorSpec result = inputs[0];
     for (int axis = 0; axis < result.rank(); ++axis) {
       std::int64_t& size = result.shape[axis];
-      if (__builtin_add_overflow(size, before[axis], &size) || __builtin_add_overflow(size, after[axis], &size)) {
+      if (detail::sum_overflows(size, before[axis], size) || detail::sum_overflows(size, after[axis], size)) {
         throw ShapeError("pad: the size of axis {} overflows", axis);
       }
       if (!is_constant() && inputs[0].shape[axis] == 0 && size != 0) {

@@ -6,17 +6,18 @@
 
 namespace tinyml::detail {
 
-std::int64_t origin_of(const Trace& trace) {
+std::int64_t origin_of(const RecordedRun& recorded) {
   std::int64_t origin = std::numeric_limits<std::int64_t>::max();
-  for (const Execution& execution : trace.executions) origin = std::min<std::int64_t>(origin, execution.start.count());
-  for (const MemoryEvent& event : trace.memory) origin = std::min<std::int64_t>(origin, event.time.count());
+  for (const Execution& execution : recorded.executions)
+    origin = std::min<std::int64_t>(origin, execution.start.count());
+  for (const MemoryEvent& event : recorded.memory) origin = std::min<std::int64_t>(origin, event.time.count());
   return origin;
 }
 
-std::vector<Span> spans_of(const Trace& trace, FunctionRef<bool(const Execution&)> wanted) {
-  const std::int64_t origin = origin_of(trace);
+std::vector<Span> spans_of(const RecordedRun& recorded, FunctionRef<bool(const Execution&)> wanted) {
+  const std::int64_t origin = origin_of(recorded);
   std::vector<Span> spans;
-  for (const Execution& run : trace.executions) {
+  for (const Execution& run : recorded.executions) {
     if (!wanted(run)) continue;
     const std::int64_t on_host = (run.duration + run.enclosed).count();
     if (run.gpu < 0 || on_host > 0) spans.push_back({&run, -1, run.start.count() - origin, on_host});

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "profiler/utf8.hpp"
-
 namespace tinyml::detail {
 namespace {
 
@@ -47,17 +45,6 @@ std::string printable(std::string_view name) {
     }
   }
   return text;
-}
-
-std::string valid_utf8(std::string_view text) {
-  std::string valid;
-  valid.reserve(text.size());
-  for (std::size_t at = 0; at < text.size();) {
-    const std::size_t start = at;
-    const bool is_valid = next_character(text, at) < invalid_byte;
-    valid += is_valid ? text.substr(start, at - start) : "\xef\xbf\xbd";
-  }
-  return valid;
 }
 
 std::string json_string(std::string_view text) {

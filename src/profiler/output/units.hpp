@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "support/unicode.hpp"
 #include "tinyml/core/shape.hpp"
 
 namespace tinyml::detail {
@@ -21,8 +22,6 @@ namespace tinyml::detail {
 
 /// With control characters as "\x0a", so that a name can neither break a row nor drive a terminal.
 [[nodiscard]] std::string printable(std::string_view name);
-/// With U+FFFD for each byte that is not UTF-8.
-[[nodiscard]] std::string valid_utf8(std::string_view text);
 /// In quotes, and safe inside an HTML script element too.
 [[nodiscard]] std::string json_string(std::string_view text);
 

@@ -9,8 +9,8 @@ namespace tinyml::detail {
 
 void write_output(const Profiler& profiler, const Answer& answer, const ProfileOptions& options);
 
-/// Chrome's trace format: each execution in `trace` of a node that `tree` shows, and the live memory.
-[[nodiscard]] std::string execution_timeline(const ProfileTree& tree, const Trace& trace);
+/// Chrome's trace format: each execution in `recorded` of a node that `tree` shows, and the live memory.
+[[nodiscard]] std::string execution_timeline(const ProfileTree& tree, const RecordedRun& recorded);
 /// The same format: a row for each depth, in which a node is as wide as its total time.
 [[nodiscard]] std::string flame_timeline(const ProfileTree& tree);
 

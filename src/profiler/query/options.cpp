@@ -89,7 +89,7 @@ std::vector<std::string> split_option_list(std::string_view text) {
 
 ProfileColumn parse_column(std::string_view option, std::string_view name, std::span<const std::string_view> allowed) {
   if (std::find(allowed.begin(), allowed.end(), name) == allowed.end()) {
-    throw ValueError("{}: expected one of {}, got '{}'", option, fmt::format("{}", fmt::join(allowed, ", ")), name);
+    throw ValueError("{}: expected one of {}, got '{}'", option, fmt::join(allowed, ", "), name);
   }
   return static_cast<ProfileColumn>(std::find(column_names.begin(), column_names.end(), name) - column_names.begin());
 }
@@ -132,8 +132,7 @@ void set_unchecked(ProfileOptions& options, std::string_view name, std::string_v
   } else if (name == "output") {
     options.output = ProfileOutput::parse(value);
   } else {
-    throw ValueError("there is no option '{}'; there are: {}", name,
-                     fmt::format("{}", fmt::join(ProfileOptions::names(), ", ")));
+    throw ValueError("there is no option '{}'; there are: {}", name, fmt::join(ProfileOptions::names(), ", "));
   }
 }
 

@@ -28,17 +28,17 @@ class LogReplay {
  public:
   explicit LogReplay(const RunLog& log) : log_(log), now_(log.begin.time), levels_(1) {}
 
-  [[nodiscard]] Trace finish() && {
+  [[nodiscard]] RecordedRun finish() && {
     for (const RunLog::Chunk& chunk : log_.chunks) {
       for (next_ = chunk.words.get(); next_ != chunk.words.get() + chunk.size;) replay_entry();
     }
     while (!regions_.empty()) end_region(log_.end.time, log_.unseen_runs_after);
-    trace_.memory.insert(trace_.memory.begin(), existing_.begin(), existing_.end());
-    trace_.arena_bytes = log_.arena_bytes;
-    trace_.live_bytes_before = log_.live_bytes_before;
-    trace_.duration = log_.end.time - log_.begin.time;
-    trace_.unseen_runs = log_.unseen_runs_after - log_.unseen_runs_before;
-    return std::move(trace_);
+    recorded_.memory.insert(recorded_.memory.begin(), existing_.begin(), existing_.end());
+    recorded_.arena_bytes = log_.arena_bytes;
+    recorded_.live_bytes_before = log_.live_bytes_before;
+    recorded_.duration = log_.end.time - log_.begin.time;
+    recorded_.unseen_runs = log_.unseen_runs_after - log_.unseen_runs_before;
+    return std::move(recorded_);
   }
 
  private:
@@ -94,7 +94,7 @@ class LogReplay {
       case Entry::release_slot: return release_slot(word());
       case Entry::claim: return claim(word());
       case Entry::other_replicas: other_replicas_ = static_cast<std::int64_t>(argument); return;
-      case Entry::partial_run: trace_.partial = true; return;
+      case Entry::partial_run: recorded_.partial = true; return;
       case Entry::run_begin: return begin_run();
       case Entry::run_end: return end_run();
       case Entry::loop_begin: return levels_.back().namer.begin_loop();
@@ -109,7 +109,7 @@ class LogReplay {
 
   // Names.
 
-  [[nodiscard]] const NodeInfo& region_info() const { return *trace_.executions[regions_.back().execution].node; }
+  [[nodiscard]] const NodeInfo& region_info() const { return *recorded_.executions[regions_.back().execution].node; }
 
   [[nodiscard]] std::string in_region(const std::string& name) const {
     if (regions_.empty()) return name;
@@ -166,15 +166,15 @@ class LogReplay {
 
   void add(Execution execution) {
     execution.thread = log_.thread;
-    for (const Region& region : regions_) trace_.executions[region.execution].enclosed += execution.duration;
+    for (const Region& region : regions_) recorded_.executions[region.execution].enclosed += execution.duration;
     now_ = std::max(now_, execution.start + execution.duration + execution.enclosed);
-    trace_.executions.push_back(std::move(execution));
+    recorded_.executions.push_back(std::move(execution));
   }
 
   /// Gives an eager op the memory events since it began.
   void charge(const Execution& execution) {
     for (const std::size_t index : pending_) {
-      MemoryEvent& event = trace_.memory[index];
+      MemoryEvent& event = recorded_.memory[index];
       if (event.bytes > 0) event.node = execution.node;
       event.time = execution.start + (event.bytes > 0 ? nanoseconds(0) : execution.duration);
     }
@@ -209,7 +209,7 @@ class LogReplay {
       producers_[word()] = {&site, info.get()};
       execution.output_bytes += spec.bytes();
     }
-    for (const std::size_t index : pending_) count_bytes(execution, trace_.memory[index].bytes);
+    for (const std::size_t index : pending_) count_bytes(execution, recorded_.memory[index].bytes);
     in_op_ = false;
     op_heap_allocations_ = 0;
     charge(execution);
@@ -277,12 +277,13 @@ class LogReplay {
     }
     // The graph's own count covers the blocks that it took for its results.
     if (!regions_.empty()) {
-      std::int64_t& outer = trace_.executions[regions_.back().execution].heap_allocations;
+      std::int64_t& outer = recorded_.executions[regions_.back().execution].heap_allocations;
       outer = std::max<std::int64_t>(outer - planned_allocations, 0);
     }
     add_graph_execution(own);
     if (claims) {
-      for (const std::size_t index : claims.mapped().events) trace_.memory[index].node = trace_.executions.back().node;
+      for (const std::size_t index : claims.mapped().events)
+        recorded_.memory[index].node = recorded_.executions.back().node;
       if (claims.key() == writer_) writer_ = 0;
     }
     for (std::size_t i = 1; i < count; ++i) {
@@ -306,22 +307,22 @@ class LogReplay {
   void begin_region(const NodeInfo& site) {
     now_ = time_at(word());
     const NodeInfoPointer info = placed(site);
-    regions_.push_back({trace_.executions.size(), site.attributes.at("scope").as_string(), trace_.memory.size(),
+    regions_.push_back({recorded_.executions.size(), site.attributes.at("scope").as_string(), recorded_.memory.size(),
                         static_cast<std::int64_t>(word())});
-    trace_.executions.push_back({.node = info, .thread = log_.thread, .start = now_});
+    recorded_.executions.push_back({.node = info, .thread = log_.thread, .start = now_});
     const std::size_t run = levels_.back().run;
     levels_.emplace_back().run = run;
   }
 
   void end_region(nanoseconds end, std::int64_t unseen_runs) {
     if (regions_.empty()) return;
-    Execution& execution = trace_.executions[regions_.back().execution];
+    Execution& execution = recorded_.executions[regions_.back().execution];
     execution.duration = std::max(end - execution.start - execution.enclosed, nanoseconds(0));
     execution.unseen_runs = unseen_runs - regions_.back().unseen_runs_before;
     // What no op inside has taken is the region's own.
     std::unordered_set<std::uint64_t> own;
-    for (std::size_t index = regions_.back().first_event; index < trace_.memory.size(); ++index) {
-      MemoryEvent& event = trace_.memory[index];
+    for (std::size_t index = regions_.back().first_event; index < recorded_.memory.size(); ++index) {
+      MemoryEvent& event = recorded_.memory[index];
       if (event.bytes > 0 && event.node == nullptr && !event.shared) {
         event.node = execution.node;
         own.insert(event.block);
@@ -332,7 +333,7 @@ class LogReplay {
     }
     regions_.pop_back();
     if (levels_.size() > 1) levels_.pop_back();
-    for (const Region& region : regions_) trace_.executions[region.execution].enclosed += execution.duration;
+    for (const Region& region : regions_) recorded_.executions[region.execution].enclosed += execution.duration;
     now_ = end;
   }
 
@@ -340,12 +341,12 @@ class LogReplay {
 
   void add_event(std::uint64_t block, std::int64_t bytes, bool of_next_op) {
     if (bytes > 0) {
-      live_[block] = trace_.memory.size();
+      live_[block] = recorded_.memory.size();
     } else {
       live_.erase(block);
     }
-    if (of_next_op) pending_.push_back(trace_.memory.size());
-    trace_.memory.push_back({.time = now_, .bytes = bytes, .block = block});
+    if (of_next_op) pending_.push_back(recorded_.memory.size());
+    recorded_.memory.push_back({.time = now_, .bytes = bytes, .block = block});
   }
 
   /// Those of the graph's node that is running, if no eager op is.
@@ -353,7 +354,7 @@ class LogReplay {
 
   void allocate(std::uint64_t address, std::int64_t bytes) {
     if (Claims* const claims = running_claims()) {
-      claims->events.push_back(trace_.memory.size());
+      claims->events.push_back(recorded_.memory.size());
       count_bytes(claims->unplanned, bytes);
     }
     add_event(address, bytes, in_op_);
@@ -369,12 +370,12 @@ class LogReplay {
     release_slot(address);
     add_event(address | 1U, bytes, false);
     claim(address | 1U);
-    trace_.memory.back().shared = writer_ == 0;
+    recorded_.memory.back().shared = writer_ == 0;
   }
 
   void release_slot(std::uint64_t address) {
     const auto found = live_.find(address | 1U);
-    if (found != live_.end()) add_event(address | 1U, -trace_.memory[found->second].bytes, false);
+    if (found != live_.end()) add_event(address | 1U, -recorded_.memory[found->second].bytes, false);
   }
 
   void claim(std::uint64_t address) {
@@ -385,13 +386,13 @@ class LogReplay {
   }
 
   void count_heap_allocation() {
-    ++trace_.heap_allocations;
+    ++recorded_.heap_allocations;
     if (in_op_) {
       ++op_heap_allocations_;
     } else if (Claims* const claims = running_claims()) {
       ++claims->unplanned.heap_allocations;
     } else if (!regions_.empty()) {
-      ++trace_.executions[regions_.back().execution].heap_allocations;
+      ++recorded_.executions[regions_.back().execution].heap_allocations;
     }
   }
 
@@ -400,7 +401,7 @@ class LogReplay {
     if (!variables_noted_.insert(node->variable).second) return;
     const std::int64_t bytes = node->output_specs.front().bytes();
     if (const auto found = live_.find(block); found != live_.end()) {
-      if (trace_.memory[found->second].node == nullptr) trace_.memory[found->second].node = node;
+      if (recorded_.memory[found->second].node == nullptr) recorded_.memory[found->second].node = node;
     } else if (bytes > 0) {
       existing_.push_back({.node = node, .time = log_.begin.time, .bytes = bytes, .block = block, .existing = true});
     }
@@ -411,7 +412,7 @@ class LogReplay {
   std::size_t block_ = 0;
   std::size_t next_execution_ = 0;
   nanoseconds now_;
-  Trace trace_;
+  RecordedRun recorded_;
 
   std::vector<Level> levels_;
   int open_runs_ = 0;
@@ -434,6 +435,6 @@ class LogReplay {
 
 }  // namespace
 
-Trace to_trace(const RunLog& log) { return LogReplay(log).finish(); }
+RecordedRun replay(const RunLog& log) { return LogReplay(log).finish(); }
 
 }  // namespace tinyml::detail

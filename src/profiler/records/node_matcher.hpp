@@ -8,7 +8,7 @@
 
 namespace tinyml::detail {
 
-/// For the nodes of one trace or one graph, producers first. They must outlive it.
+/// For the nodes of one run or one graph, producers first. They must outlive it.
 ///
 /// A variable is one node, under whatever names it is read. Another variable of the same name gets a suffix, and so do
 /// the ops that depend on it, if their names are taken too.

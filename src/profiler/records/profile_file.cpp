@@ -219,12 +219,12 @@ class FileLayout {
   }
 
   void transfer(StepRecord& step) {
-    (*this)(step.runs, step.memory, step.live_bytes_before, step.live_bytes_after, step.last_trace, step.arena_bytes,
-            step.heap_allocations);
+    (*this)(step.runs, step.memory, step.live_bytes_before, step.live_bytes_after, step.last_run_begin,
+            step.arena_bytes, step.heap_allocations);
     if (version_ >= 2) (*this)(step.duration, step.unseen_runs, step.partial);
     if constexpr (Archive::reads) step.moved_bytes = moved_bytes_of(step.memory);
     require(in_range(step), "a time, size or count");
-    require(step.last_trace <= std::ssize(step.memory), "the number of an event");
+    require(step.last_run_begin <= std::ssize(step.memory), "the number of an event");
   }
 
   void transfer(TimeHistogram& time) {

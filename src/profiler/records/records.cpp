@@ -1,4 +1,4 @@
-// Takes traces in, and gives them back.
+// Takes recorded runs in, and gives them back.
 #include "profiler/records/records.hpp"
 
 #include <fmt/ranges.h>
@@ -50,19 +50,19 @@ RunRecord run_record_of(const Execution& execution) {
   return run;
 }
 
-StepRecord step_record_of(const Trace& trace) {
+StepRecord step_record_of(const RecordedRun& recorded) {
   StepRecord step{.runs = {},
                   .memory = {},
-                  .live_bytes_before = trace.live_bytes_before,
-                  .live_bytes_after = trace.live_bytes_before,
-                  .arena_bytes = trace.arena_bytes,
-                  .heap_allocations = trace.heap_allocations,
-                  .duration = trace.duration.count(),
-                  .unseen_runs = trace.unseen_runs,
-                  .partial = trace.partial};
-  step.runs.reserve(trace.executions.size());
-  for (const Execution& execution : trace.executions) step.runs.push_back(run_record_of(execution));
-  for (const MemoryEvent& event : trace.memory) {
+                  .live_bytes_before = recorded.live_bytes_before,
+                  .live_bytes_after = recorded.live_bytes_before,
+                  .arena_bytes = recorded.arena_bytes,
+                  .heap_allocations = recorded.heap_allocations,
+                  .duration = recorded.duration.count(),
+                  .unseen_runs = recorded.unseen_runs,
+                  .partial = recorded.partial};
+  step.runs.reserve(recorded.executions.size());
+  for (const Execution& execution : recorded.executions) step.runs.push_back(run_record_of(execution));
+  for (const MemoryEvent& event : recorded.memory) {
     step.memory.push_back({no_node, event.time.count(), event.bytes, event.block, event.existing, event.shared});
     if (!event.existing) step.live_bytes_after = saturating_sum(step.live_bytes_after, event.bytes);
   }
@@ -78,10 +78,10 @@ std::int64_t wall_or_run_time(const StepRecord& step) {
   return time;
 }
 
-/// Nothing is known of the time between two traces, so the blocks of the last one lose their holders.
+/// Nothing is known of the time between two runs, so the blocks of the last one lose their holders.
 std::vector<BlockRecord> events_between(const StepRecord& step, const StepRecord& addition) {
   LiveMemory<BlockRecord> live(0);
-  for (const BlockRecord& event : std::span(step.memory).subspan(static_cast<std::size_t>(step.last_trace))) {
+  for (const BlockRecord& event : std::span(step.memory).subspan(static_cast<std::size_t>(step.last_run_begin))) {
     live.apply(event);
   }
   const std::int64_t time = addition.memory.front().time;
@@ -101,11 +101,11 @@ std::vector<BlockRecord> events_between(const StepRecord& step, const StepRecord
 void continue_step(const StepRecord& step, StepRecord& addition) {
   if (addition.memory.empty()) {
     addition.live_bytes_after = step.live_bytes_after;
-    addition.last_trace = step.last_trace;
+    addition.last_run_begin = step.last_run_begin;
   } else {
     const std::vector<BlockRecord> between = events_between(step, addition);
     addition.memory.insert(addition.memory.begin(), between.begin(), between.end());
-    addition.last_trace = std::ssize(step.memory) + std::ssize(between);
+    addition.last_run_begin = std::ssize(step.memory) + std::ssize(between);
   }
   addition.moved_bytes = saturating_sum(step.moved_bytes, moved_bytes_of(addition.memory));
   addition.live_bytes_before = step.live_bytes_before;
@@ -144,7 +144,7 @@ bool in_range(const StepRecord& step) {
   return std::ranges::all_of(step.runs, fits) &&
          std::ranges::all_of(step.memory, [](const BlockRecord& event) { return in_range(event.time); }) &&
          in_range(step.live_bytes_before) && in_range(step.live_bytes_after) &&
-         are_measures({saturating_sum(std::abs(step.live_bytes_before), step.moved_bytes), step.last_trace,
+         are_measures({saturating_sum(std::abs(step.live_bytes_before), step.moved_bytes), step.last_run_begin,
                        step.arena_bytes, step.heap_allocations, step.duration, step.unseen_runs});
 }
 
@@ -162,11 +162,11 @@ const NodeRecord* ProfileRecords::find(const std::string& name) const {
   return found == index.end() ? nullptr : &node(found->second);
 }
 
-void ProfileRecords::link_nodes(StepRecord& addition, const Trace& trace) {
+void ProfileRecords::link_nodes(StepRecord& addition, const RecordedRun& recorded) {
   NodeMatcher matcher(*this);
   const auto index_of = [&](const NodeInfoPointer& info) { return info ? matcher.match(info).node : no_node; };
   auto run = addition.runs.begin();
-  for (const Execution& execution : trace.executions) {
+  for (const Execution& execution : recorded.executions) {
     const NodeMatcher::Match& match = matcher.match(execution.node);
     run->node = match.node;
     run->fused_into = index_of(execution.fused_into);
@@ -177,12 +177,12 @@ void ProfileRecords::link_nodes(StepRecord& addition, const Trace& trace) {
     if (place == known.gpus.end() || *place != run->gpu) known.gpus.insert(place, run->gpu);
     ++run;
   }
-  auto block = addition.memory.end() - std::ssize(trace.memory);
-  for (const MemoryEvent& event : trace.memory) (block++)->node = index_of(event.node);
+  auto block = addition.memory.end() - std::ssize(recorded.memory);
+  for (const MemoryEvent& event : recorded.memory) (block++)->node = index_of(event.node);
 }
 
-void ProfileRecords::add_trace(std::int64_t number, const Trace& trace) {
-  StepRecord addition = step_record_of(trace);
+void ProfileRecords::add_recorded_run(std::int64_t number, const RecordedRun& recorded) {
+  StepRecord addition = step_record_of(recorded);
   const auto require_in_range = [&] {
     if (in_range(addition)) return;
     throw ValueError("Profiler: step {} would have a negative time or size, or one that adds up to 2^61 or more",
@@ -195,7 +195,7 @@ void ProfileRecords::add_trace(std::int64_t number, const Trace& trace) {
     require_in_range();
   }
 
-  link_nodes(addition, trace);
+  link_nodes(addition, recorded);
   if (known != steps.end()) {
     prepend_records(known->second.runs, addition.runs);
     prepend_records(known->second.memory, addition.memory);
@@ -251,21 +251,20 @@ const StepRecord& ProfileRecords::step(std::int64_t number) const {
   const std::vector<std::int64_t> known = step_numbers();
   const std::span<const std::int64_t> listed(known.data(), std::min<std::size_t>(known.size(), 200));
   throw ValueError("Profiler: there is no step {}; the steps are [{}{}], or -1 for their mean{}", number,
-                   fmt::format("{}", fmt::join(listed, ", ")),
-                   listed.size() < known.size() ? fmt::format(", ..., {}", known.back()) : "",
+                   fmt::join(listed, ", "), listed.size() < known.size() ? fmt::format(", ..., {}", known.back()) : "",
                    aggregate ? "; an aggregate profiler keeps only its latest" : "");
 }
 
-Trace ProfileRecords::trace(std::int64_t number) const {
+RecordedRun ProfileRecords::recorded_run(std::int64_t number) const {
   using std::chrono::nanoseconds;
   const StepRecord& record = step(number);
   const auto info_at = [&](NodeIndex at) { return at == no_node ? nullptr : annotated(node(at).info); };
-  Trace result{.arena_bytes = record.arena_bytes,
-               .live_bytes_before = record.live_bytes_before,
-               .heap_allocations = record.heap_allocations,
-               .duration = nanoseconds(record.duration),
-               .partial = record.partial,
-               .unseen_runs = record.unseen_runs};
+  RecordedRun result{.arena_bytes = record.arena_bytes,
+                     .live_bytes_before = record.live_bytes_before,
+                     .heap_allocations = record.heap_allocations,
+                     .duration = nanoseconds(record.duration),
+                     .partial = record.partial,
+                     .unseen_runs = record.unseen_runs};
   for (const RunRecord& run : record.runs) {
     result.executions.push_back({.node = annotated(run.info),
                                  .fused_into = info_at(run.fused_into),

@@ -51,12 +51,12 @@ struct BlockRecord {
 struct StepRecord {
   std::vector<RunRecord> runs;
   std::vector<BlockRecord> memory;
-  std::int64_t last_trace = 0;  ///< Where the latest trace's memory events begin.
+  std::int64_t last_run_begin = 0;  ///< Where the latest run's memory events begin.
   std::int64_t live_bytes_before = 0;
   std::int64_t live_bytes_after = 0;
   std::int64_t arena_bytes = 0;
   std::int64_t heap_allocations = 0;
-  std::int64_t duration = 0;  ///< 0 if no trace had a wall time.
+  std::int64_t duration = 0;  ///< 0 if no run had a wall time.
   std::int64_t unseen_runs = 0;
   bool partial = false;
   std::int64_t moved_bytes = 0;  ///< The sizes of all memory events together. It is not saved.
@@ -138,7 +138,7 @@ struct ProfileRecords {
   /// Enters the first of `nodes` that is not in `index` yet. Returns false if its name is taken.
   bool index_next_node();
   /// Throws ValueError, and adds nothing, if the step would not be `in_range`.
-  void add_trace(std::int64_t number, const Trace& trace);
+  void add_recorded_run(std::int64_t number, const RecordedRun& recorded);
   void annotate(const std::string& name, const NodeAnnotation& annotation);
 
   [[nodiscard]] const NodeRecord& node(NodeIndex at) const { return nodes[static_cast<std::size_t>(at)]; }
@@ -148,15 +148,15 @@ struct ProfileRecords {
   [[nodiscard]] std::vector<std::int64_t> step_numbers() const;
   /// These throw ValueError, listing the known steps, for any other.
   [[nodiscard]] const StepRecord& step(std::int64_t number) const;
-  [[nodiscard]] Trace trace(std::int64_t number) const;
+  [[nodiscard]] RecordedRun recorded_run(std::int64_t number) const;
   /// Of one step, or with -1 of all.
   [[nodiscard]] StepSums sums(std::int64_t number) const;
   /// Each node, annotated, as it last ran in that step; or else, and with -1, as it was last seen.
   [[nodiscard]] std::vector<NodeInfoPointer> infos(std::int64_t number) const;
 
  private:
-  /// Fills in the nodes of `addition`, which was made of `trace`.
-  void link_nodes(StepRecord& addition, const Trace& trace);
+  /// Fills in the nodes of `addition`, which was made of `recorded`.
+  void link_nodes(StepRecord& addition, const RecordedRun& recorded);
   /// Adds one step, or with -1 all of `steps`. For `exact`, see TimeHistogram.
   void add_to_sums(StepSums& total, std::int64_t number, bool exact) const;
 };

@@ -78,7 +78,7 @@ class ReportData {
     const std::vector<NodeInfoPointer> infos = profiler_.known_nodes();
     std::unordered_map<std::string_view, const NodeInfo*> info_of;
     for (const NodeInfoPointer& info : infos) info_of[info->name] = info.get();
-    const Trace own_step = options_.step < 0 ? Trace() : profiler_.trace(options_.step);
+    const RecordedRun own_step = options_.step < 0 ? RecordedRun() : profiler_.trace(options_.step);
     for (const Execution& run : own_step.executions) info_of[run.node->name] = run.node.get();
     const auto shape = [](const Shape& sizes) { return json_string(shape_text(sizes)); };
     const auto input = [&](const std::string& name) { return std::to_string(row_of(name)); };
@@ -119,20 +119,20 @@ class ReportData {
     const std::vector<std::int64_t> steps = profiler_.steps();
     if (steps.empty()) return "null";
     const std::int64_t number = options_.step < 0 ? steps.back() : options_.step;
-    const Trace trace = profiler_.trace(number);
+    const RecordedRun recorded = profiler_.trace(number);
     JsonItems spans;
-    for (const Span& span : spans_of(trace, [](const Execution& run) {
+    for (const Span& span : spans_of(recorded, [](const Execution& run) {
            return (run.duration + run.enclosed + run.accelerator_duration).count() > 0;
          })) {
       spans.add(R"([{},"{}",{},{},{}])", row_of(span.execution->node->name),
                 span.gpu < 0 ? fmt::format("thread {}", span.execution->thread) : device_name(span.gpu), span.lane,
                 span.start, span.length);
     }
-    const std::int64_t origin = origin_of(trace);
+    const std::int64_t origin = origin_of(recorded);
     JsonItems memory;
-    LiveMemory<MemoryEvent> live(trace.live_bytes_before);
+    LiveMemory<MemoryEvent> live(recorded.live_bytes_before);
     memory.add("[0,{},-1]", live.bytes());
-    for (const MemoryEvent& event : trace.memory) {
+    for (const MemoryEvent& event : recorded.memory) {
       live.apply(event);
       if (event.existing) continue;
       memory.add("[{},{},{}]", event.time.count() - origin, live.bytes(), event.node ? row_of(event.node->name) : -1);

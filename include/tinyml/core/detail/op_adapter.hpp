@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tinyml/core/op.hpp"
+#include "tinyml/platform/compiler.hpp"
 
 namespace tinyml::detail {
 
@@ -125,14 +126,6 @@ class OpAdapter final : public Op {
   }
 
  private:
-  /// Where the compiler cannot, equal ops may be taken for different ones.
-  template <typename Plain>
-  static void clear_padding([[maybe_unused]] Plain& op) {
-#if __has_builtin(__builtin_clear_padding)
-    __builtin_clear_padding(&op);
-#endif
-  }
-
   [[nodiscard]] const void* definition(const std::type_info& type) const override {
     return type == typeid(Definition) ? &op_ : nullptr;
   }

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <deque>
 #include <fstream>
 #include <set>
@@ -19,6 +18,7 @@
 #include "io/streams/signatures.hpp"
 #include "model/unique_names.hpp"
 #include "tinyml/core/atomic_file.hpp"
+#include "platform/clock.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -67,13 +67,7 @@ void add_weights_by_name(Hdf5Contents& contents, const LayerTree& model, const s
   add_keras2_marks(contents, root);
 }
 
-std::string date_saved() {
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d@%H:%M:%S", &local)};
-}
+std::string date_saved() { return now_as_text("%Y-%m-%d@%H:%M:%S", TimeZone::local); }
 
 // The bytes of an HDF5 file that lacks its tensors, with those in their places. `between` holds the rest.
 std::vector<std::string_view> with_tensors_filled_in(const std::filesystem::path& outline,

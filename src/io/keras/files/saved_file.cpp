@@ -1,10 +1,7 @@
 // Opens `.keras` archives, the folders that they unzip to, and HDF5 files.
 #include "io/keras/files/saved_file.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "io/containers/zip.hpp"
@@ -13,6 +10,7 @@
 #include "io/streams/byte_stream.hpp"
 #include "io/streams/signatures.hpp"
 #include "support/json.hpp"
+#include "platform/file.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -34,34 +32,22 @@ std::string whole_entry(const ZipReader& archive, const std::string& entry) {
   return bytes;
 }
 
-// A file with no name once this object is gone; whoever has it open by then can still read it.
-class ScratchFile {
- public:
-  ScratchFile() {
-    std::error_code error;
-    path_ = (std::filesystem::temp_directory_path(error) / "tinyml-XXXXXX").string();
-    descriptor_ = error ? -1 : mkstemp(path_.data());
-    sound_ = descriptor_ >= 0;
-  }
-  ScratchFile(const ScratchFile&) = delete;
-  ScratchFile& operator=(const ScratchFile&) = delete;
-  ~ScratchFile() {
-    if (descriptor_ < 0) return;
-    close(descriptor_);
-    unlink(path_.c_str());
-  }
-
-  void append(std::string_view bytes) {
-    sound_ = sound_ && write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes);
-  }
-  [[nodiscard]] bool sound() const { return sound_; }
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-  int descriptor_;
-  bool sound_;
-};
+// Null if the temporary folder is missing or full. Whoever has the file open when it is removed can still read it.
+std::unique_ptr<File> unpacked_weights(const ZipReader& archive, const std::string& entry) {
+  std::unique_ptr<File> file;
+  bool started = false;
+  archive.read(entry, [&](std::string_view piece) {
+    const bool first = !std::exchange(started, true);
+    if (first && !is_hdf5_signature(piece)) throw FileError("{}: not HDF5 data", entry_place(entry));
+    try {
+      if (first) file = std::make_unique<File>(std::filesystem::temp_directory_path(), File::Mode::temporary, "");
+      if (file) file->write(piece);
+    } catch (const std::runtime_error&) {
+      file.reset();
+    }
+  });
+  return file;
+}
 
 Hdf5File open_within(std::string_view entry, FunctionRef<Hdf5File()> open) {
   try {
@@ -73,15 +59,8 @@ Hdf5File open_within(std::string_view entry, FunctionRef<Hdf5File()> open) {
 
 Hdf5File open_archived_weights(const ZipReader& archive, const std::string& entry) {
   if (archive.size(entry) > largest_image_bytes) {
-    ScratchFile scratch;
-    bool started = false;
-    const auto append = [&](std::string_view piece) {
-      if (!std::exchange(started, true) && !is_hdf5_signature(piece))
-        throw FileError("{}: not HDF5 data", entry_place(entry));
-      scratch.append(piece);
-    };
-    if (scratch.sound()) archive.read(entry, append);
-    if (scratch.sound()) return open_within(entry, [&] { return Hdf5File::open(scratch.path()); });
+    if (const std::unique_ptr<File> file = unpacked_weights(archive, entry))
+      return open_within(entry, [&] { return Hdf5File::open(file->path()); });
   }
   const std::string bytes = whole_entry(archive, entry);
   return open_within(entry, [&] { return Hdf5File::open_bytes(bytes); });

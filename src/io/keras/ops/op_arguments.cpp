@@ -8,6 +8,7 @@
 #include "io/keras/saved_form.hpp"
 #include "io/onnx/half_floats.hpp"
 #include "io/onnx/schema.hpp"
+#include "support/ascii.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
@@ -67,10 +68,8 @@ SavedConstant constant_of(const Config& tagged) {
 }
 
 std::string dtype_name_of(const Config& saved) {
-  std::string name = saved.is_object() ? saved.at("config").at("name").as_string() : saved.as_string();
-  if (!name.starts_with("DT_")) return name;
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return name.substr(3);
+  const std::string& name = (saved.is_object() ? saved.at("config").at("name") : saved).as_string();
+  return name.starts_with("DT_") ? lower_cased(name.substr(3)) : name;
 }
 
 DType dtype_named(const std::string& name) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/keras/saved_form.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -28,8 +29,6 @@ constexpr auto namesakes = std::to_array<std::pair<std::string_view, std::string
     {"raw_ops.Where", ""},
 });
 
-bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-
 }  // namespace
 
 OpName identify_op(std::string_view function) {
@@ -38,11 +37,8 @@ OpName identify_op(std::string_view function) {
   }
   const std::size_t last = function.rfind('.') + 1;
   if (function.empty() || (last > 0 && !is_among(function.substr(0, last - 1), known_modules))) return {};
-  OpName op{.library = last == 0 && is_capital(function.front()) ? OpLibrary::keras : OpLibrary::tensorflow};
-  for (const char c : function.substr(last)) {
-    if (c != '_') op.name += is_capital(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  }
-  return op;
+  const bool is_class = last == 0 && is_upper(function.front());
+  return {folded_name(function.substr(last)), is_class ? OpLibrary::keras : OpLibrary::tensorflow};
 }
 
 }  // namespace tinyml::detail::keras

@@ -5,6 +5,7 @@
 #include "io/keras/ops/op_reader.hpp"
 #include "io/keras/ops/open_rows.hpp"
 #include "io/keras/saved_form.hpp"
+#include "platform/checked_math.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -35,12 +36,6 @@ Subscript subscript_of(const Config& value) {
           {bound_of(range.at("start")), bound_of(range.at("stop")), bound_of(range.at("step")).value_or(1)}};
 }
 
-// It stops at the ends of the range, which lie past any axis.
-std::int64_t bounded_sum(std::int64_t a, std::int64_t b) {
-  std::int64_t sum = 0;
-  return __builtin_add_overflow(a, b, &sum) ? (b > 0 ? INT64_MAX : INT64_MIN) : sum;
-}
-
 Tensor subscripted(const Tensor& x, const std::vector<Subscript>& subscripts, const CallSite& site) {
   const auto takes_axis = [](const Subscript& each) { return each.kind <= Subscript::Kind::index; };
   const auto taken = static_cast<int>(std::count_if(subscripts.begin(), subscripts.end(), takes_axis));
@@ -57,7 +52,7 @@ Tensor subscripted(const Tensor& x, const std::vector<Subscript>& subscripts, co
     } else if (each.kind == Subscript::Kind::index) {
       const std::int64_t index = *each.range.start;
       dropped.push_back(next_axis());
-      slices.push_back({index, index == -1 ? std::nullopt : std::optional(bounded_sum(index, 1))});
+      slices.push_back({index, index == -1 ? std::nullopt : std::optional(saturating_sum(index, 1))});
     } else {
       slices.push_back(each.range);
     }
@@ -112,7 +107,7 @@ Tensor read_slice(OpArguments& arguments) {
   const Axes size = arguments.axes({2, "size shape"});
   std::vector<Slice> slices;
   for (int i = 0; i < begin.rank(); ++i) {
-    slices.push_back({begin[i], size.at(i) < 0 ? std::nullopt : std::optional(bounded_sum(begin[i], size[i]))});
+    slices.push_back({begin[i], size.at(i) < 0 ? std::nullopt : std::optional(saturating_sum(begin[i], size[i]))});
   }
   return slice(x, slices, arguments.site());
 }
@@ -221,9 +216,9 @@ Tensors read_split(OpArguments& arguments) {
   if (indices.is_null() && !ends.empty()) {
     // TensorFlow gives sizes, one of which may be -1 for the rest.
     std::int64_t rest = x.dim(axis);
-    for (const std::int64_t size : ends) rest = bounded_sum(rest, -std::max<std::int64_t>(size, 0));
+    for (const std::int64_t size : ends) rest = saturating_sum(rest, -std::max<std::int64_t>(size, 0));
     std::int64_t end = 0;
-    for (std::int64_t& size : ends) size = end = bounded_sum(end, size < 0 ? rest : size);
+    for (std::int64_t& size : ends) size = end = saturating_sum(end, size < 0 ? rest : size);
     ends.pop_back();
   }
   return split(x, ends, axis);

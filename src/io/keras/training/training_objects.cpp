@@ -44,7 +44,7 @@ void move_version_option_to_extras(Config& entry, const Dialect& dialect) {
 }
 
 bool is_accuracy_by_shape(const Config& entry) {
-  return entry.is_string() && is_among(catalog_key(entry.as_string()), "accuracy acc");
+  return entry.is_string() && is_among(folded_name(without_default_package(entry.as_string())), "accuracy acc");
 }
 
 // A metric that was given as the name of a loss becomes that loss. Others are as they were.

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "support/ascii.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/model/model.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -13,17 +14,11 @@
 namespace tinyml::detail::keras {
 namespace {
 
-// As Keras has it: "LeakyReLU" gives "leaky_re_lu", and "Conv2DTranspose" gives "conv2d_transpose".
 std::string class_in_snake_case(std::string_view kind) {
   kind = kind.substr(kind.rfind('>') + 1);
   if (kind == "GroupQueryAttention") kind = "GroupedQueryAttention";  // The name of its class in Python.
-  const auto is_lower = [&](std::size_t at) { return at < kind.size() && kind[at] >= 'a' && kind[at] <= 'z'; };
-  std::string result;
-  for (std::size_t at = 0; at < kind.size(); ++at) {
-    const bool upper = kind[at] >= 'A' && kind[at] <= 'Z';
-    if (upper && at > 0 && (is_lower(at - 1) || is_lower(at + 1))) result += '_';
-    if (kind[at] != '/') result += upper ? static_cast<char>(kind[at] - 'A' + 'a') : kind[at];
-  }
+  std::string result = snake_cased(kind);
+  std::erase(result, '/');
   return result;
 }
 

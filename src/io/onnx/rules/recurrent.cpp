@@ -4,6 +4,7 @@
 
 #include "io/onnx/rules/rules.hpp"
 #include "io/streams/byte_stream.hpp"
+#include "support/ascii.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 #include "tinyml/ops/recurrent.hpp"
@@ -63,8 +64,8 @@ std::vector<GateFunction> gate_functions(const NodeCall& call, const Names& defa
     return first;
   };
   std::vector<GateFunction> functions;
-  for (std::string name : names) {
-    for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (const std::string& given : names) {
+    const std::string name = lower_cased(given);
     GateFunction& f = functions.emplace_back(GateFunction{name});
     if (name == "hardsigmoid") f = {name, next(alphas, 0.2), next(betas, 0.5)};
     if (name == "affine" || name == "scaledtanh") f = {name, next(alphas, 1), next(betas, name == "affine" ? 0 : 1)};

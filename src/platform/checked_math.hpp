@@ -1,0 +1,26 @@
+// Arithmetic on sizes and counts that may overflow.
+#pragma once
+#include <cstdint>
+
+namespace tinyml::detail {
+
+// Each sets `result`, which wraps around if it returns true.
+[[nodiscard]] inline bool sum_overflows(std::int64_t a, std::int64_t b, std::int64_t& result) {
+  return __builtin_add_overflow(a, b, &result);
+}
+[[nodiscard]] inline bool product_overflows(std::int64_t a, std::int64_t b, std::int64_t& result) {
+  return __builtin_mul_overflow(a, b, &result);
+}
+
+[[nodiscard]] inline std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
+  std::int64_t sum = 0;
+  return sum_overflows(a, b, sum) ? (b > 0 ? INT64_MAX : INT64_MIN) : sum;
+}
+
+/// Of two numbers that are not negative.
+[[nodiscard]] inline std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  return product_overflows(a, b, product) ? INT64_MAX : product;
+}
+
+}  // namespace tinyml::detail
