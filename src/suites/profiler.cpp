@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "platform/memory.hpp"
 #include "suites/suites.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/random.hpp"
 #include "tinyml/profiler.hpp"
 #include "tinyml/zoo.hpp"
-#include "platform/memory.hpp"
 
 namespace tinyml::cli {
 namespace {

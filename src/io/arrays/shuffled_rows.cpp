@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "data/source.hpp"
-#include "tinyml/core/creation.hpp"
 #include "platform/file.hpp"
+#include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {
 namespace {

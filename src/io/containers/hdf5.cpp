@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "io/streams/signatures.hpp"
+#include "platform/file.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
-#include "platform/file.hpp"
 
 namespace tinyml::detail {
 namespace {

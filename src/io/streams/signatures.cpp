@@ -5,8 +5,8 @@
 #include <fstream>
 #include <system_error>
 
-#include "tinyml/core/error.hpp"
 #include "support/ascii.hpp"
+#include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
 

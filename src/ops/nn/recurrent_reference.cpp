@@ -1,9 +1,8 @@
-// The references of the recurrent op and its gradient, in float64, one step of the whole batch at a time.
+// The references of the recurrent op and its gradient, in float64, one step of all unmasked rows at a time.
 #include <cmath>
 
 #include "ops/nn/recurrent_ops.hpp"
-#include "ops/products/reference_product.hpp"
-#include "ops/reference.hpp"
+#include "ops/reference_matrix.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -35,277 +34,225 @@ double squash_slope(Squash kind, double y) {
   return 1;
 }
 
-ReferenceMatrix filled_matrix(std::size_t rows, std::size_t columns, double value = 0) {
-  return ReferenceMatrix(ReferenceMatrix::shape_type{rows, columns}, value);
+ReferenceMatrix squashed(Squash kind, ReferenceMatrix x) {
+  for (double& element : x.storage()) element = squash_value(kind, element);
+  return x;
 }
 
-/// All of `view`, with its last axis as the columns.
-ReferenceMatrix load_rows(const TensorView& view) {
-  return load<double>(view, view.shape().slice(0, -1).elements(), view.shape().back());
+/// The gradient of a squash's argument, from its result `y` and the gradient `dy` of that.
+ReferenceMatrix before_squash(Squash kind, const ReferenceMatrix& y, ReferenceMatrix dy) {
+  for (std::size_t i = 0; i < y.size(); ++i) dy.data()[i] *= squash_slope(kind, y.data()[i]);
+  return dy;
 }
 
-double* row_of(ReferenceMatrix& matrix, std::size_t row) { return matrix.data() + row * matrix.shape(1); }
-const double* row_of(const ReferenceMatrix& matrix, std::size_t row) { return matrix.data() + row * matrix.shape(1); }
-
-void add_matrix(ReferenceMatrix& total, const ReferenceMatrix& part) {
-  for (std::size_t i = 0; i < total.size(); ++i) total.data()[i] += part.data()[i];
+/// The `index`th group of `width` columns: a gate, a slot of what a step keeps, or a direction.
+ReferenceMatrix part_of(const ReferenceMatrix& matrix, std::size_t index, std::size_t width) {
+  return xt::view(matrix, xt::all(), xt::range(index * width, (index + 1) * width));
 }
 
-/// One direction's operands, and what both passes do with them.
-struct ReferenceDirection {
-  ReferenceDirection(const Recurrent& of, const KernelCall& call, std::size_t index)
-      : op(of),
-        direction(index),
-        batch(static_cast<std::size_t>(call.input(0).shape()[0])),
-        steps(static_cast<std::size_t>(call.input(0).shape()[1])),
-        units(static_cast<std::size_t>(call.input(2).shape()[0])),
-        columns(static_cast<std::size_t>(op.form.gates()) * units),
-        mask(op.has_mask ? call.input(op.mask_input()).data<bool>() : nullptr),
-        x(load_rows(call.input(0))),
-        kernel(load_rows(call.input(op.kernel_input(index)))),
-        recurrent(load_rows(call.input(op.kernel_input(index) + 1))),
-        bias(op.has_bias ? load_rows(call.input(op.kernel_input(index) + 2)) : filled_matrix(2, columns)),
-        scale(op.has_scale ? load_rows(call.input(op.scale_input(index))) : filled_matrix(batch, units, 1)) {}
+/// All have one shape.
+ReferenceMatrix side_by_side(const std::vector<ReferenceMatrix>& parts) {
+  const auto [rows, width] = parts.front().shape();
+  ReferenceMatrix whole = ReferenceMatrix::from_shape({rows, parts.size() * width});
+  for (std::size_t row = 0; row < rows; ++row) {
+    double* next = whole.data() + row * whole.shape(1);
+    for (const ReferenceMatrix& part : parts) next = std::copy_n(part.data() + row * width, width, next);
+  }
+  return whole;
+}
 
-  /// The row of a tensor [batch, steps, ...] for a step in the order taken.
-  [[nodiscard]] std::size_t place(std::size_t row, std::size_t step) const {
-    return row * steps + (op.reverse[direction] ? steps - 1 - step : step);
-  }
-  [[nodiscard]] std::size_t kept_place(std::size_t row, std::size_t step) const {
-    return (direction * steps + step) * batch + row;
-  }
-  [[nodiscard]] bool active(std::size_t row, std::size_t step) const {
-    return mask == nullptr || mask[place(row, step)];
-  }
+/// The rows that one step works on.
+struct StepRows {
+  RowNumbers active{};   ///< Of the batch: those that are not masked.
+  RowNumbers inputs{};   ///< Theirs in x.
+  RowNumbers kept{};     ///< Theirs in what is kept.
+  RowNumbers giving{};   ///< Of the batch: those whose output is their state. The others give zeros, or no output.
+  RowNumbers outputs{};  ///< Theirs in the output.
+};
 
-  /// The steps of a row whose output is its state. The others give zeros, or are not returned.
-  [[nodiscard]] std::vector<bool> output_steps(std::size_t row) const {
-    std::vector<bool> result(steps);
+/// In the order in which that direction takes them.
+std::vector<StepRows> steps_of(const Recurrent& op, const KernelCall& call, std::size_t direction) {
+  const std::int64_t batch = call.input(0).shape()[0];
+  const std::int64_t count = call.input(0).shape()[1];
+  const bool* const mask = op.has_mask ? call.input(op.mask_input()).data<bool>() : nullptr;
+  std::vector<StepRows> steps(static_cast<std::size_t>(count));
+  for (std::int64_t row = 0; row < batch; ++row) {
     bool started = false;
-    for (std::size_t step = 0; step < steps; ++step) {
-      started = started || active(row, step);
-      result[step] =
-          (op.zero_output_for_mask ? active(row, step) : started) && (op.return_sequences || step + 1 == steps);
-    }
-    return result;
-  }
-  [[nodiscard]] std::size_t output_place(std::size_t row, std::size_t step) const {
-    return op.return_sequences ? place(row, step) : row;
-  }
-
-  /// [batch, units] from `value(row, unit)`, and zeros in masked rows.
-  [[nodiscard]] ReferenceMatrix at_step(std::size_t step, std::size_t width,
-                                        FunctionRef<double(std::size_t, std::size_t)> value) const {
-    ReferenceMatrix result = filled_matrix(batch, width);
-    for_active(step, width, [&](std::size_t row, std::size_t j) { row_of(result, row)[j] = value(row, j); });
-    return result;
-  }
-  [[nodiscard]] ReferenceMatrix input_at(std::size_t step) const {
-    return at_step(step, x.shape(1), [&](std::size_t row, std::size_t j) { return row_of(x, place(row, step))[j]; });
-  }
-  void for_active(std::size_t step, std::size_t width, FunctionRef<void(std::size_t, std::size_t)> visit) const {
-    for (std::size_t row = 0; row < batch; ++row) {
-      for (std::size_t j = 0; j < width && active(row, step); ++j) visit(row, j);
+    for (std::int64_t step = 0; step < count; ++step) {
+      StepRows& rows = steps[static_cast<std::size_t>(step)];
+      const std::int64_t place = row * count + (op.reverse[direction] ? count - 1 - step : step);
+      const bool active = mask == nullptr || mask[place];
+      started = started || active;
+      if (active) {
+        rows.active.push_back(row);
+        rows.inputs.push_back(place);
+        rows.kept.push_back((static_cast<std::int64_t>(direction) * count + step) * batch + row);
+      }
+      if ((op.zero_output_for_mask ? active : started) && (op.return_sequences || step + 1 == count)) {
+        rows.giving.push_back(row);
+        rows.outputs.push_back(op.return_sequences ? place : row);
+      }
     }
   }
+  return steps;
+}
 
-  const Recurrent& op;
-  std::size_t direction;
-  std::size_t batch;
-  std::size_t steps;
+/// One direction's cell. Its steps work on the active rows alone; `scale` is dropout's factor for h.
+struct ReferenceCell {
+  ReferenceCell(const Recurrent& op, const KernelCall& call, std::size_t direction)
+      : form(op.form),
+        kernel(load_rows(call.input(op.kernel_input(direction)))),
+        recurrent(load_rows(call.input(op.kernel_input(direction) + 1))),
+        units(recurrent.shape(0)),
+        x_bias({1, recurrent.shape(1)}, 0.0),
+        h_bias(x_bias),
+        scales({static_cast<std::size_t>(call.input(0).shape()[0]), units}, 1.0) {
+    if (op.has_scale) scales = load_rows(call.input(op.scale_input(direction)));
+    if (!op.has_bias) return;
+    const ReferenceMatrix bias = load_rows(call.input(op.kernel_input(direction) + 2));
+    x_bias = rows_of(bias, {0});
+    if (form.cell == Cell::gru) h_bias = rows_of(bias, {1});
+  }
+
+  /// Advances `h` and `c`, and returns what the gradient needs.
+  std::vector<ReferenceMatrix> step(const ReferenceMatrix& x, const ReferenceMatrix& scale, ReferenceMatrix& h,
+                                    ReferenceMatrix& c) const {
+    const ReferenceMatrix fed = h * scale;
+    const ReferenceMatrix from_x = reference_product(x, kernel) + x_bias;
+    const ReferenceMatrix from_h = reference_product(fed, recurrent) + h_bias;
+    const ReferenceMatrix sums = from_x + from_h;
+    const auto gate = [&](std::size_t index) {
+      return squashed(form.recurrent_activation, part_of(sums, index, units));
+    };
+    if (form.cell == Cell::simple) return {std::exchange(h, squashed(form.activation, sums)), h};
+    if (form.cell == Cell::lstm) {
+      const ReferenceMatrix i = gate(0), f = gate(1), g = squashed(form.activation, part_of(sums, 2, units)),
+                            o = gate(3);
+      std::vector<ReferenceMatrix> kept{h, i, f, g, o, c};
+      c = f * c + i * g;
+      h = squashed(form.activation, c) * o;
+      return kept;
+    }
+    const ReferenceMatrix z = gate(0), r = gate(1), n_from_h = part_of(from_h, 2, units);
+    const ReferenceMatrix reset = form.cell == Cell::gru ? ReferenceMatrix(r * n_from_h)
+                                                         : part_of(reference_product(r * fed, recurrent), 2, units);
+    const ReferenceMatrix n = squashed(form.activation, part_of(from_x, 2, units) + reset);
+    std::vector<ReferenceMatrix> kept{h, z, r, n};
+    if (form.cell == Cell::gru) kept.push_back(n_from_h);
+    h = z * h + (1 - z) * n;
+    return kept;
+  }
+
+  /// Takes `dh` and `dc` one step back, and adds to `d_recurrent`. Returns the gradients of x W + b and of h U + b.
+  std::array<ReferenceMatrix, 2> step_back(const ReferenceMatrix& kept, const ReferenceMatrix& scale,
+                                           ReferenceMatrix& dh, ReferenceMatrix& dc,
+                                           ReferenceMatrix& d_recurrent) const {
+    const auto slot = [&](std::size_t index) { return part_of(kept, index, units); };
+    const auto before_gate = [&](const ReferenceMatrix& y, ReferenceMatrix dy) {
+      return before_squash(form.recurrent_activation, y, std::move(dy));
+    };
+    const ReferenceMatrix h = slot(0), fed = h * scale, zeros(h.shape(), 0.0);
+    ReferenceMatrix x_sums, h_sums, carried = zeros;
+    if (form.cell == Cell::simple) {
+      h_sums = x_sums = before_squash(form.activation, slot(1), dh);
+    } else if (form.cell == Cell::lstm) {
+      const ReferenceMatrix i = slot(1), f = slot(2), g = slot(3), o = slot(4), c = slot(5);
+      const ReferenceMatrix shown = squashed(form.activation, f * c + i * g);
+      dc = before_squash(form.activation, shown, dh * o) + dc;
+      h_sums = x_sums = side_by_side({before_gate(i, dc * g), before_gate(f, dc * c),
+                                      before_squash(form.activation, g, dc * i), before_gate(o, dh * shown)});
+      dc = dc * f;
+    } else {
+      const ReferenceMatrix z = slot(1), r = slot(2), n = slot(3);
+      const ReferenceMatrix dz = before_gate(z, dh * (h - n)), dn = before_squash(form.activation, n, dh * (1 - z));
+      ReferenceMatrix dr;
+      carried = dh * z;
+      if (form.cell == Cell::gru) {
+        dr = before_gate(r, slot(4) * dn);
+      } else {
+        const ReferenceMatrix only_n = side_by_side({zeros, zeros, dn});
+        const ReferenceMatrix d_reset = reference_product(only_n, recurrent, Transposed::second);
+        d_recurrent = reference_product(r * fed, only_n, Transposed::first) + d_recurrent;
+        dr = before_gate(r, d_reset * fed);
+        carried = ReferenceMatrix(d_reset * r) * scale + carried;
+      }
+      x_sums = side_by_side({dz, dr, dn});
+      h_sums = side_by_side({dz, dr, form.cell == Cell::gru ? ReferenceMatrix(dn * r) : zeros});
+    }
+    dh = reference_product(h_sums, recurrent, Transposed::second) * scale + carried;
+    d_recurrent = reference_product(fed, h_sums, Transposed::first) + d_recurrent;
+    return {x_sums, h_sums};
+  }
+
+  CellForm form;
+  ReferenceMatrix kernel;
+  ReferenceMatrix recurrent;
   std::size_t units;
-  std::size_t columns;
-  const bool* mask;
-  ReferenceMatrix x;
-  ReferenceMatrix kernel;
-  ReferenceMatrix recurrent;
-  ReferenceMatrix bias;
-  ReferenceMatrix scale;
+  ReferenceMatrix x_bias;
+  ReferenceMatrix h_bias;
+  ReferenceMatrix scales;  ///< For the whole batch.
 };
-
-void reference_step(const ReferenceDirection& side, std::size_t step, ReferenceMatrix& h, ReferenceMatrix& c,
-                    ReferenceMatrix& all_kept) {
-  const CellForm& form = side.op.form;
-  const std::size_t u = side.units;
-  const ReferenceMatrix fed = side.at_step(
-      step, u, [&](std::size_t row, std::size_t j) { return row_of(h, row)[j] * row_of(side.scale, row)[j]; });
-  const ReferenceMatrix x_sums = reference_product(side.input_at(step), side.kernel);
-  const ReferenceMatrix h_sums = reference_product(fed, side.recurrent);
-  const auto from_x = [&](std::size_t row, std::size_t j) { return row_of(x_sums, row)[j] + row_of(side.bias, 0)[j]; };
-  const auto from_h = [&](std::size_t row, std::size_t j) {
-    return row_of(h_sums, row)[j] + (form.cell == Cell::gru ? row_of(side.bias, 1)[j] : 0);
-  };
-  const auto gate = [&](std::size_t row, std::size_t j) {
-    return squash_value(form.recurrent_activation, from_x(row, j) + from_h(row, j));
-  };
-  ReferenceMatrix reset_sums;
-  if (form.cell == Cell::gru_reset_before) {
-    reset_sums = reference_product(
-        side.at_step(step, u, [&](std::size_t row, std::size_t j) { return gate(row, u + j) * row_of(fed, row)[j]; }),
-        side.recurrent);
-  }
-
-  side.for_active(step, u, [&](std::size_t row, std::size_t j) {
-    double* const kept = row_of(all_kept, side.kept_place(row, step)) + j;
-    double& state = row_of(h, row)[j];
-    kept[0] = state;
-    if (form.cell == Cell::simple) {
-      state = kept[u] = squash_value(form.activation, from_x(row, j) + from_h(row, j));
-    } else if (form.cell == Cell::lstm) {
-      double& carry = row_of(c, row)[j];
-      const double i = kept[u] = gate(row, j);
-      const double f = kept[2 * u] = gate(row, u + j);
-      const double g = kept[3 * u] = squash_value(form.activation, from_x(row, 2 * u + j) + from_h(row, 2 * u + j));
-      const double o = kept[4 * u] = gate(row, 3 * u + j);
-      kept[5 * u] = carry;
-      carry = f * carry + i * g;
-      state = o * squash_value(form.activation, carry);
-    } else {
-      const double z = kept[u] = gate(row, j);
-      const double r = kept[2 * u] = gate(row, u + j);
-      if (form.cell == Cell::gru) kept[4 * u] = from_h(row, 2 * u + j);
-      const double recurrent = form.cell == Cell::gru ? r * kept[4 * u] : row_of(reset_sums, row)[2 * u + j];
-      const double n = kept[3 * u] = squash_value(form.activation, from_x(row, 2 * u + j) + recurrent);
-      state = z * state + (1 - z) * n;
-    }
-  });
-}
-
-struct ReferenceGradients {
-  ReferenceMatrix kernel;
-  ReferenceMatrix recurrent;
-  ReferenceMatrix bias;
-  ReferenceMatrix h;
-  ReferenceMatrix c;
-};
-
-/// Takes `d.h` and `d.c` one step back, adds to the weights' gradients, and returns that of x W + b.
-ReferenceMatrix reference_step_back(const ReferenceDirection& side, std::size_t step, const ReferenceMatrix& all_kept,
-                                    ReferenceGradients& d) {
-  const CellForm& form = side.op.form;
-  const std::size_t u = side.units;
-  const auto slot = [&](std::size_t row, std::size_t index, std::size_t j) {
-    return row_of(all_kept, side.kept_place(row, step))[index * u + j];
-  };
-  const auto gate_slope = [&](double y) { return squash_slope(form.recurrent_activation, y); };
-  ReferenceMatrix x_sums = filled_matrix(side.batch, side.columns);
-  side.for_active(step, u, [&](std::size_t row, std::size_t j) {
-    double* const sums = row_of(x_sums, row) + j;
-    const double dh = std::exchange(row_of(d.h, row)[j], 0);
-    if (form.cell == Cell::simple) {
-      sums[0] = dh * squash_slope(form.activation, slot(row, 1, j));
-    } else if (form.cell == Cell::lstm) {
-      const double i = slot(row, 1, j), f = slot(row, 2, j), g = slot(row, 3, j), o = slot(row, 4, j);
-      const double squashed = squash_value(form.activation, f * slot(row, 5, j) + i * g);
-      const double dc = row_of(d.c, row)[j] + dh * o * squash_slope(form.activation, squashed);
-      sums[0] = dc * g * gate_slope(i);
-      sums[u] = dc * slot(row, 5, j) * gate_slope(f);
-      sums[2 * u] = dc * i * squash_slope(form.activation, g);
-      sums[3 * u] = dh * squashed * gate_slope(o);
-      row_of(d.c, row)[j] = dc * f;
-    } else {
-      const double z = slot(row, 1, j), n = slot(row, 3, j);
-      sums[0] = dh * (slot(row, 0, j) - n) * gate_slope(z);
-      sums[2 * u] = dh * (1 - z) * squash_slope(form.activation, n);
-      if (form.cell == Cell::gru) sums[u] = sums[2 * u] * slot(row, 4, j) * gate_slope(slot(row, 2, j));
-      row_of(d.h, row)[j] = dh * z;
-    }
-  });
-
-  const ReferenceMatrix fed = side.at_step(
-      step, u, [&](std::size_t row, std::size_t j) { return slot(row, 0, j) * row_of(side.scale, row)[j]; });
-  if (form.cell == Cell::gru_reset_before) {
-    const ReferenceMatrix candidate = side.at_step(
-        step, 3 * u, [&](std::size_t row, std::size_t j) { return j < 2 * u ? 0 : row_of(x_sums, row)[j]; });
-    const ReferenceMatrix through = reference_product(candidate, side.recurrent, Transposed::second);
-    const ReferenceMatrix reset =
-        side.at_step(step, u, [&](std::size_t row, std::size_t j) { return slot(row, 2, j) * row_of(fed, row)[j]; });
-    add_matrix(d.recurrent, reference_product(reset, candidate, Transposed::first));
-    side.for_active(step, u, [&](std::size_t row, std::size_t j) {
-      row_of(x_sums, row)[u + j] = row_of(through, row)[j] * row_of(fed, row)[j] * gate_slope(slot(row, 2, j));
-      row_of(d.h, row)[j] += row_of(through, row)[j] * slot(row, 2, j) * row_of(side.scale, row)[j];
-    });
-  }
-  const ReferenceMatrix h_sums = side.at_step(step, side.columns, [&](std::size_t row, std::size_t j) {
-    if (!form.is_gru() || j < 2 * u) return row_of(x_sums, row)[j];
-    return form.cell == Cell::gru ? row_of(x_sums, row)[j] * slot(row, 2, j - 2 * u) : 0;
-  });
-  const ReferenceMatrix to_fed = reference_product(h_sums, side.recurrent, Transposed::second);
-  side.for_active(step, u, [&](std::size_t row, std::size_t j) {
-    row_of(d.h, row)[j] += row_of(to_fed, row)[j] * row_of(side.scale, row)[j];
-  });
-  add_matrix(d.kernel, reference_product(side.input_at(step), x_sums, Transposed::first));
-  add_matrix(d.recurrent, reference_product(fed, h_sums, Transposed::first));
-  side.for_active(step, side.columns, [&](std::size_t row, std::size_t j) {
-    row_of(d.bias, 0)[j] += row_of(x_sums, row)[j];
-    row_of(d.bias, 1)[j] += row_of(h_sums, row)[j];
-  });
-  return x_sums;
-}
 
 }  // namespace
 
 void Recurrent::reference(const KernelCall& call) const {
   const RecurrentShape shape = shape_of(call.input(0).shape(), call.input(2).shape());
-  const auto size = [](std::int64_t count) { return static_cast<std::size_t>(count); };
-  ReferenceMatrix output =
-      filled_matrix(size(call.output().shape().slice(0, -1).elements()), directions * size(shape.units));
-  ReferenceMatrix kept = filled_matrix(directions * size(shape.steps * shape.batch), size(shape.kept_width()));
-  for (std::size_t d = 0; d < directions; ++d) {
-    const ReferenceDirection side(*this, call, d);
-    std::array<ReferenceMatrix, 2> state{filled_matrix(side.batch, side.units), filled_matrix(side.batch, side.units)};
-    for (std::size_t i = 0; has_state && i < states(); ++i) state[i] = load_rows(call.input(state_input(d) + i));
-    std::vector<std::vector<bool>> gives_state(side.batch);
-    for (std::size_t row = 0; row < side.batch; ++row) gives_state[row] = side.output_steps(row);
-
-    for (std::size_t step = 0; step < side.steps; ++step) {
-      reference_step(side, step, state[0], state[1], kept);
-      for (std::size_t row = 0; row < side.batch; ++row) {
-        if (!gives_state[row][step]) continue;
-        std::copy_n(row_of(state[0], row), side.units, row_of(output, side.output_place(row, step)) + d * side.units);
-      }
+  const ReferenceMatrix x = load_rows(call.input(0));
+  std::vector outputs(directions, filled_matrix(call.output().shape().slice(0, -1).elements(), shape.units));
+  ReferenceMatrix kept = filled_matrix(keeps ? shape.directions * shape.steps * shape.batch : 0, shape.kept_width());
+  for (std::size_t direction = 0; direction < directions; ++direction) {
+    const ReferenceCell cell(*this, call, direction);
+    std::vector state(2, filled_matrix(shape.batch, shape.units));
+    for (std::size_t i = 0; has_state && i < states(); ++i)
+      state[i] = load_rows(call.input(state_input(direction) + i));
+    for (const StepRows& rows : steps_of(*this, call, direction)) {
+      ReferenceMatrix h = rows_of(state[0], rows.active), c = rows_of(state[1], rows.active);
+      const auto slots = cell.step(rows_of(x, rows.inputs), rows_of(cell.scales, rows.active), h, c);
+      if (keeps) set_rows(kept, rows.kept, side_by_side(slots));
+      set_rows(state[0], rows.active, h);
+      set_rows(state[1], rows.active, c);
+      set_rows(outputs[direction], rows.outputs, rows_of(state[0], rows.giving));
     }
-    for (std::size_t i = 0; i < states(); ++i) store_elements(call.output(state_output(d) + i), state[i].data());
+    for (std::size_t i = 0; i < states(); ++i) store(call.output(state_output(direction) + i), state[i]);
   }
-  store_elements(call.output(0), output.data());
-  if (keeps) store_elements(call.output(kept_output()), kept.data());
+  store(call.output(0), side_by_side(outputs));
+  if (keeps) store(call.output(kept_output()), kept);
 }
 
 void RecurrentGrad::reference(const KernelCall& call) const {
+  const ReferenceMatrix x = load_rows(call.input(0));
   const ReferenceMatrix kept = load_rows(call.input(kept_input()));
-  const ReferenceMatrix dy = load_rows(call.input(gradient_input(0)));
-  ReferenceMatrix dx = load_rows(call.input(0));
-  dx.fill(0);
+  const ReferenceMatrix all_dy = load_rows(call.input(gradient_input(0)));
+  ReferenceMatrix dx(x.shape(), 0.0);
   for (std::size_t direction = 0; direction < forward.directions; ++direction) {
-    const ReferenceDirection side(forward, call, direction);
+    const ReferenceCell cell(forward, call, direction);
+    const ReferenceMatrix dy = part_of(all_dy, direction, cell.units);
     const std::size_t state = gradient_input(forward.state_output(direction));
-    ReferenceGradients d{filled_matrix(dx.shape(1), side.columns), filled_matrix(side.units, side.columns),
-                         filled_matrix(2, side.columns), load_rows(call.input(state)),
-                         load_rows(call.input(state + forward.states() - 1))};
-    std::vector<std::vector<bool>> gives_state(side.batch);
-    for (std::size_t row = 0; row < side.batch; ++row) gives_state[row] = side.output_steps(row);
-
-    for (std::size_t step = side.steps; step-- > 0;) {
-      for (std::size_t row = 0; row < side.batch; ++row) {
-        for (std::size_t j = 0; j < side.units && gives_state[row][step]; ++j) {
-          row_of(d.h, row)[j] += row_of(dy, side.output_place(row, step))[direction * side.units + j];
-        }
-      }
-      const ReferenceMatrix to_x =
-          reference_product(reference_step_back(side, step, kept, d), side.kernel, Transposed::second);
-      side.for_active(step, dx.shape(1), [&](std::size_t row, std::size_t j) {
-        row_of(dx, side.place(row, step))[j] += row_of(to_x, row)[j];
-      });
+    std::array d_state{load_rows(call.input(state)), load_rows(call.input(state + forward.states() - 1))};
+    ReferenceMatrix d_kernel(cell.kernel.shape(), 0.0), d_recurrent(cell.recurrent.shape(), 0.0);
+    ReferenceMatrix d_bias({2, cell.recurrent.shape(1)}, 0.0);
+    std::vector<StepRows> steps = steps_of(forward, call, direction);
+    std::ranges::reverse(steps);
+    for (const StepRows& rows : steps) {
+      add_to_rows(d_state[0], rows.giving, rows_of(dy, rows.outputs));
+      ReferenceMatrix dh = rows_of(d_state[0], rows.active), dc = rows_of(d_state[1], rows.active);
+      const auto [x_sums, h_sums] =
+          cell.step_back(rows_of(kept, rows.kept), rows_of(cell.scales, rows.active), dh, dc, d_recurrent);
+      set_rows(d_state[0], rows.active, dh);
+      set_rows(d_state[1], rows.active, dc);
+      add_to_rows(dx, rows.inputs, reference_product(x_sums, cell.kernel, Transposed::second));
+      d_kernel = reference_product(rows_of(x, rows.inputs), x_sums, Transposed::first) + d_kernel;
+      add_to_rows(d_bias, {0}, sums_along(x_sums, 0));
+      add_to_rows(d_bias, {1}, sums_along(h_sums, 0));
     }
 
     // An output that is not wanted has no elements, and a bias of one row takes the first.
     const std::size_t first = forward.kernel_input(direction);
-    store_elements(call.output(first), d.kernel.data());
-    store_elements(call.output(first + 1), d.recurrent.data());
-    if (forward.has_bias) store_elements(call.output(first + 2), d.bias.data());
-    for (std::size_t i = 0; forward.has_state && i < forward.states(); ++i) {
-      store_elements(call.output(forward.state_input(direction) + i), (i == 0 ? d.h : d.c).data());
-    }
+    store_elements(call.output(first), d_kernel.data());
+    store_elements(call.output(first + 1), d_recurrent.data());
+    if (forward.has_bias) store_elements(call.output(first + 2), d_bias.data());
+    for (std::size_t i = 0; forward.has_state && i < forward.states(); ++i)
+      store_elements(call.output(forward.state_input(direction) + i), d_state[i].data());
   }
   store_elements(call.output(0), dx.data());
 }

@@ -1,7 +1,6 @@
 // The reference for convolutions: each image's patches are written out as a matrix, for one product in double.
 #include "ops/products/convolution_op.hpp"
-#include "ops/products/reference_product.hpp"
-#include "ops/reference.hpp"
+#include "ops/reference_matrix.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -36,64 +35,49 @@ void for_patch_elements(const ConvShape& shape, std::int64_t group, const Visito
   }
 }
 
-ReferenceMatrix zero_matrix(std::int64_t rows, std::int64_t columns) {
-  return ReferenceMatrix({static_cast<std::size_t>(rows), static_cast<std::size_t>(columns)}, 0.0);
+/// The columns of one group's filters, in the `block`th `rows` rows of a matrix that has a column for each filter.
+auto group_columns(ReferenceMatrix& matrix, std::int64_t block, std::int64_t rows, std::int64_t group,
+                   std::int64_t filters) {
+  return xt::view(matrix, xt::range(block * rows, (block + 1) * rows),
+                  xt::range(group * filters, (group + 1) * filters));
 }
-
-/// The columns of one group, in `rows` rows of a matrix that has a column for each filter.
-struct GroupColumns {
-  double* first;
-  std::int64_t rows;
-  const ConvShape& shape;
-
-  [[nodiscard]] double& at(std::int64_t i) const {
-    return first[i / shape.group_filters() * shape.filters + i % shape.group_filters()];
-  }
-  [[nodiscard]] ReferenceMatrix read() const {
-    ReferenceMatrix matrix = zero_matrix(rows, shape.group_filters());
-    for (std::int64_t i = 0; i < rows * shape.group_filters(); ++i) matrix.data()[i] = at(i);
-    return matrix;
-  }
-  void add(const ReferenceMatrix& matrix) const {
-    for (std::int64_t i = 0; i < rows * shape.group_filters(); ++i) at(i) += matrix.data()[i];
-  }
-};
 
 }  // namespace
 
 void Convolution::reference(const KernelCall& call) const {
   const ConvShape shape = geometry(call.input(0).shape(), call.input(1).shape());
-  xt::xarray<double> first = load<double>(call.input(0));
-  xt::xarray<double> second = load<double>(call.input(1));
-  ReferenceMatrix computed = zero_matrix(1, call.output().size());
-  double* const x = result == Result::input_gradient ? computed.data() : first.data();
-  double* const filter = result == Result::filter_gradient ? computed.data() : second.data();
-  double* const y = result == Result::output           ? computed.data()
-                    : result == Result::input_gradient ? first.data()
-                                                       : second.data();
+  const Shape& sizes = call.output().shape();
+  ReferenceMatrix computed = filled_matrix(sizes.slice(0, -1).elements(), sizes.back());
+  if (call.input(0).size() == 0 || call.input(1).size() == 0 || computed.size() == 0)
+    return store(call.output(), computed);
+  ReferenceMatrix first = load_rows(call.input(0));
+  ReferenceMatrix second = load_rows(call.input(1));
+  ReferenceMatrix& x = result == Result::input_gradient ? computed : first;
+  ReferenceMatrix& filter = result == Result::filter_gradient ? computed : second;
+  ReferenceMatrix& y = result == Result::output ? computed : result == Result::input_gradient ? first : second;
+  filter.reshape({shape.patch_size(), shape.filters});
+  y.reshape({shape.batch * shape.output_pixels(), shape.filters});
 
-  const bool has_terms = first.size() != 0 && second.size() != 0;
-  for (std::int64_t i = 0; has_terms && i < shape.batch * shape.groups; ++i) {
+  for (std::int64_t i = 0; i < shape.batch * shape.groups; ++i) {
+    const std::int64_t example = i / shape.groups;
     const std::int64_t group = i % shape.groups;
-    double* const image = x + i / shape.groups * shape.input_pixels() * shape.channels;
-    const GroupColumns weights{filter + group * shape.group_filters(), shape.patch_size(), shape};
-    const GroupColumns outputs{
-        y + i / shape.groups * shape.output_pixels() * shape.filters + group * shape.group_filters(),
-        shape.output_pixels(), shape};
+    double* const image = x.data() + example * shape.input_pixels() * shape.channels;
+    auto weights = group_columns(filter, 0, shape.patch_size(), group, shape.group_filters());
+    auto outputs = group_columns(y, example, shape.output_pixels(), group, shape.group_filters());
     if (result == Result::input_gradient) {
-      const ReferenceMatrix patches = reference_product(outputs.read(), weights.read(), Transposed::second);
+      const ReferenceMatrix patches = reference_product(outputs, weights, Transposed::second);
       for_patch_elements(shape, group, [&](std::int64_t from, std::int64_t to) { image[to] += patches.data()[from]; });
       continue;
     }
-    ReferenceMatrix patches = zero_matrix(shape.output_pixels(), shape.patch_size());
+    ReferenceMatrix patches = filled_matrix(shape.output_pixels(), shape.patch_size());
     for_patch_elements(shape, group, [&](std::int64_t to, std::int64_t from) { patches.data()[to] = image[from]; });
     if (result == Result::output) {
-      outputs.add(reference_product(patches, weights.read()));
+      xt::noalias(outputs) += reference_product(patches, weights);
     } else {
-      weights.add(reference_product(patches, outputs.read(), Transposed::first));
+      xt::noalias(weights) += reference_product(patches, outputs, Transposed::first);
     }
   }
-  store<double>(call.output(), computed);
+  store(call.output(), computed);
 }
 
 }  // namespace tinyml::detail

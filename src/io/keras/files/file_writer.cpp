@@ -17,8 +17,8 @@
 #include "io/streams/byte_stream.hpp"
 #include "io/streams/signatures.hpp"
 #include "model/unique_names.hpp"
-#include "tinyml/core/atomic_file.hpp"
 #include "platform/clock.hpp"
+#include "tinyml/core/atomic_file.hpp"
 
 namespace tinyml::detail::keras {
 namespace {

@@ -9,8 +9,8 @@
 #include "io/keras/weights/weight_layout.hpp"
 #include "io/streams/byte_stream.hpp"
 #include "io/streams/signatures.hpp"
-#include "support/json.hpp"
 #include "platform/file.hpp"
+#include "support/json.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
