@@ -1,4 +1,6 @@
 // docs/supported.md is made from the tables in the code. With TINYML_UPDATE_DOCS set, this test writes it.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <catch2/catch.hpp>
 
@@ -6,7 +8,6 @@
 #include "io/onnx/rules/rules.hpp"
 #include "io/tfjs/graph/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
-#include "layers/base/joined.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/layers/registry.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 std::string sorted_list(std::vector<std::string_view> names) {
   std::ranges::sort(names);
-  return detail::joined(names);
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 std::string layers_section() {
@@ -37,7 +38,7 @@ std::string tfjs_sections() {
   return fmt::format(
       "## Layers that are written for TensorFlow.js\n\n[Model files](files.md#tensorflowjs) has the limits.\n\n{}\n\n"
       "## Ops of TensorFlow.js graph models that are read\n\n{}\n\n",
-      sorted_list(layers), detail::joined(detail::tfjs::readable_graph_ops()));
+      sorted_list(layers), fmt::join(detail::tfjs::readable_graph_ops(), ", "));
 }
 
 std::string onnx_sections() {
