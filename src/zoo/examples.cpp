@@ -1,5 +1,4 @@
-#include "zoo/examples.hpp"
-
+// The small models of the benchmark suites. docs/zoo.md describes them.
 #include "tinyml/core/creation.hpp"
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/ops.hpp"
@@ -88,29 +87,21 @@ void register_unless_known(std::string_view name) {
   if (!is_layer_registered(name)) register_layer<L>(name);
 }
 
-}  // namespace
-
-void parts::register_example_layers() {
-  register_unless_known<Antirectifier>("ZooAntirectifier");
-  register_unless_known<TokenAndPositionEmbedding>("ZooTokenAndPositionEmbedding");
-  register_unless_known<TransformerBlock>("ZooTransformerBlock");
-}
-
-Model examples::antirectifier() {
+Model antirectifier() {
   parts::register_example_layers();
   return stacked("antirectifier", Input({.shape = {784}}),
                  {dense_layer(256), tinyml::make<Antirectifier>(), dense_layer(256), tinyml::make<Antirectifier>(),
                   dropout_layer(0.5), dense_layer(10)});
 }
 
-Model examples::bidirectional_lstm() {
+Model bidirectional_lstm() {
   return stacked(
       "bidirectional_lstm", token_input(open_dim),
       {imdb_embedding(128), layers::Bidirectional({.layer = layers::LSTM({.units = 64, .return_sequences = true})}),
        layers::Bidirectional({.layer = layers::LSTM({.units = 64})}), dense_layer(1, Activation::sigmoid)});
 }
 
-Model examples::cifar10_cnn() {
+Model cifar10_cnn() {
   std::vector<LayerHandle> stack;
   for (const std::int64_t filters : {32, 64}) {
     stack.insert(stack.end(),
@@ -123,19 +114,19 @@ Model examples::cifar10_cnn() {
   return stacked("cifar10_cnn", Input({.shape = {32, 32, 3}}), std::move(stack));
 }
 
-Model examples::mnist_conv() {
+Model mnist_conv() {
   return stacked("mnist_conv", Input({.shape = {28, 28, 1}}),
                  {relu_conv_layer(32), layers::MaxPooling2D(), relu_conv_layer(64), layers::MaxPooling2D(),
                   layers::Flatten(), dropout_layer(0.5), dense_layer(10, Activation::softmax)});
 }
 
-Model examples::mnist_hierarchical_rnn() {
+Model mnist_hierarchical_rnn() {
   return stacked("mnist_hierarchical_rnn", Input({.shape = {28, 28, 1}}),
                  {layers::TimeDistributed({.layer = layers::LSTM({.units = 128})}), layers::LSTM({.units = 128}),
                   dense_layer(10, Activation::softmax)});
 }
 
-Model examples::mnist_irnn() {
+Model mnist_irnn() {
   const layers::SimpleRNN recurrent({.units = 100,
                                      .activation = Activation::relu,
                                      .kernel_initializer = initializers::RandomNormal{.stddev = 0.001},
@@ -144,13 +135,13 @@ Model examples::mnist_irnn() {
                  {recurrent, dense_layer(10), activation_layer(Activation::softmax)});
 }
 
-Model examples::reuters_mlp() {
+Model reuters_mlp() {
   return stacked("reuters_mlp", Input({.shape = {1000}}),
                  {dense_layer(512), activation_layer(Activation::relu), dropout_layer(0.5), dense_layer(46),
                   activation_layer(Activation::softmax)});
 }
 
-Model examples::text_classification_transformer() {
+Model text_classification_transformer() {
   parts::register_example_layers();
   return stacked(
       "text_classification_transformer", token_input(imdb_length),
@@ -158,26 +149,26 @@ Model examples::text_classification_transformer() {
        dropout_layer(0.1), dense_layer(20, Activation::relu), dropout_layer(0.1), dense_layer(2, Activation::softmax)});
 }
 
-Model examples::mnist_mlp() {
+Model mnist_mlp() {
   return stacked("mnist_mlp", Input({.shape = {784}}),
                  {dense_layer(512, Activation::relu), dropout_layer(0.2), dense_layer(512, Activation::relu),
                   dropout_layer(0.2), dense_layer(10, Activation::softmax)});
 }
 
-Model examples::mnist_convnet() {
+Model mnist_convnet() {
   return stacked(
       "mnist_convnet", Input({.shape = {28, 28, 1}}),
       {relu_conv_layer(32), relu_conv_layer(64), layers::MaxPooling2D(), dropout_layer(0.25), layers::Flatten(),
        dense_layer(128, Activation::relu), dropout_layer(0.5), dense_layer(10, Activation::softmax)});
 }
 
-Model examples::imdb_lstm() {
+Model imdb_lstm() {
   return stacked("imdb_lstm", token_input(100),
                  {imdb_embedding(128), layers::LSTM({.units = 128, .dropout = 0.2, .recurrent_dropout = 0.2}),
                   dense_layer(1, Activation::sigmoid)});
 }
 
-Model examples::attention() {
+Model attention_model() {
   constexpr std::int64_t length = 30;
   constexpr std::int64_t decoder_units = 64;
   using initializers::VarianceScaling;
@@ -213,6 +204,29 @@ Model examples::attention() {
     outputs.push_back(classify(state[0]));
   }
   return {inputs, outputs, {.name = "attention"}};
+}
+
+}  // namespace
+
+void parts::register_example_layers() {
+  register_unless_known<Antirectifier>("ZooAntirectifier");
+  register_unless_known<TokenAndPositionEmbedding>("ZooTokenAndPositionEmbedding");
+  register_unless_known<TransformerBlock>("ZooTransformerBlock");
+}
+
+std::vector<parts::Entry> parts::example_entries() {
+  return {{"antirectifier", antirectifier},
+          {"bidirectional_lstm", bidirectional_lstm},
+          {"cifar10_cnn", cifar10_cnn},
+          {"mnist_conv", mnist_conv},
+          {"mnist_hierarchical_rnn", mnist_hierarchical_rnn},
+          {"mnist_irnn", mnist_irnn},
+          {"reuters_mlp", reuters_mlp},
+          {"text_classification_transformer", text_classification_transformer},
+          {"mnist_mlp", mnist_mlp},
+          {"mnist_convnet", mnist_convnet},
+          {"imdb_lstm", imdb_lstm},
+          {"attention", attention_model}};
 }
 
 }  // namespace tinyml::zoo

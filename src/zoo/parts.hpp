@@ -39,6 +39,12 @@ struct Top {
 [[nodiscard]] Model named_model(const Tensor& image, const Tensor& output, const ApplicationOptions& options,
                                 const std::string& usual_name);
 
+struct Entry {
+  std::string_view name;
+  Model (*build)();
+};
+[[nodiscard]] std::vector<Entry> example_entries();
+
 // For `register_layers`.
 void register_scaled_sum();
 void register_example_layers();

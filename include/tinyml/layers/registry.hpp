@@ -46,8 +46,6 @@ void register_layer(std::string_view class_name) {
 }
 
 [[nodiscard]] bool is_layer_registered(std::string_view class_name);
-/// Sorted.
-[[nodiscard]] std::vector<std::string> registered_layers();
 
 namespace layers {
 

@@ -3,7 +3,6 @@
 // The forward subgraph is reopened, and the backward one is traced as if inside it. What that captures is what the
 // forward node has to keep, so the node gets further outputs: a stack for a loop, a plain value for a branch.
 #include <algorithm>
-#include <memory>
 
 #include "autograd/backward.hpp"
 #include "graph/control/loop_editor.hpp"

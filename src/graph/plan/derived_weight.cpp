@@ -1,6 +1,5 @@
 #include "graph/plan/derived_weight.hpp"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "core/tensor_data.hpp"

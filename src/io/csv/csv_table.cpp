@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <unordered_map>
 
 #include "io/csv/csv_fields.hpp"
 #include "support/unicode.hpp"

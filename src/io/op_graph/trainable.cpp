@@ -1,7 +1,6 @@
 #include "io/op_graph/trainable.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_set>
 
 #include "io/op_graph/node_call.hpp"

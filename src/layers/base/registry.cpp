@@ -74,11 +74,6 @@ void detail::register_layer_class(const LayerClass& layer_class) { layer_classes
 
 bool is_layer_registered(std::string_view class_name) { return layer_classes().find_class(class_name).has_value(); }
 
-std::vector<std::string> registered_layers() {
-  const std::set<std::string> names = layer_classes().names();
-  return {names.begin(), names.end()};
-}
-
 std::string Layer::class_name() const {
   const std::optional<LayerRegistry::Entry> entry = layer_classes().find(typeid(*this));
   return entry ? entry->name : detail::short_type_name(typeid(*this));

@@ -1,7 +1,6 @@
 // Moves the elementwise work after a product into it, to be done while the sums are in registers: a bias, a residual,
 // a clamp, a ReLU's gradient or a step of gradient descent. The product takes the place of the last op that it absorbs.
 #include <algorithm>
-#include <cmath>
 
 #include "backends/cpu/fused_products.hpp"
 #include "backends/cpu/lowering/lowering.hpp"

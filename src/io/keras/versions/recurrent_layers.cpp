@@ -1,7 +1,5 @@
 #include "io/keras/versions/recurrent_layers.hpp"
 
-#include <algorithm>
-
 #include "tinyml/layers/conv_lstm.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/layers/wrappers.hpp"
