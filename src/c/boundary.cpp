@@ -12,9 +12,19 @@ namespace tinyml::c {
 namespace {
 
 static_assert(TINYML_MAX_RANK == max_rank);
-static_assert(DType{TINYML_BOOL} == DType::boolean && DType{TINYML_UINT8} == DType::uint8 &&
-              DType{TINYML_INT32} == DType::int32 && DType{TINYML_INT64} == DType::int64 &&
-              DType{TINYML_FLOAT32} == DType::float32 && DType{TINYML_FLOAT64} == DType::float64);
+
+/// The numbers of the C interface never change, whatever becomes of the enum.
+tinyml_dtype number_in_c(DType dtype) {
+  switch (dtype) {
+    case DType::boolean: return TINYML_BOOL;
+    case DType::uint8: return TINYML_UINT8;
+    case DType::int32: return TINYML_INT32;
+    case DType::int64: return TINYML_INT64;
+    case DType::float32: return TINYML_FLOAT32;
+    case DType::float64: return TINYML_FLOAT64;
+  }
+  detail::refuse_unknown_dtype(dtype);
+}
 
 constinit thread_local std::array<char, 2048> last_error{};
 
@@ -52,14 +62,9 @@ tinyml_status guarded(FunctionRef<void()> work) noexcept {
   }
 }
 
-static_assert(DType{TINYML_BOOL} == DType::boolean && DType{TINYML_UINT8} == DType::uint8 &&
-                  DType{TINYML_INT32} == DType::int32 && DType{TINYML_INT64} == DType::int64 &&
-                  DType{TINYML_FLOAT32} == DType::float32 && DType{TINYML_FLOAT64} == DType::float64,
-              "C's numbers never change, so the casts below must become a table");
-
 tinyml_spec spec_at(const TensorSpecs& specs, std::size_t index) {
   if (index >= specs.size()) throw IndexError("expected an index below {}, got {}", specs.size(), index);
-  tinyml_spec result{static_cast<tinyml_dtype>(specs[index].dtype), specs[index].rank(), {}};
+  tinyml_spec result{number_in_c(specs[index].dtype), specs[index].rank(), {}};
   std::ranges::copy(specs[index].shape, result.shape);
   return result;
 }
@@ -67,12 +72,13 @@ tinyml_spec spec_at(const TensorSpecs& specs, std::size_t index) {
 TensorSpecs from_c(const tinyml_spec* specs, std::size_t count) {
   TensorSpecs result;
   for (const tinyml_spec& spec : std::span(&required(specs, "specs"), count)) {
-    if (spec.dtype < TINYML_BOOL || spec.dtype > TINYML_FLOAT64)
+    const auto row = std::ranges::find(detail::dtype_table, spec.dtype,
+                                       [](const detail::DTypeTraits& each) { return number_in_c(each.dtype); });
+    if (row == detail::dtype_table.end())
       throw TypeError("input {}: expected a tinyml_dtype, got {}", result.size(), spec.dtype);
     if (spec.rank < 0 || spec.rank > max_rank)
       throw ShapeError("input {}: expected a rank from 0 to {}, got {}", result.size(), max_rank, spec.rank);
-    result.push_back(
-        {static_cast<DType>(spec.dtype), Shape(std::span(spec.shape, static_cast<std::size_t>(spec.rank)))});
+    result.push_back({row->dtype, Shape(std::span(spec.shape, static_cast<std::size_t>(spec.rank)))});
   }
   return result;
 }

@@ -10,12 +10,7 @@ constexpr std::int64_t most_printed_whole = 1000;
 constexpr std::int64_t printed_at_each_end = 3;
 
 std::string element_text(const Tensor& tensor, const Shape& index) {
-  switch (tensor.dtype()) {
-    case DType::boolean: return fmt::format("{}", tensor.at<bool>(index));
-    case DType::float32: return fmt::format("{}", tensor.at<float>(index));
-    case DType::float64: return fmt::format("{}", tensor.at<double>(index));
-    default: return fmt::format("{}", tensor.at<std::int64_t>(index));
-  }
+  return visit_dtype(tensor.dtype(), [&]<typename T>() { return fmt::format("{}", tensor.at<T>(index)); });
 }
 
 void append_entries(std::string& text, const Tensor& tensor, const Shape& prefix) {

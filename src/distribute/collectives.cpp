@@ -67,7 +67,8 @@ std::map<DType, Bucket> summable_by_dtype(std::string_view who, TensorSpan value
   std::map<DType, Bucket> buckets;
   for (std::size_t i = values.size(); i-- > 0;) {
     if (!values[i].defined() || values[i].size() == 0) continue;
-    if (values[i].dtype() < DType::int32) throw TypeError("{}: cannot sum {}; cast it first", who, values[i].spec());
+    if (detail::widens_to_int32(values[i].dtype()))
+      throw TypeError("{}: cannot sum {}; cast it first", who, values[i].spec());
     buckets[values[i].dtype()].push_back(i);
   }
   return buckets;

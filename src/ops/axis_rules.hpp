@@ -6,6 +6,13 @@
 
 namespace tinyml::detail {
 
+/// The axes `first`, `first + 1`, ... up to `end`, which is not among them.
+[[nodiscard]] inline Axes axis_range(int first, int end) {
+  Axes axes;
+  for (int axis = first; axis < end; ++axis) axes.push_back(axis);
+  return axes;
+}
+
 /// The rule for an axis that has this place in the first `inputs` inputs and the first `outputs` outputs.
 [[nodiscard]] AxisRule apart_along(int axis, std::size_t inputs = 1, std::size_t outputs = 1);
 /// The same for each axis from 0 to `count`, but for those in `spanned`.

@@ -20,26 +20,12 @@
 
 namespace tinyml::detail {
 
-/// Calls `visitor.template operator()<T>()` with float or double for those dtypes, and with int64 for all others.
+/// Calls `visitor.template operator()<T>()` with the type of a floating dtype, and with int64 for all others.
 template <typename Visitor>
 void visit_wide(DType dtype, const Visitor& visitor) {
-  if (dtype == DType::float32) {
-    visitor.template operator()<float>();
-  } else if (dtype == DType::float64) {
-    visitor.template operator()<double>();
-  } else {
-    visitor.template operator()<std::int64_t>();
-  }
-}
-
-/// The same for an op that takes only floating dtypes.
-template <typename Visitor>
-void visit_floating(DType dtype, const Visitor& visitor) {
-  if (dtype == DType::float32) {
-    visitor.template operator()<float>();
-  } else {
-    visitor.template operator()<double>();
-  }
+  visit_dtype(dtype, [&]<typename T>() {
+    visitor.template operator()<std::conditional_t<is_floating(dtype_of<T>), T, std::int64_t>>();
+  });
 }
 
 /// A copy of `input`, converted to `T`, with another shape of as many elements.

@@ -2,8 +2,8 @@
 #include "tinyml/train/optimizer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <map>
 #include <mutex>
 #include <unordered_map>
 #include <unordered_set>
@@ -176,16 +176,17 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
       options.learning_rate.is_schedule() ? (*options.learning_rate)(steps_done) : state_->learning_rate.value();
   if (options.decay != 0) rate /= 1 + options.decay * steps_done;
 
-  // The step's scalars in float32, and in float64 once a weight needs them. The rate comes last.
-  std::array<Tensors, 2> scalars{begin_step(rate, steps_done + 1)};
-  scalars[0].push_back(rate);
+  // The step's scalars in float32, and in any other dtype once a weight needs it. The rate comes last.
+  Tensors step_scalars = begin_step(rate, steps_done + 1);
+  step_scalars.push_back(rate);
+  std::map<DType, Tensors> scalars{{DType::float32, step_scalars}};
   const Tensors clipped = clip_gradients(options, gradients);
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (!clipped[i].defined()) continue;
     const Variable& weight = variables[i];
-    Tensors& typed = scalars[weight.dtype() == DType::float64 ? 1 : 0];
+    Tensors& typed = scalars[weight.dtype()];
     if (typed.empty()) {
-      for (const Tensor& narrow : scalars[0]) typed.push_back(cast(narrow, DType::float64));
+      for (const Tensor& narrow : step_scalars) typed.push_back(cast(narrow, weight.dtype()));
     }
     if (state_->decays(weight)) weight.assign(weight - weight * (*options.weight_decay * typed.back()));
     update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()), std::span(typed).first(typed.size() - 1)});

@@ -1,5 +1,6 @@
-// The six element types.
+// The element types, with a table of their traits and one of their promotions.
 #pragma once
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -9,21 +10,55 @@
 
 namespace tinyml {
 
-/// In order of promotion: an op on two dtypes computes in the later one.
+/// The order means nothing; ask `promote`, `is_floating` or `size_of`.
 enum class DType : std::uint8_t { boolean, uint8, int32, int64, float32, float64 };
 
-/// The C++ types that a tensor can hold.
-template <typename T>
-concept Element = std::is_same_v<T, bool> || std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::int32_t> ||
-                  std::is_same_v<T, std::int64_t> || std::is_same_v<T, float> || std::is_same_v<T, double>;
+namespace detail {
 
-template <Element T>
-inline constexpr DType dtype_of = std::is_same_v<T, bool>           ? DType::boolean
-                                  : std::is_same_v<T, std::uint8_t> ? DType::uint8
-                                  : std::is_same_v<T, std::int32_t> ? DType::int32
-                                  : std::is_same_v<T, std::int64_t> ? DType::int64
-                                  : std::is_same_v<T, float>        ? DType::float32
-                                                                    : DType::float64;
+enum class DTypeKind : std::uint8_t { boolean, unsigned_integer, signed_integer, floating };
+
+struct DTypeTraits {
+  DType dtype;
+  std::string_view name;
+  std::int64_t bytes;
+  DTypeKind kind;
+};
+
+/// One row for each dtype, at the index of its enumerator.
+inline constexpr auto dtype_table = std::to_array<DTypeTraits>({
+    {DType::boolean, "bool", 1, DTypeKind::boolean},
+    {DType::uint8, "uint8", 1, DTypeKind::unsigned_integer},
+    {DType::int32, "int32", 4, DTypeKind::signed_integer},
+    {DType::int64, "int64", 8, DTypeKind::signed_integer},
+    {DType::float32, "float32", 4, DTypeKind::floating},
+    {DType::float64, "float64", 8, DTypeKind::floating},
+});
+
+/// The dtype in which two others meet. Its rows and its columns are those of `dtype_table`.
+inline constexpr auto promotion_table = [] {
+  using enum DType;
+  return std::array{
+      std::array{boolean, uint8, int32, int64, float32, float64},
+      std::array{uint8, uint8, int32, int64, float32, float64},
+      std::array{int32, int32, int32, int64, float32, float64},
+      std::array{int64, int64, int64, int64, float32, float64},
+      std::array{float32, float32, float32, float32, float32, float64},
+      std::array{float64, float64, float64, float64, float64, float64},
+  };
+}();
+static_assert(promotion_table.size() == dtype_table.size() && promotion_table[0].size() == dtype_table.size());
+
+/// Throws TypeError, for a number that was cast to DType and is none of its enumerators.
+[[noreturn]] void refuse_unknown_dtype(DType dtype);
+
+[[nodiscard]] constexpr std::size_t dtype_index(DType dtype) {
+  if (static_cast<std::size_t>(dtype) >= dtype_table.size()) refuse_unknown_dtype(dtype);
+  return static_cast<std::size_t>(dtype);
+}
+
+[[nodiscard]] constexpr const DTypeTraits& traits_of(DType dtype) { return dtype_table[dtype_index(dtype)]; }
+
+}  // namespace detail
 
 /// Calls `visitor.template operator()<T>()` with the C++ type of `dtype`: `visit_dtype(d, [&]<typename T>() {...})`.
 template <typename Visitor>
@@ -34,26 +69,57 @@ constexpr decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
     case DType::int32: return visitor.template operator()<std::int32_t>();
     case DType::int64: return visitor.template operator()<std::int64_t>();
     case DType::float32: return visitor.template operator()<float>();
-    case DType::float64: break;
+    case DType::float64: return visitor.template operator()<double>();
   }
-  return visitor.template operator()<double>();
+  detail::refuse_unknown_dtype(dtype);
 }
+
+namespace detail {
+
+/// The row of the dtype whose C++ type is `T`, or the number of rows if there is none.
+template <typename T>
+[[nodiscard]] constexpr std::size_t element_row() {
+  const auto is_wanted = []<typename U>() { return std::is_same_v<T, U>; };
+  std::size_t row = 0;
+  while (row < dtype_table.size() && !visit_dtype(dtype_table[row].dtype, is_wanted)) ++row;
+  return row;
+}
+
+}  // namespace detail
+
+/// The C++ types that a tensor can hold.
+template <typename T>
+concept Element = (detail::element_row<T>() < detail::dtype_table.size());
+
+template <Element T>
+inline constexpr DType dtype_of = detail::dtype_table[detail::element_row<T>()].dtype;
 
 /// Bytes in one element.
-[[nodiscard]] constexpr std::int64_t size_of(DType dtype) {
-  if (dtype == DType::float32 || dtype == DType::int32) return 4;
-  return dtype == DType::float64 || dtype == DType::int64 ? 8 : 1;
+[[nodiscard]] constexpr std::int64_t size_of(DType dtype) { return detail::traits_of(dtype).bytes; }
+
+[[nodiscard]] constexpr bool is_floating(DType dtype) {
+  return detail::traits_of(dtype).kind == detail::DTypeKind::floating;
+}
+[[nodiscard]] constexpr bool is_integer(DType dtype) {
+  const detail::DTypeKind kind = detail::traits_of(dtype).kind;
+  return kind == detail::DTypeKind::unsigned_integer || kind == detail::DTypeKind::signed_integer;
 }
 
-[[nodiscard]] constexpr bool is_floating(DType dtype) { return dtype >= DType::float32; }
-[[nodiscard]] constexpr bool is_integer(DType dtype) { return dtype >= DType::uint8 && dtype <= DType::int64; }
-[[nodiscard]] constexpr DType promote(DType a, DType b) { return a < b ? b : a; }
+/// The dtype in which an op on `a` and `b` computes.
+[[nodiscard]] constexpr DType promote(DType a, DType b) {
+  return detail::promotion_table[detail::dtype_index(a)][detail::dtype_index(b)];
+}
 
 /// NumPy's name: "float32", "bool", ...
-[[nodiscard]] std::string_view to_string(DType dtype);
+[[nodiscard]] constexpr std::string_view to_string(DType dtype) { return detail::traits_of(dtype).name; }
 
 /// The inverse of `to_string`. Throws TypeError for any other name.
 [[nodiscard]] DType parse_dtype(std::string_view name);
+
+namespace detail {
+/// Whether it is bool or an integer of fewer than 32 bits, whose sums are int32.
+[[nodiscard]] constexpr bool widens_to_int32(DType dtype) { return !is_floating(dtype) && size_of(dtype) < 4; }
+}  // namespace detail
 
 }  // namespace tinyml
 

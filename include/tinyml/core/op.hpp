@@ -12,6 +12,7 @@
 //   Config attributes() const;                         // the data members, for profiles and exports
 //   Cost cost(SpecSpan inputs, SpecSpan outputs) const;      // without it, the profiler flags the node
 //   Tensors vjp(const Backward& backward) const;       // a gradient for each input, made of ops
+//   Tensors decompose(TensorSpan inputs) const;        // the outputs from simpler ops; empty if there is no way
 //   void run(const KernelCall& call) const;            // a tuned kernel, which must not allocate
 //   bool has_kernel(SpecSpan inputs) const;               // when `run` applies; by default, if input 0 is float32
 //   std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;   // memory that `run` needs
@@ -114,6 +115,8 @@ class Op {
   [[nodiscard]] virtual SpecList infer(SpecSpan inputs) const = 0;
   [[nodiscard]] virtual std::optional<Cost> cost(SpecSpan inputs, SpecSpan outputs) const = 0;
   [[nodiscard]] virtual Tensors vjp(const Backward& backward) const = 0;
+  /// Empty if the op has no decomposition for these inputs.
+  [[nodiscard]] virtual Tensors decompose(TensorSpan inputs) const = 0;
   virtual void reference(const KernelCall& call) const = 0;
   virtual void run(const KernelCall& call) const = 0;
   [[nodiscard]] virtual bool has_kernel(SpecSpan inputs) const = 0;

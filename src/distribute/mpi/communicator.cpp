@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "platform/process.hpp"
+#include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -44,8 +45,15 @@ bool mpi_is_finalized() {
 }
 
 MPI_Datatype mpi_type(DType dtype) {
-  if (is_floating(dtype)) return dtype == DType::float32 ? MPI_FLOAT : MPI_DOUBLE;
-  return dtype == DType::int32 ? MPI_INT32_T : MPI_INT64_T;
+  switch (dtype) {
+    case DType::boolean:
+    case DType::uint8: break;
+    case DType::int32: return MPI_INT32_T;
+    case DType::int64: return MPI_INT64_T;
+    case DType::float32: return MPI_FLOAT;
+    case DType::float64: return MPI_DOUBLE;
+  }
+  throw TypeError("replicas cannot sum {}; cast it first", dtype);
 }
 
 /// For memory that MPI may still use after a failure.

@@ -10,9 +10,15 @@ namespace tinyml::detail {
 
 ValueId emit_ops(Graph& graph, std::vector<GraphNode>& nodes, const std::vector<ValueId>& inputs,
                  const NodeInfoPointer& origin, std::string_view label, FunctionRef<Tensor(TensorSpan)> make) {
+  return emit_ops_of_many(graph, nodes, inputs, origin, label, [&](TensorSpan x) { return Tensors{make(x)}; }).front();
+}
+
+std::vector<ValueId> emit_ops_of_many(Graph& graph, std::vector<GraphNode>& nodes, const std::vector<ValueId>& inputs,
+                                      const NodeInfoPointer& origin, std::string_view label,
+                                      FunctionRef<Tensors(TensorSpan)> make) {
   const NameScope scope(fmt::format("{}/{}", origin == nullptr ? "" : origin->name, label), {.absolute = true});
   const SpecList specs = graph.specs_of(inputs);
-  Graph made = trace_call([&](TensorSpan x) { return Tensors{make(x)}; }, Signature(specs.begin(), specs.end())).graph;
+  Graph made = trace_call(make, Signature(specs.begin(), specs.end())).graph;
   std::vector<ValueId> renamed(made.specs.size(), no_index);
   for (std::size_t i = 0; i < inputs.size(); ++i) renamed[made.inputs[i]] = inputs[i];
   for (GraphNode& node : made.nodes) {
@@ -26,7 +32,8 @@ ValueId emit_ops(Graph& graph, std::vector<GraphNode>& nodes, const std::vector<
     node.info = node.kind == GraphNode::Kind::op ? std::make_shared<const NodeInfo>(std::move(info)) : nullptr;
     nodes.push_back(std::move(node));
   }
-  return renamed[made.outputs.front()];
+  for (ValueId& value : made.outputs) value = renamed[value];
+  return made.outputs;
 }
 
 ValueId emit_constant(Graph& graph, std::vector<GraphNode>& nodes, const Tensor& constant) {

@@ -13,6 +13,10 @@ namespace tinyml::detail {
 [[nodiscard]] ValueId emit_ops(Graph& graph, std::vector<GraphNode>& nodes, const std::vector<ValueId>& inputs,
                                const NodeInfoPointer& origin, std::string_view label,
                                FunctionRef<Tensor(TensorSpan)> make);
+/// The same for any number of results.
+[[nodiscard]] std::vector<ValueId> emit_ops_of_many(Graph& graph, std::vector<GraphNode>& nodes,
+                                                    const std::vector<ValueId>& inputs, const NodeInfoPointer& origin,
+                                                    std::string_view label, FunctionRef<Tensors(TensorSpan)> make);
 
 /// Appends a constant, and returns its value.
 [[nodiscard]] ValueId emit_constant(Graph& graph, std::vector<GraphNode>& nodes, const Tensor& constant);

@@ -57,8 +57,7 @@ std::int64_t array_position(std::int64_t index, std::int64_t capacity) {
 }  // namespace
 
 std::int64_t integer_in(const TensorView& view) {
-  if (view.dtype() == DType::int32) return *view.data<std::int32_t>();
-  return view.dtype() == DType::int64 ? *view.data<std::int64_t>() : *view.data<std::uint8_t>();
+  return visit_dtype(view.dtype(), [&]<typename T>() { return static_cast<std::int64_t>(*view.data<T>()); });
 }
 
 Tensor single_integer(std::string_view what, const Tensor& x, const CallSite& site) {

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/backend.hpp"
 #include "graph/graph.hpp"
+#include "tinyml/core/function_ref.hpp"
 #include "tinyml/graph/graph_function.hpp"
 
 namespace tinyml::detail {
@@ -18,6 +19,14 @@ void fold_weights(Graph& graph, const Backend& backend);
 void merge_common_subexpressions(Graph& graph);
 void fold_batch_norms(Graph& graph);
 void merge_pads(Graph& graph);
+
+using LacksOp = FunctionRef<bool(const Graph&, const GraphNode&)>;
+/// Replaces each op for which `lacks` holds with its decomposition, also in subgraphs and in what a decomposition
+/// gives. An op that has none stays. Nodes for outputs that nothing reads are left to `remove_dead_code`.
+void decompose_ops(Graph& graph, LacksOp lacks);
+/// `op.decompose(inputs)`, for an op that came out of `depth` decompositions itself. Throws ValueError if the results
+/// do not fit the op, or if the depth shows that the decompositions go round in a circle.
+[[nodiscard]] Tensors decomposition_of(const Op& op, TensorSpan inputs, int depth = 0);
 
 /// Whether a pass may merge or keep the op's results: it is a function of its inputs, and describes itself. An op need
 /// not list its attributes, so one that lists none counts only if it is known to have none.

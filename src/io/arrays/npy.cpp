@@ -101,8 +101,7 @@ class NpyDictionary {
 std::string npy_header(const TensorSpec& spec) {
   const std::int64_t bytes = size_of(spec.dtype);
   const char order = bytes == 1 ? '|' : std::endian::native == std::endian::big ? '>' : '<';
-  char kind = is_floating(spec.dtype) ? 'f' : 'i';
-  if (bytes == 1) kind = spec.dtype == DType::boolean ? 'b' : 'u';
+  const char kind = StoredType::of(spec.dtype).kind;
   std::string sizes;
   for (const std::int64_t size : spec.shape) sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size);
   std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}", order, kind, bytes,

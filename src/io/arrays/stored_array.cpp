@@ -160,11 +160,26 @@ class StoredRowReader {
 
 }  // namespace
 
+StoredType StoredType::of(DType dtype) {
+  const auto bytes = static_cast<int>(size_of(dtype));
+  switch (dtype) {
+    case DType::boolean: return {'b', bytes};
+    case DType::uint8: return {'u', bytes};
+    case DType::int32:
+    case DType::int64: return {'i', bytes};
+    case DType::float32:
+    case DType::float64: return {'f', bytes};
+  }
+  refuse_unknown_dtype(dtype);
+}
+
 DType StoredType::dtype() const {
-  if (kind == 'b') return DType::boolean;
-  if (kind == 'f' || kind == 'B') return bytes == 8 ? DType::float64 : DType::float32;
-  if (kind == 'u' && bytes == 1) return DType::uint8;
-  return bytes == 8 || (kind == 'u' && bytes == 4) ? DType::int64 : DType::int32;
+  for (const DTypeTraits& row : dtype_table) {
+    if (of(row.dtype) == StoredType{kind, bytes}) return row.dtype;
+  }
+  // `read_elements` widens the types that no dtype has.
+  if (kind == 'f' || kind == 'B') return DType::float32;
+  return bytes < 4 ? DType::int32 : DType::int64;
 }
 
 Tensor read_raw_array(ByteStream& stream, const ArrayHeader& header) {

@@ -14,8 +14,11 @@ struct StoredType {
   int bytes = 4;
   bool big_endian = false;
 
+  /// The type in which a dtype is written, in little-endian order.
+  [[nodiscard]] static StoredType of(DType dtype);
   /// The narrowest dtype for its values.
   [[nodiscard]] DType dtype() const;
+  friend bool operator==(const StoredType&, const StoredType&) = default;
 };
 
 struct ArrayHeader {

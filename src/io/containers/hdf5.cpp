@@ -177,9 +177,9 @@ hid_t native_type(DType dtype) {
     case DType::int32: return H5T_NATIVE_INT32;
     case DType::int64: return H5T_NATIVE_INT64;
     case DType::float32: return H5T_NATIVE_FLOAT;
-    case DType::float64: break;
+    case DType::float64: return H5T_NATIVE_DOUBLE;
   }
-  return H5T_NATIVE_DOUBLE;
+  refuse_unknown_dtype(dtype);
 }
 
 // The library's conversions trust a type's description of its bits.

@@ -97,6 +97,12 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   return all(logical_or(a == b, isnan(a) && isnan(b))).item<bool>();
 }
 
+std::vector<Size> TracedValue::sizes() const {
+  std::vector<Size> all;
+  for (int axis = 0; axis < rank(); ++axis) all.push_back(size(axis));
+  return all;
+}
+
 Shape TracedValue::shape() const {
   Shape result = first;
   for (int axis = 0; axis < rank(); ++axis) {

@@ -39,6 +39,7 @@ struct TracedValue {
 
   [[nodiscard]] int rank() const { return first.rank(); }
   [[nodiscard]] Size size(int axis) const { return {first.at(axis), second.at(axis)}; }
+  [[nodiscard]] std::vector<Size> sizes() const;
   /// With `open_dim` where the traces differ.
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] bool is_fixed_constant() const { return constant.defined() && !second_constant.defined(); }
@@ -51,7 +52,16 @@ struct TracedNode {
   std::shared_ptr<const Op> second_op{};  ///< Its attributes differ where they hold an open size.
   std::vector<ValueId> inputs{};
   std::vector<ValueId> outputs{};
+  int depth = 0;  ///< How many substitutions it came out of.
+
+  /// An integer attribute, which may hold an open size.
+  [[nodiscard]] Size size_attribute(std::string_view key) const {
+    return {op->attributes().at(key).as_integer(), second_op->attributes().at(key).as_integer()};
+  }
 };
+
+/// The name by which a writer looks an op up. It is empty for a user's op, which may have the name of one of ours.
+[[nodiscard]] inline std::string_view builtin_name(const Op& op) { return op.is_builtin() ? op.name() : ""; }
 
 struct TracedGraph {
   std::vector<TracedValue> values{};

@@ -35,9 +35,13 @@ void describe_build(Config& entry, const TensorSpecs& inputs);
 [[nodiscard]] Config reference_with_spec(const Reference& reference, const TensorSpec& spec);
 
 /// The entries, in the form of `saved_form.hpp`, of a raw op on `operands`, which are references or constants. The last
-/// has the op's name and results. Throws ValueError for an op that Keras lacks.
+/// has the op's name and results. An op that Keras lacks is written as its decomposition; without one, it throws
+/// ValueError.
 [[nodiscard]] std::vector<Config> describe_op(const Topology::Node& node, const std::vector<Config>& operands,
                                               const TensorSpecs& specs, const Dialect& dialect);
+/// The same without the decomposition.
+[[nodiscard]] std::vector<Config> describe_known_op(const Topology::Node& node, const std::vector<Config>& operands,
+                                                    const TensorSpecs& specs, const Dialect& dialect);
 
 /// The indices of a functional model's entries, in the order that Keras gives its layers: by falling distance from the
 /// outputs, and then as a walk from the outputs meets them.

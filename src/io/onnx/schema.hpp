@@ -106,25 +106,24 @@ inline constexpr std::int64_t bfloat16_type = 16;
 inline constexpr std::string_view trainable_key = "tinyml.trainable";
 inline constexpr std::string_view padding_row_key = "tinyml.padding_row";
 
-/// The dtype that holds an element type. The two 16-bit floats are computed in float32.
-[[nodiscard]] constexpr std::optional<DType> dtype_of_type(std::int64_t type) {
-  switch (type) {
-    case 1:
-    case float16_type:
-    case bfloat16_type: return DType::float32;
-    case 2: return DType::uint8;
-    case 6: return DType::int32;
-    case 7: return DType::int64;
-    case 9: return DType::boolean;
-    case 11: return DType::float64;
-    default: return std::nullopt;
+[[nodiscard]] constexpr std::int64_t type_of_dtype(DType dtype) {
+  switch (dtype) {
+    case DType::boolean: return 9;
+    case DType::uint8: return 2;
+    case DType::int32: return 6;
+    case DType::int64: return 7;
+    case DType::float32: return 1;
+    case DType::float64: return 11;
   }
+  refuse_unknown_dtype(dtype);
 }
 
-[[nodiscard]] constexpr std::int64_t type_of_dtype(DType dtype) {
-  std::int64_t type = 1;
-  while (dtype_of_type(type) != dtype) ++type;
-  return type;
+/// The dtype that holds an element type. The two 16-bit floats are computed in float32.
+[[nodiscard]] constexpr std::optional<DType> dtype_of_type(std::int64_t type) {
+  for (const DTypeTraits& row : dtype_table) {
+    if (type_of_dtype(row.dtype) == type) return row.dtype;
+  }
+  return is_half_type(type) ? std::optional(DType::float32) : std::nullopt;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -78,8 +78,8 @@ Tensor decode_elements(const Message& message, const std::filesystem::path& mode
   const TensorSpec spec{*dtype, Shape(std::span(dims))};
   const bool half = is_half_type(type);
   const std::int64_t count = half ? spec.bytes() / 2 : spec.bytes();
-  const char kind = type == bfloat16_type ? 'B' : to_string(*dtype).front();
-  const ArrayHeader header{{kind, half ? 2 : static_cast<int>(size_of(*dtype))}, spec.shape};
+  const ArrayHeader header{half ? StoredType{type == bfloat16_type ? 'B' : 'f', 2} : StoredType::of(*dtype),
+                           spec.shape};
   if (message.integer(TensorField::data_location) == 1)
     return read_raw_array(*external_bytes(message, model_file, count), header);
 

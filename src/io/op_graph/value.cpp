@@ -78,12 +78,6 @@ const Value& leader_of(std::span<const Value> values) {
 
 }  // namespace
 
-Axes all_axes(int rank) {
-  Axes axes;
-  for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);
-  return axes;
-}
-
 Value::Value(Tensor tensor) : stored_(std::move(tensor)), order_(all_axes(stored_.defined() ? stored_.rank() : 0)) {}
 
 Value Value::from_channels_last(const Tensor& stored) { return {stored, channels_last_order(stored.rank())}; }

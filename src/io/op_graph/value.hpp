@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/function_ref.hpp"
 #include "tinyml/core/tensor.hpp"
 
@@ -74,7 +75,7 @@ struct Values : std::vector<Value> {
 };
 
 /// 0, 1, ..., rank - 1.
-[[nodiscard]] Axes all_axes(int rank);
+[[nodiscard]] inline Axes all_axes(int rank) { return axis_range(0, rank); }
 
 /// Applies a function that broadcasts to the operands, in the stored order of the largest one.
 [[nodiscard]] Value broadcasting(std::span<const Value> operands, FunctionRef<Tensor(const Tensors&)> function);

@@ -120,9 +120,9 @@ void io::write_safetensors(const std::filesystem::path& path, const std::map<std
   std::int64_t end = 0;
   for (const auto& [name, value] : ordered) {
     if (name == safetensors_metadata) throw ValueError("{}: safetensors reserves the name '{}'", path.string(), name);
-    const DType dtype = value.dtype();
-    const auto* type = std::find_if(safetensors_types.begin(), safetensors_types.end(),
-                                    [&](const SafetensorsType& each) { return each.type.dtype() == dtype; });
+    const auto type =
+        std::ranges::find(safetensors_types, detail::StoredType::of(value.dtype()), &SafetensorsType::type);
+    if (type == safetensors_types.end()) throw TypeError("{}: safetensors has no {}", path.string(), value.dtype());
     const std::int64_t start = std::exchange(end, end + value.spec().bytes());
     header.push_back(
         {name, Config::object({{"dtype", type->name}, {"shape", value.shape()}, {"data_offsets", Shape{start, end}}})});

@@ -11,20 +11,15 @@
 #include "tinyml/ops/reductions.hpp"
 
 namespace tinyml {
-namespace {
 
-Tensor activate(detail::ElementFunction function, const Tensor& x, const CallSite& site) {
-  return detail::elementwise(function, detail::as_real(x, site), site);
-}
-
-}  // namespace
+using F = detail::ElementFunction;
 
 Tensor relu(const Tensor& x, const CallSite& site) {
-  return x.dtype() == DType::boolean ? x : detail::elementwise(detail::ElementFunction::relu, x, site);
+  return x.dtype() == DType::boolean ? x : detail::elementwise(F::relu, x, site);
 }
 
 Tensor relu6(const Tensor& x, const CallSite& site) {
-  return x.dtype() == DType::boolean ? x : detail::elementwise(detail::ElementFunction::relu6, x, site);
+  return x.dtype() == DType::boolean ? x : detail::elementwise(F::relu6, x, site);
 }
 
 Tensor relu(const Tensor& x, const ReluOptions& options, const CallSite& site) {
@@ -39,13 +34,10 @@ Tensor relu(const Tensor& x, const ReluOptions& options, const CallSite& site) {
 }
 
 Tensor leaky_relu(const Tensor& x, double negative_slope, const CallSite& site) {
-  return detail::elementwise_as(detail::real_dtype(x.dtype()), detail::ElementFunction::leaky_relu, x, negative_slope,
-                                site);
+  return promoted(F::leaky_relu, x, negative_slope, site);
 }
 
-Tensor elu(const Tensor& x, double alpha, const CallSite& site) {
-  return detail::elementwise_as(detail::real_dtype(x.dtype()), detail::ElementFunction::elu, x, alpha, site);
-}
+Tensor elu(const Tensor& x, double alpha, const CallSite& site) { return promoted(F::elu, x, alpha, site); }
 
 Tensor celu(const Tensor& x, double alpha, const CallSite& site) {
   if (alpha == 0) throw ValueError("celu: alpha must not be 0");
@@ -62,16 +54,16 @@ Tensor selu(const Tensor& x, const CallSite& site) {
 }
 
 Tensor gelu(const Tensor& x, bool approximate, const CallSite& site) {
-  if (!approximate) return activate(detail::ElementFunction::gelu, x, site);
+  if (!approximate) return promoted(F::gelu, x, site);
   const CallSite step = site.unnamed();
   // (1 + tanh(u)) / 2 is sigmoid(2u). It is 0 or 1 long before the clip, which keeps the cube finite.
   constexpr double scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   const Tensor t = clip(x, -100.0, 100.0, step);
   const Tensor u = multiply(t, add(multiply(square(t, step), 0.044715 * scale, step), scale, step), step);
-  return multiply(x, activate(detail::ElementFunction::sigmoid, u, step), site);
+  return multiply(x, promoted(F::sigmoid, u, step), site);
 }
 
-Tensor silu(const Tensor& x, const CallSite& site) { return activate(detail::ElementFunction::silu, x, site); }
+Tensor silu(const Tensor& x, const CallSite& site) { return promoted(F::silu, x, site); }
 
 Tensor mish(const Tensor& x, const CallSite& site) {
   return multiply(x, tanh(softplus(x, site.unnamed()), site.unnamed()), site);
@@ -79,7 +71,7 @@ Tensor mish(const Tensor& x, const CallSite& site) {
 
 Tensor sigmoid(const Tensor& x, const CallSite& site) {
   const Tensor logits = detail::as_real(x, site);
-  const Tensor y = detail::elementwise(detail::ElementFunction::sigmoid, logits, site);
+  const Tensor y = detail::elementwise(F::sigmoid, logits, site);
   return detail::annotate(y, {.logits = logits, .squashing = detail::Squashing::sigmoid});
 }
 
@@ -87,7 +79,7 @@ Tensor log_sigmoid(const Tensor& x, const CallSite& site) {
   return negative(softplus(negative(detail::as_real(x, site), site.unnamed()), site.unnamed()), site);
 }
 
-Tensor softplus(const Tensor& x, const CallSite& site) { return activate(detail::ElementFunction::softplus, x, site); }
+Tensor softplus(const Tensor& x, const CallSite& site) { return promoted(F::softplus, x, site); }
 
 Tensor softsign(const Tensor& x, const CallSite& site) {
   return divide(x, add(abs(x, site.unnamed()), 1.0, site.unnamed()), site);
@@ -140,7 +132,7 @@ Tensor glu(const Tensor& x, int axis, const CallSite& site) {
     throw ShapeError("glu: axis {} must have an even size, got shape {}", axis, x.shape());
   }
   const Tensors halves = split(x, 2, axis, site.unnamed());
-  return multiply(halves[0], activate(detail::ElementFunction::sigmoid, halves[1], site.unnamed()), site);
+  return multiply(halves[0], promoted(F::sigmoid, halves[1], site.unnamed()), site);
 }
 
 Tensor sparsemax(const Tensor& x, int axis, const CallSite& site) {

@@ -40,5 +40,13 @@ Tensor elementwise_as(DType dtype, Elementwise::Function function, const Operand
   return elementwise(function, {a.as(dtype, site.unnamed()), b.as(dtype, site.unnamed())}, site);
 }
 
+Tensor promoted(ElementFunction function, const Tensor& x, const CallSite& site) {
+  return elementwise(function, cast(x, row_of(function).dtype_for(x.dtype()), site.unnamed()), site);
+}
+
+Tensor promoted(ElementFunction function, const Operand& a, const Operand& b, const CallSite& site) {
+  return elementwise_as(row_of(function).dtype_for(common_dtype(a, b)), function, a, b, site);
+}
+
 }  // namespace detail
 }  // namespace tinyml

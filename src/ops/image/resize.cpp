@@ -5,8 +5,12 @@
 #include "ops/image/resize_op.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
+#include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/image.hpp"
+#include "tinyml/ops/matmul.hpp"
+#include "tinyml/ops/shape.hpp"
 
 namespace tinyml {
 namespace detail {
@@ -24,6 +28,15 @@ AxisRules ResizeAxis::axis_rules(SpecSpan inputs) const {
 Tensors ResizeAxis::vjp(const Backward& backward) const {
   const ResizeAxis adjoint{axis, options, !transposed, std::make_shared<detail::ResizeFilter>(filter->transposed())};
   return {apply(adjoint, backward.gradient())};
+}
+
+Tensors ResizeAxis::decompose(TensorSpan inputs) const {
+  // The matrix is what the op makes of the identity.
+  const Tensor matrix = [&] {
+    const EagerScope eager;
+    return apply(ResizeAxis{1, options, transposed, filter}, eye(filter->inputs, filter->inputs, inputs[0].dtype()));
+  }();
+  return {swapaxes(matmul(swapaxes(inputs[0], axis, -1), matrix), axis, -1)};
 }
 
 void ResizeAxis::reference(const KernelCall& call) const {

@@ -28,6 +28,8 @@ struct ResizeAxis {
   }
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  /// A product with the dense matrix, in which an infinity or a NaN reaches all entries of its line.
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
 
   void reference(const KernelCall& call) const;
 };

@@ -39,6 +39,8 @@ struct Attention : AttentionAttributes {
   static SpecList infer(SpecSpan inputs);
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  /// There is none with dropout.
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
 };

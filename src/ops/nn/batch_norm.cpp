@@ -59,6 +59,12 @@ TensorSpec BatchNormInference::infer(SpecSpan inputs) const {
   return inputs[0];
 }
 
+Tensors BatchNormInference::decompose(TensorSpan inputs) const {
+  const ChannelAxis channels(inputs[0].shape(), axis);
+  const Tensor scale = inputs[1] * rsqrt(inputs[4] + epsilon);
+  return {(inputs[0] - channels.spread(inputs[3])) * channels.spread(scale) + channels.spread(inputs[2])};
+}
+
 // For each element: subtract, multiply, add. For each channel: add, rsqrt (2), multiply.
 Cost BatchNormInference::cost(SpecSpan inputs, SpecSpan) const { return {3 * inputs[0].size() + 4 * inputs[1].size()}; }
 

@@ -22,9 +22,7 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
   require_epsilon(who, op.epsilon);
   if (x.rank() == 0) throw ShapeError("{}: expected an input with at least one axis, got a scalar", who);
   Axes axes = normalize_axes(who, given_axes, x.rank());
-  if (axes.empty()) {
-    for (int axis = 0; axis < x.rank(); ++axis) axes.push_back(axis);
-  }
+  if (axes.empty()) axes = axis_range(0, x.rank());
   std::sort(axes.begin(), axes.end());
 
   const int first = x.rank() - axes.rank();
@@ -56,6 +54,11 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
 Config LayerNorm::attributes() const { return Config::object({{"epsilon", epsilon}}); }
 
 TensorSpec LayerNorm::infer(SpecSpan inputs) const { return inputs[0]; }
+
+Tensors LayerNorm::decompose(TensorSpan inputs) const {
+  const Tensor centred = subtract_mean ? inputs[0] - mean(inputs[0], -1, {.keepdims = true}) : inputs[0];
+  return {centred * rsqrt(mean(square(centred), -1, {.keepdims = true}) + epsilon) * inputs[1] + inputs[2]};
+}
 
 // For each element: the mean and centring (2), the mean square (2), scaling (2) and beta (1). For each row: add, rsqrt.
 Cost LayerNorm::cost(SpecSpan inputs, SpecSpan) const {

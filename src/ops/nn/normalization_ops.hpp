@@ -21,6 +21,7 @@ struct BatchNormInference {
 
   [[nodiscard]] Config attributes() const;
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
@@ -70,6 +71,7 @@ struct LayerNorm {
   [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNorm" : "RmsNorm"; }
   [[nodiscard]] Config attributes() const;
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;

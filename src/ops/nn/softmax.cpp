@@ -11,6 +11,7 @@
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/losses.hpp"
+#include "tinyml/ops/math.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -48,11 +49,7 @@ RowMatrix log_softmax_of(const RowMatrix& x) {
   return difference_of(shifted, xt::log(row_sums(exp_of(shifted))));
 }
 
-Tensor sum_last_axes(const Tensor& x, int count) {
-  Axes axes;
-  for (int axis = -count; axis < 0; ++axis) axes.push_back(axis);
-  return sum(x, axes, {.keepdims = true});
-}
+Tensor sum_last_axes(const Tensor& x, int count) { return sum(x, detail::axis_range(-count, 0), {.keepdims = true}); }
 
 /// The labels of a cross-entropy's call as rows of probabilities.
 RowMatrix dense_labels(const KernelCall& call, bool sparse) {
@@ -99,6 +96,14 @@ Tensors SoftmaxGrad::vjp(const Backward& backward) const {
 void Softmax::reference(const KernelCall& call) const {
   const RowMatrix logs = log_softmax_of(load_rows(call.input(), axes));
   detail::store(call.output(), logarithm ? logs : exp_of(logs));
+}
+
+Tensors Softmax::decompose(TensorSpan inputs) const {
+  if (inputs[0].size() == 0) return {inputs[0]};
+  const Tensor shifted = inputs[0] - max(inputs[0], axis_range(-axes, 0), {.keepdims = true});
+  const Tensor powers = exp(shifted);
+  const Tensor total = sum_last_axes(powers, axes);
+  return {logarithm ? shifted - log(total) : powers / total};
 }
 
 Tensors Softmax::vjp(const Backward& backward) const {
@@ -168,8 +173,7 @@ Tensor softmax_over(const Tensor& x, const Axes& axes, bool logarithm, const Cal
   if (std::ranges::all_of(chosen, [&](std::int64_t axis) { return axis >= x.rank() - op.axes; })) {
     return apply(op, x, site);
   }
-  Axes last;
-  for (int axis = -op.axes; axis < 0; ++axis) last.push_back(axis);
+  const Axes last = detail::axis_range(-op.axes, 0);
   return moveaxis(apply(op, moveaxis(x, chosen, last, site.unnamed()), site), last, chosen, site.unnamed());
 }
 

@@ -42,6 +42,7 @@ struct Softmax {
 
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
 };
 
 /// (logits, labels, the gradient of the losses) -> the gradient of the logits.

@@ -35,6 +35,7 @@ struct Convolution {
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   void reference(const KernelCall& call) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
 

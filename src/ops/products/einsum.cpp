@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/axis_rules.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/matmul.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -265,13 +266,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, int count) {
   if (count < 0 || count > std::min(a.rank(), b.rank())) {
     throw ShapeError("tensordot: cannot sum over {} axes of {} and {}", count, a.shape(), b.shape());
   }
-  Axes a_axes;
-  Axes b_axes;
-  for (int i = 0; i < count; ++i) {
-    a_axes.push_back(i - count);
-    b_axes.push_back(i);
-  }
-  return tensordot(a, b, a_axes, b_axes);
+  return tensordot(a, b, detail::axis_range(-count, 0), detail::axis_range(0, count));
 }
 
 }  // namespace tinyml

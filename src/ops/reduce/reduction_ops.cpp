@@ -10,6 +10,7 @@
 
 #include "ops/axis_rules.hpp"
 #include "ops/reference.hpp"
+#include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -101,6 +102,15 @@ TensorSpec ReduceOp::infer(SpecSpan inputs) const {
   if (kind == Kind::sum || kind == Kind::prod) result.dtype = promote(x.dtype, DType::int32);
   if (kind >= Kind::any) result.dtype = gives_index ? DType::int32 : DType::boolean;
   return result;
+}
+
+Tensors ReduceOp::decompose(TensorSpan inputs) const {
+  const Tensor& x = inputs[0];
+  const Axes reduced = reduced_axes(x.rank());
+  if ((kind != Kind::argmax && kind != Kind::argmin) || (reduced.rank() == 1 && x.dtype() != DType::boolean)) return {};
+  const Tensor rows = flatten(moveaxis(x, reduced, axis_range(-reduced.rank(), 0)), -std::max(reduced.rank(), 1));
+  const Tensor found = apply(ReduceOp{kind, -1}, cast(rows, promote(x.dtype(), DType::int32)));
+  return {keepdims && !reduced.empty() ? expand_dims(found, reduced) : found};
 }
 
 Cost ReduceOp::cost(SpecSpan inputs, SpecSpan outputs) const {

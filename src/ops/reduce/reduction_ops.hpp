@@ -20,6 +20,8 @@ struct ReduceOp {
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  /// Turns an argmax or argmin of several axes, or of truths, into one over a single axis of numbers.
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const;
 
   /// The reduced axes of an input of this rank, in order and none negative.

@@ -10,6 +10,7 @@
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/indexing.hpp"
+#include "tinyml/ops/shape.hpp"
 
 namespace tinyml {
 namespace {
@@ -45,6 +46,12 @@ struct ArgSortOp {
   }
   Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan inputs) const { return detail::apart_axes(inputs[0].rank(), {axis}); }
+  /// Sorts along the last axis instead.
+  Tensors decompose(TensorSpan inputs) const {
+    const int last = inputs[0].rank() - 1;
+    if (axis == last) return {};
+    return {swapaxes(apply(ArgSortOp{last, top}, swapaxes(inputs[0], axis, last)), axis, last)};
+  }
 
   void reference(const KernelCall& call) const {
     const detail::AxisSplit split(call.input().shape(), axis);

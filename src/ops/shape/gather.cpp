@@ -7,7 +7,9 @@
 #include "ops/shape/gather_ops.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/indexing.hpp"
 
 namespace tinyml {
@@ -135,6 +137,11 @@ struct ScatterAlongAxisOp {
   }
 };
 
+/// 0, 1, ... along one axis of a tensor of this rank.
+Tensor ramp_along(int axis, std::int64_t size, int rank, DType dtype) {
+  return reshape(arange(size, dtype), Shape::filled(rank, 1).with(axis, size));
+}
+
 struct GatherAlongAxisOp {
   static constexpr std::string_view name = "GatherElements";
   static constexpr OpTraits traits{.checks_values = true};
@@ -169,6 +176,17 @@ struct GatherAlongAxisOp {
   Tensors vjp(const Backward& backward) const {
     return {apply(ScatterAlongAxisOp{axis, backward.input(0).shape()}, {backward.gradient(), backward.input(1)})};
   }
+  /// A `take` from the flattened input. An index that is out of range wraps around.
+  Tensors decompose(TensorSpan inputs) const {
+    const Tensor& x = inputs[0];
+    const Strides strides = detail::contiguous_strides(x.shape());
+    const DType dtype = std::in_range<std::int32_t>(x.size()) ? DType::int32 : DType::int64;
+    Tensor places = cast(inputs[1], dtype) % x.dim(axis) * strides[axis];
+    for (int each = 0; each < x.rank(); ++each) {
+      if (each != axis) places += ramp_along(each, x.dim(each), x.rank(), dtype) * strides[each];
+    }
+    return {take(flatten(x), places, 0)};
+  }
 };
 
 struct OneHotOp {
@@ -189,6 +207,10 @@ struct OneHotOp {
     AxisRules rules = detail::apart_axes(inputs[0].rank() + 1, {axis});
     for (int own = 0; AxisRule & rule : rules) rule.input_axes = {own++};
     return rules;
+  }
+  Tensors decompose(TensorSpan inputs) const {
+    const Tensor classes = ramp_along(axis, num_classes, inputs[0].rank() + 1, DType::int32);
+    return {cast(expand_dims(inputs[0], axis) == classes, dtype)};
   }
   void reference(const KernelCall& call) const {
     const detail::AxisSplit y(call.output().shape(), axis);
@@ -257,6 +279,13 @@ void ScatterAddOp::reference(const KernelCall& call) const {
   const IndexList entries = resolved_indices("scatter_add", call.input(1), shape[axis]);
   add_at_positions(zeros_shape ? nullptr : &call.input(2), call.input(0),
                    detail::pick_entries(detail::positions_of(shape), axis, entries), call.output());
+}
+
+Tensors ScatterAddOp::decompose(TensorSpan inputs) const {
+  if (axis == 0 || zeros_shape) return {};
+  const int count = inputs[1].rank();
+  const Tensor updates = moveaxis(inputs[0], axis_range(axis, axis + count), axis_range(0, count));
+  return {moveaxis(scatter_add(moveaxis(inputs[2], axis, 0), inputs[1], updates), 0, axis)};
 }
 
 Tensors ScatterAddOp::vjp(const Backward& backward) const {

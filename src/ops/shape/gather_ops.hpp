@@ -23,6 +23,8 @@ struct ScatterAddOp {
   AxisRules axis_rules(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
   Tensors vjp(const Backward& backward) const;
+  /// Scatters along the first axis instead.
+  Tensors decompose(TensorSpan inputs) const;
 };
 
 /// x, indices -> those entries of one axis.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ops/axis_rules.hpp"
+#include "ops/shape/counted_entries.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "ops/shape/zero_padding.hpp"
 #include "platform/checked_math.hpp"
@@ -173,6 +174,16 @@ struct PadOp {
     }
     return {gradient};
   }
+  /// Gathers the entries of one axis after another, for any mode but the constant one.
+  Tensors decompose(TensorSpan inputs) const {
+    if (is_constant()) return {};
+    const Shape padded = infer({&inputs[0].spec(), 1}).shape;
+    Tensor y = inputs[0];
+    for (int axis = 0; axis < y.rank(); ++axis) {
+      if (y.dim(axis) != padded[axis]) y = take(y, tensor(mapped_entries(*this, axis, y.shape(), padded)), axis);
+    }
+    return {y};
+  }
 };
 
 struct TileOp {
@@ -242,6 +253,10 @@ struct RepeatOp {
   Tensors vjp(const Backward& backward) const {
     return {sum_copies(backward.gradient(), axis, backward.input().dim(axis), repeats, true)};
   }
+  Tensors decompose(TensorSpan inputs) const {
+    const Tensor single = expand_dims(inputs[0], axis + 1);
+    return {flatten(tile(single, Shape::filled(single.rank(), 1).with(axis + 1, repeats)), axis, axis + 1)};
+  }
 };
 
 struct RollOp {
@@ -271,6 +286,18 @@ struct RollOp {
     roll_with(call, [&](const KernelCall& shaped) { remap_tuned(shaped, *this); });
   }
   Tensors vjp(const Backward& backward) const { return {roll(backward.gradient(), -shift, axes)}; }
+  /// Rolls of one axis each, and for such a roll two slices.
+  Tensors decompose(TensorSpan inputs) const {
+    Tensor y = inputs[0];
+    if (axes.empty()) return {reshape(roll(flatten(y), shift, 0), y.shape())};
+    if (axes.rank() > 1) {
+      for (const std::int64_t axis : axes) y = roll(y, shift, static_cast<int>(axis));
+      return {y};
+    }
+    const auto axis = static_cast<int>(axes[0]);
+    const std::int64_t cut = -(shift % std::max<std::int64_t>(y.dim(axis), 1));
+    return {cut == 0 ? y : concatenate({slice(y, axis, {.start = cut}), slice(y, axis, {.stop = cut})}, axis)};
+  }
 };
 
 struct TriangleOp {
@@ -312,6 +339,13 @@ struct TriangleOp {
     }
   }
   Tensors vjp(const Backward& backward) const { return {apply(*this, backward.gradient())}; }
+  Tensors decompose(TensorSpan inputs) const {
+    const Tensor& x = inputs[0];
+    if (x.size() == 0) return {x};
+    const Tensor diagonals =
+        detail::counted_entries(x, x.rank() - 1) - expand_dims(detail::counted_entries(x, x.rank() - 2), 1);
+    return {where(lower ? diagonals <= k : diagonals >= k, x, zeros({}, x.dtype()))};
+  }
 };
 
 }  // namespace
@@ -347,8 +381,7 @@ Tensor tile(const Tensor& x, const Shape& repeats, const CallSite& site) {
   if (std::any_of(repeats.begin(), repeats.end(), [](std::int64_t count) { return count < 0; })) {
     throw ValueError("tile: expected repeats of 0 or more, got {}", Axes(repeats));
   }
-  Axes leading;
-  while (x.rank() + leading.rank() < repeats.rank()) leading.push_back(leading.rank());
+  const Axes leading = detail::axis_range(0, repeats.rank() - x.rank());
   const Tensor input = leading.empty() ? x : expand_dims(x, leading, site.unnamed());
   return apply(TileOp{concatenate(Shape::filled(input.rank() - repeats.rank(), 1), repeats)}, input, site);
 }

@@ -6,6 +6,7 @@
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/indexing.hpp"
 
 namespace tinyml {
@@ -215,13 +216,13 @@ struct FlipRule {
     return result;
   }
   AxisRules rules(const Shape& input) const { return detail::apart_axes(axes.empty() ? 0 : input.rank(), axes); }
-  Positions positions(const Shape& input) const {
+  std::vector<Slice> as_slices(int rank) const {
     std::vector<Slice> slices;
-    for (int axis = 0; axis < input.rank(); ++axis) {
-      slices.push_back({.step = axes.empty() || axes.contains(axis) ? -1 : 1});
-    }
-    return SliceRule{slices}.positions(input);
+    for (int axis = 0; axis < rank; ++axis) slices.push_back({.step = axes.empty() || axes.contains(axis) ? -1 : 1});
+    return slices;
   }
+  Positions positions(const Shape& input) const { return SliceRule{as_slices(input.rank())}.positions(input); }
+  Tensors decompose(TensorSpan inputs) const { return {slice(inputs[0], as_slices(inputs[0].rank()))}; }
   Tensors vjp(const Backward& backward) const { return {flip(backward.gradient(), axes)}; }
 };
 
@@ -304,24 +305,36 @@ struct SliceUpdate {
     return {backward.needs(0) ? slice_update(gradient, part.slices, zeros({}, gradient.dtype())) : Tensor(),
             backward.needs(1) ? slice(gradient, part.slices) : Tensor()};
   }
+  /// Spreads the updates over the whole shape, and chooses between them and the input.
+  Tensors decompose(TensorSpan inputs) const {
+    const Tensor& x = inputs[0];
+    Tensor spread = broadcast_to(inputs[1], part.output_shape(x.shape()));
+    if (spread.size() == 0) return {x};
+    Tensor inside = scalar(true);
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const ResolvedSlice range = part.along(x.shape(), axis);
+      if (range.count == x.dim(axis) && range.step > 0) continue;
+      std::vector<std::int64_t> entries(static_cast<std::size_t>(x.dim(axis)), -1);
+      for (std::int64_t i = 0; i < range.count; ++i)
+        entries[static_cast<std::size_t>(range.start + i * range.step)] = i;
+      const Tensor sources = tensor(entries);
+      spread = take(spread, maximum(sources, 0), axis);
+      inside = inside && reshape(sources >= 0, Shape::filled(x.rank(), 1).with(axis, -1));
+    }
+    return {where(inside, spread, x)};
+  }
 };
-
-Axes axes_in_order(int rank) {
-  Axes axes;
-  for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);
-  return axes;
-}
 
 }  // namespace
 
 Tensor transpose(const Tensor& x, const Axes& permutation, const CallSite& site) {
-  Axes reversed = axes_in_order(x.rank());
+  Axes reversed = detail::axis_range(0, x.rank());
   std::reverse(reversed.begin(), reversed.end());
   return apply(Viewing<TransposeRule>{{permutation.empty() ? reversed : permutation}}, x, site);
 }
 
 Tensor swapaxes(const Tensor& x, int axis1, int axis2, const CallSite& site) {
-  Axes order = axes_in_order(x.rank());
+  Axes order = detail::axis_range(0, x.rank());
   std::swap(order[normalize_axis("swapaxes", axis1, x.rank())], order[normalize_axis("swapaxes", axis2, x.rank())]);
   return transpose(x, order, site);
 }
@@ -332,7 +345,7 @@ Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination, co
   }
   const Axes from = detail::normalize_axes("moveaxis", source, x.rank());
   const Axes to = detail::normalize_axes("moveaxis", destination, x.rank());
-  Axes order = axes_in_order(x.rank());
+  Axes order = detail::axis_range(0, x.rank());
   for (int i = 0; i < from.rank(); ++i) order[static_cast<int>(to[i])] = from[i];
   for (int axis = 0, next = 0; axis < x.rank(); ++axis) {
     if (to.contains(axis)) continue;

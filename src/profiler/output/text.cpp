@@ -63,7 +63,7 @@ std::string input_signature(const ProfileEntry& node, std::string_view separator
 
 std::string elements_text(const Tensor& value) {
   if (value.dtype() == DType::float32) return fmt::format("{}", fmt::join(value.to_vector<float>(), " "));
-  if (value.dtype() == DType::float64) return fmt::format("{}", fmt::join(value.to_vector<double>(), " "));
+  if (is_floating(value.dtype())) return fmt::format("{}", fmt::join(value.to_vector<double>(), " "));
   return fmt::format("{}", fmt::join(value.to_vector<std::int64_t>(), " "));
 }
 

@@ -339,7 +339,8 @@ TEST_CASE("an export says which of its tensors are trainable weights", "[onnx]")
 TEST_CASE("what ONNX cannot express is listed before anything is written", "[onnx]") {
   const testing::TempDirectory folder;
   const std::string file = folder.write("model.onnx", "old");
-  const Model model = formula_model({2, 2}, [](const Tensor& x) -> Tensors { return {erfinv(linalg::inv(x))}; });
+  const Model model =
+      formula_model({2, 2}, [](const Tensor& x) -> Tensors { return {erfinv(cast(linalg::inv(x), DType::float64))}; });
   CHECK_ERROR(save_model(model, file), ValueError, "model.onnx", "MatrixInverse, in 'formula/", "Erfinv", ".keras");
   const Model unrolled =
       formula_model({open_dim}, [](const Tensor& x) -> Tensors { return {stack(unstack(x, 1), 1)}; });

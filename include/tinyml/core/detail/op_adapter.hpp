@@ -54,6 +54,10 @@ class OpAdapter final : public Op {
     if constexpr (requires { &Definition::vjp; }) return op_.vjp(backward);
     throw StateError("{} has no gradient; give the op a vjp, or put stop_gradient after it", name());
   }
+  [[nodiscard]] Tensors decompose([[maybe_unused]] TensorSpan inputs) const override {
+    if constexpr (requires { &Definition::decompose; }) return op_.decompose(inputs);
+    return {};
+  }
   void reference(const KernelCall& call) const override { op_.reference(call); }
   void run(const KernelCall& call) const override {
     if constexpr (requires { &Definition::run; }) {

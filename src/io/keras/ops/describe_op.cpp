@@ -7,6 +7,7 @@
 #include "io/keras/ops/op_arguments.hpp"
 #include "io/onnx/half_floats.hpp"
 #include "io/onnx/schema.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail::keras {
@@ -19,67 +20,6 @@ struct OpNames {
   std::string_view tensorflow;
 };
 
-// Their operands are all that they take.
-constexpr auto plain_ops = std::to_array<OpNames>({
-    {"Neg", "numpy.Negative", "math.negative"},
-    {"Abs", "numpy.Absolute", "math.abs"},
-    {"Sign", "numpy.Sign", "math.sign"},
-    {"Square", "numpy.Square", "math.square"},
-    {"Floor", "numpy.Floor", "math.floor"},
-    {"Ceil", "numpy.Ceil", "math.ceil"},
-    {"Trunc", "numpy.Trunc", ""},
-    {"Round", "numpy.Round", "math.round"},
-    {"Sqrt", "numpy.Sqrt", "math.sqrt"},
-    {"Rsqrt", "math.Rsqrt", "math.rsqrt"},
-    {"Reciprocal", "numpy.Reciprocal", "math.reciprocal"},
-    {"Exp", "numpy.Exp", "math.exp"},
-    {"Expm1", "numpy.Expm1", "math.expm1"},
-    {"Log", "numpy.Log", "math.log"},
-    {"Log1p", "numpy.Log1p", "math.log1p"},
-    {"Sin", "numpy.Sin", "math.sin"},
-    {"Cos", "numpy.Cos", "math.cos"},
-    {"Tan", "numpy.Tan", "math.tan"},
-    {"Asin", "numpy.Arcsin", "math.asin"},
-    {"Acos", "numpy.Arccos", "math.acos"},
-    {"Atan", "numpy.Arctan", "math.atan"},
-    {"Sinh", "numpy.Sinh", "math.sinh"},
-    {"Cosh", "numpy.Cosh", "math.cosh"},
-    {"Tanh", "numpy.Tanh", "math.tanh"},
-    {"Asinh", "numpy.Arcsinh", "math.asinh"},
-    {"Acosh", "numpy.Arccosh", "math.acosh"},
-    {"Atanh", "numpy.Arctanh", "math.atanh"},
-    {"Erf", "math.Erf", "math.erf"},
-    {"Erfinv", "math.Erfinv", "math.erfinv"},
-    {"Relu", "nn.Relu", "nn.relu"},
-    {"Relu6", "nn.Relu6", "nn.relu6"},
-    {"Sigmoid", "nn.Sigmoid", "math.sigmoid"},
-    {"Softplus", "nn.Softplus", "math.softplus"},
-    {"Silu", "nn.Silu", "nn.silu"},
-    {"IsNan", "numpy.Isnan", "math.is_nan"},
-    {"IsInf", "numpy.Isinf", "math.is_inf"},
-    {"IsFinite", "numpy.Isfinite", "math.is_finite"},
-    {"LogicalNot", "numpy.LogicalNot", "math.logical_not"},
-    {"StopGradient", "core.StopGradient", "stop_gradient"},
-    {"Add", "numpy.Add", "math.add"},
-    {"Sub", "numpy.Subtract", "math.subtract"},
-    {"Mul", "numpy.Multiply", "math.multiply"},
-    {"Div", "numpy.TrueDivide", "math.truediv"},
-    {"DivNoNan", "numpy.DivideNoNan", "math.divide_no_nan"},
-    {"FloorDiv", "numpy.FloorDivide", "math.floordiv"},
-    {"FloorMod", "numpy.Mod", "math.floormod"},
-    {"Pow", "numpy.Power", "math.pow"},
-    {"Maximum", "numpy.Maximum", "math.maximum"},
-    {"Minimum", "numpy.Minimum", "math.minimum"},
-    {"Equal", "numpy.Equal", "math.equal"},
-    {"NotEqual", "numpy.NotEqual", "math.not_equal"},
-    {"Less", "numpy.Less", "math.less"},
-    {"LessEqual", "numpy.LessEqual", "math.less_equal"},
-    {"Greater", "numpy.Greater", "math.greater"},
-    {"GreaterEqual", "numpy.GreaterEqual", "math.greater_equal"},
-    {"LogicalAnd", "numpy.LogicalAnd", "math.logical_and"},
-    {"LogicalOr", "numpy.LogicalOr", "math.logical_or"},
-});
-
 constexpr auto reduction_ops = std::to_array<OpNames>({
     {"Sum", "numpy.Sum", "math.reduce_sum"},
     {"Mean", "numpy.Mean", "math.reduce_mean"},
@@ -89,11 +29,6 @@ constexpr auto reduction_ops = std::to_array<OpNames>({
     {"Any", "numpy.Any", "math.reduce_any"},
     {"All", "numpy.All", "math.reduce_all"},
 });
-
-constexpr std::string_view arithmetic_ops =
-    "Neg Abs Sign Square Relu Relu6 Add Sub Mul FloorDiv FloorMod Pow SquaredDifference Maximum Minimum Equal NotEqual "
-    "Less LessEqual Greater GreaterEqual Select MatMul BatchMatMul Sum Prod Max Min ArgMax ArgMin Cumsum";
-constexpr std::string_view comparison_ops = "Equal NotEqual Less LessEqual Greater GreaterEqual";
 
 // An argument after the first. Keras 3 gives it to the op's constructor, or to its call if it has no name there.
 struct OpOption {
@@ -106,6 +41,7 @@ class OpWriter {
  public:
   OpWriter(const Topology::Node& node, const std::vector<Config>& operands, TensorSpecs specs, const Dialect& dialect)
       : node_(node),
+        row_(element_row_of(*node.op)),
         attributes_(node.op->attributes()),
         operands_(operands),
         specs_(std::move(specs)),
@@ -128,7 +64,9 @@ class OpWriter {
   }
 
  private:
-  [[nodiscard]] bool is(std::string_view names) const { return is_among(node_.op->name(), names); }
+  [[nodiscard]] bool is(std::string_view names) const {
+    return node_.op->is_builtin() && is_among(node_.op->name(), names);
+  }
   [[nodiscard]] const Config& attribute(std::string_view key) const { return attributes_.at(key); }
   [[nodiscard]] int rank() const { return specs_[0].rank(); }
 
@@ -141,9 +79,11 @@ class OpWriter {
     const DType dtype = specs_[first].dtype;
     const bool is_wide = size_of(dtype) == 8;
     const bool is_small = dtype == DType::uint8 || (dtype == DType::boolean && !is("Equal NotEqual Select"));
-    if (is_small && is(arithmetic_ops)) {
+    const bool is_arithmetic = row_ != nullptr ? row_->takes != ElementRow::Takes::booleans && !is("Cast")
+                                               : is("MatMul BatchMatMul Sum Prod Max Min ArgMax ArgMin Cumsum");
+    if (is_small && is_arithmetic) {
       for (std::size_t i = first; i < operands_.size(); ++i) convert_operand(i, DType::int32);
-      if (!is(comparison_ops)) result_.dtype = DType::int32;
+      if (row_ == nullptr || row_->gives != ElementRow::Gives::truths) result_.dtype = DType::int32;
     }
     if (keras2_ && is_wide && operands_.size() == first + 2 && !is_reference(operands_[first]) &&
         is_reference(operands_[first + 1]) && !is("Concat Gather Embedding"))
@@ -269,69 +209,33 @@ class OpWriter {
 
   bool write_arithmetic() {
     if (is_mistaken_for_bias()) return write_sum_as_difference();
-    // TensorFlow's rounds the quotient of reals first.
-    if (is("FloorDiv") && is_floating(result_.dtype)) {
-      const OpOption divisor{"", "y", operands_[1]};
-      const Config rest = step("_rest", result_, "numpy.Mod", "math.floormod", operands_[0], {divisor});
-      const Config whole = step("_whole", result_, "numpy.Subtract", "math.subtract", operands_[0], {{"", "y", rest}});
-      return emit("numpy.Round", "math.round",
-                  step("_quotient", result_, "numpy.TrueDivide", "realdiv", whole, {divisor}));
-    }
-    // Its truediv takes a Python number for float32.
+    if (is("FloorDiv") && is_floating(result_.dtype)) return false;
+    // TensorFlow's truediv takes a Python number for float32.
     if (is("Div") && result_.dtype == DType::float64)
       return emit_on_input("numpy.TrueDivide", "realdiv", {{"", "y", operands_[1]}});
-    for (const OpNames& op : plain_ops) {
-      if (!is(op.ours)) continue;
-      return operands_.size() == 1 ? emit_on_input(op.keras, op.tensorflow, {})
-                                   : emit_on_input(op.keras, op.tensorflow, {{"", "y", operands_[1]}});
+    if (row_ != nullptr && !(keras2_ ? row_->names.keras2 : row_->names.keras3).empty()) {
+      std::vector<OpOption> second;
+      if (operands_.size() == 2) second.push_back({"", is("Atan2") ? "x" : "y", operands_[1]});
+      return emit_on_input(row_->names.keras3, row_->names.keras2, second);
     }
-    if (is("Atan2")) return emit_on_input("numpy.Arctan2", "math.atan2", {{"", "x", operands_[1]}});
+    if (is("StopGradient")) return emit_on_input("core.StopGradient", "stop_gradient", {});
     if (is("MatMul BatchMatMul")) return emit_on_input("numpy.Matmul", "linalg.matmul", {{"", "b", operands_[1]}});
     if (is("Select")) return emit_on_input("numpy.Where", "where", {{"", "x", operands_[1]}, {"", "y", operands_[2]}});
     if (is("Cast")) return write_cast();
-    if (is(onnx::half_rounding_name)) {
-      const OpOption narrow{"dtype", "dtype", attribute("to") == onnx::float16_type ? "float16" : "bfloat16"};
-      return emit("core.Cast", "cast", step("_narrow", result_, "core.Cast", "cast", operands_[0], {narrow}),
-                  {{"dtype", "dtype", "float32"}});
-    }
-    if (!is("SquaredDifference")) return false;
-    return emit(
-        "numpy.Square", "math.square",
-        step("_difference", result_, "numpy.Subtract", "math.subtract", operands_[0], {{"", "y", operands_[1]}}));
-  }
-
-  // Keras has it for one axis. The largest entry goes first, so that large ones keep their digits.
-  bool write_softmax_of_several_axes(int count) {
-    Axes axes;
-    TensorSpec reduced = result_;
-    for (int axis = rank() - count; axis < rank(); ++axis) {
-      axes.push_back(axis);
-      reduced.shape[axis] = 1;
-    }
-    const std::vector<OpOption> along{{"axis", "axis", axes}, {"keepdims", "keepdims", true}};
-    const Config largest = step("_largest", reduced, "numpy.Max", "math.reduce_max", operands_[0], along);
-    const Config shifted =
-        step("_shifted", result_, "numpy.Subtract", "math.subtract", operands_[0], {{"", "y", largest}});
-    const OpOption total{"", "y", step("_total", reduced, "math.Logsumexp", "math.reduce_logsumexp", shifted, along)};
-    if (is("LogSoftmax")) return emit("numpy.Subtract", "math.subtract", shifted, {total});
-    return emit("numpy.Exp", "math.exp",
-                step("_logarithm", result_, "numpy.Subtract", "math.subtract", shifted, {total}));
+    if (!is(onnx::half_rounding_name)) return false;
+    const OpOption narrow{"dtype", "dtype", attribute("to") == onnx::float16_type ? "float16" : "bfloat16"};
+    return emit("core.Cast", "cast", step("_narrow", result_, "core.Cast", "cast", operands_[0], {narrow}),
+                {{"dtype", "dtype", "float32"}});
   }
 
   bool write_activation() {
+    if (is("LeakyRelu Elu") && !operands_[1].is_number()) return false;
     if (is("LeakyRelu"))
       return emit_on_input("nn.LeakyRelu", "nn.leaky_relu", {{"negative_slope", "alpha", operands_[1].as_real()}});
     if (is("Gelu")) return emit_on_input("nn.Gelu", "nn.gelu", {{"approximate", "approximate", false}});
-    if (is("Elu") && keras2_ && operands_[1] != 1) {
-      const Config plain = step("_plain", result_, "", "nn.elu", operands_[0]);
-      const Config scaled = step("_scaled", result_, "", "math.multiply", plain, {{"", "y", operands_[1]}});
-      const Config above =
-          step("_above", {DType::boolean, result_.shape}, "", "math.greater", operands_[0], {{"", "y", 0.0}});
-      return emit("", "where", above, {{"", "x", operands_[0]}, {"", "y", scaled}});
-    }
+    if (is("Elu") && keras2_ && operands_[1] != 1) return false;
     if (is("Elu")) return emit_on_input("nn.Elu", "nn.elu", {{"alpha", "", operands_[1].as_real()}});
-    if (!is("Softmax LogSoftmax")) return false;
-    if (attribute("axes") != 1) return write_softmax_of_several_axes(static_cast<int>(attribute("axes").as_integer()));
+    if (!is("Softmax LogSoftmax") || attribute("axes") != 1) return false;
     if (is("Softmax")) return emit_on_input("nn.Softmax", "nn.softmax", {{"axis", "axis", -1}});
     return emit_on_input("nn.LogSoftmax", "nn.log_softmax", {{"axis", "axis", -1}});
   }
@@ -506,6 +410,7 @@ class OpWriter {
   }
 
   const Topology::Node& node_;
+  const ElementRow* row_;  // Null unless the op is an elementwise function.
   Config attributes_;
   std::vector<Config> operands_;
   TensorSpecs specs_;
@@ -517,8 +422,8 @@ class OpWriter {
 
 }  // namespace
 
-std::vector<Config> describe_op(const Topology::Node& node, const std::vector<Config>& operands,
-                                const TensorSpecs& specs, const Dialect& dialect) {
+std::vector<Config> describe_known_op(const Topology::Node& node, const std::vector<Config>& operands,
+                                      const TensorSpecs& specs, const Dialect& dialect) {
   return OpWriter(node, operands, specs, dialect).write();
 }
 

@@ -9,6 +9,7 @@
 #include "io/keras/ops/open_rows.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/streams/byte_stream.hpp"
+#include "ops/elementwise/elementwise_table.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/layers/activation.hpp"
@@ -58,6 +59,7 @@ class OpTable {
     add_activations();
     add_reductions();
     add_shapes();
+    add_elementwise_rows();
   }
 
   [[nodiscard]] const Reader* find(std::string_view name) const {
@@ -94,6 +96,16 @@ class OpTable {
     several(names, [op](Args a) { return Tensors{reduced(a, a.x(), op, a.site())}; });
   }
 
+  // It comes last, since the first reader of a name stays.
+  void add_elementwise_rows() {
+    for (const ElementRow& row : element_table) {
+      const std::string_view keras_class = row.names.keras3.substr(row.names.keras3.find('.') + 1);
+      for (const std::string_view saved : {keras_class, row.names.keras2, row.names.tfjs}) {
+        if (row.call.unary != nullptr) unary(identify_op(saved).name, row.call.unary);
+        if (row.call.binary != nullptr) binary(identify_op(saved).name, row.call.binary);
+      }
+    }
+  }
   void add_arithmetic();
   void add_activations();
   void add_reductions();
@@ -122,72 +134,33 @@ void OpTable::add_arithmetic() {
   binary("add addv2", add, Integers::wrap);
   binary("subtract sub", subtract, Integers::wrap);
   binary("multiply mul scalarmul", multiply, Integers::wrap);
-  binary("realdiv", divide);
   one("divide truedivide truediv", [](Args a) {
     const auto [left, right] = a.operands(OpArguments::first, second_operand, Integers::widen);
     const bool doubles = a.in_tensorflow() && is_integer(left.dtype()) && left.dtype() != DType::uint8;
     return divide(doubles ? cast(left, DType::float64) : left, right, a.site());
   });
-  binary("dividenonan divnonan", divide_no_nan);
   one("floordivide floordiv", [](Args a) {
     const auto [left, right] = a.operands(OpArguments::first, second_operand, Integers::wrap);
     // The quotient of reals is rounded before its floor is taken: 1 // 0.1 is 10, where NumPy has 9.
     return is_floating(promote(left.dtype(), right.dtype())) ? floor(left / right, a.site())
                                                              : floor_divide(left, right, a.site());
   });
-  binary("mod floormod", mod);
   binary("power pow", power, Integers::wrap);
-  binary("squareddifference", squared_difference);
   binary("maximum", maximum, Integers::wrap);
   binary("minimum", minimum, Integers::wrap);
   binary("logaddexp", logaddexp);
-  binary("arctan2 atan2", arctan2);
-  binary("equal eq", equal);
-  binary("notequal ne", not_equal);
-  binary("less", less);
-  binary("lessequal", less_equal);
-  binary("greater", greater);
-  binary("greaterequal", greater_equal);
-  binary("logicaland", logical_and);
-  binary("logicalor", logical_or);
+  binary("eq", equal);
+  binary("ne", not_equal);
   binary("logicalxor", logical_xor);
-  unary("logicalnot", logical_not);
-  unary("negative neg", negative);
-  unary("absolute abs", abs);
-  unary("sign", sign);
   one("square", [](Args a) {
     const Tensor x = a.x();
     return square(x.dtype() == DType::boolean ? cast(x, DType::int32) : x, a.site());
   });
   one("floor", [](Args a) { return floor(as_reals(a.x()), a.site()); });
   one("ceil", [](Args a) { return ceil(as_reals(a.x()), a.site()); });
-  unary("trunc", trunc);
-  unary("sqrt", sqrt);
-  unary("rsqrt", rsqrt);
-  unary("reciprocal", reciprocal);
-  unary("exp exponential", exp);
-  unary("expm1", expm1);
-  unary("log", log);
-  unary("log1p", log1p);
+  unary("exponential", exp);
   unary("log2", log2);
   unary("log10", log10);
-  unary("sin", sin);
-  unary("cos", cos);
-  unary("tan", tan);
-  unary("arcsin asin", arcsin);
-  unary("arccos acos", arccos);
-  unary("arctan atan", arctan);
-  unary("sinh", sinh);
-  unary("cosh", cosh);
-  unary("tanh", tanh);
-  unary("arcsinh asinh", arcsinh);
-  unary("arccosh acosh", arccosh);
-  unary("arctanh atanh", arctanh);
-  unary("erf", erf);
-  unary("erfinv", erfinv);
-  unary("isnan", isnan);
-  unary("isinf", isinf);
-  unary("isfinite", isfinite);
   one("round", [](Args a) {
     const Tensor x = a.x();
     const std::int64_t decimals = a.integer({-1, "decimals"}, 0);
@@ -268,11 +241,9 @@ Axes last_or_all(Args a) {
 }
 
 void OpTable::add_activations() {
-  unary("relu6", relu6);
   unary("selu", selu);
   unary("mish", mish);
   unary("logsigmoid", log_sigmoid);
-  unary("softplus", softplus);
   unary("softsign", softsign);
   unary("sparseplus", sparse_plus);
   unary("sparsesigmoid", sparse_sigmoid);

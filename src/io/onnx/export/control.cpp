@@ -32,8 +32,8 @@ void write_cond(Writer& w) {
   const std::size_t shared = w.node().inputs.size() - 1;
   std::array<std::shared_ptr<op_graph::OpGraph>, 2> branches;
   for (std::size_t side = 0; side < 2; ++side) {
-    const TracedGraph inner = paired_subgraph(w, w.node().op->as<Cond>()->branches->graphs[side],
-                                              w.node().second_op->as<Cond>()->branches->graphs[side], shared);
+    TracedGraph inner = paired_subgraph(w, w.node().op->as<Cond>()->branches->graphs[side],
+                                        w.node().second_op->as<Cond>()->branches->graphs[side], shared);
     const auto bind = [&](Writer& part) {
       bind_shared(w, part, inner, shared);
       return Names();

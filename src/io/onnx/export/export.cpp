@@ -24,7 +24,7 @@ op_graph::Port exported_port(const std::string& name, const TracedValue& value,
   return port;
 }
 
-op_graph::OpGraph written_graph(const TracedGraph& traced, const std::string& name) {
+op_graph::OpGraph written_graph(TracedGraph& traced, const std::string& name) {
   ExportedFile file;
   op_graph::OpGraph graph{.name = name};
   std::vector<std::pair<Size, std::string>> size_names;
@@ -80,7 +80,7 @@ Model read_back(const op_graph::OpGraph& written) {
 op_graph::ImportedGraph export_model(const Model& model) {
   op_graph::OpGraph graph;
   exporting::write_for_all_sizes(
-      model, [&](const TracedGraph& traced) { graph = written_graph(traced, model.name()); },
+      model, [&](TracedGraph& traced) { graph = written_graph(traced, model.name()); },
       [&] { return read_back(graph); });
   return {std::move(graph), std::string(format_name),
           Config::object({{"ir_version", 8}, {"opset", written_opset}, {"metadata", Config::object()}})};

@@ -28,19 +28,8 @@ void write_gather_elements(Writer& w) {
 
 /// The inputs are the updates, the indices and the base.
 void write_scatter_add(Writer& w) {
-  const int axis = static_cast<int>(w.attribute("axis").as_integer());
-  if (axis != 0 || w.node().inputs.size() < 3) {
-    if (w.node().inputs.size() < 3) throw ValueError("the gradient of a gather");
-    return w.expand([&](TensorSpan x) -> Tensors {
-      Axes from;
-      Axes to;
-      for (int i = 0; i < x[1].rank(); ++i) {
-        from.push_back(axis + i);
-        to.push_back(i);
-      }
-      return {moveaxis(scatter_add(moveaxis(x[2], axis, 0), x[1], moveaxis(x[0], from, to)), 0, axis)};
-    });
-  }
+  if (w.node().inputs.size() < 3) throw ValueError("the gradient of a gather");
+  if (w.attribute("axis") != 0) return w.decompose();
   w.out(w.add("ScatterND", {w.in(2), w.add("Unsqueeze", {indices_at(w, 1), w.integers({-1})}), w.in(0)},
               Config::object({{"reduction", "add"}})));
 }
@@ -50,19 +39,10 @@ void write_scatter(Writer& w) {
               Config::object({{"reduction", w.attribute("reduction")}})));
 }
 
-void write_one_hot(Writer& w) {
-  const int axis = static_cast<int>(w.attribute("axis").as_integer());
-  const std::int64_t classes = w.attribute("num_classes").as_integer();
-  w.expand([&](TensorSpan x) -> Tensors {
-    const Tensor ramp = reshape(arange(classes), Shape::filled(x[0].rank() + 1, 1).with(axis, classes));
-    return {cast(expand_dims(x[0], axis) == ramp, w.output().dtype)};
-  });
-}
-
 /// TopK puts the earlier of equal elements first, as both of our ops do.
 void write_sort(Writer& w) {
   const int axis = static_cast<int>(w.attribute("axis").as_integer());
-  const std::string x = w.input().dtype < DType::int32 ? w.cast_to(w.in(), DType::int32) : w.in();
+  const std::string x = widens_to_int32(w.input().dtype) ? w.cast_to(w.in(), DType::int32) : w.in();
   const Config attributes = Config::object({{"axis", axis}, {"largest", w.node().op->name() == "TopKIndices"}});
   const std::string indices = w.add_many("TopK", {x, w.sizes({w.output().size(axis)})}, 2, attributes).outputs[1];
   w.out(w.cast_to(indices, DType::int32));
@@ -82,7 +62,7 @@ void add_indexing_translations(Translations& table) {
                 {"Embedding", write_gather},
                 {"Gather", write_gather},
                 {"GatherElements", write_gather_elements},
-                {"OneHot", write_one_hot},
+                {"OneHot", write_decomposition},
                 {"Scatter", write_scatter},
                 {"ScatterAdd", write_scatter_add},
                 {"TopKIndices", write_sort}});

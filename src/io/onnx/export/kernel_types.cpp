@@ -14,12 +14,13 @@ DType kernel_dtype(std::string_view type, DType operands) {
                 "LeakyRelu RNN Resize Sinh Softplus Tan"))
     return DType::float32;
   if (is_listed(type,
-                "BatchNormalization Ceil Exp Floor LayerNormalization Log LogSoftmax MaxPool Reciprocal Relu Round "
-                "Sigmoid Sin Softmax Sqrt Tanh"))
+                "BatchNormalization Ceil Exp Floor IsInf IsNaN LayerNormalization Log LogSoftmax MaxPool Reciprocal "
+                "Relu Round Sigmoid Sin Softmax Sqrt Tanh"))
     return DType::float64;
   const bool lacks_kernel =
-      (operands == DType::boolean && is_listed(type, "Abs Add Clip Div Max Min Mod Mul Sign Sub Where")) ||
-      (operands < DType::int32 && is_listed(type, "CumSum MatMul Neg Pow")) ||
+      (operands == DType::boolean &&
+       is_listed(type, "Abs Add Clip Div Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Sign Sub Where")) ||
+      (widens_to_int32(operands) && is_listed(type, "CumSum MatMul Neg Pow")) ||
       ((operands == DType::uint8 || operands == DType::int32) && type == "Trilu");
   return lacks_kernel ? DType::int64 : operands;
 }

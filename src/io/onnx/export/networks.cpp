@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "io/onnx/export/writer.hpp"
-#include "ops/nn/attention_op.hpp"
 #include "ops/products/convolution_op.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
@@ -126,26 +125,17 @@ void write_resize(Writer& w) {
         true);
   }
   if (from.is_open() || to.is_open()) throw ValueError("a {} resize of an open size", method);
-  const Tensor basis = reshape(eye(from.first, from.first, w.input().dtype),
-                               Shape::filled(rank, 1).with(axis, from.first).with(-1, from.first));
-  const Tensor matrix = transpose(reshape(apply_op(*w.node().op, basis, {})[0], {to.first, from.first}));
-  w.expand([&](TensorSpan x) -> Tensors { return {swapaxes(matmul(swapaxes(x[0], axis, -1), matrix), axis, -1)}; });
+  w.decompose();
 }
 
 void write_batch_norm(Writer& w) {
   const int axis = static_cast<int>(w.attribute("axis").as_integer());
   const int rank = w.input().rank();
-  const double epsilon = w.attribute("epsilon").as_real();
-  if (rank > 1 && (axis == 1 || axis == rank - 1)) {
-    const bool moved = axis == rank - 1;
-    return w.out(w.add("BatchNormalization", {w.in(0, moved), w.in(1), w.in(2), w.in(3), w.in(4)},
-                       Config::object({{"epsilon", epsilon}})),
-                 moved);
-  }
-  w.expand([&](TensorSpan x) -> Tensors {
-    const Shape shape = Shape::filled(rank - axis, 1).with(0, x[1].size());
-    return {(x[0] - reshape(x[3], shape)) * reshape(x[1] * rsqrt(x[4] + epsilon), shape) + reshape(x[2], shape)};
-  });
+  const bool moved = axis == rank - 1;
+  if (rank < 2 || (axis != 1 && !moved)) return w.decompose();
+  w.out(w.add("BatchNormalization", {w.in(0, moved), w.in(1), w.in(2), w.in(3), w.in(4)},
+              Config::object({{"epsilon", w.attribute("epsilon").as_real()}})),
+        moved);
 }
 
 /// ONNX Runtime takes the variance from the mean of the squares, which is accurate only for an input that is centred.
@@ -155,49 +145,14 @@ void write_layer_norm(Writer& w) {
       w.add("LayerNormalization", {centred, w.in(1), w.in(2)}, Config::object({{"epsilon", w.attribute("epsilon")}})));
 }
 
-void write_rms_norm(Writer& w) {
-  const double epsilon = w.attribute("epsilon").as_real();
-  w.expand([&](TensorSpan x) -> Tensors {
-    return {x[0] * rsqrt(mean(square(x[0]), -1, {.keepdims = true}) + epsilon) * x[1] + x[2]};
-  });
-}
-
 void write_softmax(Writer& w) {
-  const int axes = static_cast<int>(w.attribute("axes").as_integer());
-  const std::string_view type = w.node().op->name();
-  if (axes == 1) return w.out(w.add(type, {w.in()}));
-  w.expand([&](TensorSpan x) -> Tensors {
-    const Tensor rows = flatten(x[0], -axes);
-    return {reshape(type == "Softmax" ? softmax(rows) : log_softmax(rows), x[0].shape())};
-  });
+  if (w.attribute("axes") != 1) return w.decompose();
+  w.out(w.add(w.node().op->name(), {w.in()}));
 }
 
-/// 1, 2, ... along the length of a query or a key. They are counted in the graph, since the length may be open.
-Tensor counted_positions(const Tensor& x) {
-  return cumsum(isnan(flatten(slice(x, {{0, 1}, {}, {0, 1}, {0, 1}}))) || true);
-}
-
-/// Of the two statistics, a model reads only whether the second is zero, which says that a query sees no key.
 void write_attention(Writer& w) {
-  const Attention& op = *w.node().op->as<Attention>();
-  if (op.dropout > 0) throw ValueError("attention with dropout during inference");
-  w.expand([&](TensorSpan x) -> Tensors {
-    const std::int64_t group = x[0].dim(2) / x[1].dim(2);
-    const auto for_each_head = [&](const Tensor& shared) { return group == 1 ? shared : repeat(shared, group, 2); };
-    const Tensor scores =
-        matmul(transpose(x[0], {0, 2, 1, 3}), transpose(for_each_head(x[1]), {0, 2, 3, 1})) * op.scale;
-    const Tensor values = transpose(for_each_head(x[2]), {0, 2, 1, 3});
-    Tensor visible = op.masked ? x[3] : Tensor();
-    if (op.causal || op.window) {
-      const Tensor behind = expand_dims(counted_positions(x[0]), 1) - counted_positions(x[1]);
-      const Tensor near = behind >= (op.causal ? 0 : 1 - *op.window) &&
-                          behind < op.window.value_or(std::numeric_limits<std::int32_t>::max());
-      visible = visible.defined() ? visible && near : near;
-    }
-    if (!visible.defined()) return {swapaxes(matmul(softmax(scores), values), 1, 2)};
-    const Tensor weights = where(visible, softmax(where(visible, scores, -1e30)), 0);
-    return {swapaxes(matmul(weights, values), 1, 2), Tensor(), sum(weights, -1)};
-  });
+  if (w.attribute("dropout").as_real() > 0) throw ValueError("attention with dropout during inference");
+  w.decompose();
 }
 
 }  // namespace
@@ -217,7 +172,7 @@ void add_network_translations(Translations& table) {
                 {"MatrixDeterminant", [](Writer& w) { w.out(w.add("Det", {w.in()})); }},
                 {"MaxPool", write_pool},
                 {"Resize", write_resize},
-                {"RmsNorm", write_rms_norm},
+                {"RmsNorm", write_decomposition},
                 {"Softmax", write_softmax}});
 }
 

@@ -11,6 +11,12 @@ namespace {
 constexpr std::int64_t past_the_end = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t before_the_start = std::numeric_limits<std::int64_t>::min();
 
+/// An attribute with a number for each axis, as the shapes of a value, since those numbers may be open sizes.
+TracedValue shape_attribute(const Writer& w, std::string_view key) {
+  return {.first = w.node().op->attributes().at(key).as_shape(),
+          .second = w.node().second_op->attributes().at(key).as_shape()};
+}
+
 void write_identity(Writer& w) {
   const bool moved = w.prefers_channels_first(w.output().rank());
   w.out(w.in(0, moved), moved);
@@ -18,9 +24,7 @@ void write_identity(Writer& w) {
 
 /// The last open size is left to be inferred, which is right however it came about.
 void write_reshape(Writer& w) {
-  std::vector<Size> sizes;
-  sizes.reserve(static_cast<std::size_t>(w.output().rank()));
-  for (int axis = 0; axis < w.output().rank(); ++axis) sizes.push_back(w.output().size(axis));
+  std::vector<Size> sizes = w.output().sizes();
   const auto last_open = std::ranges::find_if(sizes.rbegin(), sizes.rend(), &Size::is_open);
   const bool empty = w.output().first.elements() == 0;
   if (last_open != sizes.rend() && !empty) *last_open = {-1, -1};
@@ -78,18 +82,8 @@ void write_slice_update(Writer& w) {
                         shape}));
 }
 
-void write_reverse(Writer& w) {
-  const Axes axes(w.attribute("axes").as_shape());
-  std::vector<Slice> slices;
-  slices.reserve(static_cast<std::size_t>(w.input().rank()));
-  for (int axis = 0; axis < w.input().rank(); ++axis)
-    slices.push_back({.step = axes.empty() || axes.contains(axis) ? -1 : 1});
-  w.expand([&](TensorSpan x) -> Tensors { return {slice(x[0], slices)}; });
-}
-
 void write_slice_entry(Writer& w) {
-  const Size index{w.node().op->attributes().at("index").as_integer(),
-                   w.node().second_op->attributes().at("index").as_integer()};
+  const Size index = w.node().size_attribute("index");
   const std::string entry = index.is_open() ? w.add("Squeeze", {w.sizes({index})}) : w.constant(scalar(index.first));
   w.out(w.add("Gather", {w.in(), entry}, Config::object({{"axis", w.attribute("axis")}})));
 }
@@ -170,49 +164,27 @@ void write_pad(Writer& w) {
   }
   std::vector<Size> amounts;
   for (const std::string_view side : {"before", "after"}) {
-    const Shape first = w.node().op->attributes().at(side).as_shape();
-    const Shape second = w.node().second_op->attributes().at(side).as_shape();
-    for (int place = 0; place < rank; ++place) {
-      const int axis = moved ? static_cast<int>(to_channels_first(rank)[place]) : place;
-      amounts.push_back({first[axis], second[axis]});
-    }
+    const TracedValue widths = shape_attribute(w, side);
+    for (int place = 0; place < rank; ++place)
+      amounts.push_back(widths.size(moved ? static_cast<int>(to_channels_first(rank)[place]) : place));
   }
   const std::string fill = w.number(w.attribute("constant_values").as_real(), w.input().dtype);
   w.out(w.add("Pad", {w.in(0, moved), w.sizes(amounts), fill}, Config::object({{"mode", mode}})), moved);
 }
 
-void write_tile(Writer& w) {
-  const Shape first = w.node().op->attributes().at("repeats").as_shape();
-  const Shape second = w.node().second_op->attributes().at("repeats").as_shape();
-  std::vector<Size> repeats;
-  repeats.reserve(static_cast<std::size_t>(first.rank()));
-  for (int axis = 0; axis < first.rank(); ++axis) repeats.push_back({first[axis], second[axis]});
-  w.out(w.add("Tile", {w.in(), w.sizes(repeats)}));
-}
-
-void write_repeat(Writer& w) {
-  const int axis = static_cast<int>(w.attribute("axis").as_integer());
-  std::vector<Size> repeats(static_cast<std::size_t>(w.input().rank()) + 1, {1, 1});
-  repeats[static_cast<std::size_t>(axis) + 1] = {w.node().op->attributes().at("repeats").as_integer(),
-                                                 w.node().second_op->attributes().at("repeats").as_integer()};
-  const std::string copies = w.add("Tile", {w.add("Unsqueeze", {w.in(), w.integers({axis + 1})}), w.sizes(repeats)});
-  w.out(w.add("Reshape", {copies, w.shape_of(w.output())}));
-}
+void write_tile(Writer& w) { w.out(w.add("Tile", {w.in(), w.sizes(shape_attribute(w, "repeats").sizes())})); }
 
 void write_roll(Writer& w) {
   const Axes given(w.attribute("axes").as_shape());
   const std::int64_t shift = w.attribute("shift").as_integer();
-  if (given.empty()) {
-    return w.expand([&](TensorSpan x) -> Tensors { return {reshape(roll(flatten(x[0]), shift, 0), x[0].shape())}; });
-  }
+  if (given.empty()) return w.decompose();
   std::string y = w.in();
   for (const std::int64_t axis : given) y = continued(w, y, static_cast<int>(axis), -shift, 0, "wrap", false);
   w.out(y);
 }
 
 void write_triangle(Writer& w) {
-  const Size k{w.node().op->attributes().at("k").as_integer(), w.node().second_op->attributes().at("k").as_integer()};
-  w.out(w.add("Trilu", {w.in(), w.add("Squeeze", {w.sizes({k})})},
+  w.out(w.add("Trilu", {w.in(), w.add("Squeeze", {w.sizes({w.node().size_attribute("k")})})},
               Config::object({{"upper", !w.attribute("lower").as_bool()}})));
 }
 
@@ -228,9 +200,9 @@ void add_shape_translations(Translations& table) {
        {"Identity", write_identity},
        {"MirrorPad", write_pad},
        {"Pad", write_pad},
-       {"Repeat", write_repeat},
+       {"Repeat", write_decomposition},
        {"Reshape", write_reshape},
-       {"Reverse", write_reverse},
+       {"Reverse", write_decomposition},
        {"Roll", write_roll},
        {"SliceEntry", write_slice_entry},
        {"Split", write_split},

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "graph/trace/tracing.hpp"
 #include "io/onnx/export/kernel_types.hpp"
 #include "io/onnx/schema.hpp"
+#include "ops/axis_rules.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -19,11 +19,7 @@ std::string ExportedFile::unique(const std::string& wanted) {
   return name;
 }
 
-Shape to_channels_first(int rank) {
-  Shape permutation{0, rank - 1};
-  for (int axis = 1; axis < rank - 1; ++axis) permutation.push_back(axis);
-  return permutation;
-}
+Shape to_channels_first(int rank) { return concatenate(Shape{0, rank - 1}, axis_range(1, rank - 1)); }
 
 const Translations& translations() {
   static const Translations table = [] {
@@ -37,30 +33,28 @@ const Translations& translations() {
 }
 
 void Writer::write_nodes() {
-  for (const TracedNode& each : graph_.nodes) {
-    node_ = &each;
-    if (outer_ == nullptr || &outer_->nodes_ != &nodes_) label_ = each.name;
+  for (at_ = 0; at_ < graph_.nodes.size(); at_ += replaced_ ? 0 : 1) {
+    replaced_ = false;
+    label_ = node().name;
     try {
-      const auto found = translations().find(each.op->name());
-      if (found == translations().end()) throw ValueError("the op {}", each.op->name());
-      found->second(*this);
+      const auto found = translations().find(exporting::builtin_name(*node().op));
+      (found == translations().end() ? write_decomposition : found->second)(*this);
     } catch (const Error& error) {
       file_.problems[std::string(error.message())].push_back(label_);
-      for (const ValueId id : each.outputs) set(id, "missing");
+      for (const ValueId id : node().outputs) set(id, "missing");
     }
   }
-  node_ = nullptr;
 }
 
 Config Writer::attribute(std::string_view key) const {
-  Config given = node_->op->attributes().at(key);
-  if (given != node_->second_op->attributes().at(key))
-    throw ValueError("a {} whose {} depends on an open size", node_->op->name(), key);
+  Config given = node().op->attributes().at(key);
+  if (given != node().second_op->attributes().at(key))
+    throw ValueError("a {} whose {} depends on an open size", node().op->name(), key);
   return given;
 }
 
 bool Writer::prefers_channels_first(int rank) const {
-  return std::ranges::any_of(node_->inputs, [&](ValueId id) {
+  return std::ranges::any_of(node().inputs, [&](ValueId id) {
     return value(id).rank() == rank && names_.contains({id, true}) && !names_.contains({id, false});
   });
 }
@@ -73,32 +67,20 @@ std::string Writer::broadcast_channels_first(std::size_t index, int rank) {
                                    Axes(to_channels_first(rank)));
     return constant(moved[0], x.name, x.trainable);
   }
-  Shape leading;
-  while (leading.rank() < rank - x.rank()) leading.push_back(leading.rank());
-  return transposed(add("Unsqueeze", {in(index), integers(leading)}), to_channels_first(rank));
+  return transposed(add("Unsqueeze", {in(index), integers(axis_range(0, rank - x.rank()))}), to_channels_first(rank));
 }
 
-void Writer::expand(const std::function<Tensors(TensorSpan)>& formula) {
-  std::array<Signature, 2> signatures;
-  Tensors known;
-  for (const ValueId id : node_->inputs) {
-    signatures[0].emplace_back(TensorSpec{value(id).dtype, value(id).first});
-    signatures[1].emplace_back(TensorSpec{value(id).dtype, value(id).second});
-    known.push_back(value(id).is_fixed_constant() ? value(id).constant : Tensor());
-  }
-  const TracedGraph inner =
-      exporting::pair_traces(trace_call(formula, signatures[0]).graph, trace_call(formula, signatures[1]).graph, known);
-  Writer part(inner, file_, nodes_, this);
-  for (std::size_t i = 0; i < known.size(); ++i) {
-    if (!known[i].defined()) part.set(inner.inputs[i], in(i));
-  }
-  part.write_nodes();
-  for (std::size_t i = 0; i < inner.outputs.size(); ++i) {
-    if (inner.outputs[i] != no_index) out(part.name(inner.outputs[i]), false, i);
-  }
+void Writer::expand(exporting::Formula formula) {
+  exporting::replace_node(graph_, at_, formula);
+  replaced_ = true;
 }
 
-std::shared_ptr<op_graph::OpGraph> Writer::subgraph(const TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
+void Writer::decompose() {
+  replaced_ = exporting::decompose_node(graph_, at_);
+  if (!replaced_) throw ValueError("the op {}", node().op->name());
+}
+
+std::shared_ptr<op_graph::OpGraph> Writer::subgraph(TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
                                                     FunctionRef<Names(Writer&)> finish) {
   std::shared_ptr<op_graph::OpGraph> graph =
       std::make_shared<op_graph::OpGraph>(op_graph::OpGraph{.name = fresh_name("body")});
@@ -206,17 +188,10 @@ std::string Writer::sizes(const std::vector<Size>& entries) {
   return parts.size() == 1 ? parts.front() : add("Concat", parts, Config::object({{"axis", 0}}));
 }
 
-std::string Writer::shape_of(const TracedValue& like) {
-  std::vector<Size> entries;
-  entries.reserve(static_cast<std::size_t>(like.rank()));
-  for (int axis = 0; axis < like.rank(); ++axis) entries.push_back(like.size(axis));
-  return sizes(entries);
-}
-
 std::string Writer::open_size(const Size& size) {
   std::vector<ValueId> sources(computed_.rbegin(), computed_.rend());
-  if (node_ != nullptr)
-    std::ranges::stable_partition(sources, [&](ValueId id) { return std::ranges::count(node_->inputs, id) != 0; });
+  if (at_ < graph_.nodes.size())
+    std::ranges::stable_partition(sources, [&](ValueId id) { return std::ranges::count(node().inputs, id) != 0; });
   const std::optional<exporting::SizeFormula> formula = exporting::formula_for(size, graph_, sources);
   if (!formula && outer_ != nullptr) return outer_->open_size(size);
   if (!formula) throw ValueError("a size that follows from the open ones in no simple way");

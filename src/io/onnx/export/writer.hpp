@@ -1,11 +1,9 @@
 // Turns the nodes of a traced graph into ONNX's. The translations of the ops are in a file for each family.
 #pragma once
-#include <functional>
 #include <map>
-#include <set>
 #include <string>
 
-#include "io/export/traced_graph.hpp"
+#include "io/export/substitution.hpp"
 #include "io/op_graph/op_graph.hpp"
 
 namespace tinyml::detail::onnx {
@@ -32,8 +30,8 @@ struct ExportedFile {
 /// convolutions want it. Ops that do not care keep the form, so a transpose is written only where it changes.
 class Writer {
  public:
-  /// `outer` is the writer of the graph that this one is a part or a subgraph of.
-  Writer(const TracedGraph& graph, ExportedFile& file, std::vector<op_graph::OpNode>& nodes, Writer* outer = nullptr)
+  /// `outer` is the writer of the graph that this one is a subgraph of. Ops that ONNX lacks are replaced in `graph`.
+  Writer(TracedGraph& graph, ExportedFile& file, std::vector<op_graph::OpNode>& nodes, Writer* outer = nullptr)
       : graph_(graph), file_(file), nodes_(nodes), outer_(outer), label_(outer == nullptr ? "" : outer->label_) {}
 
   /// What a translation throws is noted in the file's problems.
@@ -41,28 +39,30 @@ class Writer {
 
   // The node that is being written.
 
-  [[nodiscard]] const TracedNode& node() const { return *node_; }
-  [[nodiscard]] const TracedValue& input(std::size_t index = 0) const { return graph_.values[node_->inputs.at(index)]; }
+  [[nodiscard]] const TracedNode& node() const { return graph_.nodes[at_]; }
+  [[nodiscard]] const TracedValue& input(std::size_t index = 0) const { return graph_.values[node().inputs.at(index)]; }
   [[nodiscard]] const TracedValue& output(std::size_t index = 0) const {
-    return graph_.values[node_->outputs.at(index)];
+    return graph_.values[node().outputs.at(index)];
   }
   /// Throws ValueError if it depends on an open size.
   [[nodiscard]] Config attribute(std::string_view key) const;
   [[nodiscard]] std::string in(std::size_t index = 0, bool channels_first = false) {
-    return name(node_->inputs.at(index), channels_first);
+    return name(node().inputs.at(index), channels_first);
   }
   void out(const std::string& result, bool channels_first = false, std::size_t index = 0) {
-    set(node_->outputs.at(index), result, channels_first);
+    set(node().outputs.at(index), result, channels_first);
   }
   /// Whether an input of the output's rank is there with the channels first only.
   [[nodiscard]] bool prefers_channels_first(int rank) const;
   /// An input in the form that broadcasts against values of this rank with the channels first.
   [[nodiscard]] std::string broadcast_channels_first(std::size_t index, int rank);
 
-  /// Writes the node as other ops of ours: those that `formula` calls on its inputs.
-  void expand(const std::function<Tensors(TensorSpan)>& formula);
+  /// These two end a translation. They replace the node with other ops of ours, which are written next: those that
+  /// `formula` calls on its inputs, or its op's decomposition. Without one, `decompose` throws ValueError.
+  void expand(exporting::Formula formula);
+  void decompose();
   /// Writes a subgraph of the node. `bind` names its inputs, and `finish` gives the names of its outputs.
-  [[nodiscard]] std::shared_ptr<op_graph::OpGraph> subgraph(const TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
+  [[nodiscard]] std::shared_ptr<op_graph::OpGraph> subgraph(TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
                                                             FunctionRef<Names(Writer&)> finish);
 
   // Values.
@@ -88,7 +88,7 @@ class Writer {
   [[nodiscard]] std::string transposed(const std::string& x, const Shape& permutation);
   /// An int64 vector. Open sizes are computed from the shapes of earlier values; throws ValueError if one cannot be.
   [[nodiscard]] std::string sizes(const std::vector<Size>& entries);
-  [[nodiscard]] std::string shape_of(const TracedValue& like);
+  [[nodiscard]] std::string shape_of(const TracedValue& like) { return sizes(like.sizes()); }
   /// 0, 1, ... as int64, with axes of size 1 after its own.
   [[nodiscard]] std::string index_ramp(const Size& size, int trailing_axes = 0);
 
@@ -97,12 +97,13 @@ class Writer {
   [[nodiscard]] std::string open_constant(const TracedValue& like);
   [[nodiscard]] DType operand_dtype(std::string_view type, const Names& inputs) const;
 
-  const TracedGraph& graph_;
+  TracedGraph& graph_;
   ExportedFile& file_;
   std::vector<op_graph::OpNode>& nodes_;
   Writer* outer_;
   std::string label_;
-  const TracedNode* node_ = nullptr;
+  std::size_t at_ = no_index;  ///< The node that is being written.
+  bool replaced_ = false;      ///< Other nodes have just taken its place.
   std::map<std::pair<ValueId, bool>, std::string> names_;
   std::vector<ValueId> computed_;  ///< In the order in which they got a name.
 };
@@ -116,6 +117,9 @@ class Writer {
 
 using Translation = void (*)(Writer& writer);
 using Translations = std::map<std::string_view, Translation>;
+
+/// The translation of an op that ONNX lacks.
+inline void write_decomposition(Writer& writer) { writer.decompose(); }
 
 /// By the name of our op.
 [[nodiscard]] const Translations& translations();

@@ -4,6 +4,7 @@
 #include "io/onnx/half_floats.hpp"
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
+#include "io/op_graph/elementwise_rules.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
@@ -125,73 +126,36 @@ Values lower_where(const NodeCall& call) {
 }  // namespace
 
 OpRules elementwise_rules() {
-  static const std::vector<OpRule> rules{
-      {"Abs", unary<abs>},
-      {"Acos", unary<arccos>},
-      {"Acosh", unary<arccosh>},
-      {"Add", binary<add>},
-      {"And", binary<logical_and>},
-      {"Asin", unary<arcsin>},
-      {"Asinh", unary<arcsinh>},
-      {"Atan", unary<arctan>},
-      {"Atanh", unary<arctanh>},
+  static const std::vector<OpRule> rules = op_graph::with_elementwise_rules<&ForeignNames::onnx>({
       {"Cast", mapped<lower_cast>, "to saturate round_mode"},
       {"CastLike", mapped<lower_cast_like>, "saturate round_mode", ".t"},
-      {"Ceil", unary<ceil>},
       {"Celu", mapped<lower_celu>, "alpha"},
       {"Clip", mapped<lower_clip>, "min max", ".ff"},
-      {"Cos", unary<cos>},
-      {"Cosh", unary<cosh>},
       {"Div", lower_div},
       {"Elu", mapped<lower_elu>, "alpha"},
-      {"Equal", binary<equal>},
       {"Erf", mapped<lower_erf>},
-      {"Exp", unary<exp>},
-      {"Floor", unary<floor>},
       {"Gelu", mapped<lower_gelu>, "approximate"},
-      {"Greater", binary<greater>},
-      {"GreaterOrEqual", binary<greater_equal>},
       {"HardSigmoid", mapped<lower_hard_sigmoid>, "alpha beta"},
       {"HardSwish", unary<hard_silu>},
       {"Identity", [](const NodeCall& call) -> Values { return call.value(); }},
       {"IsInf", mapped<lower_is_inf>, "detect_negative detect_positive"},
-      {"IsNaN", unary<isnan>},
       {"LeakyRelu", mapped<lower_leaky_relu>, "alpha"},
-      {"Less", binary<less>},
-      {"LessOrEqual", binary<less_equal>},
-      {"Log", unary<log>},
       {"Max", folded<maximum>},
       {"Mean", lower_mean},
       {"Min", folded<minimum>},
       {"Mish", unary<mish>},
       {"Mod", lower_mod, "fmod"},
-      {"Mul", binary<multiply>},
-      {"Neg", unary<negative>},
-      {"Not", unary<logical_not>},
-      {"Or", binary<logical_or>},
       {"PRelu", lower_prelu},
       {"Pow", lower_pow, "", ".f"},
-      {"Reciprocal", unary<reciprocal>},
-      {"Relu", unary<relu>},
-      {"Round", unary<round>},
       {"Selu", mapped<lower_selu>, "alpha gamma"},
       {"Shrink", mapped<lower_shrink>, "bias lambd"},
-      {"Sigmoid", unary<sigmoid>},
-      {"Sign", unary<sign>},
-      {"Sin", unary<sin>},
-      {"Sinh", unary<sinh>},
-      {"Softplus", unary<softplus>},
       {"Softsign", unary<softsign>},
-      {"Sqrt", unary<sqrt>},
-      {"Sub", binary<subtract>},
       {"Sum", folded<add>},
       {"Swish", mapped<lower_swish>, "alpha"},
-      {"Tan", unary<tan>},
-      {"Tanh", unary<tanh>},
       {"ThresholdedRelu", mapped<lower_thresholded_relu>, "alpha"},
       {"Where", lower_where},
       {"Xor", binary<logical_xor>},
-  };
+  });
   return rules;
 }
 

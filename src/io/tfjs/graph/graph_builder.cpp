@@ -116,13 +116,6 @@ Wire GraphBuilder::sizes(const std::vector<exporting::Size>& sizes) {
   return add("Pack", parts, Config::object({{"N", parts.size()}, {"axis", 0}}));
 }
 
-Wire GraphBuilder::shape_of(const exporting::TracedValue& value) {
-  std::vector<exporting::Size> all;
-  all.reserve(static_cast<std::size_t>(value.rank()));
-  for (int axis = 0; axis < value.rank(); ++axis) all.push_back(value.size(axis));
-  return sizes(all);
-}
-
 Wire GraphBuilder::reshaped(const Wire& x, const exporting::TracedValue& value) {
   const Shape shape = value.shape();
   return add("Reshape", {x, std::count(shape.begin(), shape.end(), open_dim) <= 1 ? integers(shape) : shape_of(value)});

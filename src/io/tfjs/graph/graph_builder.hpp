@@ -35,7 +35,7 @@ class GraphBuilder {
   /// A size, computed from those of the values that are written already if it is open.
   Wire size(const exporting::Size& size);
   Wire sizes(const std::vector<exporting::Size>& sizes);
-  Wire shape_of(const exporting::TracedValue& value);
+  Wire shape_of(const exporting::TracedValue& value) { return sizes(value.sizes()); }
   /// `x` with the shape of `value`.
   Wire reshaped(const Wire& x, const exporting::TracedValue& value);
 
@@ -63,8 +63,5 @@ void write_plain_op(GraphBuilder& builder, const exporting::TracedGraph& graph, 
 
 /// Replaces the node at `at`, whose op TensorFlow.js lacks, with nodes that compute the same. False if it knows none.
 [[nodiscard]] bool substitute_node(exporting::TracedGraph& graph, std::size_t at);
-
-/// Those of a StridedSlice or a StridedSliceUpdate.
-[[nodiscard]] std::vector<Slice> slices_of(const Op& op);
 
 }  // namespace tinyml::detail::tfjs

@@ -121,8 +121,15 @@ DType read_data_type(std::string_view name) {
 }
 
 std::string_view write_data_type(DType dtype) {
-  if (dtype == DType::float64) throw ValueError("TensorFlow.js has no float64");
-  return dtype == DType::float32 ? "DT_FLOAT" : dtype == DType::boolean ? "DT_BOOL" : "DT_INT32";
+  switch (dtype) {
+    case DType::boolean: return "DT_BOOL";
+    case DType::uint8:
+    case DType::int32:
+    case DType::int64: return "DT_INT32";
+    case DType::float32: return "DT_FLOAT";
+    case DType::float64: break;
+  }
+  throw ValueError("TensorFlow.js has no {}", dtype);
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "io/op_graph/elementwise_rules.hpp"
 #include "io/tfjs/graph/graph_def.hpp"
 #include "io/tfjs/graph/graph_rules.hpp"
 #include "support/load_budget.hpp"
@@ -88,67 +89,12 @@ Values tf_identity(const NodeCall& call) { return call.value(); }
 
 std::span<const op_graph::OpRule> math_rules() {
   using Call = const NodeCall&;
-  static const std::vector<op_graph::OpRule> rules{
-      {"Abs", unary<abs>},
-      {"Neg", unary<negative>},
-      {"Sign", unary<sign>},
-      {"Square", unary<square>},
-      {"Floor", unary<floor>},
-      {"Ceil", unary<ceil>},
-      {"Round", unary<round>},
-      {"Sqrt", unary<sqrt>},
-      {"Rsqrt", unary<rsqrt>},
-      {"Reciprocal", unary<reciprocal>},
-      {"Exp", unary<exp>},
-      {"Expm1", unary<expm1>},
-      {"Log", unary<log>},
-      {"Log1p", unary<log1p>},
-      {"Sin", unary<sin>},
-      {"Cos", unary<cos>},
-      {"Tan", unary<tan>},
-      {"Asin", unary<arcsin>},
-      {"Acos", unary<arccos>},
-      {"Atan", unary<arctan>},
-      {"Sinh", unary<sinh>},
-      {"Cosh", unary<cosh>},
-      {"Tanh", unary<tanh>},
-      {"Asinh", unary<arcsinh>},
-      {"Acosh", unary<arccosh>},
-      {"Atanh", unary<arctanh>},
-      {"Erf", unary<erf>},
-      {"Relu", unary<relu>},
-      {"Relu6", unary<relu6>},
+  static const std::vector<op_graph::OpRule> rules = op_graph::with_elementwise_rules<&ForeignNames::tfjs>({
       {"Selu", unary<selu>},
-      {"Sigmoid", unary<sigmoid>},
-      {"Softplus", unary<softplus>},
       {"Softsign", unary<softsign>},
-      {"IsNan", unary<isnan>},
-      {"IsInf", unary<isinf>},
-      {"IsFinite", unary<isfinite>},
-      {"LogicalNot", unary<logical_not>},
       {"StopGradient", unary<stop_gradient>},
-      {"Add", binary<add>},
       {"AddV2", binary<add>},
-      {"Sub", binary<subtract>},
-      {"Mul", binary<multiply>},
-      {"RealDiv", binary<divide>},
-      {"DivNoNan", binary<divide_no_nan>},
-      {"FloorDiv", binary<floor_divide>},
-      {"FloorMod", binary<mod>},
       {"Mod", binary<mod>},
-      {"Pow", binary<power>},
-      {"SquaredDifference", binary<squared_difference>},
-      {"Maximum", binary<maximum>},
-      {"Minimum", binary<minimum>},
-      {"Atan2", binary<arctan2>},
-      {"Equal", binary<equal>},
-      {"NotEqual", binary<not_equal>},
-      {"Less", binary<less>},
-      {"LessEqual", binary<less_equal>},
-      {"Greater", binary<greater>},
-      {"GreaterEqual", binary<greater_equal>},
-      {"LogicalAnd", binary<logical_and>},
-      {"LogicalOr", binary<logical_or>},
       {"Sum", tf_reduce<sum>, "keep_dims", ".v"},
       {"Mean", tf_reduce<mean>, "keep_dims", ".v"},
       {"Prod", tf_reduce<prod>, "keep_dims", ".v"},
@@ -190,7 +136,7 @@ std::span<const op_graph::OpRule> math_rules() {
       {"Snapshot", tf_identity},
       {"EnsureShape", tf_identity},
       {"PlaceholderWithDefault", tf_identity},
-  };
+  });
   return rules;
 }
 

@@ -59,7 +59,7 @@ class NetworkWriter {
         options_(node_.op->attributes()) {}
 
   std::size_t write() {
-    const std::string_view op = node_.op->name();
+    const std::string_view op = exporting::builtin_name(*node_.op);
     if (!is_among(op,
                   "MatMul Conv1D Conv2D Conv3D DepthwiseConv1D DepthwiseConv2D Conv1DBackpropInput Conv2DBackpropInput "
                   "MaxPool AvgPool"))
@@ -97,7 +97,7 @@ class NetworkWriter {
       if (!operand.is_fixed_constant() || operand.first != tail_.bias.shape()) return false;
       operands.push_back(operand.constant);
     }
-    const std::string_view op = next.op->name();
+    const std::string_view op = exporting::builtin_name(*next.op);
     if (op == "Add") {
       tail_.bias += operands[0];
     } else if (op == "BatchNorm" && (next.op->attributes().at("axis").as_integer() + 1) % output().rank() == 0) {
@@ -132,7 +132,8 @@ class NetworkWriter {
   }
 
   Wire product() {
-    if (output().dtype < DType::int32) throw ValueError("TensorFlow.js has no product of {} matrices", output().dtype);
+    if (widens_to_int32(output().dtype))
+      throw ValueError("TensorFlow.js has no product of {} matrices", output().dtype);
     if (input(0).rank() == 2 && input(1).rank() == 2)
       return with_tail("MatMul", "_FusedMatMul", builder_.wire(node_.inputs[0]), Config::object(), false);
     std::vector<Wire> sides;
@@ -191,9 +192,7 @@ class NetworkWriter {
   Wire transposed() {
     if (!input(1).is_fixed_constant()) throw ValueError("its filter must be a weight");
     const Tensor filter = dilated_filter(input(1).constant, options_.at("dilation_rate").as_shape());
-    std::vector<exporting::Size> sizes;
-    sizes.reserve(4);
-    for (int axis = 0; axis < output().rank(); ++axis) sizes.push_back(output().size(axis));
+    std::vector<exporting::Size> sizes = output().sizes();
     if (is_line()) sizes.insert(sizes.begin() + 1, {1, 1});
     const std::vector<Wire> inputs{builder_.sizes(sizes),
                                    builder_.constant(is_line() ? expand_dims(filter, 0) : filter, input(1).name),

@@ -1,24 +1,24 @@
 // Writes elementwise ops, reductions and ops that move elements as those of TensorFlow.js.
-#include <numbers>
-
 #include "io/keras/saved_form.hpp"
 #include "io/tfjs/graph/graph_builder.hpp"
 #include "io/tfjs/graph/graph_def.hpp"
-#include "ops/nn/attention_op.hpp"
-#include "tinyml/core/apply.hpp"
+#include "ops/elementwise/elementwise_op.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
 
-// These have the same name and inputs there.
-constexpr std::string_view same_in_tfjs =
-    "Neg Abs Sign Square Floor Ceil Round Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh "
-    "Cosh Tanh "
-    "Asinh Acosh Atanh Erf Relu Relu6 Sigmoid Softplus IsNan IsInf IsFinite LogicalNot Add Sub Mul DivNoNan FloorMod "
-    "Pow "
-    "SquaredDifference Maximum Minimum Atan2 Equal NotEqual Less LessEqual Greater GreaterEqual LogicalAnd LogicalOr";
+std::vector<Slice> slices_of(const Op& op) {
+  const auto bound = [](const Config& value) {
+    return value.is_null() ? std::nullopt : std::optional(value.as_integer());
+  };
+  const Config options = op.attributes();
+  std::vector<Slice> slices;
+  for (const Config& range : options.at("slices").as_list())
+    slices.push_back({bound(range.at("start")), bound(range.at("stop")), range.at("step").as_integer()});
+  return slices;
+}
 
 class PlainWriter {
  public:
@@ -30,16 +30,19 @@ class PlainWriter {
       throw ValueError("its options depend on an open size; give the inputs fixed sizes");
     }
     if (is("Split")) return split();
-    if (is("Attention")) return attention(*node_.op->as<Attention>());
-    for (Wire (PlainWriter::*family)() : {&PlainWriter::elementwise, &PlainWriter::reduction,
-                                          &PlainWriter::normalization, &PlainWriter::view, &PlainWriter::copy}) {
+    if (is("Attention") && options_.at("dropout").as_real() > 0)
+      throw ValueError("TensorFlow.js has no dropout for it");
+    for (Wire (PlainWriter::*family)() :
+         {&PlainWriter::elementwise, &PlainWriter::reduction, &PlainWriter::view, &PlainWriter::copy}) {
       if (Wire y = (this->*family)(); !y.empty()) return builder_.bind(node_.outputs.front(), wrapped(std::move(y)));
     }
     throw ValueError("TensorFlow.js has no such op");
   }
 
  private:
-  [[nodiscard]] bool is(std::string_view names) const { return keras::is_among(node_.op->name(), names); }
+  [[nodiscard]] bool is(std::string_view names) const {
+    return keras::is_among(exporting::builtin_name(*node_.op), names);
+  }
   [[nodiscard]] const exporting::TracedValue& input(std::size_t index = 0) const {
     return graph_.values[node_.inputs[index]];
   }
@@ -50,13 +53,8 @@ class PlainWriter {
   [[nodiscard]] int axis() const { return normalize_axis("axis", options_.at("axis").as_integer(), rank()); }
   /// None stand for all.
   [[nodiscard]] Axes axes() const {
-    Axes given(options_.at("axes").as_shape());
-    return given.empty() ? last_axes(rank()) : normalize_axes("axes", given, rank());
-  }
-  [[nodiscard]] Axes last_axes(std::int64_t count) const {
-    Axes result;
-    for (std::int64_t each = rank() - count; each < rank(); ++each) result.push_back(each);
-    return result;
+    const Axes given(options_.at("axes").as_shape());
+    return given.empty() ? axis_range(0, rank()) : normalize_axes("axes", given, rank());
   }
 
   Wire x(std::size_t index = 0) { return builder_.wire(node_.inputs[index]); }
@@ -69,17 +67,16 @@ class PlainWriter {
     for (const ValueId value : node_.inputs) all.push_back(builder_.wire(value));
     return all;
   }
-  Wire reduced(std::string_view type, const Wire& values, const Axes& over) {
-    return op(type, {values, builder_.integers(over)}, {{"keep_dims", true}});
-  }
 
   // Its bytes are int32, which do not wrap around by themselves.
   Wire wrapped(Wire y) {
     if (output().dtype != DType::uint8) return y;
     if (is("Pow") && !(input(1).is_fixed_constant() && all(input(1).constant <= 3).item<bool>()))
       throw ValueError("TensorFlow.js has no bytes, and their powers may not fit its integers");
+    const ElementRow* row = element_row_of(*node_.op);
+    const bool computes = row != nullptr && row->takes == ElementRow::Takes::numbers;
     const bool overflows =
-        is("Neg Square Add Sub Mul Pow SquaredDifference") || (is("Cast") && is_integer(input().dtype));
+        (computes && !is("Abs Sign Relu Relu6 FloorDiv FloorMod")) || (is("Cast") && is_integer(input().dtype));
     return overflows ? op("FloorMod", {y, builder_.integer(256)}) : y;
   }
 
@@ -90,20 +87,11 @@ class PlainWriter {
   }
 
   Wire elementwise() {
-    if (is(same_in_tfjs)) return op(node_.op->name(), operands());
+    if (is("FloorDiv") && is_floating(output().dtype)) return {};
+    const ElementRow* row = element_row_of(*node_.op);
+    if (row != nullptr && !row->names.tfjs.empty()) return op(row->names.tfjs, operands());
     if (is("Identity StopGradient")) return op("Identity", {x()});
-    if (is("Div")) return op("RealDiv", operands());
-    if (is("FloorDiv") && !is_floating(output().dtype)) return op("FloorDiv", operands());
-    // The floor of a rounded quotient may be one too many.
-    if (is("FloorDiv")) return op("Round", {op("RealDiv", {op("Sub", {x(), op("FloorMod", operands())}), x(1)})});
-    if (is("Select")) return op("SelectV2", operands());
     if (is("Cast")) return converted(x(), output().dtype);
-    if (is("Trunc")) return op("Mul", {op("Sign", {x()}), op("Floor", {op("Abs", {x()})})});
-    if (is("Silu")) return op("Mul", {x(), op("Sigmoid", {x()})});
-    if (is("Gelu")) {
-      const Wire error = op("Erf", {op("Mul", {x(), builder_.number(1 / std::numbers::sqrt2)})});
-      return op("Mul", {op("Mul", {x(), builder_.number(0.5)}), op("Add", {error, builder_.number(1)})});
-    }
     if (!is("LeakyRelu Elu")) return {};
     if (input(1).is_fixed_constant() && input(1).rank() == 0) {
       const auto factor = input(1).constant.item<double>();
@@ -128,29 +116,7 @@ class PlainWriter {
                 {{"sorted", true}}) +
              ":1";
     }
-    if (!is("Softmax LogSoftmax")) return {};
-    const Axes over = last_axes(options_.at("axes").as_integer());
-    if (over.rank() == 1) return op(node_.op->name(), {x()});
-    const Wire shifted = op("Sub", {x(), reduced("Max", x(), over)});
-    const Wire logs = op("Sub", {shifted, op("Log", {reduced("Sum", op("Exp", {shifted}), over)})});
-    return is("Softmax") ? op("Exp", {logs}) : logs;
-  }
-
-  Wire normalization() {
-    if (!is("BatchNorm LayerNorm RmsNorm")) return {};
-    const Wire epsilon = builder_.number(options_.at("epsilon").as_real());
-    if (is("BatchNorm")) {
-      const auto along = [&](const Wire& values) {
-        return axis() == rank() - 1
-                   ? values
-                   : op("Reshape", {values, builder_.integers(Shape::filled(rank() - axis(), 1).with(0, -1))});
-      };
-      const Wire scale = op("Mul", {x(1), op("Rsqrt", {op("Add", {x(4), epsilon})})});
-      return op("Add", {op("Mul", {op("Sub", {x(), along(x(3))}), along(scale)}), along(x(2))});
-    }
-    const Wire centred = is("LayerNorm") ? op("Sub", {x(), reduced("Mean", x(), last_axes(1))}) : x();
-    const Wire inverse = op("Rsqrt", {op("Add", {reduced("Mean", op("Square", {centred}), last_axes(1)), epsilon})});
-    return op("Add", {op("Mul", {op("Mul", {centred, inverse}), x(1)}), x(2)});
+    return is("Softmax LogSoftmax") && options_.at("axes") == 1 ? op(node_.op->name(), {x()}) : Wire();
   }
 
   // The two lists are from the two traces, and a bound that differs follows an open size.
@@ -193,45 +159,6 @@ class PlainWriter {
     }
   }
 
-  // [rows, columns], each the number of its row less that of its column.
-  Wire distances(const exporting::Size& rows, const exporting::Size& columns) {
-    const auto counted = [&](const exporting::Size& size, const Shape& shape) {
-      const Wire range =
-          op("Range", {builder_.integer(0), builder_.size(size), builder_.integer(1)}, {{"Tidx", "DT_INT32"}});
-      return op("Reshape", {range, builder_.integers(shape)});
-    };
-    return op("Sub", {counted(rows, {-1, 1}), counted(columns, {1, -1})});
-  }
-
-  // The inputs are [batch, steps, heads, size]. The last output tells whether a query sees any key.
-  void attention(const Attention& fused) {
-    if (fused.dropout > 0) throw ValueError("TensorFlow.js has no dropout for it");
-    const auto heads_first = [&](const Wire& values) {
-      return op("Transpose", {values, builder_.integers({0, 2, 1, 3})});
-    };
-    const auto for_each_head = [&](std::size_t index) {
-      const std::int64_t heads = input(index).first[2];
-      if (heads == input(0).first[2]) return heads_first(x(index));
-      const Wire shared = builder_.constant(repeat(arange(heads), input(0).first[2] / heads));
-      return heads_first(op("GatherV2", {x(index), shared, builder_.integer(2)}));
-    };
-    const Wire scores = op("Mul", {op("BatchMatMulV2", {heads_first(x(0)), for_each_head(1)}, {{"adj_y", true}}),
-                                   builder_.number(fused.scale)});
-    Wire visible = fused.masked ? x(3) : Wire();
-    if (fused.causal || fused.window) {
-      const Wire behind = distances(input(0).size(1), input(1).size(1));
-      Wire near = op("GreaterEqual", {behind, builder_.integer(fused.causal ? 0 : 1 - fused.window.value_or(1))});
-      if (fused.window) near = op("LogicalAnd", {near, op("Less", {behind, builder_.integer(*fused.window)})});
-      visible = visible.empty() ? near : op("LogicalAnd", {visible, near});
-    }
-    const auto where_visible = [&](const Wire& values, double otherwise) {
-      return visible.empty() ? values : op("SelectV2", {visible, values, builder_.number(otherwise)});
-    };
-    const Wire weights = where_visible(op("Softmax", {where_visible(scores, -1e30)}), 0);
-    builder_.bind(node_.outputs[0], heads_first(op("BatchMatMulV2", {weights, for_each_head(2)})));
-    if (fused.masked) builder_.bind(node_.outputs[2], op("Sum", {weights, builder_.integers({3})}));
-  }
-
   Wire view() {
     if (is("Reshape Flatten Unflatten ExpandDims Squeeze")) return builder_.reshaped(x(), output());
     if (is("BroadcastTo")) return op("BroadcastTo", {x(), builder_.shape_of(output())});
@@ -262,7 +189,6 @@ class PlainWriter {
     return op("MirrorPad", {x(), amounts}, {{"mode", mode == "reflect" ? "REFLECT" : "SYMMETRIC"}});
   }
 
-  // Any filter is a matrix along its axis, which shows in what it makes of the identity.
   Wire resized() {
     const std::string& kind = options_.at("interpolation").as_string();
     if (rank() == 4 && (kind == "nearest" || (kind == "bilinear" && options_.at("antialias") == false))) {
@@ -270,15 +196,7 @@ class PlainWriter {
                 {x(), builder_.sizes({output().size(1), output().size(2)})},
                 {{"align_corners", false}, {"half_pixel_centers", true}});
     }
-    if (input().size(axis()).is_open() || output().size(axis()).is_open())
-      throw ValueError("'{}' needs images of a fixed size", kind);
-    const std::int64_t size = input().first[axis()];
-    const Tensor identity = reshape(eye(size, size), Shape::filled(rank(), 1).with(axis(), size).with(-1, size));
-    const Tensor matrix = transpose(reshape(apply_op(*node_.op, identity, {}).front(), {-1, size}));
-    Axes order = last_axes(rank());
-    std::swap(order[axis()], order[rank() - 1]);
-    const Wire swap = builder_.integers(order);
-    return op("Transpose", {op("BatchMatMulV2", {op("Transpose", {x(), swap}), builder_.constant(matrix)}), swap});
+    return {};
   }
 
   // TensorFlow.js has no indices that count from the end.
@@ -313,25 +231,6 @@ class PlainWriter {
       const Shape repeats = options_.at("repeats").as_shape();
       return op("Tile", {x(), builder_.integers(concatenate(Shape::filled(rank() - repeats.rank(), 1), repeats))});
     }
-    if (is("Repeat")) {
-      const Wire multiples =
-          builder_.integers(Shape::filled(rank() + 1, 1).with(axis() + 1, options_.at("repeats").as_integer()));
-      return builder_.reshaped(op("Tile", {op("ExpandDims", {x(), builder_.integer(axis() + 1)}), multiples}),
-                               output());
-    }
-    if (is("OneHot")) {
-      const int place = normalize_axis("axis", options_.at("axis").as_integer(), output().rank());
-      const Tensor classes =
-          reshape(arange(output().first[place]), Shape::filled(output().rank() - place, 1).with(0, -1));
-      const Wire hot = op("Equal", {op("ExpandDims", {x(), builder_.integer(place)}), builder_.constant(classes)});
-      return op("Cast", {hot}, {{"DstT", write_data_type(output().dtype)}});
-    }
-    if (is("Tril Triu")) {
-      const Wire kept =
-          op(is("Tril") ? "GreaterEqual" : "LessEqual",
-             {distances(input().size(-2), input().size(-1)), builder_.integer(-options_.at("k").as_integer())});
-      return op("SelectV2", {kept, x(), builder_.constant(zeros({}, input().dtype))});
-    }
     return {};
   }
 
@@ -342,17 +241,6 @@ class PlainWriter {
 };
 
 }  // namespace
-
-std::vector<Slice> slices_of(const Op& op) {
-  const auto bound = [](const Config& value) {
-    return value.is_null() ? std::nullopt : std::optional(value.as_integer());
-  };
-  const Config options = op.attributes();
-  std::vector<Slice> slices;
-  for (const Config& range : options.at("slices").as_list())
-    slices.push_back({bound(range.at("start")), bound(range.at("stop")), range.at("step").as_integer()});
-  return slices;
-}
 
 void write_plain_op(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node) {
   PlainWriter(builder, graph, node).write();

@@ -176,6 +176,10 @@ void copy_strided(const TensorView& view, void* destination, const Strides& dest
   const CopyWalk walk(shape, {view.strides, destination_strides});
   if (element_bytes == 1) return copy_rows<std::uint8_t>(walk, source, destination, workers);
   if (element_bytes == 8) return copy_rows<std::uint64_t>(walk, source, destination, workers);
+  static_assert(std::ranges::all_of(
+                    detail::dtype_table,
+                    [](const detail::DTypeTraits& row) { return row.bytes == 1 || row.bytes == 4 || row.bytes == 8; }),
+                "each size of element needs its own case here");
   if (walk.row_stride(1) == 1 && walk.row_stride(0) != 0 && walk.row_stride(0) != 1 && walk.row_length() >= 3) {
     for (int axis = walk.shape.rank() - 2; axis >= 0; --axis) {
       if (walk.strides[0][axis] != 1 || walk.shape[axis] < 4) continue;

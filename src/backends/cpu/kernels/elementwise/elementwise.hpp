@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <span>
 
-#include "ops/elementwise/elementwise_function.hpp"
+#include "ops/elementwise/elementwise_table.hpp"
 #include "tinyml/core/tensor_view.hpp"
 #include "tinyml/core/workers.hpp"
 
 namespace tinyml::kernels {
 
-using detail::ElementFunction, detail::element_function_count;
+using detail::ElementFunction;
 
 /// A program's values live in numbered slots. Its inputs are the first ones.
 inline constexpr int max_program_slots = 32;
@@ -33,38 +33,9 @@ void run_program(std::span<const Instruction> program, std::span<const TensorVie
 void run_scalar(ElementFunction function, std::span<const TensorView> inputs, const OutputView& output,
                 Workers workers);
 
-/// The others are rare in networks, and run one element at a time.
-[[nodiscard]] constexpr bool has_vector_form(ElementFunction function) {
-  using enum ElementFunction;
-  const bool trigonometric = function >= sin && function <= arctanh && function != tanh;
-  return !trigonometric && function != floor_divide && function != mod && function != power && function != arctan2;
-}
-
 /// About how long `run_program` takes for one element.
-[[nodiscard]] constexpr double nanoseconds_per_element(ElementFunction function) {
-  using enum ElementFunction;
-  switch (function) {
-    case sqrt:
-    case rsqrt:
-    case reciprocal:
-    case divide:
-    case divide_no_nan: return 0.25;
-    case exp:
-    case expm1:
-    case log:
-    case log1p:
-    case tanh:
-    case sigmoid:
-    case silu:
-    case elu: return 0.5;
-    case erf:
-    case erfinv:
-    case gelu:
-    case gelu_grad:
-    case softplus:
-    case sigmoid_cross_entropy: return 1;
-    default: return has_vector_form(function) ? 0.05 : 15;
-  }
+[[nodiscard]] inline double nanoseconds_per_element(ElementFunction function) {
+  return 0.05 * detail::row_of(function).effort;
 }
 
 }  // namespace tinyml::kernels

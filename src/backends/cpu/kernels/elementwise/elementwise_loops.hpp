@@ -8,11 +8,11 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "backends/cpu/kernels/simd/vector_math.hpp"
-#include "ops/elementwise/elementwise_function.hpp"
-#include "ops/elementwise/scalar_math.hpp"
+#include "ops/elementwise/elementwise_table.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE::simd {
@@ -20,44 +20,44 @@ namespace tinyml::kernels::HWY_NAMESPACE::simd {
 HWY_INLINE Floats truth(hn::Mask<FloatTag> mask) { return hn::IfThenElseZero(mask, splat(1)); }
 HWY_INLINE Floats falsity(hn::Mask<FloatTag> mask) { return hn::IfThenZeroElse(mask, splat(1)); }
 
+/// The vector forms, on as many arguments as a function has. One that is not listed returns void, and then runs one
+/// element at a time.
 template <ElementFunction Function>
-HWY_INLINE Floats unary(Floats x) {
-  using F = ElementFunction;
-  if constexpr (Function == F::cast) return x;
-  if constexpr (Function == F::negative) return hn::Neg(x);
-  if constexpr (Function == F::abs) return hn::Abs(x);
-  if constexpr (Function == F::sign) return hn::IfThenElse(hn::Gt(hn::Abs(x), splat(0)), hn::CopySign(splat(1), x), x);
-  if constexpr (Function == F::square) return hn::Mul(x, x);
-  if constexpr (Function == F::floor) return hn::Floor(x);
-  if constexpr (Function == F::ceil) return hn::Ceil(x);
-  if constexpr (Function == F::trunc) return hn::Trunc(x);
-  if constexpr (Function == F::round) return hn::Round(x);
-  if constexpr (Function == F::sqrt) return hn::Sqrt(x);
-  if constexpr (Function == F::rsqrt) return hn::Div(splat(1), hn::Sqrt(x));
-  if constexpr (Function == F::reciprocal) return hn::Div(splat(1), x);
-  if constexpr (Function == F::exp) return exp(x);
-  if constexpr (Function == F::expm1) return expm1(x);
-  if constexpr (Function == F::log) return log(x);
-  if constexpr (Function == F::log1p) return log1p(x);
-  if constexpr (Function == F::tanh) return tanh(x);
-  if constexpr (Function == F::erf) return erf(x);
-  if constexpr (Function == F::erfinv) return erfinv(x);
-  if constexpr (Function == F::relu) return relu(x);
-  if constexpr (Function == F::relu6) return at_most(relu(x), 6);
-  if constexpr (Function == F::sigmoid) return sigmoid(x);
-  if constexpr (Function == F::softplus) return softplus(x);
-  if constexpr (Function == F::silu) return hn::Div(x, hn::Add(splat(1), exp(hn::Neg(x))));
-  if constexpr (Function == F::gelu) return gelu(x);
-  if constexpr (Function == F::isnan) return truth(hn::IsNaN(x));
-  if constexpr (Function == F::isinf) return truth(hn::Eq(hn::Abs(x), splat(infinity)));
-  if constexpr (Function == F::isfinite) return truth(hn::Lt(hn::Abs(x), splat(infinity)));
-  if constexpr (Function == F::logical_not) return truth(hn::Eq(x, splat(0)));
-}
-
-template <ElementFunction Function>
-HWY_INLINE Floats binary(Floats a, Floats b) {
+HWY_INLINE auto vector_form([[maybe_unused]] Floats a, [[maybe_unused]] Floats b, [[maybe_unused]] Floats c) {
   using F = ElementFunction;
   [[maybe_unused]] const Floats zero = splat(0);
+  // The portable targets emulate rounding, and not exactly.
+  constexpr bool rounds = HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+  if constexpr (Function == F::where) return hn::IfThenElse(hn::Eq(a, zero), c, b);
+  if constexpr (Function == F::cast) return a;
+  if constexpr (Function == F::negative) return hn::Neg(a);
+  if constexpr (Function == F::abs) return hn::Abs(a);
+  if constexpr (Function == F::sign) return hn::IfThenElse(hn::Gt(hn::Abs(a), splat(0)), hn::CopySign(splat(1), a), a);
+  if constexpr (Function == F::square) return hn::Mul(a, a);
+  if constexpr (Function == F::floor && rounds) return hn::Floor(a);
+  if constexpr (Function == F::ceil && rounds) return hn::Ceil(a);
+  if constexpr (Function == F::trunc && rounds) return hn::Trunc(a);
+  if constexpr (Function == F::round && rounds) return hn::Round(a);
+  if constexpr (Function == F::sqrt) return hn::Sqrt(a);
+  if constexpr (Function == F::rsqrt) return hn::Div(splat(1), hn::Sqrt(a));
+  if constexpr (Function == F::reciprocal) return hn::Div(splat(1), a);
+  if constexpr (Function == F::exp) return exp(a);
+  if constexpr (Function == F::expm1) return expm1(a);
+  if constexpr (Function == F::log) return log(a);
+  if constexpr (Function == F::log1p) return log1p(a);
+  if constexpr (Function == F::tanh) return tanh(a);
+  if constexpr (Function == F::erf) return erf(a);
+  if constexpr (Function == F::erfinv) return erfinv(a);
+  if constexpr (Function == F::relu) return relu(a);
+  if constexpr (Function == F::relu6) return at_most(relu(a), 6);
+  if constexpr (Function == F::sigmoid) return sigmoid(a);
+  if constexpr (Function == F::softplus) return softplus(a);
+  if constexpr (Function == F::silu) return hn::Div(a, hn::Add(splat(1), exp(hn::Neg(a))));
+  if constexpr (Function == F::gelu) return gelu(a);
+  if constexpr (Function == F::isnan) return truth(hn::IsNaN(a));
+  if constexpr (Function == F::isinf) return truth(hn::Eq(hn::Abs(a), splat(infinity)));
+  if constexpr (Function == F::isfinite) return truth(hn::Lt(hn::Abs(a), splat(infinity)));
+  if constexpr (Function == F::logical_not) return truth(hn::Eq(a, splat(0)));
   if constexpr (Function == F::add) return hn::Add(a, b);
   if constexpr (Function == F::subtract) return hn::Sub(a, b);
   if constexpr (Function == F::multiply) return hn::Mul(a, b);
@@ -86,38 +86,28 @@ HWY_INLINE Floats binary(Floats a, Floats b) {
   if constexpr (Function == F::logical_or) return falsity(hn::And(hn::Eq(a, zero), hn::Eq(b, zero)));
 }
 
-inline void map_one_by_one(ElementFunction function, const float* a, const float* b, float* result,
+inline void map_one_by_one(ElementFunction function, const float* a, const float* b, const float* c, float* result,
                            std::int64_t count) {
+  const auto formula = detail::row_of(function).formula.real;
   for (std::int64_t i = 0; i < count; ++i) {
     const double x = a[i];
     // Squares and cubes are most of the uses of `power`.
     if (function == ElementFunction::power && (b[i] == 2 || b[i] == 3)) {
       result[i] = static_cast<float>(b[i] == 2 ? x * x : x * x * x);
     } else {
-      result[i] = static_cast<float>(evaluate(function, x, double{b[i]}, 0.0));
+      result[i] = static_cast<float>(formula(x, double{b[i]}, double{c[i]}));
     }
   }
 }
 
 /// `count` is a multiple of `lanes`, and `result` may be one of the arguments.
 template <ElementFunction Function>
-void map_block(const float* a, [[maybe_unused]] const float* b, [[maybe_unused]] const float* c, float* result,
-               std::int64_t count) {
-  // The portable targets emulate rounding, and not exactly.
-  constexpr bool emulated = (HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128) &&
-                            Function >= ElementFunction::floor && Function <= ElementFunction::round;
-  if constexpr (emulated || !has_vector_form(Function)) {
-    map_one_by_one(Function, a, b, result, count);
+void map_block(const float* a, const float* b, const float* c, float* result, std::int64_t count) {
+  if constexpr (std::is_void_v<decltype(vector_form<Function>(load(a), load(b), load(c)))>) {
+    map_one_by_one(Function, a, b, c, result, count);
   } else {
-    for (std::int64_t i = 0; i < count; i += lanes) {
-      if constexpr (arity(Function) == 1) {
-        store(unary<Function>(load(a + i)), result + i);
-      } else if constexpr (arity(Function) == 2) {
-        store(binary<Function>(load(a + i), load(b + i)), result + i);
-      } else {
-        store(hn::IfThenElse(hn::Eq(load(a + i), splat(0)), load(c + i), load(b + i)), result + i);
-      }
-    }
+    for (std::int64_t i = 0; i < count; i += lanes)
+      store(vector_form<Function>(load(a + i), load(b + i), load(c + i)), result + i);
   }
 }
 
@@ -127,7 +117,7 @@ constexpr auto make_block_loops(std::integer_sequence<int, Functions...> /*all*/
 }
 
 /// Indexed by function.
-inline constexpr auto block_loops = make_block_loops(std::make_integer_sequence<int, element_function_count>());
+inline constexpr auto block_loops = make_block_loops(std::make_integer_sequence<int, detail::element_function_count>());
 
 }  // namespace tinyml::kernels::HWY_NAMESPACE::simd
 HWY_AFTER_NAMESPACE();

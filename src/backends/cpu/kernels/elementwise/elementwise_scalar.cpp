@@ -4,7 +4,6 @@
 
 #include "backends/cpu/kernels/elementwise/elementwise.hpp"
 #include "core/strided.hpp"
-#include "ops/elementwise/scalar_math.hpp"
 
 namespace tinyml::kernels {
 namespace {
@@ -27,7 +26,7 @@ void narrow_piece(std::span<const Wide> piece, const OutputView& output, std::in
 }
 
 template <typename Wide>
-void run_pieces(ElementFunction function, std::span<const TensorView> inputs, const OutputView& output,
+void run_pieces(Wide (*formula)(Wide, Wide, Wide), std::span<const TensorView> inputs, const OutputView& output,
                 const detail::StridedWalk<3>& walk, IndexRange range) {
   constexpr std::int64_t piece_length = 32;
   std::array<std::array<Wide, piece_length>, 3> pieces{};
@@ -42,8 +41,7 @@ void run_pieces(ElementFunction function, std::span<const TensorView> inputs, co
         const std::int64_t stride = walk.row_stride(i);
         widen_piece<Wide>(inputs[i], offsets[i] + column * stride, stride, {pieces[i].data(), count});
       }
-      for (std::size_t j = 0; j < count; ++j)
-        pieces[0][j] = evaluate(function, pieces[0][j], pieces[1][j], pieces[2][j]);
+      for (std::size_t j = 0; j < count; ++j) pieces[0][j] = formula(pieces[0][j], pieces[1][j], pieces[2][j]);
       narrow_piece<Wide>({pieces[0].data(), count}, output, row_start + column);
     }
     row_start += length;
@@ -60,8 +58,12 @@ void run_scalar(ElementFunction function, std::span<const TensorView> inputs, co
     strides[i] = detail::broadcast_strides(inputs[i].shape(), inputs[i].strides, output.shape());
   }
   const detail::StridedWalk<3> walk(output.shape(), strides);
-  const auto run = is_floating(inputs.back().dtype()) ? run_pieces<double> : run_pieces<std::int64_t>;
-  workers.for_ranges(output.size(), 4, [&](IndexRange range) { run(function, inputs, output, walk, range); }, 64);
+  const detail::ScalarFormula& formula = detail::row_of(function).formula;
+  const auto run = [&](IndexRange range) {
+    if (is_floating(inputs.back().dtype())) return run_pieces(formula.real, inputs, output, walk, range);
+    run_pieces(formula.whole, inputs, output, walk, range);
+  };
+  workers.for_ranges(output.size(), 4, run, 64);
 }
 
 }  // namespace tinyml::kernels
