@@ -7,6 +7,7 @@
 #include "core/scope_stack.hpp"
 #include "core/tensor_data.hpp"
 #include "ops/shape/gather_ops.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -40,8 +41,7 @@ class ReversePass {
     for (const Tensor& source : sources) sources_.insert(id_of(source));
     dependents_ = sources_;
     for (const TapeEntry& entry : entries) {
-      if (std::none_of(entry.inputs.begin(), entry.inputs.end(), [this](const Tensor& x) { return needs(x); }))
-        continue;
+      if (std::ranges::none_of(entry.inputs, [this](const Tensor& x) { return needs(x); })) continue;
       for (const Tensor& output : entry.outputs) {
         if (is_floating(output.dtype())) dependents_.insert(id_of(output));
       }
@@ -64,9 +64,7 @@ class ReversePass {
   }
 
   void propagate(const TapeEntry& entry) {
-    std::vector<std::uint8_t> needed;
-    needed.reserve(entry.inputs.size());
-    for (const Tensor& input : entry.inputs) needed.push_back(needs(input) ? 1 : 0);
+    const auto needed = transformed(entry.inputs, [this](const Tensor& x) { return std::uint8_t{needs(x)}; });
     const Tensors incoming = take_gradients(entry.outputs);
     if (incoming.empty() || std::find(needed.begin(), needed.end(), 1) == needed.end()) return;
 
@@ -125,17 +123,11 @@ class ReversePass {
 
 }  // namespace
 
-Tensors backpropagate(std::span<const TapeEntry> entries, const Tensor& target, TensorSpan sources) {
-  return backpropagate(entries, target, ones_like(target), sources);
-}
-
 Tensors backpropagate(std::span<const TapeEntry> entries, TensorSpan targets, TensorSpan seeds, TensorSpan sources) {
   ReversePass pass(entries, sources);
   for (std::size_t i = 0; i < targets.size(); ++i) pass.accumulate(targets[i], seeds[i]);
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) pass.propagate(*entry);
-  Tensors gradients;
-  for (const Tensor& source : sources) gradients.push_back(pass.gradient_of(source));
-  return gradients;
+  return transformed(sources, [&](const Tensor& source) { return pass.gradient_of(source); });
 }
 
 Tensor zeros_view(const TensorSpec& spec) {

@@ -16,10 +16,8 @@ struct TapeEntry {
   NodeInfoPointer info;  ///< May be null.
 };
 
-/// The gradient of the sum of `target` for each of `sources`; undefined for one that `target` does not depend on.
-/// `entries` are in the order in which they ran.
-[[nodiscard]] Tensors backpropagate(std::span<const TapeEntry> entries, const Tensor& target, TensorSpan sources);
-/// The same for several targets, each with the gradient that it starts from.
+/// The gradient of `targets`, each of which starts from its seed, for each of `sources`; undefined for one that no
+/// target depends on. `entries` are in the order in which they ran.
 [[nodiscard]] Tensors backpropagate(std::span<const TapeEntry> entries, TensorSpan targets, TensorSpan seeds,
                                     TensorSpan sources);
 

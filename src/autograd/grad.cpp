@@ -1,6 +1,7 @@
 #include "tinyml/autograd/grad.hpp"
 
 #include "autograd/identity.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/apply.hpp"
 
 namespace tinyml {
@@ -16,10 +17,7 @@ Tensor detail::watched_alias(GradientTape& tape, const Tensor& x) {
 }
 
 Tensors detail::watched_alias(GradientTape& tape, const Tensors& xs) {
-  Tensors aliases;
-  aliases.reserve(xs.size());
-  for (const Tensor& x : xs) aliases.push_back(watched_alias(tape, x));
-  return aliases;
+  return transformed(xs, [&](const Tensor& x) { return watched_alias(tape, x); });
 }
 
 void detail::require_single_element(const Tensor& value) {

@@ -52,7 +52,7 @@ class Tape final : public TapeHook {
   [[nodiscard]] Tensors gradients(const Tensor& target, TensorSpan sources) {
     if (!is_floating(target.dtype())) throw TypeError("gradient: expected a floating target, got {}", target.spec());
     stop();
-    return backpropagate(entries_, target, sources);
+    return backpropagate(entries_, target, ones_like(target), sources);
   }
 
  private:

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "distribute/collectives.hpp"
-#include "distribute/replicated_function.hpp"
 #include "support/fingerprint.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -33,12 +32,6 @@ ReplicaSet::ReplicaSet(StrategyOptions checked, const std::shared_ptr<distribute
     : ReplicaGroup(std::move(checked), communicator->rank(), communicator->size(), 1),
       threads_(1),
       channels_{std::make_shared<Channel>(communicator, options.all_reduce_alg == "ring")} {}
-
-std::shared_ptr<ReplicatedFunction> ReplicaSet::replicate(GraphFunction::Body body, const FunctionOptions& compiling,
-                                                          bool eagerly) {
-  return eagerly ? replicate_eagerly(shared_from_this(), std::move(body))
-                 : replicate_as_graphs(shared_from_this(), std::move(body), compiling);
-}
 
 void ReplicaSet::share_out_threads() {
   const int each = std::max(num_threads() / local_replicas, 1);

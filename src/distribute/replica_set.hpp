@@ -17,6 +17,7 @@ class ReplicaSet final : public ReplicaGroup, public std::enable_shared_from_thi
   ReplicaSet(StrategyOptions checked, int replicas);
   ReplicaSet(StrategyOptions checked, const std::shared_ptr<distribute::Communicator>& communicator);
 
+  /// See replicated_function.cpp.
   [[nodiscard]] std::shared_ptr<ReplicatedFunction> replicate(GraphFunction::Body body,
                                                               const FunctionOptions& compiling, bool eagerly) override;
   [[nodiscard]] Vote meet(std::string_view purpose, const Vote& own) override;

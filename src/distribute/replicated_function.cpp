@@ -1,5 +1,4 @@
-#include "distribute/replicated_function.hpp"
-
+// Runs one function on each replica of a process.
 #include <algorithm>
 #include <list>
 #include <optional>
@@ -9,6 +8,7 @@
 #include "core/variables/premises.hpp"
 #include "core/variables/transactions.hpp"
 #include "distribute/collectives.hpp"
+#include "distribute/replica_set.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/run/executor.hpp"
 #include "graph/trace/tracing.hpp"
@@ -20,6 +20,7 @@
 namespace tinyml::detail {
 namespace {
 
+/// One replica for the process, on the caller's thread.
 class EagerReplica final : public ReplicatedFunction {
  public:
   EagerReplica(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body)
@@ -45,6 +46,8 @@ struct MirroredVariable {
   std::optional<std::uint64_t> version{};  ///< Of the original, when the copies were last in step with it.
 };
 
+/// Each replica has a graph of its own, in which the variables that it assigns are replaced by its copies of them.
+/// Only running them is concurrent: they are traced one after another, on the caller's thread.
 class ReplicaGraphs final : public ReplicatedFunction {
  public:
   ReplicaGraphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body, const FunctionOptions& options)
@@ -98,20 +101,10 @@ class ReplicaGraphs final : public ReplicatedFunction {
     return shard_range(share.rows, local, count());
   }
 
-  [[nodiscard]] static Signature signature_of(TensorSpan inputs) {
-    Signature signature;
-    for (const Tensor& input : inputs)
-      signature.push_back(input.defined() ? std::optional(input.spec()) : std::nullopt);
-    return signature;
-  }
-
   [[nodiscard]] const Compiled& compiled_for(const Results& parts, BatchShare share) {
-    const auto fits = [](const std::optional<TensorSpec>& spec, const Tensor& input) {
-      return spec ? input.defined() && input.spec() == *spec : !input.defined();
-    };
     const auto found = std::ranges::find_if(cache_, [&](const Compiled& entry) {
       return entry.share == share && entry.settings == settings_epoch() &&
-             std::ranges::equal(entry.signature, parts.front(), fits) && entry.premises.hold();
+             has_signature(parts.front(), entry.signature) && entry.premises.hold();
     });
     if (found != cache_.end()) {
       cache_.splice(cache_.begin(), cache_, found);
@@ -175,13 +168,10 @@ class ReplicaGraphs final : public ReplicatedFunction {
 
 }  // namespace
 
-std::shared_ptr<ReplicatedFunction> replicate_as_graphs(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body,
-                                                        const FunctionOptions& options) {
-  return std::make_shared<ReplicaGraphs>(std::move(replicas), std::move(body), options);
-}
-
-std::shared_ptr<ReplicatedFunction> replicate_eagerly(std::shared_ptr<ReplicaSet> replicas, GraphFunction::Body body) {
-  return std::make_shared<EagerReplica>(std::move(replicas), std::move(body));
+std::shared_ptr<ReplicatedFunction> ReplicaSet::replicate(GraphFunction::Body body, const FunctionOptions& compiling,
+                                                          bool eagerly) {
+  if (eagerly) return std::make_shared<EagerReplica>(shared_from_this(), std::move(body));
+  return std::make_shared<ReplicaGraphs>(shared_from_this(), std::move(body), compiling);
 }
 
 }  // namespace tinyml::detail

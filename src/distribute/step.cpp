@@ -47,11 +47,9 @@ Step::Step(const Strategy& strategy, GraphFunction::Body body, const FunctionOpt
   if (body == nullptr) throw ValueError("Step: the body is empty");
   if (options.cache_size < 1) throw ValueError("Step: cache_size must be positive, got {}", options.cache_size);
   detail::ReplicaGroup* const replicas = detail::StrategyAccess::replicas(strategy);
-  state_ = std::make_shared<State>(State{
-      strategy,
-      replicas != nullptr
-          ? replicas->replicate(std::move(body), options, false)
-          : std::make_shared<detail::ReplicaSet>(StrategyOptions(), 1)->replicate(std::move(body), options, false)});
+  const auto lone = replicas == nullptr ? std::make_shared<detail::ReplicaSet>(StrategyOptions(), 1) : nullptr;
+  detail::ReplicaGroup& group = replicas == nullptr ? *lone : *replicas;
+  state_ = std::make_shared<State>(State{strategy, group.replicate(std::move(body), options, false)});
 }
 
 Tensors Step::operator()(TensorSpan batch) const {

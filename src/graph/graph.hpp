@@ -46,6 +46,7 @@ struct GraphNode {
   void set_op(Definition definition) {
     op = OpAdapter<Definition>(std::move(definition)).clone();
   }
+  [[nodiscard]] bool is_stateful() const { return kind == Kind::op && op->traits().stateful; }
   /// Takes over the profile entries of `other`, and removes it.
   void absorb(GraphNode& other);
 };
@@ -84,6 +85,8 @@ struct ValueUses {
   [[nodiscard]] std::size_t sole_consumer(ValueId value) const {
     return consumers[value].size() == 1 && !escapes[value] ? consumers[value].front() : no_index;
   }
+
+  [[nodiscard]] bool is_unused(ValueId value) const { return consumers[value].empty() && !escapes[value]; }
 
   std::vector<std::size_t> producer;
   std::vector<std::vector<std::size_t>> consumers;  ///< Ascending, with an entry for each input slot.

@@ -19,13 +19,6 @@ bool has_form(const GraphCache::Traced& traced, const Overloads::Form& form) {
   return *traced.types == *form.types && same_elements(traced.argument_lengths, form.lengths);
 }
 
-bool has_signature(const GraphCache::Traced& traced, TensorSpan inputs) {
-  return std::equal(traced.signature.begin(), traced.signature.end(), inputs.begin(), inputs.end(),
-                    [](const std::optional<TensorSpec>& spec, const Tensor& input) {
-                      return spec ? input.defined() && input.spec() == *spec : !input.defined();
-                    });
-}
-
 template <typename Outputs>
 Outputs select_outputs(const Outputs& all, GraphCache::Selection selection) {
   if (!selection) return all;
@@ -76,7 +69,7 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Fo
     const bool same_outputs =
         selection ? entry->selection && same_elements(*entry->selection, *selection) : !entry->selection;
     return same_outputs && entry->settings == settings && has_form(*entry->traced, form) &&
-           has_signature(*entry->traced, inputs) && entry->traced->premises.hold();
+           has_signature(inputs, entry->traced->signature) && entry->traced->premises.hold();
   });
   if (found == entries_.end()) return nullptr;
   if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
@@ -110,10 +103,8 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads:
   const std::lock_guard tracing(tracing_);
   if (std::shared_ptr<const Compiled> made_meanwhile = find(form, inputs, selection)) return made_meanwhile;
 
-  Signature signature;
-  for (const Tensor& input : inputs) signature.push_back(input.defined() ? std::optional(input.spec()) : std::nullopt);
   const std::shared_ptr<Compiled> compiled = std::make_shared<Compiled>();
-  compiled->traced = traced(form, body, signature);
+  compiled->traced = traced(form, body, signature_of(inputs));
   if (selection) compiled->selection.emplace(selection->begin(), selection->end());
   compiled->settings = settings_epoch();
 

@@ -13,15 +13,6 @@
 namespace tinyml::detail {
 namespace {
 
-template <typename Change>
-void change_tensors(Example& example, const Change& change) {
-  for (Tensors* group : {&example.inputs, &example.targets, &example.sample_weights}) {
-    for (Tensor& tensor : *group) {
-      if (tensor.defined()) tensor = change(tensor);
-    }
-  }
-}
-
 /// Of the shapes and the first rows; 32 bits, so that a sum of them in a double is exact.
 double first_row_fingerprint(const Example& batch, const Example& samples) {
   const EagerScope unrecorded;
@@ -50,6 +41,14 @@ Tensor copy_listed_rows(const Tensor& whole, std::span<const std::int64_t> rows)
 [[noreturn]] void throw_cancelled(std::string_view action) { throw CancelledError("{}: a stop was requested", action); }
 
 }  // namespace
+
+void change_tensors(Example& example, FunctionRef<Tensor(const Tensor&)> change) {
+  for (Tensors* group : {&example.inputs, &example.targets, &example.sample_weights}) {
+    for (Tensor& tensor : *group) {
+      if (tensor.defined()) tensor = change(tensor);
+    }
+  }
+}
 
 void throw_if_cancelled(std::string_view action, const std::stop_token& stop) {
   if (stop.stop_requested()) throw_cancelled(action);

@@ -13,6 +13,9 @@ namespace tinyml::detail {
 /// Throws CancelledError, naming the `action`, if a stop is requested.
 void throw_if_cancelled(std::string_view action, const std::stop_token& stop);
 
+/// Replaces each defined tensor with what `change` makes of it.
+void change_tensors(Example& example, FunctionRef<Tensor(const Tensor&)> change);
+
 /// The rows in `range` of each tensor, as views. An empty range gives one row to stand in for them.
 [[nodiscard]] Tensor rows_or_stand_in(const Tensor& batch, IndexRange range);
 

@@ -11,6 +11,7 @@
 #include "layers/base/symbolic.hpp"
 #include "model/unique_names.hpp"
 #include "platform/fork.hpp"
+#include "support/lists.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -18,12 +19,7 @@
 namespace tinyml::detail {
 namespace {
 
-void for_each_source(const Topology::Node& node, FunctionRef<void(const Topology::Source&)> visit) {
-  for (const Topology::Source& source : node.inputs) visit(source);
-  for (const Topology::Argument& argument : node.tensors) {
-    for (const Topology::Source& source : argument.values) visit(source);
-  }
-}
+constexpr auto current_value = [](const Variable& variable) { return variable.value(); };
 
 using NodeCall = FunctionRef<Tensors(const Topology::Node& node, TensorSpan inputs, const CallOptions& options)>;
 
@@ -90,13 +86,19 @@ Shape fitted_shape(const Layer& model, const Topology::Node& input, const Shape&
 
 void require_input_count(const Layer& model, const Topology& topology, std::size_t count) {
   if (count == topology.input_count) return;
-  std::vector<std::string_view> names;
-  for (std::size_t i = 0; i < topology.input_count; ++i) names.push_back(topology.nodes[i].name);
+  const auto names = transformed(std::span(topology.nodes).first(topology.input_count), &Topology::Node::name);
   throw ValueError("the model '{}' expects {} {} ({}), got {}", model.name(), names.size(),
                    names.size() == 1 ? "input" : "inputs", fmt::join(names, ", "), count);
 }
 
 }  // namespace
+
+void for_each_source(const Topology::Node& node, FunctionRef<void(const Topology::Source&)> visit) {
+  for (const Topology::Source& source : node.inputs) visit(source);
+  for (const Topology::Argument& argument : node.tensors) {
+    for (const Topology::Source& source : argument.values) visit(source);
+  }
+}
 
 GraphNetwork::GraphNetwork(std::string_view kind, ModelOptions options)
     : Network(kind, options.name, options.trainable), options_(std::move(options)) {
@@ -157,8 +159,7 @@ Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& context) co
     masks.note_outputs(index, outputs);
     return outputs;
   };
-  return masks.as_read_by(graph.nodes.size(), walk_topology(graph, fitted, call,
-                                                            [](const Variable& variable) { return variable.value(); }));
+  return masks.as_read_by(graph.nodes.size(), walk_topology(graph, fitted, call, current_value));
 }
 
 TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOptions& /*options*/) {
@@ -177,16 +178,12 @@ TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOpt
 
   const auto infer = [](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
     const TensorSpecs specs = specs_of_tensors(operands);
-    Tensors outputs;
-    for (const TensorSpec& spec :
-         node.op ? infer_with_open_sizes(*node.op, specs)
-                 : LayerAccess::infer(*node.layer, specs, options, Scoping::always, node.location)) {
-      outputs.push_back(make_placeholder(spec));
-    }
-    return outputs;
+    const TensorSpecs outputs = node.op
+                                    ? infer_with_open_sizes(*node.op, specs)
+                                    : LayerAccess::infer(*node.layer, specs, options, Scoping::always, node.location);
+    return transformed(outputs, [](const TensorSpec& spec) { return make_placeholder(spec); });
   };
-  return specs_of_tensors(
-      walk_topology(graph, fitted, infer, [](const Variable& variable) { return variable.value(); }));
+  return specs_of_tensors(walk_topology(graph, fitted, infer, current_value));
 }
 
 FunctionalNetwork::FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options)

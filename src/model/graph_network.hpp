@@ -15,6 +15,9 @@ namespace tinyml::detail {
 /// The nodes that `outputs` need, up to `inputs`. Throws ValueError, naming the model, if they do not make a model.
 [[nodiscard]] Topology make_topology(std::string_view model_name, TensorSpan inputs, TensorSpan outputs);
 
+/// Visits the node's inputs, and then the tensors of its named arguments.
+void for_each_source(const Topology::Node& node, FunctionRef<void(const Topology::Source&)> visit);
+
 class GraphNetwork : public Network {
  public:
   [[nodiscard]] const Tensors& symbolic_inputs() const { return inputs_; }

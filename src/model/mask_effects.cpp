@@ -4,23 +4,18 @@
 #include <set>
 #include <vector>
 
+#include "model/graph_network.hpp"
 #include "tinyml/layers/multi_head_attention.hpp"
-#include "tinyml/model/model.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
 namespace tinyml::detail {
 namespace {
 
-std::vector<std::size_t> producers_of(const std::vector<Topology::Source>& sources,
-                                      const std::vector<Topology::Argument>& arguments = {}) {
+std::vector<std::size_t> producers_of(const Topology::Node& reader) {
   std::vector<std::size_t> nodes;
-  const auto add = [&](const std::vector<Topology::Source>& values) {
-    for (const Topology::Source& source : values) {
-      if (source.node) nodes.push_back(*source.node);
-    }
-  };
-  add(sources);
-  for (const Topology::Argument& argument : arguments) add(argument.values);
+  for_each_source(reader, [&](const Topology::Source& source) {
+    if (source.node) nodes.push_back(*source.node);
+  });
   return nodes;
 }
 
@@ -32,14 +27,14 @@ std::vector<std::size_t> finishing_order(const Topology& topology) {
   const auto walk_next = [&](const std::vector<std::size_t>& nodes) {
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) pending.emplace_back(*node, false);
   };
-  for (walk_next(producers_of(topology.outputs)); !pending.empty();) {
+  for (walk_next(producers_of({.inputs = topology.outputs})); !pending.empty();) {
     const auto [node, done] = pending.back();
     pending.pop_back();
     if (done) finished.push_back(node);
     if (entered[node]) continue;
     entered[node] = true;
     pending.emplace_back(node, true);
-    walk_next(producers_of(topology.nodes[node].inputs, topology.nodes[node].tensors));
+    walk_next(producers_of(topology.nodes[node]));
   }
   return finished;
 }
@@ -58,7 +53,7 @@ std::vector<std::size_t> keras_execution_order(const Topology& topology) {
     const Topology::Node& node = topology.nodes[*index];
     const std::size_t depth = deepen(*index, node.layer.defined() ? layer_depths[&*node.layer] : 0);
     if (node.layer.defined()) layer_depths[&*node.layer] = depth;
-    for (const std::size_t producer : producers_of(node.inputs, node.tensors)) deepen(producer, depth + 1);
+    for (const std::size_t producer : producers_of(node)) deepen(producer, depth + 1);
   }
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return depths[a] > depths[b]; });
   return order;

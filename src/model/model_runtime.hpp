@@ -44,6 +44,8 @@ class ModelRuntime {
   [[nodiscard]] const Strategy& strategy() const { return strategy_; }
   void forget_graphs();
 
+  /// Calls the network for inference, op by op.
+  [[nodiscard]] Tensors infer(TensorSpan x) const;
   [[nodiscard]] GraphFunction::Results predict(TensorSpan x) const;
   /// Whether `predict` may cut so many samples into batches of these specs.
   [[nodiscard]] bool may_cut(const TensorSpecs& batch, std::int64_t samples) const;
@@ -57,6 +59,7 @@ class ModelRuntime {
   [[nodiscard]] static std::vector<std::string> output_names(const Network& network, std::size_t count);
 
   [[nodiscard]] static ModelRuntime& of(const Network& network) { return *network.runtime_; }
+  [[nodiscard]] static ModelRuntime& of(const Model& model) { return of(static_cast<const Network&>(*model)); }
 
   const OpNetwork* op_network = nullptr;  ///< The network, if it is one.
   /// The network is from a file of layers, whose tools predict batch by batch whatever the layers do.
@@ -64,8 +67,6 @@ class ModelRuntime {
   std::string loaded_checksum;  ///< Of the weights that a file last gave it, if one did.
 
  private:
-  [[nodiscard]] Tensors infer(TensorSpan x) const;
-
   Network& network_;
   bool run_eagerly_ = false;
   Passes passes_;

@@ -10,7 +10,6 @@
 #include "graph/run/fixed_plan.hpp"
 #include "graph/streaming.hpp"
 #include "graph/trace/tracing.hpp"
-#include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
 #include "platform/fork.hpp"
 
@@ -85,7 +84,7 @@ std::vector<detail::StreamInput> stream_inputs(const Model& model, const TensorS
 
 std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, const TensorSpecs& inputs,
                                                          const RunnerOptions& options) {
-  const detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
+  const detail::ModelRuntime& runtime = detail::ModelRuntime::of(model);
   if (runtime.op_network != nullptr && runtime.op_network->needs_values())
     throw ValueError("Runner: the model '{}' has shapes that depend on the values of its inputs", model.name());
   if (inputs.empty()) throw ValueError("Runner: there are no inputs");
@@ -96,9 +95,7 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
 
   const detail::ForkGuard fork_guard;
   const detail::EagerScope eager;
-  const auto infer = [&](TensorSpan x) {
-    return detail::LayerAccess::run(*model, x, {.training = false}, detail::LayerAccess::state(*model).location);
-  };
+  const auto infer = [&](TensorSpan x) { return runtime.infer(x); };
   detail::Graph graph = options.streaming
                             ? detail::trace_stream(infer, stream_inputs(model, inputs))
                             : detail::trace_call(infer, detail::Signature(inputs.begin(), inputs.end())).graph;

@@ -6,7 +6,9 @@
 #include <unordered_map>
 
 #include "layers/base/layer_state.hpp"
+#include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
+#include "support/lists.hpp"
 #include "tinyml/model/sequential.hpp"
 
 namespace tinyml {
@@ -53,20 +55,15 @@ std::vector<SummaryRow> graph_rows(const Topology& graph, bool sequential) {
   for (const std::size_t index : graph.operations) {
     if (sequential && index < graph.input_count) continue;
     const Topology::Node& node = graph.nodes[index];
-    Shapes outputs;
-    for (const TensorSpec& output : node.outputs) outputs.push_back(output.shape);
+    const Shapes outputs = detail::transformed(node.outputs, &TensorSpec::shape);
     rows.push_back(node.op ? SummaryRow{fmt::format("{} ({})", node.name, node.op->name()), cell_of(outputs, ""), "0"}
                            : layer_row(*node.layer, outputs));
     if (sequential) continue;
     std::vector<std::string_view> producers;
-    const auto add_producers = [&](const std::vector<Topology::Source>& sources) {
-      for (const Topology::Source& source : sources) {
-        if (source.node) producers.push_back(graph.nodes[*source.node].name);
-      }
-    };
     for (const Topology::Node* call : node.op ? std::vector{&node} : calls.at(&*node.layer)) {
-      add_producers(call->inputs);
-      for (const Topology::Argument& argument : call->tensors) add_producers(argument.values);
+      detail::for_each_source(*call, [&](const Topology::Source& source) {
+        if (source.node) producers.push_back(graph.nodes[*source.node].name);
+      });
     }
     rows.back().push_back(cell_of(producers, "-"));
   }
@@ -77,10 +74,8 @@ std::vector<SummaryRow> subclass_rows(const Model& model) {
   std::vector<SummaryRow> rows;
   for (const LayerHandle& layer : model.layers()) {
     Shapes outputs = detail::LayerAccess::state(*layer).first_outputs;
-    if (layer.is<Model>() && layer.as<Model>().has_topology()) {
-      outputs.clear();
-      for (const Tensor& output : layer.as<Model>().outputs()) outputs.push_back(output.shape());
-    }
+    if (layer.is<Model>() && layer.as<Model>().has_topology())
+      outputs = detail::transformed(layer.as<Model>().outputs(), &Tensor::shape);
     for (Shape& shape : outputs) {
       if (!shape.empty()) shape[0] = open_dim;
     }

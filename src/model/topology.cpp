@@ -26,8 +26,7 @@ class TopologyBuilder {
     for (const SymbolicOperand& result : results) walk_from(result);
 
     std::vector<const SymbolicNode*> calls = finished_;
-    std::sort(calls.begin(), calls.end(),
-              [](const SymbolicNode* a, const SymbolicNode* b) { return a->serial < b->serial; });
+    std::ranges::sort(calls, {}, &SymbolicNode::serial);
     for (const SymbolicNode* call : calls) add_call(*call);
     for (const SymbolicOperand& result : results) topology_.outputs.push_back(source_of(result));
     separate_op_names();
@@ -162,8 +161,7 @@ class TopologyBuilder {
       const auto found = discovered_.find(operation);  // An input that nothing reads was never discovered.
       return std::pair(-depths.at(operation), found == discovered_.end() ? 0 : found->second + 1);
     };
-    std::stable_sort(topology_.operations.begin(), topology_.operations.end(),
-                     [&](std::size_t a, std::size_t b) { return rank_of(a) < rank_of(b); });
+    std::ranges::stable_sort(topology_.operations, {}, rank_of);
   }
 
   std::string_view model_name_;

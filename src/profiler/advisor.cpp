@@ -10,6 +10,7 @@
 #include "profiler/records/records.hpp"
 #include "profiler/stragglers.hpp"
 #include "profiler/tree_walk.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml {
 namespace {
@@ -190,9 +191,7 @@ Advice Profiler::advise(const std::vector<std::string>& checkers) const {
   std::unique_lock lock(checker_registry().mutex);
   const std::map<std::string, Checker> known = checker_registry().checkers;
   lock.unlock();
-  std::vector<std::string> names;
-  names.reserve(known.size());
-  for (const auto& [name, checker] : known) names.push_back(name);
+  const std::vector<std::string> names = detail::transformed(known, [](const auto& named) { return named.first; });
   for (const std::string& name : checkers) {
     if (known.contains(name)) continue;
     throw ValueError("advise: there is no checker '{}'; there are: {}", name, fmt::join(names, ", "));

@@ -200,10 +200,8 @@ CheckResult is_close(const Tensor& actual, const Tensor& expected, const Toleran
   const std::vector<double> found = actual.to_vector<double>();
   const std::vector<double> wanted = expected.to_vector<double>();
   const bool exact = !is_floating(actual.dtype());
-  const std::vector<std::int64_t> found_integers =
-      exact ? actual.to_vector<std::int64_t>() : std::vector<std::int64_t>();
-  const std::vector<std::int64_t> wanted_integers =
-      exact ? expected.to_vector<std::int64_t>() : std::vector<std::int64_t>();
+  const auto found_integers = exact ? actual.to_vector<std::int64_t>() : std::vector<std::int64_t>();
+  const auto wanted_integers = exact ? expected.to_vector<std::int64_t>() : std::vector<std::int64_t>();
   std::int64_t wrong = 0;
   std::size_t worst = 0;
   double worst_gap = -1;

@@ -120,13 +120,7 @@ bool ProfileNode::operator==(const ProfileNode& other) const {
   return true;
 }
 
-bool ProfileTree::operator==(const ProfileTree& other) const {
-  const auto fields = [](const ProfileTree& t) {
-    return std::tie(t.view, t.select, t.step_time, t.memory_peak, t.arena_bytes, t.heap_allocations, t.machine,
-                    t.unseen_runs, t.root);
-  };
-  return fields(*this) == fields(other);
-}
+bool ProfileTree::operator==(const ProfileTree& other) const = default;
 
 const ProfileNode* ProfileNode::find(std::string_view full_name) const {
   return detail::walk_tree(*this, [&](const ProfileNode& node, std::size_t) { return node.name == full_name; });

@@ -26,12 +26,8 @@ std::int64_t round_channels(double channels) {
 
 Tensor convolved(const Tensor& x, std::int64_t filters, std::int64_t size, std::int64_t stride, Padding padding,
                  const std::string& name) {
-  return layers::Conv2D({.filters = filters,
-                         .kernel_size = size,
-                         .strides = stride,
-                         .padding = padding,
-                         .use_bias = false,
-                         .name = name})(x);
+  return parts::unbiased_conv(
+      x, {.filters = filters, .kernel_size = size, .strides = stride, .padding = padding, .name = name});
 }
 
 Tensor normalized(const Tensor& x, const std::string& name) {

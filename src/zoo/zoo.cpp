@@ -1,6 +1,8 @@
 // The zoo's models by name.
 #include "tinyml/zoo.hpp"
 
+#include <fmt/ranges.h>
+
 #include "support/ascii.hpp"
 #include "zoo/parts.hpp"
 
@@ -47,12 +49,10 @@ std::vector<std::string> names() {
 }
 
 Model make(std::string_view name) {
-  std::string known;
   for (const parts::Entry& entry : zoo_entries()) {
     if (detail::folded_name(entry.name) == detail::folded_name(name)) return entry.build();
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", entry.name);
   }
-  throw ValueError("the zoo has no model \"{}\"; it has {}", name, known);
+  throw ValueError("the zoo has no model \"{}\"; it has {}", name, fmt::join(names(), ", "));
 }
 
 }  // namespace tinyml::zoo

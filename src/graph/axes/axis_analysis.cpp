@@ -28,12 +28,6 @@ std::optional<AxisWindow> window_of(const Graph& graph, const GraphNode& node, i
   return std::nullopt;
 }
 
-/// Leaves what the outputs need.
-void keep_what_outputs_need(Graph& graph) {
-  graph.assignments.clear();
-  remove_dead_code(graph);
-}
-
 }  // namespace
 
 AxisFollower::AxisFollower(const Setting& setting, const Graph& whole, const Graph& part,
@@ -248,8 +242,11 @@ AxisAnswer follow_axis(AxisQuestion question) {
   AxisFollower::Setting setting{question.whole_entries, question.part_entries, question.in_order};
   for (const Graph::Assignment& assignment : question.whole.assignments)
     setting.assigned.insert(assignment.variable.id());
-  keep_what_outputs_need(question.whole);
-  keep_what_outputs_need(question.part);
+  // Only what the outputs need is followed.
+  for (Graph* graph : {&question.whole, &question.part}) {
+    graph->assignments.clear();
+    remove_dead_code(*graph);
+  }
   const Graph& whole = question.whole;
 
   AxisAnswer answer;

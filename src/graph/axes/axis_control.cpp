@@ -22,10 +22,9 @@ AxisPlace shifted(AxisPlace place, int axes) {
 
 /// Whether the loop takes one step for each entry of its sequences, and none can tell which it is.
 bool takes_equal_steps(const Graph& outer, const LoopParts& loop) {
-  const ValueUses inside(loop.body);
   const auto count = std::ranges::find(outer.nodes, std::vector{loop.count}, &GraphNode::outputs);
-  if (loop.proceed != no_index || !inside.consumers[loop.index].empty() || inside.escapes[loop.index] ||
-      count == outer.nodes.end() || count->kind != GraphNode::Kind::constant) {
+  if (loop.proceed != no_index || !ValueUses(loop.body).is_unused(loop.index) || count == outer.nodes.end() ||
+      count->kind != GraphNode::Kind::constant) {
     return false;
   }
   return std::ranges::all_of(loop.sequences, [&](const LoopParts::Link& link) {
@@ -109,8 +108,7 @@ void AxisFollower::follow_loop(const Twins& node) {
   }
   // A carried value has the entries from the first step on if any step gives it them.
   std::optional<AxisFollower> body;
-  for (bool changed = true; changed;) {
-    changed = false;
+  for (bool changed = true; std::exchange(changed, false);) {
     body.emplace(setting_, loop.body, twin.body, entering);
     for (std::size_t k = 0; k < loop.carried.size(); ++k) {
       const AxisFlow& next = body->flow(loop.carried[k].next);

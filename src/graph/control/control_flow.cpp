@@ -7,6 +7,7 @@
 #include "autograd/backward.hpp"
 #include "graph/control/break_target.hpp"
 #include "graph/control/subtrace.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -83,9 +84,8 @@ std::int64_t scan_length(std::string_view who, TensorSpan xs, std::optional<std:
 Tensors empty_stacks(Carried& carry, TensorSpan xs, FunctionRef<Tensors(TensorSpan)> step) {
   GraphBuilder discarded;
   const ModesGuard guard(discarded.tracing_modes());
-  Tensors entries;
-  entries.reserve(xs.size());
-  for (const Tensor& x : xs) entries.push_back(discarded.add_input({x.dtype(), x.shape().slice(1)}));
+  const auto entry_of = [&](const Tensor& x) { return discarded.add_input({x.dtype(), x.shape().slice(1)}); };
+  const Tensors entries = transformed(xs, entry_of);
   carry.save();
   Tensors stacks = step(entries);
   carry.restore();
@@ -95,28 +95,21 @@ Tensors empty_stacks(Carried& carry, TensorSpan xs, FunctionRef<Tensors(TensorSp
 
 Tensors scan_eagerly(std::string_view who, TensorSpan xs, std::size_t length, FunctionRef<Tensors(TensorSpan)> step,
                      bool reverse, const CallSite& site) {
-  std::vector<Tensors> sequences;
-  sequences.reserve(xs.size());
-  for (const Tensor& x : xs) sequences.push_back(unstack(x, 0, site.unnamed()));
+  const std::vector<Tensors> sequences =
+      transformed(xs, [&](const Tensor& x) { return unstack(x, 0, site.unnamed()); });
   std::vector<Tensors> results;
   const LoopScope names;
   for (std::size_t done = 0; done < length; ++done) {
     names.next_iteration();
     const std::size_t position = reverse ? length - 1 - done : done;
-    Tensors entries;
-    entries.reserve(sequences.size());
-    for (const Tensors& sequence : sequences) entries.push_back(sequence[position]);
-    const Tensors ys = step(entries);
+    const Tensors ys = step(transformed(sequences, [&](const Tensors& sequence) { return sequence[position]; }));
     if (done == 0) results.assign(ys.size(), Tensors(length));
     if (ys.size() != results.size()) {
       throw ShapeError("{}: the first step gave {} tensors, and a later one {}", who, results.size(), ys.size());
     }
     for (std::size_t k = 0; k < ys.size(); ++k) results[k][position] = ys[k];
   }
-  Tensors stacks;
-  stacks.reserve(results.size());
-  for (const Tensors& entries : results) stacks.push_back(stack(entries, 0, site.unnamed()));
-  return stacks;
+  return transformed(results, [&](const Tensors& entries) { return stack(entries, 0, site.unnamed()); });
 }
 
 }  // namespace
@@ -186,9 +179,7 @@ Tensors run_scan(std::string_view who, Carried& carry, TensorSpan xs, FunctionRe
   }
   const auto trace = [&] {
     BodyTrace pass(who, *parent, carry, tensors_of(carry));
-    Tensors entries;
-    entries.reserve(xs.size());
-    for (const Tensor& x : xs) entries.push_back(pass.add_sequence(x));
+    const Tensors entries = transformed(xs, [&](const Tensor& x) { return pass.add_sequence(x); });
     BodyTrace::Result result = pass.finish(step(entries));
     result.parts.reverse = options.reverse;
     return result;

@@ -5,11 +5,7 @@
 namespace tinyml::detail {
 namespace {
 
-bool has_stateful_node(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, [](const GraphNode& node) {
-    return node.kind == GraphNode::Kind::op && node.op->traits().stateful;
-  });
-}
+bool has_stateful_node(const Graph& graph) { return std::ranges::any_of(graph.nodes, &GraphNode::is_stateful); }
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include "graph/control/loop_editor.hpp"
 #include "graph/control/subtrace.hpp"
 #include "graph/run/control_steps.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail {
@@ -54,8 +55,7 @@ class ForwardNode {
 
   /// All outputs. The tapes that still record see them as a new call, so that they can differentiate the new ones.
   [[nodiscard]] Tensors publish_outputs() const {
-    Tensors outputs;
-    for (const ValueId value : node().outputs) outputs.push_back(builder_.placeholder_for(value));
+    Tensors outputs = transformed(node().outputs, [&](ValueId value) { return builder_.placeholder_for(value); });
     for (TapeHook* tape = modes().tape; tape != nullptr; tape = tape->outer) {
       tape->record(*node().op, backward_.inputs, outputs, node().info);
     }
@@ -88,7 +88,8 @@ class BackwardTrace {
       if (node.kind != GraphNode::Kind::op) continue;
       for (const ValueId value : node.outputs) tensors_[value] = forward_.placeholder_for(value);
       if (passes_gradients(node))
-        entries_.push_back({node.op, tensors_for(node.inputs), tensors_for(node.outputs), node.info});
+        entries_.push_back(
+            {node.op, elements_at(tensors_, node.inputs), elements_at(tensors_, node.outputs), node.info});
     }
   }
 
@@ -104,7 +105,7 @@ class BackwardTrace {
   /// The backward values that are the gradients of these forward inputs.
   [[nodiscard]] std::vector<ValueId> run(const std::vector<ValueId>& sources) {
     const ModesGuard guard(backward_.tracing_modes());
-    const Tensors gradients = backpropagate(entries_, targets_, seeds_, tensors_for(sources));
+    const Tensors gradients = backpropagate(entries_, targets_, seeds_, elements_at(tensors_, sources));
     std::vector<ValueId> values;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       values.push_back(backward_.value_of(gradients[i].defined() ? gradients[i] : zeros_like(tensors_[sources[i]])));
@@ -113,13 +114,6 @@ class BackwardTrace {
   }
 
  private:
-  [[nodiscard]] Tensors tensors_for(const std::vector<ValueId>& values) const {
-    Tensors picked;
-    picked.reserve(values.size());
-    for (const ValueId value : values) picked.push_back(tensors_[value]);
-    return picked;
-  }
-
   GraphBuilder forward_;
   GraphBuilder backward_;
   Tensors tensors_;
@@ -217,9 +211,7 @@ class LoopGradient {
     for (std::size_t input = first_sequence(); input < first_invariant(); ++input) {
       if (is_relevant(inner_input(input))) results_.push_back({input, {}});
     }
-    std::vector<ValueId> sources;
-    sources.reserve(results_.size());
-    for (const Result& result : results_) sources.push_back(inner_input(result.input));
+    const auto sources = transformed(results_, [&](const Result& result) { return inner_input(result.input); });
     const std::vector<ValueId> gradients = trace_.run(sources);
     for (std::size_t i = 0; i < results_.size(); ++i) results_[i].next = gradients[i];
   }
@@ -362,10 +354,9 @@ class CondGradient {
     Graph& graph = branches_.graphs[side];
     BackwardTrace trace(graph);
     TracedBranch branch;
-    std::vector<ValueId> sources;
+    const std::vector<ValueId> sources = elements_at(graph.inputs, operands_);
     for (std::size_t i = 0; i < operands_.size(); ++i) {
-      sources.push_back(graph.inputs[operands_[i]]);
-      if (starts_[i].defined()) branch.operands.push_back({starts_[i], trace.add_seed(sources.back())});
+      if (starts_[i].defined()) branch.operands.push_back({starts_[i], trace.add_seed(sources[i])});
     }
     for (std::size_t k = 0; k < graph.outputs.size(); ++k) {
       if (const Tensor seed = forward_.gradient(k); seed.defined())

@@ -49,11 +49,9 @@ void replace_bound(LoopEditor& loop) {
   const ValueUses uses(loop.body);
   const GraphNode& test = loop.body.nodes[uses.producer[loop.proceed]];
   const auto* op = test.as<Elementwise>();
-  if (op == nullptr ||
-      (op->function != Elementwise::Function::less && op->function != Elementwise::Function::greater)) {
-    return;
-  }
-  const std::size_t smaller = op->function == Elementwise::Function::less ? 0 : 1;
+  const bool is_less = op != nullptr && op->function == Elementwise::Function::less;
+  if (!is_less && (op == nullptr || op->function != Elementwise::Function::greater)) return;
+  const std::size_t smaller = is_less ? 0 : 1;
   if (!is_successor(loop.body, uses, test.inputs[smaller], loop.index)) return;
   const ValueId bound = loop.outside(uses, test.inputs[1 - smaller]);
   if (bound == no_index) return;
@@ -112,9 +110,7 @@ void normalize_loop(LoopEditor& loop) {
   find_stacks(loop);
 
   const ValueUses uses(loop.body);
-  std::erase_if(loop.invariants, [&](const LoopParts::Link& link) {
-    return uses.consumers[link.inner].empty() && !uses.escapes[link.inner];
-  });
+  std::erase_if(loop.invariants, [&](const LoopParts::Link& link) { return uses.is_unused(link.inner); });
   loop.update_body();
 }
 

@@ -6,6 +6,7 @@
 #include "core/tensor_data.hpp"
 #include "graph/control/loop_editor.hpp"
 #include "graph/passes/loop_passes.hpp"
+#include "support/lists.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -36,19 +37,13 @@ TensorList trace_node(const GraphNode& node, TensorSpan inputs, const CallSite& 
 Tensors trace_graph(const Graph& graph, TensorSpan inputs, const CallSite& site) {
   Tensors tensors(graph.specs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) tensors[graph.inputs[i]] = inputs[i];
-  const auto tensors_for = [&](const std::vector<ValueId>& values) {
-    Tensors picked;
-    picked.reserve(values.size());
-    for (const ValueId value : values) picked.push_back(tensors[value]);
-    return picked;
-  };
   for (const GraphNode& node : graph.nodes) {
     if (node.kind == GraphNode::Kind::constant) tensors[node.outputs.front()] = node.constant;
     if (node.kind != GraphNode::Kind::op) continue;
-    const TensorList outputs = trace_node(node, tensors_for(node.inputs), site);
+    const TensorList outputs = trace_node(node, elements_at(tensors, node.inputs), site);
     for (std::size_t i = 0; i < outputs.size(); ++i) tensors[node.outputs[i]] = outputs[i];
   }
-  return tensors_for(graph.outputs);
+  return elements_at(tensors, graph.outputs);
 }
 
 }  // namespace
@@ -61,14 +56,6 @@ PendingLoop::PendingLoop(const Tensor& count, const Tensor& enter) {
 
 void PendingLoop::add_carried(const Tensor& initial, ValueId current, ValueId next, bool sums) {
   parts.carried.push_back({operand(initial), current, next, graph_.add_value(initial.spec()), sums});
-}
-
-void PendingLoop::add_sequence(const Tensor& sequence, ValueId entry) {
-  parts.sequences.push_back({operand(sequence), entry});
-}
-
-void PendingLoop::add_invariant(const Tensor& tensor, ValueId inner) {
-  parts.invariants.push_back({operand(tensor), inner});
 }
 
 void PendingLoop::add_stack(ValueId entry, std::int64_t length) {
@@ -132,7 +119,8 @@ BodyTrace::BodyTrace(std::string_view who, GraphBuilder& parent, Carried& carrie
     current.push_back(builder_.add_input(tensor.spec(), tensor));
     parts_.carried.push_back({.current = builder_.value_of(current.back())});
   }
-  set_tensors(carried, current);
+  auto next = current.begin();
+  carried.visit([&](Tensor& tensor) { tensor = *next++; });
 }
 
 Tensor BodyTrace::add_sequence(const Tensor& sequence) {
@@ -164,7 +152,7 @@ std::vector<ValueId> BodyTrace::carried_values() {
 
 void BodyTrace::continue_if(const Tensor& condition, const CallSite& site) {
   Exit exit{0, builder_.value_of(condition), carried_values(), {}, {}};
-  for (const GraphBuilder::VariableUse& use : builder_.variables()) exit.variables.push_back(use.assigned);
+  exit.variables = transformed(builder_.variables(), &GraphBuilder::VariableUse::assigned);
   exit.position = builder_.graph().nodes.size();
   exit.info = modes().namer->describe(OpAdapter<Cond>({}), {}, {}, site);
   exits_.push_back(std::move(exit));
@@ -230,8 +218,7 @@ void BodyTrace::branch_at(const Exit& exit, std::vector<ValueId> kept, LoopParts
   rest.specs = stop.specs = body.specs;
   const ValueUses uses(rest);
   for (ValueId value = 0; value < rest.specs.size(); ++value) {
-    const bool is_read =
-        !uses.consumers[value].empty() || uses.escapes[value] || std::ranges::count(stop.outputs, value) != 0;
+    const bool is_read = !uses.is_unused(value) || std::ranges::count(stop.outputs, value) != 0;
     if (is_read && uses.producer[value] == no_index) node.inputs.push_back(rest.inputs.emplace_back(value));
   }
   stop.inputs = rest.inputs;
@@ -271,11 +258,6 @@ Tensors tensors_of(Carried& carried) {
   Tensors tensors;
   carried.visit([&](Tensor& tensor) { tensors.push_back(tensor); });
   return tensors;
-}
-
-void set_tensors(Carried& carried, TensorSpan tensors) {
-  std::size_t next = 0;
-  carried.visit([&](Tensor& tensor) { tensor = tensors[next++]; });
 }
 
 Tensor single_truth(std::string_view what, const Tensor& x, const CallSite& site) {

@@ -17,8 +17,8 @@ class PendingLoop {
   PendingLoop(const Tensor& count, const Tensor& enter);
 
   void add_carried(const Tensor& initial, ValueId current, ValueId next, bool sums = false);
-  void add_sequence(const Tensor& sequence, ValueId entry);
-  void add_invariant(const Tensor& tensor, ValueId inner);
+  void add_sequence(const Tensor& sequence, ValueId entry) { parts.sequences.push_back({operand(sequence), entry}); }
+  void add_invariant(const Tensor& tensor, ValueId inner) { parts.invariants.push_back({operand(tensor), inner}); }
   /// Call it once `parts.body` is set.
   void add_stack(ValueId entry, std::int64_t length);
 
@@ -97,7 +97,6 @@ Tensors emit_loop(BodyTrace::Result body, Carried& carried, const Tensor& count,
 [[nodiscard]] std::optional<std::string> difference_between(const BodyTrace::Result& a, const BodyTrace::Result& b);
 
 [[nodiscard]] Tensors tensors_of(Carried& carried);
-void set_tensors(Carried& carried, TensorSpan tensors);
 
 /// `x` as a bool of rank 0. Throws ShapeError, naming `what`, unless it has one element.
 [[nodiscard]] Tensor single_truth(std::string_view what, const Tensor& x, const CallSite& site);

@@ -11,6 +11,7 @@
 #include "graph/passes/passes.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
 #include "ops/products/matmul_op.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -45,12 +46,10 @@ void merge_common_subexpressions(Graph& graph) {
       counts_as[node.outputs.front()] =
           scalars.try_emplace({node.constant.dtype(), bits}, node.outputs.front()).first->second;
     }
-    std::vector<ValueId> key;
-    key.reserve(node.inputs.size());
-    for (ValueId& value : node.inputs) key.push_back(counts_as[value = merged_into[value]]);
+    for (ValueId& value : node.inputs) value = merged_into[value];
     if (node.kind != GraphNode::Kind::op || !is_fully_described(node)) continue;
 
-    std::vector<GraphNode*>& earlier = readers[{std::move(key), to_string(node.op->attributes())}];
+    std::vector<GraphNode*>& earlier = readers[{elements_at(counts_as, node.inputs), to_string(node.op->attributes())}];
     const auto same =
         std::ranges::find_if(earlier, [&](const GraphNode* other) { return computes_the_same(graph, *other, node); });
     if (same == earlier.end()) {

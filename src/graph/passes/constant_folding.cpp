@@ -5,6 +5,7 @@
 #include "core/execute.hpp"
 #include "graph/passes/loop_passes.hpp"
 #include "graph/passes/passes.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -28,10 +29,7 @@ void fold_constants(Graph& graph) {
     TensorList results;
     if (node.kind == GraphNode::Kind::op && !node.op->traits().stateful && !is_control(node) &&
         std::ranges::all_of(node.inputs, [&](ValueId value) { return constants[value].defined(); })) {
-      Tensors inputs;
-      inputs.reserve(node.inputs.size());
-      for (const ValueId value : node.inputs) inputs.push_back(constants[value]);
-      results = try_to_execute(graph, node, inputs);
+      results = try_to_execute(graph, node, elements_at(constants, node.inputs));
     }
     for (std::size_t k = 0; k < results.size(); ++k) {
       constants[node.outputs[k]] = results[k];

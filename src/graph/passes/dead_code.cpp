@@ -9,8 +9,7 @@ namespace tinyml::detail {
 void remove_dead_code(Graph& graph) {
   std::vector<bool> needed = ValueUses(graph).escapes;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool stateful = node->kind == GraphNode::Kind::op && node->op->traits().stateful;
-    if (stateful || std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId v) { return needed[v]; })) {
+    if (node->is_stateful() || std::ranges::any_of(node->outputs, [&](ValueId v) { return needed[v]; })) {
       prune_control(graph, *node, needed);
       for (const ValueId input : node->inputs) needed[input] = true;
     } else {

@@ -3,6 +3,7 @@
 
 #include "graph/passes/loop_passes.hpp"
 #include "graph/passes/passes.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -53,9 +54,7 @@ void keep_flagged(std::vector<T>& items, const std::vector<bool>& flags) {
 
 void prune_cond(GraphNode& node, const std::vector<bool>& needed) {
   Branches branches = *node.as<Cond>()->branches;
-  std::vector<bool> outputs;
-  outputs.reserve(node.outputs.size());
-  for (const ValueId value : node.outputs) outputs.push_back(needed[value]);
+  const std::vector<bool> outputs = elements_at(needed, node.outputs);
   keep_flagged(node.outputs, outputs);
   keep_flagged(branches.sum_of, outputs);
 
@@ -67,10 +66,9 @@ void prune_cond(GraphNode& node, const std::vector<bool>& needed) {
   }
   for (Graph& graph : branches.graphs) keep_flagged(graph.inputs, operands);
   for (std::size_t& operand : branches.sum_of) {
-    operand = operand == no_index || !operands[operand]
-                  ? no_index
-                  : static_cast<std::size_t>(
-                        std::count(operands.begin(), operands.begin() + static_cast<std::ptrdiff_t>(operand), true));
+    if (operand == no_index) continue;
+    const auto place = operands.begin() + static_cast<std::ptrdiff_t>(operand);
+    operand = *place ? static_cast<std::size_t>(std::count(operands.begin(), place, true)) : no_index;
   }
   operands.insert(operands.begin(), true);
   keep_flagged(node.inputs, operands);

@@ -36,9 +36,7 @@ class Hoister {
       loop_.before.push_back(std::exchange(node, {.kind = GraphNode::Kind::removed}));
     }
     const ValueUses uses(graph);
-    std::erase_if(links, [&](const LoopParts::Link& link) {
-      return uses.consumers[link.inner].empty() && !uses.escapes[link.inner];
-    });
+    std::erase_if(links, [&](const LoopParts::Link& link) { return uses.is_unused(link.inner); });
     return links;
   }
 

@@ -76,7 +76,6 @@ class InputProductLifter {
     }
     GraphNode& node = body_.nodes[uses_.producer[value]];
     std::vector<ValueId> inputs;
-    inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs)
       inputs.push_back(is_fixed(input) ? loop_.outside(uses_, input) : for_all_steps(input, lifted));
     const ValueId result = emit_ops(loop_.outer, loop_.before, inputs, node.info, "all_steps",

@@ -130,12 +130,6 @@ Graph GraphBuilder::finish(TensorSpan results) {
   return std::move(graph_);
 }
 
-GraphBuilder& GraphBuilder::root() {
-  GraphBuilder* builder = this;
-  while (builder->parent_ != nullptr) builder = builder->parent_;
-  return *builder;
-}
-
 void GraphBuilder::require_unspoiled() {
   if (const char* const message = root().spoiled_) throw TraceError("{}", message);
 }
@@ -155,12 +149,9 @@ void GraphBuilder::require_reachable(const Tensor& tensor) {
 }
 
 std::string GraphBuilder::producer_name(const Tensor& tensor) const {
-  for (const GraphBuilder* builder = this; builder != nullptr; builder = builder->parent_) {
-    const auto found = builder->values_.find(id_of(tensor));
-    if (found == builder->values_.end()) continue;
-    return found->second < builder->producers_.size() ? builder->producers_[found->second] : "";
-  }
-  return {};
+  const auto found = values_.find(id_of(tensor));
+  if (found == values_.end()) return parent_ == nullptr ? "" : parent_->producer_name(tensor);
+  return found->second < producers_.size() ? producers_[found->second] : "";
 }
 
 ValueId GraphBuilder::add_value(const TensorSpec& spec, std::string producer) {

@@ -65,7 +65,7 @@ class GraphBuilder final : public Tracer {
   [[nodiscard]] Graph finish(TensorSpan results);
 
  private:
-  [[nodiscard]] GraphBuilder& root();
+  [[nodiscard]] GraphBuilder& root() { return parent_ == nullptr ? *this : parent_->root(); }
   void require_unspoiled();
   void require_reachable(const Tensor& tensor);
   [[nodiscard]] std::string producer_name(const Tensor& tensor) const;

@@ -6,6 +6,7 @@
 #include "core/variables/origin.hpp"
 #include "core/variables/transactions.hpp"
 #include "layers/base/layer_state.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -210,11 +211,7 @@ const Variables Layer::non_trainable_weights() const {
   return result;
 }
 
-const Variables Layer::own_weights() const {
-  Variables result;
-  for (const LayerWeight& weight : state_->weights) result.push_back(weight.variable);
-  return result;
-}
+const Variables Layer::own_weights() const { return detail::transformed(state_->weights, &LayerWeight::variable); }
 
 Variables Layer::state_variables() const {
   Variables result;
@@ -234,9 +231,7 @@ std::int64_t Layer::count_params() const {
 const Tensors Layer::get_weights() const {
   const Variables all = weights();
   const detail::VariableSnapshot snapshot(all);
-  Tensors values;
-  for (const Variable& weight : all) values.push_back(detail::without_origin(weight));
-  return values;
+  return detail::transformed(all, [](const Variable& weight) { return detail::without_origin(weight); });
 }
 
 void Layer::set_weights(TensorSpan values) {

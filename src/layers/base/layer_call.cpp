@@ -10,6 +10,7 @@
 #include "layers/base/shape_probe.hpp"
 #include "layers/base/symbolic.hpp"
 #include "platform/fork.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/graph/graph_function.hpp"
 #include "tinyml/layers/input.hpp"
@@ -124,12 +125,7 @@ namespace detail {
 
 const Layer* current_layer() { return CallFrame::innermost == nullptr ? nullptr : &CallFrame::innermost->layer; }
 
-TensorSpecs specs_of_tensors(TensorSpan tensors) {
-  TensorSpecs specs;
-  specs.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) specs.push_back(tensor.spec());
-  return specs;
-}
+TensorSpecs specs_of_tensors(TensorSpan tensors) { return transformed(tensors, &Tensor::spec); }
 
 const Tensor& only_tensor(TensorSpan tensors, const Layer& layer, std::string_view what, std::string_view alternative) {
   if (tensors.size() != 1)
@@ -153,8 +149,7 @@ void check_input_rule(const InputRule& rule, const Shape& shape) {
 void LayerAccess::mark_built(Layer& layer, const TensorSpecs& inputs) {
   LayerState& own = state(layer);
   own.build_specs = inputs;
-  own.build_shapes.clear();
-  for (const TensorSpec& input : inputs) own.build_shapes.push_back(input.shape);
+  own.build_shapes = transformed(inputs, &TensorSpec::shape);
   own.built = true;
 }
 
@@ -163,11 +158,9 @@ void LayerAccess::build(Layer& layer, const TensorSpecs& inputs) {
   const std::vector<LayerWeight> weights = own.weights;
   const Variables state_variables = own.state_variables;
   const std::vector<Sublayer> sublayers = own.sublayers;
-  Shapes shapes;
-  for (const TensorSpec& input : inputs) shapes.push_back(input.shape);
   try {
     const EagerScope eager;
-    layer.build_all(shapes);
+    layer.build_all(transformed(inputs, &TensorSpec::shape));
   } catch (...) {
     // A later call with a fitting input starts afresh.
     own.weights = weights;

@@ -108,10 +108,8 @@ SymbolicOperand operand_of(const Tensor& tensor) {
     return {.node = node_of(*data.origin->expression), .output = data.origin->output};
   throw ValueError(
       "an operand of a model, {}, was computed from the variable '{}' by a layer, or apart from the model's other ops, "
-      "so "
-      "the model could neither train that variable nor follow it. Compute it with ops after the model's Input, or in "
-      "the "
-      "`call` of a layer; or pass it through `as_constant` to keep these values",
+      "so the model could neither train that variable nor follow it. Compute it with ops after the model's Input, or "
+      "in the `call` of a layer; or pass it through `as_constant` to keep these values",
       tensor.spec(), data.origin->name);
 }
 
@@ -120,8 +118,7 @@ Tensors wire_layer(const LayerHandle& layer, TensorSpan inputs, const CallOption
   for (const Tensor& input : inputs) node->operands.push_back(operand_of(input));
   node->input_count = inputs.size();
   std::vector<TensorArgument> named = options.tensors;
-  std::sort(named.begin(), named.end(),
-            [](const TensorArgument& a, const TensorArgument& b) { return a.name < b.name; });
+  std::ranges::sort(named, {}, &TensorArgument::name);
   for (const TensorArgument& argument : named) {
     node->tensor_arguments.push_back({argument.name, argument.values.size()});
     for (const Tensor& value : argument.values) node->operands.push_back(operand_of(value));

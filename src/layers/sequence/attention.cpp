@@ -1,6 +1,7 @@
 // The masks and the softmax of Attention and AdditiveAttention.
 #include "tinyml/layers/attention.hpp"
 
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -26,9 +27,7 @@ void AttentionOperands::check(const Shapes& inputs) {
 AttentionOperands::AttentionOperands(TensorSpan inputs, const CallContext& context, bool always_causal, double dropout,
                                      const RandomSource& seeds)
     : call_(layers::AttentionCall::of(context)), dropout_(context.training ? dropout : 0), seeds_(seeds) {
-  Shapes shapes;
-  for (const Tensor& input : inputs) shapes.push_back(input.shape());
-  check(shapes);
+  check(transformed(inputs, &Tensor::shape));
   if (call_.attention_mask.defined()) throw ValueError("it takes no attention_mask; MultiHeadAttention does");
   call_.use_causal_mask = call_.use_causal_mask || always_causal;
   query = inputs[0];

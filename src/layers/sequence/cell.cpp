@@ -3,6 +3,7 @@
 
 #include "layers/base/layer_state.hpp"
 #include "layers/sequence/sequence_call.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/graph/control_flow.hpp"
 #include "tinyml/layers/masking.hpp"
@@ -39,9 +40,8 @@ CellResult Cell::step(const Tensor& x, TensorSpan state, const CallOptions& opti
 }
 
 Tensors RNNCell::initial_state(const Shape& input) const {
-  Tensors state;
-  for (const Shape& shape : state_shapes(input)) state.push_back(zeros(with_batch_of(input, shape), dtype()));
-  return state;
+  const auto zeros_for = [&](const Shape& shape) { return zeros(with_batch_of(input, shape), dtype()); };
+  return detail::transformed(state_shapes(input), zeros_for);
 }
 
 Tensors RNNCell::checked_state(const Shape& input, TensorSpan state) const {

@@ -3,6 +3,7 @@
 
 #include "layers/base/layer_state.hpp"
 #include "layers/base/nested_layers.hpp"
+#include "support/lists.hpp"
 #include "tinyml/layers/batch_normalization.hpp"
 #include "tinyml/layers/wrappers.hpp"
 
@@ -42,14 +43,17 @@ Tensors call_inner_layer(const TimeDistributedOptions& options, const Tensors& i
   return outputs;
 }
 
-Tensors call_on_all_steps(const TimeDistributedOptions& options, TensorSpan inputs, const CallContext& context) {
-  Tensors steps;
-  for (const Tensor& x : inputs) {
+/// The inputs and their masks, with the axes up to `last` merged into the batch.
+Tensors steps_as_batch(TensorSpan inputs, int last) {
+  return detail::transformed(inputs, [&](const Tensor& x) {
     const Tensor mask = mask_for_steps(x);
-    steps.push_back(with_mask(flatten(x, 0, 1), mask.defined() ? flatten(mask, 0, 1) : mask));
-  }
+    return with_mask(flatten(x, 0, last), mask.defined() ? flatten(mask, 0, last) : mask);
+  });
+}
+
+Tensors call_on_all_steps(const TimeDistributedOptions& options, TensorSpan inputs, const CallContext& context) {
   const Shape leading = inputs.front().shape().slice(0, 2);
-  Tensors outputs = call_inner_layer(options, steps, context);
+  Tensors outputs = call_inner_layer(options, steps_as_batch(inputs, 1), context);
   for (Tensor& y : outputs) {
     const Tensor made = mask_of(y);
     const bool keeps = made.defined() && options.mask_rules == MaskRules::keras2;
@@ -71,12 +75,7 @@ void repeat_inner_model(const TimeDistributedOptions& options, TensorSpan inputs
     return penalizes && layer->activity_regularizer().defined();
   };
   if (std::ranges::none_of(model->nested_layers(), shows)) return;
-  Tensors steps;
-  for (const Tensor& x : inputs) {
-    const Tensor mask = mask_for_steps(x);
-    steps.push_back(with_mask(flatten(x, 0, last_joined), mask.defined() ? flatten(mask, 0, last_joined) : mask));
-  }
-  static_cast<void>(model.call_all(steps, context));
+  static_cast<void>(model.call_all(steps_as_batch(inputs, last_joined), context));
 }
 
 Tensors call_per_step(const TimeDistributedOptions& options, TensorSpan inputs, const CallContext& context) {
@@ -90,12 +89,8 @@ Tensors call_per_step(const TimeDistributedOptions& options, TensorSpan inputs, 
   for (Tensors& step : steps) step = call_inner_layer(options, step, context);
   Tensors outputs;
   for (std::size_t i = 0; i < steps.front().size(); ++i) {
-    Tensors values;
-    Tensors masks;
-    for (const Tensors& step : steps) {
-      values.push_back(step[i]);
-      masks.push_back(mask_of(step[i]));
-    }
+    const Tensors values = detail::transformed(steps, [&](const Tensors& step) { return step[i]; });
+    const Tensors masks = detail::transformed(values, mask_of);
     outputs.push_back(with_mask(stack(values, 1), masks.front().defined() ? stack(masks, 1) : Tensor()));
   }
   return outputs;
@@ -116,11 +111,8 @@ TensorSpecs TimeDistributedLayer::infer_outputs(const TensorSpecs& inputs, const
     if (is_floating(step.dtype)) step.dtype = dtype();
   }
   TensorSpecs outputs = options_.layer->output_specs(steps, {.training = options.training});
-  for (TensorSpec& output : outputs) {
-    Shape shape = inputs.front().shape.slice(0, 2);
-    for (const std::int64_t size : output.shape.slice(1)) shape.push_back(size);
-    output.shape = shape;
-  }
+  const Shape leading = inputs.front().shape.slice(0, 2);
+  for (TensorSpec& output : outputs) output.shape = concatenate(leading, output.shape.slice(1));
   return outputs;
 }
 

@@ -34,8 +34,7 @@ Example weighted_by_class(Example example, const ClassWeights& class_weights) {
   if (example.targets.size() != 1) {
     throw ValueError("fit: class_weight needs exactly one target, got {}; use sample_weight", example.targets.size());
   }
-  if (std::any_of(example.sample_weights.begin(), example.sample_weights.end(),
-                  [](const Tensor& w) { return w.defined(); })) {
+  if (std::ranges::any_of(example.sample_weights, &Tensor::defined)) {
     throw ValueError("fit: class_weight and sample weights cannot be used together");
   }
   const detail::EagerScope unrecorded;
@@ -51,15 +50,10 @@ Example weighted_by_class(Example example, const ClassWeights& class_weights) {
   return example;
 }
 
-Example rows_of(const Example& samples, const Slice& rows) {
+Example rows_of(Example samples, const Slice& rows) {
   const detail::EagerScope unrecorded;
-  Example part = samples;
-  for (Tensors* group : {&part.inputs, &part.targets, &part.sample_weights}) {
-    for (Tensor& tensor : *group) {
-      if (tensor.defined()) tensor = slice(tensor, 0, rows);
-    }
-  }
-  return part;
+  detail::change_tensors(samples, [&](const Tensor& tensor) { return slice(tensor, 0, rows); });
+  return samples;
 }
 
 /// One call of `fit` or `evaluate`, with its callbacks joined to it.
@@ -131,8 +125,7 @@ class TrainingRun {
  private:
   /// A callback may have compiled the model again. Its new metrics count from here.
   void follow_compile() {
-    const std::shared_ptr<Trainer>& latest =
-        detail::ModelRuntime::of(static_cast<const Network&>(*model_)).trainer("fit");
+    const std::shared_ptr<Trainer>& latest = detail::ModelRuntime::of(model_).trainer("fit");
     if (model_.strategy().num_ranks() != context_.strategy.num_ranks()) {
       throw StateError("fit: the model '{}' went from {} ranks to {} during the run; change its strategy between runs",
                        model_.name(), context_.strategy.num_ranks(), model_.strategy().num_ranks());
@@ -273,17 +266,13 @@ History fit_batches(const Model& model, const std::shared_ptr<Trainer>& trainer,
   return run.train(batches, samples, validation ? &*validation : nullptr, options);
 }
 
-/// A model of layers declares its first axis to be samples, and a graph of ops does not say.
-bool takes_time_first(const Model& model, TensorSpan x) {
-  return detail::ModelRuntime::of(static_cast<const Network&>(*model)).takes_time_first(x);
-}
-
 History fit_tensors(const Model& model, const std::shared_ptr<Trainer>& trainer, TensorSpan x, TensorSpan y,
                     const FitOptions& options) {
   check_fit_options(options);
   const std::int64_t count = detail::sample_count("fit", x, y, options.sample_weight);
   const bool is_cut = options.shuffle || count > options.batch_size || options.validation_split > 0;
-  if (is_cut && takes_time_first(model, x)) {
+  // A model of layers declares its first axis to be samples, and a graph of ops does not say.
+  if (is_cut && detail::ModelRuntime::of(model).takes_time_first(x)) {
     throw ValueError(
         "fit: the model '{}' takes its first axis for time, so that cannot be shuffled or cut; give a Dataset of your "
         "own batches, or call train_on_batch",
@@ -396,7 +385,7 @@ Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options)
     const auto use = runtime().use_trainer("evaluate", StepKind::test);
     const Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
     const std::int64_t count = detail::sample_count("evaluate", x, y, options.sample_weight);
-    const bool whole = count > options.batch_size && options.batch_size > 0 && takes_time_first(*this, x);
+    const bool whole = count > options.batch_size && options.batch_size > 0 && runtime().takes_time_first(x);
     return evaluate_batches(*this, use.trainer,
                             detail::batches_of("evaluate", samples, whole ? count : options.batch_size), options);
   });

@@ -53,7 +53,7 @@ void require_same_model(std::string_view action, const Model& model, bool uses_l
   for (const Variable& weight : model.weights()) {
     lines.push_back(fmt::format("weight {} as {}{}", index++, weight.spec(), weight.trainable() ? "" : ", frozen"));
   }
-  if (uses_losses) describe_training_for_ranks(lines, *ModelRuntime::of(static_cast<Network&>(*model)).trainer(action));
+  if (uses_losses) describe_training_for_ranks(lines, *ModelRuntime::of(model).trainer(action));
   lines.push_back(fmt::format("shard_data = {}", ranks->options.shard_data));
   lines.push_back(fmt::format("num_packs = {}", ranks->options.num_packs.value_or(0)));
   lines.push_back(fmt::format("all_reduce_alg = '{}'", ranks->options.all_reduce_alg));

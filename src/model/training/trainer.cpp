@@ -13,6 +13,7 @@
 #include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
 #include "model/training/replica_totals.hpp"
+#include "support/lists.hpp"
 #include "tinyml/autograd/tape.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -25,17 +26,8 @@ namespace tinyml {
 namespace detail {
 namespace {
 
-std::string_view step_name(StepKind kind) { return kind == StepKind::train ? "training" : "evaluation"; }
-
-std::vector<bool> defined_flags(TensorSpan tensors) {
-  std::vector<bool> flags;
-  for (const Tensor& tensor : tensors) flags.push_back(tensor.defined());
-  return flags;
-}
-
 bool has_defined_flags(TensorSpan tensors, const std::vector<bool>& flags) {
-  return std::equal(tensors.begin(), tensors.end(), flags.begin(), flags.end(),
-                    [](const Tensor& tensor, bool flag) { return tensor.defined() == flag; });
+  return std::ranges::equal(tensors, flags, {}, &Tensor::defined);
 }
 
 /// `strays` are the trainable variables that the model read beside its weights. Throws if the loss depends on one.
@@ -118,8 +110,7 @@ std::vector<Trainer::OutputMetric> Trainer::metrics_of(std::size_t index, const 
   std::vector<OutputMetric> result;
   const std::string prefix = names.size() > 1 ? names[index] + "_" : "";
   const auto taken = [&](const std::string& key) {
-    return key == prefix + "loss" ||
-           std::any_of(result.begin(), result.end(), [&](const OutputMetric& other) { return other.key == key; });
+    return key == prefix + "loss" || std::ranges::count(result, key, &OutputMetric::key) != 0;
   };
   const auto add = [&](const Metrics& metrics, bool weighted, bool shared) {
     for (const MetricHandle& metric : metrics) {
@@ -146,14 +137,12 @@ const Trainer::Step& Trainer::step_for(StepKind kind, TensorSpan x, TensorSpan y
       return step;
     }
   }
-  Step step{kind, x.size(), defined_flags(y), defined_flags(sample_weight)};
+  Step step{kind, x.size(), transformed(y, &Tensor::defined), transformed(sample_weight, &Tensor::defined)};
   ReplicaGroup* const replicas = StrategyAccess::replicas(options_.strategy);
   const auto body = [this, layout = step, replicated = replicas != nullptr](TensorSpan flat) {
     std::size_t next = layout.input_count;
     const auto unflatten = [&](const std::vector<bool>& defined) {
-      Tensors tensors;
-      for (const bool present : defined) tensors.push_back(present ? flat[next++] : Tensor());
-      return tensors;
+      return transformed(defined, [&](bool present) { return present ? flat[next++] : Tensor(); });
     };
     const Tensors targets = unflatten(layout.targets);
     return compute(layout.kind, flat.first(layout.input_count), targets, unflatten(layout.weights),
@@ -199,9 +188,7 @@ BatchLogs Trainer::single_step(StepKind kind, TensorSpan x, TensorSpan y, Tensor
   StepLosses values = step(kind, x, y, sample_weight, share);
   log(values, batch_logs_);
   if (batch_keys_ == nullptr || batch_keys_->size() != batch_logs_.size()) {
-    std::vector<std::string> keys;
-    for (const Logs::Entry& entry : batch_logs_) keys.push_back(entry.name);
-    batch_keys_ = std::make_shared<const std::vector<std::string>>(std::move(keys));
+    batch_keys_ = std::make_shared<const std::vector<std::string>>(transformed(batch_logs_, &Logs::Entry::name));
   }
   values.clear();
   for (const Logs::Entry& entry : batch_logs_) values.push_back(entry.value);
@@ -266,7 +253,7 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
                                                LayerAccess::state(network_).location);
   if (predictions.size() != outputs_.size()) {
     throw StateError("the model '{}' gave {} outputs in {}, and {} before", network_.name(), predictions.size(),
-                     step_name(kind), outputs_.size());
+                     kind == StepKind::train ? "training" : "evaluation", outputs_.size());
   }
   Tensors losses = compute_losses(predictions, targets, weights, std::move(penalties), replica);
   const Variables strays = reads ? reads->trainable_apart_from(network_.weights()) : Variables();
@@ -322,7 +309,6 @@ void Trainer::log(const StepLosses& losses, Logs& logs) const {
 
 std::vector<RunContext::Logged> Trainer::logged() const {
   std::vector<RunContext::Logged> result;
-  result.reserve(loss_keys_.size());
   for (const std::string& key : loss_keys_) result.push_back({key, Direction::min});
   for (const Output& output : outputs_) {
     for (const OutputMetric& entry : output.metrics) result.push_back({entry.key, entry.metric->direction()});

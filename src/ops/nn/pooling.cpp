@@ -27,11 +27,6 @@ std::int64_t pool_window_elements(const PoolWindow& window, const Shape& input) 
   return elements;
 }
 
-Config pool_attributes(const PoolWindow& window) {
-  return Config::object(
-      {{"pool_size", window.pool_size}, {"strides", window.strides}, {"padding", to_string(window.padding)}});
-}
-
 using WindowElements = std::vector<std::size_t>;
 
 /// Calls `visit` with the row-major position of each output element, and those of the input elements in its window.
@@ -110,13 +105,15 @@ AxisRules PoolWindow::axis_rules(const Shape& input) const {
   return in_parts(std::move(rules));
 }
 
-Config MaxPool::attributes() const { return pool_attributes(window); }
+Config PoolWindow::attributes() const {
+  return Config::object({{"pool_size", pool_size}, {"strides", strides}, {"padding", to_string(padding)}});
+}
 
-TensorSpec MaxPool::infer(SpecSpan inputs) const { return pooled_spec("max_pool", window, inputs[0]); }
-
-Cost MaxPool::cost(SpecSpan inputs, SpecSpan outputs) const {
+Cost Pooling::cost(SpecSpan inputs, SpecSpan outputs) const {
   return {pool_window_elements(window, inputs[0].shape) * outputs[0].size()};
 }
+
+TensorSpec MaxPool::infer(SpecSpan inputs) const { return pooled_spec("max_pool", window, inputs[0]); }
 
 void MaxPool::reference(const KernelCall& call) const {
   visit_wide(call.input().dtype(), [&]<typename T>() {
@@ -132,8 +129,6 @@ void MaxPool::reference(const KernelCall& call) const {
 Tensors MaxPool::vjp(const Backward& backward) const {
   return {apply(MaxPoolGrad{window}, {backward.input(), backward.gradient()})};
 }
-
-Config MaxPoolGrad::attributes() const { return pool_attributes(window).set("relu_input", relu_input); }
 
 Cost MaxPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   return {(pool_window_elements(window, inputs[0].shape) + 1) * inputs[1].size()};
@@ -165,15 +160,9 @@ Tensors MaxPoolGradGrad::vjp(const Backward& backward) const {
   return {Tensor(), apply(transposed, {backward.input(0), backward.gradient()})};
 }
 
-Config AvgPool::attributes() const { return pool_attributes(window); }
-
 TensorSpec AvgPool::infer(SpecSpan inputs) const {
   if (!is_floating(inputs[0].dtype)) throw TypeError("average_pool: expected a floating dtype, got {}", inputs[0]);
   return pooled_spec("average_pool", window, inputs[0]);
-}
-
-Cost AvgPool::cost(SpecSpan inputs, SpecSpan outputs) const {
-  return {pool_window_elements(window, inputs[0].shape) * outputs[0].size()};
 }
 
 void AvgPool::reference(const KernelCall& call) const {
@@ -190,8 +179,6 @@ Tensors AvgPool::vjp(const Backward& backward) const {
   return {tinyml::apply(AvgPoolGrad{window, backward.input().shape()}, backward.gradient())};
 }
 
-Config AvgPoolGrad::attributes() const { return pool_attributes(window).set("input_shape", input_shape); }
-
 Cost AvgPoolGrad::cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
   return {2 * pool_window_elements(window, input_shape) * inputs[0].size()};
 }
@@ -206,15 +193,16 @@ void AvgPoolGrad::reference(const KernelCall& call) const {
 }
 
 Tensors AvgPoolGrad::vjp(const Backward& backward) const {
-  return {tinyml::apply(AvgPool{window}, backward.gradient())};
+  return {tinyml::apply(AvgPool{{window}}, backward.gradient())};
 }
 
 }  // namespace detail
 
 namespace {
 
-/// Checks the options against `x`, which must have `spatial` spatial axes; 0 allows any number.
-detail::PoolWindow pool_window(std::string_view who, const Tensor& x, const PoolOptions& options, int spatial = 0) {
+/// Pools `x`, which must have `spatial` spatial axes; 0 allows any number.
+template <typename Op>
+Tensor pooled(std::string_view who, const Tensor& x, const PoolOptions& options, int spatial, const CallSite& site) {
   const int axes = x.rank() - 2;
   if (spatial != 0 && axes != spatial) {
     throw ShapeError("{}: expected [batch, {} spatial axes, channels], got {}", who, spatial, x.shape());
@@ -224,41 +212,42 @@ detail::PoolWindow pool_window(std::string_view who, const Tensor& x, const Pool
   }
   if (options.padding == Padding::causal) throw ValueError("{}: expected padding 'valid' or 'same', got 'causal'", who);
   const Shape size = options.pool_size.per_axis("pool_size", axes);
-  return {size, options.strides.empty() ? size : options.strides.per_axis("strides", axes), options.padding};
+  const Shape strides = options.strides.empty() ? size : options.strides.per_axis("strides", axes);
+  return apply(Op{{{size, strides, options.padding}}}, x, site);
 }
 
 }  // namespace
 
 Tensor max_pool(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::MaxPool{pool_window("max_pool", x, options)}, x, site);
+  return pooled<detail::MaxPool>("max_pool", x, options, 0, site);
 }
 
 Tensor max_pool1d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::MaxPool{pool_window("max_pool1d", x, options, 1)}, x, site);
+  return pooled<detail::MaxPool>("max_pool1d", x, options, 1, site);
 }
 
 Tensor max_pool2d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::MaxPool{pool_window("max_pool2d", x, options, 2)}, x, site);
+  return pooled<detail::MaxPool>("max_pool2d", x, options, 2, site);
 }
 
 Tensor max_pool3d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::MaxPool{pool_window("max_pool3d", x, options, 3)}, x, site);
+  return pooled<detail::MaxPool>("max_pool3d", x, options, 3, site);
 }
 
 Tensor average_pool(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::AvgPool{pool_window("average_pool", x, options)}, x, site);
+  return pooled<detail::AvgPool>("average_pool", x, options, 0, site);
 }
 
 Tensor average_pool1d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::AvgPool{pool_window("average_pool1d", x, options, 1)}, x, site);
+  return pooled<detail::AvgPool>("average_pool1d", x, options, 1, site);
 }
 
 Tensor average_pool2d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::AvgPool{pool_window("average_pool2d", x, options, 2)}, x, site);
+  return pooled<detail::AvgPool>("average_pool2d", x, options, 2, site);
 }
 
 Tensor average_pool3d(const Tensor& x, const PoolOptions& options, const CallSite& site) {
-  return apply(detail::AvgPool{pool_window("average_pool3d", x, options, 3)}, x, site);
+  return pooled<detail::AvgPool>("average_pool3d", x, options, 3, site);
 }
 
 }  // namespace tinyml

@@ -16,23 +16,28 @@ struct PoolWindow {
   Shape strides{};
   Padding padding = Padding::valid;
 
+  [[nodiscard]] Config attributes() const;
   /// Of the pooling itself.
   [[nodiscard]] AxisRules axis_rules(const Shape& input) const;
 };
 
 [[nodiscard]] PoolGeometry pool_geometry(std::string_view who, const PoolWindow& window, const Shape& input);
 
-/// x -> y.
-struct MaxPool {
-  static constexpr std::string_view name = "MaxPool";
+/// What both kinds of pooling share. They take x and give y.
+struct Pooling {
   PoolWindow window{};
 
-  [[nodiscard]] Config attributes() const;
-  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
+  [[nodiscard]] Config attributes() const { return window.attributes(); }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
+  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
+};
+
+struct MaxPool : Pooling {
+  static constexpr std::string_view name = "MaxPool";
+
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
 };
 
 /// x, dy -> dx. It finds the maxima again, which costs less than reading y.
@@ -42,7 +47,7 @@ struct MaxPoolGrad {
   /// No gradient passes where the maximum is 0 or less. Where x is a ReLU's output, this is that ReLU's gradient too.
   bool relu_input = false;
 
-  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] Config attributes() const { return window.attributes().set("relu_input", relu_input); }
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
@@ -56,25 +61,20 @@ struct MaxPoolGradGrad {
   MaxPoolGrad transposed{};
 
   [[nodiscard]] Config attributes() const { return transposed.attributes(); }
-  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return MaxPool{transposed.window}.infer(inputs); }
+  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return MaxPool{{transposed.window}}.infer(inputs); }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const {
-    return MaxPool{transposed.window}.cost(inputs, outputs);
+    return Pooling{transposed.window}.cost(inputs, outputs);
   }
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
 };
 
-/// x -> y.
-struct AvgPool {
+struct AvgPool : Pooling {
   static constexpr std::string_view name = "AvgPool";
-  PoolWindow window{};
 
-  [[nodiscard]] Config attributes() const;
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
-  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
-  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return window.axis_rules(inputs[0].shape); }
 };
 
 /// dy -> dx.
@@ -83,7 +83,7 @@ struct AvgPoolGrad {
   PoolWindow window{};
   Shape input_shape{};
 
-  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] Config attributes() const { return window.attributes().set("input_shape", input_shape); }
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return {inputs[0].dtype, input_shape}; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   void reference(const KernelCall& call) const;

@@ -1,7 +1,5 @@
 #include "tinyml/ops/recurrent.hpp"
 
-#include <algorithm>
-
 #include "ops/axis_rules.hpp"
 #include "ops/nn/recurrent_ops.hpp"
 #include "tinyml/autograd/grad.hpp"

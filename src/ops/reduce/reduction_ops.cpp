@@ -6,7 +6,6 @@
 #include <functional>
 #include <limits>
 #include <numeric>
-#include <utility>
 
 #include "ops/axis_rules.hpp"
 #include "ops/reference.hpp"

@@ -8,6 +8,7 @@
 #include "profiler/output/write_output.hpp"
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/records/gzip.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -32,9 +33,7 @@ class PprofWriter {
   }
 
   void add_sample(const StackSample& stack, std::int64_t value) {
-    std::vector<std::uint64_t> locations;
-    locations.reserve(stack.frames.size());
-    for (const std::string& frame : stack.frames) locations.push_back(location_of(frame));
+    const auto locations = transformed(stack.frames, [&](const std::string& frame) { return location_of(frame); });
     const std::array<std::int64_t, 2> values{1, value};
     const std::int64_t key = string_number("node");
     const std::int64_t name = string_number(stack.node);
@@ -93,9 +92,7 @@ std::string pprof_profile(const std::vector<StackSample>& samples, ProfileColumn
   writer.add_sample_type("nodes", "count");
   writer.add_sample_type(name, name.ends_with("micros") ? "microseconds" : name.ends_with("bytes") ? "bytes" : "count");
   // pprof adds up the samples under each frame, so those are rounded as one stretch.
-  std::vector<const StackSample*> ordered;
-  ordered.reserve(samples.size());
-  for (const StackSample& stack : samples) ordered.push_back(&stack);
+  std::vector<const StackSample*> ordered = transformed(samples, [](const StackSample& stack) { return &stack; });
   std::ranges::stable_sort(ordered, [](const StackSample* a, const StackSample* b) {
     return std::lexicographical_compare(a->frames.rbegin(), a->frames.rend(), b->frames.rbegin(), b->frames.rend());
   });

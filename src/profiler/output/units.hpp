@@ -1,6 +1,7 @@
 // Numbers, shapes and names as a profile's text shows them, in any locale.
 #pragma once
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -26,8 +27,8 @@ namespace tinyml::detail {
 [[nodiscard]] std::string json_string(std::string_view text);
 
 /// "[" and "]" around what `item` makes of each element.
-template <typename Range, typename Item>
-[[nodiscard]] std::string json_list(const Range& elements, const Item& item) {
+template <typename Range, typename Item = std::identity>
+[[nodiscard]] std::string json_list(const Range& elements, const Item& item = {}) {
   std::string text = "[";
   for (const auto& element : elements) text.append(text.size() == 1 ? "" : ",").append(item(element));
   return text += ']';

@@ -8,9 +8,9 @@
 #include <charconv>
 #include <utility>
 
-#include "profiler/query/name_pattern.hpp"
-#include "profiler/query/option_checks.hpp"
+#include "profiler/query/query.hpp"
 #include "profiler/values.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml {
 namespace {
@@ -20,24 +20,10 @@ using OutputFormat = ProfileOutput::Format;
 // Each in the order of its enum.
 constexpr std::array<std::string_view, 4> view_names{"scope", "graph", "op", "code"};
 constexpr std::array<std::string_view, 7> output_kinds{"none", "file", "json", "csv", "folded", "timeline", "pprof"};
-constexpr std::array<std::string_view, 18> column_names{"name",
-                                                        "params",
-                                                        "float_ops",
-                                                        "bytes",
-                                                        "peak_bytes",
-                                                        "residual_bytes",
-                                                        "output_bytes",
-                                                        "micros",
-                                                        "accelerator_micros",
-                                                        "cpu_micros",
-                                                        "occurrence",
-                                                        "device",
-                                                        "op_types",
-                                                        "input_shapes",
-                                                        "tensor_value",
-                                                        "heap_allocations",
-                                                        "statistics",
-                                                        "throughput"};
+constexpr auto column_names = std::to_array<std::string_view>(
+    {"name", "params", "float_ops", "bytes", "peak_bytes", "residual_bytes", "output_bytes", "micros",
+     "accelerator_micros", "cpu_micros", "occurrence", "device", "op_types", "input_shapes", "tensor_value",
+     "heap_allocations", "statistics", "throughput"});
 constexpr std::span<const std::string_view> order_keys(column_names.data(), 11);
 constexpr std::span<const std::string_view> select_keys(column_names.data() + 1, column_names.size() - 1);
 
@@ -126,9 +112,8 @@ void set_unchecked(ProfileOptions& options, std::string_view name, std::string_v
   } else if (name == "order_by") {
     options.order_by = parse_column(name, value, order_keys);
   } else if (name == "select") {
-    options.select.clear();
-    for (const std::string& key : split_option_list(value))
-      options.select.push_back(parse_column(name, key, select_keys));
+    const auto column_of = [&](const std::string& key) { return parse_column(name, key, select_keys); };
+    options.select = detail::transformed(split_option_list(value), column_of);
   } else if (name == "output") {
     options.output = ProfileOutput::parse(value);
   } else {
@@ -181,7 +166,6 @@ void ProfileOptions::set(std::string_view name, std::string_view value) {
 
 std::vector<std::string> ProfileOptions::names() {
   std::vector<std::string> all;
-  all.reserve(number_options.size() + regex_options.size() + 4);
   for (const auto& [name, member] : number_options) all.emplace_back(name);
   for (const auto& [name, member] : regex_options) all.emplace_back(name);
   all.insert(all.end(), {"account_displayed_op_only", "order_by", "select", "output"});
@@ -197,10 +181,8 @@ std::string to_string(const ProfileOptions& options) {
   for (const auto& [name, member] : regex_options) line(name, fmt::format("{}", fmt::join(options.*member, ",")));
   line("account_displayed_op_only", options.account_displayed_op_only ? "true" : "false");
   line("order_by", std::string(to_string(options.order_by)));
-  std::string columns;
-  for (const ProfileColumn column : options.select)
-    columns.append(columns.empty() ? "" : ",").append(to_string(column));
-  line("select", columns);
+  const auto columns = detail::transformed(options.select, [](ProfileColumn column) { return to_string(column); });
+  line("select", fmt::format("{}", fmt::join(columns, ",")));
   line("output", output_description(options.output));
   return text;
 }

@@ -6,20 +6,13 @@
 
 #include "core/variables/variable_data.hpp"
 #include "profiler/query/mean_sum.hpp"
-#include "profiler/query/option_checks.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
 #include "support/limit_checks.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
-
-std::vector<Shape> shapes_of(const std::vector<TensorSpec>& specs) {
-  std::vector<Shape> shapes;
-  shapes.reserve(specs.size());
-  for (const TensorSpec& spec : specs) shapes.push_back(spec.shape);
-  return shapes;
-}
 
 /// `float_ops_each` replaces what the executions counted.
 ProfileValues mean_of(const StepSums::Node& node, std::optional<std::int64_t> float_ops_each) {
@@ -107,8 +100,8 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info,
                      .op_type = info.op_type,
                      .kind = info.kind,
                      .op_types = {info.op_type},
-                     .shapes = shapes_of(info.output_specs),
-                     .input_shapes = shapes_of(info.input_specs)};
+                     .shapes = transformed(info.output_specs, &TensorSpec::shape),
+                     .input_shapes = transformed(info.input_specs, &TensorSpec::shape)};
   for (const std::int64_t gpu : records.nodes[at].gpus)
     entry.op_types.push_back(entry.devices.emplace_back(device_name(gpu)));
   std::optional<std::int64_t> annotated_float_ops;
@@ -120,15 +113,14 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info,
     const auto saved = records.checkpoint.find(info.name);
     if (info.trainable) entry.op_types.emplace_back("_trainable_variables");
     if (saved != records.checkpoint.end()) entry.op_types.emplace_back("_checkpoint_variables");
-    if (std::find(options_.select.begin(), options_.select.end(), ProfileColumn::tensor_value) !=
-        options_.select.end()) {
+    if (std::ranges::count(options_.select, ProfileColumn::tensor_value) != 0) {
       entry.tensor_value = saved != records.checkpoint.end() ? saved->second : live_value(info);
     }
   }
   std::sort(entry.op_types.begin(), entry.op_types.end());
   entry.op_types.erase(std::unique(entry.op_types.begin(), entry.op_types.end()), entry.op_types.end());
-  entry.accounted = std::any_of(entry.op_types.begin(), entry.op_types.end(),
-                                [&](const std::string& type) { return account_.matches(type); });
+  entry.accounted =
+      std::ranges::any_of(entry.op_types, [&](const std::string& type) { return account_.matches(type); });
   if (!entry.accounted) return entry;
 
   const StepSums::Node& own = sums.nodes[at];
@@ -226,8 +218,7 @@ ProfileNode Query::filter_tree(FlatView flat, std::vector<StackSample>& samples)
 }
 
 ProfileNode Query::filter_chain(std::vector<ProfileNode> groups) const {
-  std::sort(groups.begin(), groups.end(),
-            [&](const ProfileNode& a, const ProfileNode& b) { return sorts_before(a, b); });
+  std::ranges::sort(groups, [&](const ProfileNode& a, const ProfileNode& b) { return sorts_before(a, b); });
   std::vector<bool> shown(groups.size(), false);
   std::int64_t listed = 0;
   for (std::size_t at = 0; at < groups.size(); ++at) {

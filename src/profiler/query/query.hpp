@@ -31,6 +31,11 @@ struct Answer {
   std::vector<StackSample> samples;  ///< Only for a pprof output.
 };
 
+/// Throws ValueError, naming the option. It leaves out the regular expressions, which NamePattern checks, and whether
+/// the step exists.
+void require_valid_options(const ProfileOptions& options);
+void require_supported_output(View view, const ProfileOptions& options);
+
 class Query {
  public:
   /// Throws ValueError for a bad option, or an output that the view cannot give. `options` must outlive this.

@@ -6,6 +6,7 @@
 #include "profiler/records/records.hpp"
 #include "profiler/values.hpp"
 #include "recording/live_memory.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -35,9 +36,7 @@ void raise_memory_peak(MemoryPeak& peak, std::int64_t number, const StepRecord& 
 }
 
 void add_step_to_sums(StepSums& total, const StepRecord& record, bool exact) {
-  std::vector<const RunRecord*> runs;
-  runs.reserve(record.runs.size());
-  for (const RunRecord& run : record.runs) runs.push_back(&run);
+  std::vector<const RunRecord*> runs = transformed(record.runs, [](const RunRecord& run) { return &run; });
   std::ranges::stable_sort(runs, {}, &RunRecord::node);
 
   std::int64_t time_in_nodes = 0;
@@ -103,14 +102,13 @@ TimeStatistics TimeHistogram::statistics() const {
 void ProfileRecords::add_to_sums(StepSums& total, std::int64_t number, bool exact) const {
   total.nodes.resize(nodes.size());
   if (number == -1 && steps.empty()) return;
-  HighWaterMeter high_water(*this);
-  for (const std::int64_t each : number == -1 ? step_numbers() : std::vector{number}) {
+  const std::vector<std::int64_t> numbers = number == -1 ? step_numbers() : std::vector{number};
+  for (const std::int64_t each : numbers) {
     const StepRecord& record = step(each);
     add_step_to_sums(total, record, exact);
     raise_memory_peak(total.memory_peak, each, record, *this);
-    high_water.add(record);
   }
-  high_water.raise(total.high_water);
+  raise_high_water(total.high_water, *this, numbers);
 }
 
 StepSums ProfileRecords::sums(std::int64_t number) const {

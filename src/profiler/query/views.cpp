@@ -6,6 +6,7 @@
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/query/query.hpp"
 #include "profiler/tree_walk.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -15,10 +16,7 @@ std::vector<std::size_t> order_by_name(const std::vector<ProfileEntry>& entries)
   named.reserve(entries.size());
   for (const ProfileEntry& entry : entries) named.emplace_back(entry.name, named.size());
   std::sort(named.begin(), named.end());
-  std::vector<std::size_t> order;
-  order.reserve(named.size());
-  for (const auto& [name, at] : named) order.push_back(at);
-  return order;
+  return transformed(named, [](const auto& name_and_place) { return name_and_place.second; });
 }
 
 void merge_sorted_names(std::vector<std::string>& names, const std::vector<std::string>& more) {

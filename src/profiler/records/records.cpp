@@ -11,6 +11,7 @@
 #include "profiler/records/node_matcher.hpp"
 #include "profiler/values.hpp"
 #include "recording/live_memory.hpp"
+#include "support/lists.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -51,7 +52,7 @@ RunRecord run_record_of(const Execution& execution) {
 }
 
 StepRecord step_record_of(const RecordedRun& recorded) {
-  StepRecord step{.runs = {},
+  StepRecord step{.runs = transformed(recorded.executions, run_record_of),
                   .memory = {},
                   .live_bytes_before = recorded.live_bytes_before,
                   .live_bytes_after = recorded.live_bytes_before,
@@ -60,8 +61,6 @@ StepRecord step_record_of(const RecordedRun& recorded) {
                   .duration = recorded.duration.count(),
                   .unseen_runs = recorded.unseen_runs,
                   .partial = recorded.partial};
-  step.runs.reserve(recorded.executions.size());
-  for (const Execution& execution : recorded.executions) step.runs.push_back(run_record_of(execution));
   for (const MemoryEvent& event : recorded.memory) {
     step.memory.push_back({no_node, event.time.count(), event.bytes, event.block, event.existing, event.shared});
     if (!event.existing) step.live_bytes_after = saturating_sum(step.live_bytes_after, event.bytes);
@@ -225,9 +224,7 @@ NodeInfoPointer ProfileRecords::annotated(const NodeInfoPointer& info) const {
 }
 
 std::vector<NodeInfoPointer> ProfileRecords::infos(std::int64_t number) const {
-  std::vector<NodeInfoPointer> result;
-  result.reserve(nodes.size());
-  for (const NodeRecord& each : nodes) result.push_back(each.info);
+  std::vector<NodeInfoPointer> result = transformed(nodes, &NodeRecord::info);
   if (number != -1) {
     for (const RunRecord& run : step(number).runs) result[static_cast<std::size_t>(run.node)] = run.info;
   }
@@ -240,10 +237,7 @@ double ProfileRecords::coverage() const {
 }
 
 std::vector<std::int64_t> ProfileRecords::step_numbers() const {
-  std::vector<std::int64_t> numbers;
-  numbers.reserve(steps.size());
-  for (const auto& [number, record] : steps) numbers.push_back(number);
-  return numbers;
+  return transformed(steps, [](const auto& numbered) { return numbered.first; });
 }
 
 const StepRecord& ProfileRecords::step(std::int64_t number) const {

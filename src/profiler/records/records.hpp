@@ -72,7 +72,7 @@ struct StepRecord {
 /// The one check on a step's numbers, whether it is added or read from a file.
 [[nodiscard]] bool in_range(const StepRecord& step);
 
-/// By name; the whole is the scope "". See HighWaterMeter.
+/// By name; the whole is the scope "". See `raise_high_water`.
 struct HighWaterMarks {
   std::map<std::string, std::int64_t> scopes;
   std::map<std::string, std::int64_t> op_types;

@@ -28,20 +28,6 @@ std::string report_values(const ProfileValues& values) {
                      values.heap_allocations);
 }
 
-/// Builds a JSON list item by item.
-class JsonItems {
- public:
-  template <typename... Arguments>
-  void add(fmt::format_string<Arguments...> item, Arguments&&... arguments) {
-    if (text_.size() > 1) text_ += ',';
-    fmt::format_to(std::back_inserter(text_), item, std::forward<Arguments>(arguments)...);
-  }
-  [[nodiscard]] std::string finish() const { return text_ + ']'; }
-
- private:
-  std::string text_ = "[";
-};
-
 /// The data of the page. Everything refers to a node by its row in the scope view.
 class ReportData {
  public:
@@ -83,7 +69,7 @@ class ReportData {
     const auto shape = [](const Shape& sizes) { return json_string(shape_text(sizes)); };
     const auto input = [&](const std::string& name) { return std::to_string(row_of(name)); };
 
-    JsonItems rows;
+    std::vector<std::string> rows;
     walk_tree(scopes_.root, [&](const ProfileNode& node, std::size_t depth) {
       std::string details = "null";
       if (const auto found = info_of.find(node.name); depth > 0 && found != info_of.end()) {
@@ -98,20 +84,21 @@ class ReportData {
             json_string(info.frames.empty() ? "" : frame_name(info.frames.back())), node.float_ops_unknown, time.steps,
             time.min.count(), time.median.count(), time.p95.count(), time.max.count());
       }
-      rows.add("[{},{},{},{},{}]", json_string(node.name), depth, report_values(node.self), details, weight_of(node));
+      rows.push_back(fmt::format("[{},{},{},{},{}]", json_string(node.name), depth, report_values(node.self), details,
+                                 weight_of(node)));
     });
-    return rows.finish();
+    return json_list(rows);
   }
 
   /// [name, depth, the rows of its members]
   [[nodiscard]] std::string group_rows(View view) const {
     const auto member = [&](const ProfileEntry& entry) { return std::to_string(row_of(entry.name)); };
-    JsonItems rows;
+    std::vector<std::string> rows;
     walk_tree(profiler_.profile(view, query_).root, [&](const ProfileNode& node, std::size_t depth) {
-      rows.add("[{},{},{}]", json_string(node.name), view == View::op ? std::min<std::size_t>(depth, 1) : depth,
-               json_list(node.graph_nodes, member));
+      const std::size_t level = view == View::op ? std::min<std::size_t>(depth, 1) : depth;
+      rows.push_back(fmt::format("[{},{},{}]", json_string(node.name), level, json_list(node.graph_nodes, member)));
     });
-    return rows.finish();
+    return json_list(rows);
   }
 
   /// Spans are [row, track, lane, start, length], and the memory is [time, live bytes, the row that took some].
@@ -120,25 +107,24 @@ class ReportData {
     if (steps.empty()) return "null";
     const std::int64_t number = options_.step < 0 ? steps.back() : options_.step;
     const RecordedRun recorded = profiler_.trace(number);
-    JsonItems spans;
-    for (const Span& span : spans_of(recorded, [](const Execution& run) {
-           return (run.duration + run.enclosed + run.accelerator_duration).count() > 0;
-         })) {
-      spans.add(R"([{},"{}",{},{},{}])", row_of(span.execution->node->name),
-                span.gpu < 0 ? fmt::format("thread {}", span.execution->thread) : device_name(span.gpu), span.lane,
-                span.start, span.length);
-    }
+    const auto takes_time = [](const Execution& run) {
+      return (run.duration + run.enclosed + run.accelerator_duration).count() > 0;
+    };
+    const std::string spans = json_list(spans_of(recorded, takes_time), [&](const Span& span) {
+      const std::string track = span.gpu < 0 ? fmt::format("thread {}", span.execution->thread) : device_name(span.gpu);
+      return fmt::format(R"([{},"{}",{},{},{}])", row_of(span.execution->node->name), track, span.lane, span.start,
+                         span.length);
+    });
     const std::int64_t origin = origin_of(recorded);
-    JsonItems memory;
     LiveMemory<MemoryEvent> live(recorded.live_bytes_before);
-    memory.add("[0,{},-1]", live.bytes());
+    std::vector<std::string> memory{fmt::format("[0,{},-1]", live.bytes())};
     for (const MemoryEvent& event : recorded.memory) {
       live.apply(event);
       if (event.existing) continue;
-      memory.add("[{},{},{}]", event.time.count() - origin, live.bytes(), event.node ? row_of(event.node->name) : -1);
+      const std::int64_t taker = event.node ? row_of(event.node->name) : -1;
+      memory.push_back(fmt::format("[{},{},{}]", event.time.count() - origin, live.bytes(), taker));
     }
-    return fmt::format(R"({{"number":{},"spans":{},"memory":{},"memoryPeak":{}}})", number, spans.finish(),
-                       memory.finish(),
+    return fmt::format(R"({{"number":{},"spans":{},"memory":{},"memoryPeak":{}}})", number, spans, json_list(memory),
                        to_json(profiler_.profile(View::scope, {.step = number, .max_depth = 1}).memory_peak));
   }
 
