@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/random/random_stream.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/apply.hpp"
 
 namespace tinyml::detail {
@@ -74,12 +75,6 @@ std::map<DType, Bucket> summable_by_dtype(std::string_view who, TensorSpan value
   return buckets;
 }
 
-Tensors members_of(const Bucket& bucket, TensorSpan values) {
-  Tensors members;
-  for (const std::size_t index : bucket) members.push_back(values[index]);
-  return members;
-}
-
 std::vector<Bucket> gradient_buckets(TensorSpan gradients, std::optional<int> packs) {
   // Large enough that a network's latency hardly counts, and small enough to leave early.
   constexpr std::int64_t usual_bytes = 1 << 20;
@@ -122,7 +117,7 @@ Tensors ActiveReplica::all_reduce(TensorSpan values) const {
   Tensors results = values.to_vector();
   if (count == 1) return results;
   for (const auto& [dtype, bucket] : buckets) {
-    const Tensors sums = tinyml::apply(AllReduce{{channel_}, share.rows > 0}, members_of(bucket, values));
+    const Tensors sums = tinyml::apply(AllReduce{{channel_}, share.rows > 0}, elements_at(values, bucket));
     for (std::size_t i = 0; i < bucket.size(); ++i) results[bucket[i]] = sums[i];
   }
   return results;
@@ -135,7 +130,7 @@ Tensors ActiveReplica::reduce_gradients(TensorSpan gradients) const {
   const std::vector<Bucket> buckets = gradient_buckets(gradients, packs_);
   Tensors tickets;
   for (const Bucket& bucket : buckets) {
-    tickets.push_back(tinyml::apply(AllReduceStart{{channel_}, share.rows > 0}, members_of(bucket, gradients)));
+    tickets.push_back(tinyml::apply(AllReduceStart{{channel_}, share.rows > 0}, elements_at(gradients, bucket)));
   }
   for (std::size_t at = 0; at < buckets.size(); ++at) {
     AllReduceWait wait{{channel_}, {}};
@@ -164,9 +159,7 @@ void start_sums_early(Graph& graph) {
     behind[index] = earliest;
   }
   std::ranges::stable_sort(order, {}, [&](std::size_t index) { return behind[index]; });
-  std::vector<GraphNode> nodes;
-  for (const std::size_t index : order) nodes.push_back(std::move(graph.nodes[index]));
-  graph.nodes = std::move(nodes);
+  graph.nodes = transformed(order, [&](std::size_t index) { return std::move(graph.nodes[index]); });
 }
 
 }  // namespace tinyml::detail

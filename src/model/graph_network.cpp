@@ -129,10 +129,9 @@ Config GraphNetwork::config() const { return Config::object({{"name", name()}, {
 std::vector<std::string> GraphNetwork::output_names() const {
   const Topology* graph = topology({});
   if (graph == nullptr || !options_.output_keys.empty()) return options_.output_keys;
-  std::vector<std::string> names;
   UniqueNames unique;
-  for (const Topology::Source& output : graph->outputs) names.push_back(unique.take(graph->nodes[*output.node].name));
-  return names;
+  const auto name_of = [&](const Topology::Source& output) { return unique.take(graph->nodes[*output.node].name); };
+  return transformed(graph->outputs, name_of);
 }
 
 Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& context) const {

@@ -10,6 +10,15 @@ namespace tinyml::detail {
 /// The axis of a `concatenate`; none for any other op.
 [[nodiscard]] std::optional<int> concat_axis(const Op& op);
 
+/// One width for each axis.
+struct ZeroPadding {
+  Shape before;
+  Shape after;
+};
+
+/// The widths of a pad with zeros; none for any other op.
+[[nodiscard]] std::optional<ZeroPadding> zero_padding_of(const Op& op);
+
 /// The op of `reshape(x, shape)`.
 [[nodiscard]] std::shared_ptr<const Op> reshape_op(const Shape& shape);
 

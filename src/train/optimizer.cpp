@@ -73,8 +73,7 @@ void check_gradients(std::string_view who, TensorSpan gradients, const Variables
       throw TypeError(text, who, variable.name(), variable.spec(), gradients[i].spec());
     throw ShapeError(text, who, variable.name(), variable.spec(), gradients[i].spec());
   }
-  if (!variables.empty() &&
-      std::none_of(gradients.begin(), gradients.end(), [](const Tensor& g) { return g.defined(); })) {
+  if (!variables.empty() && std::ranges::none_of(gradients, &Tensor::defined)) {
     throw ValueError("{}: none of the {} variables has a gradient; the loss must be computed from them under the tape",
                      who, variables.size());
   }
@@ -114,11 +113,9 @@ Optimizer::Optimizer(OptimizerOptions options) : state_(std::make_shared<detail:
   if (options.clipnorm) detail::require_positive_option(who, "clipnorm", *options.clipnorm);
   if (options.clipvalue) detail::require_positive_option(who, "clipvalue", *options.clipvalue);
   if (options.global_clipnorm) detail::require_positive_option(who, "global_clipnorm", *options.global_clipnorm);
-  if (int{options.clipnorm.has_value()} + int{options.clipvalue.has_value()} +
-          int{options.global_clipnorm.has_value()} >
-      1) {
+  const bool clips_each = options.clipnorm || options.clipvalue;
+  if ((options.clipnorm && options.clipvalue) || (clips_each && options.global_clipnorm))
     throw ValueError("{}: set only one of clipnorm, clipvalue and global_clipnorm", who);
-  }
   check_learning_rate(who, options.learning_rate.constant());
 
   state_->options = std::move(options);

@@ -3,7 +3,7 @@
 
 #include "graph/passes/passes.hpp"
 #include "graph/passes/products.hpp"
-#include "ops/shape/zero_padding.hpp"
+#include "ops/recognize.hpp"
 
 namespace tinyml::detail {
 namespace {

@@ -34,10 +34,6 @@ class ChannelAxis {
   int axis_;
 };
 
-Config batch_norm_attributes(int axis, double epsilon) {
-  return Config::object({{"axis", axis}, {"epsilon", epsilon}});
-}
-
 // Checks the inputs after x, which have these names.
 void require_channel_parameters(SpecSpan inputs, int axis, std::initializer_list<std::string_view> names) {
   std::size_t index = 0;
@@ -51,8 +47,6 @@ Tensor or_channels_of(const Tensor& parameter, double value, const Tensor& x, in
 }
 
 }  // namespace
-
-Config BatchNormInference::attributes() const { return batch_norm_attributes(axis, epsilon); }
 
 TensorSpec BatchNormInference::infer(SpecSpan inputs) const {
   require_channel_parameters(inputs, axis, {"gamma", "beta", "mean", "variance"});
@@ -86,8 +80,6 @@ Tensors BatchNormInference::vjp(const Backward& backward) const {
   return gradients;
 }
 
-Config BatchNormTraining::attributes() const { return batch_norm_attributes(axis, epsilon); }
-
 SpecList BatchNormTraining::infer(SpecSpan inputs) const {
   require_channel_parameters(inputs, axis, {"gamma", "beta"});
   if (inputs[0].shape.with(axis, 1).elements() == 0) {
@@ -100,12 +92,9 @@ SpecList BatchNormTraining::infer(SpecSpan inputs) const {
 Cost BatchNormTraining::cost(SpecSpan inputs, SpecSpan) const { return {7 * inputs[0].size() + 4 * inputs[1].size()}; }
 
 Tensors BatchNormTraining::vjp(const Backward& backward) const {
-  return apply(BatchNormGrad{axis, epsilon},
-               {backward.input(0), backward.input(1), backward.output(1), backward.output(2), backward.gradient(0),
-                backward.gradient(1), backward.gradient(2)});
+  return apply(BatchNormGrad{*this}, {backward.input(0), backward.input(1), backward.output(1), backward.output(2),
+                                      backward.gradient(0), backward.gradient(1), backward.gradient(2)});
 }
-
-Config BatchNormGrad::attributes() const { return batch_norm_attributes(axis, epsilon); }
 
 SpecList BatchNormGrad::infer(SpecSpan inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
 
@@ -133,7 +122,7 @@ Tensor batch_norm(const Tensor& x, const Tensor& gamma, const Tensor& beta, cons
                   const BatchNormOptions& options, const CallSite& site) {
   detail::require_epsilon("batch_norm", options.epsilon);
   const int axis = normalize_axis("batch_norm", options.axis, x.rank());
-  return apply(detail::BatchNormInference{axis, options.epsilon},
+  return apply(detail::BatchNormInference{{axis, options.epsilon}},
                {x, detail::or_channels_of(gamma, 1, x, axis), detail::or_channels_of(beta, 0, x, axis), mean, variance},
                site);
 }
@@ -143,7 +132,7 @@ BatchNormResult batch_norm_training(const Tensor& x, const Tensor& gamma, const 
   detail::require_epsilon("batch_norm", options.epsilon);
   const int axis = normalize_axis("batch_norm", options.axis, x.rank());
   const Tensors outputs =
-      apply(detail::BatchNormTraining{axis, options.epsilon},
+      apply(detail::BatchNormTraining{{axis, options.epsilon}},
             {x, detail::or_channels_of(gamma, 1, x, axis), detail::or_channels_of(beta, 0, x, axis)}, site);
   return {outputs[0], outputs[1], outputs[2]};
 }

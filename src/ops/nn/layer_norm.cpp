@@ -27,11 +27,8 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
 
   const int first = x.rank() - axes.rank();
   Shape sizes;
-  Axes trailing;
-  for (const std::int64_t axis : axes) {
-    trailing.push_back(first + sizes.rank());
-    sizes.push_back(x.dim(static_cast<int>(axis)));
-  }
+  for (const std::int64_t axis : axes) sizes.push_back(x.dim(static_cast<int>(axis)));
+  const Axes trailing = axis_range(first, x.rank());
   const CallSite inner = site.unnamed();
   const auto flat = [&](std::string_view name, const Tensor& parameter, double otherwise) {
     require_parameter(who, name, parameter.defined() ? parameter.spec() : TensorSpec{x.dtype(), sizes}, x.spec(),
@@ -51,8 +48,6 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
 
 }  // namespace
 
-Config LayerNorm::attributes() const { return Config::object({{"epsilon", epsilon}}); }
-
 TensorSpec LayerNorm::infer(SpecSpan inputs) const { return inputs[0]; }
 
 Tensors LayerNorm::decompose(TensorSpan inputs) const {
@@ -66,10 +61,8 @@ Cost LayerNorm::cost(SpecSpan inputs, SpecSpan) const {
 }
 
 Tensors LayerNorm::vjp(const Backward& backward) const {
-  return apply(LayerNormGrad{subtract_mean, epsilon}, {backward.input(0), backward.input(1), backward.gradient()});
+  return apply(LayerNormGrad{*this}, {backward.input(0), backward.input(1), backward.gradient()});
 }
-
-Config LayerNormGrad::attributes() const { return Config::object({{"epsilon", epsilon}}); }
 
 SpecList LayerNormGrad::infer(SpecSpan inputs) const { return {inputs[0], inputs[1], inputs[1]}; }
 
@@ -99,11 +92,11 @@ Tensors LayerNormGrad::vjp(const Backward& backward) const {
 
 Tensor layer_norm(const Tensor& x, const Tensor& gamma, const Tensor& beta, const LayerNormOptions& options,
                   const CallSite& site) {
-  return detail::normalize_over_axes("layer_norm", {true, options.epsilon}, x, gamma, beta, options.axes, site);
+  return detail::normalize_over_axes("layer_norm", {{true, options.epsilon}}, x, gamma, beta, options.axes, site);
 }
 
 Tensor rms_norm(const Tensor& x, const Tensor& gamma, const RmsNormOptions& options, const CallSite& site) {
-  return detail::normalize_over_axes("rms_norm", {false, options.epsilon}, x, gamma, {}, options.axes, site);
+  return detail::normalize_over_axes("rms_norm", {{false, options.epsilon}}, x, gamma, {}, options.axes, site);
 }
 
 }  // namespace tinyml

@@ -11,15 +11,18 @@
 
 namespace tinyml::detail {
 
-/// `(x - mean) / sqrt(variance + epsilon) * gamma + beta`. The inputs are x, gamma, beta, mean and variance, always all
-/// five; the last four are [channels].
-struct BatchNormInference {
-  static constexpr std::string_view name = "BatchNorm";
-
+struct BatchNormAttributes {
   int axis = 0;  ///< In [0, rank).
   double epsilon = 1e-3;
 
-  [[nodiscard]] Config attributes() const;
+  [[nodiscard]] Config attributes() const { return Config::object({{"axis", axis}, {"epsilon", epsilon}}); }
+};
+
+/// `(x - mean) / sqrt(variance + epsilon) * gamma + beta`. The inputs are x, gamma, beta, mean and variance, always all
+/// five; the last four are [channels].
+struct BatchNormInference : BatchNormAttributes {
+  static constexpr std::string_view name = "BatchNorm";
+
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
   [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
@@ -33,13 +36,9 @@ struct BatchNormInference {
 };
 
 /// x, gamma, beta -> y, mean, variance.
-struct BatchNormTraining {
+struct BatchNormTraining : BatchNormAttributes {
   static constexpr std::string_view name = "BatchNormTraining";
 
-  int axis = 0;
-  double epsilon = 1e-3;
-
-  [[nodiscard]] Config attributes() const;
   [[nodiscard]] SpecList infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
@@ -50,26 +49,25 @@ struct BatchNormTraining {
 };
 
 /// x, gamma, mean, variance, then the gradients of y, mean and variance -> those of x, gamma and beta.
-struct BatchNormGrad {
+struct BatchNormGrad : BatchNormAttributes {
   static constexpr std::string_view name = "BatchNormGrad";
 
-  int axis = 0;
-  double epsilon = 1e-3;
-
-  [[nodiscard]] Config attributes() const;
   [[nodiscard]] SpecList infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   void reference(const KernelCall& call) const;
 };
 
-/// x, gamma, beta -> y, over the last axis.
-struct LayerNorm {
+struct LayerNormAttributes {
   bool subtract_mean = true;  ///< False gives root-mean-square normalization.
   double epsilon = 1e-3;
 
+  [[nodiscard]] Config attributes() const { return Config::object({{"epsilon", epsilon}}); }
+};
+
+/// x, gamma, beta -> y, over the last axis.
+struct LayerNorm : LayerNormAttributes {
   [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNorm" : "RmsNorm"; }
-  [[nodiscard]] Config attributes() const;
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const;
   [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
@@ -79,12 +77,8 @@ struct LayerNorm {
 };
 
 /// x, gamma, the gradient of y -> those of x, gamma and beta.
-struct LayerNormGrad {
-  bool subtract_mean = true;
-  double epsilon = 1e-3;
-
+struct LayerNormGrad : LayerNormAttributes {
   [[nodiscard]] std::string_view name() const { return subtract_mean ? "LayerNormGrad" : "RmsNormGrad"; }
-  [[nodiscard]] Config attributes() const;
   [[nodiscard]] SpecList infer(SpecSpan inputs) const;
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;

@@ -107,7 +107,7 @@ Tensors Softmax::decompose(TensorSpan inputs) const {
 }
 
 Tensors Softmax::vjp(const Backward& backward) const {
-  return {apply(SoftmaxGrad{axes, logarithm}, {backward.output(), backward.gradient()})};
+  return {apply(SoftmaxGrad{*this}, {backward.output(), backward.gradient()})};
 }
 
 void CrossEntropyGrad::reference(const KernelCall& call) const {
@@ -169,7 +169,7 @@ Tensor softmax_over(const Tensor& x, const Axes& axes, bool logarithm, const Cal
   const std::string_view who = logarithm ? "log_softmax" : "softmax";
   if (x.rank() == 0) throw ShapeError("{}: expected at least one axis, got a scalar", who);
   const Axes chosen = detail::normalize_axes(who, axes, x.rank());
-  const detail::Softmax op{chosen.empty() ? x.rank() : chosen.rank(), logarithm};
+  const detail::Softmax op{{chosen.empty() ? x.rank() : chosen.rank(), logarithm}};
   if (std::ranges::all_of(chosen, [&](std::int64_t axis) { return axis >= x.rank() - op.axes; })) {
     return apply(op, x, site);
   }

@@ -15,31 +15,27 @@ namespace tinyml::detail {
 /// The class in `row`. Throws IndexError unless it is one of `classes`.
 [[nodiscard]] std::int64_t class_of(const TensorView& labels, std::int64_t row, std::int64_t classes);
 
-/// (y, dy) -> dx, where y is the output of a Softmax with the same attributes.
-struct SoftmaxGrad {
-  int axes = 1;
+/// What a softmax and its gradient share.
+struct SoftmaxAttributes {
+  int axes = 1;  ///< How many of the last axes it spans.
   bool logarithm = false;
 
-  [[nodiscard]] std::string_view name() const { return logarithm ? "LogSoftmaxGrad" : "SoftmaxGrad"; }
   [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
   static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
-  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {4 * inputs[0].size()}; }
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return rules_of_rows(inputs, axes); }
+};
 
+/// (y, dy) -> dx, where y is the output of a Softmax with the same attributes.
+struct SoftmaxGrad : SoftmaxAttributes {
+  [[nodiscard]] std::string_view name() const { return logarithm ? "LogSoftmaxGrad" : "SoftmaxGrad"; }
+  static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {4 * inputs[0].size()}; }
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
 };
 
-struct Softmax {
-  int axes = 1;  ///< How many of the last axes it spans.
-  bool logarithm = false;
-
+struct Softmax : SoftmaxAttributes {
   [[nodiscard]] std::string_view name() const { return logarithm ? "LogSoftmax" : "Softmax"; }
-  [[nodiscard]] Config attributes() const { return Config::object({{"axes", axes}}); }
-  static TensorSpec infer(SpecSpan inputs) { return inputs[0]; }
   static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {5 * inputs[0].size()}; }
-  [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return rules_of_rows(inputs, axes); }
-
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] Tensors decompose(TensorSpan inputs) const;

@@ -119,11 +119,8 @@ Cost ReduceOp::cost(SpecSpan inputs, SpecSpan outputs) const {
 
 void ReduceOp::reference(const KernelCall& call) const {
   const ReductionAxes split(call.input().shape(), reduced_axes(call.input().spec.rank()));
-  if (is_floating(call.input().dtype())) {
-    reduce_reference<double>(kind, split, call);
-  } else {
-    reduce_reference<std::int64_t>(kind, split, call);
-  }
+  if (is_floating(call.input().dtype())) return reduce_reference<double>(kind, split, call);
+  reduce_reference<std::int64_t>(kind, split, call);
 }
 
 AxisRules ReduceOp::axis_rules(SpecSpan inputs) const {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/elementwise/promotion.hpp"
 #include "ops/nn/centring.hpp"
 #include "ops/reduce/reduction_ops.hpp"
 #include "tinyml/autograd/grad.hpp"
@@ -12,15 +13,7 @@
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml {
-namespace {
-
 using detail::ReduceOp;
-
-Tensor floating_for_reduction(const Tensor& x, const CallSite& site) {
-  return is_floating(x.dtype()) ? x : cast(x, DType::float32, site.unnamed());
-}
-
-}  // namespace
 
 Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
   return apply(ReduceOp{ReduceOp::Kind::sum, axes, options.keepdims}, x, site);
@@ -31,7 +24,7 @@ Tensor prod(const Tensor& x, const Axes& axes, const ReduceOptions& options, con
 }
 
 Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
-  return apply(ReduceOp{ReduceOp::Kind::mean, axes, options.keepdims}, floating_for_reduction(x, site), site);
+  return apply(ReduceOp{ReduceOp::Kind::mean, axes, options.keepdims}, detail::as_real(x, site), site);
 }
 
 Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
@@ -60,7 +53,7 @@ Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options, cons
 
 Tensor var(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
   const CallSite step = site.unnamed();
-  return mean(square(detail::minus_mean(floating_for_reduction(x, site), axes, step), step), axes, options, site);
+  return mean(square(detail::minus_mean(detail::as_real(x, site), axes, step), step), axes, options, site);
 }
 
 Tensor std(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
@@ -69,7 +62,7 @@ Tensor std(const Tensor& x, const Axes& axes, const ReduceOptions& options, cons
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
   const CallSite step = site.unnamed();
-  const Tensor values = floating_for_reduction(x, site);
+  const Tensor values = detail::as_real(x, site);
   const Tensor largest = max(stop_gradient(values, step), axes, {.keepdims = true}, step);
   const Tensor shift = where(isfinite(largest, step), largest, 0, step);
   const Tensor total = sum(exp(subtract(values, shift, step), step), axes, options, step);
@@ -79,7 +72,7 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options
 Tensor norm(const Tensor& x, const Axes& axes, const NormOptions& options, const CallSite& site) {
   if (std::isnan(options.ord)) throw ValueError("norm: expected a number for ord, got NaN");
   const CallSite step = site.unnamed();
-  const Tensor values = floating_for_reduction(x, site);
+  const Tensor values = detail::as_real(x, site);
   const ReduceOptions keep{options.keepdims};
   if (options.ord == 2) return sqrt(sum(square(values, step), axes, keep, step), site);
   if (options.ord == 0) return sum(cast(not_equal(values, 0, step), values.dtype(), step), axes, keep, site);

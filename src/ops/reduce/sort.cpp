@@ -27,7 +27,7 @@ std::int64_t sort_key(T value) {
   }
 }
 
-struct ArgSortOp {
+struct ArgSortOp : detail::WithoutArithmetic {
   static constexpr OpTraits traits{.no_gradient = true};
   int axis;
   std::optional<std::int64_t> top;  ///< If set, only so many of the largest, largest first.
@@ -44,13 +44,12 @@ struct ArgSortOp {
     if (top && *top > shape[axis]) throw ShapeError("top_k: k is {}, but the last axis of {} is shorter", *top, shape);
     return {DType::int32, shape.with(axis, top.value_or(shape[axis]))};
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan inputs) const { return detail::apart_axes(inputs[0].rank(), {axis}); }
   /// Sorts along the last axis instead.
   Tensors decompose(TensorSpan inputs) const {
     const int last = inputs[0].rank() - 1;
     if (axis == last) return {};
-    return {swapaxes(apply(ArgSortOp{last, top}, swapaxes(inputs[0], axis, last)), axis, last)};
+    return {swapaxes(apply(ArgSortOp{{}, last, top}, swapaxes(inputs[0], axis, last)), axis, last)};
   }
 
   void reference(const KernelCall& call) const {
@@ -79,7 +78,6 @@ struct ArgSortOp {
   int shards_for(const detail::AxisSplit& x, Workers workers) const {
     return workers.shards_for(20 * static_cast<double>(x.outer * x.size * x.inner), x.outer * x.inner);
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const {
     const detail::AxisSplit x(inputs[0].shape, axis);
     return shards_for(x, workers) * x.size * static_cast<std::int64_t>(sizeof(Entry));
@@ -181,7 +179,7 @@ struct CumsumOp {
 }  // namespace
 
 Tensor argsort(const Tensor& x, int axis, const CallSite& site) {
-  return apply(ArgSortOp{normalize_axis("argsort", axis, x.rank()), std::nullopt}, x, site);
+  return apply(ArgSortOp{{}, normalize_axis("argsort", axis, x.rank()), std::nullopt}, x, site);
 }
 
 Tensor sort(const Tensor& x, int axis, const CallSite& site) {
@@ -190,7 +188,7 @@ Tensor sort(const Tensor& x, int axis, const CallSite& site) {
 
 TopK top_k(const Tensor& x, std::int64_t k, const CallSite& site) {
   if (k < 0) throw ValueError("top_k: expected a k of 0 or more, got {}", k);
-  const Tensor indices = apply(ArgSortOp{normalize_axis("top_k", -1, x.rank()), k}, x, site.unnamed());
+  const Tensor indices = apply(ArgSortOp{{}, normalize_axis("top_k", -1, x.rank()), k}, x, site.unnamed());
   return {take_along_axis(x, indices, -1, site), indices};
 }
 

@@ -142,7 +142,7 @@ Tensor ramp_along(int axis, std::int64_t size, int rank, DType dtype) {
   return reshape(arange(size, dtype), Shape::filled(rank, 1).with(axis, size));
 }
 
-struct GatherAlongAxisOp {
+struct GatherAlongAxisOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "GatherElements";
   static constexpr OpTraits traits{.checks_values = true};
   int axis;
@@ -152,7 +152,6 @@ struct GatherAlongAxisOp {
     require_integer_indices("take_along_axis", inputs[1]);
     return {inputs[0].dtype, along_axis_shape(inputs[0].shape, axis, inputs[1].shape)};
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan inputs) const {
     const std::array lined_up{TensorSpec{inputs[0].dtype, inputs[0].shape.with(axis, 1)}, inputs[1]};
     AxisRules rules = detail::broadcast_rules(lined_up);
@@ -163,7 +162,6 @@ struct GatherAlongAxisOp {
     detail::fetch_positions(call.input(0), along_axis_positions(call.input(0).shape(), axis, call.input(1)),
                             call.output());
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[1]); }
   void run(const KernelCall& call) const {
     visit_dtype(call.output().dtype(), [&]<typename T>() {
@@ -189,7 +187,7 @@ struct GatherAlongAxisOp {
   }
 };
 
-struct OneHotOp {
+struct OneHotOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "OneHot";
   static constexpr OpTraits traits{.no_gradient = true};
   std::int64_t num_classes;
@@ -202,7 +200,6 @@ struct OneHotOp {
     const Shape& ids = inputs[0].shape;
     return {dtype, concatenate(concatenate(ids.slice(0, axis), Shape{num_classes}), ids.slice(axis))};
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan inputs) const {
     AxisRules rules = detail::apart_axes(inputs[0].rank() + 1, {axis});
     for (int own = 0; AxisRule & rule : rules) rule.input_axes = {own++};
@@ -217,7 +214,6 @@ struct OneHotOp {
     const xt::xarray<std::int64_t> ids = detail::load<std::int64_t>(call.input(), {y.outer, 1, y.inner});
     detail::store<std::int64_t>(call.output(), xt::equal(ids, detail::positions_of({y.size, 1})));
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   std::int64_t scratch_bytes(SpecSpan inputs, Workers /*workers*/) const { return index_scratch_bytes(inputs[0]); }
   void run(const KernelCall& call) const {
     const detail::AxisSplit y(call.output().shape(), axis);
@@ -322,7 +318,7 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis, con
 Tensor Tensor::operator[](const Tensor& indices) const { return take(*this, indices, 0); }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis, const CallSite& site) {
-  return apply(GatherAlongAxisOp{normalize_axis("take_along_axis", axis, x.rank())}, {x, indices}, site);
+  return apply(GatherAlongAxisOp{{}, normalize_axis("take_along_axis", axis, x.rank())}, {x, indices}, site);
 }
 
 Tensor embedding(const Tensor& table, const Tensor& ids, const CallSite& site) {
@@ -343,7 +339,7 @@ Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates
 
 Tensor one_hot(const Tensor& ids, std::int64_t num_classes, const OneHotOptions& options, const CallSite& site) {
   if (num_classes < 0) throw ValueError("one_hot: expected num_classes of 0 or more, got {}", num_classes);
-  return apply(OneHotOp{num_classes, normalize_axis("one_hot", options.axis, ids.rank() + 1), options.dtype}, ids,
+  return apply(OneHotOp{{}, num_classes, normalize_axis("one_hot", options.axis, ids.rank() + 1), options.dtype}, ids,
                site);
 }
 

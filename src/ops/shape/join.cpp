@@ -20,7 +20,7 @@ detail::Positions part_positions(const detail::Positions& whole, int axis, std::
   return detail::pick_entries(whole, axis, entries);
 }
 
-struct ConcatOp {
+struct ConcatOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "Concat";
   static constexpr OpTraits traits{.strided_inputs = true};
   int axis;
@@ -39,7 +39,6 @@ struct ConcatOp {
     }
     return {inputs[0].dtype, first.with(axis, total)};
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const detail::Positions whole = detail::positions_of(call.output().shape());
     std::int64_t first = 0;
@@ -52,7 +51,6 @@ struct ConcatOp {
     return detail::in_parts(
         detail::apart_axes(inputs[0].rank(), inputs.size() == 1 ? Axes() : Axes{axis}, inputs.size()));
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     Layout part{0, detail::contiguous_strides(call.output().shape())};
     for (const TensorView& input : call.inputs) {
@@ -73,7 +71,7 @@ struct ConcatOp {
 };
 
 /// One op rather than a slice for each part, so that the gradient is one concatenation and not a sum of padded parts.
-struct SplitOp {
+struct SplitOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "Split";
   static constexpr OpTraits traits{.strided_inputs = true};
   int axis;
@@ -104,7 +102,6 @@ struct SplitOp {
     parts.push_back({dtype, shape.with(axis, size - first)});
     return parts;
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   void reference(const KernelCall& call) const {
     const detail::Positions whole = detail::positions_of(call.input().shape());
     std::int64_t first = 0;
@@ -116,7 +113,6 @@ struct SplitOp {
   AxisRules axis_rules(SpecSpan inputs) const {
     return detail::in_parts(detail::apart_axes(inputs[0].rank(), {axis}, 1, infer(inputs).size()));
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     Layout part{0, call.input().strides};
     for (const OutputView& output : call.outputs) {
@@ -141,7 +137,7 @@ Tensor concatenate(TensorSpan tensors, int axis, const CallSite& site) {
   for (const Tensor& x : tensors) dtype = promote(dtype, x.dtype());
   detail::TensorList parts;
   for (const Tensor& x : tensors) parts.push_back(x.dtype() == dtype ? x : cast(x, dtype, site.unnamed()));
-  return apply(ConcatOp{normalize_axis("concatenate", axis, tensors[0].rank())}, parts, site);
+  return apply(ConcatOp{{}, normalize_axis("concatenate", axis, tensors[0].rank())}, parts, site);
 }
 
 Tensor stack(TensorSpan tensors, int axis, const CallSite& site) {
@@ -169,11 +165,11 @@ Tensors unstack(const Tensor& x, int axis, const CallSite& site) {
 
 Tensors split(const Tensor& x, std::int64_t sections, int axis, const CallSite& site) {
   if (sections < 1) throw ValueError("split: expected at least 1 section, got {}", sections);
-  return apply(SplitOp{normalize_axis("split", axis, x.rank()), sections, {}}, x, site);
+  return apply(SplitOp{{}, normalize_axis("split", axis, x.rank()), sections, {}}, x, site);
 }
 
 Tensors split(const Tensor& x, const std::vector<std::int64_t>& indices, int axis, const CallSite& site) {
-  return apply(SplitOp{normalize_axis("split", axis, x.rank()), 0, indices}, x, site);
+  return apply(SplitOp{{}, normalize_axis("split", axis, x.rank()), 0, indices}, x, site);
 }
 
 }  // namespace tinyml

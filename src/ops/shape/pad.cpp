@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "ops/axis_rules.hpp"
+#include "ops/recognize.hpp"
 #include "ops/shape/counted_entries.hpp"
 #include "ops/shape/rearrange.hpp"
-#include "ops/shape/zero_padding.hpp"
 #include "platform/checked_math.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -85,7 +85,7 @@ Tensor sum_copies(const Tensor& gradient, int axis, std::int64_t size, std::int6
   return reshape(sum(grouped, 1), gradient.shape().with(axis, size));
 }
 
-struct PadOp {
+struct PadOp : detail::WithoutArithmetic {
   Shape before;
   Shape after;
   PadOptions options;
@@ -112,7 +112,6 @@ struct PadOp {
     }
     return result;
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan /*inputs*/) const {
     AxisRules rules;
     for (int axis = 0; axis < before.rank(); ++axis) {
@@ -137,7 +136,6 @@ struct PadOp {
     return size == 1 ? 0 : std::min(wrap_index(i, 2 * size - 2), wrap_index(-i, 2 * size - 2));
   }
   void reference(const KernelCall& call) const { remap_reference(call, *this, options.constant_values); }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     if (!is_constant()) return remap_tuned(call, *this, before);
     const TensorView& x = call.input();
@@ -186,7 +184,7 @@ struct PadOp {
   }
 };
 
-struct TileOp {
+struct TileOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "Tile";
   Shape repeats;  ///< One for each axis.
 
@@ -198,7 +196,6 @@ struct TileOp {
     }
     return result;
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::int64_t operator()(int /*axis*/, std::int64_t index, std::int64_t size) const { return index % size; }
   AxisRules axis_rules(SpecSpan inputs) const {
     AxisRules rules;
@@ -212,7 +209,6 @@ struct TileOp {
     return rules;
   }
   void reference(const KernelCall& call) const { remap_reference(call, *this); }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const { remap_tuned(call, *this); }
   Tensors vjp(const Backward& backward) const {
     Tensor gradient = backward.gradient();
@@ -223,7 +219,7 @@ struct TileOp {
   }
 };
 
-struct RepeatOp {
+struct RepeatOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "Repeat";
   std::int64_t repeats;
   int axis;
@@ -232,7 +228,6 @@ struct RepeatOp {
   TensorSpec infer(SpecSpan inputs) const {
     return {inputs[0].dtype, inputs[0].shape.with(axis, multiply_sizes("repeat", inputs[0].shape[axis], repeats))};
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan inputs) const {
     AxisRules rules = detail::apart_axes(inputs[0].rank(), {axis});
     if (repeats > 0) rules.push_back(detail::window_along(axis, {.spread = repeats}));
@@ -244,7 +239,6 @@ struct RepeatOp {
       return along == axis ? index / repeats : index;
     });
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const detail::AxisSplit x(call.input().shape(), axis);
     const TensorSpec copies{call.input().dtype(), {x.outer * x.size, repeats, x.inner}};
@@ -259,14 +253,13 @@ struct RepeatOp {
   }
 };
 
-struct RollOp {
+struct RollOp : detail::WithoutArithmetic {
   static constexpr std::string_view name = "Roll";
   std::int64_t shift;
   Axes axes;  ///< Empty for the flattened tensor.
 
   Config attributes() const { return Config::object({{"shift", shift}, {"axes", axes}}); }
   TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   std::int64_t operator()(int axis, std::int64_t index, std::int64_t size) const {
     return axes.empty() || axes.contains(axis) ? wrap_index(index - shift % size, size) : index;
   }
@@ -281,7 +274,6 @@ struct RollOp {
   void reference(const KernelCall& call) const {
     roll_with(call, [&](const KernelCall& shaped) { remap_reference(shaped, *this); });
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     roll_with(call, [&](const KernelCall& shaped) { remap_tuned(shaped, *this); });
   }
@@ -300,7 +292,7 @@ struct RollOp {
   }
 };
 
-struct TriangleOp {
+struct TriangleOp : detail::WithoutArithmetic {
   std::int64_t k;
   bool lower;
 
@@ -312,7 +304,6 @@ struct TriangleOp {
     }
     return inputs[0];
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   static AxisRules axis_rules(SpecSpan inputs) { return detail::apart_axes(inputs[0].rank() - 2); }
   void reference(const KernelCall& call) const {
     const Shape& shape = call.input().shape();
@@ -323,7 +314,6 @@ struct TriangleOp {
     }
     detail::fetch_positions(call.input(), positions, call.output());
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const OutputView& y = call.output();
     const std::int64_t rows = y.shape().at(-2);
@@ -365,7 +355,7 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOption
   if (widths.size() != 1 && std::ssize(widths) != x.rank()) {
     throw ShapeError("pad: expected one width, or one for each axis of {}, got {}", x.shape(), widths.size());
   }
-  PadOp op{{}, {}, options};
+  PadOp op{{}, {}, {}, options};
   for (int axis = 0; axis < x.rank(); ++axis) {
     const PadWidth& width = widths[widths.size() == 1 ? 0 : static_cast<std::size_t>(axis)];
     if (width.before < 0 || width.after < 0) {
@@ -383,21 +373,21 @@ Tensor tile(const Tensor& x, const Shape& repeats, const CallSite& site) {
   }
   const Axes leading = detail::axis_range(0, repeats.rank() - x.rank());
   const Tensor input = leading.empty() ? x : expand_dims(x, leading, site.unnamed());
-  return apply(TileOp{concatenate(Shape::filled(input.rank() - repeats.rank(), 1), repeats)}, input, site);
+  return apply(TileOp{{}, concatenate(Shape::filled(input.rank() - repeats.rank(), 1), repeats)}, input, site);
 }
 
 Tensor repeat(const Tensor& x, std::int64_t repeats, std::optional<int> axis, const CallSite& site) {
   if (repeats < 0) throw ValueError("repeat: expected repeats of 0 or more, got {}", repeats);
   if (!axis) return repeat(flatten(x, 0, -1, site.unnamed()), repeats, 0, site);
-  return apply(RepeatOp{repeats, normalize_axis("repeat", *axis, x.rank())}, x, site);
+  return apply(RepeatOp{{}, repeats, normalize_axis("repeat", *axis, x.rank())}, x, site);
 }
 
 Tensor roll(const Tensor& x, std::int64_t shift, const Axes& axes, const CallSite& site) {
-  return apply(RollOp{shift, detail::normalize_axes("roll", axes, x.rank())}, x, site);
+  return apply(RollOp{{}, shift, detail::normalize_axes("roll", axes, x.rank())}, x, site);
 }
 
-Tensor tril(const Tensor& x, std::int64_t k, const CallSite& site) { return apply(TriangleOp{k, true}, x, site); }
+Tensor tril(const Tensor& x, std::int64_t k, const CallSite& site) { return apply(TriangleOp{{}, k, true}, x, site); }
 
-Tensor triu(const Tensor& x, std::int64_t k, const CallSite& site) { return apply(TriangleOp{k, false}, x, site); }
+Tensor triu(const Tensor& x, std::int64_t k, const CallSite& site) { return apply(TriangleOp{{}, k, false}, x, site); }
 
 }  // namespace tinyml

@@ -13,6 +13,12 @@
 
 namespace tinyml::detail {
 
+/// The base of an op that counts no float ops, and whose `run` takes every dtype.
+struct WithoutArithmetic {
+  [[nodiscard]] static Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) { return {}; }
+  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
+};
+
 /// A row-major array as [outer, size, inner] around one axis.
 struct AxisSplit {
   AxisSplit(const Shape& shape, int axis)

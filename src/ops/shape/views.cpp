@@ -265,7 +265,7 @@ struct EntryRule {
   }
 };
 
-struct SliceUpdate {
+struct SliceUpdate : detail::WithoutArithmetic {
   static constexpr std::string_view name = "StridedSliceUpdate";
   static constexpr OpTraits traits{.strided_inputs = true};
   SliceRule part;
@@ -275,7 +275,6 @@ struct SliceUpdate {
     detail::require_broadcasts_to("slice_update", inputs[1].shape, part.output_shape(inputs[0].shape));
     return inputs[0];
   }
-  Cost cost(SpecSpan /*inputs*/, SpecSpan /*outputs*/) const { return {}; }
   AxisRules axis_rules(SpecSpan inputs) const {
     AxisRules rules = part.rules(inputs[0].shape);
     std::erase_if(rules, [](const AxisRule& rule) { return rule.kind != AxisRule::Kind::apart; });
@@ -293,7 +292,6 @@ struct SliceUpdate {
     detail::fetch_positions(call.input(1), sources, updates.view());
     detail::place_positions(std::move(updates).build().view(), part.positions(shape), call.output());
   }
-  bool has_kernel(SpecSpan /*inputs*/) const { return true; }
   void run(const KernelCall& call) const {
     const Shape& shape = call.output().shape();
     detail::copy_into(call.input(0), call.output(), call.workers);
@@ -375,7 +373,7 @@ Tensor slice(const Tensor& x, int axis, const Slice& range, const CallSite& site
 
 Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& updates, const CallSite& site) {
   const Tensor values = updates.dtype() == x.dtype() ? updates : cast(updates, x.dtype(), site.unnamed());
-  return apply(SliceUpdate{{slices}}, {x, values}, site);
+  return apply(SliceUpdate{{}, {slices}}, {x, values}, site);
 }
 
 Tensor take(const Tensor& x, std::int64_t index, int axis, const CallSite& site) {
