@@ -111,12 +111,11 @@ bool is_file_of(const ModelCodec* codec, const fs::path& path) {
 }
 
 bool names_weights_alone(const fs::path& path) {
-  return find_format([&](const ModelFormat& format) {
-           return std::ranges::any_of(format.weight_endings, [&](std::string_view ending) {
-             return !ending.empty() && has_ending(path, ending) &&
-                    std::ranges::count(format.model_endings, ending) == 0;
-           });
-         }) != nullptr;
+  return std::ranges::any_of(model_formats, [&](const ModelFormat& format) {
+    return std::ranges::any_of(format.weight_endings, [&](std::string_view ending) {
+      return !ending.empty() && has_ending(path, ending) && std::ranges::count(format.model_endings, ending) == 0;
+    });
+  });
 }
 
 const ModelCodec& codec_for_model(const fs::path& path) {

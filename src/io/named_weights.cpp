@@ -13,16 +13,16 @@
 namespace tinyml::detail {
 namespace {
 
-void add_weight_paths(const keras::LayerTree& node, WeightPath& path, std::set<const void*>& seen,
-                      std::vector<WeightPath>& paths) {
+void add_weight_paths(const keras::LayerTree& node, std::vector<const keras::LayerTree*>& layers,
+                      std::set<const void*>& seen, std::vector<WeightPath>& paths) {
   const bool imported = node.layer.is<Model>() && op_graph::is_imported(node.layer.as<Model>());
   for (const Variable& variable : node.layer->own_weights()) {
-    if (seen.insert(variable.id()).second) paths.push_back({variable, path.layers, imported});
+    if (seen.insert(variable.id()).second) paths.push_back({variable, layers, imported});
   }
   for (const keras::LayerTree& child : node.children) {
-    path.layers.push_back(&child);
-    add_weight_paths(child, path, seen, paths);
-    path.layers.pop_back();
+    layers.push_back(&child);
+    add_weight_paths(child, layers, seen, paths);
+    layers.pop_back();
   }
 }
 
@@ -69,9 +69,10 @@ class WeightFinder {
       distances[each.path] = each.distance;
       taken_[each.weight] = true;
     }
+    rivals_.resize(paths.size());
     for (const Candidate& each : candidates) {
-      if (found[each.path] && !taken_[each.weight] && each.distance == distances[each.path])
-        rivals_.emplace(each.path, each.weight);
+      if (found[each.path] && !rivals_[each.path] && !taken_[each.weight] && each.distance == distances[each.path])
+        rivals_[each.path] = each.weight;
     }
     return found;
   }
@@ -79,10 +80,7 @@ class WeightFinder {
   [[nodiscard]] bool taken(std::size_t index) const { return taken_[index]; }
 
   /// A weight that is left over, and fits the path as well as the one that it got.
-  [[nodiscard]] std::optional<std::size_t> rival(std::size_t path) const {
-    const auto found = rivals_.find(path);
-    return found == rivals_.end() ? std::nullopt : std::optional(found->second);
-  }
+  [[nodiscard]] std::optional<std::size_t> rival(std::size_t path) const { return rivals_[path]; }
 
   /// The weights that are left over, and have the layer's name in theirs.
   [[nodiscard]] std::vector<std::size_t> left_over_in(const Layer& layer) {
@@ -149,7 +147,7 @@ class WeightFinder {
   std::vector<std::string> steps_;
   std::map<std::string, std::vector<std::size_t>> by_step_;
   std::vector<bool> taken_;
-  std::map<std::size_t, std::size_t> rivals_;
+  std::vector<std::optional<std::size_t>> rivals_;
 };
 
 bool is_random_state(const std::string& name) {
@@ -264,10 +262,10 @@ std::string WeightPath::name() const {
 }
 
 std::vector<WeightPath> weight_paths(const keras::LayerTree& model) {
-  WeightPath path;
+  std::vector<const keras::LayerTree*> layers;
   std::set<const void*> seen;
   std::vector<WeightPath> paths;
-  add_weight_paths(model, path, seen, paths);
+  add_weight_paths(model, layers, seen, paths);
   return paths;
 }
 

@@ -12,11 +12,7 @@ namespace {
 
 /// The layers within a layer are described by themselves, and an option that is not set counts as "none".
 Config lasting_options(const Config& config) {
-  if (config.is_list()) {
-    std::vector<Config> items;
-    for (const Config& item : config.as_list()) items.push_back(lasting_options(item));
-    return items;
-  }
+  if (config.is_list()) return transformed(config.as_list(), lasting_options);
   if (!config.is_object()) return config.is_null() ? Config("none") : config;
   Config kept = Config::object();
   for (const auto& [key, value] : config.as_object()) {
@@ -36,11 +32,8 @@ Config class_and_options(const Part& part) {
   }
 }
 
-Config described_sources(const std::vector<Topology::Source>& sources) {
-  std::vector<Config> items;
-  for (const Topology::Source& source : sources)
-    items.emplace_back(source.node ? fmt::format("node {}:{}", *source.node, source.output) : "a value");
-  return items;
+Config described_source(const Topology::Source& source) {
+  return source.node ? fmt::format("node {}:{}", *source.node, source.output) : "a value";
 }
 
 Config described_layer(const keras::LayerTree& node) {
@@ -50,8 +43,8 @@ Config described_layer(const keras::LayerTree& node) {
   if (!model.has_topology()) return described;
   std::vector<Config> calls;
   for (const Topology::Node& call : model.topology().nodes)
-    calls.push_back(Config::object({{"op", call.op_type()}, {"inputs", described_sources(call.inputs)}}));
-  return described.set("nodes", calls).set("outputs", described_sources(model.topology().outputs));
+    calls.push_back(Config::object({{"op", call.op_type()}, {"inputs", transformed(call.inputs, described_source)}}));
+  return described.set("nodes", calls).set("outputs", transformed(model.topology().outputs, described_source));
 }
 
 std::optional<std::string> first_difference(const Config& saved, const Config& current, const std::string& place) {
@@ -65,12 +58,12 @@ std::optional<std::string> first_difference(const Config& saved, const Config& c
     return std::nullopt;
   }
   if (saved.is_list() && current.is_list()) {
-    if (saved.as_list().size() != current.as_list().size())
-      return fmt::format("{} has {} entries there and {} here", place, saved.as_list().size(),
-                         current.as_list().size());
-    for (std::size_t i = 0; i < saved.as_list().size(); ++i) {
-      if (auto found = first_difference(saved.as_list()[i], current.as_list()[i], fmt::format("{}[{}]", place, i)))
-        return found;
+    const std::vector<Config>& there = saved.as_list();
+    const std::vector<Config>& here = current.as_list();
+    if (there.size() != here.size())
+      return fmt::format("{} has {} entries there and {} here", place, there.size(), here.size());
+    for (std::size_t i = 0; i < there.size(); ++i) {
+      if (auto found = first_difference(there[i], here[i], fmt::format("{}[{}]", place, i))) return found;
     }
     return std::nullopt;
   }
@@ -114,9 +107,7 @@ Config describe_run(const Model& model, std::int64_t steps) {
                         [&](const keras::LayerTree& node) { layers.push_back(described_layer(node)); });
 
   const CompileOptions& compiled = model.compile_options();
-  std::vector<Config> losses;
-  for (const LossHandle& loss : compiled.loss)
-    losses.push_back(loss.defined() ? class_and_options(*loss) : Config("none"));
+  const auto described_loss = [](const LossHandle& loss) { return loss.defined() ? class_and_options(*loss) : "none"; };
   // Callbacks change the rate, so the one that counts is that which it was given.
   Config optimizer = class_and_options(model.optimizer());
   const LearningRate& rate = model.optimizer().common_options().learning_rate;
@@ -127,12 +118,9 @@ Config describe_run(const Model& model, std::int64_t steps) {
   if (const std::string sum = checksum_of_loaded_models(model, false); !sum.empty())
     start.set("checksum_of_loaded_weights", sum);
 
-  Config run = Config::object(
-      {{"layers", layers},
-       {"optimizer", optimizer},
-       {"loss", losses},
-       {"loss_weights", std::vector<Config>(compiled.loss_weights.begin(), compiled.loss_weights.end())}});
-  run.set("start", start);
+  const std::vector<Config> loss_weights(compiled.loss_weights.begin(), compiled.loss_weights.end());
+  Config run = Config::object({{"layers", layers}, {"optimizer", optimizer}});
+  run.set("loss", transformed(compiled.loss, described_loss)).set("loss_weights", loss_weights).set("start", start);
   if (steps >= 0) run.set("steps_per_epoch", steps);
   return run;
 }

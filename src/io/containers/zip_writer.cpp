@@ -92,7 +92,6 @@ class ZipSink {
 zip_source_t* source_of_entry(zip_t* archive, const ZipEntry& entry) {
   if (entry.pieces.empty()) return zip_source_buffer(archive, entry.text.data(), entry.text.size(), 0);
   std::vector<zip_buffer_fragment_t> fragments;
-  fragments.reserve(entry.pieces.size());
   for (const std::string_view piece : entry.pieces)
     fragments.push_back({reinterpret_cast<zip_uint8_t*>(const_cast<char*>(piece.data())), piece.size()});
   return zip_source_buffer_fragment(archive, fragments.data(), fragments.size(), 0);

@@ -142,8 +142,8 @@ class SizeCheck {
       return std::nullopt;
     }
     outgrown_ = constant_elements(other) > constant_elements(second_) + most_added_constants;
-    if (std::ranges::any_of(other.specs, [](const TensorSpec& spec) { return spec.size() == 0; }) &&
-        std::ranges::none_of(first_.specs, [](const TensorSpec& spec) { return spec.size() == 0; }))
+    const auto is_empty = [](const TensorSpec& spec) { return spec.size() == 0; };
+    if (std::ranges::any_of(other.specs, is_empty) && std::ranges::none_of(first_.specs, is_empty))
       return std::nullopt;  // As when an input is shorter than a window.
     if (may_never_end(other) || !is_cheap(other))
       return other.nodes.size() == first_.nodes.size() ? unforeseen_node(other) : std::nullopt;

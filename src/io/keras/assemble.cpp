@@ -39,9 +39,7 @@ class Wiring {
       : dialect_(dialect) {
     for (std::size_t i = 0; i < entries.size(); ++i) {
       Calls& calls = results_[text_of(entries[i], "name")];
-      if (layers[i].defined() && layers[i].is<InputLayerHandle>()) {
-        calls.push_back({{.tensor = declared_input(layers[i])}});
-      }
+      if (layers[i].defined() && layers[i].is<InputLayerHandle>()) calls.push_back({{declared_input(layers[i])}});
     }
     for (const Config& each : order.is_null() ? std::vector<Config>() : order.as_list()) {
       // It only chooses among valid orders, so a file whose layers were edited since is still read.
@@ -58,8 +56,8 @@ class Wiring {
       const Config& entry = entries[index];
       const std::string name = text_of(entry, "name");
       std::size_t call = results_.at(name).size();
-      std::optional<Reference> needed;
-      within(label_of(entry), [&, at = index] { needed = make_ready_calls(entry, layers[at]); });
+      const std::optional<Reference> needed =
+          within(label_of(entry), [&, at = index] { return make_ready_calls(entry, layers[at]); });
       for (; call < results_.at(name).size(); ++call) {
         const auto woken = waiting.extract({name, call});
         if (woken.empty()) continue;
@@ -134,10 +132,8 @@ class Wiring {
         options.tensors.push_back({key, tensors(value)});
       }
     }
-    std::vector<Wired> outputs;
-    for (const Tensor& output : layer.call_all(tensors(ordered_arguments(layer, node.at("args"))), options))
-      outputs.push_back({.tensor = output});
-    return outputs;
+    const Tensors outputs = layer.call_all(tensors(ordered_arguments(layer, node.at("args"))), options);
+    return transformed(outputs, [](const Tensor& output) { return Wired{.tensor = output}; });
   }
 
   [[nodiscard]] std::vector<Wired> call_saved_op(const Config& entry, const Config& node) const {

@@ -32,10 +32,6 @@ bool is_plain_stack(const LayerHandle& layer, const Dialect& dialect) {
           std::ranges::all_of(graph.nodes, [](const Topology::Node& node) { return node.outputs.size() == 1; }));
 }
 
-Config shape_config(const Shape& shape) { return OptionCodec<Shape>::write(shape); }
-
-Config one_or_list(const std::vector<Config>& values) { return values.size() == 1 ? values.front() : Config(values); }
-
 // Replaces each reference by `[layer, call, output]`. The wiring of a model in `nested` counts as its first call.
 Config as_lists(const Config& value, const std::set<std::string>& nested, const Config& fourth = {}) {
   return rewritten(value, [&](Config& inner) {
@@ -57,12 +53,10 @@ Config keras2_node(const Config& node, const std::set<std::string>& nested, bool
   const Config& first = node.at("args").as_list().front();
   if (is_reference(first) || references_in(first).empty())
     return is_op ? element(first) : Config::list({element(first)});
-  std::vector<Config> elements;
-  for (const Config& each : first.as_list()) {
+  return transformed(first.as_list(), [&](const Config& each) {
     const bool holds_tensors = !is_reference(each) && !references_in(each).empty();
-    elements.push_back(holds_tensors ? as_lists(each, nested, kwargs) : element(each));
-  }
-  return elements;
+    return holds_tensors ? as_lists(each, nested, kwargs) : element(each);
+  });
 }
 
 class Describer {
@@ -122,13 +116,8 @@ class Describer {
     });
     if ((is_users_layer(outer) || is_activation) && !is_graph_of_layers(layer) && layer->built())
       describe_build(entry, LayerAccess::state(*layer).build_specs);
-    if (dialect_.major >= 3 && !outer->trainable() && std::ranges::none_of(weights, &Variable::trainable))
-      freeze_entries(entry);
-    return entry;
-  }
-
-  static void freeze_entries(Config& entry) {
-    entry = rewritten(entry, [](Config& value) {
+    if (dialect_.major < 3 || outer->trainable() || std::ranges::any_of(weights, &Variable::trainable)) return entry;
+    return rewritten(entry, [](Config& value) {
       if (value_of(value, "trainable") == true) value.set("trainable", false);
       return false;
     });
@@ -144,11 +133,7 @@ class Describer {
   }
 
   void attempt(std::string_view name, std::string_view kind, FunctionRef<void()> work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      problems_.add(fmt::format("layer '{}' ({}): {}", name, kind, error.message()));
-    }
+    problems_.attempt(fmt::format("layer '{}' ({})", name, kind), work);
   }
 
   [[nodiscard]] Description model_entry(const Model& model, std::string_view kind,
@@ -237,8 +222,8 @@ class Describer {
     for (const Topology::Node& node : graph.nodes) {
       if (node.op) {
         attempt(node.name, node.op->name(), [&] {
-          TensorSpecs specs;
-          for (const Topology::Source& source : node.inputs) specs.push_back(source_spec(graph, source));
+          const TensorSpecs specs =
+              transformed(node.inputs, [&](const auto& input) { return source_spec(graph, input); });
           for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_)) {
             calls.push_back(entries.size());
             entries.push_back(std::move(each));
@@ -264,14 +249,14 @@ class Describer {
     std::vector<Topology::Source> input_sources;
     for (std::size_t i = 0; i < graph.input_count; ++i) input_sources.push_back({.node = i});
     const bool outermost = model == outermost_;
-    Config inputs;
-    Config outputs;
-    attempt(model.name(), "its inputs", [&] {
-      inputs = packed_as(structure_of_ends(model, "input", outermost), operands(graph, input_sources, false));
-    });
-    attempt(model.name(), "its outputs", [&] {
-      outputs = packed_as(structure_of_ends(model, "output", outermost), operands(graph, graph.outputs, false));
-    });
+    const auto ends = [&](const std::string& role, const std::vector<Topology::Source>& sources) {
+      Config packed;
+      attempt(model.name(), "its " + role + "s",
+              [&] { packed = packed_as(structure_of_ends(model, role, outermost), operands(graph, sources, false)); });
+      return packed;
+    };
+    const Config inputs = ends("input", input_sources);
+    const Config outputs = ends("output", graph.outputs);
     if (!problems_.empty()) return {Config::object(), {model}};
 
     std::vector<Config> sorted;
@@ -334,7 +319,7 @@ Description describe_model(const Model& model, const Dialect& dialect, Problems&
 
 Config reference_with_spec(const Reference& reference, const TensorSpec& spec) {
   Config config = reference.config();
-  mutable_at(config, "config").set("shape", shape_config(spec.shape)).set("dtype", spec.dtype);
+  mutable_at(config, "config").set("shape", OptionCodec<Shape>::write(spec.shape)).set("dtype", spec.dtype);
   return config;
 }
 

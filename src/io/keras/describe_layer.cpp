@@ -16,15 +16,9 @@ namespace {
 constexpr std::string_view keras2_activations =
     "linear elu exponential gelu leaky_relu log_softmax mish relu relu6 selu sigmoid softmax softplus softsign tanh";
 
-// An option that Keras 2 lacks, and the value under which it behaves alike.
-struct NewOption {
-  std::string_view classes;
-  std::string_view key;
-  Config value;
-};
-
-const std::vector<NewOption>& keras3_options() {
-  static const std::vector<NewOption> options{
+// The options that Keras 2 lacks.
+const std::vector<FixedOption>& keras3_options() {
+  static const std::vector<FixedOption> options{
       {"InputLayer", "optional", false},
       {"LayerNormalization", "rms_scaling", false},
       {"RandomContrast", "value_range", Config::list({0, 255})},
@@ -44,12 +38,11 @@ void to_keras2(Config& entry) {
     throw ValueError("Keras 2 has no such layer");
   Config& config = mutable_at(entry, "config");
   if (config.at("dtype").is_object()) config.set("dtype", Config(config.at("dtype").at("config").at("name")));
-  for (const Config::Entry& option : config.as_object()) {
-    Config& value = *config.find(option.key);
-    if (option.key.ends_with("_initializer") && value.find("config") != nullptr) {
+  for (auto& [key, value] : mutable_entries(config)) {
+    if (key.ends_with("_initializer") && value.find("config") != nullptr) {
       erase_keys(mutable_at(value, "config"), {"input_axes", "output_axes"});
     }
-    if (!option.key.ends_with("activation") || !value.is_string()) continue;
+    if (!key.ends_with("activation") || !value.is_string()) continue;
     if (value == "hard_sigmoid_keras2" || value == "silu") {
       value = value == "silu" ? "swish" : "hard_sigmoid";
     } else if (!is_among(value.as_string(), keras2_activations)) {
@@ -58,7 +51,7 @@ void to_keras2(Config& entry) {
     }
   }
   if (!built_in) return;
-  for (const NewOption& option : keras3_options()) {
+  for (const FixedOption& option : keras3_options()) {
     if (!is_among(kind, option.classes)) continue;
     const Config value = take_key(config, option.key);
     if (!value.is_null() && value != option.value)
@@ -126,8 +119,7 @@ void describe_time_distributed(Config& entry, const layers::TimeDistributed& lay
   if (keras3 && layer->build_shapes().size() > 1) throw ValueError("in Keras 3, it has only one input");
   mutable_at(entry, "config").erase("step_by_step");
   if (layer->options().step_by_step == keras3) return;
-  Config options = extra_of(entry, "config");
-  set_extra(entry, "config", options.set("step_by_step", !keras3));
+  set_extra_option(entry, "step_by_step", !keras3);
   std::vector<LayerHandle> inside = inner->nested_layers();
   inside.push_back(inner);
   if (std::ranges::any_of(inside, [](const LayerHandle& each) {
@@ -149,8 +141,7 @@ void describe_known_sizes(Config& entry, const layers::EinsumDense& layer) {
     known = output.slice(1);
   }
   if (!known || *known == stated) return;
-  set_extra(entry, "config",
-            Config(extra_of(entry, "config")).set("output_shape", entry.at("config").at("output_shape")));
+  set_extra_option(entry, "output_shape", entry.at("config").at("output_shape"));
   mutable_at(entry, "config").set("output_shape", OptionCodec<Shape>::write(*known));
 }
 
@@ -180,13 +171,10 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
   // Each version has its own rule for these two, which only training shows.
   if (text_of(entry, "class_name") == "BatchNormalization") {
     const bool unbiased = take_key(mutable_at(entry, "config"), "unbiased_moving_variance") == true;
-    if (unbiased != keras2) set_extra(entry, "config", Config::object({{"unbiased_moving_variance", unbiased}}));
-    if (unbiased != (keras2 && !dialect.tfjs)) {
-      if (layer->built() && layer->build_shapes().at(0).rank() >= 4) {
-        warn(fmt::format("{} updates the moving variance of batch normalization {} the factor n / (n - 1)",
-                         dialect.tfjs ? "TensorFlow.js" : fmt::format("Keras {}", dialect.major),
-                         unbiased ? "without" : "with"));
-      }
+    if (unbiased != keras2) set_extra_option(entry, "unbiased_moving_variance", unbiased);
+    if (unbiased != (keras2 && !dialect.tfjs) && layer->built() && layer->build_shapes().at(0).rank() >= 4) {
+      warn(fmt::format("{} updates the moving variance of batch normalization {} the factor n / (n - 1)",
+                       dialect.tool_name(), unbiased ? "without" : "with"));
     }
   }
   if (layer->penalizes_frozen_weights() != keras2 && has_weight_penalty(entry.at("config"))) {
@@ -208,14 +196,9 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
 }
 
 void describe_build(Config& entry, const TensorSpecs& inputs) {
-  std::vector<Config> shapes;
-  std::vector<Config> dtypes;
-  for (const TensorSpec& spec : inputs) {
-    shapes.push_back(OptionCodec<Shape>::write(spec.shape));
-    dtypes.emplace_back(spec.dtype);
-  }
-  entry.set("build_config", Config::object({{"input_shape", shapes.size() == 1 ? shapes.front() : Config(shapes)}}));
-  set_extra(entry, "input_dtypes", dtypes);
+  const auto shape_of = [](const TensorSpec& input) { return OptionCodec<Shape>::write(input.shape); };
+  entry.set("build_config", Config::object({{"input_shape", one_or_list(transformed(inputs, shape_of))}}));
+  set_extra(entry, "input_dtypes", transformed(inputs, [](const TensorSpec& input) { return Config(input.dtype); }));
 }
 
 }  // namespace tinyml::detail::keras

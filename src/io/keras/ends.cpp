@@ -6,7 +6,6 @@
 
 #include "model/graph_network.hpp"
 #include "model/unique_names.hpp"
-#include "support/config_entries.hpp"
 #include "tinyml/layers/options.hpp"
 
 namespace tinyml::detail::keras {
@@ -68,9 +67,8 @@ std::vector<Config*> leaves_of(Config& structure) {
 }
 
 std::vector<std::size_t> flat_order(Config structure) {
-  std::vector<std::size_t> order;
-  for (const Config* leaf : leaves_of(structure)) order.push_back(static_cast<std::size_t>(leaf->as_integer()));
-  return order;
+  return transformed(leaves_of(structure),
+                     [](const Config* leaf) { return static_cast<std::size_t>(leaf->as_integer()); });
 }
 
 Config packed_as(const Config& structure, const std::vector<Config>& values) {

@@ -12,12 +12,10 @@ std::vector<std::size_t> keras_layer_order(const std::vector<Config>& entries, c
   std::map<std::string, std::size_t> by_name;
   for (std::size_t i = 0; i < entries.size(); ++i) by_name[text_of(entries[i], "name")] = i;
   const auto calls_in = [&](const Config& value) {
-    std::vector<Call> calls;
-    for (const Config& each : references_in(value)) {
+    return transformed(references_in(value), [&](const Config& each) {
       const Reference reference = Reference::from_config(each);
-      calls.emplace_back(by_name.at(reference.layer), reference.node);
-    }
-    return calls;
+      return Call(by_name.at(reference.layer), reference.node);
+    });
   };
 
   std::map<Call, std::vector<Call>> sources;

@@ -54,8 +54,7 @@ void make_names_portable(Config& model, const Dialect& dialect) {
     const std::string name = text_of(value.at("config"), "name");
     if (!rename(mutable_at(mutable_at(value, "config"), "name"))) return false;
     if (value.find("name") != nullptr) value.set("name", renamed.at(name));
-    Config options = extra_of(value, "config");
-    set_extra(value, "config", options.set("name", name));
+    set_extra_option(value, "name", name);
     return false;
   });
 }

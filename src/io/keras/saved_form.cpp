@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <map>
 
-#include "support/config_entries.hpp"
-
 namespace tinyml::detail::keras {
 
 void Problems::add(std::string problem) {
   if (known_.insert(problem).second) problems_.push_back(std::move(problem));
+}
+
+void Problems::attempt(std::string_view place, FunctionRef<void()> work) try { work(); } catch (const Error& error) {
+  add(fmt::format("{}: {}", place, error.message()));
 }
 
 std::string Problems::list() const {
@@ -38,12 +40,10 @@ bool is_reference_list(const Config& value) {
   return (parts.size() == 3 || parts.size() == 4) && parts[0].is_string() && parts[1].is_number();
 }
 
-std::vector<Config> references_in(const Config& value) {
-  if (is_reference(value)) return {value};
+std::vector<Config> found_in(const Config& value, bool (*wanted)(const Config&)) {
+  if (wanted(value)) return {value};
   std::vector<Config> found;
-  const auto add = [&](const Config& inner) {
-    for (Config& reference : references_in(inner)) found.push_back(std::move(reference));
-  };
+  const auto add = [&](const Config& inner) { std::ranges::move(found_in(inner, wanted), std::back_inserter(found)); };
   if (value.is_list()) {
     for (const Config& inner : value.as_list()) add(inner);
   } else if (value.is_object()) {
@@ -137,14 +137,6 @@ std::string label_of(const Config& entry) {
   const std::string name =
       entry.find("name") != nullptr ? text_of(entry, "name") : text_of(value_of(entry, "config"), "name");
   return fmt::format("layer '{}' ({})", name, text_of(entry, "class_name"));
-}
-
-void within(std::string_view place, FunctionRef<void()> work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    throw FileError("{}: {}", place, error.message());
-  }
 }
 
 }  // namespace tinyml::detail::keras

@@ -19,7 +19,8 @@
 #include <vector>
 
 #include "layers/base/mask_dialect.hpp"
-#include "tinyml/core/config.hpp"
+#include "support/config_entries.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/function_ref.hpp"
 
@@ -39,6 +40,7 @@ struct Dialect {
   /// The file has the form of that version, but we wrote it.
   bool by_tinyml = false;
 
+  [[nodiscard]] std::string tool_name() const { return tfjs ? "TensorFlow.js" : fmt::format("Keras {}", major); }
   [[nodiscard]] MaskDialect tool_masks() const {
     return tfjs ? MaskDialect::tfjs : major < 3 ? MaskDialect::keras2 : MaskDialect::keras3;
   }
@@ -46,10 +48,19 @@ struct Dialect {
 
 using Warn = std::function<void(std::string_view)>;
 
+/// An option that a tool lacks, and the one value under which it behaves alike.
+struct FixedOption {
+  std::string_view classes;  ///< Separated by spaces; empty for all.
+  std::string_view key;
+  Config value;
+};
+
 /// Collects all that stands in the way of reading or writing a model, so that one error can list it.
 class Problems {
  public:
   void add(std::string problem);
+  /// Runs `work`, and adds the message of any error, with `place` ahead of it.
+  void attempt(std::string_view place, FunctionRef<void()> work);
   [[nodiscard]] bool empty() const { return problems_.empty(); }
   /// One indented line for each, after a line break.
   [[nodiscard]] std::string list() const;
@@ -76,8 +87,13 @@ struct Reference {
 [[nodiscard]] bool is_reference(const Config& value);
 /// Whether it is `[layer, node, tensor]`, perhaps with a fourth entry.
 [[nodiscard]] bool is_reference_list(const Config& value);
-/// The references in lists and objects, in Python's order of flattening: an object's by sorted key.
-[[nodiscard]] std::vector<Config> references_in(const Config& value);
+/// The `wanted` values in lists and objects, in Python's order of flattening: an object's by sorted key.
+[[nodiscard]] std::vector<Config> found_in(const Config& value, bool (*wanted)(const Config&));
+[[nodiscard]] inline std::vector<Config> references_in(const Config& value) { return found_in(value, is_reference); }
+/// Keras gives a list of one item as that item.
+[[nodiscard]] inline Config one_or_list(const std::vector<Config>& items) {
+  return items.size() == 1 ? items.front() : Config(items);
+}
 
 /// A copy in which `replace` has had the chance to change each value, outermost first. It returns true if it did, and
 /// then the inside of that value is left alone.
@@ -98,6 +114,10 @@ void set_extra(Config& entry, std::string_view key, Config value);
 /// Null if it is missing. Throws ValueError for extras of a later version.
 [[nodiscard]] const Config& extra_of(const Config& entry, std::string_view key);
 
+/// Keeps an option among the entry's extras, where Keras does not look.
+inline void set_extra_option(Config& entry, std::string_view key, Config value) {
+  set_extra(entry, "config", Config(extra_of(entry, "config")).set(key, std::move(value)));
+}
 /// Moves the options that are among the entry's extras back into its config.
 void restore_extra_options(Config& entry);
 
@@ -108,6 +128,8 @@ void restore_extra_options(Config& entry);
 [[nodiscard]] std::string label_of(const Config& entry);
 
 /// Runs `work`, and puts `place` ahead of the message of any error, which becomes a FileError.
-void within(std::string_view place, FunctionRef<void()> work);
+auto within(std::string_view place, const auto& work) try { return work(); } catch (const Error& error) {
+  throw FileError("{}: {}", place, error.message());
+}
 
 }  // namespace tinyml::detail::keras

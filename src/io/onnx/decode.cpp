@@ -161,8 +161,8 @@ class ModelDecoder {
     return note_type(message, name, where) ? decode_tensor(message, file_) : Tensor();
   }
   Tensor sparse_tensor(const Message& message, const std::string& name, std::string_view where) {
-    return note_type(message.message(SparseField::values), name, where) ? decode_sparse_tensor(message, file_)
-                                                                        : Tensor();
+    if (!note_type(message.message(SparseField::values), name, where)) return {};
+    return decode_sparse_tensor(message, file_);
   }
 
   op_graph::Port port(const Message& message, const Inlining& place, int depth) {
@@ -217,10 +217,8 @@ class ModelDecoder {
       LoadBudget::spend(std::ssize(integers), sizeof(Config));
       value = std::vector<Config>(integers.begin(), integers.end());
     }
-    if (is(AttributeType::texts, AttributeField::texts)) {
-      const Names texts = message.texts(AttributeField::texts);
-      value = std::vector<Config>(texts.begin(), texts.end());
-    }
+    if (is(AttributeType::texts, AttributeField::texts))
+      value = OptionCodec<Names>::write(message.texts(AttributeField::texts));
     node.attributes.set(name, std::move(value));
   }
 

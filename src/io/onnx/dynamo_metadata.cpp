@@ -202,11 +202,7 @@ class DynamoParameters {
       }
       if (each.value.shape() == whole) continue;
       shapes.push_back({each.name + "#shape", tensor(Integers(whole.begin(), whole.end()))});
-      graph_.nodes.push_back({.name = each.name,
-                              .type = "Expand",
-                              .inputs = {each.name + "#once", shapes.back().name},
-                              .outputs = {each.name},
-                              .rule = find_rule("Expand")});
+      graph_.nodes.push_back(added_node("Expand", {each.name + "#once", shapes.back().name}, each.name));
       each.name += "#once";
     }
     graph_.initializers.insert(graph_.initializers.end(), shapes.begin(), shapes.end());

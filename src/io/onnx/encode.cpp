@@ -6,6 +6,7 @@
 
 #include "io/onnx/external_files.hpp"
 #include "io/onnx/schema.hpp"
+#include "io/streams/byte_stream.hpp"
 #include "io/streams/file_set.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/version.hpp"
@@ -13,8 +14,7 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-using op_graph::OpGraph;
-using op_graph::OpNode;
+using op_graph::OpGraph, op_graph::OpNode;
 template <typename Field>
 using Builder = protozero::pbf_builder<Field>;
 
@@ -65,18 +65,15 @@ void add_plain_attribute(Builder<NodeField>& node, const std::string& name, cons
   const std::vector<Config> items = listed ? value.as_list() : std::vector<Config>{value};
   const Config::Kind kind = items.empty() ? Config::Kind::integer : items.front().kind();
   if (kind == Config::Kind::string) {
-    Builder<AttributeField> attribute =
-        start_attribute(node, name, listed ? AttributeType::texts : AttributeType::text);
+    auto attribute = start_attribute(node, name, listed ? AttributeType::texts : AttributeType::text);
     for (const Config& item : items)
       attribute.add_string(listed ? AttributeField::texts : AttributeField::text, item.as_string());
   } else if (kind == Config::Kind::real) {
-    Builder<AttributeField> attribute =
-        start_attribute(node, name, listed ? AttributeType::reals : AttributeType::real);
+    auto attribute = start_attribute(node, name, listed ? AttributeType::reals : AttributeType::real);
     for (const Config& item : items)
       attribute.add_float(listed ? AttributeField::reals : AttributeField::real, static_cast<float>(item.as_real()));
   } else {
-    Builder<AttributeField> attribute =
-        start_attribute(node, name, listed ? AttributeType::integers : AttributeType::integer);
+    auto attribute = start_attribute(node, name, listed ? AttributeType::integers : AttributeType::integer);
     for (const Config& item : items) {
       attribute.add_int64(listed ? AttributeField::integers : AttributeField::integer,
                           item.is_number() ? item.as_integer() : item.as_bool());
@@ -126,8 +123,7 @@ class GraphEncoder {
   void add_tensor(Builder<TensorField> builder, const std::string& name, const Tensor& value) {
     constexpr std::size_t page_bytes = 4096;
     const Tensor elements = value.contiguous();
-    const std::string_view bytes(value.size() == 0 ? "" : static_cast<const char*>(elements.view().pointer),
-                                 static_cast<std::size_t>(value.spec().bytes()));
+    const std::string_view bytes = value.size() == 0 ? "" : bytes_of(elements);
     for (const std::int64_t size : value.shape()) builder.add_int64(TensorField::dims, size);
     builder.add_int64(TensorField::data_type, type_of_dtype(value.dtype()));
     builder.add_string(TensorField::name, name);

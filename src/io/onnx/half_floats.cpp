@@ -1,7 +1,5 @@
 #include "io/onnx/half_floats.hpp"
 
-#include <algorithm>
-
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
 
@@ -15,12 +13,7 @@ std::int64_t half_cast_type(const OpNode& node) {
 }
 
 OpNode cast_node(const std::string& from, const std::string& to, std::int64_t type) {
-  return {.name = to,
-          .type = "Cast",
-          .inputs = {from},
-          .outputs = {to},
-          .attributes = Config::object({{"to", type}}),
-          .rule = find_rule("Cast")};
+  return added_node("Cast", {from}, to, Config::object({{"to", type}}));
 }
 
 /// Finds the type of each value from that of its node's inputs, and turns a CastLike to 16 bits into a Cast.

@@ -10,11 +10,7 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-using op_graph::Initializer;
-using op_graph::is_of_type;
-using op_graph::is_uniform;
-using op_graph::Reading;
-using op_graph::Wiring;
+using op_graph::Initializer, op_graph::is_of_type, op_graph::is_uniform, op_graph::Reading, op_graph::Wiring;
 
 bool is_numeral(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
@@ -141,18 +137,14 @@ void tie_transposes(OpGraph& graph) {
   const auto is_matrix = [](const Initializer& each) {
     return each.trainable.value_or(false) && each.value.rank() == 2 && each.value.size() > 1;
   };
+  using Key = std::tuple<std::int64_t, std::int64_t, std::array<std::uint64_t, 4>>;  // The sizes and the corners.
   const auto key_of = [](const Tensor& x) {
     const auto bits = [&](std::int64_t row, std::int64_t column) {
       return std::bit_cast<std::uint64_t>(x[row][column].item<double>());
     };
-    return std::array{static_cast<std::uint64_t>(x.dim(0)),
-                      static_cast<std::uint64_t>(x.dim(1)),
-                      bits(0, 0),
-                      bits(0, -1),
-                      bits(-1, 0),
-                      bits(-1, -1)};
+    return Key(x.dim(0), x.dim(1), {bits(0, 0), bits(0, -1), bits(-1, 0), bits(-1, -1)});
   };
-  std::map<std::array<std::uint64_t, 6>, std::vector<const Initializer*>> matrices;
+  std::map<Key, std::vector<const Initializer*>> matrices;
   for (const Initializer& each : graph.initializers) {
     if (is_matrix(each)) matrices[key_of(each.value)].push_back(&each);
   }
@@ -165,11 +157,7 @@ void tie_transposes(OpGraph& graph) {
     if (&other == &each || tied.contains(other.name) || is_uniform(each.value) ||
         any(transpose(other.value) != each.value).item<bool>())
       continue;
-    graph.nodes.push_back({.name = each.name,
-                           .type = "Transpose",
-                           .inputs = {other.name},
-                           .outputs = {each.name},
-                           .rule = find_rule("Transpose")});
+    graph.nodes.push_back(added_node("Transpose", {other.name}, each.name));
     tied.insert(each.name);
   }
   std::erase_if(graph.initializers, [&](const Initializer& each) { return tied.contains(each.name); });

@@ -50,13 +50,6 @@ TensorSpec spec_of_port(const Port& port) {
   return {port.dtype.value_or(DType::float32), port.shape.value_or(Shape{open_dim})};
 }
 
-Names names_of_ports(const std::vector<Port>& ports) {
-  Names names;
-  names.reserve(ports.size());
-  for (const Port& port : ports) names.push_back(port.name);
-  return names;
-}
-
 class ImportedNetwork final : public OpNetwork {
  public:
   explicit ImportedNetwork(ImportedGraph source) : OpNetwork(source.graph.name), source_(std::move(source)) {
@@ -80,14 +73,13 @@ class ImportedNetwork final : public OpNetwork {
   [[nodiscard]] ImportedGraph current() const {
     ImportedGraph copy = source_;
     for (Initializer& initializer : copy.graph.initializers) {
-      if (const auto found = weights_.find(initializer.name); found != weights_.end())
-        initializer.value = found->second;
+      if (weights_.contains(initializer.name)) initializer.value = weights_.at(initializer.name);
     }
     return copy;
   }
 
   std::string class_name() const override { return source_.format + " graph"; }
-  Names input_names() const override { return names_of_ports(graph_.inputs); }
+  Names input_names() const override { return transformed(graph_.inputs, &Port::name); }
   bool needs_values() const override { return needs_values_; }
 
   bool fixes_first_axis() const override {
@@ -125,7 +117,7 @@ class ImportedNetwork final : public OpNetwork {
  private:
   using Observer = std::function<void(const OpNode&, const Values&)>;
 
-  Names output_names() const override { return names_of_ports(graph_.outputs); }
+  Names output_names() const override { return transformed(graph_.outputs, &Port::name); }
   LayerHandle remake(detail::Internal /*only*/) const override { return make_imported_model(current()); }
 
   void make_weights(const std::set<std::string>& needed) {
@@ -151,8 +143,7 @@ class ImportedNetwork final : public OpNetwork {
   /// Traces the graph for the shapes of its values.
   void find_shapes() {
     if (std::ranges::any_of(graph_.inputs, [](const Port& input) { return !input.shape; })) return;
-    const bool concrete =
-        std::ranges::all_of(inputs_, [](const TensorSpec& input) { return input.shape.is_concrete(); });
+    const bool concrete = std::ranges::all_of(inputs_, &Shape::is_concrete, &TensorSpec::shape);
     for (const TrialPair& pair : trial_pairs) {
       try {
         node_shapes_.clear();
@@ -198,24 +189,18 @@ class ImportedNetwork final : public OpNetwork {
     Scope scope;
     scope.observer = observer;
     for (const auto& [name, weight] : weights_) scope.bind(name, weight.value());
-    Tensors outputs;
-    for (const Value& output : scope.run(graph_, arguments)) outputs.push_back(output.tensor());
-    return outputs;
+    return transformed(scope.run(graph_, arguments), &Value::tensor);
   }
 
   /// Runs the graph on each `size` samples in turn.
   Tensors run_in_pieces(TensorSpan inputs, std::int64_t size) const {
     std::vector<Tensors> results(outputs_.size());
     for (std::int64_t first = 0; first < inputs.front().dim(0); first += size) {
-      Tensors piece;
-      for (const Tensor& input : inputs) piece.push_back(slice(input, 0, {first, first + size}));
-      const Tensors outputs = run_graph(piece);
+      const auto piece_of = [&](const Tensor& input) { return slice(input, 0, {first, first + size}); };
+      const Tensors outputs = run_graph(transformed(inputs, piece_of));
       for (std::size_t i = 0; i < outputs.size(); ++i) results[i].push_back(outputs[i]);
     }
-    Tensors outputs;
-    outputs.reserve(results.size());
-    for (const Tensors& parts : results) outputs.push_back(concatenate(parts));
-    return outputs;
+    return transformed(results, [](const Tensors& parts) { return concatenate(parts); });
   }
 
   Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
@@ -233,9 +218,9 @@ class ImportedNetwork final : public OpNetwork {
   }
 
   TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override {
-    const auto is_concrete = [](const TensorSpec& input) { return input.shape.is_concrete(); };
     if (inputs == inputs_) return outputs_;
-    const bool open_batch = shares_first_axis() && !std::ranges::all_of(inputs, is_concrete);
+    const bool open_batch =
+        shares_first_axis() && !std::ranges::all_of(inputs, &Shape::is_concrete, &TensorSpec::shape);
     if (!needs_values_ && !(open_batch && fixed_batch() > 0)) return Network::infer_outputs(inputs, options);
     TensorSpecs outputs = outputs_;
     for (TensorSpec& output : outputs) {

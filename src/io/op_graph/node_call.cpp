@@ -82,17 +82,12 @@ std::string NodeCall::choice(std::string_view attribute, std::initializer_list<s
 }
 
 Integers NodeCall::integers(std::string_view attribute) const {
-  Integers numbers;
-  if (!has(attribute)) return numbers;
-  for (const Config& entry : attribute_of(node, attribute).as_list()) numbers.push_back(entry.as_integer());
-  return numbers;
+  return has(attribute) ? transformed(attribute_of(node, attribute).as_list(), &Config::as_integer) : Integers();
 }
 
 std::vector<double> NodeCall::reals(std::string_view attribute) const {
-  std::vector<double> numbers;
-  if (!has(attribute)) return numbers;
-  for (const Config& entry : attribute_of(node, attribute).as_list()) numbers.push_back(entry.as_real());
-  return numbers;
+  if (!has(attribute)) return {};
+  return transformed(attribute_of(node, attribute).as_list(), &Config::as_real);
 }
 
 const OpGraph& NodeCall::graph(std::string_view attribute) const {
@@ -102,8 +97,7 @@ const OpGraph& NodeCall::graph(std::string_view attribute) const {
 }
 
 Values NodeCall::run(const OpGraph& inner, const Values& arguments) const {
-  Scope scope(&scope_);
-  return scope.run(inner, arguments);
+  return Scope(&scope_).run(inner, arguments);
 }
 
 }  // namespace tinyml::detail::op_graph

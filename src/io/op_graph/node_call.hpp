@@ -6,6 +6,7 @@
 
 #include "io/op_graph/op_graph.hpp"
 #include "io/op_graph/value.hpp"
+#include "support/lists.hpp"
 #include "tinyml/ops/operand.hpp"
 
 namespace tinyml::detail::op_graph {
@@ -35,6 +36,8 @@ struct OpRule {
   [[nodiscard]] bool knows(std::string_view attribute) const { return is_listed(attribute, attributes); }
 };
 
+using OpRules = std::vector<OpRule>;
+
 /// One execution of a node. A missing input or attribute, or one of the wrong kind, is a ValueError.
 class NodeCall {
  public:
@@ -49,6 +52,7 @@ class NodeCall {
   /// With the axes in the file's order; undefined for `optional` if the input is left out.
   [[nodiscard]] Tensor tensor(std::size_t input = 0) const { return value(input).tensor(); }
   [[nodiscard]] Tensor optional(std::size_t input) const { return has(input) ? tensor(input) : Tensor(); }
+  [[nodiscard]] Tensors tensors() const { return transformed(inputs, &Value::tensor); }
 
   // The elements of an input whose role is `value`. They throw TraceError if those depend on the graph's inputs.
 

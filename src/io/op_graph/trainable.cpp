@@ -27,8 +27,7 @@ constexpr std::string_view other_layers =
 // The words of names.
 constexpr std::string_view buffer_words =
     "adj adjacency anchor anchors buf buffer cached eps epsilon fixed freq freqs frozen grid lifted mask masks mean "
-    "means "
-    "moving running std stddev stdev stds stride strides var variance window";
+    "means moving running std stddev stdev stds stride strides var variance window";
 constexpr std::string_view parameter_words =
     "alpha beta bias biases gain gamma learnable learned param parameter temperature token tokens w weight weights";
 constexpr std::string_view literal_words = "const constant x y";
@@ -200,13 +199,10 @@ const std::vector<Reading>& Wiring::readings(const std::string& value) const {
   return found == readings_.end() ? none : found->second;
 }
 
-const OpNode* Wiring::producer(const std::string& value) const {
-  const auto found = producers_.find(value);
-  return found == producers_.end() ? nullptr : found->second;
-}
-
 const OpNode* Wiring::beside(const Reading& reading) const {
-  return reading.node->inputs.size() == 2 ? producer(reading.node->inputs[1 - reading.input]) : nullptr;
+  if (reading.node->inputs.size() != 2) return nullptr;
+  const auto found = producers_.find(reading.node->inputs[1 - reading.input]);
+  return found == producers_.end() ? nullptr : found->second;
 }
 
 bool is_of_type(const OpNode* node, std::string_view types) { return node != nullptr && is_listed(node->type, types); }

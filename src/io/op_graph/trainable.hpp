@@ -20,9 +20,7 @@ class Wiring {
 
   /// In order of execution.
   [[nodiscard]] const std::vector<Reading>& readings(const std::string& value) const;
-  /// Null for an input or an initializer.
-  [[nodiscard]] const OpNode* producer(const std::string& value) const;
-  /// For a node of two inputs, the producer of the other one.
+  /// For a node of two inputs, the producer of the other one. Null if that is an input or an initializer.
   [[nodiscard]] const OpNode* beside(const Reading& reading) const;
 
  private:

@@ -19,9 +19,6 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using keras::text_of;
-using keras::value_of;
-
 constexpr std::int64_t shard_bytes = 4 << 20;
 
 // An editor may have saved it with a byte order mark, or as UTF-16.
@@ -45,15 +42,15 @@ StoredType stored_type_of(const std::string& dtype) {
 
 Tensor dequantized(const Tensor& steps, double scale, double least, DType dtype) {
   const std::vector<std::int32_t> counts = steps.to_vector<std::int32_t>();
+  const auto as_integer = [&](std::int32_t count) {
+    return static_cast<std::int32_t>(std::clamp(std::floor(count * scale + least + 0.5), -2147483648.0, 2147483647.0));
+  };
+  const auto as_real = [&](std::int32_t count) { return static_cast<float>(count * scale + least); };
   TensorBuilder result(steps.shape(), dtype);
   if (dtype == DType::int32) {
-    std::transform(counts.begin(), counts.end(), result.values<std::int32_t>().begin(), [&](std::int32_t count) {
-      return static_cast<std::int32_t>(
-          std::clamp(std::floor(count * scale + least + 0.5), -2147483648.0, 2147483647.0));
-    });
+    std::ranges::transform(counts, result.values<std::int32_t>().begin(), as_integer);
   } else {
-    std::transform(counts.begin(), counts.end(), result.values<float>().begin(),
-                   [&](std::int32_t count) { return static_cast<float>(count * scale + least); });
+    std::ranges::transform(counts, result.values<float>().begin(), as_real);
   }
   return std::move(result).build();
 }
@@ -84,9 +81,9 @@ StoredWeight listed_weight(const Config& entry, const std::shared_ptr<ByteStream
 
 // All shards but the last have one size, which tells which of them is wrong.
 std::filesystem::path odd_shard(const std::vector<std::filesystem::path>& paths, std::int64_t missing_bytes) {
-  std::vector<std::uintmax_t> sizes;
   std::error_code error;
-  for (const std::filesystem::path& path : paths) sizes.push_back(std::filesystem::file_size(path, error));
+  const std::vector<std::uintmax_t> sizes =
+      transformed(paths, [&](const auto& path) { return file_size(path, error); });
   std::uintmax_t usual = *std::max_element(sizes.begin(), sizes.end());
   if (sizes.size() == 2 && missing_bytes > 0) {
     // With nothing to compare it with, the first is the short one if the missing bytes would make its size round.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/named_weights.hpp"
+#include "io/tfjs/saved_form.hpp"
 #include "tinyml/core/config.hpp"
 
 namespace tinyml::detail::tfjs {

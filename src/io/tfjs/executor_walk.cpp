@@ -6,15 +6,11 @@
 #include <tuple>
 #include <vector>
 
-#include "io/keras/saved_form.hpp"
+#include "io/tfjs/saved_form.hpp"
 #include "support/load_budget.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
-
-using keras::is_among;
-using keras::text_of;
-using keras::value_of;
 
 // The calls that made the masks of which it is the conjunction. Empty for no mask.
 using MaskSources = std::set<std::size_t>;
@@ -51,12 +47,10 @@ struct ExecutorPlan {
 };
 
 std::vector<TensorKey> tensor_keys(const Config& structure) {
-  std::vector<TensorKey> keys;
-  for (const Config& each : keras::references_in(structure)) {
+  return transformed(keras::references_in(structure), [](const Config& each) {
     const auto [layer, node, output] = keras::Reference::from_config(each);
-    keys.emplace_back(layer, node, output);
-  }
-  return keys;
+    return TensorKey(layer, node, output);
+  });
 }
 
 ExecutorPlan plan_of_stack(const Config& config) {
@@ -119,9 +113,7 @@ class ExecutorWalk {
     for (std::size_t i = 0; i < std::min(inputs.size(), plan.inputs.size()); ++i)
       values[plan.inputs[i]].ours = inputs[i].ours;
     const auto gather = [&](const std::vector<TensorKey>& keys) {
-      WalkedValues result;
-      for (const TensorKey& key : keys) result.push_back(values[key]);
-      return result;
+      return transformed(keys, [&](const TensorKey& key) { return values[key]; });
     };
     std::set<TensorKey> called;
     for (const auto& [entry, sources, output] : plan.steps) {

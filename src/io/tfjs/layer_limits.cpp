@@ -10,57 +10,41 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using keras::is_among;
-using keras::mutable_at;
-using keras::text_of;
-using keras::value_of;
-
 constexpr std::string_view tfjs_layer_classes =
     "InputLayer Activation Dense Dropout SpatialDropout1D GaussianNoise GaussianDropout AlphaDropout Flatten "
-    "RepeatVector "
-    "Reshape Permute Masking Embedding ZeroPadding2D Cropping2D UpSampling2D Rescaling Add Multiply Average Maximum "
-    "Minimum "
-    "Concatenate Dot Conv1D Conv2D Conv3D Conv2DTranspose Conv3DTranspose SeparableConv2D DepthwiseConv2D "
-    "BatchNormalization LayerNormalization MaxPooling1D MaxPooling2D MaxPooling3D AveragePooling1D AveragePooling2D "
-    "AveragePooling3D GlobalMaxPooling1D GlobalMaxPooling2D GlobalAveragePooling1D GlobalAveragePooling2D ReLU "
-    "LeakyReLU "
-    "PReLU ELU ThresholdedReLU Softmax RNN SimpleRNN SimpleRNNCell GRU GRUCell LSTM LSTMCell Bidirectional "
-    "TimeDistributed";
+    "RepeatVector Reshape Permute Masking Embedding ZeroPadding2D Cropping2D UpSampling2D Rescaling Add Multiply "
+    "Average Maximum Minimum Concatenate Dot Conv1D Conv2D Conv3D Conv2DTranspose Conv3DTranspose SeparableConv2D "
+    "DepthwiseConv2D BatchNormalization LayerNormalization MaxPooling1D MaxPooling2D MaxPooling3D AveragePooling1D "
+    "AveragePooling2D AveragePooling3D GlobalMaxPooling1D GlobalMaxPooling2D GlobalAveragePooling1D "
+    "GlobalAveragePooling2D ReLU LeakyReLU PReLU ELU ThresholdedReLU Softmax RNN SimpleRNN SimpleRNNCell GRU GRUCell "
+    "LSTM LSTMCell Bidirectional TimeDistributed";
 constexpr std::string_view tfjs_activations =
     "linear elu selu relu relu6 sigmoid hard_sigmoid softplus softsign tanh softmax log_softmax gelu mish swish";
 constexpr std::string_view tfjs_initializers =
     "Zeros Ones Constant RandomUniform RandomNormal TruncatedNormal Identity VarianceScaling GlorotUniform "
-    "GlorotNormal "
-    "HeNormal HeUniform Orthogonal";
+    "GlorotNormal HeNormal HeUniform Orthogonal";
 constexpr std::string_view tfjs_channels_first =
     "Conv2D DepthwiseConv2D MaxPooling2D AveragePooling2D GlobalMaxPooling2D GlobalAveragePooling2D Flatten Cropping2D "
     "UpSampling2D";
 
-// An option that works with one value only. Empty `classes` are all.
-struct FixedOption {
-  std::string_view classes;
-  std::string_view key;
-  Config value;
-};
-
-const std::vector<FixedOption>& tfjs_fixed_options() {
-  static const std::vector<FixedOption> options{{"", "groups", 1},
-                                                {"", "keepdims", false},
-                                                {"", "reset_after", false},
-                                                {"", "time_major", false},
-                                                {"", "renorm", false},
-                                                {"", "output_padding", Config()},
-                                                {"DepthwiseConv2D Conv2DTranspose Conv3DTranspose", "dilation_rate", 1},
-                                                {"ReLU", "negative_slope", 0},
-                                                {"ReLU", "threshold", 0},
-                                                {"ELU", "alpha", 1}};
+const std::vector<keras::FixedOption>& tfjs_fixed_options() {
+  static const std::vector<keras::FixedOption> options{
+      {"", "groups", 1},
+      {"", "keepdims", false},
+      {"", "reset_after", false},
+      {"", "time_major", false},
+      {"", "renorm", false},
+      {"", "output_padding", Config()},
+      {"DepthwiseConv2D Conv2DTranspose Conv3DTranspose", "dilation_rate", 1},
+      {"ReLU", "negative_slope", 0},
+      {"ReLU", "threshold", 0},
+      {"ELU", "alpha", 1}};
   return options;
 }
 
 bool is_all(const Config& value, const Config& wanted) {
   if (!value.is_list()) return value.is_null() || value == wanted;
-  return std::all_of(value.as_list().begin(), value.as_list().end(),
-                     [&](const Config& each) { return each == wanted; });
+  return std::ranges::all_of(value.as_list(), [&](const Config& each) { return each == wanted; });
 }
 
 // TensorFlow.js applies a constraint when it loads the weights, and has few regularizers. What it cannot take is kept
@@ -103,7 +87,7 @@ void adapt_reshape(Config& config, const Shape& input) {
 }
 
 void require_tfjs_options(const std::string& kind, const Config& config) {
-  for (const FixedOption& option : tfjs_fixed_options()) {
+  for (const keras::FixedOption& option : tfjs_fixed_options()) {
     const Config& value = value_of(config, option.key);
     if ((option.classes.empty() || is_among(kind, option.classes)) && !is_all(value, option.value)) {
       throw ValueError("TensorFlow.js lacks the option {} = {}", option.key, value);
@@ -173,22 +157,6 @@ void adapt_call(Config& node) {
     if (!value.is_null() && value != false) throw ValueError("TensorFlow.js lacks the argument '{}' of its call", key);
   }
   for (Config& input : node.as_list()) input.as_list().back() = Config::object();
-}
-
-Config as_flat_list(const Config& ends) {
-  if (keras::is_reference_list(ends)) return Config::list({ends});
-  std::map<std::string, Config> by_key;
-  std::vector<Config> parts = ends.is_list() ? ends.as_list() : std::vector<Config>();
-  if (ends.is_object()) {
-    for (const auto& [key, value] : ends.as_object()) by_key.emplace(key, value);
-    for (const auto& [key, value] : by_key) parts.push_back(value);
-  }
-  std::vector<Config> list;
-  for (const Config& part : parts) {
-    const Config flat = as_flat_list(part);
-    list.insert(list.end(), flat.as_list().begin(), flat.as_list().end());
-  }
-  return list;
 }
 
 // Keras 3 spells out an embedding's mask as `ids != 0`, and passes it as an argument. TensorFlow.js has neither, but
@@ -283,7 +251,7 @@ class LayerAdapter {
       ImplicitMasks(mutable_at(config, "layers").as_list()).restore(value_of(config, "output_layers"));
       for (Config& layer : mutable_at(config, "layers").as_list()) adapt(layer);
       for (const std::string_view key : {"input_layers", "output_layers"}) {
-        if (Config* ends = config.find(key)) *ends = as_flat_list(*ends);
+        if (Config* ends = config.find(key)) *ends = keras::found_in(*ends, keras::is_reference_list);
       }
     } else if (is_among(kind, tfjs_layer_classes)) {
       adapt_options(kind, config, rank);

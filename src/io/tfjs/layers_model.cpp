@@ -18,9 +18,6 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using keras::text_of;
-using keras::value_of;
-
 // A slot that TensorFlow.js keeps for a weight.
 struct TfjsSlot {
   std::string name;
@@ -130,11 +127,9 @@ Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::W
   const Config& topology = artifacts.json.at("modelTopology");
   const std::string version = text_of(topology, "keras_version");
   const bool is_native = version.starts_with("tfjs");
+  const int major = version.starts_with("3.") ? 3 : version.starts_with("1.") ? 1 : 2;
   keras::SavedConfigs saved{.model = topology.find("model_config") != nullptr ? topology.at("model_config") : topology,
-                            .dialect = {.major = version.starts_with("3.")   ? 3
-                                                 : version.starts_with("1.") ? 1
-                                                                             : 2,
-                                        .tfjs = is_native},
+                            .dialect = {.major = major, .tfjs = is_native},
                             .place = "entry 'modelTopology'"};
   std::vector<StoredWeight> weights = artifacts.weights;
   keras::within(saved.place, [&] {

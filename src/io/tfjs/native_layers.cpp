@@ -3,20 +3,10 @@
 #include <map>
 #include <numeric>
 
-#include "io/keras/saved_form.hpp"
+#include "io/tfjs/saved_form.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
-
-using keras::is_among;
-using keras::text_of;
-using keras::value_of;
-
-void keep_options(Config& config, FunctionRef<bool(const Config::Entry&)> is_kept) {
-  for (const Config all = config; const Config::Entry& option : all.as_object()) {
-    if (!is_kept(option)) config.erase(option.key);
-  }
-}
 
 // For each state of a layer in TensorFlow.js, which lists those of stacked cells from the last cell on, its place here.
 std::vector<std::size_t> places_of_states(const Config& entry) {
@@ -48,30 +38,21 @@ void reorder_stacked_states(Config& model) {
     }
   }
   if (stacks.empty()) return;
-  const auto redirect = [&](Config& references) {
-    references = keras::rewritten(references, [&](Config& value) {
-      if (!keras::is_reference_list(value)) return false;
-      const auto [layer, node, output] = keras::Reference::from_list(value);
-      const auto stack = stacks.find(layer);
-      if (stack != stacks.end() && output > 0 && output <= std::ssize(stack->second))
-        value.as_list()[2] = stack->second[static_cast<std::size_t>(output - 1)] + 1;
-      return true;
-    });
-  };
-  for (Config& entry : keras::mutable_at(model, "layers").as_list())
-    redirect(keras::mutable_at(entry, "inbound_nodes"));
-  redirect(keras::mutable_at(model, "output_layers"));
+  redirect_references(model, [&](Config& value) {
+    const auto [layer, node, output] = keras::Reference::from_list(value);
+    const auto stack = stacks.find(layer);
+    if (stack != stacks.end() && output > 0 && output <= std::ssize(stack->second))
+      value.as_list()[2] = stack->second[static_cast<std::size_t>(output - 1)] + 1;
+  });
 }
 
 void upgrade_native_recurrent(std::string_view kind, Config& config) {
   // It repeats the options of its cell.
-  if (kind == "RNN") {
-    keep_options(config, [](const Config::Entry& option) {
-      return is_among(option.key,
-                      "name trainable dtype batch_input_shape cell return_sequences return_state "
-                      "go_backwards stateful unroll num_constants");
-    });
-  }
+  constexpr std::string_view own_options =
+      "name trainable dtype batch_input_shape cell return_sequences return_state go_backwards stateful unroll "
+      "num_constants";
+  const auto is_of_cell = [&](const Config::Entry& option) { return !is_among(option.key, own_options); };
+  if (kind == "RNN") std::erase_if(mutable_entries(config), is_of_cell);
   if (kind.starts_with("ConvLSTM")) config.erase("implementation");
   if (kind != "StackedRNNCells") return;
   // Their weights are named so.
@@ -83,8 +64,8 @@ void upgrade_native_layer(Config& entry) {
   const std::string kind = text_of(entry, "class_name");
   Config& config = keras::mutable_at(entry, "config");
   // Null is an option that was never set. Only for `merge_mode` is it a choice.
-  keep_options(config,
-               [](const Config::Entry& option) { return !option.value.is_null() || option.key == "merge_mode"; });
+  std::erase_if(mutable_entries(config),
+                [](const auto& each) { return each.value.is_null() && each.key != "merge_mode"; });
   upgrade_native_recurrent(kind, config);
   if (config.find("input_layers") != nullptr) reorder_stacked_states(config);
   // It ignores its dilation, and saves its regularizer in place of its constraint.

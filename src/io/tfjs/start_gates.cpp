@@ -10,10 +10,6 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using keras::mutable_at;
-using keras::text_of;
-using keras::value_of;
-
 // Among the extras of both layers of a gate: the name of the layer that they belong to.
 constexpr std::string_view gate_key = "start_gate_of";
 
@@ -21,16 +17,10 @@ using GateNames = std::map<std::string, std::string>;
 
 // In a graph's config, what read the first output of one layer reads that of another.
 void redirect_outputs(Config& graph, const GateNames& renamed) {
-  const auto redirect = [&](Config& references) {
-    references = keras::rewritten(references, [&](Config& value) {
-      if (!keras::is_reference_list(value)) return false;
-      const auto found = renamed.find(value.as_list()[0].as_string());
-      if (found != renamed.end() && value.as_list()[2] == 0) value.as_list()[0] = found->second;
-      return true;
-    });
-  };
-  for (Config& entry : mutable_at(graph, "layers").as_list()) redirect(mutable_at(entry, "inbound_nodes"));
-  redirect(mutable_at(graph, "output_layers"));
+  redirect_references(graph, [&](Config& value) {
+    const auto found = renamed.find(value.as_list()[0].as_string());
+    if (found != renamed.end() && value.as_list()[2] == 0) value.as_list()[0] = found->second;
+  });
 }
 
 Config gate_entry(std::string_view kind, const std::string& name, Config config, const std::string& owner) {
@@ -64,10 +54,8 @@ bool add_gate_to_graph(Config& graph, const std::string& layer) {
   for (std::int64_t index = 0; const Config& call : found->at("inbound_nodes").as_list()) {
     mutable_at(gate, "inbound_nodes").as_list().push_back(Config::list({call.as_list().front()}));
     // The last input runs first, and the gate must not find the layer's initial state among the shared arguments.
-    mutable_at(product, "inbound_nodes")
-        .as_list()
-        .push_back(Config::list(
-            {Config::list({layer, index, 0, Config::object()}), Config::list({started, index, 0, Config::object()})}));
+    const auto output_of = [&](const std::string& name) { return Config::list({name, index, 0, Config::object()}); };
+    mutable_at(product, "inbound_nodes").as_list().push_back(Config::list({output_of(layer), output_of(started)}));
     ++index;
   }
   redirect_outputs(graph, {{layer, gated}});

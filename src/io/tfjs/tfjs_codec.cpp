@@ -7,24 +7,20 @@ extern "C" void tinyml_link_tfjs() {}  // The linker is asked for this symbol, a
 namespace tinyml::detail {
 
 const ModelCodec* linked_tfjs() {
-  static constexpr ModelCodec codec{.read =
-                                        [](const auto& path, const auto& options) {
-                                          const tfjs::Artifacts artifacts = tfjs::open_artifacts(path);
-                                          if (artifacts.is_graph()) return tfjs::read_graph_model(artifacts);
-                                          return tfjs::read_layers_model(artifacts, options.compile, options.warn);
-                                        },
-                                    .read_weights =
-                                        [](const auto& model, const auto& path, const auto& options) {
-                                          assign_named_weights(model, tfjs::open_artifacts(path).weights, options);
-                                        },
-                                    .prepare_write =
-                                        [](const Model& model, const auto& path, const auto& options) {
-                                          if (options.as_graph || !model.has_topology())
-                                            return tfjs::prepare_graph_model(model, path);
-                                          return tfjs::prepare_layers_model(
-                                              model, path, options.include_optimizer && model.compiled(), options.warn);
-                                        },
-                                    .part_names = tfjs::shard_names};
+  constexpr auto read = [](const auto& path, const auto& options) {
+    const tfjs::Artifacts artifacts = tfjs::open_artifacts(path);
+    if (artifacts.is_graph()) return tfjs::read_graph_model(artifacts);
+    return tfjs::read_layers_model(artifacts, options.compile, options.warn);
+  };
+  constexpr auto read_weights = [](const auto& model, const auto& path, const auto& options) {
+    assign_named_weights(model, tfjs::open_artifacts(path).weights, options);
+  };
+  constexpr auto prepare_write = [](const Model& model, const auto& path, const auto& options) {
+    if (options.as_graph || !model.has_topology()) return tfjs::prepare_graph_model(model, path);
+    return tfjs::prepare_layers_model(model, path, options.include_optimizer && model.compiled(), options.warn);
+  };
+  static constexpr ModelCodec codec{
+      .read = read, .read_weights = read_weights, .prepare_write = prepare_write, .part_names = tfjs::shard_names};
   return &codec;
 }
 

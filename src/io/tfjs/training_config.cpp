@@ -3,6 +3,7 @@
 #include <array>
 
 #include "io/tfjs/layers_model.hpp"
+#include "support/ascii.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
@@ -26,23 +27,13 @@ constexpr std::array<TfjsName, 6> tfjs_optimizers{{{"learning_rate momentum nest
                                                    {"learning_rate initial_accumulator_value", "Adagrad"},
                                                    {"learning_rate rho epsilon", "Adadelta"}}};
 
-constexpr std::array<TfjsName, 13> tfjs_losses{{{"mean_squared_error", "MeanSquaredError"},
-                                                {"mean_absolute_error", "MeanAbsoluteError"},
-                                                {"mean_absolute_percentage_error", "MeanAbsolutePercentageError"},
-                                                {"mean_squared_logarithmic_error", "MeanSquaredLogarithmicError"},
-                                                {"squared_hinge", "SquaredHinge"},
-                                                {"hinge", "Hinge"},
-                                                {"categorical_hinge", "CategoricalHinge"},
-                                                {"logcosh", "LogCosh"},
-                                                {"categorical_crossentropy", "CategoricalCrossentropy"},
-                                                {"sparse_categorical_crossentropy", "SparseCategoricalCrossentropy"},
-                                                {"binary_crossentropy", "BinaryCrossentropy"},
-                                                {"kullback_leibler_divergence", "KLDivergence"},
-                                                {"poisson", "Poisson"}}};
+constexpr std::string_view tfjs_losses =
+    "MeanSquaredError MeanAbsoluteError MeanAbsolutePercentageError MeanSquaredLogarithmicError SquaredHinge Hinge "
+    "CategoricalHinge LogCosh CategoricalCrossentropy SparseCategoricalCrossentropy BinaryCrossentropy KLDivergence "
+    "Poisson";
 
 const TfjsName* find_keras_name(std::span<const TfjsName> names, std::string_view keras) {
-  const auto found =
-      std::find_if(names.begin(), names.end(), [&](const TfjsName& each) { return each.keras == keras; });
+  const auto found = std::ranges::find(names, keras, &TfjsName::keras);
   return found == names.end() ? nullptr : &*found;
 }
 
@@ -74,13 +65,13 @@ Config optimizer_for_tfjs(const Optimizer& optimizer) {
   return Config::object({{"class_name", kind}, {"config", config}});
 }
 
-std::string_view loss_for_tfjs(const LossHandle& loss) {
+Config loss_for_tfjs(const LossHandle& loss) {
   if (!loss.defined()) throw ValueError("it needs a loss for each output");
   const std::string kind(loss->class_name());
-  const TfjsName* found = find_keras_name(tfjs_losses, kind);
-  if (found == nullptr) throw ValueError("it has no loss {}", kind);
+  if (!is_among(kind, tfjs_losses)) throw ValueError("it has no loss {}", kind);
   require_defaults(kind, loss->config(), LossHandle(kind)->config(), "epsilon epsilon_inside_log");
-  return found->tfjs;
+  if (kind == "LogCosh") return "logcosh";
+  return kind == "KLDivergence" ? "kullback_leibler_divergence" : snake_cased(kind);
 }
 
 }  // namespace
@@ -98,21 +89,17 @@ Config training_from_tfjs(const Config& saved) {
 
 Config training_for_tfjs(const Model& model) {
   const CompileOptions& options = model.compile_options();
-  if (std::any_of(options.loss_weights.begin(), options.loss_weights.end(),
-                  [](double weight) { return weight != 1; })) {
+  if (std::ranges::any_of(options.loss_weights, [](double weight) { return weight != 1; }))
     throw ValueError("it has no loss weights");
-  }
   if (options.loss.empty()) throw ValueError("it needs a loss");
-  std::vector<Config> losses;
-  for (const LossHandle& loss : options.loss) losses.emplace_back(loss_for_tfjs(loss));
+  const Config losses = keras::one_or_list(transformed(options.loss, loss_for_tfjs));
   std::vector<Config> metrics;
   for (const MetricHandle& metric : options.metrics) {
     if (keras::is_among(metric->name(), "accuracy acc binary_accuracy categorical_accuracy mse mae mape"))
       metrics.emplace_back(metric->name());
   }
-  return Config::object({{"loss", losses.size() == 1 ? losses.front() : Config(losses)},
-                         {"metrics", metrics},
-                         {"optimizer_config", optimizer_for_tfjs(model.optimizer())}});
+  return Config::object(
+      {{"loss", losses}, {"metrics", metrics}, {"optimizer_config", optimizer_for_tfjs(model.optimizer())}});
 }
 
 }  // namespace tinyml::detail::tfjs

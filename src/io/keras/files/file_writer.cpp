@@ -67,8 +67,6 @@ void add_weights_by_name(Hdf5Contents& contents, const LayerTree& model, const s
   add_keras2_marks(contents, root);
 }
 
-std::string date_saved() { return now_as_text("%Y-%m-%d@%H:%M:%S", TimeZone::local); }
-
 // The bytes of an HDF5 file that lacks its tensors, with those in their places. `between` holds the rest.
 std::vector<std::string_view> with_tensors_filled_in(const std::filesystem::path& outline,
                                                      const std::map<std::int64_t, Tensor>& tensors,
@@ -96,7 +94,8 @@ std::vector<std::string_view> with_tensors_filled_in(const std::filesystem::path
 void write_keras_archive(const std::filesystem::path& path, const Config& model, const Hdf5Contents& weights) {
   require_regular_target(path);
   AtomicFile archive(path.string());
-  const Config metadata = Config::object({{"keras_version", keras3_release}, {"date_saved", date_saved()}});
+  const std::string date = now_as_text("%Y-%m-%d@%H:%M:%S", TimeZone::local);
+  const Config metadata = Config::object({{"keras_version", keras3_release}, {"date_saved", date}});
   std::array<ZipEntry, 3> entries{{{.name = std::string(metadata_entry), .text = to_string(metadata)},
                                    {.name = std::string(config_entry), .text = to_string(model)},
                                    {.name = std::string(weights_entry)}}};

@@ -69,12 +69,9 @@ std::vector<std::string> optimizer_datasets(const SavedFile& file) {
 void read_optimizer_state(const SavedFile& file, const LayerTree& model, const Warn& warn) {
   const Optimizer& optimizer = model.layer.as<Model>().optimizer();
   const std::vector<std::string> datasets = optimizer_datasets(file);
-  std::vector<Shape> shapes;
-  shapes.reserve(datasets.size());
-  for (const std::string& dataset : datasets) shapes.push_back(file.weights.shape(dataset));
+  const Shapes shapes = transformed(datasets, [&](const std::string& dataset) { return file.weights.shape(dataset); });
   // One that has made no slots needs none yet, and its config has its rate.
-  if (std::all_of(shapes.begin(), shapes.end(), [](const Shape& shape) { return shape.empty(); }) &&
-      shapes.size() <= 2) {
+  if (std::ranges::all_of(shapes, &Shape::empty) && shapes.size() <= 2) {
     if (!datasets.empty()) read_placed(file.weights, {{optimizer.iterations(), datasets.front()}});
     return;
   }
@@ -105,9 +102,8 @@ void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const D
   if (!optimizer.built()) return;
   Variables variables = keras2_optimizer_order(optimizer, weights);
   if (is_legacy_optimizer(optimizer)) {
-    variables = legacy_optimizer_slots(optimizer, weights);
-    variables.insert(variables.begin(), optimizer.shared_state().begin(), optimizer.shared_state().end());
-    variables.insert(variables.begin(), optimizer.iterations());
+    const Variables slots = legacy_optimizer_slots(optimizer, weights);
+    variables = chained({{optimizer.iterations()}, optimizer.shared_state(), slots});
   }
   std::vector<std::string> names;
   for (std::size_t i = 0; i < variables.size(); ++i) {

@@ -21,9 +21,7 @@ constexpr std::uint64_t largest_image_bytes = std::uint64_t{8} << 20;
 std::string entry_place(std::string_view entry) { return fmt::format("entry '{}'", entry); }
 
 Config parse_entry(std::string_view entry, std::string_view text) {
-  Config config;
-  within(entry_place(entry), [&] { config = parse_json(text); });
-  return config;
+  return within(entry_place(entry), [&] { return parse_json(text); });
 }
 
 std::string whole_entry(const ZipReader& archive, const std::string& entry) {
@@ -49,21 +47,13 @@ std::unique_ptr<File> unpacked_weights(const ZipReader& archive, const std::stri
   return file;
 }
 
-Hdf5File open_within(std::string_view entry, FunctionRef<Hdf5File()> open) {
-  try {
-    return open();
-  } catch (const Error& error) {
-    throw FileError("{}: {}", entry_place(entry), error.message());
-  }
-}
-
 Hdf5File open_archived_weights(const ZipReader& archive, const std::string& entry) {
   if (archive.size(entry) > largest_image_bytes) {
     if (const std::unique_ptr<File> file = unpacked_weights(archive, entry))
-      return open_within(entry, [&] { return Hdf5File::open(file->path()); });
+      return within(entry_place(entry), [&] { return Hdf5File::open(file->path()); });
   }
   const std::string bytes = whole_entry(archive, entry);
-  return open_within(entry, [&] { return Hdf5File::open_bytes(bytes); });
+  return within(entry_place(entry), [&] { return Hdf5File::open_bytes(bytes); });
 }
 
 int major_version(std::string_view version, int otherwise) {
@@ -93,9 +83,7 @@ SavedFile open_keras_archive(const ZipReader& archive) {
   if (std::ranges::any_of(names, is_of_pytorch)) refuse_pytorch_file();
   // Zipping the unzipped folder again puts its name ahead of each entry.
   std::string folder;
-  const auto has = [&](std::string_view entry) {
-    return std::find(names.begin(), names.end(), joined(folder, entry)) != names.end();
-  };
+  const auto has = [&](std::string_view entry) { return std::ranges::count(names, joined(folder, entry)) > 0; };
   const auto inner = std::ranges::find_if(
       names, [ending = fmt::format("/{}", config_entry)](const std::string& name) { return name.ends_with(ending); });
   if (!has(config_entry) && inner != names.end()) folder = inner->substr(0, inner->rfind('/'));
@@ -134,7 +122,7 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
     require_within(&FileLimits::text_bytes, size, "the size of " + entry_place(entry));
     return parse_entry(entry, start_of_file(path / entry, size));
   };
-  return from_parts(open_within(weights_entry, [&] { return Hdf5File::open(member(weights_entry)); }),
+  return from_parts(within(entry_place(weights_entry), [&] { return Hdf5File::open(member(weights_entry)); }),
                     has(metadata_entry) ? json(metadata_entry) : Config(), json(config_entry));
 }
 

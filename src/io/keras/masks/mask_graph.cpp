@@ -1,5 +1,7 @@
 #include "io/keras/masks/mask_graph.hpp"
 
+#include "support/lists.hpp"
+
 #include <algorithm>
 
 #include "layers/base/symbolic.hpp"
@@ -41,9 +43,7 @@ void MaskGraph::add_next_node(Topology::Node node) {
 }
 
 std::vector<MaskGraph::Source> MaskGraph::outputs() const {
-  std::vector<Source> sources;
-  for (const Source& source : original_.outputs) sources.push_back(moved(source));
-  return sources;
+  return transformed(original_.outputs, [&](const Source& source) { return moved(source); });
 }
 
 Topology MaskGraph::finish(std::vector<Source> outputs) {

@@ -35,20 +35,14 @@ struct PlannedCall {
   bool ours_is_given = false;
   bool theirs_is_given = false;
 
-  [[nodiscard]] MaskIds masks(MaskId FlowValue::* side) const {
-    MaskIds result;
-    for (const FlowValue& input : inputs) result.push_back(input.*side);
-    return result;
-  }
+  [[nodiscard]] MaskIds masks(MaskId FlowValue::* side) const { return transformed(inputs, side); }
 };
 
 /// Each `follow` throws a ValueError that names the layer at which the results would differ.
 class MaskPlanner {
  public:
   MaskPlanner(const Dialect& dialect, bool may_change)
-      : tool_(dialect.tool_masks()),
-        tool_name_(tool_ == MaskDialect::tfjs ? "TensorFlow.js" : fmt::format("Keras {}", dialect.major)),
-        may_change_(may_change) {}
+      : tool_(dialect.tool_masks()), tool_name_(dialect.tool_name()), may_change_(may_change) {}
 
   MaskPlan plan(const Model& model) {
     const Topology& graph = model.topology();
@@ -207,19 +201,14 @@ class MaskPlanner {
     if (!is_exact || !takes_mask_argument(layer, tool_)) refuse(call.node, tool_name_ + " lacks its argument 'mask'");
   }
 
-  void check_query_mask(PlannedCall& call) const {
-    if (!call.node.layer.is<layers::MultiHeadAttention>()) return;
-    if (tool_ != MaskDialect::keras3 || call.named["query_mask"].empty()) return;
-    refuse(call.node, "Keras 3 ignores its argument 'query_mask'; give the query a mask");
-  }
-
   FlowValues follow_call(PlannedCall& call) {
     FlowValues outputs;
     for (const TensorSpec& spec : call.node.outputs) outputs.push_back({++serial_, spec});
     if (call.node.op) return outputs;
     take_named_masks(call);
-    check_query_mask(call);
     const LayerHandle layer = call.node.layer;
+    if (layer.is<layers::MultiHeadAttention>() && tool_ == MaskDialect::keras3 && !call.named["query_mask"].empty())
+      refuse(call.node, "Keras 3 ignores its argument 'query_mask'; give the query a mask");
     if (layer.is<layers::TimeDistributed>()) return follow_each_step(call, std::move(outputs));
     if (!is_graph_of_layers(layer)) return follow_layer(call, std::move(outputs));
 
@@ -232,8 +221,7 @@ class MaskPlanner {
   }
 
   FlowValues follow_layer(PlannedCall& call, FlowValues outputs) {
-    FlowCall flow{&call.node, {}, call.inputs[0].id, ++serial_, call.folded};
-    for (const FlowValue& input : call.inputs) flow.inputs.push_back(input.spec);
+    FlowCall flow{&call.node, transformed(call.inputs, &FlowValue::spec), call.inputs[0].id, ++serial_, call.folded};
     for (const Topology::Argument& argument : call.node.tensors) {
       for (const FlowValue& value : call.named[argument.name]) flow.inputs.push_back(value.spec);
     }

@@ -1,7 +1,5 @@
 #include "io/keras/masks/saved_masks.hpp"
 
-#include <algorithm>
-
 #include "io/keras/masks/mask_flow.hpp"
 #include "layers/base/layer_state.hpp"
 #include "tinyml/layers/multi_head_attention.hpp"
@@ -13,18 +11,8 @@ namespace {
 
 using DialectCodec = OptionCodec<MaskDialect>;
 
-/// An entry for each input, in Python's order of flattening.
-void flatten_masks(const Config& masks, std::vector<Config>& flat) {
-  if (masks.is_list()) {
-    for (const Config& each : masks.as_list()) flatten_masks(each, flat);
-  } else if (masks.is_object() && !is_reference(masks)) {
-    std::vector<Config::Entry> entries = masks.as_object();
-    std::ranges::sort(entries, {}, &Config::Entry::key);
-    for (const Config::Entry& each : entries) flatten_masks(each.value, flat);
-  } else {
-    flat.push_back(masks);
-  }
-}
+/// Whether it stands for the mask of one input, rather than holding several.
+bool is_one_mask(const Config& value) { return is_reference(value) || !(value.is_list() || value.is_object()); }
 
 void forget_mask_rules(Config& entry) {
   if (Config* extras = entry.find(extras_key); extras != nullptr && extras->find("config") != nullptr)
@@ -79,8 +67,7 @@ Config with_plain_masks(Config node, const LayerHandle& layer, const Dialect& fi
   // Keras 2 takes a null for "no mask", and Keras 3 for "the input's".
   if (saved.is_null() && dialect != MaskDialect::keras2) return node;
 
-  std::vector<Config> flat;
-  flatten_masks(saved, flat);
+  const std::vector<Config> flat = found_in(saved, is_one_mask);
   std::vector<Config> masks;
   std::vector<Config> inputs;
   for (std::size_t i = 0; i < flat.size(); ++i) {
@@ -123,8 +110,7 @@ void MaskWriter::describe_rules(Config& entry, const LayerHandle& layer) const {
   if (own != usual_) set_extra(entry, "mask_dialect", DialectCodec::write(own));
   if (!plan_.has_masks || !has_heads || !plan_.graphs.empty()) return;
   const bool consumes = layer.as<layers::MultiHeadAttention>()->options().consumes_masks;
-  if (consumes != (dialect_.major >= 3))
-    set_extra(entry, "config", Config(extra_of(entry, "config")).set("consumes_masks", consumes));
+  if (consumes != (dialect_.major >= 3)) set_extra_option(entry, "consumes_masks", consumes);
 }
 
 void MaskWriter::describe_argument(Config& kwargs, const Topology::Node& node) const {

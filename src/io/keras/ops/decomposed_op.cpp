@@ -1,4 +1,5 @@
 // Writes an op that Keras lacks as the op layers of its decomposition.
+#include <algorithm>
 #include <map>
 
 #include "io/export/substitution.hpp"
@@ -10,9 +11,7 @@
 namespace tinyml::detail::keras {
 namespace {
 
-using exporting::TracedGraph;
-using exporting::TracedNode;
-using exporting::TracedValue;
+using exporting::TracedGraph, exporting::TracedNode, exporting::TracedValue;
 
 /// Its stand-ins for the open sizes are far apart, so that the two traces show whatever depends on those.
 TracedValue traced_value(const TensorSpec& spec, const Tensor& constant = {}) {
@@ -77,12 +76,8 @@ class DecompositionWriter {
     } else if (part.op->attributes() != part.second_op->attributes()) {
       throw ValueError("its options depend on an open size");
     }
-    std::vector<Config> operands;
-    TensorSpecs specs;
-    for (const ValueId id : part.inputs) {
-      operands.push_back(operand(id));
-      specs.push_back(spec_of(id));
-    }
+    const std::vector<Config> operands = transformed(part.inputs, [&](ValueId id) { return operand(id); });
+    const TensorSpecs specs = transformed(part.inputs, [&](ValueId id) { return spec_of(id); });
     for (Config& entry : describe_known_op(node, operands, specs, dialect_)) entries_.push_back(std::move(entry));
     for (std::size_t i = 0; i < part.outputs.size(); ++i)
       written_[part.outputs[i]] = reference_with_spec({name, 0, static_cast<std::int64_t>(i)}, node.outputs[i]);

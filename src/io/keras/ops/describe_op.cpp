@@ -331,7 +331,6 @@ class OpWriter {
     const Shape before = attribute("before").as_shape();
     const Shape after = attribute("after").as_shape();
     std::vector<Config> widths;
-    widths.reserve(static_cast<std::size_t>(rank()));
     for (int axis = 0; axis < rank(); ++axis) widths.push_back(Config::list({before.at(axis), after.at(axis)}));
     std::vector<OpOption> options{{"pad_width", "paddings", widths}, {"mode", "", mode}};
     if (mode == "constant")

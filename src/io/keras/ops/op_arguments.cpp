@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <utility>
 
 #include "io/keras/saved_form.hpp"
 #include "io/onnx/half_floats.hpp"
@@ -30,11 +29,10 @@ DType gather_numbers(const Config& value, std::vector<const Config*>& numbers) {
 
 template <typename T>
 Tensor exact_numbers(const std::vector<const Config*>& numbers, const Shape& shape, T (Config::*read)() const) {
-  std::vector<T> values;
-  values.reserve(numbers.size());
-  for (const Config* each : numbers)
-    values.push_back(each->kind() == Config::Kind::boolean ? static_cast<T>(each->as_bool()) : (each->*read)());
-  return tinyml::tensor(values, shape);
+  const auto number_of = [&](const Config* each) {
+    return each->kind() == Config::Kind::boolean ? static_cast<T>(each->as_bool()) : (each->*read)();
+  };
+  return tinyml::tensor(transformed(numbers, number_of), shape);
 }
 
 // A constant of the file, with all its digits.
@@ -43,7 +41,16 @@ struct SavedConstant {
   DType dtype;  // Python's, or the array's.
 };
 
-SavedConstant constant_of(const Config& value, const std::string& declared) {
+Config without_array_tags(const Config& value) {
+  return rewritten(value, [](Config& inner) {
+    if (is_among(text_of(inner, "class_name"), "__numpy__ __tensor__")) inner = Config(inner.at("config").at("value"));
+    return false;
+  });
+}
+
+SavedConstant constant_of(const Config& tagged) {
+  const Config value = without_array_tags(tagged);
+  const std::string declared = text_of(value_of(tagged, "config"), "dtype");
   Shape shape;
   for (const Config* inner = &value; inner->is_list(); inner = inner->as_list().data()) {
     shape.push_back(static_cast<std::int64_t>(inner->as_list().size()));
@@ -54,17 +61,6 @@ SavedConstant constant_of(const Config& value, const std::string& declared) {
   return {is_floating(dtype) ? exact_numbers(numbers, shape, &Config::as_real)
                              : exact_numbers(numbers, shape, &Config::as_integer),
           is_among(declared, "bool uint8 int32 int64 float32 float64") ? parse_dtype(declared) : dtype};
-}
-
-Config without_array_tags(const Config& value) {
-  return rewritten(value, [](Config& inner) {
-    if (is_among(text_of(inner, "class_name"), "__numpy__ __tensor__")) inner = Config(inner.at("config").at("value"));
-    return false;
-  });
-}
-
-SavedConstant constant_of(const Config& tagged) {
-  return constant_of(without_array_tags(tagged), text_of(value_of(tagged, "config"), "dtype"));
 }
 
 std::string dtype_name_of(const Config& saved) {
@@ -98,12 +94,10 @@ std::int64_t integer_of(const Config& value) {
 Axes axes_of(const Config& value) {
   const Config& saved =
       value.is_object() && value.find("tensor") == nullptr ? value_of(value, "i") : value;  // A graph node's list.
+  if (saved.is_null()) return {};
   Axes result;
-  if (saved.is_list()) {
-    for (const Config& each : saved.as_list()) result.push_back(integer_of(each));
-  } else if (!saved.is_null()) {
-    result.push_back(integer_of(saved));
-  }
+  for (const Config& each : saved.is_list() ? saved.as_list() : std::vector<Config>{saved})
+    result.push_back(integer_of(each));
   return result;
 }
 
@@ -151,9 +145,7 @@ bool OpArguments::is_none(std::string_view name) const {
 }
 
 void OpArguments::ignore(std::string_view names) {
-  for (const Config given = named_; const Config::Entry& entry : given.as_object()) {
-    if (is_among(entry.key, names)) named_.erase(entry.key);
-  }
+  std::erase_if(mutable_entries(named_), [&](const Config::Entry& entry) { return is_among(entry.key, names); });
 }
 
 Tensor OpArguments::tensor_of(const Config& value) const {

@@ -67,11 +67,8 @@ Tensor subscripted(const Tensor& x, const std::vector<Subscript>& subscripts, co
 Tensor read_get_item(OpArguments& arguments) {
   const Tensor x = arguments.x();
   const Config key = arguments.value({1, "key slice_spec"});
-  std::vector<Subscript> subscripts;
-  for (const Config& each : key.is_list() ? key.as_list() : std::vector<Config>{key}) {
-    subscripts.push_back(subscript_of(each));
-  }
-  return subscripted(x, subscripts, arguments.site());
+  const std::vector<Config> entries = key.is_list() ? key.as_list() : std::vector<Config>{key};
+  return subscripted(x, transformed(entries, subscript_of), arguments.site());
 }
 
 Tensor read_strided_slice(OpArguments& arguments) {
@@ -149,13 +146,12 @@ Tensor read_pad(OpArguments& arguments) {
   PadOptions options{.constant_values = fill.is_null() || fill == false ? 0 : fill == true ? 1 : fill.as_real()};
   const Config mode = arguments.value({-1, "mode"});
   // A graph node holds the mode in base64.
-  if (mode.is_null() || is_among(mode.as_string(), "constant CONSTANT")) {
-    options.mode = PadMode::constant;
-  } else if (is_among(mode.as_string(), "reflect REFLECT UkVGTEVDVA==")) {
+  const std::string name = mode.is_null() ? "constant" : mode.as_string();
+  if (is_among(name, "reflect REFLECT UkVGTEVDVA==")) {
     options.mode = PadMode::reflect;
-  } else if (is_among(mode.as_string(), "symmetric SYMMETRIC U1lNTUVUUklD")) {
+  } else if (is_among(name, "symmetric SYMMETRIC U1lNTUVUUklD")) {
     options.mode = PadMode::symmetric;
-  } else {
+  } else if (!is_among(name, "constant CONSTANT")) {
     throw ValueError("the mode {} is not supported", mode);
   }
   return pad(x, widths, options, arguments.site());
@@ -211,8 +207,7 @@ Tensors read_split(OpArguments& arguments) {
   const Config indices = arguments.value({-1, "indices_or_sections"});
   const Config cuts = indices.is_null() ? arguments.value({1, "num_or_size_splits"}) : indices;
   if (!cuts.is_list()) return split_evenly(x, cuts.is_null() ? parts : cuts.as_integer(), axis);
-  std::vector<std::int64_t> ends;
-  for (const Config& each : cuts.as_list()) ends.push_back(each.as_integer());
+  std::vector<std::int64_t> ends = transformed(cuts.as_list(), &Config::as_integer);
   if (indices.is_null() && !ends.empty()) {
     // TensorFlow gives sizes, one of which may be -1 for the rest.
     std::int64_t rest = x.dim(axis);

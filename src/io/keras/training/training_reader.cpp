@@ -89,14 +89,15 @@ class TrainingReader {
   CompileOptions read(const Config& saved) {
     CompileOptions options;
     layers_first_ = dialect_.major < 3 && saved.find("optimizer_config") != nullptr;
-    attempt("the optimizer", [&] { options.optimizer = read_optimizer(saved); });
-    attempt("the loss", [&] {
+    problems_.attempt("the optimizer", [&] { options.optimizer = read_optimizer(saved); });
+    problems_.attempt("the loss", [&] {
       if (value_of(saved, "loss").is_null()) return;
       for (const Config& each : by_output(saved.at("loss"))) {
-        attempt("the loss", [&] { options.loss.push_back(each.is_null() ? LossHandle() : read_loss(each, dialect_)); });
+        problems_.attempt("the loss",
+                          [&] { options.loss.push_back(each.is_null() ? LossHandle() : read_loss(each, dialect_)); });
       }
     });
-    attempt("the loss weights", [&] {
+    problems_.attempt("the loss weights", [&] {
       if (value_of(saved, "loss_weights").is_null()) return;
       for (const Config& each : by_output(paired_weights(saved))) {
         options.loss_weights.push_back(each.is_null() ? 1 : OptionCodec<double>::read(each));
@@ -104,7 +105,7 @@ class TrainingReader {
       if (options.loss_weights.size() == 1)
         options.loss_weights.resize(std::max<std::size_t>(outputs_.size(), 1), options.loss_weights[0]);
     });
-    attempt("the metrics", [&] {
+    problems_.attempt("the metrics", [&] {
       read_metrics(value_of(saved, "metrics"), options.metrics, options.output_metrics);
       read_metrics(value_of(saved, "weighted_metrics"), options.weighted_metrics, options.output_weighted_metrics);
     });
@@ -112,14 +113,6 @@ class TrainingReader {
   }
 
  private:
-  void attempt(std::string_view what, FunctionRef<void()> work) {
-    try {
-      work();
-    } catch (const Error& error) {
-      problems_.add(fmt::format("{}: {}", what, error.message()));
-    }
-  }
-
   // When Keras 2 loads an .h5 file, it takes keys for the names of layers, up to the first argument where that fails.
   std::vector<Config> by_output(const Config& value) {
     if (is_keyed_by_output(value) && !outputs_.names_only_layers(value)) layers_first_ = false;
@@ -160,7 +153,7 @@ class TrainingReader {
       } else if (dialect_.major < 3 && name.starts_with(output + "_")) {
         mutable_at(each, "config").set("name", name.substr(output.size() + 1));
       }
-      if (!each.is_null()) attempt("a metric", [&] { result.push_back(read_metric(each, dialect_)); });
+      if (!each.is_null()) problems_.attempt("a metric", [&] { result.push_back(read_metric(each, dialect_)); });
     }
     return result;
   }

@@ -121,9 +121,7 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
     for (std::size_t i = 0; i < specs.size(); ++i) values.push_back(value(i));
     if (dialect.major >= 3 || structure.is_number()) return packed_as(structure, values);
     // Keras 2 compiles a model that it loads for the flat list of its outputs.
-    Config flat = Config::list();
-    for (const std::size_t output : flat_order(structure)) flat.as_list().push_back(std::move(values[output]));
-    return flat;
+    return Config(transformed(flat_order(structure), [&](std::size_t output) { return values[output]; }));
   };
   Keras2LogNames log_names(model, flat_order(structure));
   const auto metrics_of = [&](const Metrics& for_all, const std::vector<Metrics>& for_each, bool weighted) {
@@ -140,26 +138,23 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
     });
   };
 
+  const auto optimizer = [&] {
+    return dialect.major < 3 ? keras2_optimizer(model.optimizer()) : keras3_optimizer(model.optimizer(), warn);
+  };
+  const auto loss_of = [&](std::size_t output) {
+    const TrainedOutput trained = output_at(output);
+    if (!trained.loss.defined()) return Config();
+    Config loss = attempt("the loss", [&] { return describe_loss(trained, dialect); });
+    if (!extra_of(loss, "config").is_null() && !takes_logits(model, output, loss))
+      warn(fmt::format("Keras {} has another epsilon in the loss '{}'", dialect.major, trained.loss->name()));
+    return loss;
+  };
+  const auto weight_of = [&](std::size_t output) { return Config(options.loss_weights.at(output)); };
+
   Config config = Config::object();
-  config.set(dialect.major < 3 ? "optimizer_config" : "optimizer",
-             attempt(
-                 "the optimizer",
-                 [&] {
-                   return dialect.major < 3 ? keras2_optimizer(model.optimizer())
-                                            : keras3_optimizer(model.optimizer(), warn);
-                 }));
-  config.set(
-      "loss", options.loss.empty() ? Config() : per_output([&](std::size_t output) {
-        const TrainedOutput trained = output_at(output);
-        if (!trained.loss.defined()) return Config();
-        Config loss = attempt("the loss", [&] { return describe_loss(trained, dialect); });
-        if (!extra_of(loss, "config").is_null() && !takes_logits(model, output, loss))
-          warn(fmt::format("Keras {} has another epsilon in the loss '{}'", dialect.major, trained.loss->name()));
-        return loss;
-      }));
-  config.set("loss_weights", options.loss_weights.empty() ? Config() : per_output([&](std::size_t output) {
-               return Config(options.loss_weights.at(output));
-             }));
+  config.set(dialect.major < 3 ? "optimizer_config" : "optimizer", attempt("the optimizer", optimizer));
+  config.set("loss", options.loss.empty() ? Config() : per_output(loss_of));
+  config.set("loss_weights", options.loss_weights.empty() ? Config() : per_output(weight_of));
   config.set("metrics", metrics_of(options.metrics, options.output_metrics, false));
   config.set("weighted_metrics", metrics_of(options.weighted_metrics, options.output_weighted_metrics, true));
   return config;

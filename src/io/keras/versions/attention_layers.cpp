@@ -44,9 +44,8 @@ void describe_projected_attention(Config& entry, const Layer& layer, const Diale
                  shapes.empty() ? Config() : OptionCodec<Shape>::write(shapes[std::min(i, shapes.size() - 1)]));
     }
   }
-  if (layer.class_name() == "MultiHeadAttention" && always_attends != keras2) {
-    set_extra(entry, "config", Config::object({{"always_attends", always_attends}}));
-  }
+  if (layer.class_name() == "MultiHeadAttention" && always_attends != keras2)
+    set_extra_option(entry, "always_attends", always_attends);
 }
 
 }  // namespace

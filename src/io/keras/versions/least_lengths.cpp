@@ -33,7 +33,7 @@ void describe_least_length(Config& entry, const Dialect& dialect) {
   const Config saved = take_key(mutable_at(entry, "config"), "epsilon");
   const double epsilon = saved.is_null() ? least_length(kind, {3}) : saved.as_real();
   if (has_least_length(entry) && epsilon != least_length(kind, {dialect.major}))
-    set_extra(entry, "config", Config::object({{"epsilon", epsilon}}));
+    set_extra_option(entry, "epsilon", epsilon);
 }
 
 double input_scale_for(const LayerHandle& layer, const Dialect& dialect) {

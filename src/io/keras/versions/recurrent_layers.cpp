@@ -61,8 +61,7 @@ void describe_mask_rules(Config& entry, const Dialect& dialect) {
   if (text_of(entry, "module") != "keras.layers" || !is_among(text_of(entry, "class_name"), classes_with_mask_rules))
     return;
   const bool keras2 = take_key(config, "mask_rules") == "keras2";
-  if (keras2 != (dialect.major < 3))
-    set_extra(entry, "config", Config::object({{"mask_rules", keras2 ? "keras2" : "keras3"}}));
+  if (keras2 != (dialect.major < 3)) set_extra_option(entry, "mask_rules", keras2 ? "keras2" : "keras3");
 }
 
 void describe_recurrent_call(Config& entry, const LayerHandle& layer, const Dialect& dialect) {

@@ -11,10 +11,11 @@ namespace {
 
 using LayerNames = std::set<std::string, std::less<>>;
 
-// Turns each `[layer, call, output]` that names one of `layers` into a reference.
-Config with_references(const Config& value, const LayerNames& layers) {
+// Turns each `[layer, call, output]` into a reference. With `layers`, it must name one of those.
+Config with_references(const Config& value, const LayerNames* layers = nullptr) {
   return rewritten(value, [&](Config& inner) {
-    if (!is_reference_list(inner) || !layers.contains(inner.as_list()[0].as_string())) return false;
+    if (!is_reference_list(inner) || (layers != nullptr && !layers->contains(inner.as_list()[0].as_string())))
+      return false;
     inner = Reference::from_list(inner).config();
     return true;
   });
@@ -30,7 +31,7 @@ Config upgrade_node(const Config& node, const LayerNames& layers, bool keeps_str
   Config first = rewritten(node, [&](Config& inner) {
     if (!is_reference_list(inner)) return false;
     const std::vector<Config> parts = inner.as_list();
-    if (parts.size() == 4 && parts[3].is_object()) kwargs = with_references(parts[3], layers);
+    if (parts.size() == 4 && parts[3].is_object()) kwargs = with_references(parts[3], &layers);
     inner = parts[0].as_string() == "_CONSTANT_VALUE" ? parts[2] : Reference::from_list(inner).config();
     return true;
   });
@@ -124,15 +125,14 @@ void renumber_calls(Config& config, const Dialect& dialect) {
     const bool nested = dialect.major < 3 ? is_model_entry(entry) : text_of(entry, "class_name") == "Functional";
     layers[text_of(entry, "name")] = {nested, entry.at("inbound_nodes").as_list().size()};
   }
-  if (dialect.major < 3) {
-    std::vector<Config> all = references_in(config.at("output_layers"));
-    for (const Config& entry : entries) {
-      for (Config& each : references_in(entry.at("inbound_nodes"))) all.push_back(std::move(each));
-    }
-    for (const Config& each : all) {
-      const Reference reference = Reference::from_config(each);
+  const auto note_first_calls = [&](const Config& place) {
+    for (const Reference& reference : transformed(references_in(place), Reference::from_config)) {
       if (reference.node == 0) layers[reference.layer].counts_itself = false;
     }
+  };
+  if (dialect.major < 3) {
+    note_first_calls(config.at("output_layers"));
+    for (const Config& entry : entries) note_first_calls(entry.at("inbound_nodes"));
   }
   const auto renumber = [&](Config& place, bool shifted) {
     place = rewritten(place, [&](Config& value) {
@@ -168,13 +168,7 @@ void upgrade_functional(Config& config, const Dialect& dialect, Problems& proble
       for (Config& node : mutable_at(entry, "inbound_nodes").as_list()) gather_named_input(node);
     });
   }
-  for (const std::string_view key : {"input_layers", "output_layers"}) {
-    config.set(key, rewritten(config.at(key), [](Config& value) {
-                 if (!is_reference_list(value)) return false;
-                 value = Reference::from_list(value).config();
-                 return true;
-               }));
-  }
+  for (const std::string_view key : {"input_layers", "output_layers"}) config.set(key, with_references(config.at(key)));
   renumber_calls(config, dialect);
 }
 

@@ -62,13 +62,13 @@ void upgrade_merge(Config& entry, Problems& problems) {
 
 // Keras 1 writes a regularizer or a constraint as its options, with the class under "name".
 void upgrade_keras1_weight_functions(Config& config) {
-  for (const auto& [key, value] : config.as_object()) {
+  for (auto& [key, value] : mutable_entries(config)) {
     if (!value.is_object() || !(key.ends_with("_regularizer") || key.ends_with("_constraint"))) continue;
     Config options = value;
     std::string kind = take_key(options, "name").as_string();
     if (is_among(kind, "WeightRegularizer ActivityRegularizer L1L2Regularizer")) kind = "L1L2";
     rename_key(options, "m", "max_value");
-    *config.find(key) = Config::object({{"class_name", kind}, {"config", options}});
+    value = Config::object({{"class_name", kind}, {"config", options}});
   }
 }
 

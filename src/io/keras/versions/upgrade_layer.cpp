@@ -105,9 +105,7 @@ void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
   if (kind == "TimeDistributed" && dialect.major >= 3) config.set("step_by_step", true);
   upgrade_dtype(config);
 
-  std::vector<std::string> keys;
-  for (const Config::Entry& option : config.as_object()) keys.push_back(option.key);
-  for (const std::string& key : keys) {
+  for (const std::string& key : transformed(config.as_object(), &Config::Entry::key)) {
     Config& value = *config.find(key);
     if (key.ends_with("activation")) upgrade_activation(value, dialect);
     upgrade_inner_layers(key, value, dialect, problems);

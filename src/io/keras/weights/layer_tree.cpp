@@ -40,12 +40,9 @@ bool is_graph_of_layers(const LayerHandle& layer) {
 }
 
 LayerTree tree_of(const LayerHandle& layer) {
-  if (is_graph_of_layers(layer)) {
-    LayerTree tree{layer, layer.is<Sequential>() ? "Sequential" : "Functional"};
-    for (const LayerHandle& child : layer.as<Model>().layers()) tree.children.push_back(tree_of(child));
-    return tree;
-  }
-  return tree_with(layer, {});
+  if (!is_graph_of_layers(layer)) return tree_with(layer, {});
+  return {layer, layer.is<Sequential>() ? "Sequential" : "Functional",
+          transformed(layer.as<Model>().layers(), tree_of)};
 }
 
 LayerTree tree_with(const LayerHandle& layer, const std::vector<LayerTree>& known) {

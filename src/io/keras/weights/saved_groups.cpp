@@ -58,9 +58,7 @@ class GroupMatcher {
   }
 
   [[nodiscard]] std::vector<std::string> names_in_file() const {
-    std::vector<std::string> names;
-    for (const auto& [name, index] : by_name_) names.push_back(name);
-    return names;
+    return transformed(by_name_, [](const auto& each) { return each.first; });
   }
 
   GroupMatches match(const SavedNames& names) {

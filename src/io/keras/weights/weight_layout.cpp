@@ -2,7 +2,6 @@
 #include "io/keras/weights/weight_layout.hpp"
 
 #include <algorithm>
-#include <map>
 #include <unordered_set>
 #include <utility>
 

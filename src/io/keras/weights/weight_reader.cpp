@@ -203,9 +203,8 @@ class WeightPlacer {
     if (options_.by_name) {
       std::vector<SavedGroup> saved;
       find_numbered_groups("", saved);
-      if (std::all_of(saved.begin(), saved.end(), [](const SavedGroup& each) { return each.layer_name.empty(); })) {
+      if (std::ranges::all_of(saved, [](const SavedGroup& each) { return each.layer_name.empty(); }))
         throw FileError("the file does not record the names of its layers");
-      }
       return place_by_name(groups, saved, true);
     }
     for (const WeightGroup& group : groups) {

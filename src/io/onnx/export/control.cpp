@@ -1,6 +1,7 @@
 // Branches and loops, as If and Loop. Their subgraphs read what does not change straight from the graph around them.
 #include "graph/control/control_ops.hpp"
 #include "io/onnx/export/writer.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail::onnx {
@@ -39,9 +40,7 @@ void write_cond(Writer& w) {
       return Names();
     };
     const auto finish = [&](Writer& part) {
-      Names results;
-      for (const ValueId output : inner.outputs) results.push_back(part.name(output));
-      return results;
+      return transformed(inner.outputs, [&](auto id) { return part.name(id); });
     };
     branches[side] = w.subgraph(inner, bind, finish);
     for (std::size_t i = 0; i < inner.outputs.size(); ++i) describe_port(branches[side]->outputs[i], w.output(i));

@@ -17,7 +17,6 @@ void write_elementwise(Writer& w) {
   const int rank = w.output().rank();
   const bool moved = w.prefers_channels_first(rank);
   Names x;
-  x.reserve(w.node().inputs.size());
   for (std::size_t i = 0; i < w.node().inputs.size(); ++i)
     x.push_back(moved ? w.broadcast_channels_first(i, rank) : w.in(i));
   w.out(Formula(w, x), moved);

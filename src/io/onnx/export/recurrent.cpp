@@ -57,11 +57,8 @@ void write_recurrence(Writer& w) {
     if (i == 4 && !op.has_lengths) inputs.emplace_back();
     inputs.push_back(w.in(i));
   }
-  const Names outputs = w.add_many(op.form.cell == Cell::lstm ? "LSTM"
-                                   : op.form.is_gru()         ? "GRU"
-                                                              : "RNN",
-                                   inputs, w.node().outputs.size(), attributes)
-                            .outputs;
+  const std::string_view type = op.form.cell == Cell::lstm ? "LSTM" : op.form.is_gru() ? "GRU" : "RNN";
+  const Names outputs = w.add_many(type, inputs, w.node().outputs.size(), attributes).outputs;
   for (std::size_t i = 0; i < outputs.size(); ++i) w.out(outputs[i], false, i);
 }
 

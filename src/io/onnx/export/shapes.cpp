@@ -93,7 +93,6 @@ void write_concat(Writer& w) {
   const bool moved = w.prefers_channels_first(rank);
   const std::int64_t axis = w.attribute("axis").as_integer();
   Names parts;
-  parts.reserve(w.node().inputs.size());
   for (std::size_t i = 0; i < w.node().inputs.size(); ++i) parts.push_back(w.in(i, moved));
   w.out(w.add("Concat", parts, Config::object({{"axis", moved ? channels_first_axis(axis, rank) : axis}})), moved);
 }
@@ -107,7 +106,6 @@ void write_split(Writer& w) {
     attributes.set("num_outputs", count);
   } else {
     std::vector<Size> sizes;
-    sizes.reserve(count);
     for (std::size_t i = 0; i < count; ++i) sizes.push_back(w.output(i).size(axis));
     inputs.push_back(w.sizes(sizes));
   }

@@ -82,8 +82,7 @@ void Writer::decompose() {
 
 std::shared_ptr<op_graph::OpGraph> Writer::subgraph(TracedGraph& inner, FunctionRef<Names(Writer&)> bind,
                                                     FunctionRef<Names(Writer&)> finish) {
-  std::shared_ptr<op_graph::OpGraph> graph =
-      std::make_shared<op_graph::OpGraph>(op_graph::OpGraph{.name = fresh_name("body")});
+  auto graph = std::make_shared<op_graph::OpGraph>(op_graph::OpGraph{.name = fresh_name("body")});
   Writer part(inner, file_, graph->nodes, this);
   for (const std::string& each : bind(part)) graph->inputs.push_back({each});
   part.write_nodes();
@@ -129,11 +128,8 @@ op_graph::OpNode& Writer::add_many(std::string_view type, Names inputs, std::siz
   if (kernel_dtype(type, operands) != operands)
     throw ValueError("{} on {}, which ONNX Runtime does not run", type, operands);
   const DType results = result_dtype(type, operands, attributes);
-  op_graph::OpNode added{label_.ends_with(type) ? file_.unique(label_) : fresh_name(type),
-                         std::string(type),
-                         std::move(inputs),
-                         {},
-                         std::move(attributes)};
+  const std::string label = label_.ends_with(type) ? file_.unique(label_) : fresh_name(type);
+  op_graph::OpNode added{label, std::string(type), std::move(inputs), {}, std::move(attributes)};
   for (std::size_t i = 0; i < outputs; ++i) added.outputs.push_back(file_.unique(fmt::format("{}:{}", added.name, i)));
   for (const std::string& output : added.outputs) file_.dtypes[output] = results;
   return nodes_.emplace_back(std::move(added));

@@ -8,12 +8,8 @@
 
 namespace tinyml::detail::onnx {
 
-using exporting::Size;
-using exporting::TracedGraph;
-using exporting::TracedNode;
-using exporting::TracedValue;
-using op_graph::Integers;
-using op_graph::Names;
+using exporting::Size, exporting::TracedGraph, exporting::TracedNode, exporting::TracedValue;
+using op_graph::Integers, op_graph::Names;
 
 /// What all graphs of one file share.
 struct ExportedFile {

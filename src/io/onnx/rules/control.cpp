@@ -12,12 +12,10 @@ namespace tinyml::detail::onnx {
 namespace {
 
 Tensors as_tensors(std::span<const Value> values) {
-  Tensors tensors;
-  for (const Value& value : values) {
+  return transformed(values, [](const Value& value) {
     if (value.is_sequence()) throw TraceError("a sequence cannot leave a traced branch or loop");
-    tensors.push_back(value.tensor());
-  }
-  return tensors;
+    return value.tensor();
+  });
 }
 
 Values as_values(const Tensors& first, const Tensors& second = {}) {
@@ -163,21 +161,18 @@ Values lower_scan(const NodeCall& call) {
     const Tensors results = scanned(call, operands);
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(results.at(i));
   }
-  Values outputs;
-  for (const Tensors& each : rows) outputs.emplace_back(stack(each));
-  return outputs;
+  return as_values(transformed(rows, [](const Tensors& each) { return stack(each); }));
 }
 
 }  // namespace
 
 OpRules control_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"If", lower_if},
       {"Loop", [](const NodeCall& call) { return LoopNode(call).run(); }},
       {"Scan", lower_scan,
        "directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

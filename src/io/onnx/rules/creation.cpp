@@ -47,7 +47,7 @@ Values lower_eye_like(const NodeCall& call) {
 }  // namespace
 
 OpRules creation_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"Constant", lower_constant, "value_float value_floats value_int value_ints"},
       {"ConstantOfShape", lower_constant_of_shape, "", "v"},
       {"EyeLike", lower_eye_like, "dtype k", "t"},
@@ -55,7 +55,6 @@ OpRules creation_rules() {
       {"Shape", lower_shape, "start end", "t"},
       {"Size", [](const NodeCall& call) -> Values { return scalar(call.value().stored().size()); }, "", "t"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

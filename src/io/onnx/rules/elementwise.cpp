@@ -126,7 +126,7 @@ Values lower_where(const NodeCall& call) {
 }  // namespace
 
 OpRules elementwise_rules() {
-  static const std::vector<OpRule> rules = op_graph::with_elementwise_rules<&ForeignNames::onnx>({
+  return op_graph::with_elementwise_rules<&ForeignNames::onnx>({
       {"Cast", mapped<lower_cast>, "to saturate round_mode"},
       {"CastLike", mapped<lower_cast_like>, "saturate round_mode", ".t"},
       {"Celu", mapped<lower_celu>, "alpha"},
@@ -156,7 +156,6 @@ OpRules elementwise_rules() {
       {"Where", lower_where},
       {"Xor", binary<logical_xor>},
   });
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -14,11 +14,12 @@ namespace {
 /// x [rows, ...], int64 rows [n] that are in range, updates [n, ...] -> x with each update merged into its row.
 struct ScatterRows {
   enum class Merge : std::uint8_t { replace, multiply, maximum, minimum };
+  static constexpr std::array<std::string_view, 4> merge_names{"none", "mul", "max", "min"};
   static constexpr std::string_view name = "Scatter";
   Merge merge = Merge::replace;
 
   [[nodiscard]] Config attributes() const {
-    return Config::object({{"reduction", std::array{"none", "mul", "max", "min"}[static_cast<std::size_t>(merge)]}});
+    return Config::object({{"reduction", merge_names[static_cast<std::size_t>(merge)]}});
   }
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
@@ -49,14 +50,11 @@ struct ScatterRows {
 };
 
 Tensor scattered(const NodeCall& call, const Tensor& x, const Tensor& rows, const Tensor& updates) {
-  using Merge = ScatterRows::Merge;
   const std::string reduction = call.choice("reduction", {"none", "add", "mul", "max", "min"});
   const Tensor values = reshape(cast(updates, x.dtype()), x.shape().with(0, rows.size()));
   if (reduction == "add") return scatter_add(x, flatten(rows), values);
-  const Merge merge = reduction == "none"  ? Merge::replace
-                      : reduction == "mul" ? Merge::multiply
-                      : reduction == "max" ? Merge::maximum
-                                           : Merge::minimum;
+  const auto& names = ScatterRows::merge_names;
+  const auto merge = static_cast<ScatterRows::Merge>(std::ranges::find(names, reduction) - names.begin());
   return apply(ScatterRows{merge}, {x, flatten(rows), values});
 }
 
@@ -172,7 +170,6 @@ Values lower_non_zero(const NodeCall& call) {
   const Tensor positions = true_positions(x);
   const Strides strides = contiguous_strides(x.shape());
   Tensors coordinates;
-  coordinates.reserve(static_cast<std::size_t>(x.rank()));
   for (int axis = 0; axis < x.rank(); ++axis)
     coordinates.push_back(floor_divide(positions, strides[axis]) % x.dim(axis));
   return stack(coordinates);
@@ -243,7 +240,7 @@ Values lower_non_max_suppression(const NodeCall& call) {
 }  // namespace
 
 OpRules indexing_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"Compress", lower_compress, "axis", ".v"},
       {"Gather", lower_gather, "axis"},
       {"GatherElements", lower_gather_elements, "axis"},
@@ -256,7 +253,6 @@ OpRules indexing_rules() {
       {"ScatterElements", lower_scatter_elements, "axis reduction"},
       {"ScatterND", lower_scatter_nd, "reduction"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -101,14 +101,13 @@ Variable seeded_generator(double seed) {
 }
 
 OpRules noise_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"Dropout", lower_dropout, "ratio seed", ".fv"},
       {"RandomNormal", lower_random, "dtype mean scale seed shape"},
       {"RandomNormalLike", lower_random, "dtype mean scale seed", "t"},
       {"RandomUniform", lower_random, "dtype high low seed shape"},
       {"RandomUniformLike", lower_random, "dtype high low seed", "t"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -6,7 +6,7 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-constexpr double default_onnx_epsilon = 1e-5;
+double epsilon_of(const NodeCall& call) { return call.real("epsilon", 1e-5); }
 
 /// `x` times input 1 plus input 2, if there is one; they are given `shape` first, unless it is empty.
 Value scaled_and_shifted(const NodeCall& call, const Value& x, const Shape& shape = {}) {
@@ -25,18 +25,17 @@ Value standardized(const NodeCall& call, const Value& x, int first) {
   const Axes axes = x.stored_axes(Axes(all_axes(x.rank()).slice(first)));
   if (axes.empty()) throw ShapeError("expected more than {} axes, got {}", first, x.shape());
   const Tensor centred = minus_mean(x.stored(), axes);
-  return x.like(centred *
-                rsqrt(mean(square(centred), axes, {.keepdims = true}) + call.real("epsilon", default_onnx_epsilon)));
+  return x.like(centred * rsqrt(mean(square(centred), axes, {.keepdims = true}) + epsilon_of(call)));
 }
 
 /// The file says which statistics are used, and `fit` does not change that.
 Values lower_batch_normalization(const NodeCall& call) {
   const Value& x = call.value();
   if (!call.flag("spatial", true) && call.value(1).rank() > 1) {  // Each position has statistics of its own.
-    const Tensor scale = call.tensor(1) * rsqrt(call.tensor(4) + call.real("epsilon", default_onnx_epsilon));
+    const Tensor scale = call.tensor(1) * rsqrt(call.tensor(4) + epsilon_of(call));
     return (x.tensor() - call.tensor(3)) * scale + call.tensor(2);
   }
-  const BatchNormOptions options{x.stored_axis(1), call.real("epsilon", default_onnx_epsilon)};
+  const BatchNormOptions options{x.stored_axis(1), epsilon_of(call)};
   if (!call.flag("training_mode"))
     return x.like(batch_norm(x.stored(), call.tensor(1), call.tensor(2), call.tensor(3), call.tensor(4), options));
   const BatchNormResult result = batch_norm_training(x.stored(), call.tensor(1), call.tensor(2), options);
@@ -64,7 +63,7 @@ Values lower_layer_normalization(const NodeCall& call) {
   const int first = normalize_axis(call.node.type, call.integer("axis", -1), call.value().rank());
   const Value x = first + 1 == call.value().rank() ? call.value() : Value(call.tensor());
   const Axes axes = x.stored_axes(Axes(all_axes(x.rank()).slice(first)));
-  const double epsilon = call.real("epsilon", default_onnx_epsilon);
+  const double epsilon = epsilon_of(call);
   const Shape sizes = x.shape().slice(first);
   const bool fused = call.value(1).shape() == sizes && (!call.has(2) || call.value(2).shape() == sizes);
   const Tensor gamma = fused ? call.tensor(1) : Tensor();
@@ -112,7 +111,7 @@ Values lower_lrn(const NodeCall& call) {
 }  // namespace
 
 OpRules normalization_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"BatchNormalization", lower_batch_normalization, "epsilon momentum spatial training_mode", "...ff"},
       {"GroupNormalization", lower_group_normalization, "epsilon num_groups stash_type"},
       {"InstanceNormalization", lower_instance_normalization, "epsilon"},
@@ -122,7 +121,6 @@ OpRules normalization_rules() {
       {"MeanVarianceNormalization", lower_mean_variance_normalization, "axes"},
       {"RMSNormalization", lower_layer_normalization, "axis epsilon stash_type"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

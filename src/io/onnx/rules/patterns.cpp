@@ -176,11 +176,8 @@ class PatternFuser {
     if (weights == nullptr) return;
     const OpNode* times = made_only_for_one_by(weights->inputs[0], "Mul");
     const OpNode* over = made_only_for_one_by(weights->inputs[0], "Div");
-    const OpNode* scores = made_only_for_one_by((times != nullptr  ? times
-                                                 : over != nullptr ? over
-                                                                   : weights)
-                                                    ->inputs[0],
-                                                "MatMul");
+    const OpNode* scaled = times != nullptr ? times : over;
+    const OpNode* scores = made_only_for_one_by((scaled != nullptr ? scaled : weights)->inputs[0], "MatMul");
     if (scores == nullptr) return;
     Names inputs;
     for (std::size_t side = 0; side < 2; ++side) {

@@ -36,8 +36,7 @@ Values lower_gemm(const NodeCall& call) {
 }
 
 Values lower_einsum(const NodeCall& call) {
-  Tensors operands;
-  for (const Value& input : call.inputs) operands.push_back(input.tensor());
+  const Tensors operands = call.tensors();
   std::string equation = call.text("equation");
   std::erase(equation, ' ');
   return cast(einsum(equation, operands), call.value().dtype());
@@ -46,13 +45,12 @@ Values lower_einsum(const NodeCall& call) {
 }  // namespace
 
 OpRules product_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"Det", [](const NodeCall& call) -> Values { return linalg::det(call.tensor()); }},
       {"Einsum", lower_einsum, "equation"},
       {"Gemm", lower_gemm, "alpha beta transA transB"},
       {"MatMul", lower_matmul},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

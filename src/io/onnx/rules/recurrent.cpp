@@ -50,11 +50,9 @@ struct GateFunction {
 /// Those of all directions. Each takes the next alpha and beta, if it has any.
 std::vector<GateFunction> gate_functions(const NodeCall& call, const Names& defaults, std::int64_t directions) {
   Names names;
-  for (std::int64_t d = 0; d < directions && !call.has("activations"); ++d)
-    names.insert(names.end(), defaults.begin(), defaults.end());
-  for (const Config& name :
-       call.has("activations") ? call.node.attributes.at("activations").as_list() : std::vector<Config>())
-    names.push_back(name.as_string());
+  for (std::int64_t d = 0; d < directions; ++d) names.insert(names.end(), defaults.begin(), defaults.end());
+  if (call.has("activations"))
+    names = transformed(call.node.attributes.at("activations").as_list(), &Config::as_string);
   std::vector<double> alphas = call.reals("activation_alpha");
   std::vector<double> betas = call.reals("activation_beta");
   const auto next = [](std::vector<double>& numbers, double otherwise) {
@@ -99,7 +97,6 @@ class RecurrentNode {
 
   [[nodiscard]] Values run() const {
     std::vector<RecurrentDirection> sides;
-    sides.reserve(static_cast<std::size_t>(directions()));
     for (std::int64_t d = 0; d < directions(); ++d) sides.push_back(operands(d));
     const std::optional<RecurrentOptions> options = fused_options();
     RecurrentResult result = options ? recurrent(x_, sides, *options) : stepwise(sides);
@@ -232,7 +229,7 @@ Values lower_recurrent(const NodeCall& call) { return RecurrentNode(call).run();
 }  // namespace
 
 OpRules recurrent_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"GRU", lower_recurrent,
        "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset", "....f"},
       {"LSTM", lower_recurrent,
@@ -240,7 +237,6 @@ OpRules recurrent_rules() {
       {"RNN", lower_recurrent, "activation_alpha activation_beta activations clip direction hidden_size layout",
        "....f"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -116,7 +116,7 @@ Values lower_top_k(const NodeCall& call) {
 
 OpRules reduction_rules() {
   constexpr std::string_view options = "axes keepdims noop_with_empty_axes";
-  static const std::vector<OpRule> rules{
+  return {
       {"ArgMax", lower_arg<argmax>, "axis keepdims select_last_index"},
       {"ArgMin", lower_arg<argmin>, "axis keepdims select_last_index"},
       {"CumSum", lower_cumsum, "exclusive reverse", ".v"},
@@ -138,7 +138,6 @@ OpRules reduction_rules() {
       {"Softmax", lower_softmax<softmax>, "axis"},
       {"TopK", lower_top_k, "axis k largest sorted", ".v"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -207,14 +207,13 @@ Values lower_resize(const NodeCall& call) { return Resampler(call).run(); }
 }  // namespace
 
 OpRules resize_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"Resize", lower_resize,
        "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
        "keep_aspect_ratio_policy mode nearest_mode",
        ".vvv"},
       {"Upsample", lower_resize, "mode scales", ".v"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -1,5 +1,6 @@
 #include "io/onnx/rules/rules.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "io/onnx/schema.hpp"
@@ -25,11 +26,16 @@ std::span<const RuleFamily> rule_families() {
 
 const OpRule* find_rule(std::string_view type) {
   for (const RuleFamily& family : rule_families()) {
-    for (const OpRule& rule : family.rules) {
-      if (rule.type == type) return &rule;
-    }
+    const auto rule = std::ranges::find(family.rules, type, &OpRule::type);
+    if (rule != family.rules.end()) return &*rule;
   }
   return nullptr;
+}
+
+OpNode added_node(const std::string& type, Names inputs, const std::string& output, Config attributes) {
+  OpNode node{output, type, std::move(inputs), {output}, std::move(attributes)};
+  node.rule = find_rule(type);
+  return node;
 }
 
 DType named_dtype(const NodeCall& call, std::string_view attribute, DType otherwise) {

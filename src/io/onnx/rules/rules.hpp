@@ -7,20 +7,9 @@
 
 namespace tinyml::detail::onnx {
 
-using op_graph::all_axes;
-using op_graph::broadcasting;
-using op_graph::Integers;
-using op_graph::Names;
-using op_graph::NodeCall;
-using op_graph::OpGraph;
-using op_graph::OpNode;
-using op_graph::OpRule;
-using op_graph::to_axes;
-using op_graph::to_shape;
-using op_graph::Value;
-using op_graph::Values;
-
-using OpRules = std::span<const OpRule>;
+using op_graph::all_axes, op_graph::broadcasting, op_graph::to_axes, op_graph::to_shape;
+using op_graph::Integers, op_graph::Names, op_graph::Value, op_graph::Values;
+using op_graph::NodeCall, op_graph::OpGraph, op_graph::OpNode, op_graph::OpRule, op_graph::OpRules;
 
 [[nodiscard]] OpRules elementwise_rules();
 [[nodiscard]] OpRules reduction_rules();
@@ -44,6 +33,10 @@ struct RuleFamily {
 
 /// Null for an op that tinyml lacks.
 [[nodiscard]] const OpRule* find_rule(std::string_view type);
+
+/// A node that is not in the file, with its rule. It has the name of its output.
+[[nodiscard]] OpNode added_node(const std::string& type, Names inputs, const std::string& output,
+                                Config attributes = Config::object());
 
 /// Replaces what exporters spell out in several nodes, such as attention, by one node for the fused op.
 void fuse_patterns(OpGraph& graph);

@@ -35,8 +35,7 @@ Values lower_sequence_erase(const NodeCall& call) {
 
 Values lower_concat_from_sequence(const NodeCall& call) {
   if (!call.flag("new_axis")) return op_graph::concatenated(call.value().items(), call.integer("axis"));
-  Tensors items;
-  for (const Value& item : call.value().items()) items.push_back(item.tensor());
+  const Tensors items = transformed(call.value().items(), &Value::tensor);
   return stack(items, normalize_axis("axis", call.integer("axis"), items.at(0).rank() + 1));
 }
 
@@ -60,7 +59,7 @@ Values lower_split_to_sequence(const NodeCall& call) {
 }  // namespace
 
 OpRules sequence_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"ConcatFromSequence", lower_concat_from_sequence, "axis new_axis"},
       {"SequenceAt", lower_sequence_at, "", ".v"},
       {"SequenceConstruct", [](const NodeCall& call) -> Values { return Value::sequence(call.inputs); }},
@@ -71,7 +70,6 @@ OpRules sequence_rules() {
        [](const NodeCall& call) -> Values { return scalar<std::int64_t>(std::ssize(call.value().items())); }, "", "t"},
       {"SplitToSequence", lower_split_to_sequence, "axis keepdims", ".v"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

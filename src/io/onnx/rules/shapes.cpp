@@ -198,7 +198,7 @@ Values lower_trilu(const NodeCall& call) {
 }  // namespace
 
 OpRules shape_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"CenterCropPad", lower_center_crop_pad, "axes", ".v"},
       {"Concat",
        [](const NodeCall& call) -> Values { return op_graph::concatenated(call.inputs, call.integer("axis")); },
@@ -217,7 +217,6 @@ OpRules shape_rules() {
       {"Trilu", lower_trilu, "upper", ".v"},
       {"Unsqueeze", lower_unsqueeze, "axes", ".v"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

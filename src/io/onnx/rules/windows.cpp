@@ -303,7 +303,7 @@ Values lower_lp_pool(const NodeCall& call) {
 }  // namespace
 
 OpRules window_rules() {
-  static const std::vector<OpRule> rules{
+  return {
       {"AveragePool", lower_average_pool, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
       {"Conv", lower_conv, "auto_pad dilations group kernel_shape pads strides"},
       {"ConvTranspose", lower_conv_transpose,
@@ -311,7 +311,6 @@ OpRules window_rules() {
       {"LpPool", lower_lp_pool, "auto_pad ceil_mode dilations kernel_shape p pads strides"},
       {"MaxPool", lower_max_pool, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::onnx

@@ -29,7 +29,7 @@ Wire GraphBuilder::add(std::string_view op, const std::vector<Wire>& inputs, con
   return add_named(scope_, op, inputs, std::move(tagged));
 }
 
-Wire GraphBuilder::placeholder(const exporting::TracedValue& input) {
+Wire GraphBuilder::placeholder(const TracedValue& input) {
   const Config shape = Config::object({{"shape", write_tensor_shape(input.shape())}});
   return add_named(input.name, "Placeholder", {},
                    Config::object({{"dtype", write_attribute(write_data_type(input.dtype))}, {"shape", shape}}));
@@ -58,14 +58,14 @@ Wire GraphBuilder::integers(const Shape& values) {
 
 Wire GraphBuilder::wire(ValueId value) {
   if (const auto found = wires_.find(value); found != wires_.end()) return found->second;
-  const exporting::TracedValue& traced = graph_.values[value];
+  const TracedValue& traced = graph_.values[value];
   // It follows from an op that was refused, so nothing is going to be written.
   if (!traced.constant.defined()) return {};
   Wire made = traced.is_fixed_constant() ? constant(traced.constant, traced.name) : open_constant(traced);
   return wires_[value] = std::move(made);
 }
 
-Wire GraphBuilder::open_constant(const exporting::TracedValue& value) {
+Wire GraphBuilder::open_constant(const TracedValue& value) {
   using Kind = exporting::ConstantPattern::Kind;
   const std::optional<exporting::ConstantPattern> pattern = exporting::pattern_of(value);
   if (!pattern) throw ValueError("a constant depends on an open size; give the inputs fixed sizes");
@@ -87,7 +87,7 @@ Wire GraphBuilder::open_constant(const exporting::TracedValue& value) {
   return add("BroadcastTo", {seed, shape_of(value)});
 }
 
-Wire GraphBuilder::size(const exporting::Size& size) {
+Wire GraphBuilder::size(const Size& size) {
   if (!size.is_open()) return integer(size.first);
   std::vector<ValueId> sources = graph_.inputs;
   for (const auto& [value, name] : wires_) sources.push_back(value);
@@ -104,19 +104,13 @@ Wire GraphBuilder::size(const exporting::Size& size) {
   return formula->offset != 0 ? add("AddV2", {result, integer(formula->offset)}) : result;
 }
 
-Wire GraphBuilder::sizes(const std::vector<exporting::Size>& sizes) {
-  if (std::none_of(sizes.begin(), sizes.end(), [](const exporting::Size& each) { return each.is_open(); })) {
-    Shape fixed;
-    for (const exporting::Size& each : sizes) fixed.push_back(each.first);
-    return integers(fixed);
-  }
-  std::vector<Wire> parts;
-  parts.reserve(sizes.size());
-  for (const exporting::Size& each : sizes) parts.push_back(size(each));
+Wire GraphBuilder::sizes(const std::vector<Size>& sizes) {
+  if (std::ranges::none_of(sizes, &Size::is_open)) return integers(Shape(transformed(sizes, &Size::first)));
+  const std::vector<Wire> parts = transformed(sizes, [&](const Size& each) { return size(each); });
   return add("Pack", parts, Config::object({{"N", parts.size()}, {"axis", 0}}));
 }
 
-Wire GraphBuilder::reshaped(const Wire& x, const exporting::TracedValue& value) {
+Wire GraphBuilder::reshaped(const Wire& x, const TracedValue& value) {
   const Shape shape = value.shape();
   return add("Reshape", {x, std::count(shape.begin(), shape.end(), open_dim) <= 1 ? integers(shape) : shape_of(value)});
 }

@@ -14,17 +14,13 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using keras::value_of;
-using op_graph::OpNode;
-using op_graph::Port;
-
-using GraphRules = std::map<std::string_view, const op_graph::OpRule*>;
+using GraphRules = std::map<std::string_view, OpRule>;
 
 const GraphRules& graph_rules() {
   static const GraphRules rules = [] {
     GraphRules all;
-    for (const std::span<const op_graph::OpRule> group : {math_rules(), network_rules(), shape_rules()}) {
-      for (const op_graph::OpRule& rule : group) all.emplace(rule.type, &rule);
+    for (const OpRules& group : {math_rules(), network_rules(), shape_rules()}) {
+      for (const OpRule& rule : group) all.emplace(rule.type, rule);
     }
     return all;
   }();
@@ -86,7 +82,7 @@ class GraphReader {
     } else if (const auto rule = graph_rules().find(node.type); rule == graph_rules().end()) {
       unsupported_.emplace(node.type, node.name);
     } else {
-      node.rule = rule->second;
+      node.rule = &rule->second;
       if (attributes.is_object()) {
         for (const auto& [key, tagged] : attributes.as_object()) {
           if (node.rule->knows(key)) node.attributes.set(key, read_attribute(tagged));
@@ -107,8 +103,7 @@ class GraphReader {
     std::vector<Port> inputs;
     for (const auto& [key, info] : listed.as_object()) {
       const std::string name = value_name(info.at("name").as_string());
-      const auto found =
-          std::find_if(graph_.inputs.begin(), graph_.inputs.end(), [&](const Port& port) { return port.name == name; });
+      const auto found = std::ranges::find(graph_.inputs, name, &Port::name);
       // Some converters also list the variables that they made constants.
       if (found == graph_.inputs.end()) continue;
       Port& input = inputs.emplace_back(*found);

@@ -13,13 +13,6 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using op_graph::binary;
-using op_graph::broadcasting;
-using op_graph::NodeCall;
-using op_graph::unary;
-using op_graph::Value;
-using op_graph::Values;
-
 using TfReduction = Tensor (*)(const Tensor&, const Axes&, const ReduceOptions&, const CallSite&);
 
 // With no axes, TensorFlow reduces nothing.
@@ -87,9 +80,8 @@ Values tf_identity(const NodeCall& call) { return call.value(); }
 
 }  // namespace
 
-std::span<const op_graph::OpRule> math_rules() {
-  using Call = const NodeCall&;
-  static const std::vector<op_graph::OpRule> rules = op_graph::with_elementwise_rules<&ForeignNames::tfjs>({
+OpRules math_rules() {
+  return op_graph::with_elementwise_rules<&ForeignNames::tfjs>({
       {"Selu", unary<selu>},
       {"Softsign", unary<softsign>},
       {"StopGradient", unary<stop_gradient>},
@@ -137,7 +129,6 @@ std::span<const op_graph::OpRule> math_rules() {
       {"EnsureShape", tf_identity},
       {"PlaceholderWithDefault", tf_identity},
   });
-  return rules;
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -9,10 +9,6 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using op_graph::NodeCall;
-using op_graph::Value;
-using op_graph::Values;
-
 constexpr std::string_view tf_window_attributes =
     "strides dilations ksize padding explicit_paddings data_format fused_ops epsilon leakyrelu_alpha";
 
@@ -27,9 +23,9 @@ Value in_format_of(const NodeCall& call, const Tensor& images) {
 }
 
 // A list with an entry for every axis, without those of the batch and the channels.
-Sizes spatial_part(const NodeCall& call, const op_graph::Integers& sizes) {
+Sizes spatial_part(const NodeCall& call, const Integers& sizes) {
   if (sizes.empty()) return 1;
-  const Shape all = op_graph::to_shape(sizes);
+  const Shape all = to_shape(sizes);
   return Sizes(has_channels_first(call) ? all.slice(2) : all.slice(1, -1));
 }
 
@@ -39,7 +35,7 @@ Sizes spatial_attribute(const NodeCall& call, std::string_view name) { return sp
 Padding tf_padding(const NodeCall& call, Tensor& x) {
   const std::string padding = call.choice("padding", {"VALID", "SAME", "EXPLICIT"});
   if (padding != "EXPLICIT") return padding == "SAME" ? Padding::same : Padding::valid;
-  const op_graph::Integers amounts = call.integers("explicit_paddings");
+  const Integers amounts = call.integers("explicit_paddings");
   std::vector<PadWidth> widths(static_cast<std::size_t>(x.rank()));
   for (std::size_t axis = 1, from = has_channels_first(call) ? 4 : 2; axis + 1 < widths.size(); ++axis, from += 2) {
     widths[axis] = {amounts.at(from), amounts.at(from + 1)};
@@ -123,8 +119,7 @@ Values tf_matmul(const NodeCall& call) {
 }
 
 Values tf_einsum(const NodeCall& call) {
-  Tensors operands;
-  for (const Value& input : call.inputs) operands.push_back(input.tensor());
+  const Tensors operands = call.tensors();
   return einsum(call.text("equation"), operands);
 }
 
@@ -138,7 +133,7 @@ Values tf_batch_norm(const NodeCall& call) {
 }
 
 Values tf_resize(const NodeCall& call) {
-  const Shape size = op_graph::to_shape(call.integers(1));
+  const Shape size = to_shape(call.integers(1));
   const bool nearest = call.node.type == "ResizeNearestNeighbor";
   const Tensor x = cast(call.tensor(), DType::float32);
   if (call.flag("half_pixel_centers"))
@@ -156,10 +151,9 @@ Values tf_lrn(const NodeCall& call) {
 
 }  // namespace
 
-std::span<const op_graph::OpRule> network_rules() {
-  using Call = const NodeCall&;
+OpRules network_rules() {
   constexpr std::string_view product = "transpose_a transpose_b adj_x adj_y fused_ops leakyrelu_alpha";
-  static const std::vector<op_graph::OpRule> rules{
+  return {
       {"Conv2D", tf_conv, tf_window_attributes},
       {"Conv3D", tf_conv, tf_window_attributes},
       {"_FusedConv2D", tf_conv, tf_window_attributes},
@@ -184,7 +178,6 @@ std::span<const op_graph::OpRule> network_rules() {
       {"ResizeBilinear", tf_resize, "align_corners half_pixel_centers", ".v"},
       {"ResizeNearestNeighbor", tf_resize, "align_corners half_pixel_centers", ".v"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::tfjs

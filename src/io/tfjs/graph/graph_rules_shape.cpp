@@ -9,43 +9,24 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using op_graph::Integers;
-using op_graph::NodeCall;
-using op_graph::to_axes;
-using op_graph::to_shape;
-using op_graph::Value;
-using op_graph::Values;
-
-Value tf_sizes(const Value& x) {
-  std::vector<std::int32_t> sizes;
-  for (const std::int64_t size : x.shape()) sizes.push_back(static_cast<std::int32_t>(size));
-  return tensor(sizes);
-}
-
 Values tf_shapes(const NodeCall& call) {
   Values shapes;
-  for (const Value& input : call.inputs) shapes.push_back(tf_sizes(input));
+  for (const Value& input : call.inputs) {
+    const Shape shape = input.shape();
+    shapes.emplace_back(tensor(std::vector<std::int32_t>(shape.begin(), shape.end())));
+  }
   return shapes;
 }
 
 Values as_values(const Tensors& tensors) { return {tensors.begin(), tensors.end()}; }
 
 // Saved Keras models have these ops too. Every input after the first holds numbers.
-keras::OpArguments as_keras_arguments(const NodeCall& call) {
-  std::vector<Config> positional{Config::object({{"tensor", 0}})};
-  for (std::size_t i = 1; i < call.inputs.size(); ++i) positional.push_back(keras::numbers_of(call.tensor(i)));
-  return {"", positional, call.node.attributes, {call.tensor()}};
-}
-
 template <auto Read>
 Values as_in_keras(const NodeCall& call) {
-  keras::OpArguments arguments = as_keras_arguments(call);
-  return Read(arguments);
-}
-
-Values tf_split_sizes(const NodeCall& call) {
-  keras::OpArguments arguments = as_keras_arguments(call);
-  return as_values(keras::read_split(arguments));
+  std::vector<Config> positional{Config::object({{"tensor", 0}})};
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) positional.push_back(keras::numbers_of(call.tensor(i)));
+  keras::OpArguments arguments("", positional, call.node.attributes, {call.tensor()});
+  return as_values({Read(arguments)});
 }
 
 Values tf_concat(const NodeCall& call) {
@@ -55,8 +36,7 @@ Values tf_concat(const NodeCall& call) {
 }
 
 Values tf_pack(const NodeCall& call) {
-  Tensors parts;
-  for (const Value& input : call.inputs) parts.push_back(input.tensor());
+  const Tensors parts = call.tensors();
   return stack(parts, static_cast<int>(call.integer("axis", 0)));
 }
 
@@ -145,10 +125,9 @@ Values tf_range(const NodeCall& call) {
 
 }  // namespace
 
-std::span<const op_graph::OpRule> shape_rules() {
-  using Call = const NodeCall&;
+OpRules shape_rules() {
   static const std::string all_types(64, 't');
-  static const std::vector<op_graph::OpRule> rules{
+  return {
       {"Shape", tf_shapes, "", "t"},
       {"ShapeN", tf_shapes, "", all_types},
       {"Size", [](Call c) -> Values { return scalar(static_cast<std::int32_t>(c.value().stored().size())); }, "", "t"},
@@ -183,7 +162,7 @@ std::span<const op_graph::OpRule> shape_rules() {
       {"Split",
        [](Call c) { return as_values(keras::split_evenly(c.tensor(1), c.positive("num_split"), axis_at(c, 0))); },
        "num_split", "v"},
-      {"SplitV", tf_split_sizes, "", ".vv"},
+      {"SplitV", as_in_keras<keras::read_split>, "", ".vv"},
       {"Gather", tf_gather},
       {"GatherV2", tf_gather, "batch_dims", "..v"},
       {"GatherNd", tf_gather_nd},
@@ -192,7 +171,6 @@ std::span<const op_graph::OpRule> shape_rules() {
       {"BatchToSpaceND", tf_batch_to_space, "", ".vv"},
       {"DepthToSpace", tf_depth_to_space, "block_size data_format"},
   };
-  return rules;
 }
 
 }  // namespace tinyml::detail::tfjs

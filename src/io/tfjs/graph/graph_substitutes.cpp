@@ -21,9 +21,9 @@ Tensors scattered_by_product(TensorSpan inputs) {
 }
 
 /// Both branches run, and the predicate picks from their results.
-void substitute_branches(exporting::TracedGraph& graph, std::size_t at) {
+void substitute_branches(TracedGraph& graph, std::size_t at) {
   exporting::Substitution substitution(graph, at);
-  const exporting::TracedNode& node = substitution.node;
+  const TracedNode& node = substitution.node;
   std::array<std::vector<ValueId>, 2> results;
   for (std::size_t side = 0; side < 2; ++side) {
     results[side] =
@@ -40,9 +40,9 @@ void substitute_branches(exporting::TracedGraph& graph, std::size_t at) {
 
 }  // namespace
 
-bool substitute_node(exporting::TracedGraph& graph, std::size_t at) {
+bool substitute_node(TracedGraph& graph, std::size_t at) {
   if (exporting::decompose_node(graph, at)) return true;
-  const exporting::TracedNode& node = graph.nodes[at];
+  const TracedNode& node = graph.nodes[at];
   if (node.op->as<Cond>() != nullptr) {
     substitute_branches(graph, at);
   } else if (exporting::builtin_name(*node.op) == "ScatterAdd" && node.inputs.size() == 3) {

@@ -8,27 +8,27 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-void add_to_signature(Config& ports, const Wire& node, const exporting::TracedValue& value) {
+void add_to_signature(Config& ports, const Wire& node, const TracedValue& value) {
   ports.set(node, Config::object({{"name", node + ":0"},
                                   {"dtype", write_data_type(value.dtype)},
                                   {"tensorShape", write_tensor_shape(value.shape())}}));
 }
 
 // How many nodes and outputs read each value.
-std::vector<int> count_readers(const exporting::TracedGraph& graph) {
+std::vector<int> count_readers(const TracedGraph& graph) {
   std::vector<int> readers(graph.values.size());
   for (const ValueId output : graph.outputs) ++readers[output];
-  for (const exporting::TracedNode& node : graph.nodes) {
+  for (const TracedNode& node : graph.nodes) {
     for (const ValueId input : node.inputs) ++readers[input];
   }
   return readers;
 }
 
-void write_graph_nodes(GraphBuilder& builder, exporting::TracedGraph& graph, keras::Problems& problems) {
+void write_graph_nodes(GraphBuilder& builder, TracedGraph& graph, keras::Problems& problems) {
   std::vector<int> readers = count_readers(graph);
   std::set<std::string> told;
   for (std::size_t at = 0; at < graph.nodes.size();) {
-    const exporting::TracedNode& node = graph.nodes[at];
+    const TracedNode& node = graph.nodes[at];
     builder.set_scope(node.name);
     std::size_t count = 0;
     try {
@@ -54,7 +54,7 @@ struct WrittenGraph {
 };
 
 // Throws ValueError, listing all that TensorFlow.js lacks.
-WrittenGraph written_graph(exporting::TracedGraph& graph) {
+WrittenGraph written_graph(TracedGraph& graph) {
   GraphBuilder builder(graph);
   keras::Problems problems;
   Config inputs = Config::object();
@@ -92,8 +92,7 @@ PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path
   WrittenGraph written;
   try {
     exporting::write_for_all_sizes(
-        model, [&](exporting::TracedGraph& graph) { written = written_graph(graph); },
-        [&] { return read_back_graph(written); });
+        model, [&](TracedGraph& graph) { written = written_graph(graph); }, [&] { return read_back_graph(written); });
   } catch (const ValueError& error) {
     throw ValueError("{}: a TensorFlow.js graph model cannot hold this model: {}\n{}", path.string(), error.message(),
                      model.has_topology()

@@ -9,11 +9,6 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using exporting::TracedGraph;
-using exporting::TracedNode;
-using exporting::TracedValue;
-using keras::is_among;
-
 // A product's weights, with the ops after it that have been taken in.
 struct FusedTail {
   Tensor filter{};
@@ -121,9 +116,10 @@ class NetworkWriter {
       tail_.bias = zeros({output().first.back()});
       while (absorb_next()) continue;
     }
-    if (tail_.nodes == 1)
-      return builder_.add(
-          plain, {x, line ? as_image(builder_.wire(node_.inputs[1]), 0) : builder_.wire(node_.inputs[1])}, attributes);
+    if (tail_.nodes == 1) {
+      const Wire filter = builder_.wire(node_.inputs[1]);
+      return builder_.add(plain, {x, line ? as_image(filter, 0) : filter}, attributes);
+    }
     std::vector<Config> ops{"BiasAdd"};
     if (!tail_.activation.empty()) ops.emplace_back(tail_.activation);
     const Wire filter = builder_.constant(line ? expand_dims(tail_.filter, 0) : tail_.filter, input(1).name);
@@ -162,9 +158,8 @@ class NetworkWriter {
     if (rates != ones && options_.at("strides").as_shape() != ones)
       throw ValueError("TensorFlow.js cannot both stride and dilate");
     if (options_.at("padding") == "causal") {
-      x = builder_.add(
-          "Pad",
-          {x, builder_.constant(tensor<std::int64_t>({0, 0, (input(1).first[0] - 1) * rates[0], 0, 0, 0}, {3, 2}))});
+      const std::int64_t before = (input(1).first[0] - 1) * rates[0];
+      x = builder_.add("Pad", {x, builder_.constant(tensor<std::int64_t>({0, 0, before, 0, 0, 0}, {3, 2}))});
     }
     x = as_image(x);
     const Config attributes = window_attributes(options_).set("dilations", window_list(rates));
@@ -192,7 +187,7 @@ class NetworkWriter {
   Wire transposed() {
     if (!input(1).is_fixed_constant()) throw ValueError("its filter must be a weight");
     const Tensor filter = dilated_filter(input(1).constant, options_.at("dilation_rate").as_shape());
-    std::vector<exporting::Size> sizes = output().sizes();
+    std::vector<Size> sizes = output().sizes();
     if (is_line()) sizes.insert(sizes.begin() + 1, {1, 1});
     const std::vector<Wire> inputs{builder_.sizes(sizes),
                                    builder_.constant(is_line() ? expand_dims(filter, 0) : filter, input(1).name),

@@ -22,7 +22,7 @@ std::vector<Slice> slices_of(const Op& op) {
 
 class PlainWriter {
  public:
-  PlainWriter(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node)
+  PlainWriter(GraphBuilder& builder, const TracedGraph& graph, const TracedNode& node)
       : builder_(builder), graph_(graph), node_(node), options_(node.op->attributes()) {}
 
   void write() {
@@ -40,15 +40,9 @@ class PlainWriter {
   }
 
  private:
-  [[nodiscard]] bool is(std::string_view names) const {
-    return keras::is_among(exporting::builtin_name(*node_.op), names);
-  }
-  [[nodiscard]] const exporting::TracedValue& input(std::size_t index = 0) const {
-    return graph_.values[node_.inputs[index]];
-  }
-  [[nodiscard]] const exporting::TracedValue& output(std::size_t index = 0) const {
-    return graph_.values[node_.outputs[index]];
-  }
+  [[nodiscard]] bool is(std::string_view names) const { return is_among(exporting::builtin_name(*node_.op), names); }
+  [[nodiscard]] const TracedValue& input(std::size_t index = 0) const { return graph_.values[node_.inputs[index]]; }
+  [[nodiscard]] const TracedValue& output(std::size_t index = 0) const { return graph_.values[node_.outputs[index]]; }
   [[nodiscard]] int rank() const { return input().rank(); }
   [[nodiscard]] int axis() const { return normalize_axis("axis", options_.at("axis").as_integer(), rank()); }
   /// None stand for all.
@@ -63,9 +57,7 @@ class PlainWriter {
     return builder_.add(type, inputs, Config::object(attributes));
   }
   std::vector<Wire> operands() {
-    std::vector<Wire> all;
-    for (const ValueId value : node_.inputs) all.push_back(builder_.wire(value));
-    return all;
+    return transformed(node_.inputs, [&](ValueId value) { return builder_.wire(value); });
   }
 
   // Its bytes are int32, which do not wrap around by themselves.
@@ -112,24 +104,23 @@ class PlainWriter {
       return op("Cumsum", {x(), builder_.integer(axis())},
                 {{"exclusive", options_.at("exclusive")}, {"reverse", options_.at("reverse")}});
     if (is("TopKIndices ArgSort") && axis() == rank() - 1) {
-      return op("TopKV2", {is("ArgSort") ? op("Neg", {x()}) : x(), builder_.size(output().size(-1))},
-                {{"sorted", true}}) +
-             ":1";
+      const Wire values = is("ArgSort") ? op("Neg", {x()}) : x();
+      return op("TopKV2", {values, builder_.size(output().size(-1))}, {{"sorted", true}}) + ":1";
     }
     return is("Softmax LogSoftmax") && options_.at("axes") == 1 ? op(node_.op->name(), {x()}) : Wire();
   }
 
   // The two lists are from the two traces, and a bound that differs follows an open size.
   Wire sliced(const std::vector<Slice>& slices, const std::vector<Slice>& others) {
-    std::vector<exporting::Size> begin;
-    std::vector<exporting::Size> end;
-    std::vector<exporting::Size> strides;
+    std::vector<Size> begin;
+    std::vector<Size> end;
+    std::vector<Size> strides;
     std::int64_t begin_mask = 0;
     std::int64_t end_mask = 0;
     // Its integers have 32 bits, and any number beyond an axis means the same.
     const auto bounded = [](std::int64_t first, std::int64_t second) {
       constexpr std::int64_t far = 1 << 30;
-      return exporting::Size{std::clamp(first, -far, far), std::clamp(second, -far, far)};
+      return Size{std::clamp(first, -far, far), std::clamp(second, -far, far)};
     };
     for (std::size_t i = 0; i < slices.size(); ++i) {
       begin_mask |= slices[i].start ? 0 : 1 << i;
@@ -151,7 +142,7 @@ class PlainWriter {
   void split() {
     std::int64_t start = 0;
     for (std::size_t i = 0; i < node_.outputs.size(); ++i) {
-      const exporting::Size size = output(i).size(axis());
+      const Size size = output(i).size(axis());
       if (size.is_open() && i + 1 < node_.outputs.size()) throw ValueError("it cuts an axis whose size is open");
       builder_.bind(node_.outputs[i],
                     sliced_on_axis({start, size.is_open() ? std::nullopt : std::optional(start + size.first)}));
@@ -235,14 +226,14 @@ class PlainWriter {
   }
 
   GraphBuilder& builder_;
-  const exporting::TracedGraph& graph_;
-  const exporting::TracedNode& node_;
+  const TracedGraph& graph_;
+  const TracedNode& node_;
   Config options_;
 };
 
 }  // namespace
 
-void write_plain_op(GraphBuilder& builder, const exporting::TracedGraph& graph, const exporting::TracedNode& node) {
+void write_plain_op(GraphBuilder& builder, const TracedGraph& graph, const TracedNode& node) {
   PlainWriter(builder, graph, node).write();
 }
 
