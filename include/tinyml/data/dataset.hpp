@@ -69,7 +69,7 @@ class Dataset {
   /// The int64 scalars 0, 1, ..., count - 1.
   [[nodiscard]] static Dataset range(std::int64_t count);
 
-  /// Reads datasets side by side; all tensors of each one's elements take the role that it is listed under. A pass
+  /// Reads datasets in step. Each supplies the inputs, targets or sample weights, as `parts` lists it. A pass
   /// throws ValueError if one ends before another that is not infinite, unless `shortest` is set.
   [[nodiscard]] static Dataset zip(const Parts& parts);
   [[nodiscard]] static Dataset zip(const Dataset& inputs, const Dataset& targets);
@@ -87,7 +87,7 @@ class Dataset {
   [[nodiscard]] Dataset skip(std::int64_t count) const;
   /// The elements index, index + num_shards, index + 2 * num_shards, ...
   [[nodiscard]] Dataset shard(std::int64_t num_shards, std::int64_t index) const;
-  /// Reads up to `buffer_size` elements ahead on a thread of its own. Its exceptions reach the reader, in their turn.
+  /// Reads up to `buffer_size` elements ahead on a thread of its own. Its exceptions reach the reader in order.
   [[nodiscard]] Dataset prefetch(std::int64_t buffer_size = 2) const;
 
   /// The number of elements in a pass, `infinite` or `unknown`.

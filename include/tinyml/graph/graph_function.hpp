@@ -20,11 +20,11 @@ struct Passes {
   bool weight_packing = true;         ///< Lays out weights for their kernel ahead, again whenever they are assigned.
   bool batch_norm_folding = true;     ///< Folds inference batch normalization into the weights before it.
   bool common_subexpressions = true;  ///< Computes once what several nodes compute from the same inputs.
-  bool constant_folding = true;       ///< Computes ahead what needs only constants and unassigned variables.
+  bool constant_folding = true;       ///< Precomputes what depends only on constants, or on weights until they change.
   bool loop_hoisting = true;          ///< Moves what is the same in every step out of a loop.
   bool loop_batching = true;          ///< Replaces a small product in each step of a loop with one for all steps.
-  bool loop_threading = true;  ///< Gives each thread rows of the batch for all steps, if a loop keeps rows apart.
-  bool batch_tiling = true;    ///< Takes the batch through many ops a tile at a time.
+  bool loop_threading = true;         ///< Has each thread run all steps of a loop for its own rows of the batch.
+  bool batch_tiling = true;           ///< Takes the batch through many ops a tile at a time.
 
   /// Every node runs as it was traced, so each has its own time and bytes in a profile.
   [[nodiscard]] static constexpr Passes unfused() {

@@ -49,17 +49,17 @@ class LoopRange {
 ///       outputs.write(t, state);
 ///     }
 ///
-/// Under tracing, the body is gone through twice, and whatever it does on the host happens only then. TraceError is
-/// thrown if it assigns a tensor from outside that is not carried, changes a carried shape or dtype, differs between
-/// the two passes, or is left by `break` or `return`.
+/// Tracing executes the body twice, and side effects such as printing happen only then. TraceError is thrown if the
+/// body assigns an outer tensor that is not carried, changes a carried shape or dtype, does something else the second
+/// time, or is left by `break` or `return`.
 template <typename... Types>
 [[nodiscard]] LoopRange loop(const Operand& count, Types&... carried) {
   return {count, std::make_unique<detail::CarriedVariables<Types...>>(carried...)};
 }
 
 /// Ends the innermost `loop` here if `condition`, which has one element, is not zero: the rest of the body computes
-/// nothing and assigns no variable, and what is carried keeps its present value. C++ still goes through those lines, as
-/// it does under tracing, so the tensors that they make have no values.
+/// nothing and assigns no variable, and the carried tensors keep their values. The remaining C++ statements still
+/// execute, but the tensors that they make have no values.
 ///
 /// Throws StateError unless it is called in the body of a `loop`, and outside any `cond` or other loop within it.
 void break_if(const Tensor& condition, const CallSite& site = {});

@@ -56,7 +56,7 @@ class ModelCheckpoint final : public Callback {
 struct BackupAndRestoreOptions {
   std::filesystem::path backup_dir{};  ///< One for each training run. It is made if it is missing.
   bool delete_checkpoint = true;       ///< Removes the backup when `fit` ends normally.
-  /// What else tells this run from others, such as the name of its data. A backup that has another value is refused.
+  /// Any text that identifies this run, such as the name of its data. A backup that has another value is refused.
   Config run{};
 };
 

@@ -40,8 +40,8 @@ struct CsvOptions {
   DType dtype = DType::float32;
   /// '.', ',', ' ' or '\'': the mark between groups of three digits. Without one, such numbers are errors.
   std::optional<char> thousands{};
-  /// Whether a row of delimiters alone, or in a table of one column an empty line, is passed over, or is a row of
-  /// missing values. By default it is passed over unless there is a `missing_value`; see docs/data.md.
+  /// True skips a blank row, and false reads it as missing values. A blank row has only delimiters, or in a table of
+  /// one column is an empty line. By default it is skipped unless there is a `missing_value`; see docs/data.md.
   std::optional<bool> skip_blank_rows{};
 };
 

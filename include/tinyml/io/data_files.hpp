@@ -11,8 +11,8 @@ namespace tinyml::io {
 [[nodiscard]] Tensor read_data(const std::filesystem::path& path, const CsvOptions& csv = {});
 /// One element for each entry of the first axis, read as it is needed. Throws FileError.
 [[nodiscard]] Dataset stream_data(const std::filesystem::path& path, const CsvOptions& csv = {});
-/// The same elements, each pass in another random order of the whole file, in memory that does not depend on its size.
-/// The order depends only on `seed`, the pass and the number of elements, so files of one length stay side by side.
+/// Like `stream_data`, but each pass shuffles the whole file, without loading it into memory. The order depends only on
+/// `seed`, the pass and the number of elements, so files of inputs and labels that have the same seed stay paired.
 /// A plain .npy or IDX file is read in place. Any other is first unpacked into a temporary file in TMPDIR or /var/tmp.
 [[nodiscard]] Dataset stream_shuffled(const std::filesystem::path& path, std::int64_t seed, const CsvOptions& csv = {});
 

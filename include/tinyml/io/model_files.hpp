@@ -12,7 +12,7 @@ namespace tinyml {
 struct LoadModelOptions {
   /// Also restore the loss, the metrics and the optimizer with its state, if the file has them.
   bool compile = true;
-  /// Is told if the optimizer starts afresh, because its state is for other weights than are trainable now.
+  /// Called if the optimizer's saved state is dropped, because it does not fit the weights that are trainable now.
   std::function<void(std::string_view message)> warn{};
 };
 
@@ -31,7 +31,7 @@ struct LoadModelOptions {
 struct SaveModelOptions {
   /// Also write the loss, the metrics and the optimizer with its state, if the model is compiled.
   bool include_optimizer = true;
-  /// Is told of each detail of training that tinyml will restore from the file and Keras will not.
+  /// Called for each detail of training that tinyml will restore from the file and Keras will not.
   std::function<void(std::string_view message)> warn{};
   /// For TensorFlow.js: write the traced inference graph instead of the layers. A model that is a class of its own or
   /// an imported graph is always written so.
@@ -47,7 +47,7 @@ struct SaveModelOptions {
 void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
 
 /// Throws what `save_model` would for this name and this model, so that a program can stop before it trains. It writes
-/// nothing, so it says nothing of the disk.
+/// nothing, so it does not check that the file can be written.
 void require_savable(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options = {});
 
 /// The files that a stored model consists of, whether they exist or not: first the main one, which for a folder lies
@@ -59,7 +59,7 @@ struct LoadWeightsOptions {
   bool skip_mismatch = false;
   /// Match layers by name instead of by position, and leave those that the file does not name.
   bool by_name = false;
-  /// Is told of each layer with weights that those two leave as it is, and why.
+  /// Called with the reason for each layer that keeps its old weights because of the two options above.
   std::function<void(std::string_view message)> warn{};
 };
 

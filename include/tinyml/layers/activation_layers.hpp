@@ -74,7 +74,7 @@ struct PReLUOptions {
   Initializer alpha_initializer = initializers::Zeros{};
   Regularizer alpha_regularizer{};
   Constraint alpha_constraint{};
-  std::optional<Axes> shared_axes{};  ///< Along these one slope serves all, as {1, 2} for the pixels of an image.
+  std::optional<Axes> shared_axes{};  ///< Axes that share one slope, such as {1, 2} for an image's pixels.
   std::string name{};
   bool trainable = true;
 
@@ -169,7 +169,7 @@ class SoftmaxLayer final : public detail::Configured<SoftmaxOptions> {
 
  private:
   Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    // A mask with the input's rank leaves entries out. One of whole steps only passes through.
+    // A mask with the input's rank excludes single entries. A mask of whole steps just passes through.
     if (const Tensor mask = mask_of(x); mask.defined() && mask.rank() == x.rank()) {
       return where(mask, softmax(where(mask, x, -1e9), options_.axis), 0);
     }

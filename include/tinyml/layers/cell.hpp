@@ -60,9 +60,9 @@ class RNNCell : public Layer {
  public:
   using HandleBase = Cell;
 
-  /// Those of the states, without the batch axis. `input` is the shape of one step, with it. The cell may be unbuilt.
+  /// The states' shapes, without the batch axis. `input` is one step's shape, with that axis. The cell may be unbuilt.
   [[nodiscard]] virtual Shapes state_shapes(const Shape& input) const = 0;
-  /// Likewise; by default, that of the first state.
+  /// The output's shape, without the batch axis. By default, that of the first state.
   [[nodiscard]] virtual Shape output_shape(const Shape& input) const { return state_shapes(input).at(0); }
   /// By default, zeros.
   [[nodiscard]] virtual Tensors initial_state(const Shape& input) const;

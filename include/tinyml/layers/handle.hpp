@@ -66,7 +66,7 @@ namespace detail {
 /// The options of a layer class that has none.
 struct NoOptions {};
 
-/// What `{}` converts to most readily, so that `Flatten({})` is not taken for a copy.
+/// The best match for `{}` in overload resolution, so that `Flatten({})` does not call the copy constructor.
 enum class DefaultOptions : std::uint8_t {};
 
 template <typename L>

@@ -91,7 +91,7 @@ class Layer {
 
   /// The penalty of each regularized weight here and in the sublayers; for a training loop of one's own.
   [[nodiscard]] Tensors weight_penalties() const;
-  /// Applies the constraint of each trainable weight here and in the sublayers, unless an optimizer just has.
+  /// Applies the constraint of each trainable weight here and in the sublayers, unless an optimizer has just done so.
   void apply_constraints() const;
 
   [[nodiscard]] const Regularizer& activity_regularizer() const;
@@ -127,17 +127,17 @@ class Layer {
   virtual void build_all(const Shapes& inputs);
   [[nodiscard]] virtual Tensors call_all(TensorSpan inputs, const CallContext& context) const;
 
-  /// The outputs for inputs with open sizes. By default it traces `call` with two sets of sizes in their place, and
-  /// what differs is open. Override it where only certain sizes fit, as for a reshape.
+  /// The output specs for inputs with open sizes. By default it traces `call` with two sets of trial sizes, and an
+  /// output size that differs between them is open. Override it if only certain sizes fit, as for a reshape.
   [[nodiscard]] virtual TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options);
 
   Variable add_weight(std::string_view name, const Shape& shape,
                       const Initializer& initializer = initializers::GlorotUniform{},
                       const WeightOptions& options = {});
-  /// Makes a variable that exists already one of this layer's weights. A trainable one that belongs to no layer becomes
-  /// one anyway, if the first `call` reads it and does not assign it.
+  /// Adopts an existing variable as a weight of this layer. A trainable variable that no layer owns is adopted
+  /// automatically if the first `call` reads it and does not assign it.
   Variable add_weight(const Variable& weight, const WeightOptions& options = {});
-  /// Keeps a variable that is no weight, so that clones and training checkpoints have it and Keras files do not.
+  /// Keeps a variable that is not a weight. Clones and training checkpoints include it, and Keras files do not.
   Variable add_state(std::string_view name, const Tensor& initial);
   /// A generator for the layer's random ops, whose state is kept in the same way.
   SeedGenerator add_seed_generator(std::optional<std::int64_t> seed = std::nullopt);
@@ -166,12 +166,12 @@ class Layer {
   /// For the constructor: unless `valid`, throws a ValueError such as "dense: units must be positive, got 0".
   void require_option(bool valid, std::string_view key, std::string_view expected, const Config& value) const;
 
-  /// Gives the mask of the first input to each output that `call` gave none. By default a mask ends at the layer.
+  /// If set, each output that `call` leaves without a mask gets that of the first input. By default masks are dropped.
   void set_supports_masking(bool supports);
   /// Whether floating inputs are cast to `dtype()`. Turn it off for inputs such as ids.
   void set_autocast(bool autocast);
-  /// Has every graph that holds this layer traced again. Call it after changing anything but a variable that `call`
-  /// depends on.
+  /// Makes every graph that holds this layer be traced again. Call it after changing anything that `call` depends on,
+  /// other than the value of a variable.
   void retrace();
 
  private:

@@ -24,8 +24,8 @@ struct MergeOptions {
 };
 
 /// Combines its inputs element by element; Subtract takes exactly two. Sizes of 1 broadcast, and an input of lower rank
-/// gets new axes after its batch axis. A step is masked if it is so in all inputs, and Multiply, Maximum and Minimum
-/// leave out the inputs in which it is. By Keras 2's rules, it is masked if it is so in any, and none is left out.
+/// gets new axes after its batch axis. An output step is masked if all inputs mask it, and Multiply, Maximum and
+/// Minimum ignore masked inputs. With Keras 2's rules, it is masked if any input masks it, and no input is ignored.
 class MergeLayer : public detail::Configured<MergeOptions> {
  public:
   MergeLayer(const Options& options, MergeKind kind);
@@ -77,8 +77,8 @@ struct ConcatenateOptions {
   }
 };
 
-/// Joins its inputs along `axis`; their other sizes must match. Masks are joined too, or if that is the last axis,
-/// merged as by MergeLayer.
+/// Joins its inputs along `axis`; their other sizes must match. Masks are joined too. If `axis` is the last one, they
+/// are instead merged as in MergeLayer.
 class ConcatenateLayer final : public detail::Configured<ConcatenateOptions> {
  public:
   explicit ConcatenateLayer(const Options& options);

@@ -48,9 +48,9 @@ struct MultiHeadAttentionOptions {
   std::optional<std::int64_t> seed{};
   std::string name{};
   bool trainable = true;
-  /// A query that sees no key takes the mean of the values. In Keras 3 it takes zeros instead if there is dropout or
-  /// the scores are returned; this option gives Keras 2's rule, and like Keras 2 it keeps `activity_regularizer` off
-  /// the projections.
+  /// Follows Keras 2: a query that sees no key always gives the mean of the values, where Keras 3 gives zeros if there
+  /// is dropout or the scores are returned. Also as in Keras 2, `activity_regularizer` then does not apply to the
+  /// projections.
   bool always_attends = false;
   /// In a functional model, layers that run after this one find no mask on its inputs. Keras 3 behaves so, and this is
   /// set for its files.

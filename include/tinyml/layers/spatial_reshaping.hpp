@@ -10,8 +10,8 @@
 
 namespace tinyml::layers {
 
-/// Amounts at both ends of each spatial axis, in any of Keras's forms: `1` for all, `{{1, 2}, {0, 3}}` for each end of
-/// each axis, and `{1, 2}` for the two ends of a single axis or else for both ends of each axis.
+/// Amounts for the ends of the spatial axes, in Keras's forms: `1` for every end, or `{{1, 2}, {0, 3}}` for each end of
+/// each axis. `{1, 2}` gives the two ends in a 1-D layer, and otherwise one amount for both ends of each axis.
 class Margins {
  public:
   /// Stands for the layer's default.

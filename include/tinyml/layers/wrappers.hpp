@@ -17,7 +17,7 @@ struct BidirectionalOptions {
   LayerHandle layer{};
   /// `std::nullopt` gives both outputs.
   std::optional<MergeMode> merge_mode = MergeMode::concat;
-  /// Takes the place of the second copy. It must go the other way, and return what `layer` returns.
+  /// Replaces the backward copy. It must run in the other direction, and return the same kind of outputs as `layer`.
   LayerHandle backward_layer{};
   std::string name{};
   bool trainable = true;

@@ -73,7 +73,7 @@ class Model : public LayerHandle {
   [[nodiscard]] Tensor input() const;
   [[nodiscard]] Tensor output() const;
 
-  /// With open sizes where any will do. These throw StateError before the model is built.
+  /// An axis that takes any size is `open_dim`. These throw StateError before the model is built.
   [[nodiscard]] TensorSpecs input_specs() const;
   [[nodiscard]] TensorSpecs output_specs() const;
   [[nodiscard]] std::vector<std::string> input_names() const;
@@ -81,7 +81,7 @@ class Model : public LayerHandle {
   /// Whether the first axis of every input and output counts samples that are known to be independent. If not, as for
   /// a model that takes a mean over them or a state beside a sequence, `predict` runs once, on the inputs as they are.
   [[nodiscard]] bool is_batched() const;
-  /// What a functional model was made with, and the name and `trainable` of any model as they are now.
+  /// The options that a functional model was made with. For any model, `name` and `trainable` are the current values.
   [[nodiscard]] ModelOptions model_options() const;
 
   [[nodiscard]] const Variables weights() const { return (*this)->weights(); }
@@ -109,7 +109,7 @@ class Model : public LayerHandle {
   /// What `compile` got, with the default optimizer filled in.
   [[nodiscard]] const CompileOptions& compile_options() const;
   [[nodiscard]] const Optimizer& optimizer() const { return *compile_options().optimizer; }
-  /// Changes how the steps and `predict` run, as these options of `compile` do, which need not have been called.
+  /// Each sets the option of `compile` that has its name. They also work on a model that is not compiled.
   void set_run_eagerly(bool run_eagerly) const;
   void set_passes(const Passes& passes) const;
   void set_strategy(const Strategy& strategy) const;

@@ -52,7 +52,7 @@ enum class RunStatus : std::uint8_t {
   ok,
   wrong_buffers,   ///< Their number, a size or a dtype differs from the specs, or a pointer is null.
   rejected_value,  ///< An op refused its input, such as an id out of range. Only this path allocates.
-  stale,           ///< `set_instruction_set` has chosen another since the weights were laid out, or it was moved from.
+  stale,           ///< The instruction set has changed since the Runner was made, or the Runner was moved from.
 };
 
 struct RunnerOptions {
@@ -91,11 +91,11 @@ class Runner {
                                   std::initializer_list<OutputBuffer> outputs) noexcept {
     return run_all(std::span(inputs.begin(), inputs.size()), std::span(outputs.begin(), outputs.size()));
   }
-  /// Why the last run failed; empty if it did not. The text is followed by a zero, and lasts until the next run.
+  /// Why the last run failed; empty if it did not. The text is null-terminated, and lasts until the next run.
   [[nodiscard]] std::string_view error() const noexcept;
 
-  /// All that one run hands to the next: what `streaming` keeps, and this Runner's copy of each variable that the model
-  /// assigns. Its bytes may be saved, and put back here or into a Runner made from the same layers, shapes and options.
+  /// The state between runs: what `streaming` keeps, and this Runner's copy of each variable that the model assigns.
+  /// You may save these bytes, and restore them here or in a Runner made from the same layers, shapes and options.
   [[nodiscard]] std::span<std::byte> state() noexcept;
   /// Starts a new stream, with the state that the first Runner was made with.
   void reset_state() noexcept;

@@ -19,11 +19,11 @@ class LayerStack;
 template <typename T>
 concept AnyLayerHandle = std::derived_from<std::remove_cvref_t<T>, LayerHandle>;
 
-/// Puts the automatic names of the layers that nothing else refers to in the order of the list.
+/// Reassigns the automatic names of layers that only this list holds, so that their numbers rise along the list.
 void number_from_first(const std::vector<LayerHandle>& layers);
 
-/// A compiler may make a call's arguments from right to left, and so number new layers from the last. Temporaries are
-/// moved into the list, which tells them from the layers whose names the caller may have seen.
+/// A compiler may evaluate a call's arguments from right to left, which numbers new layers backwards. Temporaries are
+/// moved into the list, so that they can be told from layers whose names the caller may already have seen.
 template <typename... Layers>
 [[nodiscard]] std::vector<LayerHandle> listed_layers(Layers&&... layers) {
   std::vector<LayerHandle> list;
@@ -53,7 +53,7 @@ class Sequential : public Model {
   explicit Sequential(const Tensor& input, Layers&&... layers)
       : Sequential(
             SequentialOptions{.layers = detail::listed_layers(std::forward<Layers>(layers)...), .input = input}) {}
-  /// Without an Input. One Sequential alone makes a copy of that handle, as usual.
+  /// Layers without an Input. A single Sequential as the argument calls the copy constructor instead.
   template <detail::AnyLayerHandle First, detail::AnyLayerHandle... Rest>
     requires(sizeof...(Rest) > 0 || !std::same_as<std::remove_cvref_t<First>, Sequential>)
   explicit Sequential(First&& first, Rest&&... rest)

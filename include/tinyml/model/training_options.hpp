@@ -21,9 +21,9 @@
 
 namespace tinyml {
 
-/// What `fit`, `evaluate` and `predict` throw in place of their next batch, once a stop is requested through their
-/// `stop` option. The model is as the last whole step left it, and can go on. No callback hears of the end, so a backup
-/// stays. If any rank of a strategy is cancelled, all throw it at the same step, and can go on together.
+/// Thrown by `fit`, `evaluate` and `predict` before their next batch, once their `stop` option requests a stop. The
+/// model keeps the weights of its last complete step. Callbacks are not told that training ended, so a backup is kept.
+/// If any rank of a strategy is cancelled, all ranks throw it at the same step, and stay usable.
 struct CancelledError : detail::FormattedError<CancelledError> {
   static constexpr std::string_view kind = "CancelledError";
   using FormattedError::FormattedError;
@@ -49,12 +49,12 @@ struct CompileOptions {
   std::vector<double> loss_weights{};              ///< One for each output; 1 by default.
   Metrics metrics{};                               ///< For every output. They ignore sample weights.
   Metrics weighted_metrics{};                      ///< The same, with sample weights.
-  std::vector<Metrics> output_metrics{};           ///< Further ones: a list for each output.
+  std::vector<Metrics> output_metrics{};           ///< Additional metrics, as a list for each output.
   std::vector<Metrics> output_weighted_metrics{};  ///< The same, with sample weights.
   /// Runs op by op instead of as graphs, so that a debugger and `item` see values. It applies to `predict` too.
   bool run_eagerly = false;
   Passes passes{};
-  /// Spreads each batch over replicas, in `predict` too. Batch sizes stay those of the whole, global batch.
+  /// Spreads each batch over replicas, in `predict` too. A batch size counts the samples of all replicas.
   Strategy strategy{};
 };
 
@@ -80,7 +80,7 @@ class ValidationData {
 struct FitOptions {
   std::int64_t batch_size = 32;
   std::int64_t epochs = 1;  ///< The epoch to stop before, counted from 0 whatever `initial_epoch` is.
-  /// 0 prints nothing, 1 a progress bar if standard output is a terminal, and 2 a line for each epoch wherever it goes.
+  /// 0 prints nothing, 1 a progress bar if standard output is a terminal, and 2 always a line for each epoch.
   int verbose = 1;
   std::vector<CallbackHandle> callbacks{};
   double validation_split = 0;  ///< The share of the samples, taken from the end before shuffling, to validate on.
@@ -90,7 +90,7 @@ struct FitOptions {
   std::vector<std::pair<std::int64_t, double>> class_weight{};
   PerOutput<Tensor> sample_weight{};
   std::int64_t initial_epoch = 0;
-  /// With it, each epoch goes on where the last one ended, and the data start over when they run out.
+  /// If set, each epoch continues where the last one ended, and the data start over when they run out.
   std::optional<std::int64_t> steps_per_epoch{};
   std::optional<std::int64_t> validation_steps{};
   std::optional<std::int64_t> validation_batch_size{};  ///< `batch_size` by default.
@@ -125,7 +125,7 @@ class BatchLogs {
   [[nodiscard]] double at(std::string_view name) const;
   [[nodiscard]] Logs logs() const;
 
-  /// With the penalties; for a training step, before its update.
+  /// Includes the penalties. For a training step, it is the loss before the update.
   double loss;
 
  private:

@@ -11,8 +11,8 @@ namespace tinyml {
 enum class UnseeingQuery : std::uint8_t {
   mean,  ///< The mean of all values, hidden ones too: what a softmax over equal scores gives.
   zeros,
-  /// The mean, with the gradient that it has where hidden scores are lowered by 1e9, which also reaches queries and
-  /// keys.
+  /// Also the mean, but differentiated as if the hidden scores had been lowered by 1e9, so that the gradient reaches
+  /// the queries and keys too.
   lowered_mean,
 };
 

@@ -12,8 +12,8 @@ namespace tinyml {
 
 /// A Tensor, a Variable or a C++ number, each of which converts to it implicitly.
 ///
-/// A number is weak: it takes the dtype of the tensors beside it, so `x * 0.5` is float32 if `x` is. Where that dtype
-/// cannot hold it, a real number asks for float32, and an integer for int32 or int64.
+/// A number takes the dtype of the other operands, so `x * 0.5` is float32 if `x` is. If that dtype cannot hold it,
+/// a floating-point number counts as float32, and an integer as int32 or int64.
 class Operand {
  public:
   Operand(Tensor tensor, SourceLocation location = {}) : tensor_(std::move(tensor)), location_(location) {}
@@ -29,7 +29,7 @@ class Operand {
     }
   }
 
-  /// The dtype in which this operand can meet tensors of dtype `others`.
+  /// The common dtype of this operand and tensors of dtype `others`.
   [[nodiscard]] DType promoted_with(DType others) const;
   /// This operand as a tensor of `dtype`; a number has rank 0.
   [[nodiscard]] Tensor as(DType dtype, const CallSite& site = {}) const;

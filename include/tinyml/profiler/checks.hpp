@@ -73,7 +73,7 @@ struct ChangeBudget {
   bool only_growth = false;  ///< Any decrease passes.
 };
 
-/// Compares the totals of each node that both profiles have. One that came or went shows in those of its ancestors.
+/// Compares the totals of each node that both profiles have. An added or removed node changes its ancestors' totals.
 /// It also fails if either profile did not measure a number that is compared.
 CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline, const ChangeBudget& budget = {});
 

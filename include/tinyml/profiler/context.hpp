@@ -30,8 +30,8 @@ struct StepList {
 };
 
 struct ProfileContextOptions {
-  /// By default, steps 0 to 10 warm up. Then the first run of each graph is traced, and before step 100, for as long as
-  /// the coverage is under 0.5, a repeatable one run in five.
+  /// By default it skips steps 0 to 10, then records the next run of each graph. Until step 100 it also records about
+  /// one run in five, for as long as fewer than half of the known nodes have been seen to run.
   StepList trace_steps = StepList::automatic();
   StepList dump_steps = StepList::automatic();  ///< After each, "profile_<step>" is saved. By default, step 100.
   bool enabled = true;
@@ -40,7 +40,7 @@ struct ProfileContextOptions {
 };
 
 /// While it lives, each run of a model or a compiled function is a step, numbered from 0. A thread's runs go to its own
-/// context, or else to the oldest in the process. A run that overlaps another thread's is not traced.
+/// context, or else to the oldest in the process. A run that starts during another thread's is not recorded.
 ///
 /// Files are written and queries made as a step ends. If that fails, the next step or `check` throws the error.
 class ProfileContext {
@@ -66,7 +66,7 @@ class ProfileContext {
     std::shared_ptr<void> open_;
   };
 
-  /// Makes one step of all that this thread runs while the result lives: for eager code.
+  /// For eager code: everything that this thread runs until the result is destroyed counts as one step.
   [[nodiscard]] Step step();
 
   void trace_next_step();
@@ -77,7 +77,7 @@ class ProfileContext {
   [[nodiscard]] std::map<std::int64_t, ProfileTree> get_profiles(View view) const;
 
   [[nodiscard]] Profiler& profiler() const;
-  /// Throws, once, the first error that the end of a step has met.
+  /// Throws the first error that occurred at the end of a step, if any, and then forgets it.
   void check() const;
 
  private:

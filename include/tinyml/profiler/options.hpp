@@ -45,7 +45,7 @@ struct ProfileOptions {
   /// A node counts if one of its `op_types` matches. Others add nothing, and show only as ancestors of one that does.
   Regexes account_type_regexes = Regexes(1, ".*");
   Regexes start_name_regexes = Regexes(1, ".*");  ///< The topmost matches become the root's children.
-  /// What is below a match goes. In the code view the match goes too, and the op view ends before it.
+  /// Hides everything below a matching node. The code and op views hide the match too.
   Regexes trim_name_regexes{};
   std::int64_t max_depth = 100;  ///< The root has depth 1. In the op view, the number of groups.
 
@@ -62,7 +62,7 @@ struct ProfileOptions {
   std::int64_t min_float_ops = 0;
   std::int64_t min_occurrence = 0;  ///< A node's runs, or an op group's members. The code view ignores it.
 
-  /// The descendants of a hidden node are still judged, and move up to the nearest ancestor that is shown.
+  /// Hiding a node does not hide its descendants: they move up to the nearest ancestor that is shown.
   Regexes show_name_regexes = Regexes(1, ".*");
   Regexes hide_name_regexes{};
   bool account_displayed_op_only = false;  ///< Totals count only the nodes shown. The code view ignores it.

@@ -30,10 +30,10 @@ enum class ProfileColumn : std::uint8_t {
   peak_bytes,
   residual_bytes,
   output_bytes,
-  micros,  ///< The total time. As a column, it brings the next two with it.
+  micros,  ///< The total time. Selecting it also selects the next two columns.
   accelerator_micros,
   cpu_micros,
-  occurrence,  ///< Runs and definitions. The rest are only columns.
+  occurrence,  ///< Runs and definitions. The values after this one cannot be sort keys.
   device,
   op_types,
   input_shapes,
@@ -45,7 +45,7 @@ enum class ProfileColumn : std::uint8_t {
 
 /// The numbers of a node. A node that runs several times in a step has the sums over those executions.
 struct ProfileValues {
-  std::chrono::nanoseconds exec_time{};              ///< The next two added. Above 0 for every node that ran.
+  std::chrono::nanoseconds exec_time{};              ///< The sum of the next two. Above 0 for every node that ran.
   std::chrono::nanoseconds cpu_exec_time{};          ///< Wall time on the host, waiting included.
   std::chrono::nanoseconds accelerator_exec_time{};  ///< 0 for an op that runs on the CPU.
   /// The same three times, each rounded up. A sum is rounded once, after adding.
@@ -92,11 +92,11 @@ struct TimeStatistics {
 /// A node without its children: an op, a variable, a region, a bare scope, or a group of the op or code view.
 struct ProfileEntry {
   std::string name{};  ///< In full: "block/dense/MatMul".
-  /// Of several steps, a node has its mean over those in which it ran, rounded down; a group, the sum of its members'
-  /// totals.
+  /// With several steps, a node has its mean over those in which it ran, rounded down. A group has the sum of its
+  /// members' totals.
   ProfileValues self{};
-  /// The node and its accounted descendants, shown or not. Of several steps it is the mean over them all, so an op that
-  /// ran in one step of 100 adds a hundredth.
+  /// The node and its accounted descendants, shown or not. With several steps it is the mean over all of them, so an op
+  /// that ran in one step of 100 adds a hundredth of its numbers.
   ProfileValues total{};
   TimeStatistics time_statistics{};  ///< Of `self.exec_time`; empty for a bare scope or a group.
 
@@ -110,15 +110,15 @@ struct ProfileEntry {
   /// The node whose kernel last did this one's work and was charged its time and memory; empty if it ran by itself.
   std::string fused_into{};
   Tensor tensor_value{};  ///< Of a variable, if that column was selected and the value is known.
-  /// The op has no rule or a shape is unknown, so it counts as 0; or, before any step, it is in a loop whose length
-  /// depends on values, and counts for one turn.
+  /// Set if the op has no `cost` or an unknown shape, and so counts as 0. Before any step it is also set for an op in a
+  /// loop whose length depends on values, which counts as one iteration.
   bool float_ops_unknown = false;
   bool accounted = true;  ///< False for the root, and for a node kept only for the sake of its descendants.
-  /// The steps that totals divide its sums by: all, less the partial runs that left it out. 0 for a scope or a group.
+  /// The steps that its totals are a mean over: all but those in which `only` skipped it. 0 for a scope or a group.
   std::int64_t averaged_steps = 0;
   std::int64_t most_runs = 0;            ///< In one step. For a group, the sum over its members.
-  std::int64_t unseen_runs = 0;          ///< The most in a step, inside a region or beside an op on other replicas.
-  std::vector<std::string> variables{};  ///< Those among an op's inputs.
+  std::int64_t unseen_runs = 0;          ///< Unrecorded runs of Runners or replicas here; the most in one step.
+  std::vector<std::string> variables{};  ///< The variables that an op reads.
   /// The most memory that the node and all below it held at once in any step, whatever the filters. It is known in the
   /// scope and op views and for the root, once the node has run.
   std::optional<std::int64_t> high_water_bytes{};
@@ -130,7 +130,7 @@ struct ProfileEntry {
 struct ProfileNode : ProfileEntry {
   std::vector<ProfileNode> children;
   std::vector<ProfileEntry> graph_nodes;  ///< A group's accounted members, by name.
-  /// The accounted nodes that the filters hide, if this is the nearest one shown above them.
+  /// The accounted nodes that the filters hide, and whose nearest visible ancestor is this node.
   std::vector<ProfileEntry> hidden_nodes;
 
   ProfileNode();
@@ -163,7 +163,7 @@ struct MemoryPeak {
   std::int64_t bytes = 0;
   std::int64_t bytes_before = 0;  ///< Live in the whole process when the step began.
   std::vector<Holder> tensors{};  ///< Those alive then, largest first.
-  std::int64_t other_bytes = 0;   ///< The rest of `bytes`: older than the step, and no variable that it read.
+  std::int64_t other_bytes = 0;   ///< The rest of `bytes`: memory from before the step, but for variables that it read.
 
   friend bool operator==(const MemoryPeak&, const MemoryPeak&) = default;
 };
@@ -192,7 +192,7 @@ struct ProfileTree {
   std::int64_t arena_bytes = 0;       ///< The largest arena that a graph leased.
   std::int64_t heap_allocations = 0;  ///< The most that a step made for tensors and arenas, in a node or not.
   MachinePeak machine{};              ///< See `Profiler::set_machine`.
-  std::int64_t unseen_runs = 0;       ///< The most in one step whose ops were not recorded, such as a Runner's.
+  std::int64_t unseen_runs = 0;       ///< Runs whose ops were not recorded, such as a Runner's; the most in one step.
 
   /// The node with this full name, or null. Nodes live as long as the tree.
   [[nodiscard]] const ProfileNode* find(std::string_view name) const { return root.find(name); }

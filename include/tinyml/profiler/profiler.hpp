@@ -30,7 +30,7 @@ concept GraphSource = requires(const T& source) {
   { source.nodes() } -> std::convertible_to<NodeSpan>;
 };
 
-/// What the host knows better about a node.
+/// Facts that the program adds to a node, or that override the recorded ones.
 struct NodeAnnotation {
   std::vector<std::string> tags{};          ///< Added to its `op_types`.
   std::optional<std::int64_t> float_ops{};  ///< Of one execution.
@@ -106,7 +106,7 @@ class Profiler {
   /// Every known node, with its annotations applied.
   [[nodiscard]] std::vector<std::shared_ptr<const NodeInfo>> known_nodes() const;
 
-  /// Adds to what is said about the node of this name, which need not be known yet.
+  /// Adds to the annotation of the node of this name, which need not be known yet.
   void annotate(const std::string& name, const NodeAnnotation& annotation);
   void save_annotations(const std::string& path) const;
   void load_annotations(const std::string& path);
@@ -116,7 +116,7 @@ class Profiler {
   /// The same with the values that the variables among these nodes have now, such as `load_model(path).nodes()`.
   void attach_checkpoint(NodeSpan nodes);
 
-  /// Sets achieved rates beside this peak, in trees, reports and saved files: `set_machine(measure_machine())`.
+  /// Stores the peak rates to compare with in trees, reports and saved files: `set_machine(measure_machine())`.
   void set_machine(const MachinePeak& machine);
 
   // Steps.

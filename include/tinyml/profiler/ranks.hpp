@@ -15,8 +15,8 @@ namespace tinyml {
 /// Where one rank's time goes, as the mean over the steps.
 struct RankTimes {
   std::chrono::nanoseconds compute{};      ///< In all ops but collectives.
-  std::chrono::nanoseconds collectives{};  ///< Packing and moving data: what the rank that came last spent in each.
-  std::chrono::nanoseconds waiting{};      ///< The rest of its time in collectives, which is for slower ranks.
+  std::chrono::nanoseconds collectives{};  ///< Moving data: the time of the last rank to reach each collective.
+  std::chrono::nanoseconds waiting{};      ///< The rest of its time in collectives, spent waiting for slower ranks.
 };
 
 /// For each rank of a merged profile; empty for any other.

@@ -6,9 +6,9 @@
 
 namespace tinyml {
 
-/// A node of the type "Region" that runs for as long as this lives. The ops and regions inside are named under it, so
-/// its total time is its wall time; variables keep their names. Its own numbers are the time and the tensors that none
-/// of them took. It does nothing unless the thread is recording, nor while a function is traced.
+/// Adds a node of the type "Region" that covers this object's lifetime. Ops and regions inside are named under it, but
+/// variables keep their names. Its total time is its wall time, and its own numbers are what nothing inside accounts
+/// for. It does nothing if the thread is not recording, or while a function is traced.
 ///
 ///     const ProfileRegion region("decode");
 class ProfileRegion {

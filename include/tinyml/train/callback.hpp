@@ -76,7 +76,7 @@ class Callback {
   virtual void restore_state(const CallbackState& /*state*/) {}
   /// Whether its hooks run after those of the other callbacks, wherever it is listed, as a backup's must.
   [[nodiscard]] virtual bool goes_last() const { return false; }
-  /// Whether each rank of a strategy calls its hooks. One that writes files says no, and runs on rank 0 alone.
+  /// Whether each rank of a strategy calls its hooks. If false, as for writing files, only rank 0 does.
   [[nodiscard]] virtual bool runs_on_every_rank() const { return true; }
 
  protected:
@@ -101,7 +101,7 @@ class Callback {
   std::shared_ptr<const bool> lifetime_;  // Made when a handle first refers to this object.
 };
 
-/// Any callback. A temporary is kept by the handle. A named object is referred to, so that you can read it afterwards.
+/// Any callback. The handle owns a temporary, but only refers to a named object, so that you can read it afterwards.
 class CallbackHandle {
  public:
   template <std::derived_from<Callback> Derived>

@@ -55,7 +55,7 @@ struct EarlyStoppingOptions {
   std::int64_t patience = 0;  ///< Epochs without improvement after which it stops.
   bool verbose = false;
   Direction mode = Direction::automatic;
-  std::optional<double> baseline{};   ///< Only an improvement on this value too renews the patience.
+  std::optional<double> baseline{};   ///< An improvement resets the patience only if it also beats this value.
   bool restore_best_weights = false;  ///< At the end of `fit`, whether it stopped early or not.
   std::int64_t start_from_epoch = 0;
 };

@@ -115,7 +115,7 @@ enum class Average : std::uint8_t {
 
 struct F1ScoreOptions {
   Average average = Average::none;
-  /// A prediction above it is a positive. Without one, the largest of each sample is, so set it for a single output.
+  /// A prediction above it is positive. If unset, each sample's largest prediction is, so set it for a single output.
   std::optional<double> threshold{};
   std::string name = "f1_score";
 

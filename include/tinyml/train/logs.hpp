@@ -56,7 +56,7 @@ class History {
 
   void append(std::int64_t epoch, const Logs& logs);
 
-  /// A value for each epoch, until the history changes or ends. Throws ValueError, listing the names that there are.
+  /// A value for each epoch; valid until the History changes or is destroyed. Throws ValueError for an unknown name.
   [[nodiscard]] const std::vector<double>& at(std::string_view name) const;
   [[nodiscard]] bool contains(std::string_view name) const;
   /// The epochs that ran, counted from 0.

@@ -53,8 +53,8 @@ class Loss {
   [[nodiscard]] virtual bool takes_labels() const { return false; }
 
  private:
-  /// The loss of each sample: [batch, ..., features] -> [batch, ...]. Unless `takes_labels`, `y_true` has the dtype of
-  /// `y_pred`, and a last axis of size 1 that only one of them had is in both or neither.
+  /// The loss of each sample: [batch, ..., features] -> [batch, ...]. Unless `takes_labels`, `y_true` has been cast to
+  /// the dtype of `y_pred`, and a last axis of size 1 has been added or removed if only one of them had it.
   [[nodiscard]] virtual Tensor call(const Tensor& y_true, const Tensor& y_pred) const = 0;
 
   std::string name_;

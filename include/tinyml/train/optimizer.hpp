@@ -73,8 +73,8 @@ class Optimizer {
   [[nodiscard]] const OptimizerOptions& common_options() const;
   /// The name under which files hold it. Empty if it cannot be saved.
   [[nodiscard]] virtual std::string_view class_name() const { return {}; }
-  /// Its options, as Keras 3's `get_config` gives them, with the rate as it is now. The keys "decay", "schedule_decay"
-  /// and "epsilon_outside_root" are there only if they change the results, which Keras 3 then cannot give.
+  /// Its options, as Keras 3's `get_config` gives them, with the rate as it is now. The legacy keys "decay",
+  /// "schedule_decay" and "epsilon_outside_root", which Keras 3 lacks, appear only if they change the results.
   [[nodiscard]] virtual Config config() const;
 
  protected:

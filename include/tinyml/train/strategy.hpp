@@ -27,8 +27,8 @@ struct DistributedError : detail::FormattedError<DistributedError> {
 };
 
 struct StrategyOptions {
-  /// In either case: "off", "one_device", "mirrored" for replicas in this process, or "multi_worker_mirrored" for one
-  /// replica in each MPI rank, which needs `tinyml::mpi`.
+  /// "off", "one_device", "mirrored" for replicas in this process, or "multi_worker_mirrored" for one replica in each
+  /// MPI rank, which needs `tinyml::mpi`. It is not case-sensitive.
   std::string name = "off";
   int num_devices = 0;  ///< The replicas of "mirrored", where 0 means 1. The other strategies take no more than 1.
   /// For "multi_worker_mirrored". If it is empty, MPI chooses how to sum. "ring" passes the parts of each sum from rank
