@@ -7,6 +7,7 @@
 #include "fuzz/mutations.hpp"
 #include "fuzz/seeds.hpp"
 #include "io/keras/assemble.hpp"
+#include "io/streams/byte_stream.hpp"
 #include "profiler/query/name_pattern.hpp"
 #include "support/json.hpp"
 #include "support/load_budget.hpp"

@@ -4,8 +4,8 @@
 cmake_minimum_required(VERSION 3.25)
 
 # From the bottom up. A folder may include its own row and those below.
-set(rows "platform" "support" "runtime" "core,recording" "ops,autograd,linalg,graph,backends" "profiler" "layers"
-         "model,train,data" "io,distribute" "bench,zoo,c" "cli,suites")
+set(rows "platform" "support" "runtime" "core,recording" "ops,autograd,linalg" "graph" "backends" "profiler"
+         "layers" "model,train,data" "io,distribute" "bench,zoo,c" "cli,suites")
 set(height 0)
 foreach(row IN LISTS rows)
   string(REPLACE "," ";" folders ${row})
