@@ -66,8 +66,9 @@ function(tinyml_library_flags target)
   # A section for each function lets the linker drop whatever a program does not use.
   target_compile_options(${target} PRIVATE
                          "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
-                         "$<${tinyml_untyped}:-O2;-DNDEBUG>" ${tinyml_quick_flags})
+                         "$<${tinyml_untyped}:-O2;-DNDEBUG>")
   tinyml_configure(${target})
+  target_compile_options(${target} PRIVATE ${tinyml_quick_flags})
   if(BUILD_SHARED_LIBS)
     # All is hidden but what exported.hpp declares, which each source gets first.
     set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
@@ -79,7 +80,11 @@ function(tinyml_library target)
   add_library(${target} ${ARGN})
   tinyml_library_flags(${target})
   target_precompile_headers(${target} REUSE_FROM tinyml_precompiled)
-  tinyml_group_by_folder(${target} 12)
+  if(TINYML_QUICK_BUILD)
+    tinyml_group_by_top_folder(${target})
+  else()
+    tinyml_group_by_folder(${target} 12)
+  endif()
   if(BUILD_SHARED_LIBS)
     # Layers and options are laid out in the headers, and a minor release may append to them.
     set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
@@ -95,8 +100,6 @@ function(tinyml_add_precompiled_header)
   tinyml_library_flags(tinyml_precompiled)
   if(BUILD_SHARED_LIBS)
     tinyml_precompile(tinyml_precompiled exported)
-  elseif(TINYML_QUICK_BUILD)
-    tinyml_precompile(tinyml_precompiled quick)
   else()
     tinyml_precompile(tinyml_precompiled standard)
   endif()
