@@ -157,7 +157,7 @@ struct CumsumOp {
     const std::int64_t step = options.reverse ? -split.inner : split.inner;
     call.workers.for_ranges(split.outer * split.inner, 2 * static_cast<double>(split.size), [&](IndexRange lines) {
       visit_dtype(call.input().dtype(), [&]<typename T>() {
-        using Result = std::conditional_t<sizeof(T) == 1, std::int32_t, T>;
+        using Result = std::conditional_t<detail::widens_to_int32(dtype_of<T>), std::int32_t, T>;
         const T* x = call.input().data<T>();
         Result* y = call.output().data<Result>();
         for (std::int64_t line = lines.begin; line < lines.end; ++line) {
