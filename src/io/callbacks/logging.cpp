@@ -12,6 +12,7 @@
 #include "platform/process.hpp"
 #include "support/csv_text.hpp"
 #include "tinyml/core/atomic_file.hpp"
+#include "tinyml/core/function_ref.hpp"
 #include "tinyml/io/csv.hpp"
 
 namespace tinyml {
