@@ -287,6 +287,8 @@ void label_block(const Block& block, const TensorSpec& spec, std::string_view na
   label->set_name(name);
 }
 
+void lock_blocks() { block_cache.lock.lock(); }
+
 void watch_process() {
   [[maybe_unused]] static const bool watching = [] {
     handle_forks(block_cache.lock, forget_pool_threads);

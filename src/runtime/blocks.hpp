@@ -16,6 +16,9 @@ void label_block(const Block& block, const TensorSpec& spec, std::string_view na
 /// The same for the block of a tensor that is not borrowed.
 void label_tensor(const Tensor& tensor, std::string_view name);
 
+/// Takes the allocator's lock and keeps it, so that a test can tell that a Runner never waits for it.
+void lock_blocks();
+
 /// Prepares the allocator and the pool for a `fork`, and for unloading. Both call it before they first hold anything.
 void watch_process();
 
