@@ -79,7 +79,8 @@ TEST_CASE("the library's ops are exported to every format as their decomposition
                                 roll(x, 1, {1, 2}),
                                 tril(x, 1),
                                 pad(x, {{0, 0}, {2, 1}, {0, 5}}, {PadMode::edge}),
-                                slice_update(x, {{}, {1, 3}}, slice(x, 1, {0, 2}))};
+                                slice_update(x, {{}, {1, 3}}, slice(x, 1, {0, 2})),
+                                slice_update(x, {{}, {0, 3, 2}}, gain)};
                       });
 }
 

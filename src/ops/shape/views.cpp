@@ -306,8 +306,9 @@ struct SliceUpdate : detail::WithoutArithmetic {
   /// Spreads the updates over the whole shape, and chooses between them and the input.
   Tensors decompose(TensorSpan inputs) const {
     const Tensor& x = inputs[0];
-    Tensor spread = broadcast_to(inputs[1], part.output_shape(x.shape()));
-    if (spread.size() == 0) return {x};
+    if (part.output_shape(x.shape()).elements() == 0) return {x};
+    Tensor spread = inputs[1];
+    while (spread.rank() < x.rank()) spread = expand_dims(spread, 0);
     Tensor inside = scalar(true);
     for (int axis = 0; axis < x.rank(); ++axis) {
       const ResolvedSlice range = part.along(x.shape(), axis);
@@ -316,7 +317,7 @@ struct SliceUpdate : detail::WithoutArithmetic {
       for (std::int64_t i = 0; i < range.count; ++i)
         entries[static_cast<std::size_t>(range.start + i * range.step)] = i;
       const Tensor sources = tensor(entries);
-      spread = take(spread, maximum(sources, 0), axis);
+      if (spread.dim(axis) > 1) spread = take(spread, maximum(sources, 0), axis);
       inside = inside && reshape(sources >= 0, Shape::filled(x.rank(), 1).with(axis, -1));
     }
     return {where(inside, spread, x)};
