@@ -18,7 +18,6 @@
 #include <vector>
 
 #include "platform/process.hpp"
-#include "tinyml/core/error.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -53,7 +52,7 @@ MPI_Datatype mpi_type(DType dtype) {
     case DType::float32: return MPI_FLOAT;
     case DType::float64: return MPI_DOUBLE;
   }
-  throw TypeError("replicas cannot sum {}; cast it first", dtype);
+  throw std::runtime_error("MPI cannot sum bool or uint8");  // As a module, this cannot reach the library's errors.
 }
 
 /// For memory that MPI may still use after a failure.
