@@ -253,7 +253,8 @@ TEST_CASE("regular expressions are safe on long names, and bad ones are errors",
 }
 
 TEST_CASE("regular expressions match names that hold any bytes", "[profiler]") {
-  const std::string name = GENERATE("d\xE9nse", "d\xFFnse", "d\nnse", std::string("d\0nse", 5), "d\U0001F600nse");
+  const std::string name =
+      GENERATE(as<std::string>{}, "d\xE9nse", "d\xFFnse", "d\nnse", std::string("d\0nse", 5), "d\U0001F600nse");
   CHECK(name_matches("d.nse", name));
   CHECK(name_matches("d[^e]+e", name));
   CHECK(name_matches(name, name));
