@@ -11,12 +11,13 @@
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 set(all_parts "")
 
-# tinyml_part(<name> <description> [INTERNAL] [PROVIDES <type>] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
+# tinyml_part(<name> <description> [INTERNAL] [PROVIDES <type> [<type>]] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
 #
 # A source belongs to the part that lists it, or else the nearest folder around it. A part comes after those that it
-# needs. PROVIDES names what `linked_<name>()` points to. Users do not name an INTERNAL part.
+# needs. PROVIDES names what `linked_<name>()` points to, and for a format `linked_<name>_writer()`. Users do not name
+# an INTERNAL part.
 macro(tinyml_part name description)
-  cmake_parse_arguments(${name} INTERNAL PROVIDES "SOURCES;NEEDS;USES" ${ARGN})
+  cmake_parse_arguments(${name} INTERNAL "" "PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
   set(${name}_description "${description}")
   list(APPEND all_parts ${name})
   tinyml_folders_of(${name} ${${name}_SOURCES})
@@ -112,10 +113,14 @@ function(tinyml_add_fallbacks)
                                                     CXX_VISIBILITY_PRESET hidden)
   target_compile_features(tinyml_fallbacks PRIVATE cxx_std_20)
   foreach(part IN LISTS all_parts)
-    set(type ${${part}_PROVIDES})
-    if(type)
-      file(CONFIGURE OUTPUT fallbacks/${part}.cpp @ONLY CONTENT
-           "namespace tinyml::detail {\nstruct @type@;\nconst @type@* linked_@part@() { return nullptr; }\n}\n")
+    set(functions "")
+    set(name linked_${part})
+    foreach(type IN LISTS ${part}_PROVIDES)
+      string(APPEND functions "struct ${type};\nconst ${type}* ${name}() { return nullptr; }\n")
+      string(APPEND name _writer)
+    endforeach()
+    if(${part}_PROVIDES)
+      file(CONFIGURE OUTPUT fallbacks/${part}.cpp @ONLY CONTENT "namespace tinyml::detail {\n@functions@}\n")
       target_sources(tinyml_fallbacks PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/fallbacks/${part}.cpp)
     endif()
   endforeach()

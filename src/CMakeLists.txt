@@ -29,12 +29,15 @@ tinyml_part(model_files "load_model, save_model and what the formats share" INTE
             SOURCES io io/keras/saved_form.cpp io/keras/weights/layer_tree.cpp NEEDS streams USES zlib)
 tinyml_part(keras_configs "Keras's descriptions of models, which TensorFlow.js shares" INTERNAL
             SOURCES io/keras NEEDS model_files)
-tinyml_part(keras "Keras's model files" PROVIDES ModelCodec
+tinyml_part(keras "Keras's model files" PROVIDES ModelCodec ModelWriter
             SOURCES io/containers io/keras/files io/keras/weights io/callbacks/backup_and_restore.cpp
             NEEDS keras_configs USES hdf5 libzip)
-tinyml_part(tfjs "TensorFlow.js's model files" PROVIDES ModelCodec SOURCES io/tfjs NEEDS keras_configs)
-tinyml_part(onnx "ONNX model files" PROVIDES ModelCodec SOURCES io/onnx NEEDS model_files USES protozero)
-tinyml_part(safetensors "Weights in safetensors files" PROVIDES ModelCodec SOURCES io/safetensors NEEDS model_files)
+tinyml_part(tfjs "TensorFlow.js's model files" PROVIDES ModelCodec ModelWriter
+            SOURCES io/tfjs NEEDS keras_configs)
+tinyml_part(onnx "ONNX model files" PROVIDES ModelCodec ModelWriter
+            SOURCES io/onnx NEEDS model_files USES protozero)
+tinyml_part(safetensors "Weights in safetensors files" PROVIDES ModelCodec ModelWriter
+            SOURCES io/safetensors NEEDS model_files)
 tinyml_part(io "All model and data files" SOURCES io/callbacks/logging.cpp
             NEEDS tinyml data keras tfjs onnx safetensors USES protozero zlib)
 

@@ -49,6 +49,10 @@ constexpr std::array<ModelFormat, 4> model_formats{{
     {"TensorFlow.js", "tfjs", linked_tfjs, starts_as_json, {".json", "/"}},
     {"ONNX", "onnx", linked_onnx, starts_as_onnx, {".onnx"}},
 }};
+// In the same order. In the rows above, they would be linked by any program that reads a model.
+constexpr std::array model_writers{linked_keras_writer, linked_safetensors_writer, linked_tfjs_writer,
+                                   linked_onnx_writer};
+static_assert(model_writers.size() == model_formats.size());
 
 const ModelFormat* find_format(FunctionRef<bool(const ModelFormat&)> matches) {
   const auto* const found = std::ranges::find_if(model_formats, matches);
@@ -81,7 +85,7 @@ const ModelCodec& codec_to_read(const ModelFormat* format, FunctionRef<std::stri
   throw FileError("to read the files of {}, link the program with tinyml::{}", format->name, format->target);
 }
 
-const ModelCodec& codec_to_write(const fs::path& path, const ModelFormat* format, Endings ModelFormat::* endings) {
+const ModelWriter& writer_of(const fs::path& path, const ModelFormat* format, Endings ModelFormat::* endings) {
   if (format == nullptr) {
     std::vector<std::string_view> known;
     for (const ModelFormat& each : model_formats)
@@ -89,7 +93,8 @@ const ModelCodec& codec_to_write(const fs::path& path, const ModelFormat* format
     std::erase(known, "");
     throw ValueError("{}: the name of this file must end in one of {}", path.string(), fmt::join(known, " "));
   }
-  if (format->codec() != nullptr) return *format->codec();
+  if (const ModelWriter* const writer = model_writers[static_cast<std::size_t>(format - model_formats.data())]())
+    return *writer;
   throw ValueError("{}: to write the files of {}, link the program with tinyml::{}", path.string(), format->name,
                    format->target);
 }
@@ -118,17 +123,17 @@ bool names_weights_alone(const fs::path& path) {
   });
 }
 
-const ModelCodec& codec_for_model(const fs::path& path) {
+const ModelWriter& writer_for_model(const fs::path& path) {
   if (names_weights_alone(path))
     throw ValueError("{}: this name is for weights alone; use save_weights", path.string());
   const ModelFormat* format = format_of_name(path, &ModelFormat::model_endings);
   if (std::error_code error; format == nullptr && (path.string().ends_with('/') || fs::is_directory(path, error)))
     format = find_format([](const ModelFormat& each) { return std::ranges::count(each.model_endings, "/") != 0; });
-  return codec_to_write(path, format, &ModelFormat::model_endings);
+  return writer_of(path, format, &ModelFormat::model_endings);
 }
 
-const ModelCodec& codec_for_weights(const fs::path& path) {
-  return codec_to_write(path, format_of_name(path, &ModelFormat::weight_endings), &ModelFormat::weight_endings);
+const ModelWriter& writer_for_weights(const fs::path& path) {
+  return writer_of(path, format_of_name(path, &ModelFormat::weight_endings), &ModelFormat::weight_endings);
 }
 
 }  // namespace tinyml::detail

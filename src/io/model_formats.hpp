@@ -21,10 +21,16 @@ struct ModelCodec {
   Model (*read)(const Path& path, const LoadModelOptions& options) = nullptr;
   Model (*read_bytes)(std::string_view bytes, const LoadModelOptions& options) = nullptr;
   void (*read_weights)(const keras::LayerTree& model, const Path& path, const LoadWeightsOptions& options) = nullptr;
+  PartNames part_names = nullptr;
+};
+
+/// The same for writing. It stands apart so that a program which saves no model links no writer.
+struct ModelWriter {
+  using Path = std::filesystem::path;
+
   /// The first of a save's two steps, which can refuse a model without touching the disk.
   PendingWrite (*prepare_write)(const Model& model, const Path& path, const SaveModelOptions& options) = nullptr;
   void (*write_weights)(const keras::LayerTree& model, const Path& path) = nullptr;
-  PartNames part_names = nullptr;
 };
 
 /// Each is null unless the program links the target of that name; cmake/parts.cmake explains how.
@@ -32,6 +38,10 @@ struct ModelCodec {
 [[nodiscard]] const ModelCodec* linked_safetensors();
 [[nodiscard]] const ModelCodec* linked_tfjs();
 [[nodiscard]] const ModelCodec* linked_onnx();
+[[nodiscard]] const ModelWriter* linked_keras_writer();
+[[nodiscard]] const ModelWriter* linked_safetensors_writer();
+[[nodiscard]] const ModelWriter* linked_tfjs_writer();
+[[nodiscard]] const ModelWriter* linked_onnx_writer();
 
 /// They throw FileError for unknown content, and name the target to link if the format's library is missing.
 [[nodiscard]] const ModelCodec& codec_of_file(const std::filesystem::path& path);
@@ -39,7 +49,7 @@ struct ModelCodec {
 [[nodiscard]] bool is_file_of(const ModelCodec* codec, const std::filesystem::path& path);
 
 /// They throw ValueError if the name asks for no format, or for one whose library is missing.
-[[nodiscard]] const ModelCodec& codec_for_model(const std::filesystem::path& path);
-[[nodiscard]] const ModelCodec& codec_for_weights(const std::filesystem::path& path);
+[[nodiscard]] const ModelWriter& writer_for_model(const std::filesystem::path& path);
+[[nodiscard]] const ModelWriter& writer_for_weights(const std::filesystem::path& path);
 
 }  // namespace tinyml::detail

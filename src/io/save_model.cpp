@@ -16,14 +16,14 @@ void require_built_to_save(const Model& model) {
 
 detail::PendingWrite prepare_save(const Model& model, const std::filesystem::path& path,
                                   const SaveModelOptions& options) {
-  const detail::ModelCodec& codec = detail::codec_for_model(path);
+  const detail::ModelWriter& writer = detail::writer_for_model(path);
   require_built_to_save(model);
   std::set<std::string> told;
   SaveModelOptions named = options;
   named.warn = [&](std::string_view text) {
     if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
   };
-  return codec.prepare_write(model, path, named);
+  return writer.prepare_write(model, path, named);
 }
 
 }  // namespace
@@ -42,13 +42,13 @@ void require_savable(const Model& model, const std::filesystem::path& path, cons
   static_cast<void>(prepare_save(model, path, options));
 }
 
-void detail::require_model_file_name(const std::filesystem::path& path) { (void)detail::codec_for_model(path); }
+void detail::require_model_file_name(const std::filesystem::path& path) { (void)detail::writer_for_model(path); }
 
 void save_weights(const Model& model, const std::filesystem::path& path) {
-  const detail::ModelCodec& codec = detail::codec_for_weights(path);
+  const detail::ModelWriter& writer = detail::writer_for_weights(path);
   require_built_to_save(model);
   const detail::VariableSnapshot snapshot(model.weights());
-  codec.write_weights(detail::keras::tree_of(model), path);
+  writer.write_weights(detail::keras::tree_of(model), path);
 }
 
 }  // namespace tinyml

@@ -43,8 +43,8 @@ std::string checkpoint_path(std::string_view pattern, std::int64_t epoch, std::i
 
 ModelCheckpoint::ModelCheckpoint(ModelCheckpointOptions options)
     : options_(std::move(options)), monitor_(options_.monitor, options_.mode), best_(options_.initial_value_threshold) {
-  static_cast<void>(options_.save_weights_only ? detail::codec_for_weights(options_.filepath)
-                                               : detail::codec_for_model(options_.filepath));
+  static_cast<void>(options_.save_weights_only ? detail::writer_for_weights(options_.filepath)
+                                               : detail::writer_for_model(options_.filepath));
   if (options_.save_freq && *options_.save_freq < 1) {
     throw ValueError("ModelCheckpoint: save_freq must be positive, got {}", *options_.save_freq);
   }

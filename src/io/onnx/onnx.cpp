@@ -67,10 +67,11 @@ void read_weights(const keras::LayerTree& model, const std::filesystem::path& pa
 constexpr ModelCodec onnx_codec{.read = read_model,
                                 .read_bytes = read_model_bytes,
                                 .read_weights = read_weights,
-                                .prepare_write = prepare_write,
                                 .part_names = external_file_names};
+constexpr ModelWriter onnx_writer{.prepare_write = prepare_write};
 
 }  // namespace
 }  // namespace tinyml::detail::onnx
 
 const tinyml::detail::ModelCodec* tinyml::detail::linked_onnx() { return &onnx::onnx_codec; }
+const tinyml::detail::ModelWriter* tinyml::detail::linked_onnx_writer() { return &onnx::onnx_writer; }

@@ -95,13 +95,15 @@ void write_named_weights(const detail::keras::LayerTree& model, const std::files
 }
 
 constexpr detail::ModelCodec safetensors_codec{
-    .read_weights = [](const auto& model, const auto& path,
-                       const auto& options) { detail::assign_named_weights(model, open_safetensors(path), options); },
-    .write_weights = write_named_weights};
+    .read_weights = [](const auto& model, const auto& path, const auto& options) {
+      detail::assign_named_weights(model, open_safetensors(path), options);
+    }};
+constexpr detail::ModelWriter safetensors_writer{.write_weights = write_named_weights};
 
 }  // namespace
 
 const detail::ModelCodec* detail::linked_safetensors() { return &safetensors_codec; }
+const detail::ModelWriter* detail::linked_safetensors_writer() { return &safetensors_writer; }
 
 std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
   std::map<std::string, Tensor> tensors;

@@ -15,13 +15,17 @@ const ModelCodec* linked_tfjs() {
   constexpr auto read_weights = [](const auto& model, const auto& path, const auto& options) {
     assign_named_weights(model, tfjs::open_artifacts(path).weights, options);
   };
+  static constexpr ModelCodec codec{.read = read, .read_weights = read_weights, .part_names = tfjs::shard_names};
+  return &codec;
+}
+
+const ModelWriter* linked_tfjs_writer() {
   constexpr auto prepare_write = [](const Model& model, const auto& path, const auto& options) {
     if (options.as_graph || !model.has_topology()) return tfjs::prepare_graph_model(model, path);
     return tfjs::prepare_layers_model(model, path, options.include_optimizer && model.compiled(), options.warn);
   };
-  static constexpr ModelCodec codec{
-      .read = read, .read_weights = read_weights, .prepare_write = prepare_write, .part_names = tfjs::shard_names};
-  return &codec;
+  static constexpr ModelWriter writer{.prepare_write = prepare_write};
+  return &writer;
 }
 
 }  // namespace tinyml::detail

@@ -2,9 +2,12 @@
 // and writers of files take over how they are written and read.
 #pragma once
 #include "tinyml/core/function_ref.hpp"
-#include "tinyml/layers/layer.hpp"
+#include "tinyml/layers/registry.hpp"
 
 namespace tinyml::detail {
+
+/// `builtin_layers` with no `read`. A program that reads no layer then links only the layers that it makes.
+[[nodiscard]] std::vector<LayerClass> builtin_layer_names();
 
 using NestedWriter = FunctionRef<Config(const LayerHandle&)>;
 using NestedReader = FunctionRef<LayerHandle(const Config&)>;

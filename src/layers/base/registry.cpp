@@ -1,6 +1,7 @@
 // Layers to configs and back.
 #include "tinyml/layers/registry.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "layers/base/class_registry.hpp"
@@ -16,9 +17,15 @@ using LayerRegistry = detail::ClassRegistry<detail::LayerClass>;
 
 LayerRegistry& layer_classes() {
   static LayerRegistry& classes = *new LayerRegistry("layer", [](LayerRegistry& empty) {
-    for (const detail::LayerClass& builtin : detail::builtin_layers()) empty.add_builtin({builtin.name}, builtin);
+    for (const detail::LayerClass& builtin : detail::builtin_layer_names()) empty.add_builtin({builtin.name}, builtin);
   });
   return classes;
+}
+
+/// The registry knows only the names of our own.
+const detail::LayerClass& readable_class(const LayerRegistry::Entry& entry) {
+  static const std::vector<detail::LayerClass>& builtins = *new auto(detail::builtin_layers());
+  return entry.builtin ? *std::ranges::find(builtins, entry.name, &detail::LayerClass::name) : entry.value;
 }
 
 /// While it lives, `function` stands for the usual way with a layer among options, on this thread.
@@ -127,7 +134,7 @@ LayerHandle layers::deserialize(std::string_view class_name, const Config& confi
   LayerHandle layer;
   attempt([&] { common = read_options<CommonLayerOptions>(who, shared); });
   attempt([&] { dtype = layer_dtype(who, common.dtype); });
-  attempt([&] { layer = entry->value.read(who, name, own); });
+  attempt([&] { layer = readable_class(*entry).read(who, name, own); });
   if (!problems.empty()) throw ValueError("{}", fmt::join(problems, "; "));
 
   if (!name.empty()) layer->set_name(name);

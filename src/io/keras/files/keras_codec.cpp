@@ -42,12 +42,12 @@ constexpr ModelCodec keras_codec{
                const auto& options) { return read_keras_model(keras::open_saved_file(path), options); },
     .read_bytes = [](auto bytes,
                      const auto& options) { return read_keras_model(keras::open_saved_bytes(bytes), options); },
-    .read_weights = read_keras_weights,
-    .prepare_write = keras::prepare_write,
-    .write_weights = keras::write_weights};
+    .read_weights = read_keras_weights};
+constexpr ModelWriter keras_writer{.prepare_write = keras::prepare_write, .write_weights = keras::write_weights};
 
 }  // namespace
 
 const ModelCodec* linked_keras() { return &keras_codec; }
+const ModelWriter* linked_keras_writer() { return &keras_writer; }
 
 }  // namespace tinyml::detail
