@@ -8,9 +8,14 @@
 
 namespace tinyml::bench {
 
+/// What the JSON report and a comparison call the peak memory.
+inline constexpr std::string_view memory_key = "peak_bytes";
+
 /// Whether a record in the JSON report has this key whatever its counters.
 [[nodiscard]] bool is_record_key(std::string_view name);
 
+/// With "\x0a" and the like for control characters, so that it stays on its line and cannot steer a terminal.
+[[nodiscard]] std::string printable_text(std::string_view text);
 /// With the unit that suits it: "12.35 us".
 [[nodiscard]] std::string seconds_text(Seconds time);
 /// "name=value  name=value".

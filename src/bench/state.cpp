@@ -18,6 +18,23 @@ constexpr std::int64_t least_calls = 5;
 // Reading the clock takes some 30 ns, which is under 0.5% of a sample this long.
 constexpr std::chrono::microseconds least_sample{8};
 
+/// `read` is the `as_` function of Config for the kind that is wanted.
+template <typename Value>
+Value swept_value(const std::string& benchmark, const Config& arguments, std::string_view name,
+                  Value (Config::*read)() const) {
+  const Config* value = arguments.find(name);
+  if (value == nullptr)
+    throw ValueError("benchmark '{}' has no parameter '{}'; its arguments are {}", benchmark, name, arguments);
+  try {
+    return (value->*read)();
+  } catch (const ValueError& error) {
+    throw ValueError("benchmark '{}': parameter '{}': {}; read it with {}", benchmark, name, error.message(),
+                     value->is_string()                    ? "text_argument"
+                     : value->kind() == Config::Kind::real ? "real_argument"
+                                                           : "argument");
+  }
+}
+
 }  // namespace
 
 Stopwatch::Stopwatch() : cpu_start_(detail::process_cpu_time()), start_(std::chrono::steady_clock::now()) {}
@@ -27,6 +44,18 @@ Seconds Stopwatch::cpu_elapsed() const { return detail::process_cpu_time() - cpu
 State::State(std::string name, Settings settings)
     : settings_(std::move(settings)), result_{.name = std::move(name), .extras = settings_.arguments} {
   if (settings_.quick) set_extra("quick", true);
+}
+
+std::int64_t State::argument(std::string_view name) const {
+  return swept_value(result_.name, settings_.arguments, name, &Config::as_integer);
+}
+
+double State::real_argument(std::string_view name) const {
+  return swept_value(result_.name, settings_.arguments, name, &Config::as_real);
+}
+
+const std::string& State::text_argument(std::string_view name) const {
+  return swept_value(result_.name, settings_.arguments, name, &Config::as_string);
 }
 
 void State::measure(FunctionRef<void(std::int64_t)> repeat, const TimeOptions& options) {

@@ -75,23 +75,6 @@ Suite& Suite::add(std::string name, Benchmark benchmark) {
   return *this;
 }
 
-Suite& Suite::sweep(const std::string& name, const std::vector<Parameter>& parameters, const Benchmark& benchmark) {
-  std::vector<Config> points{Config::object()};
-  for (const Parameter& parameter : parameters) {
-    if (parameter.values.empty())
-      throw ValueError("the parameter '{}' of the sweep '{}' has no values", parameter.name, name);
-    for (const Config& point : std::exchange(points, {})) {
-      for (const std::int64_t value : parameter.values) points.emplace_back(point).set(parameter.name, value);
-    }
-  }
-  for (const Config& point : points) {
-    std::string whole = name;
-    for (const auto& [key, value] : point.as_object()) whole += fmt::format("/{}:{}", key, value);
-    add(whole, benchmark).entries_.back().arguments = point;
-  }
-  return *this;
-}
-
 std::vector<std::string> Suite::names(std::string_view pattern) const {
   const detail::NamePattern expression("benchmarks", {std::string(pattern == "all" ? ".*" : pattern)});
   std::vector<std::string> selected;

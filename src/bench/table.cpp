@@ -3,6 +3,20 @@
 
 namespace tinyml::bench {
 
+std::string printable_text(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // U+0080 to U+009F are control characters too.
+    if (byte == 0xC2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) & 0xE0U) == 0x80) {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[++i]));
+    } else {
+      result += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, text[i]);
+    }
+  }
+  return result;
+}
+
 std::string seconds_text(Seconds time) {
   const double seconds = time.count();
   if (seconds < 1e-6) return fmt::format("{:.1f} ns", seconds * 1e9);

@@ -61,8 +61,11 @@ class State {
 
   /// Whether the run is only a check, so that the benchmark should cut its data and iterations.
   [[nodiscard]] bool quick() const { return settings_.quick; }
-  /// The value of a parameter of `Suite::sweep`. Throws ValueError for another name.
-  [[nodiscard]] std::int64_t argument(std::string_view name) const { return settings_.arguments.at(name).as_integer(); }
+  /// The value of a parameter of `Suite::sweep`. Each throws ValueError for another name, or another kind of value:
+  /// `argument` takes any whole number, and `real_argument` any number.
+  [[nodiscard]] std::int64_t argument(std::string_view name) const;
+  [[nodiscard]] double real_argument(std::string_view name) const;
+  [[nodiscard]] const std::string& text_argument(std::string_view name) const;
 
   /// Calls `work` again and again. Whatever it returns is kept from the optimizer. Calls too short for the clock are
   /// timed in small groups. Throws StateError if the record has times already, and ValueError for a negative option.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tinyml/bench/compare.hpp"
+#include "tinyml/bench/parameter.hpp"
 #include "tinyml/bench/state.hpp"
 
 namespace tinyml::bench {
@@ -23,12 +24,6 @@ struct RunOptions {
   bool profile = false;  ///< Profiles one further call of each.
 };
 
-/// The values of one parameter of a sweep.
-struct Parameter {
-  std::string name{};
-  std::vector<std::int64_t> values{};
-};
-
 class Suite {
  public:
   using Benchmark = std::function<void(State&)>;
@@ -36,7 +31,8 @@ class Suite {
   /// `benchmark` is called only if it is selected, so build models and data inside it.
   /// Throws ValueError if the name is empty or taken.
   Suite& add(std::string name, Benchmark benchmark);
-  /// Adds one for each combination of values, named like "matmul/rows:8/depth:64". `State::argument` gives them.
+  /// Adds one for each combination of values, named like "dense/rows:8/rate:0.5/activation:relu". The State gives them.
+  /// Throws ValueError for a parameter with no values, a number that is not finite, or text that is not UTF-8.
   Suite& sweep(const std::string& name, const std::vector<Parameter>& parameters, const Benchmark& benchmark);
 
   /// The selected names, in the order in which they were added. Throws ValueError for a malformed pattern, and for
