@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "bench/formats.hpp"
+#include "bench/gates.hpp"
 #include "tinyml/core/error.hpp"
 
 namespace tinyml::bench {
@@ -41,7 +41,7 @@ Change change_between(const Result& before, const Result& after, double threshol
                 ratio,      ratio / factor, ratio * factor};
   if (change.low > 1 + threshold) change.verdict = Verdict::slower;
   if (change.high < 1 / (1 + threshold)) change.verdict = Verdict::faster;
-  for (const char* key : {"quick", "model", "input_shapes"}) {
+  for (const char* key : {"quick", "input_files", "model", "input_shapes"}) {
     const Config* old_value = before.extras.find(key);
     const Config* new_value = after.extras.find(key);
     if (old_value && new_value ? *old_value != *new_value : old_value != new_value) change.unlike = key;
@@ -54,22 +54,14 @@ const Result* find_result(std::span<const Result> run, const std::string& name) 
   return found == run.end() ? nullptr : &*found;
 }
 
-std::ptrdiff_t count_verdicts(const Comparison& comparison, Verdict verdict) {
-  return std::count_if(comparison.changes.begin(), comparison.changes.end(),
-                       [&](const Change& each) { return each.verdict == verdict; });
-}
-
 }  // namespace
 
-bool Comparison::passed() const {
-  return count_verdicts(*this, Verdict::slower) + count_verdicts(*this, Verdict::failed) +
-             count_verdicts(*this, Verdict::removed) ==
-         0;
-}
+bool Comparison::passed() const { return problems().empty(); }
 
 Comparison compare(std::span<const Result> old_run, std::span<const Result> new_run, const CompareOptions& options) {
   if (!(options.threshold >= 0))
     throw ValueError("compare: expected a threshold of 0 or more, got {}", options.threshold);
+  require_valid_gates(options);
   Comparison comparison;
   bool overlap = false;
   for (const Result& after : new_run) {
@@ -81,45 +73,18 @@ Comparison compare(std::span<const Result> old_run, std::span<const Result> new_
                                     .new_time = after.median_time});
     } else {
       comparison.changes.push_back(change_between(*before, after, options.threshold));
+      comparison.changes.back().gated = gated_changes(*before, after, options);
     }
   }
   if (!overlap)
     throw ValueError("compare: the runs have no benchmark in common; they have {} and {}", old_run.size(),
                      new_run.size());
+  require_gated_numbers(old_run, options);
   for (const Result& before : old_run) {
     if (find_result(new_run, before.name) == nullptr)
       comparison.changes.push_back({before.name, Verdict::removed, before.median_time});
   }
   return comparison;
-}
-
-std::string to_string(const Comparison& comparison) {
-  constexpr std::array<std::string_view, 6> verdicts{
-      "", "  faster", "  SLOWER", "  FAILED", "  only in the new run", "  MISSING: only in the old run"};
-  std::size_t width = std::string_view("benchmark").size();
-  for (const Change& change : comparison.changes) width = std::max(width, change.name.size());
-  std::string text =
-      fmt::format("{:<{}} {:>12} {:>12} {:>8}  95% interval\n", "benchmark", width, "old", "new", "new/old");
-  const auto time_text = [](Seconds time) { return time > Seconds::zero() ? seconds_text(time) : std::string(); };
-  double log_sum = 0;
-  int compared = 0;
-  for (const Change& change : comparison.changes) {
-    text +=
-        fmt::format("{:<{}} {:>12} {:>12}", change.name, width, time_text(change.old_time), time_text(change.new_time));
-    if (change.verdict <= Verdict::slower) {
-      text += fmt::format(" {:>8.3f}  ", change.ratio);
-      text += change.low < change.high ? fmt::format("{:.3f} to {:.3f}", change.low, change.high) : "no interval   ";
-      if (!change.unlike.empty()) text += fmt::format("  (the runs differ in '{}')", change.unlike);
-      log_sum += std::log(change.ratio);
-      ++compared;
-    }
-    text += fmt::format("{}\n", verdicts[static_cast<std::size_t>(change.verdict)]);
-  }
-  return text +
-         fmt::format("{} compared, with a geometric mean of {:.3f}: {} faster, {} slower, {} failed, {} missing\n",
-                     compared, std::exp(log_sum / std::max(compared, 1)), count_verdicts(comparison, Verdict::faster),
-                     count_verdicts(comparison, Verdict::slower), count_verdicts(comparison, Verdict::failed),
-                     count_verdicts(comparison, Verdict::removed));
 }
 
 }  // namespace tinyml::bench

@@ -30,8 +30,9 @@ Config report_record(const Result& result) {
                                   {"time_unit", "ns"},
                                   {"wall_time", result.mean_time.count()},
                                   {"spread", result.spread()},
-                                  {"peak_bytes", result.peak_bytes},
+                                  {std::string(memory_key), result.peak_bytes},
                                   {"extras", result.extras}});
+  if (!result.has_peak_bytes) record.erase(memory_key);
   for (const Result::Counter& counter : result.counters) record.set(counter.name, counter.value);
   return record.set("times", std::move(times));
 }
@@ -64,7 +65,8 @@ void read_record(const Config& record, std::vector<Result>& results) {
   result.mean_time = record.find("wall_time") != nullptr ? read_time(record.at("wall_time"), "s") : result.median_time;
   result.cpu_time = read_time(record.at("cpu_time"), unit);
   result.iterations = record.at("iterations").as_integer();
-  if (const Config* bytes = record.find("peak_bytes")) result.peak_bytes = bytes->as_integer();
+  result.has_peak_bytes = record.find(memory_key) != nullptr;
+  if (result.has_peak_bytes) result.peak_bytes = record.at(memory_key).as_integer();
   if (const Config* extras = record.find("extras")) result.extras = *extras;
   result.counters.clear();
   for (const auto& [key, value] : record.as_object()) {

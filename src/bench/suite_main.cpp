@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <exception>
 
+#include "bench/gates.hpp"
 #include "tinyml/bench.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/core/runtime.hpp"
@@ -22,6 +23,21 @@ Number parse_flag_number(std::string_view flag, std::string_view text, std::stri
   return number;
 }
 
+/// "NAME=lower" or "NAME=higher:0.05". The name may hold any character.
+bench::CounterGate parse_counter_gate(std::string_view text) {
+  const std::size_t equals = text.rfind('=');
+  const std::string_view rule = equals == std::string_view::npos ? "" : text.substr(equals + 1);
+  const std::string_view better = rule.substr(0, rule.find(':'));
+  if (better != "lower" && better != "higher")
+    throw ValueError(
+        "--counter needs NAME=lower or NAME=higher, whichever is better, and then perhaps :SHARE; got '{}'", text);
+  bench::CounterGate gate{std::string(text.substr(0, equals)),
+                          better == "lower" ? bench::Better::lower : bench::Better::higher};
+  if (better.size() < rule.size())
+    gate.threshold = parse_flag_number<double>("--counter", rule.substr(better.size() + 1), "a share, 0 or more");
+  return gate;
+}
+
 }  // namespace
 
 std::string detail::SuiteFlags::help_text() {
@@ -34,6 +50,9 @@ std::string detail::SuiteFlags::help_text() {
   --profile                  Profile one further call of each
   --compare OLD NEW          Compare two JSON reports instead, and fail on a slow-down or a missing benchmark
   --threshold SHARE          The slow-down that --compare allows (default: 0.1)
+  --memory-threshold SHARE   The growth in peak memory that it allows (default: any)
+  --counter NAME=lower|higher[:SHARE]
+                             Which way a counter is better, and how much worse it may get (default: 0.1); repeats
 )";
 }
 
@@ -68,6 +87,10 @@ detail::SuiteFlags::SuiteFlags(const std::vector<std::string>& arguments) {
       compared.emplace_back(arguments[i]);
     } else if (flag == "--threshold") {
       compare.threshold = parse_flag_number<double>(flag, value(), "a share, 0 or more");
+    } else if (flag == "--memory-threshold") {
+      compare.memory_threshold = parse_flag_number<double>(flag, value(), "a share, 0 or more");
+    } else if (flag == "--counter") {
+      compare.counters.push_back(parse_counter_gate(value()));
     } else if (flag == "--min-time") {
       run.min_time = bench::Seconds(parse_flag_number<double>(flag, value(), "a number of seconds, 0 or more"));
     } else if (flag == "--threads") {
@@ -82,9 +105,11 @@ detail::SuiteFlags::SuiteFlags(const std::vector<std::string>& arguments) {
   }
   for (const std::string_view flag : given) {
     const bool is_for_both = flag == "--compare" || flag == "--threads" || flag == "--kernels" || help;
-    if (!is_for_both && (flag == "--threshold") == compared.empty())
+    const bool is_limit = flag == "--threshold" || flag == "--memory-threshold" || flag == "--counter";
+    if (!is_for_both && is_limit == compared.empty())
       throw ValueError("{} does not apply {} --compare", flag, compared.empty() ? "without" : "with");
   }
+  bench::require_valid_gates(compare);
 }
 
 int bench::Suite::main(int argc, const char* const* argv) const {
@@ -105,7 +130,10 @@ int bench::Suite::main(int argc, const char* const* argv) const {
       status_on_error = 1;
       const Comparison comparison = compare(read_json(flags.compared[0]), read_json(flags.compared[1]), flags.compare);
       fmt::print("{}", to_string(comparison));
-      return comparison.passed() ? 0 : 1;
+      if (comparison.passed()) return 0;
+      std::fflush(stdout);
+      fmt::print(stderr, "{}: {}\n", program, detail::problems_in_a_line(comparison));
+      return 1;
     }
     const std::vector<std::string> selected = names(flags.run.benchmarks);
     status_on_error = 1;

@@ -30,8 +30,9 @@ struct Result {
   std::vector<Seconds> times{};
   /// The most bytes that tensors and graphs held at once, from the start of the benchmark to the end of this timing.
   std::int64_t peak_bytes = 0;
-  std::string profile{};  ///< Of one further call, if the run asked for it.
-  std::string error{};    ///< Why the benchmark failed. It then has no times.
+  std::string profile{};       ///< Of one further call, if the run asked for it.
+  std::string error{};         ///< Why the benchmark failed. It then has no times.
+  bool has_peak_bytes = true;  ///< False for a record of Google Benchmark's own, which does not measure it.
 
   [[nodiscard]] bool failed() const { return !error.empty(); }
   /// The time that this share of `times` stays under: 0 gives the least, and 1 the greatest.
