@@ -7,6 +7,7 @@
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/distribute.hpp"
 #include "tinyml/io.hpp"
+#include "tinyml/io/axis_names.hpp"
 #include "tinyml/profiler/checks.hpp"
 #include "tinyml/tinyml.hpp"
 #include "tinyml/zoo.hpp"

@@ -14,6 +14,7 @@
 #include "support/limit_checks.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
+#include "tinyml/io/axis_names.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::op_graph {
@@ -77,6 +78,8 @@ class ImportedNetwork final : public OpNetwork {
     }
     return copy;
   }
+
+  [[nodiscard]] const std::vector<Port>& input_ports() const { return graph_.inputs; }
 
   std::string class_name() const override { return source_.format + " graph"; }
   Names input_names() const override { return transformed(graph_.inputs, &Port::name); }
@@ -270,3 +273,13 @@ std::optional<ImportedGraph> imported_graph_of(const Model& model) {
 }
 
 }  // namespace tinyml::detail::op_graph
+
+std::vector<std::vector<std::string>> tinyml::detail::stated_axis_names(const Model& model) {
+  const auto* network = dynamic_cast<const op_graph::ImportedNetwork*>(&*model);
+  std::vector<op_graph::Names> names;
+  for (const TensorSpec& input : model.input_specs()) {
+    names.push_back(network != nullptr ? network->input_ports()[names.size()].size_names : op_graph::Names());
+    names.back().resize(static_cast<std::size_t>(input.rank()));
+  }
+  return names;
+}
