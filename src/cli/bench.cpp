@@ -1,9 +1,12 @@
-// tinyml bench: the built-in suites, or one model on generated data.
+// tinyml bench: the built-in suites, or one model.
 #include <algorithm>
+#include <cstdio>
+#include <exception>
 
 #include "command_files.hpp"
 #include "commands.hpp"
 #include "models.hpp"
+#include "run_inputs.hpp"
 #include "suites/suites.hpp"
 #include "tinyml/bench.hpp"
 
@@ -15,13 +18,14 @@ void time_model(bench::State& state, const BenchArguments& arguments, const Mode
   const Model model = open_model(arguments.run.model, arguments.fit, arguments.run.weights);
   if (arguments.fit && !model.compiled()) model.compile({.optimizer = "sgd", .loss = "mse"});
   model.set_run_eagerly(arguments.run.eager);
-  const std::int64_t batch_size = batch_size_for(model, arguments.run);
-  const Tensors inputs = generated_inputs(model, batch_size, arguments.open_size);
+  const auto [inputs, batch_size] = inputs_for_run(model, arguments.run, arguments.inputs);
 
   Config shapes = Config::list();
   for (const Tensor& input : inputs) shapes.as_list().emplace_back(input.shape());
   state.set_extra("model", arguments.run.model);
   state.set_extra("input_shapes", shapes);
+  if (const std::vector<std::string>& files = arguments.inputs.files; !files.empty())
+    state.set_extra("input_files", std::vector<Config>(files.begin(), files.end()));
   if (arguments.fit) {
     timing.training_step(model, inputs, generated_targets(model, inputs), batch_size);
   } else {
@@ -36,14 +40,14 @@ void compare_reports(const BenchArguments& arguments) {
       bench::compare(bench::read_json(arguments.suite.compared[0]), bench::read_json(arguments.suite.compared[1]),
                      arguments.suite.compare);
   fmt::print("{}", to_string(comparison));
-  if (!comparison.passed())
-    throw StateError("a benchmark failed, is missing from the new run, or is slower by more than {:g}%",
-                     100 * arguments.suite.compare.threshold);
+  std::fflush(stdout);
+  if (!comparison.passed()) throw StateError("{}", detail::problems_in_a_line(comparison));
 }
 
 void require_bench_outputs(const BenchArguments& arguments, const std::vector<std::string>& selected) {
   CommandFiles files;
   files.reads_model(arguments.run);
+  files.reads_inputs(arguments.inputs);
   if (const std::filesystem::path root = arguments.data_root; !root.empty()) {
     files.writes("--data_root", root / "benchmarks.json");
     constexpr std::string_view exported = "layers/";
@@ -68,6 +72,8 @@ void bench_command(const BenchArguments& arguments) {
   ModelMeasures measures{.float_ops = arguments.suite.run.profile,
                          .fit_arrays = arguments.fit_arrays,
                          .fit_time = arguments.suite.run.quick ? bench::Seconds::zero() : arguments.suite.run.min_time};
+  // Flags are checked against the model inside the benchmark, since the memory that loading it takes counts too.
+  std::exception_ptr bad_usage;
   bench::Suite suite;
   if (arguments.run.model.empty()) {
     add_long_sequences_suite(suite);
@@ -83,8 +89,14 @@ void bench_command(const BenchArguments& arguments) {
     add_profiler_suite(suite);
     add_rnn_suite(suite);
   } else {
-    suite.add(arguments.fit ? "model/train" : "model/predict",
-              [&](bench::State& state) { time_model(state, arguments, measures); });
+    suite.add(arguments.fit ? "model/train" : "model/predict", [&](bench::State& state) {
+      try {
+        time_model(state, arguments, measures);
+      } catch (const UsageError&) {
+        bad_usage = std::current_exception();
+        throw;
+      }
+    });
   }
 
   const auto selected = as_usage([&] { return suite.names(arguments.suite.run.benchmarks); }, "--benchmarks: ");
@@ -97,6 +109,7 @@ void bench_command(const BenchArguments& arguments) {
   measures.resident_memory = runs_alone;
   exported = TfjsExport(arguments.data_root, arguments.commit_hashes);
   const std::vector<bench::Result> results = suite.run(arguments.suite.run);
+  if (bad_usage) std::rethrow_exception(bad_usage);
   const auto first = std::ranges::find_if(results, &bench::Result::failed);
   if (first == results.end()) return;
   throw StateError("{} of {} benchmarks failed; {}: {}", std::ranges::count_if(results, &bench::Result::failed),

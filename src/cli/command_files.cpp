@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "run_inputs.hpp"
 #include "support/ascii.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -48,6 +49,10 @@ void CommandFiles::reads_model(const std::string& role, const std::string& path)
 void CommandFiles::reads_model(const RunArguments& run) {
   reads_model("the model", run.model);
   reads_model("--weights", run.weights);
+}
+
+void CommandFiles::reads_inputs(const InputArguments& inputs) {
+  for (const std::string& text : inputs.files) reads("--input", file_of_input_flag(text));
 }
 
 void CommandFiles::add_written(const File& file, const std::string& name) {

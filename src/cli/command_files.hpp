@@ -17,6 +17,7 @@ class CommandFiles {
   void reads_model(const std::string& role, const std::string& path);
   /// The model and its --weights.
   void reads_model(const RunArguments& run);
+  void reads_inputs(const InputArguments& inputs);
 
   /// A file, or a folder that is replaced whole.
   void writes(const std::string& role, const std::string& path);

@@ -37,6 +37,14 @@ struct RunArguments {
   bool seeded = false;
 };
 
+/// What `profile` and `bench --model` run a model on.
+struct InputArguments {
+  std::vector<std::string> files{};  ///< FILE for each input in order, or NAME=FILE for some.
+  std::vector<std::string> sizes{};  ///< NAME=N.
+  std::optional<std::int64_t> open_size{};
+  io::CsvOptions csv{};
+};
+
 struct PredictArguments {
   RunArguments run{};
   std::vector<std::string> inputs{};
@@ -71,7 +79,7 @@ struct BenchArguments {
   detail::SuiteFlags suite;
   RunArguments run{};  ///< With a model, that is timed instead of the suites.
   bool fit = false;
-  std::int64_t open_size = 64;
+  InputArguments inputs{};
   std::string data_root{};
   Config commit_hashes = Config::object();
   bool fit_arrays = false;

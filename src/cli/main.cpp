@@ -48,16 +48,12 @@ CLI::App& add_command(CLI::App& app, const std::string& name, const std::string&
 /// A flag that repeats, with one value each time, so that it never swallows the MODEL after it.
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
                       const std::string& help) {
-  return command.add_option(flag, values, help)->allow_extra_args(false);
+  const auto require_text = [](const std::string& value) { return value.empty() ? "must not be empty" : ""; };
+  return command.add_option(flag, values, help)->allow_extra_args(false)->check(require_text);
 }
 
 void add_weights_flag(CLI::App& command, std::string& weights) {
   command.add_option("--weights", weights, "A file of weights to load into the model, such as one from the zoo");
-}
-
-void add_open_size_flag(CLI::App& command, std::int64_t& size) {
-  command.add_option("--open-size", size, "The size of input axes that the model leaves open (default: 64)")
-      ->check(positive_count());
 }
 
 void add_run_flags(CLI::App& command, RunArguments& run) {
@@ -106,6 +102,25 @@ void add_csv_flags(CLI::App& command, io::CsvOptions& csv) {
       "The number for empty cells of CSV files (default: they are errors)");
   command.add_option("--skip-rows", csv.skip_rows, "Lines to pass over at the start of CSV files")
       ->check(CLI::NonNegativeNumber);
+}
+
+/// Returns the flags that it added.
+std::vector<CLI::Option*> add_input_flags(CLI::App& command, InputArguments& inputs) {
+  const std::ptrdiff_t earlier = std::ssize(command.get_options());
+  add_list(command, "--size", inputs.sizes, "NAME=N: the size of an input axis that the model leaves open; repeats");
+  command
+      .add_option_function<std::int64_t>(
+          "--open-size", [&](std::int64_t size) { inputs.open_size = size; },
+          "The size of the other open axes (default: 64, if none has a size)")
+      ->check(positive_count());
+  CLI::Option* input =
+      add_list(command, "--input", inputs.files,
+               "A .npy, IDX or CSV file; one for each input, in order, or NAME=FILE for some (default: generated)");
+  const std::ptrdiff_t before_csv = std::ssize(command.get_options());
+  add_csv_flags(command, inputs.csv);
+  const std::vector<CLI::Option*> all = command.get_options();
+  std::for_each(all.begin() + before_csv, all.end(), [&](CLI::Option* flag) { flag->needs(input); });
+  return {all.begin() + earlier, all.end()};
 }
 
 void add_summary(CLI::App& app, std::string& model) {
@@ -172,9 +187,8 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   CLI::Option* model = command.add_option("--model", arguments.run.model, model_help)->excludes(data_root);
   add_run_flags(command, arguments.run);
   command.add_flag("--fit", arguments.fit, "Time a training step instead of a prediction");
-  add_open_size_flag(command, arguments.open_size);
-  for (const char* flag : {"--batch-size", "--eager", "--fit", "--open-size", "--weights"})
-    command.get_option(flag)->needs(model);
+  for (CLI::Option* flag : add_input_flags(command, arguments.inputs)) flag->needs(model);
+  for (const char* flag : {"--batch-size", "--eager", "--fit", "--weights"}) command.get_option(flag)->needs(model);
   command.callback([&] {
     arguments.suite = as_usage([&] { return detail::SuiteFlags(command.remaining()); });
     bench_command(arguments);
@@ -192,7 +206,7 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
   command.add_flag("--unfused", arguments.unfused, "Give each op a kernel, and so a time, of its own");
   command.add_option("--steps", arguments.steps, "Runs to record, after two that warm up (default: 5)")
       ->check(positive_count());
-  add_open_size_flag(command, arguments.open_size);
+  add_input_flags(command, arguments.inputs);
   command.add_option("--save", arguments.save, "Write the profile to this file");
   CLI::Option* html = command.add_option("--html", arguments.html, "Write a report to this file");
   command.add_option("--baseline", arguments.baseline, "A saved profile for the report to compare with")->needs(html);
@@ -207,7 +221,8 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
         ->group("Options of the views");
   }
   command.callback([&] {
-    for (const char* flag : {"--weights", "--batch-size", "--eager", "--fit", "--unfused", "--steps", "--open-size"}) {
+    for (const char* flag : {"--weights", "--batch-size", "--eager", "--fit", "--unfused", "--steps", "--open-size",
+                             "--size", "--input"}) {
       if (command.count(flag) > 0) arguments.run_flag = flag;
     }
     profile_command(arguments);

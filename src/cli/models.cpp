@@ -3,9 +3,7 @@
 
 #include "command_files.hpp"
 #include "tinyml/core/atomic_file.hpp"
-#include "tinyml/core/creation.hpp"
 #include "tinyml/io/model_files.hpp"
-#include "tinyml/ops/random.hpp"
 #include "tinyml/zoo.hpp"
 
 namespace tinyml::cli {
@@ -56,39 +54,15 @@ void store_model(const Model& model, const std::string& path, bool as_graph) {
   save_model(model, path, {.warn = print_warning, .as_graph = as_graph});
 }
 
+std::optional<std::int64_t> fixed_batch_size(const Model& model) {
+  for (const TensorSpec& input : model.built() ? model.input_specs() : TensorSpecs()) {
+    if (input.rank() > 0 && input.shape[0] > 0) return input.shape[0];
+  }
+  return std::nullopt;
+}
+
 std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
-  if (run.batch_size) return *run.batch_size;
-  if (model.built()) {
-    for (const TensorSpec& input : model.input_specs()) {
-      if (input.rank() > 0 && input.shape[0] > 0) return input.shape[0];
-    }
-  }
-  return 32;
-}
-
-Tensors generated_inputs(const Model& model, std::int64_t batch_size, std::int64_t open_size) {
-  Tensors inputs;
-  for (const TensorSpec& spec : model.input_specs()) {
-    Shape shape = spec.shape;
-    if (!shape.empty() && (shape[0] == open_dim || model.is_batched())) shape[0] = batch_size;
-    for (std::int64_t& size : shape) size = size == open_dim ? open_size : size;
-    // 0 is the only id that every table has.
-    inputs.push_back(is_floating(spec.dtype) ? random::uniform(shape, {.dtype = spec.dtype})
-                                             : zeros(shape, spec.dtype));
-  }
-  return inputs;
-}
-
-Tensors generated_targets(const Model& model, const Tensors& inputs) {
-  const PerOutput<LossHandle>& losses = model.compile_options().loss;
-  Tensors targets;
-  for (const Tensor& output : model.predict_all_on_batch(inputs)) {
-    const std::size_t index = losses.size() == 1 ? 0 : targets.size();
-    const bool labels =
-        index < losses.size() && losses[index].defined() && losses[index]->class_name().starts_with("Sparse");
-    targets.push_back(labels ? zeros(output.shape().slice(0, -1), DType::int32) : random::uniform(output.shape()));
-  }
-  return targets;
+  return run.batch_size ? *run.batch_size : fixed_batch_size(model).value_or(32);
 }
 
 void summary_command(const std::string& model) {

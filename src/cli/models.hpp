@@ -1,6 +1,7 @@
 // How the commands get their models, and put them away.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "commands.hpp"
@@ -20,11 +21,8 @@ void print_warning(std::string_view message);
 /// Saves it, with any warnings on standard error.
 void store_model(const Model& model, const std::string& path, bool as_graph = false);
 
+[[nodiscard]] std::optional<std::int64_t> fixed_batch_size(const Model& model);
 /// The one that was asked for, or else the one that the model fixes, or else 32.
 [[nodiscard]] std::int64_t batch_size_for(const Model& model, const RunArguments& run);
-
-/// A batch that the model takes, in which other open axes have `open_size`; and targets that its losses take.
-[[nodiscard]] Tensors generated_inputs(const Model& model, std::int64_t batch_size, std::int64_t open_size);
-[[nodiscard]] Tensors generated_targets(const Model& model, const Tensors& inputs);
 
 }  // namespace tinyml::cli

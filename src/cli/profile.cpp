@@ -1,4 +1,4 @@
-// tinyml profile: opens a saved profile, or makes one of a model on generated data, and answers commands about it.
+// tinyml profile: opens a saved profile, or makes one of a model, and answers commands about it.
 #include "profile.hpp"
 
 #include <cstdio>
@@ -8,6 +8,7 @@
 #include "models.hpp"
 #include "profile_session.hpp"
 #include "prompt.hpp"
+#include "run_inputs.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/arrays.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -29,7 +30,7 @@ Profiler profile_of_model(const Model& model, const ProfileArguments& arguments)
   if (arguments.unfused) model.set_passes(Passes::unfused());
   Profiler profiler;
   if (!arguments.checkpoint.empty()) attach_checkpoint_file(profiler, arguments.checkpoint, &model);
-  const Tensors inputs = generated_inputs(model, batch_size_for(model, arguments.run), arguments.open_size);
+  const Tensors inputs = inputs_for_run(model, arguments.run, arguments.inputs).tensors;
   const Tensors targets = arguments.fit ? generated_targets(model, inputs) : Tensors();
   const auto run = [&] {
     if (arguments.fit) {
@@ -61,6 +62,7 @@ CommandFiles profile_files(const ProfileArguments& arguments, bool is_saved) {
   // A saved profile may be saved over itself, with annotations for example.
   if (!is_saved) {
     files.reads_model(arguments.run);
+    files.reads_inputs(arguments.inputs);
   } else if (arguments.save.empty() || detail::real_path(arguments.save) != detail::real_path(arguments.run.model)) {
     files.reads("the profile", arguments.run.model);
   }

@@ -15,7 +15,7 @@ struct ProfileArguments {
   bool fit = false;
   bool unfused = false;
   std::int64_t steps = 5;
-  std::int64_t open_size = 64;
+  InputArguments inputs{};
   std::string run_flag{};  ///< One of the given flags that say how to run a model; empty if there is none.
   std::string save{};
   std::string html{};

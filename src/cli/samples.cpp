@@ -1,6 +1,8 @@
 // Checks data files against a model, and joins them into batches.
 #include "samples.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "commands.hpp"
@@ -81,18 +83,40 @@ void require_one_length(const std::vector<SampleFile>& files) {
 }
 
 TensorSpecs specs_for_files(const Model& model, const SampleFiles& files) {
-  TensorSpecs specs = model.built() ? model.input_specs() : TensorSpecs{};
-  if (model.built() && specs.size() != files.inputs.size()) {
-    throw UsageError(fmt::format("the model needs {} --input, got {}", specs.size(), files.inputs.size()));
+  require_file_for_each_input(model, files.inputs.size());
+  return model.built() ? model.input_specs() : TensorSpecs{};
+}
+
+/// Passes over an empty path.
+std::vector<SampleFile> open_input_files(const Model& model, const SampleFiles& files,
+                                         std::optional<std::int64_t> seed) {
+  const TensorSpecs specs = specs_for_files(model, files);
+  std::vector<SampleFile> opened;
+  for (std::size_t i = 0; i < files.inputs.size(); ++i) {
+    if (files.inputs[i].empty()) continue;
+    // A float32 cannot hold every id.
+    const bool narrow = specs.empty() || specs[i].dtype == DType::float32;
+    opened.push_back(open_samples(files.inputs[i], files.csv, narrow ? DType::float32 : DType::float64, seed));
+    if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
   }
-  return specs;
+  return opened;
 }
 
 }  // namespace
 
+void require_file_for_each_input(const Model& model, std::size_t count) {
+  if (!model.built() || model.input_specs().size() == count) return;
+  throw UsageError(fmt::format("the model needs {} --input, got {}; its inputs are '{}'", model.input_specs().size(),
+                               count, fmt::join(model.input_names(), "', '")));
+}
+
 Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
   Tensors inputs;
   for (const TensorSpec& spec : specs_for_files(model, files)) {
+    if (files.inputs[inputs.size()].empty()) {
+      inputs.emplace_back();
+      continue;
+    }
     io::CsvOptions csv = files.csv;
     csv.dtype = spec.dtype == DType::float32 ? DType::float32 : DType::float64;
     const Tensor x = io::read_data(files.inputs[inputs.size()], csv);
@@ -103,19 +127,29 @@ Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
   return inputs;
 }
 
+Tensors read_first_batch(const Model& model, const SampleFiles& files, std::optional<std::int64_t> batch_size) {
+  const std::vector<SampleFile> opened = open_input_files(model, files, std::nullopt);
+  require_one_length(opened);
+  Tensors inputs;
+  auto file = opened.begin();
+  for (const std::string& path : files.inputs) {
+    inputs.emplace_back();
+    if (path.empty()) continue;
+    if (!batch_size) batch_size = count_samples(file->samples);
+    Example batch;
+    if (!file->samples.batch(*batch_size).pass(0).next(batch)) throw FileError("'{}' has no samples", path);
+    inputs.back() = batch.input();
+    ++file;
+  }
+  return inputs;
+}
+
 Dataset stream_batches(const Model& model, const SampleFiles& files) {
-  const TensorSpecs specs = specs_for_files(model, files);
   std::optional<std::int64_t> seed;
   if (files.shuffle) seed = random::make_seed();
-  std::vector<SampleFile> opened;
+  std::vector<SampleFile> opened = open_input_files(model, files, seed);
   Dataset::Parts parts;
-  for (std::size_t i = 0; i < files.inputs.size(); ++i) {
-    // A float32 cannot hold every id.
-    const bool narrow = specs.empty() || specs[i].dtype == DType::float32;
-    opened.push_back(open_samples(files.inputs[i], files.csv, narrow ? DType::float32 : DType::float64, seed));
-    if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
-    parts.inputs.push_back(opened.back().samples);
-  }
+  for (const SampleFile& file : opened) parts.inputs.push_back(file.samples);
   for (const std::string& path : files.targets) {
     opened.push_back(open_samples(path, files.csv, model->dtype(), seed));
     parts.targets.push_back(opened.back().samples);

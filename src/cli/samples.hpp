@@ -1,6 +1,7 @@
 // Data files as a stream of batches for a model.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,7 @@
 namespace tinyml::cli {
 
 struct SampleFiles {
-  std::vector<std::string> inputs{};
+  std::vector<std::string> inputs{};  ///< The two `read_` functions give an undefined tensor for an empty path.
   std::vector<std::string> targets{};
   std::int64_t batch_size = 32;
   bool shuffle = false;
@@ -22,7 +23,14 @@ struct SampleFiles {
 /// another number of inputs, and FileError for a file that is empty, shorter than another, or of the wrong shape.
 [[nodiscard]] Dataset stream_batches(const Model& model, const SampleFiles& files);
 
+/// The inputs of the first such batch, which without a size holds all samples. It throws likewise.
+[[nodiscard]] Tensors read_first_batch(const Model& model, const SampleFiles& files,
+                                       std::optional<std::int64_t> batch_size);
+
 /// Each input file as one tensor, for a model that is not batched.
 [[nodiscard]] Tensors read_whole_inputs(const Model& model, const SampleFiles& files);
+
+/// Throws UsageError, with the names of the inputs, if a built model has another number of them.
+void require_file_for_each_input(const Model& model, std::size_t count);
 
 }  // namespace tinyml::cli

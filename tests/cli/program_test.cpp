@@ -32,6 +32,7 @@ TEST_CASE_METHOD(Workspace, "every command has help, and bad usage exits with 2"
   fail(2, "summary line.keras --threads -1", "--threads");
   fail(2, "predict line.keras --input x.npy --output out --batch-size 0", "--batch-size");
   fail(2, "predict line.keras --input x.npy --input x.npy --output out", "needs 1 --input, got 2");
+  fail(2, "predict line.keras --input '' --output out", "--input: must not be empty");
   fail(2, "fit line.keras --input x.npy --target y.csv --save out.txt", "out.txt");
   fail(2, "fit line.keras --input x.npy --target y.csv --save out.keras --loss nonsense", "nonsense");
   fail(2, "fit bare.keras --input x.npy --target y.csv --save out.keras", "--loss");
