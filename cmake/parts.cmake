@@ -106,7 +106,8 @@ function(tinyml_add_precompiled_header)
   endif()
 endfunction()
 
-# Each fallback is an object of its own, since the linker takes a whole object or none of it.
+# Each fallback is an object of its own, since the linker takes a whole object or none of it. It is weak, for a link
+# line that names the fallbacks before a part, as two calls of pkg-config give.
 function(tinyml_add_fallbacks)
   add_library(tinyml_fallbacks STATIC)
   set_target_properties(tinyml_fallbacks PROPERTIES EXPORT_NAME fallbacks POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF
@@ -116,7 +117,7 @@ function(tinyml_add_fallbacks)
     set(functions "")
     set(name linked_${part})
     foreach(type IN LISTS ${part}_PROVIDES)
-      string(APPEND functions "struct ${type};\nconst ${type}* ${name}() { return nullptr; }\n")
+      string(APPEND functions "struct ${type};\n[[gnu::weak]] const ${type}* ${name}() { return nullptr; }\n")
       string(APPEND name _writer)
     endforeach()
     if(${part}_PROVIDES)

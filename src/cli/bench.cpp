@@ -99,7 +99,7 @@ void bench_command(const BenchArguments& arguments) {
     });
   }
 
-  const auto selected = as_usage([&] { return suite.names(arguments.suite.run.benchmarks); }, "--benchmarks: ");
+  const auto selected = as_usage([&] { return suite.names(arguments.suite.run.benchmarks); }, "--");
   if (arguments.suite.list) {
     for (const std::string& name : selected) fmt::print("{}\n", name);
     return;

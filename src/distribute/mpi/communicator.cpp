@@ -55,6 +55,12 @@ MPI_Datatype mpi_type(DType dtype) {
   throw std::runtime_error("MPI cannot sum bool or uint8");  // As a module, this cannot reach the library's errors.
 }
 
+int mpi_size(DType dtype) {
+  int bytes = 0;
+  MPI_Type_size(mpi_type(dtype), &bytes);
+  return bytes;
+}
+
 /// For memory that MPI may still use after a failure.
 void keep_for_ever(std::shared_ptr<const void> memory) {
   static std::mutex mutex;
@@ -175,7 +181,7 @@ class MpiCommunicator final : public distribute::Communicator {
       if (transfer.kind == Transfer::Kind::broadcast) {
         check_mpi(MPI_Ibcast(data, bytes, MPI_BYTE, 0, comm_, request), "MPI_Ibcast");
       } else {
-        const int count = bytes / static_cast<int>(size_of(transfer.dtype));
+        const int count = bytes / mpi_size(transfer.dtype);
         check_mpi(MPI_Iallreduce(MPI_IN_PLACE, data, count, mpi_type(transfer.dtype), MPI_SUM, comm_, request),
                   "MPI_Iallreduce");
       }
@@ -198,7 +204,7 @@ class MpiCommunicator final : public distribute::Communicator {
   /// Call this when the last step has arrived. It returns whether it has started another.
   bool turn_ring(Open& open) const {
     Transfer& transfer = *open.transfer;
-    const std::size_t element = size_of(transfer.dtype);
+    const auto element = static_cast<std::size_t>(mpi_size(transfer.dtype));
     const auto ranks = static_cast<std::size_t>(size_);
     const std::size_t largest = transfer.bytes / element / ranks + 1;
     if (largest > static_cast<std::size_t>(std::numeric_limits<int>::max()))

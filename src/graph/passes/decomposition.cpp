@@ -57,7 +57,12 @@ std::vector<GraphNode> without_lacking(Graph& graph, std::vector<GraphNode> give
 
 Tensors decomposition_of(const Op& op, TensorSpan inputs, int depth) {
   constexpr int most_levels = 10;  // The library's own ops need 4.
-  Tensors results = op.decompose(inputs);
+  Tensors results;
+  try {
+    results = op.decompose(inputs);
+  } catch (const TraceError& error) {
+    throw ValueError("the op {}, whose `decompose` cannot be traced: {}", op.name(), error.message());
+  }
   if (results.empty()) return results;
   if (depth >= most_levels) throw ValueError("the op {}, whose `decompose` leads back to itself", op.name());
   SpecList specs;

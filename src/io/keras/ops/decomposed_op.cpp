@@ -45,8 +45,8 @@ class DecompositionWriter {
         write_part(graph_.nodes[at], is_last ? name_ : fmt::format("{}_step_{}", name_, at));
         ++at;
       } catch (const ValueError& error) {
-        if (!exporting::decompose_node(graph_, at))
-          throw ValueError("it is made of a {}: {}", graph_.nodes[at].op->name(), error.message());
+        if (exporting::decompose_node(graph_, at)) continue;
+        throw ValueError("it needs the op {}: {}", graph_.nodes[at].op->name(), error.message());
       }
     }
     // Other layers find the result by the op's name. If no part has that, a cast to the same dtype takes it.
