@@ -50,7 +50,7 @@ int main(int argc, char** argv) try {
     scores = model.predict_on_batch(batch);
   }
   using enum tl::ProfileColumn;
-  fmt::print("{}", profiler.profile(tl::View::scope, {.select = {params, float_ops, bytes, cpu_micros}}));
+  fmt::print("{}", profiler.profile(tl::View::scope, {.select = {params, float_ops, bytes, micros}}));
   fmt::print("\nTest accuracy: {:.2f}% on {} images\n", 100 * accuracy, test_x.dim(0));
   return accuracy >= (quick ? 0.7 : 0.88) ? 0 : 1;
 } catch (const tl::Error& error) {

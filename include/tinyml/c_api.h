@@ -134,6 +134,34 @@ const char* tinyml_profile_node_name(const tinyml_profile* profile, size_t index
 tinyml_status tinyml_profile_find(const tinyml_profile* profile, const char* name, tinyml_profile_values* own,
                                   tinyml_profile_values* total);
 
+/* A time in nanoseconds, over the steps in which it was measured. */
+typedef struct tinyml_profile_times {
+  int64_t steps;
+  int64_t least;
+  int64_t median;
+  int64_t p95;
+  int64_t p999;
+  int64_t worst;
+} tinyml_profile_times;
+
+/* Of a node with all below it. For "_ProfRoot", of the whole steps. */
+tinyml_status tinyml_profile_find_times(const tinyml_profile* profile, const char* name, tinyml_profile_times* times);
+/* How many runs of a Runner took longer than its deadline; 0 for null. */
+int64_t tinyml_profile_deadline_misses(const tinyml_profile* profile);
+
+/* Profilers of Runners. Any thread may read one while its Runner runs, and either may outlive the other. */
+
+typedef struct tinyml_runner_profiler tinyml_runner_profiler;
+
+/* Times the runs from now on, with no allocation, lock or system call in them. The Runner must not be running.
+ * `deadline` is in nanoseconds, or 0 for none. */
+tinyml_status tinyml_runner_profiler_create(tinyml_runner* runner, int64_t deadline, tinyml_runner_profiler** profiler);
+void tinyml_runner_profiler_free(tinyml_runner_profiler* profiler);
+/* The profile of all runs so far, each of which is a step. */
+tinyml_status tinyml_runner_profiler_read(const tinyml_runner_profiler* profiler, tinyml_profile** profile);
+/* That of the slowest run alone. It fails with TINYML_STATE_ERROR before the first. */
+tinyml_status tinyml_runner_profiler_read_worst(const tinyml_runner_profiler* profiler, tinyml_profile** profile);
+
 /* NOLINTEND(modernize-use-using, readability-identifier-naming) */
 #ifdef __cplusplus
 }

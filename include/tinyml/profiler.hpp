@@ -7,3 +7,4 @@
 #include "tinyml/profiler/profiler.hpp"
 #include "tinyml/profiler/ranks.hpp"
 #include "tinyml/profiler/region.hpp"
+#include "tinyml/profiler/value_comparison.hpp"

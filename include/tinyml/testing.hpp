@@ -64,6 +64,20 @@ inline ProfileMatcher DiffersAtMost(const ProfileTree& baseline, const ChangeBud
   return ProfileMatcher([=](const ProfileTree& tree) { return differs_at_most(tree, baseline, budget); });
 }
 
+inline ProfileMatcher MatchesBaseline(const std::string& path, const ChangeBudget& budget = {}) {
+  return ProfileMatcher([=](const ProfileTree& tree) { return matches_baseline(tree, path, budget); });
+}
+
+inline ProfileMatcher RunsNoReference(const std::string& name = std::string(whole_profile)) {
+  return ProfileMatcher([=](const ProfileTree& tree) { return runs_no_reference(tree, name); });
+}
+
+inline ProfileMatcher TracesNothing() { return ProfileMatcher(traces_nothing); }
+
+inline ProfileMatcher IsFinite(const std::string& name = std::string(whole_profile)) {
+  return ProfileMatcher([=](const ProfileTree& tree) { return is_finite(tree, name); });
+}
+
 inline CheckMatcher<Tensor> IsCloseTo(const Tensor& expected, const Tolerance& tolerance = {}) {
   return CheckMatcher<Tensor>([=](const Tensor& actual) { return is_close(actual, expected, tolerance); });
 }

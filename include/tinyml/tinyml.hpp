@@ -15,6 +15,7 @@
 #include "tinyml/layers.hpp"
 #include "tinyml/model/model.hpp"
 #include "tinyml/model/runner.hpp"
+#include "tinyml/model/runner_profiler.hpp"
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/ops.hpp"
 #include "tinyml/profiler.hpp"

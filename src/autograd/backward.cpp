@@ -124,6 +124,7 @@ class ReversePass {
 }  // namespace
 
 Tensors backpropagate(std::span<const TapeEntry> entries, TensorSpan targets, TensorSpan seeds, TensorSpan sources) {
+  const StageScope stage(TrainingStage::backward);
   ReversePass pass(entries, sources);
   for (std::size_t i = 0; i < targets.size(); ++i) pass.accumulate(targets[i], seeds[i]);
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) pass.propagate(*entry);

@@ -1,15 +1,18 @@
 #include <limits>
 
 #include "c/boundary.hpp"
+#include "c/runner_handle.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/model/runner_profiler.hpp"
 #include "tinyml/profiler/profiler.hpp"
 
 using namespace tinyml;
 
 struct tinyml_profile {  // NOLINT(readability-identifier-naming)
-  explicit tinyml_profile(const Profiler& profiler)
-      : tree(profiler.profile(View::scope, {.max_depth = std::numeric_limits<std::int32_t>::max()})),
-        nodes(tree.find_all(".*")) {}
+  static ProfileOptions any_depth() { return {.max_depth = std::numeric_limits<std::int32_t>::max()}; }
+
+  explicit tinyml_profile(ProfileTree found) : tree(std::move(found)), nodes(tree.find_all(".*")) {}
+  explicit tinyml_profile(const Profiler& profiler) : tinyml_profile(profiler.profile(View::scope, any_depth())) {}
   tinyml_profile(const tinyml_profile&) = delete;
   tinyml_profile& operator=(const tinyml_profile&) = delete;
 
@@ -17,7 +20,20 @@ struct tinyml_profile {  // NOLINT(readability-identifier-naming)
   std::vector<const ProfileNode*> nodes;
 };
 
+struct tinyml_runner_profiler {  // NOLINT(readability-identifier-naming)
+  explicit tinyml_runner_profiler(std::unique_ptr<RunnerProfiler> made) : profiler(std::move(made)) {}
+
+  std::unique_ptr<RunnerProfiler> profiler;
+};
+
 namespace {
+
+template <typename Use>
+tinyml_status with_node(const tinyml_profile* profile, const char* name, const Use& use) {
+  const tinyml_status status =
+      c::guarded([&] { use(c::required(profile, "profile").tree.at(&c::required(name, "name"))); });
+  return status == TINYML_VALUE_ERROR && profile != nullptr && name != nullptr ? TINYML_NOT_FOUND : status;
+}
 
 Tensors borrowed_inputs(const TensorSpecs& specs, const tinyml_input* inputs) {
   Tensors tensors;
@@ -70,10 +86,40 @@ const char* tinyml_profile_node_name(const tinyml_profile* profile, size_t index
 
 tinyml_status tinyml_profile_find(const tinyml_profile* profile, const char* name, tinyml_profile_values* own,
                                   tinyml_profile_values* total) {
-  const tinyml_status status = c::guarded([&] {
-    const ProfileNode& node = c::required(profile, "profile").tree.at(&c::required(name, "name"));
+  return with_node(profile, name, [&](const ProfileNode& node) {
     copy_profile_values(node.self, own);
     copy_profile_values(node.total, total);
   });
-  return status == TINYML_VALUE_ERROR && profile != nullptr && name != nullptr ? TINYML_NOT_FOUND : status;
+}
+
+tinyml_status tinyml_profile_find_times(const tinyml_profile* profile, const char* name, tinyml_profile_times* times) {
+  if (times == nullptr) return c::guarded([&] { static_cast<void>(c::required(times, "times")); });
+  return with_node(profile, name, [&](const ProfileNode& node) {
+    const TimeStatistics& time = node.total_time_statistics;
+    *times = {time.steps, time.min.count(), time.median.count(), time.p95.count(), time.p999.count(), time.max.count()};
+  });
+}
+
+int64_t tinyml_profile_deadline_misses(const tinyml_profile* profile) {
+  return profile == nullptr ? 0 : profile->tree.deadline_misses;
+}
+
+tinyml_status tinyml_runner_profiler_create(tinyml_runner* runner, int64_t deadline,
+                                            tinyml_runner_profiler** profiler) {
+  return c::create(profiler, [&] {
+    return std::make_unique<RunnerProfiler>(c::required(runner, "runner").runner,
+                                            RunnerProfilerOptions{std::chrono::nanoseconds(deadline)});
+  });
+}
+
+void tinyml_runner_profiler_free(tinyml_runner_profiler* profiler) { delete profiler; }
+
+tinyml_status tinyml_runner_profiler_read(const tinyml_runner_profiler* profiler, tinyml_profile** profile) {
+  return c::create(profile, [&] { return c::required(profiler, "profiler").profiler->snapshot(); });
+}
+
+tinyml_status tinyml_runner_profiler_read_worst(const tinyml_runner_profiler* profiler, tinyml_profile** profile) {
+  return c::create(profile, [&] {
+    return c::required(profiler, "profiler").profiler->worst_run(View::scope, tinyml_profile::any_depth());
+  });
 }

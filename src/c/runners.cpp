@@ -1,22 +1,7 @@
-#include <utility>
-
 #include "c/boundary.hpp"
-#include "tinyml/model/runner.hpp"
+#include "c/runner_handle.hpp"
 
 using namespace tinyml;
-
-struct tinyml_runner {  // NOLINT(readability-identifier-naming)
-  explicit tinyml_runner(Runner prepared) : runner(std::move(prepared)) {
-    for (const TensorSpec& spec : runner.input_specs())
-      inputs.emplace_back(nullptr, static_cast<std::size_t>(spec.size()), spec.dtype);
-    for (const TensorSpec& spec : runner.output_specs())
-      outputs.emplace_back(nullptr, static_cast<std::size_t>(spec.size()), spec.dtype);
-  }
-
-  Runner runner;
-  std::vector<InputBuffer> inputs;  ///< A run fills in the pointers.
-  std::vector<OutputBuffer> outputs;
-};
 
 namespace {
 

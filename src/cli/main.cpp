@@ -204,6 +204,7 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
   add_run_flags(command, arguments.run);
   command.add_flag("--fit", arguments.fit, "Profile a training step instead of a prediction");
   command.add_flag("--unfused", arguments.unfused, "Give each op a kernel, and so a time, of its own");
+  command.add_flag("--values", arguments.values, "Record the range of each node's values, and where NaN first appears");
   command.add_option("--steps", arguments.steps, "Runs to record, after two that warm up (default: 5)")
       ->check(positive_count());
   add_input_flags(command, arguments.inputs);
@@ -221,8 +222,8 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
         ->group("Options of the views");
   }
   command.callback([&] {
-    for (const char* flag : {"--weights", "--batch-size", "--eager", "--fit", "--unfused", "--steps", "--open-size",
-                             "--size", "--input"}) {
+    for (const char* flag : {"--weights", "--batch-size", "--eager", "--fit", "--unfused", "--values", "--steps",
+                             "--open-size", "--size", "--input"}) {
       if (command.count(flag) > 0) arguments.run_flag = flag;
     }
     profile_command(arguments);

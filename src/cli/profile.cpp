@@ -28,7 +28,8 @@ Profiler profile_of_model(const Model& model, const ProfileArguments& arguments)
   if (arguments.fit && !model.compiled()) model.compile({.optimizer = "sgd", .loss = "mse"});
   model.set_run_eagerly(arguments.run.eager);
   if (arguments.unfused) model.set_passes(Passes::unfused());
-  Profiler profiler;
+  const ProfilerOptions recording{.values = arguments.values ? RecordedValues::summaries : RecordedValues::none};
+  Profiler profiler(recording);
   if (!arguments.checkpoint.empty()) attach_checkpoint_file(profiler, arguments.checkpoint, &model);
   const Tensors inputs = inputs_for_run(model, arguments.run, arguments.inputs).tensors;
   const Tensors targets = arguments.fit ? generated_targets(model, inputs) : Tensors();
@@ -39,11 +40,10 @@ Profiler profile_of_model(const Model& model, const ProfileArguments& arguments)
       static_cast<void>(model.predict_all_on_batch(inputs));
     }
   };
-  // The first run builds the graph, and the second settles the memory cache.
-  run();
-  run();
+  // The first run builds the graph, and the second settles the memory cache. They could hide where a NaN came from.
+  for (int warm_up = arguments.values ? 0 : 2; warm_up > 0; --warm_up) run();
   for (std::int64_t step = 0; step < arguments.steps; ++step) {
-    const Profiler::Step recording = profiler.record();
+    const Profiler::Step open = profiler.record();
     run();
   }
   profiler.set_machine(measure_machine());
@@ -109,9 +109,10 @@ void profile_command(const ProfileArguments& arguments) {
   if (!arguments.command.empty()) session.run(arguments.command);
   if (!arguments.save.empty()) profiler.save(arguments.save);
   if (!arguments.html.empty()) {
-    profiler.save_html_report(
-        arguments.html,
-        {.title = file, .step = options.step, .baseline = arguments.baseline.empty() ? nullptr : &baseline});
+    profiler.save_html_report(arguments.html, {.title = file,
+                                               .step = options.step,
+                                               .baseline = arguments.baseline.empty() ? nullptr : &baseline,
+                                               .baseline_name = arguments.baseline});
   }
   if (arguments.command.empty() && arguments.save.empty() && arguments.html.empty()) run_prompt(session);
 }

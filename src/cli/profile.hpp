@@ -14,6 +14,7 @@ struct ProfileArguments {
   std::string command{};
   bool fit = false;
   bool unfused = false;
+  bool values = false;
   std::int64_t steps = 5;
   InputArguments inputs{};
   std::string run_flag{};  ///< One of the given flags that say how to run a model; empty if there is none.

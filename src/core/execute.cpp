@@ -4,11 +4,12 @@
 
 #include "core/backend.hpp"
 #include "core/tensor_data.hpp"
+#include "platform/clock.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
 
-TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSpan output_specs) {
+TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSpan output_specs, OpReport* report) {
   const bool has_work =
       std::any_of(output_specs.begin(), output_specs.end(), [](const TensorSpec& spec) { return spec.size() != 0; });
 
@@ -32,6 +33,7 @@ TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSp
 
   const Workers workers(num_threads());
   const Kernel kernel = active_backend().kernel_for(op, input_specs, workers);
+  if (report != nullptr) report->kernel = kernel.label();
   TensorList copies;
   PooledVector<TensorView> input_views;
   input_views.reserve(inputs.size());
@@ -39,7 +41,9 @@ TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSp
     if (kernel.strided_inputs || input.view().is_contiguous()) {
       input_views.push_back(input.view());
     } else {
+      const std::uint64_t start = report == nullptr ? 0 : read_ticks();
       input_views.push_back(copies.emplace_back(input.contiguous()).view());
+      if (report != nullptr) report->copy_ticks += read_ticks() - start;
     }
   }
 

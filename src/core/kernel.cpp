@@ -7,7 +7,7 @@
 namespace tinyml::detail {
 
 Kernel reference_kernel(const Op& op) {
-  return {.name = "reference", .tuned = false, .run = [&op](const KernelCall& call) {
+  return {.name = reference_name, .tuned = false, .run = [&op](const KernelCall& call) {
             op.reference({.inputs = call.inputs, .outputs = call.outputs});
           }};
 }

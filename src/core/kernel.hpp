@@ -1,7 +1,6 @@
 // How one op is computed for inputs of certain specs, and the one function that runs it.
 #pragma once
 #include <array>
-#include <chrono>
 #include <new>
 #include <optional>
 #include <span>
@@ -13,12 +12,15 @@
 namespace tinyml::detail {
 
 class Recording;
+class RunMeter;
 
 /// What the steps that one thread runs in a row have in common. A loop passes its own on to the steps of its body.
 struct StepContext {
   Recording* recording = nullptr;
-  /// Unless it is empty, a step that does the work of several adds the time of each of those parts here.
-  std::span<std::chrono::nanoseconds> part_times{};
+  bool records_values = false;
+  RunMeter* meter = nullptr;
+  /// Unless it is empty, a step that does the work of several adds the ticks of each of those parts here.
+  std::span<std::uint64_t> part_ticks{};
   std::optional<FlushDenormals> flush{};  ///< Stays set from one tuned step to the next, since setting it takes time.
 };
 
@@ -49,6 +51,13 @@ class KernelFunction {
   alignas(std::int64_t) std::array<std::byte, 216> captures_;  ///< Room for a convolution's geometry.
 };
 
+/// What a profile says of a kernel. See KernelInfo.
+struct KernelLabel {
+  std::string_view name{};
+  std::string_view method{};
+  double work = 1;
+};
+
 /// It may refer to the op that it was chosen for, so that must outlive it.
 struct Kernel {
   static constexpr std::uint64_t any_input = ~std::uint64_t{0};
@@ -60,11 +69,18 @@ struct Kernel {
   /// False for a reference, which may allocate, lock and fail, and keeps the caller's floating-point mode.
   bool tuned = true;
   KernelFunction run{};
+  std::string_view method{};
+  double work = 1;
 
+  [[nodiscard]] KernelLabel label() const { return {name, method, work}; }
   [[nodiscard]] bool can_overwrite(std::size_t input) const {
     return overwrites == any_input || (input < 64 && (overwrites >> input & 1U) != 0);
   }
 };
+
+/// The names of the kernel that runs an op's reference, and of none, for an op that only gives a view.
+inline constexpr std::string_view reference_name = "reference";
+inline constexpr std::string_view view_name = "view";
 
 [[nodiscard]] Kernel reference_kernel(const Op& op);
 /// The op's own `run` if it has one for these inputs, and otherwise its reference.

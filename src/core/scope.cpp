@@ -12,6 +12,7 @@ namespace {
 
 constinit thread_local const NameScope* innermost_scope = nullptr;
 constinit thread_local const NodeInfo* differentiated_node = nullptr;
+constinit thread_local TrainingStage current_stage = TrainingStage::forward;
 
 SourceFrame frame_at(const SourceLocation& location) {
   return {.file = location.file, .function = location.function, .line = location.line};
@@ -59,11 +60,23 @@ std::vector<SourceFrame> ScopeStack::frames(const SourceLocation& location) {
   }
   std::vector<SourceFrame> frames{frame_at(location)};
   for (const NameScope* scope = innermost_scope; scope != nullptr; scope = scope->parent_) {
-    frames.push_back(frame_at(scope->location_));
+    if (scope->location_.line != 0) frames.push_back(frame_at(scope->location_));
   }
   std::reverse(frames.begin(), frames.end());
+  const auto users = std::ranges::find_if_not(frames, is_library_file, &SourceFrame::file);
+  if (users != frames.end()) frames.erase(frames.begin(), users);
   return frames;
 }
+
+bool is_library_file(std::string_view file) {
+  constexpr std::string_view own = __FILE__;
+  constexpr std::string_view sources = own.substr(0, own.size() - std::string_view("core/scope.cpp").size());
+  return (!sources.empty() && file.starts_with(sources)) || file.find("include/tinyml/") != std::string_view::npos;
+}
+
+TrainingStage ScopeStack::stage() { return current_stage; }
+StageScope::StageScope(TrainingStage stage) : outer_(std::exchange(current_stage, stage)) {}
+StageScope::~StageScope() { current_stage = outer_; }
 
 std::string_view ScopeStack::innermost_name() {
   if (innermost_scope == nullptr) return {};
@@ -82,7 +95,7 @@ std::uint64_t ScopeStack::fingerprint(const NameScope* scope) {
 }
 
 void ScopeStack::add_to(Fingerprint& hash) {
-  hash.add(fingerprint(innermost_scope));
+  hash.add(fingerprint(innermost_scope) + static_cast<std::uint64_t>(current_stage));
   if (differentiated_node == nullptr) return;
   for (const SourceFrame& frame : differentiated_node->frames)
     hash.add(static_cast<std::uint64_t>(frame.line) << 32U | frame.file.size());

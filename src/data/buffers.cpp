@@ -85,8 +85,8 @@ Dataset Dataset::shuffle(std::int64_t buffer_size, const ShuffleOptions& options
   if (const auto& slices = source().slices; slices != nullptr && slices->batch_size == 0 && !slices->shuffle) {
     return detail::slice_tensors({.tensors = slices->tensors, .rows = slices->rows, .shuffle = order});
   }
-  return from_generator(
-      [self = *this, order](std::int64_t number) { return ShuffleBuffer(self.pass(number), order, number); },
+  return detail::DataSource::make(
+      "shuffle", [self = *this, order](std::int64_t number) { return ShuffleBuffer(self.pass(number), order, number); },
       cardinality());
 }
 
@@ -108,7 +108,8 @@ Dataset Dataset::batch(std::int64_t batch_size, const BatchOptions& options) con
     };
   };
   const std::int64_t all = cardinality();
-  return from_generator(start, all < 0 ? all : detail::count_batches(all, batch_size, options.drop_remainder));
+  return detail::DataSource::make("batch", start,
+                                  all < 0 ? all : detail::count_batches(all, batch_size, options.drop_remainder));
 }
 
 Dataset Dataset::unbatch() const {
@@ -123,7 +124,7 @@ Dataset Dataset::unbatch() const {
       return true;
     };
   };
-  return from_generator(start, cardinality() == infinite ? infinite : unknown);
+  return detail::DataSource::make("unbatch", start, cardinality() == infinite ? infinite : unknown);
 }
 
 }  // namespace tinyml

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "data/source.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml {
@@ -50,8 +51,11 @@ const Tensor& Example::target(std::size_t index) const {
   return targets[index];
 }
 
-Dataset detail::DataSource::make(Start start, std::int64_t cardinality, std::shared_ptr<const TensorSlices> slices) {
+Dataset detail::DataSource::make(std::string_view kind, Start start, std::int64_t cardinality, const CallSite& site,
+                                 std::shared_ptr<const TensorSlices> slices) {
   const auto source = std::make_shared<DataSource>();
+  source->phase = fmt::format("{}/{}", phases::data, site.name.empty() ? kind : site.name);
+  source->location = site.location;
   source->start = std::move(start);
   source->cardinality = cardinality;
   source->slices = std::move(slices);
@@ -71,9 +75,11 @@ Dataset::Pass Dataset::pass(std::int64_t number) const {
     std::shared_ptr<const detail::DataSource> source;
     Generator generator;
   };
+  const detail::NamingPhase phase(source().phase, source().location);
   const auto reading = std::make_shared<Reading>(Reading{source_, source().start(number)});
   Pass result;
   result.generator_ = {reading, &reading->generator};
+  result.source_ = source_.get();
   return result;
 }
 
@@ -82,6 +88,7 @@ Dataset::Iterator Dataset::begin() const { return Iterator(pass(source().loops++
 bool Dataset::Pass::next(Example& example) const {
   for (const auto role : detail::example_roles) (example.*role).clear();
   if (generator_ == nullptr || *generator_ == nullptr) return false;
+  const detail::NamingPhase phase(source_->phase, source_->location);
   if ((*generator_)(example)) return true;
   *generator_ = nullptr;  // Closes files and ends threads.
   return false;
@@ -93,16 +100,17 @@ Dataset Dataset::from_tensor_slices(TensorSpan inputs, TensorSpan targets, Tenso
   return detail::slice_tensors({.tensors = std::move(tensors), .rows = rows});
 }
 
-Dataset Dataset::from_generator(std::function<Generator(std::int64_t)> start, std::int64_t cardinality) {
+Dataset Dataset::from_generator(std::function<Generator(std::int64_t)> start, std::int64_t cardinality,
+                                const CallSite& site) {
   if (start == nullptr) throw ValueError("Dataset::from_generator: the function is empty");
   if (cardinality < unknown) {
     throw ValueError("Dataset::from_generator: the cardinality must be a count, infinite or unknown, got {}",
                      cardinality);
   }
-  return detail::DataSource::make(std::move(start), cardinality);
+  return detail::DataSource::make("generator", std::move(start), cardinality, site);
 }
 
-Dataset Dataset::from_function(std::int64_t count, std::function<Example(std::int64_t)> make) {
+Dataset Dataset::from_function(std::int64_t count, std::function<Example(std::int64_t)> make, const CallSite& site) {
   require_count_or_infinite("Dataset::from_function", count);
   if (make == nullptr) throw ValueError("Dataset::from_function: the function is empty");
   const auto start = [count, make = std::move(make)](std::int64_t /*pass*/) {
@@ -112,11 +120,11 @@ Dataset Dataset::from_function(std::int64_t count, std::function<Example(std::in
       return true;
     };
   };
-  return from_generator(start, count);
+  return detail::DataSource::make("generator", start, count, site);
 }
 
 Dataset Dataset::range(std::int64_t count) {
-  return from_function(count, [](std::int64_t index) { return Example{.inputs = {scalar(index)}}; });
+  return from_function(count, [](std::int64_t index) { return Example{.inputs = {scalar(index)}}; }, "range");
 }
 
 Dataset Dataset::zip(const Parts& parts) {
@@ -151,14 +159,14 @@ Dataset Dataset::zip(const Parts& parts) {
       return !ended;
     };
   };
-  return from_generator(start, zipped_cardinality(all, parts.shortest));
+  return detail::DataSource::make("zip", start, zipped_cardinality(all, parts.shortest));
 }
 
 Dataset Dataset::zip(const Dataset& inputs, const Dataset& targets) {
   return zip(Parts{.inputs = {inputs}, .targets = {targets}});
 }
 
-Dataset Dataset::map(std::function<Example(Example)> transform) const {
+Dataset Dataset::map(std::function<Example(Example)> transform, const CallSite& site) const {
   if (transform == nullptr) throw ValueError("Dataset::map: the function is empty");
   const auto start = [self = *this, transform = std::move(transform)](std::int64_t number) {
     return [upstream = self.pass(number), transform](Example& example) {
@@ -167,10 +175,10 @@ Dataset Dataset::map(std::function<Example(Example)> transform) const {
       return true;
     };
   };
-  return from_generator(start, cardinality());
+  return detail::DataSource::make("map", start, cardinality(), site);
 }
 
-Dataset Dataset::filter(std::function<bool(const Example&)> keep) const {
+Dataset Dataset::filter(std::function<bool(const Example&)> keep, const CallSite& site) const {
   if (keep == nullptr) throw ValueError("Dataset::filter: the function is empty");
   const auto start = [self = *this, keep = std::move(keep)](std::int64_t number) {
     return [upstream = self.pass(number), keep](Example& example) {
@@ -180,7 +188,7 @@ Dataset Dataset::filter(std::function<bool(const Example&)> keep) const {
       return false;
     };
   };
-  return from_generator(start, cardinality() == infinite ? infinite : unknown);
+  return detail::DataSource::make("filter", start, cardinality() == infinite ? infinite : unknown, site);
 }
 
 Dataset Dataset::repeat(std::int64_t count) const {
@@ -208,7 +216,7 @@ Dataset Dataset::repeat(std::int64_t count) const {
       return false;
     };
   };
-  return from_generator(start, total);
+  return detail::DataSource::make("repeat", start, total);
 }
 
 Dataset Dataset::take(std::int64_t count) const {
@@ -220,7 +228,7 @@ Dataset Dataset::take(std::int64_t count) const {
       return left-- > 0 && upstream.next(example);
     };
   };
-  return from_generator(start, all == infinite ? count : std::min(all, count));
+  return detail::DataSource::make("take", start, all == infinite ? count : std::min(all, count));
 }
 
 Dataset Dataset::skip(std::int64_t count) const {
@@ -232,7 +240,7 @@ Dataset Dataset::skip(std::int64_t count) const {
     };
   };
   const std::int64_t all = cardinality();
-  return from_generator(start, all < 0 ? all : std::max<std::int64_t>(all - count, 0));
+  return detail::DataSource::make("skip", start, all < 0 ? all : std::max<std::int64_t>(all - count, 0));
 }
 
 Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index) const {
@@ -248,7 +256,8 @@ Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index) const {
     };
   };
   const std::int64_t all = cardinality();
-  return from_generator(start, all < 0 ? all : all / num_shards + (index < all % num_shards ? 1 : 0));
+  return detail::DataSource::make("shard", start,
+                                  all < 0 ? all : all / num_shards + (index < all % num_shards ? 1 : 0));
 }
 
 }  // namespace tinyml

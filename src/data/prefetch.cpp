@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "data/source.hpp"
+#include "recording/recording.hpp"
 #include "tinyml/data/dataset.hpp"
 
 namespace tinyml {
@@ -36,22 +37,41 @@ class Prefetcher {
       if (error_ != nullptr) std::rethrow_exception(std::exchange(error_, nullptr));
       return false;
     }
-    std::swap(example, ring_[head_]);
+    std::swap(example, ring_[head_].example);
+    const std::shared_ptr<const detail::RunLog> log = std::move(ring_[head_].log);
     head_ = (head_ + 1) % ring_.size();
     --count_;
     changed_.notify_one();
+    lock.unlock();
+    if (detail::Recording* const recording = detail::modes().recording; recording != nullptr && log != nullptr)
+      recording->add_background(log);
     return true;
   }
 
  private:
+  /// The record of its making goes with it, and so into the step that uses it.
+  struct Element {
+    Example example;
+    std::shared_ptr<const detail::RunLog> log;
+  };
+
+  bool read(Element& element) const {
+    element.log = nullptr;
+    if (!detail::Recording::Interest::exists()) return upstream_.next(element.example);
+    detail::Recording recording;
+    const bool found = upstream_.next(element.example);
+    element.log = std::make_shared<const detail::RunLog>(recording.finish());
+    return found;
+  }
+
   void produce() {
     detail::reads_ahead = true;
     std::exception_ptr error;
     try {
-      Example example;
-      while (wait_for_room() && upstream_.next(example)) {
+      Element element;
+      while (wait_for_room() && read(element)) {
         const std::lock_guard lock(mutex_);
-        std::swap(example, ring_[(head_ + count_++) % ring_.size()]);
+        std::swap(element, ring_[(head_ + count_++) % ring_.size()]);
         changed_.notify_one();
       }
     } catch (...) {
@@ -72,7 +92,7 @@ class Prefetcher {
   Dataset::Pass upstream_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Example> ring_;
+  std::vector<Element> ring_;
   std::size_t head_ = 0;
   std::size_t count_ = 0;
   bool ended_ = false;
@@ -92,7 +112,7 @@ Dataset Dataset::prefetch(std::int64_t buffer_size) const {
       return reader->next(example);
     };
   };
-  return from_generator(start, cardinality());
+  return detail::DataSource::make("prefetch", start, cardinality());
 }
 
 }  // namespace tinyml

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 
+#include "core/scope_stack.hpp"
 #include "tinyml/data/dataset.hpp"
 
 namespace tinyml::detail {
@@ -56,9 +58,13 @@ class DataSource {
  public:
   using Start = std::function<Dataset::Generator(std::int64_t pass)>;
 
-  [[nodiscard]] static Dataset make(Start start, std::int64_t cardinality,
+  /// `kind` names it in profiles, unless `site` has a name.
+  [[nodiscard]] static Dataset make(std::string_view kind, Start start, std::int64_t cardinality,
+                                    const CallSite& site = nowhere,
                                     std::shared_ptr<const TensorSlices> slices = nullptr);
 
+  std::string phase;
+  SourceLocation location;
   Start start;
   std::int64_t cardinality = Dataset::unknown;
   std::shared_ptr<const TensorSlices> slices;  ///< Set if the dataset is nothing more than these.

@@ -145,7 +145,8 @@ Dataset slice_tensors(TensorSlices slices) {
   const std::int64_t count =
       slices.batch_size == 0 ? slices.rows : count_batches(slices.rows, slices.batch_size, slices.drop_remainder);
   const auto shared = std::make_shared<const TensorSlices>(std::move(slices));
-  return DataSource::make([shared](std::int64_t pass) { return SliceReader(shared, pass); }, count, shared);
+  return DataSource::make(
+      "slices", [shared](std::int64_t pass) { return SliceReader(shared, pass); }, count, nowhere, shared);
 }
 
 std::int64_t count_rows(std::string_view who, const Example& example) {

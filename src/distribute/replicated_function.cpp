@@ -13,7 +13,7 @@
 #include "graph/run/executor.hpp"
 #include "graph/trace/tracing.hpp"
 #include "model/batch_feed.hpp"
-#include "recording/recording.hpp"
+#include "recording/phase.hpp"
 #include "recording/run_hook.hpp"
 #include "runtime/settings.hpp"
 
@@ -55,6 +55,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
 
   [[nodiscard]] Results run(TensorSpan inputs, BatchShare share) override {
     if (modes().tracer != nullptr) throw TraceError("a distributed step cannot run inside a traced function");
+    const DispatchPhase dispatch;
     const std::lock_guard guard(replicas_->running);
     Results parts(static_cast<std::size_t>(count()));
     for (int local = 0; local < count(); ++local) {
@@ -73,7 +74,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
       for (const Variable& copy : variable->copies) copy.assign(variable->original);
     }
     const std::shared_ptr<void> observed = observe_run(&compiled);
-    for (int other = 1; other < count(); ++other) Recording::note_unseen_run();
+    for (int other = 1; other < count(); ++other) Recording::mark(RunLog::Entry::unseen_run);
     Recording::mark(RunLog::Entry::other_replicas, static_cast<std::uint64_t>(count() - 1));
     ThreadValues* const snapshot = ThreadValues::innermost();
     replicas_->run([&](int local) {
@@ -119,6 +120,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
     Compiled compiled{signature_of(parts.front()), share, settings_epoch()};
     const Premises::Collector premises;
     std::vector<Graph> graphs;
+    std::optional<WholePhase> phase(std::in_place, cache_.empty() ? phases::trace : phases::retrace);
     for (int local = 0; local < count(); ++local) {
       const ActiveReplica replica(replicas_->rank * count() + local, replicas_->ranks * count(),
                                   {rows_of(local, share).size(), share.global_rows}, replicas_->channel(local),
@@ -127,6 +129,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
     }
     compiled.premises = premises.finish();
 
+    phase.emplace(phases::plan);
     const EagerScope eager;
     std::unordered_map<const void*, MirroredVariable*> assigned;
     for (std::size_t local = 0; local < graphs.size() && count() > 1; ++local) {

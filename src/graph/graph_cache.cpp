@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graph/run/executor.hpp"
-#include "recording/recording.hpp"
+#include "recording/phase.hpp"
 #include "recording/run_hook.hpp"
 #include "runtime/settings.hpp"
 
@@ -19,6 +19,14 @@ bool has_form(const GraphCache::Traced& traced, const Overloads::Form& form) {
   return *traced.types == *form.types && same_elements(traced.argument_lengths, form.lengths);
 }
 
+SpecList defined_specs(const Signature& signature) {
+  SpecList specs;
+  for (const std::optional<TensorSpec>& spec : signature) {
+    if (spec) specs.push_back(*spec);
+  }
+  return specs;
+}
+
 template <typename Outputs>
 Outputs select_outputs(const Outputs& all, GraphCache::Selection selection) {
   if (!selection) return all;
@@ -31,6 +39,9 @@ Outputs select_outputs(const Outputs& all, GraphCache::Selection selection) {
   }
   return chosen;
 }
+
+/// A profile of values needs the output of each node, and so a plan of its own.
+bool must_run_unfused() { return modes().recording != nullptr && modes().recording->wants_values(); }
 
 /// A tape must see each op, and an enclosing trace or functional model takes them into its own graph.
 bool must_call_in_place(TensorSpan inputs) {
@@ -52,10 +63,12 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
     const Tensors results = select_outputs(body(inputs, lengths), selection);
     return {{results.begin(), results.end()}, std::move(lengths)};
   }
+  const DispatchPhase dispatch;
   ForkGuard preparing;
   std::shared_ptr<const Compiled> compiled = find(form, inputs, selection);
   if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
   const std::shared_ptr<void> observed = observe_run(compiled.get());
+  const DispatchPhase observed_dispatch;  // For the recording that may just have begun.
   if (selection) Recording::mark(RunLog::Entry::partial_run);
   Lengths lengths = compiled->traced->result_lengths;
   return {run_plan(compiled->plan, inputs, preparing), std::move(lengths)};
@@ -64,12 +77,14 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
 std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Form& form, TensorSpan inputs,
                                                              Selection selection) {
   const std::uint64_t settings = settings_epoch();
+  const bool unfused = must_run_unfused();
   const std::lock_guard guard(lock_);
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const std::shared_ptr<const Compiled>& entry) {
     const bool same_outputs =
         selection ? entry->selection && same_elements(*entry->selection, *selection) : !entry->selection;
-    return same_outputs && entry->settings == settings && has_form(*entry->traced, form) &&
-           has_signature(inputs, entry->traced->signature) && entry->traced->premises.hold();
+    return same_outputs && entry->settings == settings && entry->plan.unfused == unfused &&
+           has_form(*entry->traced, form) && has_signature(inputs, entry->traced->signature) &&
+           entry->traced->premises.hold();
   });
   if (found == entries_.end()) return nullptr;
   if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
@@ -86,6 +101,8 @@ std::shared_ptr<const GraphCache::Traced> GraphCache::traced(const Overloads::Fo
         return entry->traced;
     }
   }
+  const SpecList specs = defined_specs(signature);
+  const WholePhase phase(trace_count_ == 0 ? phases::trace : phases::retrace, specs);
   Lengths result_lengths;
   const Premises::Collector premises;
   TracedCall call = trace_call([&](TensorSpan inputs) { return body(inputs, result_lengths); }, signature);
@@ -108,10 +125,16 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads:
   if (selection) compiled->selection.emplace(selection->begin(), selection->end());
   compiled->settings = settings_epoch();
 
+  const bool unfused = must_run_unfused();
+  const WholePhase phase(phases::plan);
   const EagerScope eager;
   Graph graph = compiled->traced->graph;
   graph.outputs = select_outputs(graph.outputs, selection);
-  compiled->plan = make_plan(std::move(graph), options_.passes);
+  Passes passes = unfused ? Passes::unfused() : options_.passes;
+  passes.dead_code = options_.passes.dead_code;
+  passes.weight_packing = options_.passes.weight_packing;
+  compiled->plan = make_plan(std::move(graph), passes);
+  compiled->plan.unfused = unfused;
 
   std::vector<std::shared_ptr<const Compiled>> kept{compiled};  // Ends up with the old list, freed outside the lock.
   const std::lock_guard guard(lock_);

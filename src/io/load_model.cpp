@@ -3,7 +3,9 @@
 #include "io/callbacks/run_identity.hpp"
 #include "io/model_formats.hpp"
 #include "io/streams/limited_read.hpp"
+#include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/layers/recurrent.hpp"
 
 namespace tinyml {
@@ -16,8 +18,9 @@ const ModelCodec& reader_of_models(const ModelCodec& codec) {
   return codec;
 }
 
-Model load_named(const std::string& name, const LoadModelOptions& options,
+Model load_named(const std::string& name, const LoadModelOptions& options, SourceLocation location,
                  FunctionRef<Model(const LoadModelOptions&)> read) {
+  const detail::WholePhase phase(detail::phases::load);
   LoadModelOptions named = options;
   named.warn = [&](std::string_view text) {
     if (options.warn) options.warn(fmt::format("{}: {}", name, text));
@@ -26,6 +29,7 @@ Model load_named(const std::string& name, const LoadModelOptions& options,
   detail::read_within_limits(name, [&] { model = read(named); });
   detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
   runtime.always_cuts = runtime.op_network == nullptr;
+  detail::LayerAccess::state(*model).location = runtime.compiled_at = location;
   detail::note_loaded_weights(model);
   reset_state(model);  // As in Keras, where a file does not hold them.
   return model;
@@ -33,16 +37,17 @@ Model load_named(const std::string& name, const LoadModelOptions& options,
 
 }  // namespace
 
-Model load_model(const std::filesystem::path& path, const LoadModelOptions& options) {
-  return load_named(path.string(), options, [&](const LoadModelOptions& named) {
+Model load_model(const std::filesystem::path& path, const LoadModelOptions& options, SourceLocation location) {
+  return load_named(path.string(), options, location, [&](const LoadModelOptions& named) {
     detail::credit_file(path);
     return reader_of_models(detail::codec_of_file(path)).read(path, named);
   });
 }
 
-Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options) {
+Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options,
+                            SourceLocation location) {
   const std::string name = "the model in memory";
-  return load_named(name, options, [&](const LoadModelOptions& named) {
+  return load_named(name, options, location, [&](const LoadModelOptions& named) {
     detail::LoadBudget::credit(name, std::ssize(bytes));
     const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     const ModelCodec& codec = reader_of_models(detail::codec_of_bytes(content));
@@ -52,6 +57,7 @@ Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOpt
 }
 
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
+  const detail::WholePhase phase(detail::phases::load);
   if (!model.built()) throw StateError("load_weights: model '{}' has no weights yet; build it first", model.name());
   const detail::keras::LayerTree tree = detail::keras::tree_of(model);
   // Shapes are checked ahead, but damage to an entry shows only when it is read.

@@ -4,6 +4,7 @@
 #include "core/variables/transactions.hpp"
 #include "io/model_formats.hpp"
 #include "layers/base/layer_state.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml {
@@ -29,6 +30,7 @@ detail::PendingWrite prepare_save(const Model& model, const std::filesystem::pat
 }  // namespace
 
 void save_model(const Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
+  const detail::WholePhase phase(detail::phases::save);
   const detail::EagerScope eager;
   Variables saved = detail::all_variables_of(*model);
   if (options.include_optimizer && model.compiled()) {
@@ -45,6 +47,7 @@ void require_savable(const Model& model, const std::filesystem::path& path, cons
 void detail::require_model_file_name(const std::filesystem::path& path) { (void)detail::writer_for_model(path); }
 
 void save_weights(const Model& model, const std::filesystem::path& path) {
+  const detail::WholePhase phase(detail::phases::save);
   const detail::ModelWriter& writer = detail::writer_for_weights(path);
   require_built_to_save(model);
   const detail::VariableSnapshot snapshot(model.weights());

@@ -6,6 +6,7 @@
 #include "core/variables/premises.hpp"
 #include "graph/axes/batch_axis.hpp"
 #include "platform/fork.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/layers/layer.hpp"
 
 namespace tinyml::detail {
@@ -19,6 +20,7 @@ class BatchCuts {
     for (const Verdict& verdict : known_) {
       if (verdict.batch == batch && verdict.samples == samples && verdict.premises.hold()) return verdict.axis;
     }
+    const WholePhase phase(phases::analyze, batch);
     const Premises::Collector premises;
     const FirstAxis axis = first_axis_of(infer, batch, samples);
     if (known_.size() == most_known) known_.erase(known_.begin());

@@ -130,7 +130,11 @@ std::vector<std::shared_ptr<const NodeInfo>> Model::nodes(std::int64_t batch_siz
   return runtime().inference().nodes(specs);
 }
 
-void Model::compile(const CompileOptions& options) const { runtime().compile(options); }
+void Model::compile(const CompileOptions& options, SourceLocation location) const {
+  runtime().compile(options);
+  runtime().compiled_at = location;
+}
+
 void Model::set_strategy(const Strategy& strategy) const { runtime().set_strategy(strategy); }
 const Strategy& Model::strategy() const { return runtime().strategy(); }
 bool Model::compiled() const { return runtime().compiled(); }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/scope_stack.hpp"
 #include "model/batch_cuts.hpp"
 #include "model/op_network.hpp"
 #include "tinyml/model/model.hpp"
@@ -64,6 +65,8 @@ class ModelRuntime {
   const OpNetwork* op_network = nullptr;  ///< The network, if it is one.
   /// The network is from a file of layers, whose tools predict batch by batch whatever the layers do.
   bool always_cuts = false;
+  /// Where the call paths of the loss, the metrics and the optimizer start.
+  SourceLocation compiled_at = nowhere;
   std::string loaded_checksum;  ///< Of the weights that a file last gave it, if one did.
 
  private:

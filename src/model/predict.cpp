@@ -6,6 +6,7 @@
 #include "core/variables/transactions.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/batch_feed.hpp"
+#include "model/callback_calls.hpp"
 #include "model/model_runtime.hpp"
 #include "model/training/progress.hpp"
 #include "model/training/rank_sync.hpp"
@@ -101,12 +102,12 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a callback may make the runtime drop its own.
   const std::shared_ptr<detail::ReplicatedFunction> replicated = runtime.replicated_inference();
 
-  for (const CallbackHandle& callback : callbacks) callback->on_predict_begin();
+  detail::call_hooks(callbacks, &Callback::on_predict_begin);
   const detail::VariableSnapshot snapshot(detail::all_variables_of(*model));  // Another thread may be training.
   std::vector<Tensors> parts;
   std::int64_t step = 0;
   while (const detail::BatchFeed::Batch* const batch = feed.next(stream)) {
-    for (const CallbackHandle& callback : callbacks) callback->on_predict_batch_begin(step);
+    detail::call_hooks(callbacks, &Callback::on_predict_batch_begin, step);
     GraphFunction::Results outputs = replicated == nullptr ? runtime.predict(batch->example->inputs)
                                                            : predict_on_replicas(*replicated, context.strategy, *batch);
     if (batch->share.rows == 0 && !detail::StrategyAccess::ranks(context.strategy)->options.shard_data) {
@@ -114,12 +115,12 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
     }
     parts.resize(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) parts[i].push_back(outputs[i]);
-    for (const CallbackHandle& callback : callbacks) callback->on_predict_batch_end(step, outputs);
+    detail::call_hooks(callbacks, &Callback::on_predict_batch_end, step, outputs);
     ++step;
     if (progress.due()) progress.draw(step, {});
   }
   progress.finish(step, {});
-  for (const CallbackHandle& callback : callbacks) callback->on_predict_end();
+  detail::call_hooks(callbacks, &Callback::on_predict_end);
 
   const detail::EagerScope unrecorded;
   Tensors results;
@@ -133,15 +134,18 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
 }  // namespace
 
 GraphFunction::Results Model::predict_all_on_batch(TensorSpan x) const {
+  const detail::DispatchPhase dispatch;
   if (runtime().op_network == nullptr) static_cast<void>(detail::sample_count("predict_on_batch", x));
   return runtime().predict(x);
 }
 
 Tensor Model::predict_on_batch(TensorSpan x) const {
+  const detail::DispatchPhase dispatch;
   return detail::only_tensor(predict_all_on_batch(x), **this, "outputs", "predict_all_on_batch");
 }
 
 Tensor Model::predict(TensorSpan x, const PredictOptions& options) const {
+  const detail::DispatchPhase dispatch;
   if (batch_size_for(runtime(), x, options))
     return detail::only_tensor(predict_all(x, options), **this, "outputs", "predict_all");
   detail::throw_if_cancelled("predict", options.stop);
@@ -149,10 +153,12 @@ Tensor Model::predict(TensorSpan x, const PredictOptions& options) const {
 }
 
 Tensor Model::predict(const Dataset& batches, const PredictOptions& options) const {
+  const detail::DispatchPhase dispatch;
   return detail::only_tensor(predict_all(batches, options), **this, "outputs", "predict_all");
 }
 
 Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
+  const detail::DispatchPhase dispatch;
   const std::optional<std::int64_t> batch_size = batch_size_for(runtime(), x, options);
   if (!batch_size) {
     detail::throw_if_cancelled("predict", options.stop);
@@ -164,6 +170,7 @@ Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
 }
 
 Tensors Model::predict_all(const Dataset& batches, const PredictOptions& options) const {
+  const detail::DispatchPhase dispatch;
   return detail::together(strategy(), [&] { return predict_batches(*this, runtime(), batches, options); });
 }
 

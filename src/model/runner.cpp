@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "graph/run/fixed_plan.hpp"
+#include "graph/run/run_meter.hpp"
 #include "graph/streaming.hpp"
 #include "graph/trace/tracing.hpp"
 #include "model/model_runtime.hpp"
 #include "platform/fork.hpp"
+#include "recording/phase.hpp"
 
 namespace tinyml {
 
@@ -47,6 +49,7 @@ struct detail::RunnerData {
   }
 
   FixedRun run;
+  std::shared_ptr<RunMeter> meter;
   std::vector<std::size_t> input_sizes;
   std::vector<std::size_t> output_sizes;
   std::array<char, 512> error{};
@@ -94,11 +97,15 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
   }
 
   const detail::ForkGuard fork_guard;
-  const detail::EagerScope eager;
   const auto infer = [&](TensorSpan x) { return runtime.infer(x); };
-  detail::Graph graph = options.streaming
-                            ? detail::trace_stream(infer, stream_inputs(model, inputs))
-                            : detail::trace_call(infer, detail::Signature(inputs.begin(), inputs.end())).graph;
+  detail::Graph graph = [&] {
+    const detail::WholePhase phase(detail::phases::trace, inputs);
+    const detail::EagerScope eager;
+    return options.streaming ? detail::trace_stream(infer, stream_inputs(model, inputs))
+                             : detail::trace_call(infer, detail::Signature(inputs.begin(), inputs.end())).graph;
+  }();
+  const detail::WholePhase phase(detail::phases::plan);
+  const detail::EagerScope eager;
   return std::make_shared<const detail::FixedPlan>(std::move(graph), runtime.passes());
 }
 
@@ -106,8 +113,10 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
 
 Runner::Runner(std::unique_ptr<detail::RunnerData> data) : data_(std::move(data)) {}
 
-Runner::Runner(const Model& model, const TensorSpecs& inputs, const RunnerOptions& options)
-    : Runner(std::make_unique<detail::RunnerData>(plan_for_runner(model, inputs, options))) {
+Runner::Runner(const Model& model, const TensorSpecs& inputs, const RunnerOptions& options) {
+  const detail::DispatchPhase dispatch;
+  data_ = std::make_unique<detail::RunnerData>(plan_for_runner(model, inputs, options));
+  const detail::WholePhase phase(detail::phases::plan);
   data_->run.warm_up();
 }
 
@@ -129,12 +138,21 @@ Runner Runner::clone() const {
   return copy;
 }
 
+std::shared_ptr<detail::RunMeter> Runner::add_meter(std::chrono::nanoseconds deadline) {
+  const std::shared_ptr<detail::RunMeter> meter =
+      std::make_shared<detail::RunMeter>(data().run.plan().steps(), deadline);
+  return data_->meter = meter;
+}
+
 const TensorSpecs& Runner::input_specs() const { return data().run.plan().input_specs(); }
 const TensorSpecs& Runner::output_specs() const { return data().run.plan().output_specs(); }
 
 RunStatus Runner::run_all(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs) noexcept {
   if (data_ == nullptr) return RunStatus::stale;
   detail::RunnerData& own = *data_;
+  detail::RunMeter* const meter =
+      own.meter != nullptr && own.meter->active.load(std::memory_order_relaxed) ? own.meter.get() : nullptr;
+  if (meter != nullptr) meter->begin();
   const detail::FixedPlan& plan = own.run.plan();
   if (own.check("input", inputs, plan.input_specs(), own.input_sizes) != RunStatus::ok ||
       own.check("output", outputs, plan.output_specs(), own.output_sizes) != RunStatus::ok) {
@@ -143,16 +161,25 @@ RunStatus Runner::run_all(std::span<const InputBuffer> inputs, std::span<const O
   if (plan.is_stale()) return own.fail(RunStatus::stale, "the instruction set has changed; make the Runner again");
 
   for (std::size_t i = 0; i < inputs.size(); ++i) own.run.set_input(i, inputs[i].data);
+  const auto compute = [&](detail::Recording* recording) {
+    own.run.compute(meter, recording);
+    for (std::size_t i = 0; i < outputs.size(); ++i) own.run.copy_result(i, outputs[i].data);
+    own.run.advance_state();
+  };
   try {
-    own.run.compute();
+    if (detail::Recording::anywhere() && detail::modes().recording != nullptr) {
+      const detail::DispatchPhase dispatch;
+      compute(detail::modes().recording);
+    } else {
+      compute(nullptr);
+    }
   } catch (const std::exception& error) {
     return own.fail(RunStatus::rejected_value, "{}", error.what());
   } catch (...) {
     return own.fail(RunStatus::rejected_value, "an op threw something that is no std::exception");
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i) own.run.copy_result(i, outputs[i].data);
-  own.run.advance_state();
   own.error.front() = '\0';
+  if (meter != nullptr) meter->end();
   return RunStatus::ok;
 }
 

@@ -11,12 +11,18 @@
 #include <type_traits>
 
 namespace tinyml::detail {
+namespace {
 
-std::chrono::nanoseconds process_cpu_time() {
+std::chrono::nanoseconds time_on(clockid_t clock) {
   std::timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  clock_gettime(clock, &time);
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
+
+}  // namespace
+
+std::chrono::nanoseconds process_cpu_time() { return time_on(CLOCK_PROCESS_CPUTIME_ID); }
+std::chrono::nanoseconds thread_cpu_time() { return time_on(CLOCK_THREAD_CPUTIME_ID); }
 
 std::uint64_t read_ticks() {
 #ifdef __x86_64__

@@ -10,6 +10,8 @@ namespace tinyml::detail {
 
 /// Summed over all threads of the process.
 [[nodiscard]] std::chrono::nanoseconds process_cpu_time();
+/// Of the calling thread. It takes a system call.
+[[nodiscard]] std::chrono::nanoseconds thread_cpu_time();
 
 /// The quickest clock with a constant rate. Its unit is not known.
 [[nodiscard]] std::uint64_t read_ticks();

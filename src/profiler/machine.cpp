@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <mutex>
 #include <vector>
 
 #include "backends/cpu/kernels/simd/peak.hpp"
+#include "profiler/advice/checkers.hpp"
+#include "profiler/records/profile_data.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
 #include "tinyml/profiler/profile_tree.hpp"
@@ -38,6 +41,17 @@ MachinePeak measure_machine() {
     return kernels::read_burst(memory.data() + range.begin, range.size());
   });
   return peak;
+}
+
+MachinePeak detail::machine_for(const Profiler& profiler) {
+  if (const ProfileData::Access records(profiler);
+      records->machine.threads != 0 || records->from_file || records->steps.empty())
+    return records->machine;
+  static std::mutex mutex;
+  static MachinePeak& measured = *new MachinePeak();  // Never destroyed: static destructors may use it.
+  const std::scoped_lock lock(mutex);
+  if (measured.threads != num_threads() || measured.instruction_set != instruction_set()) measured = measure_machine();
+  return measured;
 }
 
 }  // namespace tinyml

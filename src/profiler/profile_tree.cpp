@@ -2,6 +2,7 @@
 #include "tinyml/profiler/profile_tree.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <tuple>
@@ -53,11 +54,35 @@ double ProfileValues::float_ops_per_byte() const {
   return accessed_bytes == 0 ? 0 : static_cast<double>(float_ops) / static_cast<double>(accessed_bytes);
 }
 
+double share_of_peak(const ProfileValues& values, const MachinePeak& machine) {
+  if (values.exec_time.count() == 0 || machine.float_ops_per_second == 0) return 0;
+  const double rate =
+      static_cast<double>(values.executed_float_ops) / std::chrono::duration<double>(values.exec_time).count();
+  // A kernel may skip padding that its op counts, and the peak is itself a measurement.
+  return std::min(rate / machine.float_ops_per_second, 1.0);
+}
+
+std::chrono::nanoseconds TimeStatistics::percentile(double percent) const {
+  if (std::isnan(percent) || percent < 0 || percent > 100)
+    throw ValueError("percentile: expected 0 to 100, got {}", percent);
+  double all = 0;
+  for (const auto& [time, count] : counts) all += static_cast<double>(count);
+  double rank = std::ceil(all * percent / 100 * (1 - 1e-14));  // 99.9 is not exact in binary.
+  if (rank >= all) return max;
+  if (rank <= 1) return min;
+  for (const auto& [time, count] : counts) {
+    rank -= static_cast<double>(count);
+    if (rank <= 0) return time;
+  }
+  return max;
+}
+
 bool ProfileEntry::operator==(const ProfileEntry& other) const {
   const auto fields = [](const ProfileEntry& e) {
     return std::tie(e.name, e.self, e.total, e.time_statistics, e.op_type, e.kind, e.op_types, e.devices, e.shapes,
                     e.input_shapes, e.fused_into, e.float_ops_unknown, e.accounted, e.averaged_steps, e.most_runs,
-                    e.unseen_runs, e.variables, e.high_water_bytes);
+                    e.unseen_runs, e.variables, e.high_water_bytes, e.total_time_statistics, e.kernel, e.method,
+                    e.stage, e.values);
   };
   return fields(*this) == fields(other) && same_bits(tensor_value, other.tensor_value);
 }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
-#include <limits>
 #include <utility>
 
 #include "profiler/output/write_output.hpp"
@@ -37,11 +36,15 @@ void require_valid_node(const std::shared_ptr<const NodeInfo>& node) {
 }
 
 void require_valid_run(std::int64_t step, const RecordedRun& recorded) {
-  for (const detail::Execution& run : recorded.executions) {
-    if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
-    require_valid_node(run.node);
-    if (run.fused_into) require_valid_node(run.fused_into);
+  for (const std::vector<detail::Execution>* list : {&recorded.executions, &recorded.phases}) {
+    for (const detail::Execution& run : *list) {
+      if (!run.node) throw ValueError("Profiler: an execution in the trace of step {} has no node", step);
+      require_valid_node(run.node);
+      if (run.fused_into) require_valid_node(run.fused_into);
+    }
   }
+  for (const detail::WorkerRun& run : recorded.workers) require_valid_node(run.node);
+  for (const detail::RecordedOutput& output : recorded.outputs) require_valid_node(output.node);
   for (const detail::MemoryEvent& event : recorded.memory) {
     if (event.node) require_valid_node(event.node);
   }
@@ -49,47 +52,29 @@ void require_valid_run(std::int64_t step, const RecordedRun& recorded) {
 
 }  // namespace
 
-std::int64_t detail::ProfileData::begin_step(std::int64_t number) {
-  const std::scoped_lock lock(mutex_);
-  if (number < 0 && highest_step_ == std::numeric_limits<std::int64_t>::max()) {
-    throw ValueError("Profiler: no step number is left after {}", highest_step_);
-  }
-  if (number < 0) number = highest_step_ + 1;
-  highest_step_ = std::max(highest_step_, number);
-  return number;
-}
-
-void detail::ProfileData::end_step(std::int64_t number, RunLog log) {
-  const std::scoped_lock lock(mutex_);
-  unread_.emplace_back(number, std::move(log));
-  if (records_.aggregate) read_logs();
-}
-
-void detail::ProfileData::read_logs() {
-  while (!unread_.empty()) {
-    const std::pair<std::int64_t, RunLog> step = std::move(unread_.front());
-    unread_.pop_front();
-    records_.add_recorded_run(step.first, replay(step.second));
-  }
-}
-
-Profiler::Step::Step(std::shared_ptr<detail::ProfileData> data, std::int64_t number)
-    : data_(std::move(data)), number_(number), recording_(std::make_unique<detail::Recording>()) {}
+Profiler::Step::Step(std::shared_ptr<detail::ProfileData> data, std::int64_t number, bool numbered)
+    : data_(std::move(data)),
+      number_(number),
+      numbered_(numbered),
+      recording_(std::make_unique<detail::Recording>(data_->recorded_values())) {}
 
 Profiler::Step::~Step() {
   try {
-    data_->end_step(number_, recording_->finish());
+    if (recording_ != nullptr) data_->end_step(number_, numbered_, recording_->finish());
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): losing a step is better than ending the host.
   }
 }
 
+void Profiler::Step::discard() { recording_ = nullptr; }
+
 ProfileRegion::ProfileRegion(std::string_view name, SourceLocation location) {
   if (name.empty()) throw ValueError("ProfileRegion: the name is empty");
-  recorded_ = detail::Recording::begin_region(name, location);
+  if (detail::modes().recording == nullptr) return;
+  span_ = detail::Recording::begin_span(detail::region_site(name, location), detail::RunLog::Entry::region_begin);
 }
 
 ProfileRegion::~ProfileRegion() {
-  if (recorded_) detail::Recording::end_region();
+  if (span_ != 0) detail::Recording::end_span(span_);
 }
 
 Profiler::Profiler() : data_(std::make_shared<detail::ProfileData>()) {}
@@ -97,23 +82,24 @@ Profiler::Profiler(NodeSpan nodes) : Profiler() { add_nodes(nodes); }
 Profiler::Profiler(const Profiler& other) : Profiler() { *this = other; }
 Profiler::~Profiler() = default;
 
+Profiler::Profiler(const ProfilerOptions& options) : Profiler() {
+  if (options.max_bytes < 0) throw ValueError("Profiler: max_bytes must be 0 or more, got {}", options.max_bytes);
+  detail::ProfileRecords records;
+  records.options = options;
+  Records(*data_).replace(std::move(records), -1);
+}
+
 Profiler& Profiler::operator=(const Profiler& other) {
   if (this == &other) return *this;
   auto [records, highest_step] = [&] {
     const Records source(*other.data_);
     return std::pair(*source, source.highest_step());
   }();
-  const Records own(*data_);
-  *own = std::move(records);
-  own.highest_step() = highest_step;
+  Records(*data_).replace(std::move(records), highest_step);
   return *this;
 }
 
-Profiler Profiler::aggregate() {
-  Profiler profiler;
-  Records { *profiler.data_ } -> aggregate = true;
-  return profiler;
-}
+Profiler Profiler::aggregate() { return Profiler(ProfilerOptions{.max_bytes = 0}); }
 
 void Profiler::add_nodes(NodeSpan nodes) {
   std::for_each(nodes.begin(), nodes.end(), require_valid_node);
@@ -127,7 +113,11 @@ void Profiler::add_variable(const Variable& variable) {
   add_nodes({&node, 1});
 }
 
-std::vector<std::shared_ptr<const NodeInfo>> Profiler::known_nodes() const { return Records(*data_)->infos(-1); }
+std::vector<std::shared_ptr<const NodeInfo>> Profiler::known_nodes() const {
+  std::vector<std::shared_ptr<const NodeInfo>> nodes = Records(*data_)->infos(-1);
+  std::erase_if(nodes, [](const std::shared_ptr<const NodeInfo>& node) { return node->kind == NodeKind::phase; });
+  return nodes;
+}
 
 void Profiler::annotate(const std::string& name, const NodeAnnotation& annotation) {
   if (annotation.float_ops.value_or(0) < 0) {
@@ -163,11 +153,11 @@ void Profiler::set_machine(const MachinePeak& machine) {
   records->machine = machine;
 }
 
-Profiler::Step Profiler::record() { return {data_, data_->begin_step(-1)}; }
+Profiler::Step Profiler::record() { return {data_, data_->begin_step(-1), false}; }
 
 Profiler::Step Profiler::record(std::int64_t step) {
   require_step_number(step);
-  return {data_, data_->begin_step(step)};
+  return {data_, data_->begin_step(step), true};
 }
 
 double Profiler::add_step(std::int64_t step, const RecordedRun& recorded) {
@@ -175,7 +165,7 @@ double Profiler::add_step(std::int64_t step, const RecordedRun& recorded) {
   require_valid_run(step, recorded);
   const Records records(*data_);
   records->add_recorded_run(step, recorded);
-  records.highest_step() = std::max(records.highest_step(), step);
+  records.raise_highest_step(step);
   return records->coverage();
 }
 
@@ -188,6 +178,10 @@ ProfileTree Profiler::profile(View view, const ProfileOptions& options) const {
   detail::Answer answer = query.answer(*Records(*data_));
   detail::write_output(*this, answer, options);
   return std::move(answer.tree);
+}
+
+void Profiler::save_timeline(const std::string& path) const {
+  detail::write_whole_timeline(*this, profile(View::graph, {.max_depth = INT64_MAX}), path);
 }
 
 }  // namespace tinyml

@@ -7,8 +7,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "profiler/advice/checkers.hpp"
 #include "profiler/output/units.hpp"
-#include "profiler/stragglers.hpp"
 
 namespace tinyml {
 namespace {
@@ -17,7 +17,7 @@ using std::chrono::nanoseconds;
 
 constexpr std::string_view rank_prefix = "rank_";
 
-bool is_collective(const detail::Execution& run) { return run.node->op_type.starts_with("AllReduce"); }
+bool is_collective(const detail::Execution& run) { return !run.prepares && run.node->op_type.starts_with("AllReduce"); }
 
 /// Gives the nodes of one rank their new names.
 class RankNodes {
@@ -65,7 +65,7 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
     nanoseconds moment;
     RecordedRun recorded{};
   };
-  Profiler merged;
+  Profiler merged(ProfilerOptions{.max_bytes = INT64_MAX});
   std::map<std::int64_t, MergedStep> steps;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     RankNodes rename(rank);
@@ -76,14 +76,29 @@ Profiler merge_ranks(std::span<const Profiler> ranks) {
       RecordedRun own = ranks[rank].trace(number);
       MergedStep& step = steps.try_emplace(number, MergedStep{common_moment(own)}).first->second;
       const nanoseconds shift = step.moment - common_moment(own);
-      for (detail::Execution& run : own.executions) {
-        run.node = rename(run.node);
-        run.fused_into = rename(run.fused_into);
-        run.thread = static_cast<std::uint32_t>(rank);
-        run.start += shift;
-        if (run.gpu >= 0) run.accelerator_start += shift;
-        step.recorded.executions.push_back(std::move(run));
+      // The thread that recorded takes the rank's number, and its helpers come after all ranks.
+      const std::optional<std::uint32_t> main =
+          own.phases.empty() ? std::nullopt : std::optional(own.phases.front().thread);
+      const auto renumber = [&](std::uint32_t thread) {
+        return static_cast<std::uint32_t>(thread == main.value_or(thread) ? rank : (thread + 1) * ranks.size() + rank);
+      };
+      for (const auto list : {&RecordedRun::executions, &RecordedRun::phases}) {
+        for (detail::Execution& run : own.*list) {
+          run.node = rename(run.node);
+          run.fused_into = rename(run.fused_into);
+          run.thread = renumber(run.thread);
+          run.start += shift;
+          if (run.gpu >= 0) run.accelerator_start += shift;
+          (step.recorded.*list).push_back(std::move(run));
+        }
       }
+      for (const detail::WorkerRun& run : own.workers)
+        step.recorded.workers.push_back({rename(run.node), renumber(run.thread), run.start + shift, run.duration});
+      for (detail::RecordedOutput& output : own.outputs) {
+        output.node = rename(output.node);
+        step.recorded.outputs.push_back(std::move(output));
+      }
+      step.recorded.threads = std::max(step.recorded.threads, own.threads);
       for (detail::MemoryEvent& event : own.memory) {
         event.node = rename(event.node);
         event.time += shift;

@@ -17,15 +17,20 @@ template <typename T>
 struct NamedField {
   std::string_view name;  ///< In exports.
   T ProfileValues::* field;
+  bool appended = false;  ///< A CSV file has it at the end, so that the older columns keep their places.
 };
 
-inline constexpr std::array<NamedField<std::chrono::nanoseconds>, 3> time_fields{{
+inline constexpr std::array<NamedField<std::chrono::nanoseconds>, 7> time_fields{{
     {"exec_nanos", &ProfileValues::exec_time},
     {"cpu_exec_nanos", &ProfileValues::cpu_exec_time},
     {"accelerator_exec_nanos", &ProfileValues::accelerator_exec_time},
+    {"cpu_time_nanos", &ProfileValues::cpu_time, true},
+    {"worker_nanos", &ProfileValues::worker_time, true},
+    {"background_nanos", &ProfileValues::background_time, true},
+    {"copy_nanos", &ProfileValues::copy_time, true},
 }};
 
-inline constexpr std::array<NamedField<std::int64_t>, 14> count_fields{{
+inline constexpr std::array<NamedField<std::int64_t>, 16> count_fields{{
     {"exec_micros", &ProfileValues::exec_micros},
     {"cpu_exec_micros", &ProfileValues::cpu_exec_micros},
     {"accelerator_exec_micros", &ProfileValues::accelerator_exec_micros},
@@ -40,22 +45,24 @@ inline constexpr std::array<NamedField<std::int64_t>, 14> count_fields{{
     {"parameters", &ProfileValues::parameters},
     {"float_ops", &ProfileValues::float_ops},
     {"static_float_ops", &ProfileValues::static_float_ops},
+    {"state_elements", &ProfileValues::state_elements, true},
+    {"executed_float_ops", &ProfileValues::executed_float_ops, true},
 }};
 
-/// Calls `visit(name, number)` for each field.
+/// Calls `visit(name, number, appended)` for each field.
 template <typename Visit>
 void visit_values(const ProfileValues& values, const Visit& visit) {
-  for (const auto& [name, field] : time_fields) visit(name, std::int64_t{(values.*field).count()});
-  for (const auto& [name, field] : count_fields) visit(name, values.*field);
+  for (const auto& [name, field, appended] : time_fields) visit(name, std::int64_t{(values.*field).count()}, appended);
+  for (const auto& [name, field, appended] : count_fields) visit(name, values.*field, appended);
 }
 
 /// Sets each field of `a` to `combine` of it and its like in `b`.
 template <typename Combine>
 void combine_values(ProfileValues& a, const ProfileValues& b, const Combine& combine) {
-  for (const auto& [name, field] : time_fields) {
+  for (const auto& [name, field, appended] : time_fields) {
     a.*field = std::chrono::nanoseconds(combine((a.*field).count(), (b.*field).count()));
   }
-  for (const auto& [name, field] : count_fields) a.*field = combine(a.*field, b.*field);
+  for (const auto& [name, field, appended] : count_fields) a.*field = combine(a.*field, b.*field);
 }
 
 /// Sets the three times in microseconds from those in nanoseconds.
@@ -73,6 +80,11 @@ inline void derive_times(ProfileValues& values) {
   values.exec_time =
       std::chrono::nanoseconds(saturating_sum(values.cpu_exec_time.count(), values.accelerator_exec_time.count()));
   round_times(values);
+}
+
+/// Whether any time was measured. A variable or a fused op that ran has one nanosecond.
+[[nodiscard]] inline bool has_time(const ProfileValues& values) {
+  return values.exec_time.count() > values.definition_count;
 }
 
 /// The number that a column shows; null if it is no time, size or count of parameters or float ops.

@@ -10,8 +10,17 @@
 
 namespace tinyml::detail {
 
-/// What stands for a node's name beside a block that is `shared`.
-inline constexpr std::string_view shared_holder = "(shared scratch)";
+/// What stands for a node's name beside a block that none took.
+[[nodiscard]] constexpr std::string_view name_of(MemoryHolder holder) {
+  switch (holder) {
+    case MemoryHolder::shared_scratch: return "(shared scratch)";
+    case MemoryHolder::packed_weights: return "(packed weights)";
+    case MemoryHolder::input: return "(input)";
+    case MemoryHolder::constant: return "(constants)";
+    case MemoryHolder::host: break;
+  }
+  return "";
+}
 
 /// `Event` is a MemoryEvent, or has its members `bytes`, `block` and `existing`.
 template <typename Event>

@@ -3,15 +3,19 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+#include <functional>
+#include <iterator>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
+#include "recording/intervals.hpp"
 #include "recording/node_namer.hpp"
+#include "recording/phase.hpp"
 #include "recording/recording.hpp"
 
 namespace tinyml::detail {
@@ -26,18 +30,28 @@ std::string_view without_scope(std::string_view name, std::string_view scope) {
 
 class LogReplay {
  public:
-  explicit LogReplay(const RunLog& log) : log_(log), now_(log.begin.time), levels_(1) {}
+  LogReplay(const RunLog& log, LogLayout* layout)
+      : log_(log), layout_(layout), clock_(log), intervals_(log.begin.time), levels_(1) {
+    static const NodeInfoPointer& untracked = *new NodeInfoPointer(describe_phase(phases::untracked));
+    recorded_.executions.reserve(static_cast<std::size_t>(log.executions) + 1);
+    add({.node = untracked});
+  }
 
   [[nodiscard]] RecordedRun finish() && {
     for (const RunLog::Chunk& chunk : log_.chunks) {
       for (next_ = chunk.words.get(); next_ != chunk.words.get() + chunk.size;) replay_entry();
     }
-    while (!regions_.empty()) end_region(log_.end.time, log_.unseen_runs_after);
+    intervals_.advance(log_.end.time);
+    while (!spans_.empty()) end_span();
+    intervals_.finish(recorded_.executions.front(), 0);
+    add_workers();
+    set_phases_apart();
     recorded_.memory.insert(recorded_.memory.begin(), existing_.begin(), existing_.end());
     recorded_.arena_bytes = log_.arena_bytes;
     recorded_.live_bytes_before = log_.live_bytes_before;
     recorded_.duration = log_.end.time - log_.begin.time;
-    recorded_.unseen_runs = log_.unseen_runs_after - log_.unseen_runs_before;
+    recorded_.unseen_runs += log_.cut_short ? 1 : 0;
+    recorded_.threads = log_.threads;
     return std::move(recorded_);
   }
 
@@ -54,7 +68,12 @@ class LogReplay {
     std::size_t execution;
     std::string scope;
     std::size_t first_event;
-    std::int64_t unseen_runs_before;
+    std::vector<std::size_t> background{};  ///< The executions of another thread that it waited for.
+  };
+  /// An op, a step, a region or a phase that is under way. Only the last two have an execution yet.
+  struct Span {
+    std::optional<std::size_t> execution{};
+    bool is_region = false;
   };
   /// The memory of a graph's node that is not measured yet.
   struct Claims {
@@ -66,34 +85,50 @@ class LogReplay {
     const NodeInfo* node = nullptr;
   };
 
-  std::uint64_t word() { return *next_++; }
+  /// A word that may differ between runs that do the same, such as an address.
+  std::uint64_t word() {
+    ++place_;
+    return *next_++;
+  }
 
-  [[nodiscard]] nanoseconds time_at(std::uint64_t ticks) const {
-    const auto passed = static_cast<double>(static_cast<std::int64_t>(ticks - log_.begin.ticks));
-    const auto span = static_cast<double>(std::max<std::uint64_t>(log_.end.ticks - log_.begin.ticks, 1));
-    const auto length = static_cast<double>((log_.end.time - log_.begin.time).count());
-    return log_.begin.time + nanoseconds(std::llround(std::clamp(passed / span, 0.0, 1.0) * length));
+  /// One that may not.
+  std::uint64_t fixed_word() {
+    if (layout_ != nullptr) layout_->structure.push_back(place_);
+    return word();
+  }
+
+  [[nodiscard]] nanoseconds moment() {
+    if (layout_ != nullptr) layout_->moments.push_back(place_);
+    return clock_.time_at(word());
+  }
+
+  [[nodiscard]] std::uint64_t amount(std::size_t owner, bool is_cpu_time) {
+    if (layout_ != nullptr) layout_->amounts.push_back({place_, owner, is_cpu_time});
+    return word();
   }
 
   void replay_entry() {
-    const std::uint64_t first = word();
-    const std::uint64_t argument = first >> 8U;
+    const auto entry = static_cast<Entry>(*next_ & 0xffU);
+    const std::uint64_t argument = (entry == Entry::gradient_begin ? word() : fixed_word()) >> 8U;
     const auto bytes = static_cast<std::int64_t>(argument);
-    switch (static_cast<Entry>(first & 0xffU)) {
-      case Entry::op: return add_op(*log_.sites[argument]);
-      case Entry::read: return add_read(*log_.sites[argument]);
-      case Entry::execution: return add_graph_execution(next_execution());
-      case Entry::fixed: return add_fixed(argument);
-      case Entry::measured: return add_measured(argument);
+    switch (entry) {
       case Entry::op_begin: return begin_op();
+      case Entry::op: return add_op(log_.sites[argument]);
       case Entry::op_failed: return fail_op();
+      case Entry::read: return add_read(*log_.sites[argument].info);
+      case Entry::fixed: return add_fixed(argument);
+      case Entry::step_begin: return begin_span({});
+      case Entry::step: return add_step(argument);
+      case Entry::step_dropped: return drop_step(argument != 0);
       case Entry::allocation: return allocate(word(), bytes);
       case Entry::release: return release(word(), bytes);
       case Entry::heap_allocation: return count_heap_allocation();
       case Entry::take_slot: return take_slot(word(), bytes);
       case Entry::release_slot: return release_slot(word());
       case Entry::claim: return claim(word());
+      case Entry::hold: return hold(word(), bytes);
       case Entry::other_replicas: other_replicas_ = static_cast<std::int64_t>(argument); return;
+      case Entry::unseen_run: return count_unseen_run();
       case Entry::partial_run: recorded_.partial = true; return;
       case Entry::run_begin: return begin_run();
       case Entry::run_end: return end_run();
@@ -102,8 +137,11 @@ class LogReplay {
       case Entry::loop_end: return levels_.back().namer.end_loop();
       case Entry::gradient_begin: return differentiated_.push_back(producers_[argument]);
       case Entry::gradient_end: return differentiated_.resize(std::max<std::size_t>(differentiated_.size(), 1) - 1);
-      case Entry::region_begin: return begin_region(*log_.sites[argument]);
-      case Entry::region_end: return end_region(time_at(word()), static_cast<std::int64_t>(argument));
+      case Entry::region_begin: return begin_region(*log_.sites[argument].info);
+      case Entry::phase_begin: return begin_phase(log_.sites[argument].info);
+      case Entry::span_end: return end_timed_span();
+      case Entry::outputs: return add_outputs(argument);
+      case Entry::background: return add_background(*log_.background[next_background_++]);
     }
   }
 
@@ -166,9 +204,23 @@ class LogReplay {
 
   void add(Execution execution) {
     execution.thread = log_.thread;
-    for (const Region& region : regions_) recorded_.executions[region.execution].enclosed += execution.duration;
-    now_ = std::max(now_, execution.start + execution.duration + execution.enclosed);
     recorded_.executions.push_back(std::move(execution));
+  }
+
+  void begin_span(const Span& span) {
+    intervals_.open(moment());
+    spans_.push_back(span);
+  }
+
+  /// Ends an op or a step, whose execution is the next to be added.
+  void measure(Execution& execution, nanoseconds end) {
+    intervals_.close(end, execution, recorded_.executions.size());
+    spans_.pop_back();
+  }
+
+  void drop_span() {
+    intervals_.drop();
+    spans_.pop_back();
   }
 
   /// Gives an eager op the memory events since it began.
@@ -182,25 +234,34 @@ class LogReplay {
   }
 
   void begin_op() {
+    begin_span({});
     in_op_ = true;
     pending_.clear();
     op_heap_allocations_ = 0;
   }
 
   void fail_op() {
-    if (!std::exchange(in_op_, false)) {
-      claimed_.clear();
-      writer_ = 0;
-      other_replicas_ = 0;
-    }
+    drop_span();
+    in_op_ = false;
     pending_.clear();
   }
 
-  void add_op(const NodeInfo& site) {
+  void drop_step(bool failed) {
+    drop_span();
+    if (!failed) return;
+    claimed_.clear();
+    writer_ = 0;
+    other_replicas_ = 0;
+  }
+
+  void add_op(const RunLog::Site& logged) {
+    const NodeInfo& site = *logged.info;
     const std::shared_ptr<NodeInfo> info = placed(site);
     info->name = levels_.back().namer.unique(info->name);
-    Execution execution{.node = info, .start = time_at(word()), .heap_allocations = op_heap_allocations_};
-    execution.duration = std::max(time_at(word()) - execution.start, nanoseconds(0));
+    latest_eager_ = info;
+    Execution execution{.node = info, .heap_allocations = op_heap_allocations_, .kernel = logged.kernel};
+    measure(execution, moment());
+    execution.copy_time = clock_.length_of(amount(recorded_.executions.size(), false));
     for (std::string& input : info->inputs) {
       const auto found = producers_.find(word());
       if (found != producers_.end() && found->second.node != nullptr) input = found->second.node->name;
@@ -224,7 +285,7 @@ class LogReplay {
 
   void add_read(const NodeInfo& site) {
     Level& run = levels_[levels_.back().run];
-    NodeInfoPointer& node = run.reads[word()];
+    NodeInfoPointer& node = run.reads[fixed_word()];
     const std::uint64_t value = word();
     const std::uint64_t address = word();
     if (node == nullptr) {
@@ -232,23 +293,16 @@ class LogReplay {
       info->name = run.namer.unique(site.name);
       node = info;
       Execution execution = source_execution(node);
-      execution.start = now_;
+      execution.start = intervals_.now();
       note_variable(node, address);
       add(std::move(execution));
     }
     producers_[value] = {&site, node.get()};
-  }
-
-  [[nodiscard]] const Execution& next_execution() {
-    if (next_execution_ == log_.executions[block_].size()) {
-      ++block_;
-      next_execution_ = 0;
-    }
-    return log_.executions[block_][next_execution_++];
+    latest_eager_ = node;
   }
 
   [[nodiscard]] const Execution* pointed_to() {
-    return std::bit_cast<const Execution*>(static_cast<std::uintptr_t>(word()));
+    return std::bit_cast<const Execution*>(static_cast<std::uintptr_t>(fixed_word()));
   }
 
   void add_fixed(std::size_t count) {
@@ -256,13 +310,17 @@ class LogReplay {
     for (std::size_t i = 0; i < count; ++i) add_graph_execution(first[i]);
   }
 
-  void add_measured(std::size_t count) {
-    const auto number = [this] { return static_cast<std::int64_t>(word()); };
+  void add_step(std::size_t count) {
+    const auto number = [this] { return static_cast<std::int64_t>(fixed_word()); };
+    const nanoseconds end = moment();
     const Execution* const first = pointed_to();
     Execution own = *first;
-    own.start = nanoseconds(number());
-    own.duration = nanoseconds(number());
-    own.enclosed = nanoseconds(number());
+    measure(own, end);
+    own.prepares = number() != 0;
+    if (own.prepares) {
+      own.output_bytes = 0;
+      own.copy_time = own.duration;
+    }
     own.requested_bytes = own.peak_bytes = number();
     own.residual_bytes = number();
     own.heap_allocations = number();
@@ -294,36 +352,105 @@ class LogReplay {
   }
 
   void add_graph_execution(Execution execution) {
-    if (execution.start == nanoseconds(0)) execution.start = now_;
+    if (execution.start == nanoseconds(0)) execution.start = intervals_.now();
     if (execution.node->kind == NodeKind::variable) {
       note_variable(execution.node, reinterpret_cast<std::uintptr_t>(execution.node.get()));
     }
-    if (execution.node->kind == NodeKind::op) execution.unseen_runs = other_replicas_;
+    if (execution.node->kind == NodeKind::op && !execution.prepares) execution.unseen_runs = other_replicas_;
     execution.node = placed_graph_node(execution.node);
     execution.fused_into = placed_graph_node(execution.fused_into);
     add(std::move(execution));
   }
 
+  void add_outputs(std::size_t count) {
+    for (RecordedOutput output :
+         std::span(log_.outputs).subspan(std::exchange(next_output_, next_output_ + count), count)) {
+      output.node = output.node == nullptr ? latest_eager_ : placed_graph_node(output.node);
+      recorded_.outputs.push_back(std::move(output));
+    }
+  }
+
+  void count_unseen_run() {
+    ++recorded_.unseen_runs;
+    for (const Region& region : regions_) ++recorded_.executions[region.execution].unseen_runs;
+  }
+
+  // Regions and phases.
+
+  void begin_phase(const NodeInfoPointer& site) {
+    begin_span({recorded_.executions.size()});
+    add({.node = placed_graph_node(site)});
+  }
+
   void begin_region(const NodeInfo& site) {
-    now_ = time_at(word());
+    begin_span({recorded_.executions.size(), true});
     const NodeInfoPointer info = placed(site);
-    regions_.push_back({recorded_.executions.size(), site.attributes.at("scope").as_string(), recorded_.memory.size(),
-                        static_cast<std::int64_t>(word())});
-    recorded_.executions.push_back({.node = info, .thread = log_.thread, .start = now_});
+    regions_.push_back({recorded_.executions.size(), site.attributes.at("scope").as_string(), recorded_.memory.size()});
+    add({.node = info});
     const std::size_t run = levels_.back().run;
     levels_.emplace_back().run = run;
   }
 
-  void end_region(nanoseconds end, std::int64_t unseen_runs) {
+  void end_timed_span() {
+    intervals_.advance(moment());
+    const std::size_t index = spans_.back().execution.value_or(0);
+    recorded_.executions[index].cpu_time = nanoseconds(amount(index, true));
+    end_span();
+  }
+
+  /// At the latest moment.
+  void end_span() {
+    const Span span = spans_.back();
+    if (!span.execution) return drop_span();
+    spans_.pop_back();
+    intervals_.finish(recorded_.executions[*span.execution], *span.execution);
+    if (span.is_region) end_region();
+  }
+
+  /// Names the work under the open region. It counts as done ahead until that ends.
+  void add_background(const RunLog& log) {
     if (regions_.empty()) return;
+    const RecordedRun& ahead = background_.emplace_back(replay(log));
+    for (const std::span<const Execution> list : {std::span(ahead.executions), std::span(ahead.phases).subspan(1)}) {
+      for (Execution execution : list) {
+        if (execution.node->kind == NodeKind::variable) variables_.insert(execution.node->name);
+        execution.node = placed_graph_node(execution.node);
+        execution.fused_into = placed_graph_node(execution.fused_into);
+        regions_.back().background.push_back(recorded_.executions.size());
+        recorded_.executions.push_back(std::move(execution));
+      }
+    }
+    for (WorkerRun worker : ahead.workers) {
+      worker.node = placed_graph_node(worker.node);
+      recorded_.workers.push_back(std::move(worker));
+    }
+  }
+
+  /// The time that a region waited for another thread goes to what that thread did, in proportion.
+  void share_out_wait(Execution& waiting, std::span<const std::size_t> background) {
+    nanoseconds work{};
+    for (const std::size_t index : background) work += recorded_.executions[index].duration;
+    const double share =
+        std::min(std::chrono::duration<double>(waiting.duration) / std::max(work, nanoseconds(1)), 1.0);
+    for (const std::size_t index : background) {
+      Execution& ahead = recorded_.executions[index];
+      const nanoseconds waited =
+          std::min(std::chrono::duration_cast<nanoseconds>(ahead.duration * share), waiting.duration);
+      ahead.background += std::exchange(ahead.duration, waited) - waited;
+      ahead.copy_time = std::min(ahead.copy_time, waited);
+      waiting.duration -= waited;
+      waiting.enclosed += waited;
+    }
+  }
+
+  void end_region() {
     Execution& execution = recorded_.executions[regions_.back().execution];
-    execution.duration = std::max(end - execution.start - execution.enclosed, nanoseconds(0));
-    execution.unseen_runs = unseen_runs - regions_.back().unseen_runs_before;
+    share_out_wait(execution, regions_.back().background);
     // What no op inside has taken is the region's own.
     std::unordered_set<std::uint64_t> own;
     for (std::size_t index = regions_.back().first_event; index < recorded_.memory.size(); ++index) {
       MemoryEvent& event = recorded_.memory[index];
-      if (event.bytes > 0 && event.node == nullptr && !event.shared) {
+      if (event.bytes > 0 && event.node == nullptr && event.holder == MemoryHolder::host) {
         event.node = execution.node;
         own.insert(event.block);
         count_bytes(execution, event.bytes);
@@ -333,8 +460,33 @@ class LogReplay {
     }
     regions_.pop_back();
     if (levels_.size() > 1) levels_.pop_back();
-    for (const Region& region : regions_) recorded_.executions[region.execution].enclosed += execution.duration;
-    now_ = end;
+  }
+
+  // The end.
+
+  void add_workers() {
+    visit_worker_pieces(log_, intervals_.moments(),
+                        [&](const WorkerSpan& worker, std::size_t interval, nanoseconds start, nanoseconds length) {
+                          Execution& owner = recorded_.executions[intervals_.owners()[interval]];
+                          owner.worker_time += length;
+                          recorded_.workers.push_back({owner.node, worker.thread, start, length});
+                        });
+  }
+
+  void set_phases_apart() {
+    std::vector<Execution>& all = recorded_.executions;
+    const auto is_other = [](const Execution& execution) { return execution.node->kind != NodeKind::phase; };
+    if (layout_ != nullptr) {
+      std::vector<std::size_t> places;
+      places.reserve(all.size());
+      std::size_t next_other = 0;
+      auto next_phase = static_cast<std::size_t>(std::ranges::count_if(all, is_other));
+      for (const Execution& execution : all) places.push_back(is_other(execution) ? next_other++ : next_phase++);
+      for (const std::size_t owner : intervals_.owners()) layout_->owners.push_back(places[owner]);
+      for (LogLayout::Amount& amount : layout_->amounts) amount.owner = places[amount.owner];
+    }
+    std::ranges::remove_copy_if(all, std::back_inserter(recorded_.phases), is_other);
+    std::erase_if(all, std::not_fn(is_other));
   }
 
   // Memory.
@@ -346,7 +498,7 @@ class LogReplay {
       live_.erase(block);
     }
     if (of_next_op) pending_.push_back(recorded_.memory.size());
-    recorded_.memory.push_back({.time = now_, .bytes = bytes, .block = block});
+    recorded_.memory.push_back({.time = intervals_.now(), .bytes = bytes, .block = block});
   }
 
   /// Those of the graph's node that is running, if no eager op is.
@@ -370,7 +522,7 @@ class LogReplay {
     release_slot(address);
     add_event(address | 1U, bytes, false);
     claim(address | 1U);
-    recorded_.memory.back().shared = writer_ == 0;
+    if (writer_ == 0) recorded_.memory.back().holder = MemoryHolder::shared_scratch;
   }
 
   void release_slot(std::uint64_t address) {
@@ -379,10 +531,21 @@ class LogReplay {
   }
 
   void claim(std::uint64_t address) {
-    writer_ = word();
+    writer_ = fixed_word();
     if (writer_ == 0) return;
     Claims& claims = claimed_[writer_];
     if (const auto found = live_.find(address); found != live_.end()) claims.events.push_back(found->second);
+  }
+
+  void hold(std::uint64_t block, std::int64_t bytes) {
+    const auto holder = static_cast<MemoryHolder>(fixed_word());
+    if (const auto found = live_.find(block); found != live_.end()) {
+      // An input that the step made stays with whoever made it.
+      if (holder != MemoryHolder::input) recorded_.memory[found->second].holder = holder;
+    } else if (bytes > 0 && held_.insert(block).second) {
+      existing_.push_back(
+          {.time = log_.begin.time, .bytes = bytes, .block = block, .existing = true, .holder = holder});
+    }
   }
 
   void count_heap_allocation() {
@@ -408,10 +571,16 @@ class LogReplay {
   }
 
   const RunLog& log_;
+  LogLayout* layout_;
+  RunLog::Clock clock_;
   const std::uint64_t* next_ = nullptr;
-  std::size_t block_ = 0;
-  std::size_t next_execution_ = 0;
-  nanoseconds now_;
+  std::size_t place_ = 0;
+  std::size_t next_output_ = 0;
+  std::size_t next_background_ = 0;
+  Intervals intervals_;
+  std::vector<Span> spans_;
+  std::vector<RecordedRun> background_;  ///< Keeps the nodes that `placed_nodes_` knows by their addresses.
+  NodeInfoPointer latest_eager_;
   RecordedRun recorded_;
 
   std::vector<Level> levels_;
@@ -429,12 +598,13 @@ class LogReplay {
   std::unordered_map<std::uint64_t, Claims> claimed_;    ///< By the address of the node's Execution.
   std::uint64_t writer_ = 0;                             ///< That of the node whose step is running, if any.
   std::vector<MemoryEvent> existing_;
+  std::unordered_set<std::uint64_t> held_;
   bool in_op_ = false;
   std::int64_t op_heap_allocations_ = 0;
 };
 
 }  // namespace
 
-RecordedRun replay(const RunLog& log) { return LogReplay(log).finish(); }
+RecordedRun replay(const RunLog& log, LogLayout* layout) { return LogReplay(log, layout).finish(); }
 
 }  // namespace tinyml::detail

@@ -17,6 +17,7 @@ std::shared_ptr<NodeInfo> describe_op(const Op& op, SpecSpan inputs, SpecSpan ou
   info->output_specs.assign(outputs.begin(), outputs.end());
   info->attributes = op.attributes();
   info->frames = ScopeStack::frames(site.location);
+  info->stage = ScopeStack::stage();
   if (const std::optional<Cost> cost = op.cost(inputs, outputs)) info->float_ops = cost->float_ops;
   return info;
 }
@@ -34,6 +35,7 @@ std::shared_ptr<NodeInfo> describe_variable(const Variable& variable) {
   info->frames = data.frames;
   info->float_ops = 0;
   info->trainable = variable.trainable();
+  info->is_state = data.is_state;
   info->variable = VariableAccess::weak(variable);
   return info;
 }

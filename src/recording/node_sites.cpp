@@ -103,4 +103,25 @@ NodeSite& region_site(std::string_view name, const SourceLocation& location) {
   });
 }
 
+NodeInfoPointer describe_phase(std::string_view name, const SourceLocation& location, SpecSpan inputs) {
+  const std::string type(name.substr(0, name.find('/')));
+  NodeInfo info{.name = std::string(name),
+                .op_type = type,
+                .kind = NodeKind::phase,
+                .input_specs = {inputs.begin(), inputs.end()},
+                .attributes = Config::object({{"scope", type}}),
+                .float_ops = 0};
+  if (location.line != 0 && !is_library_file(location.file))
+    info.frames = {{location.file, location.function, location.line}};
+  return std::make_shared<const NodeInfo>(std::move(info));
+}
+
+NodeSite& phase_site(std::string_view name, const SourceLocation& location, SpecSpan inputs) {
+  Fingerprint hash;
+  hash.add(location);
+  hash.add_bytes(name.data(), name.size());
+  for (const TensorSpec& spec : inputs) hash.add(spec);
+  return site_table().find_or_add(hash.value(), [&] { return describe_phase(name, location, inputs); });
+}
+
 }  // namespace tinyml::detail

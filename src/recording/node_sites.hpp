@@ -4,14 +4,16 @@
 #include <string_view>
 
 #include "core/hooks.hpp"
+#include "core/scope_stack.hpp"
 
 namespace tinyml::detail {
 
 /// One place in the source, under one stack of name scopes, with one set of shapes and attributes.
 struct NodeSite {
-  NodeInfoPointer info;      ///< Its name is not made unique yet, and its inputs have none.
-  std::uint64_t log = 0;     ///< The last log that listed it.
-  std::uint32_t number = 0;  ///< In that log.
+  NodeInfoPointer info;                        ///< Its name is not made unique yet, and its inputs have none.
+  std::shared_ptr<const KernelInfo> kernel{};  ///< That of an op's latest execution.
+  std::uint64_t log = 0;                       ///< The last log that listed it.
+  std::uint32_t number = 0;                    ///< In that log.
 };
 
 /// Each is valid until this thread's next call of any of them.
@@ -19,5 +21,9 @@ struct NodeSite {
 [[nodiscard]] NodeSite& variable_site(const Variable& variable);
 /// The attribute "scope" of its description is the path of the name scopes around it.
 [[nodiscard]] NodeSite& region_site(std::string_view name, const SourceLocation& location);
+/// Its op type is the first part of its name. So is its "scope", so that a stage of a dataset nests in another.
+[[nodiscard]] NodeSite& phase_site(std::string_view name, const SourceLocation& location, SpecSpan inputs);
+[[nodiscard]] NodeInfoPointer describe_phase(std::string_view name, const SourceLocation& location = nowhere,
+                                             SpecSpan inputs = {});
 
 }  // namespace tinyml::detail

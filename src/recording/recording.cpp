@@ -9,22 +9,17 @@
 #include "core/variables/variable_data.hpp"
 #include "platform/clock.hpp"
 #include "recording/live_memory.hpp"
+#include "recording/node_outputs.hpp"
+#include "recording/phase.hpp"
 #include "recording/run_hook.hpp"
 #include "support/fingerprint.hpp"
+#include "tinyml/core/runtime.hpp"
 
 namespace tinyml {
 namespace detail {
 namespace {
 
 using LogEntry = RunLog::Entry;
-
-constinit thread_local std::int64_t thread_unseen_runs = 0;
-
-std::uint32_t recording_thread_number() {
-  static constinit std::atomic<std::uint32_t> threads = 0;
-  static thread_local const std::uint32_t number = threads++;
-  return number;
-}
 
 /// A log has its first and last moment on both clocks, which gives the length of a tick.
 RunLog::Moment read_clocks() { return {read_ticks(), steady_time()}; }
@@ -44,32 +39,39 @@ Execution source_execution(const NodeInfoPointer& info) {
 }
 
 // Nothing runs under tracing, so a recorder made there stays empty.
-Recording::Recording() : outer_(innermost), linked_(modes().tracer == nullptr) {
+Recording::Recording(RecordedValues values) : outer_(innermost), values_(values), linked_(modes().tracer == nullptr) {
   static constinit thread_local std::uint64_t logs = 0;
   id_ = ++logs;
   if (!linked_) return;
-  log_.thread = recording_thread_number();
+  log_.thread = thread_number();
+  log_.threads = num_threads();
   log_.live_bytes_before = memory_stats().live_bytes;
-  log_.unseen_runs_before = log_.unseen_runs_after = thread_unseen_runs;
+  // So that the first call of the library in it need not wait for these.
+  open_.reserve(4);
+  log_.sites.reserve(4);
+  static_cast<void>(grow(0));
   ++linked_count;
+  WorkerWatch::current = innermost = modes().recording = this;
   log_.begin = read_clocks();
-  innermost = modes().recording = this;
 }
 
 Recording::~Recording() { unlink(); }
 
 void Recording::unlink() {
   if (!std::exchange(linked_, false)) return;
+  for (; !open_.empty(); open_.pop_back()) {
+    if (open_.back().listener != nullptr) open_.back().listener->end(*log_.sites[open_.back().site].info);
+  }
   --linked_count;
   Recording** link = &innermost;
   while (*link != nullptr && *link != this) link = &(*link)->outer_;
   if (*link == this) *link = outer_;
+  WorkerWatch::current = innermost;
   if (modes().recording == this) modes().recording = outer_;
 }
 
 void Recording::seal() {
   log_.end = read_clocks();
-  log_.unseen_runs_after = thread_unseen_runs + (full_ ? 1 : 0);  // A full log missed the rest.
   if (next_ != nullptr) log_.chunks.back().size = static_cast<std::size_t>(next_ - log_.chunks.back().words.get());
 }
 
@@ -81,7 +83,7 @@ RunLog Recording::finish() {
 }
 
 bool Recording::grow(std::size_t words) noexcept try {
-  if (full_) return false;
+  if (log_.cut_short) return false;
   // A short step keeps little, and a long one seldom comes here.
   const std::size_t size = std::max(words, std::size_t{64} << std::min<std::size_t>(log_.chunks.size(), 7));
   if (next_ != nullptr) log_.chunks.back().size = static_cast<std::size_t>(next_ - log_.chunks.back().words.get());
@@ -90,7 +92,7 @@ bool Recording::grow(std::size_t words) noexcept try {
   limit_ = next_ + size;
   return true;
 } catch (const std::bad_alloc&) {
-  full_ = true;
+  log_.cut_short = true;
   limit_ = next_;
   return false;
 }
@@ -101,22 +103,31 @@ inline std::uint64_t* Recording::reserve(std::size_t words) noexcept {
 }
 
 template <typename... Words>
+void Recording::write(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept {
+  std::uint64_t* out = reserve(1 + sizeof...(words));
+  if (out == nullptr) return;
+  *out = RunLog::header(entry, argument);
+  ((*++out = static_cast<std::uint64_t>(words)), ...);
+}
+
+template <typename... Words>
 void Recording::log_entry(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept {
-  for (Recording* each = this; each != nullptr; each = each->outer_) {
-    std::uint64_t* out = each->reserve(1 + sizeof...(words));
-    if (out == nullptr) continue;
-    *out = RunLog::header(entry, argument);
-    ((*++out = words), ...);
-  }
+  for (Recording* each = this; each != nullptr; each = each->outer_) each->write(entry, argument, words...);
 }
 
 inline std::uint32_t Recording::number_of(NodeSite& site) {
   if (site.log != id_) {
-    log_.sites.push_back(site.info);
+    log_.sites.push_back({site.info, site.kernel});
     site.log = id_;
     site.number = static_cast<std::uint32_t>(log_.sites.size() - 1);
   }
+  ++log_.executions;
   return site.number;
+}
+
+void Recording::count_executions(std::size_t count) {
+  for (Recording* each = this; each != nullptr; each = each->outer_)
+    each->log_.executions += static_cast<std::int64_t>(count);
 }
 
 TensorList Recording::run_op(NodeSite& site, const Op& op, TensorSpan inputs, SpecSpan input_specs,
@@ -124,72 +135,110 @@ TensorList Recording::run_op(NodeSite& site, const Op& op, TensorSpan inputs, Sp
   // Whatever the op itself calls is part of its own time, so that stays unrecorded.
   struct Running {
     Recording* recording;
+    const NodeInfo* outer;
     bool done = false;
     ~Running() {
       modes().recording = recording;
+      recording->running = outer;
       if (!done) recording->log_entry(LogEntry::op_failed, 0);
     }
   };
-  log_entry(LogEntry::op_begin, 0);
-  Running running{std::exchange(modes().recording, nullptr)};
-  const std::uint64_t start = read_ticks();
-  TensorList outputs = execute(op, inputs, input_specs, output_specs);
-  const std::uint64_t end = read_ticks();
-  for (Recording* each = this; each != nullptr; each = each->outer_) {
-    const std::uint32_t number = each->number_of(site);
-    std::uint64_t* out = each->reserve(3 + inputs.size() + outputs.size());
-    if (out == nullptr) continue;
-    *out++ = RunLog::header(LogEntry::op, number);
-    *out++ = start;
-    *out++ = end;
-    for (const Tensor& input : inputs) *out++ = id_of(input);
-    for (const Tensor& output : outputs) *out++ = id_of(output);
+  TensorList outputs;
+  {
+    const AnnouncedSpan announced(site.info.get());
+    Running guard{std::exchange(modes().recording, nullptr), std::exchange(running, site.info.get())};
+    OpReport report;
+    log_entry(LogEntry::op_begin, 0, read_ticks());
+    outputs = execute(op, inputs, input_specs, output_specs, &report);
+    const std::uint64_t end = read_ticks();
+    if (const KernelLabel& ran = report.kernel;
+        site.kernel == nullptr || site.kernel->name != ran.name || site.kernel->method != ran.method) {
+      site.kernel =
+          std::make_shared<const KernelInfo>(KernelInfo{std::string(ran.name), std::string(ran.method), ran.work});
+      site.log = 0;
+    }
+    for (Recording* each = this; each != nullptr; each = each->outer_) {
+      const std::uint32_t number = each->number_of(site);
+      std::uint64_t* out = each->reserve(3 + inputs.size() + outputs.size());
+      if (out == nullptr) continue;
+      *out++ = RunLog::header(LogEntry::op, number);
+      *out++ = end;
+      *out++ = report.copy_ticks;
+      for (const Tensor& input : inputs) *out++ = id_of(input);
+      for (const Tensor& output : outputs) *out++ = id_of(output);
+    }
+    guard.done = true;
   }
-  running.done = true;
+  if (wants_values()) {
+    std::vector<TensorView> views;
+    for (const Tensor& output : outputs) views.push_back(TensorAccess::data(output).view);
+    add_outputs(nullptr, views);
+  }
   return outputs;
 }
 
 void Recording::add_read(const Variable& variable, const Tensor& value) {
   NodeSite& site = variable_site(variable);
+  const TensorView& view = TensorAccess::data(value).view;
   for (Recording* each = this; each != nullptr; each = each->outer_) {
-    const std::uint32_t number = each->number_of(site);
-    std::uint64_t* const out = each->reserve(4);
-    if (out == nullptr) continue;
-    out[0] = RunLog::header(LogEntry::read, number);
-    out[1] = VariableAccess::data(variable).serial;
-    out[2] = id_of(value);
-    out[3] = Fingerprint::word(TensorAccess::data(value).view.pointer);
+    each->write(LogEntry::read, each->number_of(site), VariableAccess::data(variable).serial, id_of(value),
+                Fingerprint::word(view.pointer));
   }
+  if (wants_values()) add_outputs(nullptr, {&view, 1});
 }
 
-void Recording::add(const Execution& execution) {
+void Recording::add_outputs(const NodeInfoPointer& node, std::span<const TensorView> outputs) {
+  const WholePhase phase(phases::values);
   for (Recording* each = this; each != nullptr; each = each->outer_) {
-    std::vector<std::vector<Execution>>& blocks = each->log_.executions;
-    if (blocks.empty() || blocks.back().size() == blocks.back().capacity()) {
-      std::vector<Execution> block;
-      block.reserve(std::size_t{8} << std::min<std::size_t>(blocks.size(), 6));
-      blocks.push_back(std::move(block));
-    }
-    blocks.back().push_back(execution);
+    if (each->values_ == RecordedValues::none) continue;
+    std::vector<RecordedOutput> read;
+    for (const TensorView& view : outputs) read.push_back(output_of(node, read.size(), view, each->values_));
+    each->log_.outputs.insert(each->log_.outputs.end(), read.begin(), read.end());
+    each->write(LogEntry::outputs, read.size());
   }
-  log_entry(LogEntry::execution, 0);
 }
 
 void Recording::add_fixed(std::span<const Execution> executions) {
+  count_executions(executions.size());
   log_entry(LogEntry::fixed, executions.size(), Fingerprint::word(executions.data()));
 }
 
-void Recording::add_measured(std::span<const Execution> executions, const Execution& work) {
-  const auto word = [](std::int64_t value) { return static_cast<std::uint64_t>(value); };
-  log_entry(LogEntry::measured, executions.size(), Fingerprint::word(executions.data()), word(work.start.count()),
-            word(work.duration.count()), word(work.enclosed.count()), word(work.requested_bytes),
-            word(work.residual_bytes), word(work.heap_allocations));
+void Recording::begin_step(std::uint64_t ticks) { log_entry(LogEntry::step_begin, 0, ticks); }
+
+void Recording::end_step(std::uint64_t ticks, std::span<const Execution> executions, const StepWork& work) {
+  if (executions.empty()) return drop_step(false);
+  const std::size_t count = work.prepares ? 1 : executions.size();
+  count_executions(count);
+  log_entry(LogEntry::step, count, ticks, Fingerprint::word(executions.data()), work.prepares, work.requested_bytes,
+            work.residual_bytes, work.heap_allocations);
 }
 
-void Recording::keep(std::shared_ptr<const void> owner) {
+void Recording::drop_step(bool failed) { log_entry(LogEntry::step_dropped, failed ? 1 : 0); }
+
+void Recording::keep(const std::shared_ptr<const void>& owner) {
   for (Recording* each = this; each != nullptr; each = each->outer_) {
-    if (each->log_.owners.empty() || each->log_.owners.back() != owner) each->log_.owners.push_back(owner);
+    // The bodies of loops and branches take turns.
+    std::vector<std::shared_ptr<const void>>& owners = each->log_.owners;
+    const auto recent = std::span(owners).last(std::min<std::size_t>(owners.size(), 8));
+    if (std::ranges::find(recent, owner) == recent.end()) owners.push_back(owner);
   }
+}
+
+void Recording::add_background(const std::shared_ptr<const RunLog>& log) {
+  for (Recording* each = this; each != nullptr; each = each->outer_) {
+    each->log_.background.push_back(log);
+    each->write(LogEntry::background, 0);
+  }
+}
+
+void Recording::add_worker(const WorkerSpan& span) noexcept try {
+  for (Recording* each = this; each != nullptr; each = each->outer_) each->log_.workers.push_back(span);
+} catch (const std::bad_alloc&) {
+  log_.cut_short = true;
+}
+
+void Recording::hold(const void* address, std::int64_t bytes, MemoryHolder holder) {
+  log_entry(LogEntry::hold, static_cast<std::uint64_t>(bytes), Fingerprint::word(address), holder);
 }
 
 void Recording::add_arena(std::int64_t bytes) {
@@ -229,9 +278,9 @@ std::string Recording::live_tensors_text() try {
   std::string text;
   for (const MemoryEvent* block : blocks) {
     text += fmt::format("{}{} bytes from {}", text.empty() ? "; the largest live tensors are " : ", ", block->bytes,
-                        block->node != nullptr ? block->node->name
-                        : block->shared        ? shared_holder
-                                               : "the host");
+                        block->node != nullptr                ? block->node->name
+                        : block->holder != MemoryHolder::host ? name_of(block->holder)
+                                                              : "the host");
   }
   return text;
 } catch (const std::bad_alloc&) {
@@ -244,36 +293,75 @@ bool Recording::mark(RunLog::Entry entry, std::uint64_t argument) noexcept {
   return recording != nullptr;
 }
 
-bool Recording::begin_region(std::string_view name, const SourceLocation& location) {
-  if (modes().recording == nullptr) return false;
-  NodeSite& site = region_site(name, location);
-  for (Recording* each = modes().recording; each != nullptr; each = each->outer_) {
-    const std::uint32_t number = each->number_of(site);
-    std::uint64_t* const out = each->reserve(3);
-    if (out == nullptr) continue;
-    out[0] = RunLog::header(LogEntry::region_begin, number);
-    out[1] = read_ticks();
-    out[2] = static_cast<std::uint64_t>(thread_unseen_runs);
-  }
-  return true;
+std::uint64_t Recording::begin_span(NodeSite& site, RunLog::Entry entry) { return begin_span(site, entry, false); }
+
+std::uint64_t Recording::begin_dispatch() {
+  const Recording* each = modes().recording;
+  while (each != nullptr && !each->open_.empty() && each->open_.back().is_dispatch) each = each->outer_;
+  if (each == nullptr) return 0;
+  return begin_span(phase_site(phases::dispatch, nowhere, {}), LogEntry::phase_begin, true);
 }
 
-void Recording::end_region() noexcept {
-  if (Recording* const recording = modes().recording) {
-    recording->log_entry(LogEntry::region_end, static_cast<std::uint64_t>(thread_unseen_runs), read_ticks());
+std::uint64_t Recording::begin_span(NodeSite& site, RunLog::Entry entry, bool is_dispatch) {
+  static constinit thread_local std::uint64_t spans = 0;
+  const std::uint64_t number = ++spans;
+  bool announced = true;
+  try {
+    for (Recording* each = modes().recording; each != nullptr; each = each->outer_) {
+      if (is_dispatch && !each->open_.empty() && each->open_.back().is_dispatch) continue;
+      each->open_.push_back({number, entry, each->number_of(site), is_dispatch, std::exchange(announced, false)});
+      each->enter(each->open_.size() - 1);
+    }
+  } catch (...) {
+    end_span(number);
+    throw;
   }
+  return number;
 }
 
-void Recording::count_unseen_run() noexcept {
-  if (modes().recording != nullptr) ++thread_unseen_runs;
+void Recording::enter(std::size_t place) noexcept {
+  OpenSpan& span = open_[place];
+  const NodeInfo& node = *log_.sites[span.site].info;
+  span.listener = span.announced ? span_listener.load(std::memory_order_acquire) : nullptr;
+  if (span.listener != nullptr) span.listener->begin(node);
+  write(span.entry, span.site, read_ticks());
+  if (node.kind == NodeKind::region) span.cpu_begin = span.cpu_start = thread_cpu_time();
+}
+
+void Recording::leave(std::size_t place) noexcept {
+  const auto is_region = [&](const OpenSpan& span) { return log_.sites[span.site].info->kind == NodeKind::region; };
+  const OpenSpan& span = open_[place];
+  std::chrono::nanoseconds own{};
+  if (is_region(span)) {
+    const std::chrono::nanoseconds now = thread_cpu_time();
+    own = now - span.cpu_start;
+    const auto outer = std::find_if(open_.rend() - static_cast<std::ptrdiff_t>(place), open_.rend(), is_region);
+    if (outer != open_.rend()) outer->cpu_start += now - span.cpu_begin;
+  }
+  write(LogEntry::span_end, 0, read_ticks(), own.count());
+  if (span.listener != nullptr) span.listener->end(*log_.sites[span.site].info);
+}
+
+void Recording::end_span(std::uint64_t span) noexcept {
+  for (Recording* each = innermost; each != nullptr; each = each->outer_) {
+    std::vector<OpenSpan>& open = each->open_;
+    const auto found = std::ranges::find(open.rbegin(), open.rend(), span, &OpenSpan::number);
+    if (found == open.rend()) continue;
+    const auto place = static_cast<std::size_t>(open.rend() - found) - 1;
+    for (std::size_t at = open.size(); at-- > place;) each->leave(at);
+    open.erase(open.begin() + static_cast<std::ptrdiff_t>(place));
+    for (std::size_t at = place; at < open.size(); ++at) each->enter(at);
+  }
 }
 
 RunScope::RunScope()
     : observed_(modes().tracer == nullptr ? observe_run(nullptr) : nullptr),
+      dispatch_(Recording::begin_dispatch()),
       recorded_(Recording::mark(LogEntry::run_begin)) {}
 
 RunScope::~RunScope() {
   if (recorded_) Recording::mark(LogEntry::run_end);
+  if (dispatch_ != 0) Recording::end_span(dispatch_);
 }
 
 LoopScope::LoopScope() : recorded_(Recording::mark(LogEntry::loop_begin)) {}

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/hooks.hpp"
 #include "recording/run_log.hpp"
@@ -17,15 +18,44 @@ namespace tinyml::detail {
 
 /// Records the calling thread from its construction to `finish`. Whatever it is told, the ones around it are told too.
 /// If the log cannot grow, it stops short: the host's work goes on.
-class Recording {
+class Recording final : public WorkerWatch {
  public:
+  /// What a graph's step asked for.
+  struct StepWork {
+    bool prepares = false;
+    std::int64_t requested_bytes = 0;
+    std::int64_t residual_bytes = 0;
+    std::int64_t heap_allocations = 0;
+  };
+
+  /// While one lives anywhere, the threads that read data ahead record their work.
+  class Interest {
+   public:
+    Interest() { ++count; }
+    Interest(const Interest&) = delete;
+    Interest& operator=(const Interest&) = delete;
+    ~Interest() { --count; }
+
+    [[nodiscard]] static bool exists() { return count.load(std::memory_order_relaxed) != 0; }
+
+   private:
+    static inline constinit std::atomic<int> count = 0;
+  };
+
   /// This thread's latest. Unlike `Modes::recording`, no scope hides it, so it sees all memory.
   static inline constinit thread_local Recording* innermost = nullptr;
 
-  Recording();
+  explicit Recording(RecordedValues values = RecordedValues::none);
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
+
+  /// Whether any thread records. It reads no thread-local variable, which in a plug-in may allocate.
+  [[nodiscard]] static bool anywhere() { return linked_count.load(std::memory_order_relaxed) != 0; }
+  /// Whether this or one around it keeps values.
+  [[nodiscard]] bool wants_values() const {
+    return values_ != RecordedValues::none || (outer_ != nullptr && outer_->wants_values());
+  }
 
   /// Later calls return an empty log.
   [[nodiscard]] RunLog finish();
@@ -36,19 +66,28 @@ class Recording {
   /// An eager read, which counts once in each run.
   void add_read(const Variable& variable, const Tensor& value);
 
-  /// A graph's node. The thread is filled in, and so is a start of 0.
-  void add(const Execution& execution);
-  /// The same for records that are only pointed to. `keep` their owner first.
+  /// Nodes of a graph that take no time. The records are only pointed to, so `keep` their owner first.
   void add_fixed(std::span<const Execution> executions);
-  /// The first gets the times and the requests of `work`, and the others its start.
-  void add_measured(std::span<const Execution> executions, const Execution& work);
-  void keep(std::shared_ptr<const void> owner);
+  /// A graph's step begins with the first, and ends with one of the other two. Steps may nest.
+  void begin_step(std::uint64_t ticks);
+  /// The first of the executions gets the time and the requests, and the others were fused into it.
+  void end_step(std::uint64_t ticks, std::span<const Execution> executions, const StepWork& work);
+  void drop_step(bool failed);
+  void keep(const std::shared_ptr<const void>& owner);
   void add_arena(std::int64_t bytes);
   /// What a graph does in its arena, and which other blocks it writes. A `writer` is measured later; a slot
   /// without one is shared.
   void take_slot(const void* address, std::int64_t bytes, const Execution* writer);
   void release_slot(const void* address);
   void claim(const void* address, const Execution* writer);
+  /// A block that a graph reads.
+  void hold(const void* address, std::int64_t bytes, MemoryHolder holder);
+  /// The outputs of a graph's node, or with null those of the latest eager op or read.
+  void add_outputs(const NodeInfoPointer& node, std::span<const TensorView> outputs);
+  /// What another thread did to make the thing that the open region has waited for.
+  void add_background(const std::shared_ptr<const RunLog>& log);
+
+  void add_worker(const WorkerSpan& span) noexcept override;
 
   /// For the allocator.
   void add_allocation(const void* address, std::size_t bytes) noexcept;
@@ -57,37 +96,56 @@ class Recording {
   /// The end of a message that lists the largest live tensors and their makers; empty if nothing records.
   [[nodiscard]] static std::string live_tensors_text();
 
-  /// These log an entry if this thread is recording, and return whether it is.
+  /// Logs an entry if this thread is recording, and returns whether it is.
   static bool mark(RunLog::Entry entry, std::uint64_t argument = 0) noexcept;
-  static bool begin_region(std::string_view name, const SourceLocation& location);
-  static void end_region() noexcept;
 
-  /// Tells this thread's recordings of a run whose ops they will not see. It neither locks nor allocates, and reads no
-  /// thread-local variable unless some thread records.
-  static void note_unseen_run() noexcept {
-    if (linked_count.load(std::memory_order_relaxed) != 0) count_unseen_run();
-  }
+  /// Begins a region or a phase, and returns a number other than 0 for `end_span`.
+  [[nodiscard]] static std::uint64_t begin_span(NodeSite& site, RunLog::Entry entry);
+  /// One inside another is left out.
+  [[nodiscard]] static std::uint64_t begin_dispatch();
+  /// Spans that began after this one and have not ended are cut in two.
+  static void end_span(std::uint64_t span) noexcept;
 
  private:
-  static inline constinit std::atomic<int> linked_count = 0;
-  static void count_unseen_run() noexcept;
+  struct OpenSpan {
+    std::uint64_t number = 0;
+    RunLog::Entry entry{};
+    std::uint32_t site = 0;
+    bool is_dispatch = false;
+    bool announced = false;
+    SpanListener* listener = nullptr;
+    std::chrono::nanoseconds cpu_start{};  ///< Moved on by the time of the regions inside.
+    std::chrono::nanoseconds cpu_begin{};
+  };
 
+  static inline constinit std::atomic<int> linked_count = 0;
+
+  [[nodiscard]] static std::uint64_t begin_span(NodeSite& site, RunLog::Entry entry, bool is_dispatch);
+  /// These two take the place of a span among the open ones.
+  void enter(std::size_t place) noexcept;
+  void leave(std::size_t place) noexcept;
+
+  /// To this log alone, and to all.
+  template <typename... Words>
+  void write(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept;
   template <typename... Words>
   void log_entry(RunLog::Entry entry, std::uint64_t argument, Words... words) noexcept;
   /// Null if the log is full.
   [[nodiscard]] std::uint64_t* reserve(std::size_t words) noexcept;
   [[nodiscard]] bool grow(std::size_t words) noexcept;
   [[nodiscard]] std::uint32_t number_of(NodeSite& site);
+  void count_executions(std::size_t count);
   /// Makes the log readable.
   void seal();
   void unlink();
 
   Recording* outer_;
+  RecordedValues values_;
   bool linked_;
-  bool full_ = false;
   std::uint64_t id_;
   std::uint64_t* next_ = nullptr;
   std::uint64_t* limit_ = nullptr;
+  std::vector<OpenSpan> open_;
   RunLog log_;
 };
 

@@ -12,10 +12,12 @@
 #include <utility>
 #include <vector>
 
+#include "platform/clock.hpp"
 #include "platform/float_mode.hpp"
 #include "platform/processors.hpp"
 #include "platform/spin_lock.hpp"
 #include "runtime/blocks.hpp"
+#include "runtime/span_hooks.hpp"
 #include "tinyml/core/host.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/workers.hpp"
@@ -43,6 +45,15 @@ struct ShardSet {
     in_shard = outer;
     return error;
   }
+
+  /// The same on a worker of a thread that records.
+  [[nodiscard]] std::exception_ptr run_timed(const NodeInfo* node, WorkerSpan& span) const noexcept {
+    const AnnouncedSpan announced(node);
+    const std::uint64_t begin = read_ticks();
+    std::exception_ptr error = run();
+    span = {thread_number(), begin, read_ticks()};
+    return error;
+  }
 };
 
 /// One thread and its mailbox. A shard goes to the same thread each time, which keeps its data in that core's cache.
@@ -56,8 +67,10 @@ class alignas(64) PoolThread {
     thread_.join();
   }
 
-  void post(const ShardSet& shards) {
+  void post(const ShardSet& shards, WorkerWatch* watch) {
     shards_ = shards;
+    watch_ = watch;
+    if (watch != nullptr) node_ = watch->running;
     poster_.store(current_processor(), std::memory_order_relaxed);
     signal(State::posted);
   }
@@ -66,6 +79,7 @@ class alignas(64) PoolThread {
   [[nodiscard]] std::exception_ptr finish() {
     if (claim(State::idle)) return shards_.run();
     spin_until([this] { return state_.load(std::memory_order_acquire) == State::idle; });
+    if (watch_ != nullptr) watch_->add_worker(span_);
     return error_ == nullptr ? nullptr : std::exchange(error_, nullptr);
   }
 
@@ -121,7 +135,7 @@ class alignas(64) PoolThread {
     while (state_ != State::stopping) {
       make_way();
       if (claim(State::running)) {
-        error_ = shards_.run();
+        error_ = watch_ == nullptr ? shards_.run() : shards_.run_timed(node_, span_);
         state_.store(State::idle, std::memory_order_release);
       }
       wait_for_signal();
@@ -131,9 +145,12 @@ class alignas(64) PoolThread {
   std::atomic<State> state_ = State::idle;
   std::atomic<bool> sleeping_ = false;
   std::atomic<int> poster_ = -1;  ///< The processor that last posted work.
-  std::chrono::steady_clock::time_point last_move_;
   ShardSet shards_;
+  WorkerWatch* watch_ = nullptr;
   std::exception_ptr error_;
+  std::chrono::steady_clock::time_point last_move_;
+  const NodeInfo* node_ = nullptr;
+  WorkerSpan span_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::thread thread_;
@@ -148,7 +165,8 @@ class ThreadPool {
 
   void run(int shards, const FunctionRef<void(int)>& task) {
     const int helpers = start_threads(std::min(shards, num_threads()) - 1);
-    for (int i = 0; i < helpers; ++i) threads_[static_cast<std::size_t>(i)]->post({&task, i + 1, helpers + 1, shards});
+    for (int i = 0; i < helpers; ++i)
+      threads_[static_cast<std::size_t>(i)]->post({&task, i + 1, helpers + 1, shards}, WorkerWatch::current);
     std::exception_ptr error = ShardSet{&task, 0, helpers + 1, shards}.run();
     for (int i = 0; i < helpers; ++i) {
       const std::exception_ptr other = threads_[static_cast<std::size_t>(i)]->finish();
@@ -209,11 +227,20 @@ struct SharedPool {
 void run_on_host(HostExecutor& executor, int shards, const FunctionRef<void(int)>& task) {
   std::atomic<bool> failed = false;
   std::exception_ptr first_error;
+  WorkerWatch* const watch = WorkerWatch::current;
+  const NodeInfo* const node = watch == nullptr ? nullptr : watch->running;
+  std::vector<WorkerSpan> spans(watch == nullptr ? 0 : static_cast<std::size_t>(shards));
   executor.run(shards, [&](int shard) {
     const FlushDenormals flush;
-    const std::exception_ptr error = ShardSet{&task, shard, 1, shard + 1}.run();
+    const ShardSet one{&task, shard, 1, shard + 1};
+    const bool is_worker = watch != nullptr && WorkerWatch::current != watch;
+    const std::exception_ptr error =
+        is_worker ? one.run_timed(node, spans[static_cast<std::size_t>(shard)]) : one.run();
     if (error != nullptr && !failed.exchange(true)) first_error = error;
   });
+  for (const WorkerSpan& span : spans) {
+    if (span.end != 0) watch->add_worker(span);
+  }
   if (first_error != nullptr) std::rethrow_exception(first_error);
 }
 

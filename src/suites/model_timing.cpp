@@ -4,6 +4,7 @@
 #include <array>
 
 #include "suites/common.hpp"
+#include "suites/recording_cost.hpp"
 #include "tinyml/ops/shape.hpp"
 #include "tinyml/profiler/profiler.hpp"
 
@@ -48,10 +49,8 @@ void ModelTiming::add_counters(FunctionRef<void()> call) const {
     state_.set_counter("resident_rise_mib", resident_memory().peak_mebibytes - mebibytes_before_);
   if (!measures_.float_ops) return;
   Profiler profiler;
-  {
-    const Profiler::Step recording = profiler.record();
-    call();
-  }
+  const RecordingCost cost = measure_recording(call, profiler, std::min<std::int64_t>(state_.result().iterations, 300));
+  state_.set_counter("recording_percent", 100 * cost.recorded / cost.plain);
   state_.set_counter("float_ops", static_cast<double>(profiler.profile().root.total.float_ops));
   state_.set_counter("peak_float_ops_per_second", measure_machine().float_ops_per_second);
 }

@@ -10,7 +10,7 @@ namespace tinyml::cli {
 /// What is measured after the timed calls.
 struct ModelMeasures {
   bool resident_memory = false;  ///< Only for a benchmark that runs alone, as the peak is the whole process's.
-  bool float_ops = false;        ///< Those of one call, and the processor's peak rate.
+  bool float_ops = false;        ///< Those of one call, the processor's peak rate, and what recording adds.
   bool fit_arrays = false;       ///< For a training step: the parts `fit` and `bare`.
   bench::Seconds fit_time{0.5};  ///< About how long each of these two parts takes.
 };

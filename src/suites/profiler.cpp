@@ -5,8 +5,12 @@
 #include <vector>
 
 #include "platform/memory.hpp"
+#include "suites/recording_cost.hpp"
 #include "suites/suites.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/layers/dense.hpp"
+#include "tinyml/model/runner_profiler.hpp"
+#include "tinyml/model/sequential.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/random.hpp"
 #include "tinyml/profiler.hpp"
@@ -14,47 +18,6 @@
 
 namespace tinyml::cli {
 namespace {
-
-using TimedWork = FunctionRef<void()>;
-
-double seconds_for(TimedWork work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return bench::Seconds(std::chrono::steady_clock::now() - start).count();
-}
-
-double median_of(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
-/// Medians over rounds that each run the work three times, in alternating order, so that a drifting clock favours none.
-struct RecordingCost {
-  double plain = 0;      ///< Seconds, with no profiler on the thread.
-  double recorded = 0;   ///< More than that in a step, from its beginning to its end.
-  double idle = 0;       ///< More than that just after a step, which should be noise.
-  double accounted = 0;  ///< The share of a step's wall time that its tree holds.
-};
-
-RecordingCost measure_recording(TimedWork work, Profiler& profiler, std::int64_t rounds) {
-  std::vector<double> plain, recorded, idle, walls, accounted;
-  for (std::int64_t round = 0; round < rounds; ++round) {
-    if (round % 2 == 0) plain.push_back(seconds_for(work));
-    walls.push_back(seconds_for([&] {
-      const Profiler::Step step = profiler.record();
-      work();
-    }));
-    const double after = seconds_for(work);
-    if (round % 2 == 1) plain.push_back(seconds_for(work));
-    recorded.push_back(walls.back() - plain.back());
-    idle.push_back(after - plain.back());
-  }
-  for (std::int64_t step = 0; step < std::min<std::int64_t>(rounds, 25); ++step) {
-    const ProfileTree tree = profiler.profile(View::scope, {.step = step, .max_depth = 1});
-    accounted.push_back(bench::Seconds(tree.root.total.exec_time).count() / walls[static_cast<std::size_t>(step)]);
-  }
-  return {median_of(plain), median_of(recorded), median_of(idle), median_of(accounted)};
-}
 
 /// Convolution, dense and recurrent layers whose time is no more than the nanosecond that each fused node has.
 double layers_without_time(const Model& model, const ProfileTree& tree) {
@@ -88,11 +51,14 @@ void time_recorded_model(bench::State& state, const Model& model, std::int64_t b
   state.set_counter("idle_percent", 100 * cost.idle / cost.plain);
   state.set_counter("accounted_percent", 100 * cost.accounted);
   state.set_counter("layers_without_time", layers_without_time(model, profiler.profile()));
+  Profiler folding = Profiler::aggregate();
+  const RecordingCost folding_cost = measure_recording(run, folding, rounds);
+  state.set_counter("folding_percent", 100 * folding_cost.recorded / folding_cost.plain);
 
   model.set_run_eagerly(true);
   run();
   Profiler eager;
-  const RecordingCost eager_cost = measure_recording(run, eager, rounds / 4 + 3);
+  const RecordingCost eager_cost = measure_recording(run, eager, rounds / 2 + 3);
   state.set_counter("eager_recording_percent", 100 * eager_cost.recorded / eager_cost.plain);
   state.set_counter("eager_accounted_percent", 100 * eager_cost.accounted);
   reset_peak_memory();
@@ -118,19 +84,43 @@ void time_recorded_ops(bench::State& state) {
   state.set_counter("idle_ns_per_op", 1e9 * cost.idle / ops);
 }
 
-void time_aggregate_steps(bench::State& state) {
+void time_endless_steps(bench::State& state) {
   const Tensor x = ones({4});
-  Profiler profiler = Profiler::aggregate();
+  Profiler profiler;
   const auto step = [&] {
     const Profiler::Step recording = profiler.record();
     return x * x + x;
   };
-  for (int warm_up = 0; warm_up < 10'000; ++warm_up) bench::do_not_optimize(step());
   if (const std::optional<std::int64_t> before = detail::heap_bytes()) {
-    for (int each = 0; each < 1'000'000; ++each) bench::do_not_optimize(step());
-    state.set_counter("bytes_grown_in_a_million_steps", static_cast<double>(*detail::heap_bytes() - *before));
+    for (int each = 0; each < 10'000'000; ++each) bench::do_not_optimize(step());
+    state.set_counter("bytes_after_ten_million_steps", static_cast<double>(*detail::heap_bytes() - *before));
+    state.set_counter("folded_steps", static_cast<double>(profiler.profile().folded_steps));
+    for (int each = 0; each < 100'000; ++each) bench::do_not_optimize(step());
+    state.set_counter("bytes_after_a_query_and_more_steps", static_cast<double>(*detail::heap_bytes() - *before));
   }
   state.time(step);
+}
+
+/// Twenty layers that are so small that the clock's cost stands out.
+void time_profiled_runner(bench::State& state) {
+  constexpr int steps = 20;
+  constexpr int runs = 1000;
+  const Sequential model(Input({.shape = {32}}));
+  for (int layer = 0; layer < steps; ++layer) model.add(layers::Dense({.units = 32, .activation = Activation::relu}));
+  Runner plain(model, {1, 32});
+  Runner timed = plain.clone();
+  const RunnerProfiler profiler(timed, {.deadline = std::chrono::milliseconds(1)});
+  const std::vector<float> in(32, 1.0f);
+  std::vector<float> out(32);
+  const auto seconds_of = [&](Runner& runner) {
+    return seconds_for([&] {
+      for (int run = 0; run < runs; ++run) bench::do_not_optimize(runner.run(in, out));
+    });
+  };
+  state.time([&] { return timed.run(in, out); });
+  std::vector<double> added(101);
+  for (double& each : added) each = seconds_of(timed) - seconds_of(plain);
+  state.set_counter("recording_ns_per_step", 1e9 * median_of(added) / runs / steps);
 }
 
 /// All four views of one step of a chain of ops, in scopes of ten.
@@ -168,7 +158,8 @@ void add_profiler_suite(bench::Suite& suite) {
   suite.add("profiler/bidirectional_lstm",
             [](bench::State& state) { time_recorded_model(state, peers_bidirectional_lstm(), 32, true); });
   suite.add("profiler/eager_op", time_recorded_ops);
-  suite.add("profiler/aggregate", time_aggregate_steps);
+  suite.add("profiler/left_on", time_endless_steps);
+  suite.add("profiler/runner", time_profiled_runner);
   for (const std::int64_t nodes : {10'000, 100'000}) {
     suite.add(fmt::format("profiler/query/{}", nodes), [nodes](bench::State& state) { time_queries(state, nodes); });
   }

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "core/variables/variable_data.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/core/detail/symbol.hpp"
@@ -97,7 +98,8 @@ Variable Metric::state(std::string_view name, const Shape& shape, DType dtype) c
   }
   const detail::EagerScope eager;
   const NameScope scope(name_.empty() ? "metric" : name_, {.absolute = true});
-  return state_->emplace_back(zeros(shape, dtype), VariableOptions{.name = std::string(name), .trainable = false});
+  return state_->emplace_back(
+      detail::VariableAccess::as_state(Variable(zeros(shape, dtype), {.name = std::string(name), .trainable = false})));
 }
 
 MetricHandle MetricHandle::clone() const {

@@ -8,7 +8,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/scope_stack.hpp"
 #include "core/variables/transactions.hpp"
+#include "core/variables/variable_data.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -42,7 +44,8 @@ struct detail::OptimizerState {
   [[nodiscard]] Variable make_variable(const std::string& name, const TensorSpec& spec, double value) const {
     const EagerScope eager;
     const NameScope scope(options.name, {.absolute = true});
-    return Variable(full(spec.shape, value, spec.dtype), {.name = name, .trainable = false});
+    return detail::VariableAccess::as_state(
+        Variable(full(spec.shape, value, spec.dtype), {.name = name, .trainable = false}));
   }
 
   [[nodiscard]] bool decays(const Variable& weight) const {
@@ -166,6 +169,7 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
   build(variables);
 
   const detail::JointAssignment together;
+  const detail::StageScope stage(TrainingStage::optimizer);
   std::optional<NameScope> scope(std::in_place, name(), NameScope::Options{}, SourceLocation());
   const Tensor count = state_->iterations.value();
   const Tensor steps_done = cast(count, DType::float32);

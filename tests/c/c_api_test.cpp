@@ -109,6 +109,40 @@ TEST_CASE_METHOD(SavedTagger, "each failure of a C call has a code and a message
   check_failure(tinyml_runner_run(runner, nullptr, 0, nullptr, 0), TINYML_VALUE_ERROR, "'runner' is null");
 }
 
+TEST_CASE_METHOD(SavedTagger, "a C host profiles a Runner", "[c]") {
+  tinyml_runner* runner = nullptr;
+  tinyml_runner_profiler* profiler = nullptr;
+  tinyml_profile* profile = nullptr;
+  REQUIRE(tinyml_runner_create(loaded, &pair, 1, 0, &runner) == TINYML_OK);
+  check_failure(tinyml_runner_profiler_create(runner, -1, &profiler), TINYML_VALUE_ERROR, "deadline");
+  REQUIRE(tinyml_runner_profiler_create(runner, 1, &profiler) == TINYML_OK);
+  check_failure(tinyml_runner_profiler_read_worst(profiler, &profile), TINYML_STATE_ERROR, "not run yet");
+  std::array<float, 6> tags{};
+  const tinyml_input input{ids.data(), 2 * sizeof(std::int32_t)};
+  const tinyml_output output{tags.data(), sizeof tags};
+  for (int run = 0; run < 7; ++run) REQUIRE(tinyml_runner_run(runner, &input, 1, &output, 1) == TINYML_OK);
+  tinyml_runner_free(runner);
+
+  tinyml_profile_times layer{};
+  tinyml_profile_times all{};
+  REQUIRE(tinyml_runner_profiler_read(profiler, &profile) == TINYML_OK);
+  REQUIRE(tinyml_profile_find_times(profile, "tags", &layer) == TINYML_OK);
+  REQUIRE(tinyml_profile_find_times(profile, "_ProfRoot", &all) == TINYML_OK);
+  CHECK((layer.steps == 7 && layer.least > 0 && layer.median <= layer.p999 && layer.p999 == layer.worst));
+  CHECK(all.worst > layer.worst);
+  CHECK(tinyml_profile_deadline_misses(profile) == 7);
+  check_failure(tinyml_profile_find_times(profile, "tag", &layer), TINYML_NOT_FOUND, "tags");
+  check_failure(tinyml_profile_find_times(profile, "tags", nullptr), TINYML_VALUE_ERROR, "times");
+  tinyml_profile_free(profile);
+
+  tinyml_profile_times worst{};
+  REQUIRE(tinyml_runner_profiler_read_worst(profiler, &profile) == TINYML_OK);
+  REQUIRE(tinyml_profile_find_times(profile, "_ProfRoot", &worst) == TINYML_OK);
+  CHECK((worst.steps == 1 && worst.worst == all.worst));
+  tinyml_profile_free(profile);
+  tinyml_runner_profiler_free(profiler);
+}
+
 TEST_CASE_METHOD(SavedTagger, "a C host looks up nodes in a recorded or a saved profile", "[c]") {
   tinyml_profile* profile = nullptr;
   if (GENERATE(false, true)) {

@@ -183,7 +183,7 @@ TEST_CASE_METHOD(Workspace, "profile takes commands from its input, and a bad on
   CHECK(succeed("profile bare.keras --save saved --html page.html").empty());
   CHECK_THAT(testing::read_file(file("page.html")), Contains("sum/MatMul"));
   write("commands",
-        "set -select params -show_name_regexes 'sum/k{1,2}ernel' -account_displayed_op_only\n"
+        "set -style tfprof -select params -show_name_regexes 'sum/k{1,2}ernel' -account_displayed_op_only\n"
         "scope -select tensor_value -account_type_regexes=_checkpoint_variables\n"
         "set -max_depth 1 -step 99\nscope -max_depth\nflame\nscope -select 'micros\n"
         "scope\n\nadvise\nhelp");
@@ -200,7 +200,8 @@ TEST_CASE_METHOD(Workspace, "profile takes commands from its input, and a bad on
   Profiler notes;
   notes.annotate("sum/MatMul", {.float_ops = 77});
   notes.save_annotations(file("notes"));
-  CHECK_THAT(succeed("profile saved op --op_log_path=notes --select float_ops"), Contains("77 float_ops"));
+  CHECK_THAT(succeed("profile saved op --op_log_path=notes --select float_ops"), Contains("77    MatMul\n"));
+  CHECK_THAT(succeed("profile line.keras scope --values"), Contains("sum/kernel  [") && Contains(", mean "));
   fail(2, "profile saved scope --order_by=colour", "colour");
   fail(2, "profile saved scope --fit", "saved profile");
   fail(1, "profile saved op --output=timeline:outfile=t", "timeline");

@@ -5,6 +5,7 @@
 
 #include "tinyml/layers/convolution.hpp"
 #include "tinyml/layers/dense.hpp"
+#include "tinyml/layers/depthwise_convolution.hpp"
 #include "tinyml/layers/embedding.hpp"
 #include "tinyml/layers/flatten.hpp"
 #include "tinyml/layers/multi_head_attention.hpp"
@@ -20,11 +21,22 @@ struct SampleModel {
   Model model;
   Shape input;
   bool streams = false;
+  int calls = 100'000;
 };
 
 inline Model sample_dense_model() {
   return Sequential(Input({.shape = {100}}), layers::Dense({.units = 200, .activation = Activation::relu}),
                     layers::Dense({.units = 1}));
+}
+
+/// Its batch is too large for the cache, so it runs in tiles, and its convolutions in a chain.
+inline const Shape sample_tiled_input{6, 96, 96, 8};
+inline Model sample_tiled_model() {
+  return Sequential(Input({.shape = {96, 96, 8}}),
+                    layers::Conv2D({.filters = 48, .kernel_size = 1, .activation = Activation::relu, .name = "expand"}),
+                    layers::DepthwiseConv2D({.kernel_size = 3, .padding = Padding::same, .name = "filter"}),
+                    layers::Conv2D({.filters = 16, .kernel_size = 1, .name = "project"}),
+                    layers::MaxPooling2D({.name = "pool"}));
 }
 
 inline std::vector<SampleModel> sample_models() {

@@ -15,7 +15,8 @@ inline OpTypes unfused_op_types(const GraphFunction& compiled, const Tensors& in
   static_cast<void>(compiled.run(inputs));
   OpTypes types;
   for (const detail::Execution& execution : recorder.finish().executions) {
-    if (execution.node->kind == NodeKind::op && !execution.fused_into) types.push_back(execution.node->op_type);
+    if (execution.node->kind == NodeKind::op && !execution.fused_into && !execution.prepares)
+      types.push_back(execution.node->op_type);
   }
   return types;
 }

@@ -138,7 +138,6 @@ TEST_CASE("the advisor names the costliest types, nodes and call paths", "[profi
   profiler.add_step(0, {.executions = {run("a/conv", "Conv2D", 10, 5200), run("b/c/conv", "Conv2D", 20, 1700),
                                        run("add", "Add", 30, 99), run("neg", "Neg", 40, 1)}});
   CHECK(to_string(profiler.advise({"ExpensiveOperationChecker", "AcceleratorUtilizationChecker"})) ==
-        "\nAcceleratorUtilizationChecker:\n"
         "\nExpensiveOperationChecker:\n"
         "top 1 operation type: Conv2D, cpu: 6.90ms, accelerator: 0us, total: 6.90ms (98.57%)\n"
         "top 2 operation type: Add, cpu: 99us, accelerator: 0us, total: 99us (1.41%)\n"

@@ -30,9 +30,10 @@ struct CopyByDetour {
   }
 };
 
-TEST_CASE("no check passes on a Runner's work, which a profile does not see", "[profiler]") {
+TEST_CASE("no check passes on the work of a Runner that has a profiler of its own", "[profiler]") {
   const Model model = projection();
   Runner runner(model, {8, 32});
+  const RunnerProfiler own(runner);
   std::vector<float> in(256);
   std::vector<float> out(512);
   const auto serve = [&] { return runner.run(in, out); };
@@ -164,7 +165,7 @@ TEST_CASE("no op is charged more of the high-water mark than it asked for", "[pr
   std::map<std::string, std::int64_t> held;
   for (const MemoryPeak::Holder& tensor : tree.memory_peak.tensors) held[tensor.creator] += tensor.bytes;
   CHECK(held.erase("(shared scratch)") == 1);
-  held.erase("");
+  for (const char* no_node : {"", "(constants)", "(input)"}) held.erase(no_node);
   for (const auto& [name, bytes] : held) {
     CAPTURE(name);
     CHECK(bytes <= tree.at(name).self.requested_bytes);

@@ -83,7 +83,9 @@ TEST_CASE_METHOD(TempDirectory, "the graph view's timeline has each execution, o
       7, {.executions = {{.node = op_info("outer"), .duration = microseconds(1), .enclosed = microseconds(2)},
                          {.node = op_info("inner"), .start = nanoseconds(500), .duration = microseconds(2)}}});
   profiler.profile(View::graph, {.hide_name_regexes = {"out"}, .output = {Format::timeline, file("t")}});
-  CHECK(bars_in(file("t_0")) == "a/w@0+0 a/mul@0+30 b/c/add@30+5 b/c/add@30+2 b/c/add@35+5 b/c/add@35+2 b/mul@40+20 ");
+  CHECK(bars_in(file("t_0")) ==
+        "a/w@1000+0 a/mul@1000+30 b/c/add@1030+5 b/c/add@1030+2 b/c/add@1035+5 b/c/add@1035+2 b/mul@1040+20 ");
+  CHECK(bars_in(file("t")) == bars_in(file("t_7")) + bars_in(file("t_0")));
   std::vector<std::string> processes;
   for (const Config& event : events_in(file("t_0"), "M")) {
     if (event.at("name").as_string() == "process_name") processes.push_back(event.at("args").at("name").as_string());
@@ -95,7 +97,7 @@ TEST_CASE_METHOD(TempDirectory, "the graph view's timeline has each execution, o
 
   CHECK(bars_in(file("t_7")) == "outer@0+3 inner@0.5+2 ");
   const std::vector<Config> nested = events_in(file("t_7"), "X");
-  CHECK(nested[0].at("tid").as_integer() != nested[1].at("tid").as_integer());
+  CHECK(nested[0].at("tid").as_integer() == nested[1].at("tid").as_integer());
 }
 
 TEST_CASE_METHOD(TempDirectory, "the timeline counts live bytes, and names the ten largest holders", "[profiler]") {
@@ -181,7 +183,7 @@ TEST_CASE_METHOD(TempDirectory, "a name stays text in every output", "[profiler]
   const ProfileTree by_work = profiler.profile(View::graph, {.select = {ProfileColumn::float_ops}});
   CHECK_THAT(to_folded_stacks(by_work), Catch::StartsWith(name + " ") && Contains("\n=2:\\x0a"));
   CHECK(detail::parse_json(to_json(tree)).at("root").at("children").as_list()[0].at("name").as_string() == name);
-  CHECK(events_in(file("t_0"), "X")[0].at("name").as_string() == name);
+  CHECK_THAT(bars_in(file("t_0")), Contains(" " + name + "@"));
   CHECK(Profiler::deserialize(profiler.serialize()).profile().find(name) != nullptr);
 
   const std::string page = profiler.html_report({.title = name, .baseline = &profiler});

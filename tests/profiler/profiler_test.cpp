@@ -179,7 +179,7 @@ TEST_CASE("statistics over steps show what a mean hides, exactly and in an aggre
   CHECK(profiler.steps().size() == (aggregate ? 1 : 100));
   CHECK(Profiler::deserialize(profiler.serialize()).profile() == profiler.profile());
   if (aggregate) {
-    CHECK_ERROR(profiler.profile(View::scope, {.step = 5}), ValueError, "[99]", "aggregate");
+    CHECK_ERROR(profiler.profile(View::scope, {.step = 5}), ValueError, "[99]", "99 more are kept only as sums");
   } else {
     CHECK_THAT(table_of(tree), Contains("  op (1.00us|50.00us|95.00us|50.00ms)\n"));
   }
@@ -197,8 +197,9 @@ TEST_CASE("achieved rates stand beside the machine's peak", "[profiler]") {
   const ProfileTree tree = profiler.profile(View::scope, {.select = {ProfileColumn::throughput}});
   CHECK(tree.at("product").self.float_ops_per_second() == Approx(8e9));
   CHECK(tree.at("product").self.float_ops_per_byte() == 2);
-  CHECK_THAT(to_string(tree), Contains("peak is 32.00 GFLOP/s and 10.00 GB/s") &&
-                                  Contains("  product (8.00 GFLOP/s|25% of peak|2.00 flops/B)\n"));
+  CHECK_THAT(to_string(tree),
+             Contains("peak is 32.00 GFLOP/s and 10.00 GB/s") && Contains("    8.0    25.0%      2.0    product\n"));
+  CHECK_THAT(table_of(tree), Contains("  product (8.00 GFLOP/s|25% of peak|2.00 flops/B)\n"));
   CHECK_THROWS_AS(profiler.set_machine({.float_ops_per_second = -1}), ValueError);
 }
 

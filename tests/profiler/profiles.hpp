@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "support/matchers.hpp"
-#include "tinyml/profiler.hpp"
+#include "tinyml/tinyml.hpp"
 
 namespace tinyml::profiler_test {
 
@@ -32,16 +32,18 @@ inline Info variable_info(const std::string& name, const Shape& shape) {
 }
 
 /// What follows the legend.
-inline std::string table_of(const ProfileTree& tree) {
+inline std::string table_of(ProfileTree tree, ProfileStyle style = ProfileStyle::tfprof) {
+  tree.style = style;
   const std::string text = fmt::format("{}", tree);
   REQUIRE(text.starts_with("\nDoc:\n"));
   return text.substr(text.find("Profile:\n") + 9);
 }
 
-/// The names below a node, as "a(b c) d".
+/// The names below a node, as "a(b c) d", without the phases.
 inline std::string outline_of(const ProfileNode& node) {
   std::string text;
   for (const ProfileNode& child : node.children) {
+    if (child.kind == NodeKind::phase) continue;
     text += (text.empty() ? "" : " ") + child.name + (child.children.empty() ? "" : "(" + outline_of(child) + ")");
   }
   return text;
@@ -59,6 +61,26 @@ ProfileTree profile_of(const Work& work, View view = View::scope) {
   Profiler profiler;
   record_step(profiler, work);
   return profiler.profile(view);
+}
+
+/// A model that is large enough for the gaps between its ops to be small.
+inline Model small_network() {
+  const Sequential model(Input({.shape = {256}}),
+                         layers::Dense({.units = 512, .activation = Activation::relu, .name = "hidden"}),
+                         layers::Dense({.units = 4, .name = "last"}));
+  model.compile({.optimizer = "adam", .loss = "mse"});
+  return model;
+}
+
+/// The tree holds all the wall time of its steps. Each node that ran has at least a nanosecond, and means are rounded.
+inline void check_adds_up(const ProfileTree& tree) {
+  double wall = 0;
+  for (const auto& [time, count] : tree.step_time.counts) wall += static_cast<double>(time.count() * count);
+  const double slack = tree.folded_steps > 0 ? 0.02 : 0.001;
+  CHECK(static_cast<double>(tree.root.total.exec_time.count()) ==
+        Approx(wall / static_cast<double>(tree.step_time.steps))
+            .epsilon(slack)
+            .margin(2 * static_cast<double>(tree.find_all(".*").size())));
 }
 
 /// One step of a made-up model, with round numbers:

@@ -163,17 +163,17 @@ TEST_CASE("the builder and the presets set what they say", "[profiler]") {
   const auto words = [](const ProfileOptions& options) {
     return std::regex_replace(to_string(options), std::regex("\\s+"), " ");
   };
-  CHECK(
-      words(built) ==
-      "-step 1 -max_depth 2 -min_bytes 3 -min_peak_bytes 4 -min_residual_bytes 5 -min_output_bytes 6 -min_micros 7 "
-      "-min_accelerator_micros 8 -min_cpu_micros 9 -min_params 10 -min_float_ops 11 -min_occurrence 12 "
-      "-account_type_regexes t -start_name_regexes start -trim_name_regexes trim -show_name_regexes show,x{1,2} "
-      "-hide_name_regexes hide -account_displayed_op_only true -order_by bytes -select device -output file:outfile=f ");
-  CHECK_THAT(words(builder.with_timeline_output("t").build()), Catch::EndsWith("timeline:outfile=t "));
-  CHECK_THAT(words(builder.with_pprof_output("p").build()), Catch::EndsWith("pprof:outfile=p "));
-  CHECK_THAT(words(builder.with_stdout_output().build()), Catch::EndsWith("stdout "));
+  CHECK(words(built) ==
+        "-step 1 -max_depth 2 -min_bytes 3 -min_peak_bytes 4 -min_residual_bytes 5 -min_output_bytes 6 -min_micros 7 "
+        "-min_accelerator_micros 8 -min_cpu_micros 9 -min_params 10 -min_float_ops 11 -min_occurrence 12 "
+        "-account_type_regexes t -start_name_regexes start -trim_name_regexes trim -show_name_regexes show,x{1,2} "
+        "-hide_name_regexes hide -account_displayed_op_only true -order_by bytes -select device -output file:outfile=f "
+        "-style table -phases true ");
+  CHECK_THAT(words(builder.with_timeline_output("t").build()), Contains("-output timeline:outfile=t "));
+  CHECK_THAT(words(builder.with_pprof_output("p").build()), Contains("-output pprof:outfile=p "));
+  CHECK_THAT(words(builder.with_stdout_output().build()), Contains("-output stdout "));
   CHECK_THAT(words(ProfileOptionsBuilder(built).with_empty_output().build()),
-             Contains("-step 1 ") && Catch::EndsWith("none "));
+             Contains("-step 1 ") && Contains("-output none "));
   CHECK(built.output.path == "f");
 
   CHECK(table_of(sample_profiler().profile(View::scope, ProfileOptions::float_operation())) ==
@@ -250,6 +250,14 @@ TEST_CASE("regular expressions are safe on long names, and bad ones are errors",
   CHECK_ERROR(name_matches("(?!a).*", ""), ValueError, "lookaround");
   CHECK_ERROR(name_matches("(a)\\1", ""), ValueError, "back references");
   CHECK_ERROR(name_matches(std::string(2'000'000, '.'), ""), ValueError, "100000 bytes");
+}
+
+TEST_CASE("a list of regular expressions is split only between them", "[profiler]") {
+  const std::string regex =
+      GENERATE(as<std::string>{}, "[[:alpha:],]+", ".*[],].*", "[^],]", "\\Q,\\E", "a{1,2}", "[\\],]");
+  ProfileOptions options;
+  options.set("show_name_regexes", regex + ",x," + regex);
+  CHECK(options.show_name_regexes == std::vector<std::string>{regex, "x", regex});
 }
 
 TEST_CASE("regular expressions match names that hold any bytes", "[profiler]") {

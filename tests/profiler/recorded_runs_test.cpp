@@ -85,7 +85,7 @@ TEST_CASE("the high-water mark lists the tensors alive at it, eagerly and in a g
   CHECK(peak.bytes_before == before);
   CHECK_THAT(holders_of(peak), Catch::StartsWith("wide=20000 ") && Contains("kept=4000 ") && Contains("gain=40 ") &&
                                    Contains("total=40 "));
-  CHECK(peak.other_bytes == before - 40);
+  CHECK(peak.other_bytes == before - 40 - (eagerly ? 0 : x.spec().bytes()));
   CHECK(peak.bytes <= memory_stats().peak_bytes);
   if (eagerly) CHECK(peak.bytes == memory_stats().peak_bytes);
   CHECK((tree.arena_bytes == 0) == eagerly);

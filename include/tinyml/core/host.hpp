@@ -8,6 +8,8 @@
 
 namespace tinyml {
 
+struct NodeInfo;
+
 /// Runs parallel work on the host's threads.
 class HostExecutor {
  public:
@@ -61,6 +63,23 @@ void set_log_sink(LogSink* sink);
 [[nodiscard]] LogSink* log_sink();
 /// Writes one line to the sink, or else to standard output: for a callback of one's own.
 void write_log(std::string_view line);
+
+/// Hears of each span of a profile as it happens, to pass it to the host's own tracer. Both calls are made on the
+/// thread that does the work, and the spans of one thread nest.
+class SpanListener {
+ public:
+  SpanListener() = default;
+  SpanListener(const SpanListener&) = delete;
+  SpanListener& operator=(const SpanListener&) = delete;
+  virtual ~SpanListener() = default;
+
+  /// The node lasts until `end` returns. Neither may call the library.
+  virtual void begin(const NodeInfo& node) noexcept = 0;
+  virtual void end(const NodeInfo& node) noexcept = 0;
+};
+
+/// The listener gets the spans of recorded steps and of profiled Runners, and must live until it is replaced.
+void set_span_listener(SpanListener* listener);
 
 /// Ends the threads that a threaded OpenBLAS starts when it is loaded, and keeps its work on the calling thread. This
 /// affects every user of that OpenBLAS in the process, and none may be inside it, so the library never does it unasked.

@@ -22,7 +22,11 @@ struct SourceFrame {
   friend bool operator==(const SourceFrame&, const SourceFrame&) = default;
 };
 
-enum class NodeKind : std::uint8_t { op, variable, constant, input, region };
+/// A phase is work of the library that is no op, such as tracing or reading data.
+enum class NodeKind : std::uint8_t { op, variable, constant, input, region, phase };
+
+/// The part of a training step that an op belongs to. All of inference is `forward`.
+enum class TrainingStage : std::uint8_t { forward, backward, optimizer };
 
 /// What is known about a node without running it.
 struct NodeInfo {
@@ -39,11 +43,42 @@ struct NodeInfo {
   std::weak_ptr<const void> variable{};     ///< The variable itself, while it lives.
   /// From `nodes()`: its executions in one run, which are the turns of the loops around it; none if values decide that.
   std::optional<std::int64_t> runs = 1;
+  TrainingStage stage = TrainingStage::forward;
+  bool is_state = false;  ///< For a variable that is no weight, such as an optimizer's slot or a metric's sum.
+};
+
+/// The elements of one output of a node, over its executions.
+struct ValueSummary {
+  std::int64_t finite = 0;
+  std::int64_t nans = 0;
+  std::int64_t infinities = 0;
+  double least = 0;  ///< These three are of the finite elements, and 0 if there are none.
+  double greatest = 0;
+  double mean = 0;
+
+  ValueSummary& operator+=(const ValueSummary& other);
+  friend bool operator==(const ValueSummary&, const ValueSummary&) = default;
+};
+
+/// What a profile keeps of the values that nodes give.
+enum class RecordedValues : std::uint8_t {
+  none,
+  summaries,  ///< A ValueSummary of each output.
+  elements,   ///< A copy of each output as well, for `compare_values`.
 };
 
 namespace detail {
 
 class Recording;
+
+/// The code that did a node's work.
+struct KernelInfo {
+  std::string name{};
+  std::string method{};
+  double work = 1;  ///< The float ops that it executes for each one that its op counts.
+
+  friend bool operator==(const KernelInfo&, const KernelInfo&) = default;
+};
 
 /// One execution of one node.
 struct Execution {
@@ -64,7 +99,32 @@ struct Execution {
   std::chrono::nanoseconds accelerator_start{};
   std::chrono::nanoseconds accelerator_duration{};
   std::int64_t unseen_runs = 0;  ///< Those of the run that were inside a region, or beside an op on other replicas.
+  std::shared_ptr<const KernelInfo> kernel{};
+  bool prepares = false;                  ///< It only readied an input of the node, and so is no run of it.
+  std::chrono::nanoseconds cpu_time{};    ///< For a region: that of its thread, less that of the regions inside.
+  std::chrono::nanoseconds background{};  ///< Work that was done ahead on another thread. `duration` leaves it out.
+  std::chrono::nanoseconds worker_time{};
+  std::chrono::nanoseconds copy_time{};  ///< The part of `duration` that went into changing the layout of inputs.
 };
+
+/// A stretch of time in which a worker helped with a node.
+struct WorkerRun {
+  std::shared_ptr<const NodeInfo> node{};
+  std::uint32_t thread = 0;
+  std::chrono::nanoseconds start{};
+  std::chrono::nanoseconds duration{};
+};
+
+/// One output of one execution.
+struct RecordedOutput {
+  std::shared_ptr<const NodeInfo> node{};
+  std::int64_t index = 0;
+  ValueSummary summary{};
+  std::shared_ptr<const std::vector<double>> elements{};
+};
+
+/// Whose a block of memory is, if no node took it.
+enum class MemoryHolder : std::uint8_t { host, shared_scratch, packed_weights, input, constant };
 
 /// A block of memory being taken or given back: a tensor, an op's scratch, or a slot in a graph's arena.
 struct MemoryEvent {
@@ -73,7 +133,7 @@ struct MemoryEvent {
   std::int64_t bytes = 0;   ///< Negative when it is given back.
   std::uint64_t block = 0;  ///< Unique among the blocks that are live.
   bool existing = false;    ///< It was live before the recording began, so the event only names its holder.
-  bool shared = false;      ///< It has no node, as it is scratch that the ops of a graph share.
+  MemoryHolder holder = MemoryHolder::host;
 };
 
 }  // namespace detail
@@ -87,7 +147,11 @@ struct RecordedRun {
   std::int64_t heap_allocations = 0;            ///< All that the thread made for tensors and arenas, in a node or not.
   std::chrono::nanoseconds duration{};  ///< Its wall time. If it is 0, the executions' times together stand for it.
   bool partial = false;                 ///< A function was asked for only some of its results.
-  std::int64_t unseen_runs = 0;  ///< Runs whose ops are not among the executions: a Runner's, or other replicas'.
+  std::int64_t unseen_runs = 0;  ///< Runs whose ops are not among the executions, such as those of other replicas.
+  std::vector<detail::Execution> phases{};  ///< They hold the time that the executions leave. The first spans the run.
+  std::vector<detail::WorkerRun> workers{};
+  std::vector<detail::RecordedOutput> outputs{};  ///< In the order in which they were made.
+  int threads = 1;                                ///< What `num_threads()` was.
 };
 /// The manual's name for it. In the library, to trace is to build a graph.
 using Trace = RecordedRun;

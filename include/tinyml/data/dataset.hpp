@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "tinyml/core/scope.hpp"
 #include "tinyml/core/tensor.hpp"
 
 namespace tinyml {
@@ -37,6 +38,7 @@ struct BatchOptions {
 
 /// A cheap, immutable handle. Each transformation returns a new dataset and reads nothing; a pass does the work.
 /// Passes have numbers, and the order of pass N depends on nothing but N and the seeds. `fit` reads pass N in epoch N.
+/// The stages that run your code take a last argument, which names them in profiles: `images.map(decode, "decode")`.
 ///
 ///     for (const Example& batch : Dataset::from_tensor_slices(x, y).shuffle(1000).batch(32)) ...
 class Dataset {
@@ -63,9 +65,10 @@ class Dataset {
                                                   TensorSpan sample_weights = {});
   /// `start` is called with the number of each pass, and returns its generator, which gets an empty Example to fill.
   [[nodiscard]] static Dataset from_generator(std::function<Generator(std::int64_t pass)> start,
-                                              std::int64_t cardinality = unknown);
+                                              std::int64_t cardinality = unknown, const CallSite& site = {});
   /// `count` elements, or for ever if it is `infinite`, each made from its index.
-  [[nodiscard]] static Dataset from_function(std::int64_t count, std::function<Example(std::int64_t index)> make);
+  [[nodiscard]] static Dataset from_function(std::int64_t count, std::function<Example(std::int64_t index)> make,
+                                             const CallSite& site = {});
   /// The int64 scalars 0, 1, ..., count - 1.
   [[nodiscard]] static Dataset range(std::int64_t count);
 
@@ -74,8 +77,8 @@ class Dataset {
   [[nodiscard]] static Dataset zip(const Parts& parts);
   [[nodiscard]] static Dataset zip(const Dataset& inputs, const Dataset& targets);
 
-  [[nodiscard]] Dataset map(std::function<Example(Example)> transform) const;
-  [[nodiscard]] Dataset filter(std::function<bool(const Example&)> keep) const;
+  [[nodiscard]] Dataset map(std::function<Example(Example)> transform, const CallSite& site = {}) const;
+  [[nodiscard]] Dataset filter(std::function<bool(const Example&)> keep, const CallSite& site = {}) const;
   /// Draws each element at random from a buffer of the next `buffer_size`. One as large as the dataset shuffles fully.
   [[nodiscard]] Dataset shuffle(std::int64_t buffer_size, const ShuffleOptions& options = {}) const;
   /// Stacks elements along a new first axis. A pass throws ShapeError or TypeError if those of a batch differ.
@@ -130,6 +133,7 @@ class Dataset::Pass {
   friend class Dataset;
 
   std::shared_ptr<Generator> generator_;
+  const detail::DataSource* source_ = nullptr;  // Which `generator_` keeps alive.
 };
 
 class Dataset::Iterator {

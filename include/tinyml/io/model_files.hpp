@@ -22,11 +22,13 @@ struct LoadModelOptions {
 ///
 /// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers, unknown
 /// classes and unknown options that change results are all listed in one FileError.
-[[nodiscard]] Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {});
+[[nodiscard]] Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {},
+                               SourceLocation location = {});
 
 /// The same for the content of a `.keras`, `.h5` or ONNX file, such as one that `tinyml_embed_file` has put into the
 /// program. The model keeps no reference to it. A model that needs a second file is a FileError.
-[[nodiscard]] Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options = {});
+[[nodiscard]] Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options = {},
+                                          SourceLocation location = {});
 
 struct SaveModelOptions {
   /// Also write the loss, the metrics and the optimizer with its state, if the model is compiled.

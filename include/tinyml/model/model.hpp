@@ -104,7 +104,7 @@ class Model : public LayerHandle {
   // tensors, and ShapeError for shapes that do not fit the model or sample counts that differ.
 
   /// Called from a callback, it takes effect at the next step of that `fit`.
-  void compile(const CompileOptions& options) const;
+  void compile(const CompileOptions& options, SourceLocation location = {}) const;
   [[nodiscard]] bool compiled() const;
   /// What `compile` got, with the default optimizer filled in.
   [[nodiscard]] const CompileOptions& compile_options() const;

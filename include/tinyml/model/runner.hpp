@@ -3,6 +3,7 @@
 //     tinyml::Runner runner(model, {1, 64, 1}, {.streaming = true});   // Ahead of time.
 //     if (runner.run(samples, result) != tinyml::RunStatus::ok) ...     // In the callback.
 #pragma once
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -18,6 +19,7 @@ namespace tinyml {
 
 namespace detail {
 struct RunnerData;
+class RunMeter;
 
 template <typename Range>
 using ElementOf = std::remove_pointer_t<decltype(std::data(std::declval<Range&>()))>;
@@ -101,6 +103,10 @@ class Runner {
   void reset_state() noexcept;
 
  private:
+  friend class RunnerProfiler;
+
+  /// It replaces an earlier one.
+  [[nodiscard]] std::shared_ptr<detail::RunMeter> add_meter(std::chrono::nanoseconds deadline);
   explicit Runner(std::unique_ptr<detail::RunnerData> data);
   [[nodiscard]] const detail::RunnerData& data() const;
 

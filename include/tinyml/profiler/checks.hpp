@@ -4,6 +4,7 @@
 //   const auto result = testing::ran(tree, "dense", 1);
 //   EXPECT_TRUE(result) << result;
 #pragma once
+#include <chrono>
 #include <cstdint>
 #include <iosfwd>
 #include <optional>
@@ -23,6 +24,7 @@ struct [[nodiscard]] CheckResult {
   explicit operator bool() const { return passed; }
 };
 
+[[nodiscard]] inline std::string to_string(const CheckResult& result) { return result.message; }
 std::ostream& operator<<(std::ostream& stream, const CheckResult& result);
 
 /// The name by which a check means the whole profile.
@@ -30,9 +32,9 @@ inline constexpr std::string_view whole_profile = "_ProfRoot";
 
 /// The scope view of one warm run of `work`, which is called twice: `profile_of([&] { return model.predict(x); })`.
 template <std::invocable Work>
-[[nodiscard]] ProfileTree profile_of(const Work& work) {
+[[nodiscard]] ProfileTree profile_of(const Work& work, const ProfilerOptions& options = {}) {
   static_cast<void>(work());  // It traces the graphs, and fills the memory cache.
-  Profiler profiler;
+  Profiler profiler(options);
   {
     const Profiler::Step step = profiler.record();
     static_cast<void>(work());
@@ -55,14 +57,29 @@ struct Budget {
   std::optional<std::int64_t> float_ops{};
   std::optional<std::int64_t> parameters{};
   std::optional<std::int64_t> heap_allocations{};
+  /// The node's time must stay within this in `percentile` percent of the steps in which it ran.
+  std::optional<std::chrono::nanoseconds> time{};
+  double percentile = 50;
+  /// Its mean time may be at most this fraction of that of the node `share_of`.
+  std::optional<double> time_share{};
+  std::string share_of{whole_profile};
 };
 
-/// It also fails if the budget is empty, or limits a number that was not measured: the node never ran, holds a Runner's
-/// work, or has an op without a rule for float ops.
+/// It also fails if the budget is empty, or limits a number that was not measured: the node never ran, holds the
+/// work of other replicas, or has an op without a rule for float ops.
 CheckResult stays_within(const ProfileTree& tree, std::string_view name, const Budget& budget);
 
 /// The node ran, and took no memory for tensors from the heap. For the whole profile, neither did the code in between.
 CheckResult allocates_nothing(const ProfileTree& tree, std::string_view name = whole_profile);
+
+/// The node ran, and no op in it ran on reference code.
+CheckResult runs_no_reference(const ProfileTree& tree, std::string_view name = whole_profile);
+
+/// An op ran, and no function was traced. Record after the first call, so that any trace is a repeated one.
+CheckResult traces_nothing(const ProfileTree& tree);
+
+/// Values were recorded, and no output in the node held NaN or infinity.
+CheckResult is_finite(const ProfileTree& tree, std::string_view name = whole_profile);
 
 /// How far each number may move, as a share of its old value: 0.1 is 10%. One without a value is not compared.
 struct ChangeBudget {
@@ -77,6 +94,13 @@ struct ChangeBudget {
 /// It also fails if either profile did not measure a number that is compared.
 CheckResult differs_at_most(const ProfileTree& tree, const ProfileTree& baseline, const ChangeBudget& budget = {});
 
+/// The text of a baseline: a line for each node of a scope view. It has times only if the budget compares them.
+[[nodiscard]] std::string to_baseline(const ProfileTree& tree, const ChangeBudget& budget = {});
+
+/// As `differs_at_most`, with the baseline in a text file. If the environment variable TINYML_UPDATE_BASELINES is 1, a
+/// file that is missing or does not match is written anew, and the check passes. Throws FileError if that fails.
+CheckResult matches_baseline(const ProfileTree& tree, const std::string& path, const ChangeBudget& budget = {});
+
 struct Tolerance {
   double rtol = 1e-5;
   double atol = 1e-6;
@@ -87,3 +111,7 @@ struct Tolerance {
 CheckResult is_close(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance = {});
 
 }  // namespace tinyml::testing
+
+template <>
+struct fmt::formatter<tinyml::testing::CheckResult> : tinyml::detail::ToStringFormatter<tinyml::testing::CheckResult> {
+};

@@ -30,7 +30,7 @@ struct ProfileDiff {
 /// A row for each node whose time, requested bytes, float ops, parameters or runs changed.
 [[nodiscard]] std::string to_string(const ProfileDiff& changes);
 
-}  // namespace tinyml
-
 template <>
-struct fmt::formatter<tinyml::ProfileDiff> : tinyml::detail::ToStringFormatter<tinyml::ProfileDiff> {};
+inline constexpr bool detail::is_profile_result<ProfileDiff> = true;
+
+}  // namespace tinyml

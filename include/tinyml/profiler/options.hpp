@@ -19,7 +19,7 @@ struct ProfileOutput {
     json,
     csv,
     folded,
-    /// Chrome's trace format. It needs a path, to which "_<step>" is added for each step that is written by itself.
+    /// Chrome's trace format. It needs a path, to which "_<step>" is added for the file of a single step.
     timeline,
     pprof,  ///< It needs a path, the code view, and one numeric column.
   };
@@ -42,7 +42,8 @@ struct ProfileOptions {
 
   /// One step alone, or -1 for means: see `ProfileEntry::self` and `total`.
   std::int64_t step = -1;
-  /// A node counts if one of its `op_types` matches. Others add nothing, and show only as ancestors of one that does.
+  /// A node counts if one of its `op_types` matches, or the name of its stage. Others add nothing, and show only as
+  /// ancestors of one that does.
   Regexes account_type_regexes = Regexes(1, ".*");
   Regexes start_name_regexes = Regexes(1, ".*");  ///< The topmost matches become the root's children.
   /// Hides everything below a matching node. The code and op views hide the match too.
@@ -67,11 +68,15 @@ struct ProfileOptions {
   Regexes hide_name_regexes{};
   bool account_displayed_op_only = false;  ///< Totals count only the nodes shown. The code view ignores it.
 
-  ProfileColumn order_by = ProfileColumn::node_name;         ///< Numbers descend, and ties go by name.
+  ProfileColumn order_by = ProfileColumn::automatic;         ///< Numbers descend, and ties go by name.
   std::vector<ProfileColumn> select{ProfileColumn::micros};  ///< For the text. The tree has all numbers regardless.
   ProfileOutput output{};
+  ProfileStyle style = ProfileStyle::table;
+  bool phases = true;  ///< Whether the library's work between the ops has nodes, such as "_data" and "_untracked".
 
-  /// The presets show any depth, and count only what they show.
+  /// The default of TensorFlow's tfprof: its text, in the order of names, with no phases.
+  [[nodiscard]] static ProfileOptions tfprof();
+  /// Its presets. They show any depth, and count only what they show.
   [[nodiscard]] static ProfileOptions trainable_variables_parameter();
   [[nodiscard]] static ProfileOptions float_operation();
   [[nodiscard]] static ProfileOptions time_and_memory(std::int64_t min_micros = 1, std::int64_t min_bytes = 1,
@@ -128,6 +133,8 @@ class ProfileOptionsBuilder {
   Builder& account_displayed_op_only(bool only = true) { return set(options_.account_displayed_op_only, only); }
   Builder& order_by(ProfileColumn key) { return set(options_.order_by, key); }
   Builder& select(std::vector<ProfileColumn> columns) { return set(options_.select, std::move(columns)); }
+  Builder& with_style(ProfileStyle style) { return set(options_.style, style); }
+  Builder& with_phases(bool phases = true) { return set(options_.phases, phases); }
   Builder& with_output(ProfileOutput output) { return set(options_.output, std::move(output)); }
   Builder& with_empty_output() { return with_output({}); }
   Builder& with_stdout_output() { return with_output({Format::text}); }

@@ -2,9 +2,12 @@
 #pragma once
 #include <chrono>
 #include <cstdint>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "tinyml/core/format.hpp"
@@ -41,6 +44,13 @@ enum class ProfileColumn : std::uint8_t {
   heap_allocations,
   statistics,  ///< The least, median, 95th percentile and most time over the steps.
   throughput,  ///< Float ops for each second and for each byte.
+  automatic,   ///< Only a key: the tree is in the order of names, and its table in that of time.
+};
+
+/// The layout of a profile's text.
+enum class ProfileStyle : std::uint8_t {
+  table,   ///< Aligned columns, with each node's share of the time. A column of zeros is left out.
+  tfprof,  ///< That of TensorFlow's tfprof, with "self/total" cells.
 };
 
 /// The numbers of a node. A node that runs several times in a step has the sums over those executions.
@@ -53,7 +63,8 @@ struct ProfileValues {
   std::int64_t cpu_exec_micros = 0;
   std::int64_t accelerator_exec_micros = 0;
 
-  std::int64_t run_count = 0;         ///< A variable runs once in each run that reads it.
+  /// A variable runs once in each run that reads it. The totals of these two leave out phases.
+  std::int64_t run_count = 0;
   std::int64_t definition_count = 0;  ///< 1 for an accounted op or variable, 0 for a bare scope.
 
   std::int64_t requested_bytes = 0;  ///< Outputs and scratch, from the allocator or a graph's arena; frees ignored.
@@ -64,11 +75,21 @@ struct ProfileValues {
   /// Requests that reached the heap. Its mean over steps is rounded up, so that a rare one is not lost.
   std::int64_t heap_allocations = 0;
 
-  std::int64_t parameters = 0;  ///< The elements of a variable, whether it ran or not.
+  std::int64_t parameters = 0;  ///< The elements of a weight, whether it ran or not.
   /// A multiply-add counts as two. Before any step it is the count for one run of the graph, with every turn of a loop;
   /// afterwards only executions count.
   std::int64_t float_ops = 0;
   std::int64_t static_float_ops = 0;  ///< Of one execution, whether the node ran or not.
+
+  /// The elements of a variable that is no weight, such as an optimizer's slot.
+  std::int64_t state_elements = 0;
+  /// Those of the kernels that were timed. A method such as Winograd's executes fewer than `float_ops` counts.
+  std::int64_t executed_float_ops = 0;
+  std::chrono::nanoseconds cpu_time{};  ///< Of a region: the processor time of its thread, which sleeping does not use.
+  std::chrono::nanoseconds worker_time{};  ///< For which the pool's workers helped, summed over them.
+  /// Work on the thread of `Dataset::prefetch` that nothing had to wait for. The rest of it is in `exec_time`.
+  std::chrono::nanoseconds background_time{};
+  std::chrono::nanoseconds copy_time{};  ///< The part of `exec_time` that went into copying or packing inputs.
 
   /// Both are 0 where no kernel was timed.
   [[nodiscard]] double float_ops_per_second() const;
@@ -78,18 +99,24 @@ struct ProfileValues {
   friend bool operator==(const ProfileValues&, const ProfileValues&) = default;
 };
 
-/// A time over the steps in which it was measured. The median and the percentile are by nearest rank.
+/// A time over the steps in which it was measured. The median and the percentiles are by nearest rank.
 struct TimeStatistics {
   std::int64_t steps = 0;
   std::chrono::nanoseconds min{};
   std::chrono::nanoseconds median{};
   std::chrono::nanoseconds p95{};
   std::chrono::nanoseconds max{};
+  std::chrono::nanoseconds p999{};  ///< The 99.9th percentile.
+  /// Each time, ascending, with the number of steps that took it.
+  std::vector<std::pair<std::chrono::nanoseconds, std::int64_t>> counts{};
+
+  /// The time that `percent` of the steps stayed within. Throws ValueError unless that is from 0 to 100.
+  [[nodiscard]] std::chrono::nanoseconds percentile(double percent) const;
 
   friend bool operator==(const TimeStatistics&, const TimeStatistics&) = default;
 };
 
-/// A node without its children: an op, a variable, a region, a bare scope, or a group of the op or code view.
+/// A node without its children: an op, a variable, a region, a phase, a bare scope, or a group of the op or code view.
 struct ProfileEntry {
   std::string name{};  ///< In full: "block/dense/MatMul".
   /// With several steps, a node has its mean over those in which it ran, rounded down. A group has the sum of its
@@ -117,11 +144,18 @@ struct ProfileEntry {
   /// The steps that its totals are a mean over: all but those in which `only` skipped it. 0 for a scope or a group.
   std::int64_t averaged_steps = 0;
   std::int64_t most_runs = 0;            ///< In one step. For a group, the sum over its members.
-  std::int64_t unseen_runs = 0;          ///< Unrecorded runs of Runners or replicas here; the most in one step.
+  std::int64_t unseen_runs = 0;          ///< Runs here whose ops were not recorded; the most in one step.
   std::vector<std::string> variables{};  ///< The variables that an op reads.
   /// The most memory that the node and all below it held at once in any step, whatever the filters. It is known in the
   /// scope and op views and for the root, once the node has run.
   std::optional<std::int64_t> high_water_bytes{};
+  /// Of the time of the node and all below it, whatever the filters. It is known in the scope view and for the root.
+  TimeStatistics total_time_statistics{};
+  /// The code that an op last ran on, such as "gemm", "winograd" or "reference"; empty if it was fused into another.
+  std::string kernel{};
+  std::string method{};  ///< More on that, such as "packed weights, in tiles".
+  TrainingStage stage = TrainingStage::forward;
+  std::vector<ValueSummary> values{};  ///< For each output, if the profiler records them.
 
   [[nodiscard]] bool operator==(const ProfileEntry& other) const;
 };
@@ -152,7 +186,7 @@ struct ProfileNode : ProfileEntry {
 /// The moment of a step at which the most memory was live. In a graph, the arena's slots count while they are in use.
 struct MemoryPeak {
   struct Holder {
-    std::string creator{};  ///< A node, "(shared scratch)", or empty for a tensor that the host made.
+    std::string creator{};  ///< A node, a kind of memory such as "(packed weights)", or empty for the host.
     std::int64_t bytes = 0;
 
     friend bool operator==(const Holder&, const Holder&) = default;
@@ -163,7 +197,8 @@ struct MemoryPeak {
   std::int64_t bytes = 0;
   std::int64_t bytes_before = 0;  ///< Live in the whole process when the step began.
   std::vector<Holder> tensors{};  ///< Those alive then, largest first.
-  std::int64_t other_bytes = 0;   ///< The rest of `bytes`: memory from before the step, but for variables that it read.
+  std::int64_t other_bytes =
+      0;  ///< The rest of `bytes`: what the process held before the step, and the step did not use.
 
   friend bool operator==(const MemoryPeak&, const MemoryPeak&) = default;
 };
@@ -181,6 +216,29 @@ struct MachinePeak {
 /// Measures this machine with the current threads and instruction set. It takes about 0.2 s and 128 MB.
 [[nodiscard]] MachinePeak measure_machine();
 
+/// The share of the machine's peak that the kernels reached, from 0 to 1; 0 if either is not known.
+[[nodiscard]] double share_of_peak(const ProfileValues& values, const MachinePeak& machine);
+
+/// Where NaN or infinity first appeared.
+struct BadValue {
+  std::int64_t step = 0;
+  /// The first node that gave NaN; or, if that came of an infinity, or there is no NaN, the one that gave the infinity.
+  std::string node{};
+  SourceFrame source{};     ///< The innermost line of the user's code that made that node.
+  std::string first_nan{};  ///< The first node that gave NaN; empty if none did.
+
+  friend bool operator==(const BadValue&, const BadValue&) = default;
+};
+
+/// The accounted ops of a training step, by their stage.
+struct StageTotals {
+  ProfileValues forward{};
+  ProfileValues backward{};
+  ProfileValues optimizer{};
+
+  friend bool operator==(const StageTotals&, const StageTotals&) = default;
+};
+
 struct ProfileTree {
   View view = View::scope;
   ProfileNode root{};                   ///< Named "_ProfRoot", with no numbers of its own.
@@ -192,7 +250,16 @@ struct ProfileTree {
   std::int64_t arena_bytes = 0;       ///< The largest arena that a graph leased.
   std::int64_t heap_allocations = 0;  ///< The most that a step made for tensors and arenas, in a node or not.
   MachinePeak machine{};              ///< See `Profiler::set_machine`.
-  std::int64_t unseen_runs = 0;       ///< Runs whose ops were not recorded, such as a Runner's; the most in one step.
+  std::int64_t unseen_runs = 0;   ///< Runs whose ops were not recorded, such as other replicas'; the most in one step.
+  std::int64_t folded_steps = 0;  ///< Of `step_time.steps`, those that are kept only as sums.
+  int threads = 1;                ///< The most that an op could use.
+  std::optional<BadValue> first_bad{};
+  std::chrono::nanoseconds deadline{};  ///< That of a RunnerProfiler, or 0.
+  std::int64_t deadline_misses = 0;     ///< The runs that took longer.
+
+  StageTotals stages{};
+  ProfileStyle style = ProfileStyle::table;  ///< For `to_string`, and so is the next.
+  ProfileColumn order_by = ProfileColumn::automatic;
 
   /// The node with this full name, or null. Nodes live as long as the tree.
   [[nodiscard]] const ProfileNode* find(std::string_view name) const { return root.find(name); }
@@ -213,7 +280,29 @@ struct ProfileTree {
 /// Microseconds are rounded so that the lines add up to the total.
 [[nodiscard]] std::string to_folded_stacks(const ProfileTree& tree);
 
+[[nodiscard]] std::string to_string(const TimeStatistics& time);
+[[nodiscard]] std::string to_string(const MemoryPeak& peak);
+[[nodiscard]] std::string to_string(const MachinePeak& machine);
+[[nodiscard]] std::string to_string(const ValueSummary& values);
+[[nodiscard]] std::string to_string(const BadValue& bad);
+[[nodiscard]] std::string_view to_string(TrainingStage stage);
+
+namespace detail {
+/// Whether it is a result of the profiler, which streams and fmt print with `to_string`.
+template <typename T>
+inline constexpr bool is_profile_result =
+    std::is_same_v<T, ProfileTree> || std::is_same_v<T, TimeStatistics> || std::is_same_v<T, MemoryPeak> ||
+    std::is_same_v<T, MachinePeak> || std::is_same_v<T, ValueSummary> || std::is_same_v<T, BadValue>;
+}  // namespace detail
+
+template <typename Traits, typename Result>
+  requires detail::is_profile_result<Result>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Result& result) {
+  return stream << to_string(result);
+}
+
 }  // namespace tinyml
 
-template <>
-struct fmt::formatter<tinyml::ProfileTree> : tinyml::detail::ToStringFormatter<tinyml::ProfileTree> {};
+template <typename Result>
+  requires tinyml::detail::is_profile_result<Result>
+struct fmt::formatter<Result> : tinyml::detail::ToStringFormatter<Result> {};

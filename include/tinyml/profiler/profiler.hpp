@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tinyml/core/record.hpp"
@@ -41,18 +42,33 @@ struct NodeAnnotation {
 void register_float_ops(const std::string& op_type, std::function<std::int64_t(const NodeInfo& node)> rule);
 
 /// The reports of each checker that ran, by its name.
-using Advice = std::map<std::string, std::vector<std::string>>;
+struct Advice : std::map<std::string, std::vector<std::string>> {
+  using map::map;
+  Advice(map reports) : map(std::move(reports)) {}
+};
+
+template <>
+inline constexpr bool detail::is_profile_result<Advice> = true;
 
 /// Adds a checker to those that `advise` runs, or replaces one.
 void register_checker(const std::string& name, std::function<std::vector<std::string>(const Profiler&)> checker);
-/// "Name:" and its reports, for each checker.
+/// "Name:" and its reports, for each checker that has any.
 [[nodiscard]] std::string to_string(const Advice& advice);
+
+struct ProfilerOptions {
+  /// About the most memory that its steps take. Beyond that it folds the oldest into sums, which still count in the
+  /// means and, to within 2%, in the percentiles. The latest step is always kept whole.
+  std::int64_t max_bytes = 64'000'000;
+  /// Recording values is slow, and makes graphs run unfused.
+  RecordedValues values = RecordedValues::none;
+};
 
 struct ReportOptions {
   std::string title = "tinyml profile";
-  /// As in ProfileOptions. With -1, the timeline and the memory chart show the last step.
+  /// As in ProfileOptions. With -1, the timeline shows the latest steps, and the memory chart the last one.
   std::int64_t step = -1;
   const Profiler* baseline = nullptr;  ///< An earlier profile, whose mean is shown beside this one.
+  std::string baseline_name = "baseline";
 };
 
 /// Any number may exist at once, and any thread may use one. A copy is independent.
@@ -73,18 +89,23 @@ class Profiler {
     ~Step();
 
     [[nodiscard]] std::int64_t number() const { return number_; }
+    /// Stops recording, and adds nothing to the profiler.
+    void discard();
 
    private:
     friend class Profiler;
-    Step(std::shared_ptr<detail::ProfileData> data, std::int64_t number);
+    Step(std::shared_ptr<detail::ProfileData> data, std::int64_t number, bool numbered);
 
     std::shared_ptr<detail::ProfileData> data_;
     std::int64_t number_;
+    bool numbered_;
     std::unique_ptr<detail::Recording> recording_;
   };
 
   /// Starts empty, and learns its nodes from traces.
   Profiler();
+  /// Throws ValueError if `max_bytes` is negative.
+  explicit Profiler(const ProfilerOptions& options);
   /// Knows these nodes at once, so parameters, shapes and float ops need no run. See `GraphFunction::nodes`.
   explicit Profiler(NodeSpan nodes);
   template <GraphSource Source>
@@ -93,8 +114,7 @@ class Profiler {
   Profiler& operator=(const Profiler& other);
   ~Profiler();
 
-  /// One that keeps only sums and histograms, so that its memory does not grow with the number of steps. It answers
-  /// for the mean and for its latest step, and its medians and percentiles are within 2%.
+  /// One with `max_bytes` 0, which keeps only its latest step whole.
   [[nodiscard]] static Profiler aggregate();
 
   // Nodes.
@@ -103,7 +123,7 @@ class Profiler {
   void add_nodes(NodeSpan nodes);
   /// Makes a variable known that no graph reads, so that its parameters count.
   void add_variable(const Variable& variable);
-  /// Every known node, with its annotations applied.
+  /// Every known node but the phases, with its annotations applied.
   [[nodiscard]] std::vector<std::shared_ptr<const NodeInfo>> known_nodes() const;
 
   /// Adds to the annotation of the node of this name, which need not be known yet.
@@ -133,7 +153,7 @@ class Profiler {
 
   /// The share of the known nodes that have run in any step; 0 if none is known.
   [[nodiscard]] double coverage() const;
-  /// The numbers of the steps that it holds, ascending.
+  /// The numbers of the steps that it holds whole, ascending.
   [[nodiscard]] std::vector<std::int64_t> steps() const;
   /// The raw records of one of them. Throws ValueError for any other.
   [[nodiscard]] Trace trace(std::int64_t step) const;
@@ -145,6 +165,9 @@ class Profiler {
 
   /// Runs the named checkers, or all. Throws ValueError for an unknown one.
   [[nodiscard]] Advice advise(const std::vector<std::string>& checkers = {}) const;
+
+  /// Chrome's trace format: all whole steps and their threads, on one clock. Throws ValueError if there is no step.
+  void save_timeline(const std::string& path) const;
 
   /// A page that needs no other file and no network. If no machine was set, and the profile is not from a file, this
   /// measures one.
@@ -162,6 +185,8 @@ class Profiler {
   [[nodiscard]] static bool is_profile_file(const std::string& path);
 
  private:
+  friend class detail::ProfileData;
+
   std::shared_ptr<detail::ProfileData> data_;
 };
 
@@ -193,3 +218,7 @@ template <GraphSource Source>
 }
 
 }  // namespace tinyml
+
+// In full, or fmt would take it for a range.
+template <>
+struct fmt::formatter<tinyml::Advice> : tinyml::detail::ToStringFormatter<tinyml::Advice> {};

@@ -1,5 +1,6 @@
 // Guards by which the host puts its own code into profiles.
 #pragma once
+#include <cstdint>
 #include <string_view>
 
 #include "tinyml/core/scope.hpp"
@@ -20,7 +21,7 @@ class ProfileRegion {
   ~ProfileRegion();
 
  private:
-  bool recorded_ = false;
+  std::uint64_t span_ = 0;
 };
 
 /// Adds its own source line to the call path of the nodes made while it lives, for the code view. It changes no name.

@@ -59,6 +59,10 @@ class Callback {
   virtual void on_train_batch_begin(std::int64_t /*batch*/) {}
   /// The logs hold the means over the epoch so far.
   virtual void on_train_batch_end(std::int64_t /*batch*/, const Logs& /*logs*/) {}
+  /// `fit` calls these around a whole step: the wait for its batch, the two hooks above, and the training. At the end
+  /// of an epoch, the wait finds no batch.
+  virtual void before_train_step() {}
+  virtual void after_train_step(bool /*had_batch*/) {}
 
   /// For `evaluate`, and for validation within `fit`.
   virtual void on_test_begin() {}

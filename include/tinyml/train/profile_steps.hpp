@@ -12,10 +12,11 @@
 namespace tinyml::callbacks {
 
 struct ProfileStepsOptions {
-  /// Batches, counted from 0 through all epochs. The first one builds the graph, so it is seldom worth a look.
+  /// Batches, counted from 0 through all epochs. The first one builds the graph.
   std::vector<std::int64_t> steps{2};
   std::string filepath{};  ///< If given, the profile is saved there when `fit` ends.
   std::string html{};      ///< Likewise for the report.
+  ProfilerOptions profiler{};
 };
 
 /// Another `fit` with the same object counts on from where the last one ended.
@@ -34,13 +35,18 @@ class ProfileSteps final : public Callback {
   void on_train_begin() override;
   void on_train_batch_begin(std::int64_t batch) override;
   void on_train_batch_end(std::int64_t batch, const Logs& logs) override;
+  void before_train_step() override;
+  void after_train_step(bool had_batch) override;
   void on_train_end(const Logs& logs) override;
 
  private:
+  void open_if_chosen();
+
   ProfileStepsOptions options_;
   Profiler profiler_;
   std::optional<Profiler> merged_;
   std::int64_t next_step_ = 0;
+  bool in_whole_step_ = false;  // A loop of your own may call only the hooks of the batch.
   std::shared_ptr<Profiler::Step> open_step_;
 };
 

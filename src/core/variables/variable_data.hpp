@@ -47,6 +47,7 @@ struct VariableData {
   std::uint64_t serial = 0;  ///< Unlike its address, it is never used again.
   std::string leaf_name;
   const void* owner = nullptr;
+  bool is_state = false;  ///< See NodeInfo.
   std::vector<SourceFrame> frames;
   std::shared_ptr<const Origin> origin;  ///< It has the name, and whether the variable is trainable.
   /// That of the layer whose weight it is, for as long as that lives.
@@ -86,6 +87,11 @@ struct VariableAccess {
   [[nodiscard]] static Variable wrap(std::shared_ptr<VariableData> data) {
     Variable variable;
     variable.data_ = std::move(data);
+    return variable;
+  }
+  /// For a new variable that is no weight.
+  [[nodiscard]] static Variable as_state(Variable variable) {
+    data(variable).is_state = true;
     return variable;
   }
   [[nodiscard]] static std::weak_ptr<const void> weak(const Variable& variable) { return variable.data_; }

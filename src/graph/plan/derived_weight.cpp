@@ -4,6 +4,7 @@
 
 #include "core/tensor_data.hpp"
 #include "core/variables/transactions.hpp"
+#include "recording/phase.hpp"
 
 namespace tinyml::detail {
 
@@ -48,6 +49,7 @@ Tensor DerivedWeight::current() {
   };
   if (const std::lock_guard guard(mutex_); value_.defined() && sum_of_versions() == version_sum_) return value_;
 
+  const WholePhase phase(phases::pack);
   const VariableSnapshot snapshot(recipe_.variables);  // The value must be that of the versions that it is kept under.
   const std::uint64_t version_sum = sum_of_versions();
   const std::lock_guard guard(mutex_);

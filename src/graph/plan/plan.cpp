@@ -57,7 +57,6 @@ class StepPlanner {
       plan_.assignments.push_back({assignment.variable, escaping(contiguous(places_[assignment.value]))});
     }
     plan_.nodes = std::move(graph_.nodes);
-    plan_.records = std::make_shared<const RecordTable>(plan_);
     return std::move(plan_);
   }
 
@@ -186,6 +185,7 @@ Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& no
 Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling) {
   Plan plan = StepPlanner(graph, backend, workers).finish();
   if (scheduling != nullptr) backend.schedule(plan, *scheduling);
+  plan.records = std::make_shared<const RecordTable>(plan);
   const std::size_t end = plan.steps.size();
   for (std::size_t at = 0; at < end; ++at) {
     const Plan::Step& step = plan.steps[at];

@@ -53,6 +53,7 @@ struct Plan {
     bool prepares = false;
     std::int64_t scratch_bytes = 0;
     std::int64_t output_bytes = 0;
+    KernelLabel kernel{};
   };
 
   struct Step {
@@ -68,6 +69,7 @@ struct Plan {
     std::vector<std::size_t> donors{};
     std::vector<Part> parts{};
     bool can_fail = false;
+    std::vector<const Plan*> bodies{};  ///< Those that a loop or a branch runs, which its `state` owns.
   };
 
   struct Assignment {
@@ -91,6 +93,7 @@ struct Plan {
   std::size_t all_outputs = 0;
   const Backend* backend = nullptr;
   Workers workers;
+  bool unfused = false;  ///< Each step gives the very values of the node that it is charged to.
 };
 
 /// Optimizes `graph` and lays it out, for the current threads and back end.

@@ -5,6 +5,7 @@
 
 #include "graph/plan/derived_weight.hpp"
 #include "graph/run/recorded_run.hpp"
+#include "graph/run/run_meter.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -40,6 +41,10 @@ Body::Body(Graph graph, const std::vector<std::size_t>& donors, const Backend& b
   for (std::size_t index = 0; index < plan_.buffers.size(); ++index) plan_.buffers[index].slot = slot_of_buffer_[index];
   plan_.slots = output_slot(plan_.outputs.size()) + constants_.size();
   scratch_bytes_ = tables_offset_ + Frame::table_bytes(plan_, views);
+}
+
+void Body::add_records(std::span<const Execution> before, std::span<const Execution> after) {
+  plan_.records = std::make_shared<const RecordTable>(plan_, before, after);
 }
 
 Body::Address Body::address_of(const Plan::Place& place) const {
@@ -113,7 +118,13 @@ BodyRun::BodyRun(const Body& body, std::byte* scratch, std::int64_t shards)
 }
 
 void BodyRun::run(StepContext& context) const {
-  context.recording == nullptr ? frame_.run(context) : run_recorded(frame_, context, {}, shards_);
+  if (context.recording != nullptr) {
+    run_recorded(frame_, context, {}, shards_);
+  } else if (context.meter != nullptr) {
+    context.meter->run_body(frame_, context);
+  } else {
+    frame_.run(context);
+  }
   for (const auto& [source, from, to] : body_.copies_) {
     if (at(from) == at(to)) continue;
     if (source.is_contiguous()) {

@@ -7,15 +7,19 @@
 
 namespace tinyml::detail {
 
-/// It never changes once made.
+/// It never changes once it has run.
 class Body {
  public:
   /// For each output, `donors` has the input that may be at the same address, or `no_index`.
   Body(Graph graph, const std::vector<std::size_t>& donors, const Backend& backend, Workers workers,
        Frame::Views views);
 
+  /// Has profiles count these nodes in each run too. Call it before any.
+  void add_records(std::span<const Execution> before, std::span<const Execution> after);
+
   /// A multiple of `memory_alignment`.
   [[nodiscard]] std::int64_t scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] const Plan& plan() const { return plan_; }
 
  private:
   friend class BodyRun;

@@ -82,6 +82,7 @@ void plan_control(const Graph& graph, const GraphNode& node, const Plan& plan, P
     branch.run(context);
   };
   step.state = bodies;
+  step.bodies = {&bodies->front().plan(), &bodies->back().plan()};
   step.kernel = {.name = "branch",
                  .scratch_bytes = std::max(bodies->front().scratch_bytes(), bodies->back().scratch_bytes()),
                  .overwrites = Kernel::any_input,

@@ -74,15 +74,21 @@ class PlanRun {
     memory_.frame().run(context);
   }
 
-  void run(Recording& recording) const try {
+  void run(Recording& recording, bool records_values) const {
     recording.add_arena(plan_.arena_bytes);
+    for (const std::size_t index : plan_.external) {
+      const Plan::Buffer& buffer = plan_.buffers[index];
+      if (buffer.kind == Kind::variable || buffer.kind == Kind::result) continue;
+      recording.hold(memory_.frame().slot(buffer.slot), buffer.spec.bytes(),
+                     buffer.kind == Kind::derived ? MemoryHolder::packed_weights
+                     : buffer.kind == Kind::input ? MemoryHolder::input
+                                                  : MemoryHolder::constant);
+    }
     PooledVector<SlotSource> sources;
+    sources.reserve(plan_.slots);
     for (const RunSlot& slot : std::span(slots_, plan_.slots)) sources.push_back(slot.source);
-    StepContext context{.recording = &recording};
+    StepContext context{.recording = &recording, .records_values = records_values};
     run_recorded(memory_.frame(), context, sources);
-  } catch (...) {
-    Recording::mark(RunLog::Entry::op_failed);
-    throw;
   }
 
   /// Assigns the variables, and returns the outputs.
@@ -205,10 +211,14 @@ GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs) {
 
 GraphFunction::Results run_plan(const Plan& plan, TensorSpan inputs, ForkGuard& preparing) {
   Wiring::end();
+  Recording* const recording = modes().recording;
+  const bool wants_values = recording != nullptr && recording->wants_values();
+  if (wants_values && plan.unfused) record_sources(plan, inputs, *recording);
+  if (wants_values && !plan.unfused) Recording::mark(RunLog::Entry::unseen_run);
   PlanRun run(plan, inputs);
   preparing.release();
-  if (Recording* const recording = modes().recording) {
-    run.run(*recording);
+  if (recording != nullptr) {
+    run.run(*recording, wants_values && plan.unfused);
   } else {
     run.run();
   }

@@ -12,7 +12,8 @@
 #include "graph/passes/passes.hpp"
 #include "graph/plan/derived_weight.hpp"
 #include "graph/run/executor.hpp"
-#include "recording/recording.hpp"
+#include "graph/run/recorded_run.hpp"
+#include "graph/run/run_meter.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
@@ -158,15 +159,24 @@ void FixedRun::warm_up() {
   std::fill_n(zeros.data(), zeros.bytes(), std::byte{0});
   for (std::size_t i = 0; i < plan_->input_specs_.size(); ++i) set_input(i, zeros.data());
   try {
-    compute();
+    compute(nullptr, nullptr);
   } catch (...) {  // NOLINT(bugprone-empty-catch): a model need not accept zeros.
   }
 }
 
-void FixedRun::compute() {
-  Recording::note_unseen_run();
-  StepContext context;
-  frame_.run(context);
+void FixedRun::compute(RunMeter* meter, Recording* recording) {
+  StepContext context{.meter = meter};
+  if (recording != nullptr && (meter != nullptr || recording->wants_values()))
+    Recording::mark(RunLog::Entry::unseen_run);
+  if (meter != nullptr) {
+    meter->run(frame_, context);
+  } else if (recording != nullptr) {
+    context.recording = recording;
+    recording->add_arena(plan_->plan_.arena_bytes);
+    run_recorded(frame_, context, {});
+  } else {
+    frame_.run(context);
+  }
   for (const FixedPlan::Result& result : plan_->results_) {
     if (result.staging < 0) continue;
     copy_strided(frame_.view_of(result.place), memory_.data() + result.staging,

@@ -19,6 +19,7 @@ class FixedPlan {
 
   [[nodiscard]] const std::vector<TensorSpec>& input_specs() const { return input_specs_; }
   [[nodiscard]] const std::vector<TensorSpec>& output_specs() const { return output_specs_; }
+  [[nodiscard]] const Plan& steps() const { return plan_; }
   /// Whether the weights are laid out for another instruction set than the active one.
   [[nodiscard]] bool is_stale() const;
 
@@ -77,8 +78,8 @@ class FixedRun {
   void set_input(std::size_t index, const void* data) {
     if (plan_->input_slots_[index] != no_index) frame_.set_slot(plan_->input_slots_[index], data);
   }
-  /// Changes no state. Throws what an op throws for a value that it rejects.
-  void compute();
+  /// Changes no state. Throws what an op throws for a value that it rejects. Either argument may be null.
+  void compute(RunMeter* meter, Recording* recording);
   /// Outputs are the first results.
   void copy_result(std::size_t index, void* destination) const;
   void advance_state();

@@ -1,7 +1,7 @@
 // The executor. A call, a Runner, the body of a loop and a tile all run their plan through a Frame, and differ only in
 // how they fill its slots.
 #pragma once
-#include <chrono>
+#include <memory>
 #include <span>
 
 #include "graph/plan/plan.hpp"
@@ -13,12 +13,6 @@ class Frame {
  public:
   /// Views are made again for each step, or for all steps once, which pays if the frame runs many times.
   enum class Views : std::uint8_t { for_each_step, once };
-
-  struct StepTime {
-    std::chrono::nanoseconds start;
-    std::chrono::nanoseconds duration;
-    std::span<const std::chrono::nanoseconds> parts;  ///< One for each of the step's parts. They add up to `duration`.
-  };
 
   /// A multiple of `memory_alignment`.
   [[nodiscard]] static std::int64_t table_bytes(const Plan& plan, Views views);
@@ -38,12 +32,33 @@ class Frame {
   }
 
   void run(StepContext& context) const;
-  void run_timed(StepContext& context, FunctionRef<void(const Plan::Step&)> before,
-                 FunctionRef<void(const Plan::Step&, const StepTime&)> after) const;
+  /// Calls `around(step, run)` for each step, which must call `run()`.
+  template <typename Around>
+  void run_each(StepContext& context, const Around& around) const {
+    TensorView* input = inputs_;
+    OutputView* output = outputs_;
+    for (const Plan::Step& step : plan_.steps) {
+      if (!keeps_views_) {
+        input = inputs_;
+        output = outputs_;
+        write_views(step, input, output);
+      }
+      const KernelCall call{{input, step.inputs.size()},
+                            {output, step.outputs.size()},
+                            step.scratch == no_index ? nullptr : address_of(step.scratch),
+                            plan_.workers};
+      for (const Plan::Place& place : step.inputs) input++->pointer = address_of(place.buffer, place.byte_offset);
+      for (const Plan::Place& place : step.outputs) output++->pointer = address_of(place.buffer, place.byte_offset);
+      const NodeInfo* const node = step.can_fail ? plan_.nodes[step.node].info.get() : nullptr;
+      around(step, [&] { run_step(step.kernel, call, node, context); });
+    }
+  }
 
  private:
-  template <typename Around>
-  void run_steps(StepContext& context, const Around& around) const;
+  static void write_views(const Plan::Step& step, TensorView* inputs, OutputView* outputs) {
+    for (const Plan::Place& place : step.inputs) std::construct_at(inputs++, place.view);
+    for (const Plan::Place& place : step.outputs) new (outputs++) OutputView{place.view.spec, nullptr};
+  }
 
   const Plan& plan_;
   bool keeps_views_;
@@ -51,5 +66,9 @@ class Frame {
   OutputView* outputs_;
   std::byte** slots_;
 };
+
+/// Makes the ticks of a step's parts add up to its own. They leave out the waiting between threads, which is shared out
+/// in proportion.
+void scale_parts(std::span<std::uint64_t> parts, std::uint64_t total);
 
 }  // namespace tinyml::detail

@@ -17,7 +17,7 @@ namespace {
 
 /// The rows of the batch that one thread takes through all steps; or the whole loop.
 struct LoopShard {
-  std::shared_ptr<const Body> body;
+  std::shared_ptr<Body> body;
   std::int64_t scratch_offset = 0;
   std::vector<std::int64_t> input_offsets{};  ///< The bytes before its rows, for each of the body's inputs.
   std::vector<std::int64_t> output_offsets{};
@@ -25,7 +25,6 @@ struct LoopShard {
 
 struct LoopLayout {
   LoopParts parts;  ///< With no nodes.
-  NodeInfoPointer info;
   std::vector<LoopShard> shards{};
   std::vector<std::int64_t> sequence_bytes{};  ///< Of one entry.
   std::vector<std::int64_t> stack_bytes{};
@@ -105,21 +104,11 @@ class LoopRun {
     for (std::size_t k = 0, i = first_link(); k < parts_.stacks.size(); ++k, ++i) {
       body_.set_output(i, stack_memory(k, index) + index * layout_.stack_bytes[k] + shard_.output_offsets[i]);
     }
-    if (context_.recording != nullptr) record_replaced(parts_.sequences);
     if (layout_.passes_stashes) {
       body_.run(context_);
     } else {
       const StashScope of_this_step;
       body_.run(context_);
-    }
-    if (context_.recording != nullptr) record_replaced(parts_.stacks);
-  }
-
-  void record_replaced(const std::vector<LoopParts::Link>& links) const {
-    for (const LoopParts::Link& link : links) {
-      for (const auto& [node, charged] : link.replaced) {
-        record_fused(*context_.recording, node, charged != nullptr ? charged : layout_.info);
-      }
     }
   }
 
@@ -166,6 +155,16 @@ void run_loop(const LoopLayout& layout, const KernelCall& call, StepContext& con
   }
 }
 
+/// The ops that a loop does itself, by reading its sequences or by writing its stacks.
+std::vector<Execution> replaced_ops(const std::vector<LoopParts::Link>& links, const NodeInfoPointer& loop) {
+  std::vector<Execution> records;
+  for (const LoopParts::Link& link : links) {
+    for (const auto& [node, charged] : link.replaced)
+      records.push_back(fused_execution(node, charged != nullptr ? charged : loop));
+  }
+  return records;
+}
+
 /// How many threads should each take rows of the batch. With 1, the kernels share out each step's work instead.
 int shard_count(const LoopLayout& layout, std::int64_t rows, Workers workers) {
   const Graph& body = layout.parts.body;
@@ -204,8 +203,8 @@ void add_shards(LoopLayout& layout, const Backend& backend, Workers workers) {
     for (ValueId value = 0; value < graph.specs.size(); ++value) {
       if (is_cut(value)) graph.specs[value].shape[0] = range.size();
     }
-    LoopShard shard{std::make_shared<const Body>(std::move(graph), donors, backend, shards == 1 ? workers : Workers(1),
-                                                 Frame::Views::once),
+    LoopShard shard{std::make_shared<Body>(std::move(graph), donors, backend, shards == 1 ? workers : Workers(1),
+                                           Frame::Views::once),
                     layout.scratch_bytes};
     for (const ValueId value : parts.body.inputs) shard.input_offsets.push_back(offset_of(value));
     for (const ValueId value : parts.body.outputs) shard.output_offsets.push_back(offset_of(value));
@@ -217,7 +216,7 @@ void add_shards(LoopLayout& layout, const Backend& backend, Workers workers) {
 }  // namespace
 
 void plan_loop(const Graph& graph, const GraphNode& node, const Plan& plan, Plan::Step& step) {
-  LoopLayout layout{open_loop(node), node.info};
+  LoopLayout layout{open_loop(node)};
   const LoopParts& parts = layout.parts;
   layout.entries = std::min<std::int64_t>(entries_of(parts, graph).value_or(INT32_MAX), INT32_MAX);
   for (const LoopParts::Link& link : parts.sequences)
@@ -228,12 +227,15 @@ void plan_loop(const Graph& graph, const GraphNode& node, const Plan& plan, Plan
     layout.passes_stashes = layout.passes_stashes || parts.body.specs[link.inner].dtype == stash_spec().dtype;
   }
   add_shards(layout, *plan.backend, plan.workers);
+  layout.shards.front().body->add_records(replaced_ops(parts.sequences, node.info),
+                                          replaced_ops(parts.stacks, node.info));
   layout.parts.body = {};
   const auto kept = std::make_shared<const LoopLayout>(std::move(layout));
   const auto run = [loop = kept.get()](const KernelCall& call, StepContext& context) {
     run_loop(*loop, call, context);
   };
   step.state = kept;
+  step.bodies = {&kept->shards.front().body->plan()};
   step.kernel = {.name = "loop", .scratch_bytes = kept->scratch_bytes, .overwrites = Kernel::any_input, .run = run};
 }
 

@@ -1,4 +1,4 @@
-// Turns the work of a plan's steps into one execution record for each traced node.
+// What a profile is told of a plan's nodes, apart from their times.
 #pragma once
 #include <span>
 
@@ -10,32 +10,37 @@ namespace tinyml::detail {
 /// All that a plan's records hold before it runs. A run only points into it, as the nodes themselves are out of the
 /// cache by then.
 struct RecordTable {
-  explicit RecordTable(const Plan& plan);
+  /// `before` and `after` are further nodes that take no time, and count once in each run of the plan.
+  explicit RecordTable(const Plan& plan, std::span<const Execution> before = {}, std::span<const Execution> after = {});
+
+  /// The records of a node that has a step; none if it was not traced, or for `no_index`.
+  [[nodiscard]] std::span<const Execution> of(std::size_t node) const {
+    if (node == no_index) return {};
+    return std::span(stepped).subspan(stepped_before[node], stepped_before[node + 1] - stepped_before[node]);
+  }
+  /// What stands for a step in a span; null if nothing does.
+  [[nodiscard]] const NodeInfo* node_of(const Plan::Step& step) const {
+    const std::span<const Execution> records = of(step.parts.empty() ? step.node : step.parts.front().node);
+    return records.empty() ? nullptr : records.front().node.get();
+  }
 
   /// Each list is in the order of the nodes, with a node's fused members after it.
   std::vector<Execution> idle, stepped;
   std::vector<std::size_t> idle_before, stepped_before;  ///< For each node, and for the end.
 };
 
-/// Records a node that took no time of its own.
-void record_fused(Recording& recording, const NodeInfoPointer& node, const NodeInfoPointer& into);
+/// The record of a node that takes no time of its own.
+[[nodiscard]] Execution fused_execution(const NodeInfoPointer& node, const NodeInfoPointer& into);
 
-class NodeRecords {
- public:
-  NodeRecords(const Plan& plan, Recording& recording);
+/// Where the memory of a slot came from.
+enum class SlotSource : std::uint8_t { borrowed, pool, heap };
 
-  /// Records the nodes that have no step, such as variables and views, up to the given one.
-  void add_idle_nodes_before(std::size_t node);
-  /// Adds a step's time and bytes to a node, and records the node if that `completes` it. `no_index` is no node.
-  void charge(std::size_t node, Execution work, bool completes);
-  /// The records of a node that has a step; none if it was not traced.
-  [[nodiscard]] std::span<const Execution> of(std::size_t node) const;
-
- private:
-  const RecordTable& table_;
-  Recording& recording_;
-  std::size_t next_idle_ = 0;
-  PooledVector<std::pair<std::size_t, Execution>> unfinished_;
-};
+/// For a run that has its own arena, `slots` has an entry for each slot. For a body inside a step it is empty, and the
+/// memory is that of so many `copies`, which run side by side.
+[[nodiscard]] Recording::StepWork work_of(const Plan& plan, const Plan::Step& step, std::span<const SlotSource> slots,
+                                          std::int64_t copies);
+[[nodiscard]] inline Recording::StepWork work_of(const Plan::Part& part) {
+  return {part.prepares, part.scratch_bytes + part.output_bytes, part.prepares ? 0 : part.output_bytes};
+}
 
 }  // namespace tinyml::detail

@@ -4,6 +4,7 @@
 #include "io/arrays/shuffled_rows.hpp"
 #include "io/arrays/stored_array.hpp"
 #include "io/streams/signatures.hpp"
+#include "recording/phase.hpp"
 
 namespace tinyml::io {
 namespace {
@@ -37,6 +38,7 @@ const ArrayFormat* array_format_of(const std::filesystem::path& path) {
 }  // namespace
 
 Tensor read_data(const std::filesystem::path& path, const CsvOptions& csv) {
+  const detail::WholePhase phase(detail::phases::load);
   const ArrayFormat* const format = array_format_of(path);
   return format == nullptr ? read_csv(path, csv) : detail::read_stored_array(*format->open(path), format->read_header);
 }

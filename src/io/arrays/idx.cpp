@@ -2,6 +2,7 @@
 #include <array>
 
 #include "io/arrays/stored_array.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/io/arrays.hpp"
 
 namespace tinyml {
@@ -33,6 +34,7 @@ detail::ArrayHeader detail::read_idx_header(ByteStream& stream) {
 }
 
 Tensor io::read_idx(const std::filesystem::path& path) {
+  const detail::WholePhase phase(detail::phases::load);
   return detail::read_stored_array(*detail::open_byte_stream(path), detail::read_idx_header);
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "io/arrays/stored_array.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/arrays.hpp"
 
@@ -138,6 +139,7 @@ ArrayHeader read_npy_header(ByteStream& stream) {
 namespace tinyml::io {
 
 Tensor read_npy(const std::filesystem::path& path) {
+  const detail::WholePhase phase(detail::phases::load);
   return detail::read_stored_array(*detail::open_byte_stream(path), detail::read_npy_header);
 }
 
@@ -146,6 +148,7 @@ Dataset stream_npy(const std::filesystem::path& path) {
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+  const detail::WholePhase phase(detail::phases::save);
   const Tensor packed = tensor.contiguous();
   detail::AtomicFile file(path.string());
   file.write(detail::npy_header(packed.spec()));

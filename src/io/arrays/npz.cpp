@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/arrays/stored_array.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/io/arrays.hpp"
 
 namespace tinyml::detail {
@@ -101,6 +102,7 @@ std::unique_ptr<ByteStream> open_only_npz_array(const std::filesystem::path& pat
 namespace tinyml::io {
 
 std::map<std::string, Tensor> read_npz(const std::filesystem::path& path) {
+  const detail::WholePhase phase(detail::phases::load);
   const detail::NpzArchive archive(path);
   std::map<std::string, Tensor> result;
   std::int64_t held_bytes = 0;  // Entries may overlap, so even stored ones can add up to more than the file.
@@ -113,6 +115,7 @@ std::map<std::string, Tensor> read_npz(const std::filesystem::path& path) {
 }
 
 Tensor read_npz(const std::filesystem::path& path, const std::string& name) {
+  const detail::WholePhase phase(detail::phases::load);
   return detail::read_stored_array(*detail::NpzArchive(path).open(name), detail::read_npy_header);
 }
 

@@ -87,7 +87,7 @@ Dataset in_random_order(std::int64_t count, std::int64_t seed, const std::functi
       return true;
     };
   };
-  return Dataset::from_generator(start, count);
+  return Dataset::from_generator(start, count, "shuffled_file");
 }
 
 }  // namespace

@@ -208,7 +208,7 @@ Dataset stream_stored_array(const std::function<std::unique_ptr<ByteStream>()>& 
     require_unpackable(*stream, shape.slice(1), header.type);
     return StoredRowReader(std::move(stream), header);
   };
-  return Dataset::from_generator(start, first.shape[0]);
+  return Dataset::from_generator(start, first.shape[0], "file");
 }
 
 }  // namespace tinyml::detail

@@ -2,6 +2,7 @@
 #include "tinyml/io/csv.hpp"
 
 #include "io/csv/csv_layout.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
 
 namespace tinyml::io {
@@ -14,6 +15,7 @@ detail::CsvTable open_csv_table(const std::filesystem::path& path, const CsvOpti
 }  // namespace
 
 Tensor read_csv(const std::filesystem::path& path, const CsvOptions& options) {
+  const detail::WholePhase phase(detail::phases::load);
   detail::CsvTable table = open_csv_table(path, options);
   const std::size_t columns = table.inputs().size();
   const std::size_t row_bytes = columns * static_cast<std::size_t>(size_of(options.dtype));
@@ -33,14 +35,16 @@ Tensor read_csv(const std::filesystem::path& path, const CsvOptions& options) {
 
 Dataset stream_csv(const std::filesystem::path& path, const CsvOptions& options) {
   (void)open_csv_table(path, options);  // A missing file or column is an error now, not at the first pass.
-  return Dataset::from_generator([path, options](std::int64_t /*pass*/) {
-    return [table = std::make_shared<detail::CsvTable>(open_csv_table(path, options))](Example& example) {
-      if (!table->next_row()) return false;
-      example.inputs.push_back(table->row(table->inputs()));
-      if (!table->targets().empty()) example.targets.push_back(table->row(table->targets()));
-      return true;
-    };
-  });
+  return Dataset::from_generator(
+      [path, options](std::int64_t /*pass*/) {
+        return [table = std::make_shared<detail::CsvTable>(open_csv_table(path, options))](Example& example) {
+          if (!table->next_row()) return false;
+          example.inputs.push_back(table->row(table->inputs()));
+          if (!table->targets().empty()) example.targets.push_back(table->row(table->targets()));
+          return true;
+        };
+      },
+      Dataset::unknown, "csv");
 }
 
 std::vector<std::string> read_csv_header(const std::filesystem::path& path, const CsvOptions& options) {

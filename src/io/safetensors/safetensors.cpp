@@ -8,6 +8,7 @@
 #include "io/model_formats.hpp"
 #include "io/named_weights.hpp"
 #include "io/streams/limited_read.hpp"
+#include "recording/phase.hpp"
 #include "support/config_entries.hpp"
 #include "support/json.hpp"
 #include "tinyml/core/atomic_file.hpp"
@@ -106,6 +107,7 @@ const detail::ModelCodec* detail::linked_safetensors() { return &safetensors_cod
 const detail::ModelWriter* detail::linked_safetensors_writer() { return &safetensors_writer; }
 
 std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& path) {
+  const detail::WholePhase phase(detail::phases::load);
   std::map<std::string, Tensor> tensors;
   detail::read_file_within_limits(path, [&] {
     for (const detail::StoredWeight& weight : open_safetensors(path)) tensors.emplace(weight.name, weight.read());
@@ -114,6 +116,7 @@ std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& 
 }
 
 void io::write_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors) {
+  const detail::WholePhase phase(detail::phases::save);
   // With the widest first, each tensor is aligned for a reader that maps the file.
   std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
   std::stable_sort(ordered.begin(), ordered.end(),

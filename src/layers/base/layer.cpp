@@ -307,7 +307,8 @@ Variable Layer::add_weight(const Variable& weight, const WeightOptions& options)
 Variable Layer::add_state(std::string_view name, const Tensor& initial) {
   const NameScope scope(missing_scope(*this), {.owner = this}, state_->location);
   const VariableOptions described{.name = std::string(name), .trainable = false, .owner = this};
-  return state_->state_variables.emplace_back(initial, described, state_->location);
+  return state_->state_variables.emplace_back(
+      detail::VariableAccess::as_state(Variable(initial, described, state_->location)));
 }
 
 SeedGenerator Layer::add_seed_generator(std::optional<std::int64_t> seed) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/scope_stack.hpp"
 #include "core/variables/premises.hpp"
 #include "core/variables/variable_data.hpp"
 #include "layers/base/mask_dialect.hpp"
@@ -45,7 +46,7 @@ struct LayerState {
   bool penalizes_frozen_weights = false;
   Regularizer activity_regularizer;
   std::unique_ptr<const Recipe> recipe;
-  SourceLocation location;  ///< Where the layer was made.
+  SourceLocation location = nowhere;  ///< Where the layer was made.
 
   std::vector<LayerWeight> weights;
   Variables state_variables;

@@ -7,6 +7,7 @@
 #include "core/variables/transactions.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/batch_feed.hpp"
+#include "model/callback_calls.hpp"
 #include "model/model_runtime.hpp"
 #include "model/training/progress.hpp"
 #include "model/training/rank_sync.hpp"
@@ -74,17 +75,17 @@ class TrainingRun {
   [[nodiscard]] RunContext& context() { return context_; }
 
   Logs evaluate(BatchStream& batches, Progress& progress) {
-    for (const CallbackHandle& callback : callbacks_) callback->on_test_begin();
+    detail::call_hooks(callbacks_, &Callback::on_test_begin);
     BatchFeed feed("evaluate", context_.strategy, stop_);
     Logs logs = run_epoch(StepKind::test, batches, feed, progress);
-    for (const CallbackHandle& callback : callbacks_) callback->on_test_end(logs);
+    detail::call_hooks(callbacks_, &Callback::on_test_end, logs);
     return logs;
   }
 
   /// Afterwards every rank has the state of rank 0, where a callback may have restored a backup.
   void begin_training() {
     const std::int64_t first_epoch = context_.initial_epoch;
-    for (const CallbackHandle& callback : callbacks_) callback->on_train_begin();
+    detail::call_hooks(callbacks_, &Callback::on_train_begin);
     if (context_.strategy.num_ranks() == 1) return;
     context_.strategy.broadcast(model_.training_state());
     trainer_->ranks_in_step = true;
@@ -102,7 +103,7 @@ class TrainingRun {
       Progress progress(options.verbose, batches.steps(), context_.strategy.is_chief());
       progress.announce_epoch(epoch, options.epochs);
       follow_compile();
-      for (const CallbackHandle& callback : callbacks_) callback->on_epoch_begin(epoch);
+      detail::call_hooks(callbacks_, &Callback::on_epoch_begin, epoch);
       follow_compile();
       batches.start(epoch);
       logs = run_epoch(StepKind::train, batches, feed, progress);
@@ -116,7 +117,7 @@ class TrainingRun {
       end_epoch(epoch, logs, feed);
       history.append(epoch, logs);
     }
-    for (const CallbackHandle& callback : callbacks_) callback->on_train_end(logs);
+    detail::call_hooks(callbacks_, &Callback::on_train_end, logs);
     return history;
   }
 
@@ -144,7 +145,7 @@ class TrainingRun {
   void end_epoch(std::int64_t epoch, Logs& logs, const BatchFeed& feed) {
     for (const bool last : {false, true}) {
       for (const CallbackHandle& callback : callbacks_) {
-        if (callback->goes_last() == last) callback->on_epoch_end(epoch, logs);
+        if (callback->goes_last() == last) detail::call_hook(*callback, &Callback::on_epoch_end, epoch, logs);
       }
       feed.share_stop(context_);
     }
@@ -165,12 +166,14 @@ class TrainingRun {
 
     steps_done_ = 0;
     RunContext* const deciding = training ? &context_ : nullptr;
-    while (const BatchFeed::Batch* const part = feed.next(batches, deciding, training && steps_done_ > 0)) {
+    const auto take_step = [&] {
+      const detail::DispatchPhase dispatch;
+      const BatchFeed::Batch* const part = feed.next(batches, deciding, training && steps_done_ > 0);
+      if (part == nullptr) return false;
       const Example* const batch = part->example;
       const auto size = static_cast<double>(part->share.global_rows);
-      for (const CallbackHandle& callback : callbacks_) {
-        training ? callback->on_train_batch_begin(steps_done_) : callback->on_test_batch_begin(steps_done_);
-      }
+      detail::call_hooks(callbacks_, training ? &Callback::on_train_batch_begin : &Callback::on_test_batch_begin,
+                         steps_done_);
       if (training) follow_compile();
       trainer_->prepare(batch->inputs);
       const StepLosses losses = trainer_->step(kind, batch->inputs, batch->targets, batch->sample_weights, part->share);
@@ -181,10 +184,19 @@ class TrainingRun {
       const bool redraw = progress.due();
       if (redraw || !callbacks_.empty()) update_logs();
       if (redraw) progress.draw(steps_done_ + 1, logs);
-      for (const CallbackHandle& callback : callbacks_) {
-        training ? callback->on_train_batch_end(steps_done_, logs) : callback->on_test_batch_end(steps_done_, logs);
-      }
+      detail::call_hooks(callbacks_, training ? &Callback::on_train_batch_end : &Callback::on_test_batch_end,
+                         steps_done_, logs);
       ++steps_done_;
+      return true;
+    };
+    for (bool had_batch = true; had_batch;) {
+      for (const CallbackHandle& callback : callbacks_) {
+        if (training) callback->before_train_step();
+      }
+      had_batch = take_step();
+      for (const CallbackHandle& callback : callbacks_) {
+        if (training) callback->after_train_step(had_batch);
+      }
     }
     update_logs();
     return logs;
@@ -315,7 +327,8 @@ History fit_dataset(const Model& model, const std::shared_ptr<Trainer>& trainer,
   Dataset weighted = batches;
   if (!options.class_weight.empty()) {
     weighted = batches.map(
-        [weights = options.class_weight](Example batch) { return weighted_by_class(std::move(batch), weights); });
+        [weights = options.class_weight](Example batch) { return weighted_by_class(std::move(batch), weights); },
+        "class_weight");
   }
   return fit_batches(
       model, trainer, [&](std::uint64_t /*seed*/) { return weighted; }, nullptr, options.validation_data, options);
@@ -367,6 +380,7 @@ BatchLogs run_one_batch(const Model& model, detail::ModelRuntime& runtime, StepK
 }  // namespace
 
 History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const {
+  const detail::DispatchPhase dispatch;
   return detail::together(strategy(), [&] {
     const auto use = runtime().use_trainer("fit", StepKind::train);
     return fit_tensors(*this, use.trainer, x, y, options);
@@ -374,6 +388,7 @@ History Model::fit(TensorSpan x, TensorSpan y, const FitOptions& options) const 
 }
 
 History Model::fit(const Dataset& batches, const FitOptions& options) const {
+  const detail::DispatchPhase dispatch;
   return detail::together(strategy(), [&] {
     const auto use = runtime().use_trainer("fit", StepKind::train);
     return fit_dataset(*this, use.trainer, batches, options);
@@ -381,6 +396,7 @@ History Model::fit(const Dataset& batches, const FitOptions& options) const {
 }
 
 Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options) const {
+  const detail::DispatchPhase dispatch;
   return detail::together(strategy(), [&] {
     const auto use = runtime().use_trainer("evaluate", StepKind::test);
     const Example samples{x.to_vector(), y.to_vector(), options.sample_weight};
@@ -392,6 +408,7 @@ Logs Model::evaluate(TensorSpan x, TensorSpan y, const EvaluateOptions& options)
 }
 
 Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) const {
+  const detail::DispatchPhase dispatch;
   return detail::together(strategy(), [&] {
     const auto use = runtime().use_trainer("evaluate", StepKind::test);
     if (!options.sample_weight.empty()) {
@@ -402,10 +419,12 @@ Logs Model::evaluate(const Dataset& batches, const EvaluateOptions& options) con
 }
 
 BatchLogs Model::train_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
+  const detail::DispatchPhase dispatch;
   return run_one_batch(*this, runtime(), StepKind::train, x, y, sample_weight);
 }
 
 BatchLogs Model::test_on_batch(TensorSpan x, TensorSpan y, TensorSpan sample_weight) const {
+  const detail::DispatchPhase dispatch;
   return run_one_batch(*this, runtime(), StepKind::test, x, y, sample_weight);
 }
 

@@ -255,6 +255,7 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
     throw StateError("the model '{}' gave {} outputs in {}, and {} before", network_.name(), predictions.size(),
                      kind == StepKind::train ? "training" : "evaluation", outputs_.size());
   }
+  const NameScope frame({}, ModelRuntime::of(network_).compiled_at);
   Tensors losses = compute_losses(predictions, targets, weights, std::move(penalties), replica);
   const Variables strays = reads ? reads->trainable_apart_from(network_.weights()) : Variables();
   reads.reset();

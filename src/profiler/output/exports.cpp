@@ -23,7 +23,7 @@ constexpr int json_export_version = 1;
 
 std::string values_json(const ProfileValues& values) {
   std::string text;
-  visit_values(values, [&](std::string_view name, std::int64_t value) {
+  visit_values(values, [&](std::string_view name, std::int64_t value, bool /*appended*/) {
     fmt::format_to(std::back_inserter(text), "{}\"{}\":{}", text.empty() ? '{' : ',', name, value);
   });
   return text + '}';
@@ -55,6 +55,14 @@ std::string open_entry_json(const ProfileEntry& entry) {
                         json_list(entry.input_shapes, shape_json), entry.float_ops_unknown);
   }
   if (entry.time_statistics.steps > 0) text += R"(,"time_statistics":)" + to_json(entry.time_statistics);
+  if (entry.total_time_statistics.steps > 0)
+    text += R"(,"total_time_statistics":)" + to_json(entry.total_time_statistics);
+  if (entry.kind == NodeKind::op && !entry.op_type.empty())
+    text += fmt::format(R"(,"stage":"{}")", to_string(entry.stage));
+  if (!entry.kernel.empty())
+    text += fmt::format(R"(,"kernel":{},"method":{})", json_string(entry.kernel), json_string(entry.method));
+  if (!entry.values.empty())
+    text += R"(,"values":)" + json_list(entry.values, [](const ValueSummary& values) { return to_json(values); });
   if (entry.averaged_steps > 0)
     text += fmt::format(R"(,"averaged_steps":{},"most_runs":{})", entry.averaged_steps, entry.most_runs);
   if (entry.unseen_runs > 0) text += fmt::format(R"(,"unseen_runs":{})", entry.unseen_runs);
@@ -70,13 +78,25 @@ std::string csv_text_field(std::string_view text) { return csv_field(valid_utf8(
 }  // namespace
 
 std::string_view kind_name(NodeKind kind) {
-  constexpr std::array<std::string_view, 5> names{"op", "variable", "constant", "input", "region"};
+  constexpr std::array<std::string_view, 6> names{"op", "variable", "constant", "input", "region", "phase"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
 std::string to_json(const TimeStatistics& time) {
-  return fmt::format(R"({{"steps":{},"min_nanos":{},"median_nanos":{},"p95_nanos":{},"max_nanos":{}}})", time.steps,
-                     time.min.count(), time.median.count(), time.p95.count(), time.max.count());
+  return fmt::format(R"({{"steps":{},"min_nanos":{},"median_nanos":{},"p95_nanos":{},"p999_nanos":{},"max_nanos":{}}})",
+                     time.steps, time.min.count(), time.median.count(), time.p95.count(), time.p999.count(),
+                     time.max.count());
+}
+
+std::string to_json(const ValueSummary& values) {
+  return fmt::format(R"({{"finite":{},"nans":{},"infinities":{},"least":{},"greatest":{},"mean":{}}})", values.finite,
+                     values.nans, values.infinities, values.least, values.greatest, values.mean);
+}
+
+std::string to_json(const std::optional<BadValue>& bad) {
+  if (!bad) return "null";
+  return fmt::format(R"({{"step":{},"node":{},"file":{},"line":{},"first_nan":{}}})", bad->step, json_string(bad->node),
+                     json_string(bad->source.file), bad->source.line, json_string(bad->first_nan));
 }
 
 std::string to_json(const MemoryPeak& peak) {
@@ -99,10 +119,13 @@ std::string to_json(const MachinePeak& machine) {
 std::string to_json(const ProfileTree& tree) {
   std::string text = fmt::format(
       R"({{"format":"tinyml profile tree","version":{},"view":"{}","step_time":{},"memory_peak":{},"arena_bytes":{},)"
-      R"("heap_allocations":{},"machine":{},"unseen_runs":{},"root":)",
+      R"("heap_allocations":{},"machine":{},"unseen_runs":{},"folded_steps":{},"threads":{},"deadline_nanos":{},)"
+      R"("deadline_misses":{},"first_bad":{},"stages":{{"forward":{},"backward":{},"optimizer":{}}},"root":)",
       detail::json_export_version, to_string(tree.view), detail::to_json(tree.step_time),
       detail::to_json(tree.memory_peak), tree.arena_bytes, tree.heap_allocations, detail::to_json(tree.machine),
-      tree.unseen_runs);
+      tree.unseen_runs, tree.folded_steps, tree.threads, tree.deadline.count(), tree.deadline_misses,
+      detail::to_json(tree.first_bad), detail::values_json(tree.stages.forward),
+      detail::values_json(tree.stages.backward), detail::values_json(tree.stages.optimizer));
   const auto member_json = [](const ProfileEntry& member) { return detail::open_entry_json(member) + '}'; };
   std::size_t open = 0;
   detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
@@ -117,23 +140,36 @@ std::string to_json(const ProfileTree& tree) {
 }
 
 std::string to_csv(const ProfileTree& tree) {
-  std::string text = "name,depth,op_type,devices,fused_into";
-  for (const std::string_view prefix : {"", "total_"}) {
-    detail::visit_values({},
-                         [&](std::string_view name, std::int64_t) { text.append(",").append(prefix).append(name); });
-  }
-  text += ",min_nanos,median_nanos,p95_nanos,max_nanos\n";
-  detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
-    text += fmt::format("{},{},{},{},{}", detail::csv_text_field(node.name), depth + 1,
-                        detail::csv_text_field(node.op_type), fmt::join(node.devices, "|"),
-                        detail::csv_text_field(node.fused_into));
-    for (const ProfileValues* values : {&node.self, &node.total}) {
-      detail::visit_values(*values, [&](std::string_view, std::int64_t value) { text += ',' + std::to_string(value); });
+  // The cells of a node's own numbers and of its totals, or with no node their headings.
+  const auto numbers = [](const ProfileNode* node, bool appended) {
+    std::string cells;
+    for (const bool total : {false, true}) {
+      detail::visit_values(node == nullptr ? ProfileValues()
+                           : total         ? node->total
+                                           : node->self,
+                           [&](std::string_view name, std::int64_t value, bool is_appended) {
+                             if (is_appended != appended) return;
+                             cells += node != nullptr ? fmt::format(",{}", value)
+                                                      : fmt::format(",{}{}", total ? "total_" : "", name);
+                           });
     }
+    return cells;
+  };
+  std::string text = fmt::format(
+      "name,depth,op_type,devices,fused_into{},min_nanos,median_nanos,p95_nanos,max_nanos,p999_nanos,kernel,method,"
+      "stage{}\n",
+      numbers(nullptr, false), numbers(nullptr, true));
+  detail::walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
+    text += fmt::format("{},{},{},{},{}{}", detail::csv_text_field(node.name), depth + 1,
+                        detail::csv_text_field(node.op_type), fmt::join(node.devices, "|"),
+                        detail::csv_text_field(node.fused_into), numbers(&node, false));
     const TimeStatistics& time = depth == 0 ? tree.step_time : node.time_statistics;
-    text += time.steps == 0 ? ",,,,\n"
-                            : fmt::format(",{},{},{},{}\n", time.min.count(), time.median.count(), time.p95.count(),
-                                          time.max.count());
+    text += time.steps == 0 ? ",,,,,"
+                            : fmt::format(",{},{},{},{},{}", time.min.count(), time.median.count(), time.p95.count(),
+                                          time.max.count(), time.p999.count());
+    text += fmt::format(",{},{},{}{}\n", detail::csv_text_field(node.kernel), detail::csv_text_field(node.method),
+                        node.kind == NodeKind::op && !node.op_type.empty() ? to_string(node.stage) : "",
+                        numbers(&node, true));
   });
   return text;
 }

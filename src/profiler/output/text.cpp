@@ -1,57 +1,19 @@
-// A tree as text, in the layout of TensorFlow's tfprof.
+// The profiler's results as text.
+#include "profiler/output/text.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "profiler/output/units.hpp"
 #include "profiler/query/mean_sum.hpp"
+#include "profiler/query/query.hpp"
 #include "profiler/tree_walk.hpp"
-#include "profiler/values.hpp"
-#include "tinyml/profiler/options.hpp"
 
 namespace tinyml {
 namespace detail {
-namespace {
-
-using Column = ProfileColumn;
-
-struct ColumnLayout {
-  Column column;
-  std::string_view heading;
-  std::string_view legend;
-  std::string (*unit)(std::int64_t) = nullptr;  ///< For a column that shows one number.
-};
-
-/// In the order of the scope and graph views.
-constexpr std::array<ColumnLayout, 17> column_layouts{{
-    {Column::params, "# parameters", "elements held in variables.", count_text},
-    {Column::float_ops, "# float_ops", "floating-point operations; a multiply-add counts as two.", count_text},
-    {Column::bytes, "requested bytes", "memory a node asked for, scratch included.", bytes_text},
-    {Column::peak_bytes, "peak bytes", "the most of its own memory a node held at once.", bytes_text},
-    {Column::residual_bytes, "residual bytes", "its own memory still live when a node ends.", bytes_text},
-    {Column::output_bytes, "output bytes", "size of the tensors a node hands on.", bytes_text},
-    {Column::micros, "total execution time", "accelerator time plus host time.", micros_text},
-    {Column::accelerator_micros, "accelerator execution time", "time in accelerator kernels.", micros_text},
-    {Column::cpu_micros, "cpu execution time", "wall time on the host, waiting included.", micros_text},
-    {Column::device, "assigned devices", "where a node ran."},
-    {Column::op_types, "op types", "a node's op type, device and tags."},
-    {Column::occurrence, "op count (run|defined)", "executions, and nodes defined."},
-    {Column::input_shapes, "input shapes", "the shape in each input slot."},
-    {Column::heap_allocations, "heap allocations", "requests for memory that the cache could not serve.", count_text},
-    {Column::statistics, "time (min|median|p95|max)", "a node's own time over the steps; for the root, the step's."},
-    {Column::throughput, "throughput", "float ops for each second, and for each byte read or written."},
-    {Column::tensor_value, "", "a variable's elements, on the next line."},
-}};
-
-constexpr std::array<std::string_view, 4> view_legends{
-    "nodes are nested by the slash-separated parts of their names.",
-    "a node's children are its inputs, and each node appears once.",
-    "nodes are grouped by op type; the shares are those of this group with all after it, and of this group alone.",
-    "nodes are grouped by the call path that made them.",
-};
 
 std::string input_signature(const ProfileEntry& node, std::string_view separator) {
   std::string text;
@@ -67,174 +29,110 @@ std::string elements_text(const Tensor& value) {
   return fmt::format("{}", fmt::join(value.to_vector<std::int64_t>(), " "));
 }
 
-class TextWriter {
- public:
-  explicit TextWriter(const ProfileTree& tree) : tree_(tree) {
-    std::array layouts = column_layouts;
-    if (has_groups()) std::rotate(layouts.begin(), layouts.begin() + 2, layouts.begin() + 9);
-    std::copy_if(layouts.begin(), layouts.end(), std::back_inserter(columns_),
-                 [&](const ColumnLayout& layout) { return selects(layout.column); });
+std::string notes_on(const ProfileTree& tree) {
+  const auto selects = [&](ProfileColumn column) { return std::ranges::count(tree.select, column) != 0; };
+  std::string text;
+  std::int64_t without_rule = 0;
+  std::int64_t without_turns = 0;
+  bool uneven = false;
+  const auto count = [&](const ProfileEntry& node) {
+    if (node.float_ops_unknown) ++(node.self.static_float_ops == 0 ? without_rule : without_turns);
+    uneven = uneven || weight_of(node) < 1;
+  };
+  walk_tree(tree.root, [&](const ProfileNode& node, std::size_t) {
+    count(node);
+    std::ranges::for_each(node.graph_nodes, count);
+    std::ranges::for_each(node.hidden_nodes, count);
+  });
+  if (uneven) text += "A total is a mean over all steps, and a node's own number one over those in which it ran.\n";
+  if (tree.unseen_runs > 0) {
+    text += fmt::format("Runs in a step whose ops were not recorded, such as other replicas': {}.\n", tree.unseen_runs);
   }
-
-  [[nodiscard]] std::string text() const {
-    std::string text = legend() + "\nProfile:\nnode name";
-    for (const ColumnLayout& layout : columns_) {
-      const bool renamed = has_groups() && layout.column == Column::occurrence;
-      if (!layout.heading.empty()) text.append(" | ").append(renamed ? "op occurrence (run|defined)" : layout.heading);
-    }
-    text += '\n';
-    walk_tree(tree_.root, [&](const ProfileNode& node, std::size_t depth) {
-      if (tree_.view != View::op) {
-        text.append(2 * depth, ' ').append(tree_row(node));
-      } else if (depth > 0) {
-        text += group_row(node);
-      }
-    });
-    return text;
+  if (without_turns > 0 && selects(ProfileColumn::float_ops)) {
+    text += fmt::format("Nodes in a loop of unknown length, which count for one turn: {}.\n", without_turns);
   }
-
- private:
-  [[nodiscard]] bool has_groups() const { return tree_.view == View::op || tree_.view == View::code; }
-
-  [[nodiscard]] bool selects(Column column) const {
-    const bool part_of_micros = column == Column::accelerator_micros || column == Column::cpu_micros;
-    return std::any_of(tree_.select.begin(), tree_.select.end(), [&](Column selected) {
-      return selected == column || (part_of_micros && selected == Column::micros);
-    });
+  if (without_rule > 0 && selects(ProfileColumn::float_ops)) {
+    text += fmt::format("Nodes without a rule for float ops, which count as 0: {}.\n", without_rule);
   }
-
-  [[nodiscard]] std::string legend() const {
-    std::string text =
-        fmt::format("\nDoc:\n{}: {}\n", to_string(tree_.view), view_legends.at(static_cast<std::size_t>(tree_.view)));
-    for (const ColumnLayout& layout : columns_)
-      text += fmt::format("{}: {}\n", to_string(layout.column), layout.legend);
-
-    std::int64_t without_rule = 0;
-    std::int64_t without_turns = 0;
-    bool uneven = false;
-    const auto count = [&](const ProfileEntry& node) {
-      if (node.float_ops_unknown) ++(node.self.static_float_ops == 0 ? without_rule : without_turns);
-      uneven = uneven || weight_of(node) < 1;
-    };
-    walk_tree(tree_.root, [&](const ProfileNode& node, std::size_t) {
-      count(node);
-      std::ranges::for_each(node.graph_nodes, count);
-      std::ranges::for_each(node.hidden_nodes, count);
-    });
-    if (uneven) text += "A total is a mean over all steps, and a node's own number one over those in which it ran.\n";
-    if (tree_.unseen_runs > 0) {
-      text += fmt::format("Runs in a step whose ops were not recorded, such as a Runner's: {}.\n", tree_.unseen_runs);
-    }
-    if (without_turns > 0 && selects(Column::float_ops)) {
-      text += fmt::format("Nodes in a loop of unknown length, which count for one turn: {}.\n", without_turns);
-    }
-    if (without_rule > 0 && selects(Column::float_ops)) {
-      text += fmt::format("Nodes without a rule for float ops, which count as 0: {}.\n", without_rule);
-    }
-    if (const MemoryPeak& peak = tree_.memory_peak;
-        peak.bytes > 0 && (selects(Column::bytes) || selects(Column::peak_bytes))) {
-      text += fmt::format("The most memory live at once was {}, in step {}, which began with {}.\n",
-                          bytes_text(peak.bytes), peak.step, bytes_text(peak.bytes_before));
-    }
-    if (tree_.arena_bytes > 0 && selects(Column::bytes)) {
-      text += fmt::format("The nodes of a graph reuse one arena; the largest was {}.\n", bytes_text(tree_.arena_bytes));
-    }
-    if (const MachinePeak& machine = tree_.machine; machine.float_ops_per_second > 0 && selects(Column::throughput)) {
-      text += fmt::format("The machine's measured peak is {:.2f} GFLOP/s and {:.2f} GB/s (threads: {}).\n",
-                          machine.float_ops_per_second / 1e9, machine.bytes_per_second / 1e9, machine.threads);
-    }
-    return text;
+  if (const MemoryPeak& peak = tree.memory_peak;
+      peak.bytes > 0 && (selects(ProfileColumn::bytes) || selects(ProfileColumn::peak_bytes))) {
+    text += fmt::format("The most memory live at once was {}, in step {}, which began with {}.\n",
+                        bytes_text(peak.bytes), peak.step, bytes_text(peak.bytes_before));
   }
-
-  /// A column that reads the same in every view; empty if the node has nothing for it.
-  [[nodiscard]] std::string plain_cell(const ProfileNode& node, Column column) const {
-    if (column == Column::device) return fmt::format("{}", fmt::join(node.devices, "|"));
-    if (column == Column::op_types) return printable(fmt::format("{}", fmt::join(node.op_types, "|")));
-    if (column == Column::input_shapes) return input_signature(node, "|");
-    if (const TimeStatistics& time = &node == &tree_.root ? tree_.step_time : node.time_statistics;
-        column == Column::statistics && time.steps > 0) {
-      return fmt::format("{}|{}|{}|{}", nanos_text(time.min.count()), nanos_text(time.median.count()),
-                         nanos_text(time.p95.count()), nanos_text(time.max.count()));
-    }
-    const ProfileValues& values = values_of(tree_, node);
-    if (column != Column::throughput || values.float_ops_per_second() == 0) return {};
-    const double peak = tree_.machine.float_ops_per_second;
-    return fmt::format("{:.2f} GFLOP/s{}|{:.2f} flops/B", values.float_ops_per_second() / 1e9,
-                       peak > 0 ? fmt::format("|{:.0f}% of peak", 100 * values.float_ops_per_second() / peak) : "",
-                       values.float_ops_per_byte());
+  if (tree.arena_bytes > 0 && selects(ProfileColumn::bytes)) {
+    text += fmt::format("The nodes of a graph reuse one arena; the largest was {}.\n", bytes_text(tree.arena_bytes));
   }
-
-  [[nodiscard]] std::string tree_row(const ProfileNode& node) const {
-    const auto pair = [&](std::int64_t self, std::int64_t total, std::string (*unit)(std::int64_t)) {
-      return fmt::format("{}/{}", node.accounted ? unit(self) : "--", unit(total));
-    };
-    std::vector<std::string> cells;
-    for (const auto& [column, heading, explanation, unit] : columns_) {
-      if (column == Column::params && node.kind == NodeKind::variable && !node.shapes.empty()) {
-        cells.push_back(shape_text(node.shapes[0]));
-      }
-      if (unit != nullptr) {
-        cells.push_back(pair(number_in(node.self, column), number_in(node.total, column), unit) +
-                        (column == Column::params      ? " params"
-                         : column == Column::float_ops ? " flops"
-                                                       : ""));
-      } else if (column == Column::occurrence) {
-        cells.push_back(pair(node.self.run_count, node.total.run_count, count_text) + "|" +
-                        pair(node.self.definition_count, node.total.definition_count, count_text));
-      } else if (std::string cell = plain_cell(node, column); !cell.empty()) {
-        cells.push_back(std::move(cell));
-      }
-    }
-    std::string row = printable(node.name) + (cells.empty() ? "\n" : fmt::format(" ({})\n", fmt::join(cells, ", ")));
-    if (node.tensor_value.defined()) row += fmt::format("[{}]\n", elements_text(node.tensor_value));
-    return row;
+  if (const MachinePeak& machine = tree.machine;
+      machine.float_ops_per_second > 0 && selects(ProfileColumn::throughput)) {
+    text += fmt::format("The machine's measured peak is {:.2f} GFLOP/s and {:.2f} GB/s (threads: {}).\n",
+                        machine.float_ops_per_second / 1e9, machine.bytes_per_second / 1e9, machine.threads);
   }
-
-  [[nodiscard]] std::string group_row(const ProfileNode& group) const {
-    std::vector<std::string> cells;
-    for (const auto& [column, heading, explanation, unit] : columns_) {
-      std::string cell = plain_cell(group, column);
-      if (unit != nullptr) {
-        const std::int64_t whole = unrounded(tree_.root.total, column);
-        cell = fmt::format("{}{} ({:.2f}%, {:.2f}%)", unit(number_in(group.self, column)),
-                           column == Column::params      ? " params"
-                           : column == Column::float_ops ? " float_ops"
-                                                         : "",
-                           percent_of(unrounded(group.total, column), whole),
-                           percent_of(unrounded(group.self, column), whole));
-      }
-      if (column == Column::occurrence) {
-        cells.push_back(fmt::format("{:>10}", fmt::format("{}|{}", group.self.run_count, group.graph_nodes.size())));
-      } else if (!cell.empty()) {
-        cells.push_back(fmt::format("{:>30}", cell));
-      }
-    }
-    return fmt::format("{:<25}{}\n{}", printable(group.name), fmt::join(cells, ", "),
-                       selects(Column::input_shapes) ? signature_lines(group) : "");
+  if (tree.folded_steps > 0) {
+    text += fmt::format(
+        "Of the {} steps, {} are folded into sums: they count in the means, and to within 2% in the percentiles.\n",
+        tree.step_time.steps, tree.folded_steps);
   }
-
-  [[nodiscard]] static std::string signature_lines(const ProfileNode& group) {
-    std::map<std::string, ProfileValues> by_signature;
-    for (const ProfileEntry& member : group.graph_nodes) {
-      if (!member.input_shapes.empty()) by_signature[input_signature(member, ", ")] += member.total;
-    }
-    std::multimap<std::int64_t, std::string> lines;
-    for (const auto& [signature, sums] : by_signature) {
-      lines.emplace(-sums.run_count, fmt::format("input_type: {} (run*{}|defined*{}) exec_time: {}\n", signature,
-                                                 sums.run_count, sums.definition_count, micros_text(sums.exec_micros)));
-    }
-    std::string text;
-    for (const auto& [order, line] : lines) text += line;
-    return text;
+  if (tree.deadline.count() > 0) {
+    text += fmt::format("Runs that missed the deadline of {}: {} of {}.\n", nanos_text(tree.deadline.count()),
+                        tree.deadline_misses, tree.step_time.steps);
   }
+  if (tree.first_bad) text += to_string(*tree.first_bad) + ".\n";
+  return text;
+}
 
-  const ProfileTree& tree_;
-  std::vector<ColumnLayout> columns_;
-};
-
-}  // namespace
 }  // namespace detail
 
-std::string to_string(const ProfileTree& tree) { return detail::TextWriter(tree).text(); }
+std::string to_string(const ProfileTree& tree) {
+  return tree.style == ProfileStyle::tfprof ? detail::tfprof_text(tree) : detail::table_text(tree);
+}
+
+std::string to_string(const TimeStatistics& time) {
+  const auto text = [](std::chrono::nanoseconds each) { return detail::nanos_text(each.count()); };
+  if (time.steps == 0) return "no steps";
+  return fmt::format("least {}, median {}, 95% {}, 99.9% {}, worst {}, in {} step{}", text(time.min), text(time.median),
+                     text(time.p95), text(time.p999), text(time.max), time.steps, time.steps == 1 ? "" : "s");
+}
+
+std::string to_string(const MemoryPeak& peak) {
+  if (peak.step < 0) return "No step was recorded.\n";
+  std::string text = fmt::format("{} were live at once in step {}, which began with {}:\n",
+                                 detail::bytes_text(peak.bytes), peak.step, detail::bytes_text(peak.bytes_before));
+  const auto add_row = [&](std::int64_t bytes, std::string_view name) {
+    text += fmt::format("{:>10}  {}\n", detail::bytes_text(bytes), detail::printable(name));
+  };
+  for (const auto& [creator, bytes] : peak.tensors)
+    add_row(bytes, creator.empty() ? "(made by the host)" : std::string_view(creator));
+  if (peak.other_bytes > 0) add_row(peak.other_bytes, "(not used in this step)");
+  return text;
+}
+
+std::string to_string(const MachinePeak& machine) {
+  if (machine.threads == 0) return "not measured";
+  return fmt::format("{:.2f} GFLOP/s and {:.2f} GB/s ({}, threads: {})", machine.float_ops_per_second / 1e9,
+                     machine.bytes_per_second / 1e9, detail::printable(machine.instruction_set), machine.threads);
+}
+
+std::string to_string(const ValueSummary& values) {
+  std::vector<std::string> parts;
+  if (values.finite > 0)
+    parts.push_back(fmt::format("{:.4g} to {:.4g}, mean {:.4g}", values.least, values.greatest, values.mean));
+  if (values.nans > 0) parts.push_back(fmt::format("{} NaN", values.nans));
+  if (values.infinities > 0) parts.push_back(fmt::format("{} infinite", values.infinities));
+  return parts.empty() ? "no elements" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string to_string(const BadValue& bad) {
+  const bool is_nan = bad.first_nan == bad.node;
+  std::string text =
+      fmt::format("In step {}, '{}' gave {}", bad.step, bad.node, is_nan ? "the first NaN" : "an infinity");
+  if (bad.source.line != 0) text += ", at " + detail::frame_name(bad.source);
+  if (!is_nan && !bad.first_nan.empty()) text += fmt::format("; that became the first NaN in '{}'", bad.first_nan);
+  return detail::printable(text);
+}
+
+std::string_view to_string(TrainingStage stage) {
+  constexpr std::array<std::string_view, 3> names{"forward", "backward", "optimizer"};
+  return stage <= TrainingStage::optimizer ? names[static_cast<std::size_t>(stage)] : "unknown";
+}
 
 }  // namespace tinyml

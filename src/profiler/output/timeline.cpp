@@ -3,7 +3,6 @@
 
 #include <map>
 #include <set>
-#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -40,29 +39,65 @@ class TimelineEvents {
   std::string text_;
 };
 
+/// A thread has one track, on which a viewer stacks the spans that nest. Only one that does not nest needs another.
+class ThreadTracks {
+ public:
+  explicit ThreadTracks(TimelineEvents& events) : events_(events) {}
+
+  /// For spans in the order of their starts.
+  [[nodiscard]] TimelineEvents::Track of(const Span& span) {
+    std::vector<Stack>& stacks = stacks_[{span.gpu, span.thread}];
+    for (Stack& stack : stacks) {
+      while (!stack.ends.empty() && stack.ends.back() <= span.start) stack.ends.pop_back();
+      if (!stack.ends.empty() && stack.ends.back() < span.start + span.length) continue;
+      stack.ends.push_back(span.start + span.length);
+      return stack.track;
+    }
+    const TimelineEvents::Track track{span.gpu + std::int64_t{1}, ++count_};
+    if (named_devices_.insert(span.gpu).second) events_.name("process_name", track, device_name(span.gpu));
+    const std::string thread = span.gpu < 0 ? span.track() : fmt::format("thread {}", span.thread);
+    events_.name("thread_name", track,
+                 stacks.empty() ? thread : fmt::format("{}, level {}", thread, stacks.size() + 1));
+    stacks.push_back({track, {span.start + span.length}});
+    return track;
+  }
+
+ private:
+  struct Stack {
+    TimelineEvents::Track track;
+    std::vector<std::int64_t> ends;
+  };
+
+  TimelineEvents& events_;
+  std::map<std::pair<std::int32_t, std::uint32_t>, std::vector<Stack>> stacks_;
+  std::set<std::int32_t> named_devices_{-1};
+  std::int64_t count_ = 0;
+};
+
+std::string arguments_of(const Span& span) {
+  std::string text = fmt::format(R"("step":{})", span.step);
+  if (span.execution == nullptr) return text;
+  const Execution& run = *span.execution;
+  text += fmt::format(R"(,"requested_bytes":{},"output_bytes":{})", run.requested_bytes, run.output_bytes);
+  if (run.fused_into) text += R"(,"fused_into":)" + json_string(run.fused_into->name);
+  if (run.kernel && !run.prepares)
+    text += fmt::format(R"(,"kernel":{},"method":{})", json_string(run.kernel->name), json_string(run.kernel->method));
+  return run.prepares ? text + R"(,"prepares":true)" : text;
+}
+
 void add_execution_events(TimelineEvents& events, const std::vector<Span>& spans) {
-  std::set<std::int32_t> named_devices{-1};
-  std::map<std::tuple<std::int32_t, std::uint32_t, std::size_t>, TimelineEvents::Track> tracks;
+  ThreadTracks tracks(events);
   std::unordered_map<std::string_view, std::pair<const Span*, TimelineEvents::Track>> latest;
   std::int64_t flows = 0;
   for (const Span& span : spans) {
-    const Execution& run = *span.execution;
-    const auto [place, is_new] = tracks.try_emplace({span.gpu, run.thread, span.lane});
-    if (is_new) {
-      place->second = {span.gpu + std::int64_t{1}, std::ssize(tracks)};
-      if (named_devices.insert(span.gpu).second) events.name("process_name", place->second, device_name(span.gpu));
-      events.name(
-          "thread_name", place->second,
-          fmt::format("thread {}{}", run.thread, span.lane == 0 ? "" : fmt::format(", level {}", span.lane + 1)));
-    }
-    const TimelineEvents::Track& track = place->second;
-    events.add('X', run.node->name, track,
-               fmt::format(R"(,"cat":{},"ts":{},"dur":{},"args":{{"requested_bytes":{},"output_bytes":{}{}}})",
-                           json_string(run.node->op_type), timeline_micros(span.start), timeline_micros(span.length),
-                           run.requested_bytes, run.output_bytes,
-                           run.fused_into ? R"(,"fused_into":)" + json_string(run.fused_into->name) : ""));
-    if (span.gpu != run.gpu) continue;  // This is only the launch of its kernels.
+    const TimelineEvents::Track track = tracks.of(span);
+    events.add('X', span.is_step() ? fmt::format("step {}", span.step) : span.node->name, track,
+               fmt::format(R"(,"cat":{},"ts":{},"dur":{},"args":{{{}}})",
+                           json_string(span.is_step() ? "step" : span.node->op_type), timeline_micros(span.start),
+                           timeline_micros(span.length), arguments_of(span)));
+    if (span.execution == nullptr || span.gpu != span.execution->gpu) continue;  // It only helps, or launches kernels.
 
+    const Execution& run = *span.execution;
     for (const std::string& input : run.node->inputs) {
       const auto producer = latest.find(input);
       if (producer == latest.end() || producer->second.first->gpu == span.gpu) continue;
@@ -78,8 +113,7 @@ void add_execution_events(TimelineEvents& events, const std::vector<Span>& spans
 }
 
 /// Two counters: the live bytes, and those of the ten nodes that hold most.
-void add_memory_counters(TimelineEvents& events, const RecordedRun& recorded) {
-  const std::int64_t origin = origin_of(recorded);
+void add_memory_counters(TimelineEvents& events, const RecordedRun& recorded, std::int64_t origin) {
   LiveMemory<MemoryEvent> live(recorded.live_bytes_before);
   std::unordered_map<std::string_view, std::int64_t> held;
   std::set<std::pair<std::int64_t, std::string_view>> ranked;  // By their bytes, negated.
@@ -87,8 +121,8 @@ void add_memory_counters(TimelineEvents& events, const RecordedRun& recorded) {
   for (const MemoryEvent& event : recorded.memory) {
     const MemoryEvent* const released = live.apply(event);
     if (const MemoryEvent* const taken = event.bytes > 0 ? &event : released;
-        taken != nullptr && (taken->node || taken->shared)) {
-      const std::string_view name = taken->node ? std::string_view(taken->node->name) : shared_holder;
+        taken != nullptr && (taken->node || taken->holder != MemoryHolder::host)) {
+      const std::string_view name = taken->node ? std::string_view(taken->node->name) : name_of(taken->holder);
       std::int64_t& bytes = held[name];
       ranked.erase({-bytes, name});
       bytes += event.bytes;
@@ -114,14 +148,14 @@ void add_memory_counters(TimelineEvents& events, const RecordedRun& recorded) {
 
 }  // namespace
 
-std::string execution_timeline(const ProfileTree& tree, const RecordedRun& recorded) {
+std::string execution_timeline(const ProfileTree& tree, const RecordedSteps& steps, std::int64_t origin) {
   std::unordered_set<std::string_view> shown;
   walk_tree(tree.root, [&](const ProfileNode& node, std::size_t) { shown.insert(node.name); });
   TimelineEvents events;
   events.name("process_name", {}, device_name(-1));
   add_execution_events(events,
-                       spans_of(recorded, [&](const Execution& run) { return shown.contains(run.node->name); }));
-  add_memory_counters(events, recorded);
+                       spans_of(steps, origin, [&](const NodeInfo& node) { return shown.contains(node.name); }));
+  for (const auto& [number, recorded] : steps) add_memory_counters(events, recorded, origin);
   return events.finish();
 }
 

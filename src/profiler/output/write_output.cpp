@@ -3,10 +3,20 @@
 #include <cstdio>
 #include <ostream>
 
+#include "profiler/records/profile_data.hpp"
 #include "tinyml/core/atomic_file.hpp"
 
 namespace tinyml::detail {
 namespace {
+
+RecordedSteps whole_steps(const Profiler& profiler) {
+  const ProfileData::Access records(profiler);
+  if (records->steps.empty())
+    throw ValueError("output: the timeline of the graph view needs a step, and there is none");
+  RecordedSteps steps;
+  for (const auto& [number, step] : records->steps) steps.emplace(number, records->recorded_run(number));
+  return steps;
+}
 
 void write_timelines(const Profiler& profiler, const ProfileTree& tree, const ProfileOptions& options) {
   const std::string& path = options.output.path;
@@ -14,9 +24,15 @@ void write_timelines(const Profiler& profiler, const ProfileTree& tree, const Pr
   if (tree.view != View::graph) {
     return write_whole_file(options.step < 0 ? path : path_of(options.step), flame_timeline(tree));
   }
-  const std::vector<std::int64_t> steps = options.step < 0 ? profiler.steps() : std::vector{options.step};
-  if (steps.empty()) throw ValueError("output: the timeline of the graph view needs a step, and there is none");
-  for (const std::int64_t step : steps) write_whole_file(path_of(step), execution_timeline(tree, profiler.trace(step)));
+  RecordedSteps steps =
+      options.step < 0 ? whole_steps(profiler) : RecordedSteps{{options.step, profiler.trace(options.step)}};
+  const std::int64_t origin = origin_of(steps);
+  if (options.step < 0) write_whole_file(path, execution_timeline(tree, steps, origin));
+  while (!steps.empty()) {
+    RecordedSteps one;
+    one.insert(steps.extract(steps.begin()));
+    write_whole_file(path_of(one.begin()->first), execution_timeline(tree, one, origin));
+  }
 }
 
 void deliver_output(const ProfileOutput& output, std::string bytes) {
@@ -33,6 +49,11 @@ void deliver_output(const ProfileOutput& output, std::string bytes) {
 }
 
 }  // namespace
+
+void write_whole_timeline(const Profiler& profiler, const ProfileTree& tree, const std::string& path) {
+  const RecordedSteps steps = whole_steps(profiler);
+  write_whole_file(path, execution_timeline(tree, steps, origin_of(steps)));
+}
 
 void write_output(const Profiler& profiler, const Answer& answer, const ProfileOptions& options) {
   using Format = ProfileOutput::Format;

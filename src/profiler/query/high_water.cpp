@@ -34,7 +34,10 @@ class HighWaterMeter {
     Tally& whole = groups_.front().tally;
     for (const RunRecord& run : step.runs) {
       Tally& own = members_[static_cast<std::size_t>(run.node)].tally;
-      const std::int64_t more = std::max<std::int64_t>(run.peak_bytes - own.most_live - own.without_blocks, 0);
+      // What was prepared for an execution is held during it.
+      const std::int64_t peak = saturating_sum(run.peak_bytes, std::exchange(own.prepared, 0));
+      if (run.prepares) own.prepared = peak;
+      const std::int64_t more = std::max<std::int64_t>(peak - own.most_live - own.without_blocks, 0);
       if (std::exchange(own.in_step, true) && more == 0) continue;
       own.without_blocks += more;
       const auto count = [&](Tally& tally) {
@@ -69,6 +72,7 @@ class HighWaterMeter {
     std::int64_t live = 0;
     std::int64_t most_live = 0;
     std::int64_t without_blocks = 0;
+    std::int64_t prepared = 0;
     bool in_step = false;
     std::int64_t mark = -1;  ///< Over the steps.
 
@@ -105,7 +109,7 @@ class HighWaterMeter {
       visit_groups(taken.node, [&](Tally& tally) { tally.move(bytes); });
     };
     for (const BlockRecord& event : step.memory) {
-      if (event.block == 0) continue;
+      if (event.block == 0 || (event.existing && event.node == no_node)) continue;
       if (const auto taken = blocks.extract(event.block)) move(*taken.mapped(), -taken.mapped()->bytes);
       if (event.bytes <= 0) continue;
       blocks[event.block] = &event;
@@ -119,9 +123,9 @@ class HighWaterMeter {
 
 }  // namespace
 
-void raise_high_water(HighWaterMarks& marks, const ProfileRecords& records, const std::vector<std::int64_t>& steps) {
+void raise_high_water(HighWaterMarks& marks, const ProfileRecords& records, const std::vector<NumberedStep>& steps) {
   HighWaterMeter meter(records);
-  for (const std::int64_t number : steps) meter.add(records.step(number));
+  for (const auto& [number, record] : steps) meter.add(*record);
   meter.raise(marks);
 }
 

@@ -8,6 +8,6 @@ namespace tinyml::detail {
 ///
 /// A block counts for the node that took it, for as long as it lives. Memory that has no block of its own, as in a tile
 /// or in the body of a loop, counts as if it were held throughout, up to the mark of the whole step.
-void raise_high_water(HighWaterMarks& marks, const ProfileRecords& records, const std::vector<std::int64_t>& steps);
+void raise_high_water(HighWaterMarks& marks, const ProfileRecords& records, const std::vector<NumberedStep>& steps);
 
 }  // namespace tinyml::detail

@@ -25,15 +25,17 @@ double weight_of(const ProfileEntry& node) {
 void MeanSum::add(const ProfileEntry& node, std::int64_t most_steps) {
   const std::int64_t steps = node.time_statistics.steps;
   const std::int64_t divisor = std::min(node.averaged_steps, most_steps);
+  ProfileValues measured = node.self;
+  if (node.kind == NodeKind::phase) measured.run_count = measured.definition_count = 0;
   if (steps == 0 || steps >= divisor) {
-    whole_ += node.self;
+    whole_ += measured;
     return;
   }
-  // These three hold whether it runs or not.
-  ProfileValues measured = node.self;
+  // These hold whether it runs or not.
   whole_ += {.definition_count = std::exchange(measured.definition_count, 0),
              .parameters = std::exchange(measured.parameters, 0),
-             .static_float_ops = std::exchange(measured.static_float_ops, 0)};
+             .static_float_ops = std::exchange(measured.static_float_ops, 0),
+             .state_elements = std::exchange(measured.state_elements, 0)};
   const auto rest_of = [&](std::int64_t own) { return static_cast<long double>(own % divisor) * steps / divisor; };
   combine_values(whole_, measured, [&](std::int64_t sum, std::int64_t own) {
     return saturating_sum(sum, own / divisor * steps + static_cast<std::int64_t>(rest_of(own)));

@@ -23,9 +23,10 @@ constexpr std::array<std::string_view, 7> output_kinds{"none", "file", "json", "
 constexpr auto column_names = std::to_array<std::string_view>(
     {"name", "params", "float_ops", "bytes", "peak_bytes", "residual_bytes", "output_bytes", "micros",
      "accelerator_micros", "cpu_micros", "occurrence", "device", "op_types", "input_shapes", "tensor_value",
-     "heap_allocations", "statistics", "throughput"});
+     "heap_allocations", "statistics", "throughput", "automatic"});
 constexpr std::span<const std::string_view> order_keys(column_names.data(), 11);
-constexpr std::span<const std::string_view> select_keys(column_names.data() + 1, column_names.size() - 1);
+constexpr std::span<const std::string_view> select_keys(column_names.data() + 1, column_names.size() - 2);
+constexpr std::array<std::string_view, 2> style_names{"table", "tfprof"};
 
 constexpr std::array<std::pair<std::string_view, std::int64_t ProfileOptions::*>, 12> number_options{{
     {"step", &ProfileOptions::step},
@@ -50,23 +51,32 @@ constexpr std::array<std::pair<std::string_view, ProfileOptions::Regexes Profile
     {"hide_name_regexes", &ProfileOptions::hide_name_regexes},
 }};
 
-/// Splits at the commas that are not escaped, nor inside the brackets or braces of a regular expression.
+/// The length of the first piece of a regular expression: an escape, a class, a count or a single character.
+std::size_t first_piece_length(std::string_view text) {
+  const auto through = [&](std::string_view closing, std::size_t from) {
+    return std::min(text.find(closing, from), text.size() - closing.size()) + closing.size();
+  };
+  if (text.starts_with("\\Q")) return through("\\E", 2);
+  if (text.starts_with('\\')) return std::min<std::size_t>(2, text.size());
+  if (text.starts_with('{')) return through("}", 1);
+  if (!text.starts_with('[')) return 1;
+  const std::size_t first = text.starts_with("[^") ? 2 : 1;
+  for (std::size_t at = first; at < text.size();) {
+    if (text[at] == ']' && at > first) return at + 1;
+    at = text.substr(at).starts_with("[:") ? through(":]", at) : at + (text[at] == '\\' ? 2 : 1);
+  }
+  return text.size();
+}
+
+/// Splits at the commas that are no part of a regular expression.
 std::vector<std::string> split_option_list(std::string_view text) {
   std::vector<std::string> parts(1);
-  char closing = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char character = text[at];
-    if (character == ',' && closing == 0) {
+  for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = first_piece_length(text);
+    if (text.starts_with(',')) {
       parts.emplace_back();
-      continue;
-    }
-    parts.back() += character;
-    if (character == '\\' && at + 1 < text.size()) {
-      parts.back() += text[++at];
-    } else if (closing == 0 && (character == '[' || character == '{')) {
-      closing = character == '[' ? ']' : '}';
-    } else if (character == closing) {
-      closing = 0;
+    } else {
+      parts.back() += text.substr(0, length);
     }
   }
   std::erase(parts, "");
@@ -110,7 +120,13 @@ void set_unchecked(ProfileOptions& options, std::string_view name, std::string_v
   if (name == "account_displayed_op_only") {
     options.account_displayed_op_only = parse_option_flag(name, value);
   } else if (name == "order_by") {
-    options.order_by = parse_column(name, value, order_keys);
+    options.order_by = value == column_names.back() ? ProfileColumn::automatic : parse_column(name, value, order_keys);
+  } else if (name == "phases") {
+    options.phases = parse_option_flag(name, value);
+  } else if (name == "style") {
+    const auto* const style = std::ranges::find(style_names, value);
+    if (style == style_names.end()) throw ValueError("style: expected table or tfprof, got '{}'", value);
+    options.style = static_cast<ProfileStyle>(style - style_names.begin());
   } else if (name == "select") {
     const auto column_of = [&](const std::string& key) { return parse_column(name, key, select_keys); };
     options.select = detail::transformed(split_option_list(value), column_of);
@@ -168,7 +184,7 @@ std::vector<std::string> ProfileOptions::names() {
   std::vector<std::string> all;
   for (const auto& [name, member] : number_options) all.emplace_back(name);
   for (const auto& [name, member] : regex_options) all.emplace_back(name);
-  all.insert(all.end(), {"account_displayed_op_only", "order_by", "select", "output"});
+  all.insert(all.end(), {"account_displayed_op_only", "order_by", "select", "output", "style", "phases"});
   return all;
 }
 
@@ -184,6 +200,8 @@ std::string to_string(const ProfileOptions& options) {
   const auto columns = detail::transformed(options.select, [](ProfileColumn column) { return to_string(column); });
   line("select", fmt::format("{}", fmt::join(columns, ",")));
   line("output", output_description(options.output));
+  line("style", std::string(style_names[options.style == ProfileStyle::tfprof ? 1 : 0]));
+  line("phases", options.phases ? "true" : "false");
   return text;
 }
 
@@ -192,7 +210,7 @@ void detail::require_valid_options(const ProfileOptions& options) {
     const std::int64_t least = member == &ProfileOptions::step ? -1 : 0;
     if (options.*member < least) throw ValueError("{}: expected {} or more, got {}", name, least, options.*member);
   }
-  parse_column("order_by", to_string(options.order_by), order_keys);
+  if (options.order_by != ProfileColumn::automatic) parse_column("order_by", to_string(options.order_by), order_keys);
   for (const ProfileColumn column : options.select) parse_column("select", to_string(column), select_keys);
 }
 

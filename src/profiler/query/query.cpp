@@ -1,6 +1,7 @@
 #include "profiler/query/query.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <utility>
 
@@ -59,6 +60,26 @@ void set_high_water(ProfileTree& tree, const HighWaterMarks& marks) {
   });
 }
 
+void set_total_times(ProfileTree& tree, const StepSums& sums) {
+  walk_tree(tree.root, [&](const ProfileNode& node, std::size_t depth) {
+    if (depth > 0 && tree.view != View::scope) return true;
+    TimeStatistics& time = const_cast<ProfileNode&>(node).total_time_statistics;
+    const auto found = sums.scope_times.find(node.name);
+    time = depth == 0                        ? tree.step_time
+           : found != sums.scope_times.end() ? found->second.statistics()
+                                             : node.time_statistics;
+    return false;
+  });
+}
+
+StageTotals stage_totals(const std::vector<ProfileEntry>& entries) {
+  std::array<MeanSum, 3> sums;
+  for (const ProfileEntry& entry : entries) {
+    if (entry.kind == NodeKind::op && entry.accounted) sums.at(static_cast<std::size_t>(entry.stage)).add(entry);
+  }
+  return {sums[0].values(), sums[1].values(), sums[2].values()};
+}
+
 std::vector<StackSample> stack_samples(const FlatView& flat, const std::vector<bool>& started,
                                        const std::vector<bool>& shown) {
   std::vector<StackSample> samples;
@@ -101,7 +122,8 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info,
                      .kind = info.kind,
                      .op_types = {info.op_type},
                      .shapes = transformed(info.output_specs, &TensorSpec::shape),
-                     .input_shapes = transformed(info.input_specs, &TensorSpec::shape)};
+                     .input_shapes = transformed(info.input_specs, &TensorSpec::shape),
+                     .stage = info.stage};
   for (const std::int64_t gpu : records.nodes[at].gpus)
     entry.op_types.push_back(entry.devices.emplace_back(device_name(gpu)));
   std::optional<std::int64_t> annotated_float_ops;
@@ -120,7 +142,9 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info,
   std::sort(entry.op_types.begin(), entry.op_types.end());
   entry.op_types.erase(std::unique(entry.op_types.begin(), entry.op_types.end()), entry.op_types.end());
   entry.accounted =
-      std::ranges::any_of(entry.op_types, [&](const std::string& type) { return account_.matches(type); });
+      std::ranges::any_of(entry.op_types, [&](const std::string& type) { return account_.matches(type); }) ||
+      (info.kind == NodeKind::op && account_.matches(fmt::format("_{}", to_string(info.stage))));
+  if (info.kind == NodeKind::phase && !options_.phases) entry.accounted = false;
   if (!entry.accounted) return entry;
 
   const StepSums::Node& own = sums.nodes[at];
@@ -130,7 +154,7 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info,
   if (records.steps.empty())
     entry.self.float_ops = saturating_product(entry.self.static_float_ops, info.runs.value_or(1));
   if (info.kind == NodeKind::variable && !entry.shapes.empty() && entry.shapes[0].is_concrete()) {
-    entry.self.parameters = entry.shapes[0].elements();
+    (info.is_state ? entry.self.state_elements : entry.self.parameters) = entry.shapes[0].elements();
   }
   entry.time_statistics = own.time.statistics();
   const bool turns_unknown = records.steps.empty() && !info.runs && entry.self.static_float_ops > 0;
@@ -138,6 +162,11 @@ ProfileEntry Query::measure(const ProfileRecords& records, const NodeInfo& info,
   if (own.fused_into != no_node) entry.fused_into = records.node(own.fused_into).info->name;
   entry.averaged_steps = std::max(sums.time.steps - sums.partial_steps + own.partial_steps, own.time.steps);
   entry.most_runs = own.most_runs;
+  entry.values = own.values;
+  if (own.kernel != nullptr) {
+    entry.kernel = own.kernel->name;
+    entry.method = own.kernel->method;
+  }
   entry.unseen_runs = own.unseen_runs;
   for (const std::string& input : info.inputs) {
     const NodeRecord* const producer = records.find(input);
@@ -170,7 +199,7 @@ std::vector<bool> Query::choose_shown(const FlatView& flat, std::vector<bool>& s
   for (std::size_t at = 1; at < count; ++at) {
     const ProfileNode& node = flat.nodes[at];
     const std::size_t parent = flat.parents[at];
-    if (node.total.definition_count == 0 && !node.accounted) continue;
+    if (node.total.definition_count == 0 && node.total.exec_time.count() == 0 && !node.accounted) continue;
     started[at] = started[parent] || start_.matches(node.name);
     if (!started[at]) continue;
     depths[at] = depths[parent] + 1;
@@ -187,7 +216,8 @@ bool Query::sorts_before(const ProfileNode& a, const ProfileNode& b) const {
       return unrounded(view_ == View::op ? node.self : node.total, options_.order_by);
     return options_.order_by == ProfileColumn::occurrence ? std::ssize(node.graph_nodes) : 0;
   };
-  return key(a) != key(b) ? key(a) > key(b) : a.name < b.name;
+  if (key(a) != key(b)) return key(a) > key(b);
+  return (a.kind == NodeKind::phase) != (b.kind == NodeKind::phase) ? b.kind == NodeKind::phase : a.name < b.name;
 }
 
 ProfileNode Query::filter_tree(FlatView flat, std::vector<StackSample>& samples) const {
@@ -257,7 +287,17 @@ Answer Query::answer(const ProfileRecords& records) const {
                          .arena_bytes = sums.arena_bytes,
                          .heap_allocations = sums.heap_allocations,
                          .machine = records.machine,
-                         .unseen_runs = sums.unseen_runs},
+                         .unseen_runs = sums.unseen_runs,
+                         .folded_steps = options_.step == -1 ? records.folded_steps() : 0,
+                         .threads = static_cast<int>(sums.threads),
+                         .first_bad = sums.first_bad,
+                         .deadline = std::chrono::nanoseconds(records.deadline),
+                         .deadline_misses = options_.step == -1 ? records.deadline_misses
+                                                                : std::int64_t{records.deadline > 0 &&
+                                                                               sums.time.max > records.deadline},
+                         .stages = stage_totals(entries),
+                         .style = options_.style,
+                         .order_by = options_.order_by},
                 .samples = {}};
   const bool account_bare = account_.matches("");
   if (view_ == View::op) {
@@ -269,6 +309,7 @@ Answer Query::answer(const ProfileRecords& records) const {
                                    result.samples);
   }
   set_high_water(result.tree, sums.high_water);
+  set_total_times(result.tree, sums);
   return result;
 }
 

@@ -6,6 +6,7 @@
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/query/query.hpp"
 #include "profiler/tree_walk.hpp"
+#include "recording/phase.hpp"
 #include "support/lists.hpp"
 
 namespace tinyml::detail {
@@ -61,6 +62,7 @@ std::string frame_name(const SourceFrame& frame) {
 }
 
 FlatView scope_view(std::vector<ProfileEntry> entries, bool account_scopes) {
+  std::erase_if(entries, [](const ProfileEntry& entry) { return entry.kind == NodeKind::phase && !entry.accounted; });
   // First the shape of the tree alone, while the names are still in place.
   struct Place {
     std::string_view name;
@@ -95,7 +97,12 @@ FlatView scope_view(std::vector<ProfileEntry> entries, bool account_scopes) {
     if (place->entry != nullptr) {
       flat.add(std::move(*place->entry), place->parent);
     } else {
-      flat.add({.name = std::string(place->name), .accounted = account_scopes}, place->parent);
+      const std::string_view leaf = place->name.substr(place->name.rfind('/') + 1);
+      const bool holds_phases = leaf == phases::compile || leaf == phases::data || leaf == phases::callbacks;
+      flat.add({.name = std::string(place->name),
+                .kind = holds_phases ? NodeKind::phase : NodeKind::op,
+                .accounted = account_scopes},
+               place->parent);
     }
   }
   return flat;
@@ -140,11 +147,16 @@ FlatView code_view(std::vector<ProfileEntry> entries, NodeSpan infos, bool accou
     if (!entries[at].accounted) continue;
     const NodeInfoPointer& info = infos[at];
     std::size_t place = 0;
-    for (const SourceFrame& frame : info->frames.empty() ? unknown : info->frames) {
-      const auto [found, is_new] = place_of.try_emplace({place, frame_name(frame)});
-      if (is_new) found->second = flat.add({.name = found->first.second, .accounted = account_frames}, place);
+    const auto enter = [&](std::string name, NodeKind kind) {
+      const auto [found, is_new] = place_of.try_emplace({place, std::move(name)});
+      if (is_new)
+        found->second = flat.add({.name = found->first.second, .kind = kind, .accounted = account_frames}, place);
       place = found->second;
-    }
+    };
+    const bool is_phase = info->kind == NodeKind::phase;
+    for (const SourceFrame& frame : info->frames.empty() && !is_phase ? unknown : info->frames)
+      enter(frame_name(frame), NodeKind::op);
+    if (is_phase) enter(info->op_type, NodeKind::phase);
     add_member(flat.nodes[place], std::move(entries[at]));
   }
   sum_members(flat.nodes);

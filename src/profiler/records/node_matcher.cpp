@@ -15,7 +15,7 @@ bool same_variable(const std::weak_ptr<const void>& a, const std::weak_ptr<const
 bool same_description(const NodeInfo& a, const NodeInfo& b) {
   const auto fields = [](const NodeInfo& info) {
     return std::tie(info.op_type, info.kind, info.inputs, info.input_specs, info.output_specs, info.attributes,
-                    info.frames, info.float_ops, info.trainable);
+                    info.frames, info.float_ops, info.trainable, info.stage, info.is_state);
   };
   return &a == &b || (fields(a) == fields(b) && same_variable(a.variable, b.variable));
 }

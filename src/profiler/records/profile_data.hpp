@@ -1,43 +1,69 @@
 // The state of a Profiler, which it shares with its open steps because they may outlive it.
 #pragma once
+#include <atomic>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <mutex>
-#include <utility>
+#include <optional>
 
 #include "profiler/records/records.hpp"
-#include "recording/run_log.hpp"
+#include "profiler/records/step_pattern.hpp"
+#include "recording/recording.hpp"
 
 namespace tinyml::detail {
 
+/// A step that ends only leaves its log here. The thread that asks a query reads the logs, so that it slows no step.
 class ProfileData {
  public:
   /// Holds the lock, and has every finished step in the records.
   class Access {
    public:
-    explicit Access(ProfileData& data) : lock_(data.mutex_), data_(data) { data.read_logs(); }
+    explicit Access(ProfileData& data) : lock_(data.records_mutex_), data_(data) { data.read_logs(); }
+    explicit Access(const Profiler& profiler) : Access(*profiler.data_) {}
 
     [[nodiscard]] ProfileRecords& operator*() const { return data_.records_; }
     [[nodiscard]] ProfileRecords* operator->() const { return &data_.records_; }
     /// Of those added or begun.
-    [[nodiscard]] std::int64_t& highest_step() const { return data_.highest_step_; }
+    [[nodiscard]] std::int64_t highest_step() const;
+    void raise_highest_step(std::int64_t number) const;
+    void replace(ProfileRecords records, std::int64_t highest_step) const;
 
    private:
     std::scoped_lock<std::mutex> lock_;
     ProfileData& data_;
   };
 
+  [[nodiscard]] RecordedValues recorded_values() const { return values_; }
   /// Takes the given number, or with -1 the next. Throws ValueError if none is left.
   [[nodiscard]] std::int64_t begin_step(std::int64_t number);
-  /// Leaves reading the log to the first query, so that it slows no step; an aggregate cannot keep it that long.
-  void end_step(std::int64_t number, RunLog log);
+  /// A step that the caller has `numbered` may be one of several with that number.
+  void end_step(std::int64_t number, bool numbered, RunLog log);
 
  private:
-  void read_logs();
+  struct Unread {
+    std::int64_t number = 0;
+    std::int64_t bytes = 0;  ///< About what it will take once it is read.
+    RunLog log;
+  };
 
-  std::mutex mutex_;
+  void read_logs();
+  /// The oldest log, if they are too many.
+  [[nodiscard]] std::optional<Unread> take_excess();
+  void fold(Unread step);
+
+  Recording::Interest interest_;
+  std::atomic<RecordedValues> values_ = RecordedValues::none;
+
+  std::mutex records_mutex_;  ///< Taken before the other.
   ProfileRecords records_;
-  std::deque<std::pair<std::int64_t, RunLog>> unread_;
+  std::list<StepPattern> patterns_;  ///< The most recently used first.
+
+  std::mutex unread_mutex_;
+  std::deque<Unread> unread_;
+  std::int64_t unread_bytes_ = 0;
+  std::int64_t most_unread_bytes_ = records_.most_step_bytes();
+  bool has_numbered_ = false;
   std::int64_t highest_step_ = -1;
 };
 

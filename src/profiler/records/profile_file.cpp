@@ -160,10 +160,58 @@ class FileLayout {
     auto& info = const_cast<NodeInfo&>(*pointer);
     (*this)(info.name, info.op_type, info.kind, info.inputs, info.input_specs, info.output_specs, info.attributes,
             info.frames, info.float_ops, info.trainable);
-    require(info.kind <= NodeKind::region, "the kind of a node");
-    if (version_ < 2) return;
+    require(info.kind <= NodeKind::phase, "the kind of a node");
+    if (version_ < 2) {
+      if (Archive::reads && info.name.starts_with("gradients/")) info.stage = TrainingStage::backward;
+      return;
+    }
     if constexpr (Archive::reads) info.runs.reset();
-    transfer(info.runs);
+    (*this)(info.runs, info.stage, info.is_state);
+    require(info.stage <= TrainingStage::optimizer, "the stage of a node");
+  }
+
+  /// Each kernel is written where it is first met, and by its number after that. 0 is none.
+  void transfer(std::shared_ptr<const KernelInfo>& kernel) {
+    std::size_t number = 0;
+    if (!Archive::reads && kernel != nullptr) {
+      const auto is_same = [&](const std::shared_ptr<const KernelInfo>& known) { return *known == *kernel; };
+      number = static_cast<std::size_t>(std::ranges::find_if(kernels_, is_same) - kernels_.begin()) + 1;
+    }
+    transfer(number);
+    require(number <= kernels_.size() + 1, "the number of a kernel");
+    if (number > kernels_.size()) {
+      KernelInfo info = Archive::reads ? KernelInfo() : *kernel;
+      (*this)(info.name, info.method, info.work);
+      require(info.work >= 0 && info.work <= 1, "the work of a kernel");
+      kernels_.push_back(std::make_shared<const KernelInfo>(std::move(info)));
+    }
+    if (Archive::reads && number > 0) kernel = kernels_[number - 1];
+  }
+
+  void transfer(ValueSummary& values) {
+    measures(values.finite, values.nans, values.infinities);
+    (*this)(values.least, values.greatest, values.mean);
+    require(values.least <= values.greatest && std::isfinite(values.least) && std::isfinite(values.greatest) &&
+                std::isfinite(values.mean),
+            "a value");
+  }
+
+  void transfer(WorkerRecord& run) {
+    node_index(run.node, 0);
+    (*this)(run.thread, run.start, run.duration);
+  }
+
+  void transfer(OutputRecord& output) {
+    node_index(output.node, 0);
+    (*this)(output.index, output.summary);
+  }
+
+  void transfer(std::optional<BadValue>& bad) {
+    bool present = bad.has_value();
+    transfer(present);
+    if (!present) return;
+    BadValue& value = bad ? *bad : bad.emplace();
+    (*this)(value.step, value.node, value.source, value.first_nan);
   }
 
   void transfer(NodeRecord& node) {
@@ -204,7 +252,9 @@ class FileLayout {
             run.accelerator_duration, run.requested_bytes, run.peak_bytes, run.residual_bytes, run.output_bytes,
             run.accessed_bytes, run.heap_allocations);
     std::int64_t description = Archive::reads ? run.node : description_numbers_.at(run.info.get());
-    if (version_ >= 2) (*this)(run.unseen_runs, description);
+    if (version_ >= 2)
+      (*this)(run.unseen_runs, description, run.kernel, run.prepares, run.cpu_time, run.background, run.worker_time,
+              run.copy_time);
     if constexpr (Archive::reads) {
       require(description >= 0 && description < std::ssize(descriptions_), "the number of a description");
       run.info = descriptions_[static_cast<std::size_t>(description)];
@@ -215,13 +265,15 @@ class FileLayout {
   void transfer(BlockRecord& event) {
     node_index(event.node, no_node);
     (*this)(event.time, event.bytes, event.block, event.existing);
-    if (version_ >= 2) transfer(event.shared);
+    if (version_ >= 2) transfer(event.holder);
+    require(event.holder <= MemoryHolder::constant, "the holder of a block");
   }
 
   void transfer(StepRecord& step) {
     (*this)(step.runs, step.memory, step.live_bytes_before, step.live_bytes_after, step.last_run_begin,
             step.arena_bytes, step.heap_allocations);
-    if (version_ >= 2) (*this)(step.duration, step.unseen_runs, step.partial);
+    if (version_ >= 2)
+      (*this)(step.duration, step.unseen_runs, step.partial, step.workers, step.outputs, step.threads, step.summed);
     if constexpr (Archive::reads) step.moved_bytes = moved_bytes_of(step.memory);
     require(in_range(step), "a time, size or count");
     require(step.last_run_begin <= std::ssize(step.memory), "the number of an event");
@@ -243,9 +295,11 @@ class FileLayout {
     node_index(node.fused_into, no_node);
     if (version_ >= 2) {
       measures(node.partial_steps, node.most_runs);
-      totals(node.unseen_runs);
+      totals(node.unseen_runs, sums.executed_float_ops);
+      (*this)(sums.cpu_time, sums.worker_time, sums.background_time, sums.copy_time, node.kernel, node.values);
     } else if (node.time.steps > 0) {
       node.most_runs = sums.run_count / node.time.steps + (sums.run_count % node.time.steps == 0 ? 0 : 1);
+      sums.executed_float_ops = sums.accessed_bytes > 0 ? sums.float_ops : 0;
     }
   }
 
@@ -264,7 +318,9 @@ class FileLayout {
     signed_measures(peak.other_bytes);
     if (version_ >= 2) {
       measures(sums.partial_steps, sums.unseen_runs);
-      (*this)(sums.high_water.scopes, sums.high_water.op_types, sums.high_water.incomplete);
+      (*this)(sums.high_water.scopes, sums.high_water.op_types, sums.high_water.incomplete, sums.scope_times,
+              sums.first_bad, sums.threads);
+      require(sums.threads >= 1 && sums.threads <= INT32_MAX, "the number of threads");
     } else {
       sums.high_water.incomplete = sums.time.steps > 0;
     }
@@ -279,8 +335,10 @@ class FileLayout {
     transfer(records.nodes);
     node_count_ = std::ssize(records.nodes);
     transfer_descriptions(records);
-    (*this)(records.annotations, records.checkpoint, records.steps, records.aggregate, records.earlier,
-            records.machine);
+    bool aggregate = records.options.max_bytes == 0;
+    (*this)(records.annotations, records.checkpoint, records.steps, aggregate, records.earlier, records.machine);
+    if (Archive::reads && aggregate) records.options.max_bytes = 0;
+    if (version_ >= 2) totals(records.deadline, records.deadline_misses);
     require(records.steps.empty() || records.steps.begin()->first >= 0, "the number of a step");
   }
 
@@ -289,6 +347,7 @@ class FileLayout {
   NodeIndex node_count_ = 0;
   std::vector<NodeInfoPointer> descriptions_;
   std::unordered_map<const NodeInfo*, std::int64_t> description_numbers_;
+  std::vector<std::shared_ptr<const KernelInfo>> kernels_;
   int config_depth_ = 0;
 };
 
@@ -348,13 +407,19 @@ void restore_profile(ProfileData& data, std::string_view bytes, std::string_view
   const ProfileData::Access records(data);
   *records = unpack_file<ProfileRecords>(profile_format, bytes, source);
   records->from_file = true;
+  for (const auto& [number, step] : records->steps) {
+    records->arrivals.push_back(number);
+    records->step_bytes += stored_bytes(step);
+  }
+  // All that was stored stays, and more steps can be added.
+  if (records->options.max_bytes > 0) records->options.max_bytes += 2 * records->step_bytes;
   for (const NodeRecord& node : records->nodes) {
     if (!records->index_next_node()) {
       throw FileError("{} is damaged: it has two nodes named '{}'", source, node.info->name);
     }
-    if (!node.gpus.empty()) ++records->nodes_run;
+    if (!node.gpus.empty() && node.info->kind != NodeKind::phase) ++records->nodes_run;
   }
-  if (!records->steps.empty()) records.highest_step() = records->steps.rbegin()->first;
+  if (!records->steps.empty()) records.raise_highest_step(records->steps.rbegin()->first);
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 #pragma once
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -36,6 +38,31 @@ struct RunRecord {
   std::int64_t float_ops = 0;
   std::int64_t unseen_runs = 0;
   NodeInfoPointer info{};  ///< The node as it was then, with the shapes of this execution.
+  std::shared_ptr<const KernelInfo> kernel{};
+  bool prepares = false;
+  std::int64_t cpu_time = 0;
+  std::int64_t background = 0;
+  std::int64_t worker_time = 0;
+  std::int64_t copy_time = 0;
+};
+
+/// What one execution adds to the sums of its node.
+[[nodiscard]] ProfileValues measured_values(const RunRecord& run);
+
+/// A WorkerRun.
+struct WorkerRecord {
+  NodeIndex node = no_node;
+  std::int64_t thread = 0;
+  std::int64_t start = 0;
+  std::int64_t duration = 0;
+};
+
+/// A RecordedOutput. Its elements are not saved.
+struct OutputRecord {
+  NodeIndex node = no_node;
+  std::int64_t index = 0;
+  ValueSummary summary{};
+  std::shared_ptr<const std::vector<double>> elements{};
 };
 
 /// A MemoryEvent.
@@ -45,11 +72,11 @@ struct BlockRecord {
   std::int64_t bytes = 0;
   std::uint64_t block = 0;
   bool existing = false;
-  bool shared = false;
+  MemoryHolder holder = MemoryHolder::host;
 };
 
 struct StepRecord {
-  std::vector<RunRecord> runs;
+  std::vector<RunRecord> runs;  ///< Those of phases too.
   std::vector<BlockRecord> memory;
   std::int64_t last_run_begin = 0;  ///< Where the latest run's memory events begin.
   std::int64_t live_bytes_before = 0;
@@ -60,7 +87,15 @@ struct StepRecord {
   std::int64_t unseen_runs = 0;
   bool partial = false;
   std::int64_t moved_bytes = 0;  ///< The sizes of all memory events together. It is not saved.
+  std::vector<WorkerRecord> workers{};
+  std::vector<OutputRecord> outputs{};
+  std::int64_t threads = 1;
+  bool summed = false;         ///< The profile's `earlier` holds it too.
+  std::int64_t new_infos = 0;  ///< The descriptions that it does not share with the step before. It is not saved.
 };
+
+/// About the memory that it takes.
+[[nodiscard]] std::int64_t stored_bytes(const StepRecord& step);
 
 /// Times and sizes stay far below the limit of 64 bits, so that a few can be added.
 [[nodiscard]] constexpr bool in_range(std::int64_t number) {
@@ -85,8 +120,8 @@ struct TimeHistogram {
   std::int64_t min = 0;
   std::int64_t max = 0;
 
-  /// Unless `exact`, it keeps six bits of the time, which bounds the number of entries.
-  void add(std::int64_t nanoseconds, bool exact);
+  /// Unless `exact`, it keeps only the time's bucket, which bounds the number of entries.
+  void add(std::int64_t nanoseconds, bool exact, std::int64_t count = 1);
   [[nodiscard]] TimeStatistics statistics() const;
 };
 
@@ -99,6 +134,8 @@ struct StepSums {
     std::int64_t partial_steps = 0;  ///< Of those in which it ran.
     std::int64_t most_runs = 0;
     std::int64_t unseen_runs = 0;
+    std::shared_ptr<const KernelInfo> kernel{};
+    std::vector<ValueSummary> values{};
   };
 
   std::vector<Node> nodes;  ///< It may stop short of those that never ran.
@@ -109,6 +146,10 @@ struct StepSums {
   std::int64_t partial_steps = 0;
   std::int64_t unseen_runs = 0;
   HighWaterMarks high_water;
+  /// Of all that is in a scope, by its name. A node that has nothing below it need not be here.
+  std::map<std::string, TimeHistogram> scope_times;
+  std::optional<BadValue> first_bad;
+  std::int64_t threads = 1;
 };
 
 struct NodeRecord {
@@ -121,6 +162,8 @@ struct NodeRecord {
 
 [[nodiscard]] std::string device_name(std::int64_t gpu);
 
+using NumberedStep = std::pair<std::int64_t, const StepRecord*>;
+
 struct ProfileRecords {
   std::vector<NodeRecord> nodes;
   std::unordered_map<std::string, NodeIndex> index;
@@ -129,9 +172,14 @@ struct ProfileRecords {
   std::map<std::string, NodeAnnotation> annotations;
   std::map<std::string, Tensor> checkpoint;  ///< A saved profile keeps only the names.
   std::map<std::int64_t, StepRecord> steps;
-  bool aggregate = false;  ///< Then `steps` holds only the latest, and `earlier` the rest.
-  StepSums earlier;
-  std::int64_t nodes_run = 0;
+  std::deque<std::int64_t> arrivals;  ///< The numbers of `steps`, oldest first.
+  std::int64_t step_bytes = 0;        ///< Their `stored_bytes`.
+  ProfilerOptions options;
+  StepSums earlier;  ///< The steps that were folded.
+  std::int64_t deadline = 0;
+  std::int64_t deadline_misses = 0;
+  std::int64_t nodes_run = 0;  ///< Apart from phases.
+  std::int64_t phase_count = 0;
   MachinePeak machine;
   bool from_file = false;
 
@@ -139,12 +187,19 @@ struct ProfileRecords {
   bool index_next_node();
   /// Throws ValueError, and adds nothing, if the step would not be `in_range`.
   void add_recorded_run(std::int64_t number, const RecordedRun& recorded);
+  /// The record of a run, whose nodes become known. It is not added to `steps`, and throws as the above.
+  [[nodiscard]] StepRecord linked_record(std::int64_t number, const RecordedRun& recorded);
+  /// Adds steps, with their numbers, to `total`. For `exact`, see TimeHistogram.
+  void add_to_sums(StepSums& total, const std::vector<NumberedStep>& added, bool exact) const;
+  /// What `steps` may take. The rest of `max_bytes` is for the logs that no query has read yet.
+  [[nodiscard]] std::int64_t most_step_bytes() const { return options.max_bytes / 3 * 2; }
   void annotate(const std::string& name, const NodeAnnotation& annotation);
 
   [[nodiscard]] const NodeRecord& node(NodeIndex at) const { return nodes[static_cast<std::size_t>(at)]; }
   [[nodiscard]] const NodeRecord* find(const std::string& name) const;
   [[nodiscard]] NodeInfoPointer annotated(const NodeInfoPointer& info) const;
   [[nodiscard]] double coverage() const;
+  [[nodiscard]] std::int64_t folded_steps() const;
   [[nodiscard]] std::vector<std::int64_t> step_numbers() const;
   /// These throw ValueError, listing the known steps, for any other.
   [[nodiscard]] const StepRecord& step(std::int64_t number) const;
@@ -157,8 +212,8 @@ struct ProfileRecords {
  private:
   /// Fills in the nodes of `addition`, which was made of `recorded`.
   void link_nodes(StepRecord& addition, const RecordedRun& recorded);
-  /// Adds one step, or with -1 all of `steps`. For `exact`, see TimeHistogram.
-  void add_to_sums(StepSums& total, std::int64_t number, bool exact) const;
+  /// Folds the oldest steps if there are too many.
+  void make_room();
 };
 
 }  // namespace tinyml::detail

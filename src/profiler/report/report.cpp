@@ -5,12 +5,12 @@
 #include <limits>
 #include <unordered_map>
 
+#include "profiler/advice/checkers.hpp"
 #include "profiler/output/exports.hpp"
 #include "profiler/output/spans.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/query/query.hpp"
-#include "profiler/records/profile_data.hpp"
 #include "profiler/report/sources.hpp"
 #include "profiler/tree_walk.hpp"
 #include "recording/live_memory.hpp"
@@ -106,16 +106,15 @@ class ReportData {
     const std::vector<std::int64_t> steps = profiler_.steps();
     if (steps.empty()) return "null";
     const std::int64_t number = options_.step < 0 ? steps.back() : options_.step;
-    const RecordedRun recorded = profiler_.trace(number);
-    const auto takes_time = [](const Execution& run) {
-      return (run.duration + run.enclosed + run.accelerator_duration).count() > 0;
-    };
-    const std::string spans = json_list(spans_of(recorded, takes_time), [&](const Span& span) {
-      const std::string track = span.gpu < 0 ? fmt::format("thread {}", span.execution->thread) : device_name(span.gpu);
-      return fmt::format(R"([{},"{}",{},{},{}])", row_of(span.execution->node->name), track, span.lane, span.start,
+    const RecordedSteps shown{{number, profiler_.trace(number)}};
+    const RecordedRun& recorded = shown.begin()->second;
+    const std::int64_t origin = origin_of(recorded);
+    std::vector<Span> bars = spans_of(shown, origin, [](const NodeInfo& /*node*/) { return true; });
+    std::erase_if(bars, [](const Span& span) { return span.length == 0; });
+    const std::string spans = json_list(bars, [&](const Span& span) {
+      return fmt::format(R"([{},"{}",{},{},{}])", row_of(span.node->name), span.track(), span.lane, span.start,
                          span.length);
     });
-    const std::int64_t origin = origin_of(recorded);
     LiveMemory<MemoryEvent> live(recorded.live_bytes_before);
     std::vector<std::string> memory{fmt::format("[0,{},-1]", live.bytes())};
     for (const MemoryEvent& event : recorded.memory) {
@@ -154,10 +153,6 @@ class ReportData {
 std::string Profiler::html_report(const ReportOptions& options) const {
   const Profiler snapshot = *this;  // Other threads may add steps between the queries.
   const detail::ReportData data(snapshot, options);
-  const auto [machine, measures] = [&] {
-    const detail::ProfileData::Access records(*snapshot.data_);
-    return std::pair(records->machine, records->machine.threads == 0 && !records->from_file && !records->steps.empty());
-  }();
 
   // The data goes in last, so that no name in it is taken for a place to fill.
   std::string page = detail::report_page();
@@ -166,7 +161,7 @@ std::string Profiler::html_report(const ReportOptions& options) const {
   };
   fill("/* style */", detail::report_style());
   fill("/* script */", detail::report_script());
-  fill("/* data */", data.json(measures ? measure_machine() : machine));
+  fill("/* data */", data.json(detail::machine_for(snapshot)));
   return page;
 }
 

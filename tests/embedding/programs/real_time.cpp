@@ -1,4 +1,4 @@
-// 100,000 calls of a Runner make no allocation, take no lock and make no system call. They run in a child process, in
+// 100,000 calls of a Runner make no allocation, lock or system call, profiled or not. They run in a child process, in
 // which the heap and the mutexes are counted, the library's own cache of memory is locked, and a system call is fatal.
 #include <dlfcn.h>
 #include <linux/filter.h>
@@ -13,12 +13,13 @@
 #include <array>
 #include <cerrno>
 #include <mutex>
+#include <optional>
 
 #include "embedding/models.hpp"
 #include "embedding/programs/expect.hpp"
 #include "runtime/blocks.hpp"
 #include "tinyml/core/creation.hpp"
-#include "tinyml/model/runner.hpp"
+#include "tinyml/model/runner_profiler.hpp"
 
 using namespace tinyml;
 using testing::expect;
@@ -116,13 +117,21 @@ int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept { return count_and_fo
 
 int main() {
   check_the_watch();
-  for (const testing::SampleModel& sample : testing::sample_models()) {
+  std::vector<testing::SampleModel> samples = testing::sample_models();
+  const std::size_t unprofiled = samples.size();
+  for (const testing::SampleModel& sample : testing::sample_models())
+    samples.push_back({sample.name + ", profiled", sample.model, sample.input, sample.streams});
+  samples.push_back({"in tiles, profiled", testing::sample_tiled_model(), testing::sample_tiled_input, false, 100});
+  for (const testing::SampleModel& sample : samples) {
     Runner runner(sample.model, sample.input, {.streaming = sample.streams});
+    std::optional<RunnerProfiler> profiler;
+    if (&sample >= &samples[unprofiled]) profiler.emplace(runner, RunnerProfilerOptions{std::chrono::microseconds(1)});
     const Tensor x = ones(sample.input, runner.input_specs().front().dtype);
     const InputBuffer input(x.view().pointer, static_cast<std::size_t>(x.size()), x.dtype());
     std::vector<float> y(static_cast<std::size_t>(runner.output_specs().front().size()));
     const Watched seen = watch([&] {
-      for (int call = 0; call < 100'000; ++call) expect(runner.run(input, y) == RunStatus::ok, "each run to succeed");
+      for (int call = 0; call < sample.calls; ++call)
+        expect(runner.run(input, y) == RunStatus::ok, "each run to succeed");
       runner.reset_state();
       expect(runner.run({}, y) == RunStatus::wrong_buffers, "a wrong buffer to be refused");
     });

@@ -1,5 +1,6 @@
 // Guards that change how this thread's ops are traced, taped and named.
 #pragma once
+#include <cstdint>
 #include <memory>
 
 namespace tinyml::detail {
@@ -48,6 +49,7 @@ class RunScope {
 
  private:
   std::shared_ptr<void> observed_;
+  std::uint64_t dispatch_ = 0;
   bool recorded_ = false;
 };
 

@@ -34,7 +34,7 @@ Kernel choose_elementwise(const Elementwise& op, SpecSpan inputs, Workers /*work
 
 Kernel choose_uniform(const RandomUniform& op, SpecSpan /*inputs*/, Workers /*workers*/) {
   if (op.spec.dtype != DType::float32)
-    return {.name = "reference", .tuned = false, .run = [&op](const KernelCall& call) { op.reference(call); }};
+    return {.name = reference_name, .tuned = false, .run = [&op](const KernelCall& call) { op.reference(call); }};
   const auto run = [&op](const KernelCall& call) {
     float* const draws = output_floats(call);
     kernels::random_uniform(stream_of(call.input()), draws, op.spec.size(), call.workers);

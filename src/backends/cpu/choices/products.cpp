@@ -73,7 +73,8 @@ Kernel matmul_kernel(const ProductFusion& fusion, SpecSpan inputs, Workers worke
           .scratch_bytes = fusion.packed_shape ? 0 : bytes_of_floats(kernels::gemm_scratch_floats(sizes, workers)),
           .overwrites = fusion.addend_bit(),
           .strided_inputs = true,
-          .run = [&fusion](const KernelCall& call) { run_matmul(fusion, call); }};
+          .run = [&fusion](const KernelCall& call) { run_matmul(fusion, call); },
+          .method = fusion.packed_shape ? "packed weights" : ""};
 }
 
 /// Makes the kernels of one convolution.
@@ -93,8 +94,11 @@ struct ConvKernels {
     const auto run = [shape = method.shape, stages = &fusion, compute](const KernelCall& call) {
       compute(shape, input_floats(call, 0), input_floats(call, 1), output_floats(call), stages->bind(call), call);
     };
-    return {
-        .name = name, .scratch_bytes = scratch_bytes, .overwrites = overwrites ? fusion.addend_bit() : 0, .run = run};
+    return {.name = name,
+            .scratch_bytes = scratch_bytes,
+            .overwrites = overwrites ? fusion.addend_bit() : 0,
+            .run = run,
+            .method = fusion.packed_shape ? "packed filter" : ""};
   }
 
   /// For a kernel that takes no epilogue, only its gate, or all of it.
@@ -180,6 +184,15 @@ struct ConvKernels {
   }
 };
 
+/// Names the method, and says how many of the multiplications it still does.
+Kernel labelled(Kernel winograd, const ConvMethod& method) {
+  const bool squares = method.winograd == &kernels::winograd_squares;
+  const auto width = static_cast<double>(method.shape.axes[2].window);
+  winograd.method = squares ? "squares of 4x4" : "along rows";
+  winograd.work = squares ? 0.25 : 8 / ((9 - width) * width);
+  return winograd;
+}
+
 Kernel conv_kernel(const Convolution& op, const ProductFusion& fusion, SpecSpan inputs, Workers workers) {
   const ConvKernels kernels{op.result, fusion, conv_method(op, fusion, inputs), workers};
   switch (kernels.method.kind) {
@@ -187,7 +200,7 @@ Kernel conv_kernel(const Convolution& op, const ProductFusion& fusion, SpecSpan 
     case ConvMethod::Kind::depthwise: return kernels.depthwise();
     case ConvMethod::Kind::gathered: return kernels.gathered();
     case ConvMethod::Kind::plane: return kernels.plane();
-    case ConvMethod::Kind::winograd: return kernels.winograd();
+    case ConvMethod::Kind::winograd: return labelled(kernels.winograd(), kernels.method);
     case ConvMethod::Kind::direct: break;
   }
   return kernels.direct();

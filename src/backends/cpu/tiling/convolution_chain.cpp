@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "platform/clock.hpp"
 #include "platform/processors.hpp"
-#include "recording/recording.hpp"
 #include "runtime/machine_model.hpp"
 
 namespace tinyml::detail::cpu {
@@ -101,7 +101,7 @@ class ChainFinder {
     const Plan::Step step = std::exchange(plan_.steps[index], {});
     if (joined.inputs.empty()) joined.inputs.push_back(step.inputs.front());
     chain.stages.push_back({step.op->as<FusedConv>()->fusion, joined.inputs.size()});
-    joined.parts.push_back({step.node});
+    joined.parts.push_back({.node = step.node, .kernel = step.kernel.label()});
     chain.output_shape = step.outputs.front().view.shape();
     chain.image_float_ops += 2 * shape.output_pixels() * shape.filter_size();
     joined.inputs.insert(joined.inputs.end(), step.inputs.begin() + 1, step.inputs.end());
@@ -133,14 +133,17 @@ Kernel choose_chain(const ConvolutionChain& chain, SpecSpan /*inputs*/, Workers 
       const KernelCall own{.inputs = call.inputs.subspan(chain.stages[i].filter_input - 1)};
       operands[i] = {own.input(1).data<float>(), chain.stages[i].fusion.bind(own)};
     }
-    const std::span times = context.part_times;
+    const std::span times = context.part_ticks;
     const std::span inner = times.first(times.empty() ? 0 : times.size() - 1);
-    const std::chrono::nanoseconds start = times.empty() ? std::chrono::nanoseconds() : steady_time();
+    const std::uint64_t start = times.empty() ? 0 : read_ticks();
     chain.kernel.run(call.input().shape()[0], call.input().data<float>(), {operands.data(), chain.stages.size()},
                      call.output().data<float>(), call.scratch, call.workers, inner);
-    if (!times.empty()) times.back() = steady_time() - std::accumulate(inner.begin(), inner.end(), start);
+    if (!times.empty()) times.back() = read_ticks() - std::accumulate(inner.begin(), inner.end(), start);
   };
-  return {.name = "conv_chain", .scratch_bytes = chain.kernel.scratch_bytes(workers), .run = run};
+  return {.name = "conv_chain",
+          .scratch_bytes = chain.kernel.scratch_bytes(workers),
+          .run = run,
+          .method = "in a chain of convolutions"};
 }
 
 void chain_convolutions(Plan& plan) { ChainFinder(plan).run(); }

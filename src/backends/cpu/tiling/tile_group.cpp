@@ -1,10 +1,14 @@
 #include "backends/cpu/tiling/tile_group.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <utility>
 
+#include "backends/cpu/kernels/conv/conv_chain.hpp"
 #include "backends/cpu/kernels/gemm/row_sweeps.hpp"
 #include "graph/run/frame.hpp"
+#include "platform/clock.hpp"
 #include "runtime/machine_model.hpp"
 
 namespace tinyml::detail::cpu {
@@ -31,14 +35,24 @@ Frame frame_for_tile(const TileGroup& group, const KernelCall& call, int shard, 
   return frame;
 }
 
-void run_timed_tile(const TileGroup& group, const Frame& frame, StepContext& context, std::chrono::nanoseconds* times) {
-  const auto add_time = [&](const Plan::Step& step, const Frame::StepTime& time) {
-    std::chrono::nanoseconds* part =
-        times + group.first_parts[static_cast<std::size_t>(&step - frame.plan().steps.data())];
-    if (time.parts.empty()) *part += time.duration;
-    for (const std::chrono::nanoseconds each : time.parts) *part++ += each;
-  };
-  frame.run_timed(context, [](const Plan::Step& /*step*/) {}, add_time);
+/// `latest` is when the tile or the step before ended.
+void run_timed_tile(const TileGroup& group, const Frame& frame, StepContext& context, std::uint64_t* ticks,
+                    std::uint64_t& latest) {
+  const std::size_t* first_part = group.first_parts.data();
+  frame.run_each(context, [&](const Plan::Step& step, const auto& run) {
+    std::array<std::uint64_t, kernels::ConvChain::most_stages> stages{};
+    context.part_ticks = std::span(stages).first(step.parts.size());
+    run();
+    const std::uint64_t now = std::max(read_ticks(), latest);
+    const std::span<std::uint64_t> own = std::span(stages).first(std::max<std::size_t>(step.parts.size(), 1));
+    const std::uint64_t taken = now - std::exchange(latest, now);
+    if (own.size() == 1)
+      own.front() = taken;
+    else
+      scale_parts(own, taken);
+    std::uint64_t* part = ticks + *first_part++;
+    for (const std::uint64_t each : own) *part++ += each;
+  });
 }
 
 /// Whether each tile goes to the shard that is free first, which helps where cores differ in speed. A sum rules that
@@ -77,20 +91,28 @@ void Tiling::for_unclaimed_tiles(std::atomic<std::int64_t>& claimed, FunctionRef
   }
 }
 
-void TileGroup::run(const KernelCall& call, std::span<std::chrono::nanoseconds> part_times) const {
-  PooledVector<std::chrono::nanoseconds> times(part_times.size() * static_cast<std::size_t>(tiling.shards));
+void TileGroup::run(const KernelCall& call, std::span<std::uint64_t> part_ticks) const {
+  // The first shard, which is a Runner's only one, needs no memory for its times. The others get cache lines apart.
+  constexpr std::size_t line_words = 8;
+  const std::size_t stride = part_ticks.empty() ? 0 : part_ticks.size() + line_words;
+  PooledVector<std::uint64_t> other_ticks(stride * static_cast<std::size_t>(tiling.shards - 1));
   std::atomic<std::int64_t> claimed = 0;
   call.workers.run(tiling.shards, [&](int shard) {
     StepContext context;
     bool first = true;
+    std::uint64_t latest = part_ticks.empty() ? 0 : read_ticks();
     const auto run_tile = [&](IndexRange rows) {
       const Frame frame = frame_for_tile(*this, call, shard, rows, std::exchange(first, false));
-      if (times.empty()) return frame.run(context);
-      run_timed_tile(*this, frame, context, &times[static_cast<std::size_t>(shard) * part_times.size()]);
+      if (part_ticks.empty()) return frame.run(context);
+      run_timed_tile(*this, frame, context,
+                     shard == 0 ? part_ticks.data() : &other_ticks[static_cast<std::size_t>(shard - 1) * stride],
+                     latest);
     };
     hands_out_tiles(*this) ? tiling.for_unclaimed_tiles(claimed, run_tile) : tiling.for_tiles(shard, run_tile);
   });
-  for (std::size_t i = 0; i < times.size(); ++i) part_times[i % part_times.size()] += times[i];
+  for (std::size_t first = 0; first < other_ticks.size(); first += stride) {
+    for (std::size_t part = 0; part < part_ticks.size(); ++part) part_ticks[part] += other_ticks[first + part];
+  }
 
   for (const Sum& sum : sums) {
     const OutputView& output = call.output(sum.output);

@@ -58,7 +58,7 @@ struct TileGroup {
   std::int64_t tables_offset = 0;          ///< Of the frame, in a shard's memory.
   std::int64_t shard_bytes = 0;
 
-  void run(const KernelCall& call, std::span<std::chrono::nanoseconds> part_times) const;
+  void run(const KernelCall& call, std::span<std::uint64_t> part_ticks) const;
 };
 
 /// Joins the steps that can take the batch a tile at a time, which reorders them.

@@ -68,9 +68,12 @@ class TileLayout {
     }
     group_->tables_offset = reserve(Frame::table_bytes(layout, Frame::Views::for_each_step));
     const auto run = [group = group_.get()](const KernelCall& call, StepContext& context) {
-      group->run(call, context.part_times);
+      group->run(call, context.part_ticks);
     };
-    outer_.kernel = {.name = "tiles", .scratch_bytes = group_->tiling.shards * group_->shard_bytes, .run = run};
+    outer_.kernel = {.name = "tiles",
+                     .scratch_bytes = group_->tiling.shards * group_->shard_bytes,
+                     .run = run,
+                     .method = "in tiles"};
     outer_.state = group_;
     outer_.scratch = plan_.buffers.size();
     plan_.buffers.push_back({.spec = {DType::uint8, {outer_.kernel.scratch_bytes}}});
@@ -179,13 +182,14 @@ class TileLayout {
     group_->first_parts.push_back(outer_.parts.size());
     for (std::size_t i = 0; i + 1 < step.parts.size(); ++i) {
       const std::int64_t own = step.parts[i].scratch_bytes / plan_.workers.count();
-      outer_.parts.push_back({.node = step.parts[i].node, .scratch_bytes = own * group_->tiling.shards});
+      outer_.parts.push_back(
+          {.node = step.parts[i].node, .scratch_bytes = own * group_->tiling.shards, .kernel = step.parts[i].kernel});
       bytes -= own;
     }
     // The steps that add its terms, which follow it, count as its own.
     group_->first_parts.resize(member.step + 1 + member.sums, outer_.parts.size());
-    outer_.parts.push_back(
-        {member.whole->node, member.whole->prepares, bytes * group_->tiling.shards, member.output_bytes});
+    outer_.parts.push_back({member.whole->node, member.whole->prepares, bytes * group_->tiling.shards,
+                            member.output_bytes, step.parts.empty() ? step.kernel.label() : step.parts.back().kernel});
   }
 
   Plan& plan_;

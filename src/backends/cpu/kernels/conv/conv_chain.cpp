@@ -7,6 +7,7 @@
 #include "backends/cpu/kernels/conv/convolution.hpp"
 #include "backends/cpu/kernels/conv/depthwise_lines.hpp"
 #include "backends/cpu/kernels/gemm/gemm.hpp"
+#include "platform/clock.hpp"
 
 namespace tinyml::kernels {
 namespace {
@@ -34,8 +35,7 @@ std::pair<ConvShape, std::int64_t> band_of(ConvShape shape, IndexRange lines) {
 /// One worker's lines. The leader writes into a ring, where the lines that the next band shares stay in place.
 class ConvChain::Shard {
  public:
-  Shard(const ConvChain& chain, std::span<const Operands> stages, std::byte* memory,
-        std::span<std::chrono::nanoseconds> times)
+  Shard(const ConvChain& chain, std::span<const Operands> stages, std::byte* memory, std::span<std::uint64_t> times)
       : chain_(chain),
         height_(chain.depthwise_.axes[1]),
         stages_(stages),
@@ -70,9 +70,9 @@ class ConvChain::Shard {
   template <typename Work>
   void timed(std::size_t stage, const Work& work) const {
     if (stage >= times_.size()) return work();
-    const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    const std::uint64_t start = detail::read_ticks();
     work();
-    times_[stage] += std::chrono::steady_clock::now() - start;
+    times_[stage] += detail::read_ticks() - start;
   }
 
   void lead(std::int64_t image, IndexRange lines, const float* x) const {
@@ -124,7 +124,7 @@ class ConvChain::Shard {
   float* ring_;
   float* band_;
   std::byte* leader_scratch_;
-  std::span<std::chrono::nanoseconds> times_;
+  std::span<std::uint64_t> times_;
 };
 
 bool ConvChain::can_centre(const ConvShape& depthwise) {
@@ -169,7 +169,7 @@ std::int64_t ConvChain::output_bytes(std::size_t stage) const {
 }
 
 void ConvChain::run(std::int64_t batch, const float* x, std::span<const Operands> stages, float* y, std::byte* scratch,
-                    Workers workers, std::span<std::chrono::nanoseconds> times) const {
+                    Workers workers, std::span<std::uint64_t> times) const {
   const std::int64_t image_lines = depthwise_.axes[1].output;
   const auto shards = static_cast<int>(std::min<std::int64_t>(workers.count(), batch * image_lines));
   workers.run(shards, [&](int index) {

@@ -2,7 +2,6 @@
 // inverted-residual block. It takes a few lines at a time through all of them, so that the wide images between them are
 // never written out. No size of a shape is 0.
 #pragma once
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -35,9 +34,9 @@ class ConvChain {
   /// What a stage other than the last takes of one worker's scratch.
   [[nodiscard]] std::int64_t output_bytes(std::size_t stage) const;
 
-  /// Unless `times` is empty, adds to it the time that the first worker spends in each stage but the last.
+  /// Unless `times` is empty, adds to it the ticks that the first worker spends in each stage but the last.
   void run(std::int64_t batch, const float* x, std::span<const Operands> stages, float* y, std::byte* scratch,
-           Workers workers, std::span<std::chrono::nanoseconds> times) const;
+           Workers workers, std::span<std::uint64_t> times) const;
 
  private:
   class Shard;

@@ -20,6 +20,8 @@ class CheckedNode {
 
   /// The ops, variables and regions that it stands for, shown or not.
   [[nodiscard]] const std::vector<const ProfileEntry*>& members() const { return members_; }
+  /// Its members, and the nodes outside it that did some of their work.
+  [[nodiscard]] std::vector<const ProfileEntry*> kernels() const;
   [[nodiscard]] bool shows_an_op() const { return shows_an_op_; }
 
   /// Why the column's number for this node cannot be trusted; empty if it can. `occurrence` means the runs.

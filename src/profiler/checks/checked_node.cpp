@@ -1,4 +1,4 @@
-#include "profiler/checked_node.hpp"
+#include "profiler/checks/checked_node.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -85,6 +85,12 @@ void CheckedNode::find_outside_nodes() {
   }
 }
 
+std::vector<const ProfileEntry*> CheckedNode::kernels() const {
+  std::vector<const ProfileEntry*> all = members_;
+  all.insert(all.end(), outside_.begin(), outside_.end());
+  return all;
+}
+
 bool CheckedNode::has_member(NodeKind kind) const {
   return std::ranges::any_of(members_, [&](const ProfileEntry* member) { return member->kind == kind; });
 }
@@ -97,7 +103,7 @@ bool CheckedNode::misses_runs(ProfileColumn column) const {
   };
   // Replicas have the same variables and run the same ops.
   if (has_unseen_runs(NodeKind::op)) return column != params && column != occurrence;
-  // The allocator and the clock see what a Runner does, and a region counts its own runs.
+  // The allocator and the clock see what a metered Runner does, and a region counts its own runs.
   if ((column == heap_allocations || column == micros) && values_.run_count > 0) return false;
   if (column == occurrence && !node_.op_type.empty()) return false;
   return has_unseen_runs(NodeKind::region) || (is_root() && tree_.unseen_runs > 0);
@@ -107,11 +113,13 @@ std::vector<std::string> CheckedNode::gaps_in(ProfileColumn column) const {
   using enum ProfileColumn;
   const bool has_steps = tree_.step_time.steps > 0;
   if (misses_runs(column)) {
-    return {"it holds work that a profile does not see, such as a Runner's or that of other replicas"};
+    return {
+        "it holds work that a profile does not see, such as that of other replicas or of a RunnerProfiler's Runner"};
   }
   if (column == occurrence)
     return has_steps ? std::vector<std::string>() : std::vector<std::string>{"no step was recorded"};
   const bool needs_run = column != params && (column != float_ops || has_steps);
+  if (node_.kind == NodeKind::phase && values_.exec_time.count() > 0) return {};
   if (needs_run && values_.run_count == 0) return {"it never ran"};
   if (values_.definition_count == 0) return {"the tree counts no node in it"};
   if (!has_member(NodeKind::op) && (column == float_ops || (column == params && !has_member(NodeKind::variable)))) {

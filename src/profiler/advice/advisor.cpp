@@ -1,4 +1,4 @@
-// The advisor: checkers that read a profile and say what stands out. They use only the public interface.
+// The advisor: checkers that read a profile and say what stands out.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -6,9 +6,9 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "profiler/advice/checkers.hpp"
 #include "profiler/output/units.hpp"
 #include "profiler/records/records.hpp"
-#include "profiler/stragglers.hpp"
 #include "profiler/tree_walk.hpp"
 #include "support/lists.hpp"
 
@@ -37,7 +37,8 @@ Reports check_expensive_operations(const Profiler& profiler) {
   Reports reports;
   if (profiler.steps().empty()) return reports;
   const ProfileTree types = profiler.profile(
-      View::op, {.max_depth = std::numeric_limits<std::int64_t>::max(), .order_by = ProfileColumn::micros});
+      View::op,
+      {.max_depth = std::numeric_limits<std::int64_t>::max(), .order_by = ProfileColumn::micros, .phases = false});
   std::vector<const ProfileEntry*> slow;
   detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t depth) {
     for (const ProfileEntry& member : group.graph_nodes) {
@@ -59,7 +60,8 @@ Reports check_expensive_operations(const Profiler& profiler) {
                                   times_text(slow[rank]->total)));
   }
 
-  const ProfileTree code = profiler.profile(View::code, {.min_micros = 1000, .order_by = ProfileColumn::micros});
+  const ProfileTree code =
+      profiler.profile(View::code, {.min_micros = 1000, .order_by = ProfileColumn::micros, .phases = false});
   const ProfileNode* branch = &code.root;
   while (branch->children.size() == 1 && !branch->children.front().children.empty()) branch = &branch->children.front();
   std::string paths;
@@ -170,7 +172,13 @@ struct CheckerRegistry {
   std::mutex mutex;
   std::map<std::string, Checker> checkers{{"AcceleratorUtilizationChecker", check_accelerator_utilization},
                                           {"ExpensiveOperationChecker", check_expensive_operations},
+                                          {"IdleWorkersChecker", detail::check_idle_workers},
+                                          {"InputPipelineChecker", detail::check_input_pipeline},
+                                          {"LayoutCopyChecker", detail::check_layout_copies},
                                           {"OperationChecker", check_operations},
+                                          {"ReferenceCodeChecker", detail::check_reference_code},
+                                          {"RetracingChecker", detail::check_retracing},
+                                          {"RooflineChecker", detail::check_roofline},
                                           {"StragglerChecker", detail::check_stragglers}};
 };
 
@@ -204,10 +212,10 @@ Advice Profiler::advise(const std::vector<std::string>& checkers) const {
 std::string to_string(const Advice& advice) {
   std::string text;
   for (const auto& [name, reports] : advice) {
-    text += fmt::format("\n{}:\n", name);
+    if (!reports.empty()) text += fmt::format("\n{}:\n", name);
     for (const std::string& report : reports) text += report + '\n';
   }
-  return text;
+  return text.empty() ? "The advisor found nothing to report.\n" : text;
 }
 
 }  // namespace tinyml
