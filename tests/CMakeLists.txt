@@ -55,6 +55,9 @@ if(TARGET tinyml::io)
   target_include_directories(tinyml_depth_benchmark PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(tinyml_depth_benchmark PRIVATE tinyml::io)
   tinyml_configure(tinyml_depth_benchmark)
+  add_executable(report_pages EXCLUDE_FROM_ALL interop/profiler/report_pages.cpp)
+  target_link_libraries(report_pages PRIVATE tinyml::io)
+  tinyml_configure(report_pages)
 endif()
 
 # One test for each file, so that they run side by side: tests/ops/matmul_test.cpp is "ops/matmul".

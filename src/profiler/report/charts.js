@@ -1,6 +1,8 @@
-// The two plots: live memory over one step, and the roofline.
+// The two plots: live memory over one step, with the list of its holders, and the roofline.
 
 const MARGIN = { left: 58, right: 14, top: 18, bottom: 38 };
+const MOST_HOLDERS = 200;
+const MOST_DOTS = 500;
 
 /** An empty plot with its axes. An axis has `share`, which maps a value to [0, 1], `ticks`, `text` and a `title`. */
 function makePlot(element, height, description, across, up) {
@@ -35,12 +37,12 @@ function logarithmicAxis(values, title) {
 }
 
 function drawMemory() {
-  const points = data.step?.memory ?? [];
+  const points = data.memory?.points ?? [];
   if (points.length < 2) return showEmpty(byId("memory"), "No memory was taken or given back in a step.");
-  const peak = data.step.memoryPeak;
-  const end = Math.max(1, largest(points, ([time]) => time), largest(data.step.spans, (span) => span[3] + span[4]));
+  const peak = data.memory.peak;
+  const end = Math.max(1, largest(points, ([time]) => time), data.memory.length);
   const { plot, x, y, width } = makePlot(byId("memory"), 240, `Live memory over time. The most is ${format.bytes(peak.bytes)}.`,
-    linearAxis(end, 6, format.time, "time in the step"), linearAxis(Math.max(1, 1.12 * peak.bytes), 5, format.bytes));
+    linearAxis(end, byId("memory").clientWidth < 480 ? 3 : 6, format.time, "time in the step"), linearAxis(Math.max(1, 1.12 * peak.bytes), 5, format.bytes));
 
   // A pixel's column gets one stroke from its least to its most, however many events fall in it.
   const columns = new Map();
@@ -63,40 +65,75 @@ function drawMemory() {
     svg("text", { class: "strong", x: peakX + (onRight ? -8 : 8), y: y(peak.bytes) - 7, "text-anchor": onRight ? "end" : "start" }, format.bytes(peak.bytes)),
   ]);
 
-  byId("memory-note").textContent = `Step ${data.step.number}, and the tensors alive at its high-water mark`;
-  const holders = peak.tensors.slice(0, 200).map(({ creator, bytes }) => [creator || "made by the host", bytes]);
-  const unlisted = peak.tensors.slice(200);
-  if (unlisted.length > 0) holders.push([plural(unlisted.length, "smaller tensor"), unlisted.reduce((sum, { bytes }) => sum + bytes, 0)]);
-  if (peak.other_bytes > 0) holders.push(["other memory from before the step", peak.other_bytes]);
-  byId("holders").replaceChildren(...holders.sort((a, b) => b[1] - a[1]).map(([name, bytes]) =>
-    html("div", {}, html("span", { title: name }, name), shareBar(shareOf(bytes, peak.bytes)), html("span", {}, format.bytes(bytes)))));
+  const marked = new Map(points.filter(([, , row]) => row > 0 && (isMarked(scopes[row]) || isFound(scopes[row])))
+    .map(([time, bytes, row]) => [Math.round(x(time) / 3), [time, bytes, scopes[row]]]));
+  withContent(plot, {}, [...marked.values()].map(([time, bytes, node]) =>
+    svg("circle", { class: "taken", cx: x(time), cy: y(bytes), r: 3.5, ...markAttributes(node) })));
+  byId("memory-note").textContent = `Step ${data.memory.step}, and what was alive at its high-water mark`;
+}
+
+/** The memory at the high-water mark, summed by holder, largest first. */
+function memoryHolders() {
+  const peak = data.memory?.peak ?? { tensors: [] };
+  const sums = new Map();
+  for (const { creator, bytes } of peak.tensors) sums.set(creator, (sums.get(creator) ?? 0) + bytes);
+  const holders = [...sums].map(([name, bytes]) => ({ name: name || "(made by your code)", bytes, node: name ? scopeNamed.get(name) : undefined }));
+  if (peak.other_bytes > 0) holders.push({ name: "(memory that the step did not use)", bytes: peak.other_bytes });
+  return holders.sort((a, b) => b.bytes - a.bytes);
+}
+
+function drawHolders() {
+  const list = byId("holders");
+  const hasMark = ({ node }) => node && isMarked(node);
+  const kept = memoryHolders().filter((holder) => !searchText || hasMark(holder)
+    || (holder.node ? isFound(holder.node) : holder.name.toLowerCase().includes(searchText)));
+  const listed = new Set([...kept.slice(0, MOST_HOLDERS), ...kept.filter(hasMark).slice(0, MOST_HOLDERS)]);
+  const rest = kept.filter((holder) => !listed.has(holder));
+  if (rest.length > 0) listed.add({ name: `(${plural(rest.length, "smaller holder")})`, bytes: rest.reduce((sum, { bytes }) => sum + bytes, 0) });
+  const focused = list.contains(document.activeElement) ? document.activeElement.title : undefined;
+  list.replaceChildren(...[...listed].map(({ name, bytes, node }) => html(node ? "button" : "div",
+    { title: name, ...(node && { type: "button", click: () => choose(node, "holders"), ...markAttributes(node) }) },
+    html("span", {}, highlighted(name)), shareBar(shareOf(bytes, data.memory.peak.bytes)), html("span", {}, format.bytes(bytes)))));
+  if (listed.size === 0 && searchText && data.memory) showEmpty(list, "Nothing that matches held memory then.");
+  if (focused) [...list.children].find((row) => row.title === focused)?.focus({ preventScroll: true });
 }
 
 function drawRoofline() {
-  const timed = scopes.filter((node) => rateOf(node.self) > 0).sort((a, b) => b.self.time - a.self.time);
+  const timed = scopes.filter((node) => node.self.accessed > 0 && executedRateOf(node.self) > 0).sort((a, b) => b.self.time - a.self.time);
   if (timed.length === 0) return showEmpty(byId("roofline"), "No op with float ops was timed.");
-  const dots = timed.slice(0, 500).map((node) => ({ node, intensity: node.self.flops / node.self.accessed, rate: rateOf(node.self) / 1e9 }));
+  const all = timed.map((node) => ({ node, intensity: node.self.executed / node.self.accessed, rate: executedRateOf(node.self) / 1e9 }));
+  // The marked ones go last, to lie on top.
+  const marked = new Set([isFound, isMarked].flatMap((has) => all.filter(({ node }) => has(node)).slice(0, MOST_DOTS)));
+  const dots = [...all.slice(0, MOST_DOTS).filter((dot) => !marked.has(dot)), ...marked];
   const peak = data.machine.float_ops_per_second / 1e9;
   const bandwidth = data.machine.bytes_per_second / 1e9;
   const hasRoof = peak > 0 && bandwidth > 0;
-  const across = logarithmicAxis([...dots.map((dot) => dot.intensity), ...(hasRoof ? [0.5 * peak / bandwidth, 3 * peak / bandwidth] : [])], "float ops for each byte read or written");
-  const up = logarithmicAxis([...dots.map((dot) => dot.rate), ...(hasRoof ? [1.3 * peak, 0.1 * peak] : [])], "GFLOP/s");
-  const { plot, x, y } = makePlot(byId("roofline"), 398, "Each op's rate of float ops against its float ops for each byte. The tree has the same numbers.", across, up);
+  const across = logarithmicAxis([...all.map((dot) => dot.intensity), ...(hasRoof ? [0.5 * peak / bandwidth, 3 * peak / bandwidth] : [])],
+    "executed float ops for each byte read or written");
+  const up = logarithmicAxis([...all.map((dot) => dot.rate), ...(hasRoof ? [1.3 * peak, 0.1 * peak] : [])], "GFLOP/s");
+  const { plot, x, y } = makePlot(byId("roofline"), 398,
+    "Each op's rate of float ops against its float ops for each byte. Its details have the numbers.", across, up);
 
   if (hasRoof) {
     const start = Math.max(across.least, up.least / bandwidth);
     const [x0, y0, x1, y1] = [x(start), y(start * bandwidth), x(peak / bandwidth), y(peak)];
-    const slope = (Math.atan2(y1 - y0, x1 - x0) * 180) / Math.PI;
     plot.append(svg("path", { class: "roof", d: `M${x0} ${y0}L${x1} ${y1}H${x(across.most)}` }),
-      svg("text", { class: "strong", x: x(across.most), y: y1 - 7, "text-anchor": "end" }, `peak ${format.rate(1e9 * peak)}`),
-      svg("text", { class: "strong", x: 10, y: -7, transform: `translate(${x0} ${y0}) rotate(${slope})` },
-        `memory ${format.bytes(1e9 * bandwidth)}/s`));
+      svg("text", { class: "strong", x: x(across.most), y: 8, "text-anchor": "end" },
+        `peak ${format.rate(1e9 * peak)}, memory ${format.bytes(1e9 * bandwidth)}/s`));
   }
   plot.append(...dots.map(({ node, intensity, rate }) => svg("circle", {
     class: "dot", cx: x(intensity), cy: y(rate), r: 3 + 9 * Math.sqrt(node.self.time / timed[0].self.time),
-    fill: `var(--${node.category})`, click: () => announce("select", node), pointerleave: hideTooltip,
+    fill: `var(--${node.category})`, click: () => choose(node, "roofline"), pointerleave: hideTooltip, ...markAttributes(node),
     pointermove: (event) => showTooltip(event, node.name, `${format.rate(1e9 * rate)} · ${intensity.toFixed(2)} a byte · ${format.time(node.self.time)}`),
   })));
-  byId("roofline-note").textContent = `${timed.length > dots.length ? `The ${dots.length} slowest ops` : "Ops"}, sized by time. ${
+  byId("roofline-note").textContent = `${timed.length > dots.length ? `The ${MOST_DOTS} slowest ops` : "Ops"}, sized by time. ${
     hasRoof ? "Data in the cache can beat the slope." : "The machine's peak was not measured."}`;
+}
+
+function setUpCharts() {
+  for (const draw of [drawMemory, drawHolders, drawRoofline]) {
+    for (const what of ["redraw", "search", "select"]) listeners[what].push(draw);
+    draw();
+  }
+  listeners.select.push((source) => source !== "holders" && scrollWithin(byId("holders"), byId("holders").querySelector("[data-mark]")));
 }

@@ -1,13 +1,7 @@
-// The profile as trees of nodes, and what every view shares. Names reach the page only as text, never as markup.
+// Units and elements, for every view. Names reach the page only as text, never as markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
-
-/** The order of a node's values in the data. Times are in nanoseconds. */
-const FIELDS = ["time", "flops", "bytes", "params", "runs", "output", "accessed", "heap"];
-/** `weight` is the share of the steps in which the node ran. */
-const toValues = (list, weight = 1) =>
-  Object.fromEntries(FIELDS.map((field, i) => [field, (list[i] ?? 0) * (field === "params" ? 1 : weight)]));
 
 function inUnits(value, units) {
   let unit = 0;
@@ -22,9 +16,14 @@ const format = {
   percent: (share) => `${(100 * share).toFixed(1)}%`,
   flops: count,
   params: count,
+  heap: count,
+  real: (value) => String(Number(value.toPrecision(4))),
 };
 const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const rateOf = (values) => (values.accessed > 0 && values.time > 0 ? (1e9 * values.flops) / values.time : 0);
+const executedRateOf = (values) => (values.time > 0 ? (1e9 * values.executed) / values.time : 0);
+/** As `share_of_peak`: the peak is itself a measurement, and a kernel may skip padding that its op counts. */
+const shareOfPeak = (values) => Math.min(1, shareOf(executedRateOf(values), data.machine.float_ops_per_second));
 const shareOf = (part, whole) => (whole > 0 ? part / whole : 0);
 const largest = (list, measure) => list.reduce((most, item) => Math.max(most, measure(item)), 0);
 
@@ -43,6 +42,7 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const themeColor = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const swatch = (category) => html("span", { class: "swatch", style: `background: var(--${category})` });
+const dash = () => html("span", { class: "muted" }, "–");
 const showEmpty = (element, text) => element.replaceChildren(html("p", { class: "empty" }, text));
 const shareBar = (share) =>
   html("div", { class: "share" },
@@ -69,53 +69,20 @@ function ticksBetween(from, to, parts) {
   return Array.from({ length: Math.max(0, Math.floor(to / step) - first + 1) }, (_, i) => (first + i) * step);
 }
 
-/** The first pattern that an op type matches gives its colour. */
-const CATEGORIES = [
-  ["host", "host", /^Region$/],
-  ["update", "update", /^Apply|^Accumulate/],
-  ["sequence", "recurrent, attention", /LSTM|GRU|RNN|Recurrent|Attention|While|Scan|Loop/i],
-  ["product", "product, convolution", /MatMul|Conv|Einsum/],
-  ["reduction", "pooling, reduction", /Pool|Norm|Softmax|^(Sum|Mean|Prod|Max|Min|Arg.*)$/],
-  ["movement", "data", /Variable|Const|Placeholder|shape|Flatten|Pad|Slice|Concat|Split|Transpose|Gather|Embedding|Broadcast|Tile|Identity|Squeeze|Dims/],
-  ["elementwise", "elementwise, other", /(?:)/],
-];
-
-/** Links nodes, listed parents first, by their depths. A scope takes the colour of its slowest child. */
-function linkTree(nodes) {
-  const above = [];
-  for (const node of nodes) {
-    Object.assign(node, { parent: above[node.depth - 1], children: [], total: { ...node.self }, open: node.depth === 0 });
-    node.parent?.children.push(node);
-    node.category = node.details ? CATEGORIES.find(([, , pattern]) => pattern.test(node.details.type))[0] : "movement";
-    node.colorTime = node.self.time;
-    above[node.depth] = node;
-  }
-  for (const node of nodes.slice(1).reverse()) {
-    for (const field of FIELDS) node.parent.total[field] += node.total[field];
-    if (node.total.time > node.parent.colorTime) {
-      Object.assign(node.parent, { colorTime: node.total.time, category: node.category });
-    }
-  }
-  Object.assign(nodes[0], { name: "all", label: "all", category: "movement" });
-  return nodes;
+/** Scrolls a list just enough to show one of its elements, and leaves the page where it is. */
+function scrollWithin(list, element) {
+  if (!element) return;
+  const [outer, inner] = [list.getBoundingClientRect(), element.getBoundingClientRect()];
+  if (inner.top < outer.top || inner.bottom > outer.bottom) list.scrollTop += inner.top - outer.top - outer.height / 3;
 }
 
-const scopes = linkTree(data.scopes.map(([name, depth, values, details, weight]) => (
-  { name, label: name.slice(name.lastIndexOf("/") + 1) || name, depth, self: toValues(values, weight), details })));
-
-const groupTree = (rows) => linkTree(rows.flatMap(([name, depth, members]) => [
-  { name, label: name, depth, self: toValues([]) },
-  ...members.map((row) => scopes[row]).map((member) => (
-    { name: member.name, label: member.name, depth: depth + 1, self: member.self, details: member.details })),
-]));
-
-const trees = { scopes, types: groupTree(data.types), code: groupTree(data.code) };
-const whole = scopes[0].total;
-
-/** What the views tell each other: "select" with a node, "search", and "redraw" for a new size or theme. */
-const listeners = { select: [], search: [], redraw: [] };
-const announce = (what, value) => listeners[what].forEach((listener) => listener(value));
-
-let searchText = "";
-const matchesSearch = (node) =>
-  node.name.toLowerCase().includes(searchText) || (node.details?.type.toLowerCase().includes(searchText) ?? false);
+/** Cuts from the middle if enough is left, since names that are alike mostly differ at their ends. */
+function shortened(pen, text, width) {
+  const full = pen.measureText(text).width;
+  if (full <= width) return text;
+  for (let kept = Math.floor((text.length * width) / full); kept > 2; kept--) {
+    const cut = kept < 12 ? `${text.slice(0, kept)}…` : `${text.slice(0, Math.ceil(kept / 2))}…${text.slice(-Math.floor(kept / 2))}`;
+    if (pen.measureText(cut).width <= width) return cut;
+  }
+  return "";
+}

@@ -1,93 +1,7 @@
-// The model's graph, coloured by time. Its ranks wind through the page in rows, so that a long chain stays in sight.
+// Draws the graph, coloured by time. Boxes follow their data in lines, as text does, and an open scope is a frame.
 
-const BOX = { width: 152, height: 38, gapX: 28, gapY: 10, rowGap: 28, mostInColumn: 5 };
-const BOXES_IN_PAGE = 500;
-
-/** The ops, or their layers, in an order in which producers come first. Each has its `sources`. */
-function graphBoxes(level) {
-  const isDrawn = (node) => node?.details?.kind === "op" || node?.details?.kind === "input";
-  const ordered = [];
-  const seen = new Set();
-  const pending = scopes.filter(isDrawn).reverse().map((node) => [node, false]);
-  while (pending.length > 0) {
-    const [node, inputsDone] = pending.pop();
-    if (inputsDone) ordered.push(node);
-    if (inputsDone || seen.has(node)) continue;
-    seen.add(node);
-    pending.push([node, true]);
-    for (const input of node.details.inputs.map((row) => scopes[row]).filter(isDrawn).reverse()) pending.push([input, false]);
-  }
-
-  function layerOf(node) {
-    let layer = node.depth > 1 ? node.parent : node;
-    if (layer.name.endsWith("_grad") && layer.depth > 2) layer = layer.parent;
-    return layer;
-  }
-  // A box takes the place of its op that is furthest from the inputs.
-  const depths = new Map();
-  for (const node of ordered) depths.set(node, 1 + largest(node.details.inputs, (row) => depths.get(scopes[row]) ?? 0));
-  const boxes = new Map();
-  const boxOf = (node) => boxes.get(level === "ops" ? node : layerOf(node));
-  for (const node of ordered) {
-    const key = level === "ops" ? node : layerOf(node);
-    if (!boxes.has(key)) boxes.set(key, { node: key, time: 0, place: 0, sources: new Set() });
-    const box = boxes.get(key);
-    box.time += node.self.time;
-    box.place = Math.max(box.place, depths.get(node));
-  }
-  for (const node of ordered) {
-    for (const input of node.details.inputs.map((row) => scopes[row]).filter(isDrawn)) {
-      if (boxOf(input) !== boxOf(node)) boxOf(node).sources.add(boxOf(input));
-    }
-  }
-  return [...boxes.values()].sort((a, b) => a.place - b.place);
-}
-
-/** Gives each box an `x`, a `y` and a `row`, and returns the height. */
-function layOutGraph(boxes, width) {
-  const columns = [];
-  const columnOf = new Map();
-  let firstWithRoom = 0;
-  for (const box of boxes) {
-    let column = Math.max(firstWithRoom, largest([...box.sources], (source) => (columnOf.get(source) ?? -1) + 1));
-    while (columns[column]?.length >= BOX.mostInColumn) column++;
-    (columns[column] ??= []).push(box);
-    columnOf.set(box, column);
-    while (columns[firstWithRoom]?.length >= BOX.mostInColumn) firstWithRoom++;
-  }
-  const inRow = Math.max(1, Math.floor((width - 24) / (BOX.width + BOX.gapX)));
-  const pitch = (width - 48 - BOX.width) / Math.max(1, inRow - 1);
-  let top = 14;
-  for (let row = 0; row * inRow < columns.length; row++) {
-    const part = columns.slice(row * inRow, (row + 1) * inRow);
-    const tallest = largest(part, (column) => column.length);
-    part.forEach((column, index) => column.forEach((box, level) => Object.assign(box, {
-      row, x: 24 + pitch * (row % 2 === 0 ? index : inRow - 1 - index),
-      y: top + (level + (tallest - column.length) / 2) * (BOX.height + BOX.gapY),
-    })));
-    top += tallest * (BOX.height + BOX.gapY) - BOX.gapY + BOX.rowGap;
-  }
-  return top - BOX.rowGap / 2;
-}
-
-function edgePath(from, to) {
-  const { width, height } = BOX;
-  if (from.row !== to.row && from.x !== to.x) {
-    const [x0, y0, x1, y1] = [from.x + width / 2, from.y + height, to.x + width / 2, to.y];
-    return `M${x0} ${y0}C${x0} ${y0 + 24} ${x1} ${y1 - 24} ${x1} ${y1}`;
-  }
-  const [y0, y1] = [from.y + height / 2, to.y + height / 2];
-  if (from.x === to.x) {  // Round the end of a row.
-    const [x, bulge] = from.row % 2 === 0 ? [from.x + width, 26] : [from.x, -26];
-    return `M${x} ${y0}C${x + bulge} ${y0} ${x + bulge} ${y1} ${x} ${y1}`;
-  }
-  if (Math.abs(to.x - from.x) > 2 * width + BOX.gapX) {  // Over the boxes in between.
-    const [x0, x1, top] = [from.x + width / 2, to.x + width / 2, Math.min(from.y, to.y) - 17];
-    return `M${x0} ${from.y}C${x0} ${top} ${x1} ${top} ${x1} ${to.y}`;
-  }
-  const [x0, x1] = from.x < to.x ? [from.x + width, to.x] : [from.x, to.x + width];
-  return `M${x0} ${y0}C${(x0 + x1) / 2} ${y0} ${(x0 + x1) / 2} ${y1} ${x1} ${y1}`;
-}
+const BOX = { height: 38, leastWidth: 112, gapX: 24, gapY: 8, lineGap: 22, mostInColumn: 4, toggle: 24 };
+const FRAME = { heading: 26, inset: 6, deepestInset: 5 };
 
 function heatColor(share) {
   const level = 200 * Math.sqrt(share);
@@ -95,53 +9,233 @@ function heatColor(share) {
     : `color-mix(in oklab, var(--hot) ${level - 100}%, var(--warm))`;
 }
 
-function setUpGraph() {
-  let all = [];
-  function draw() {
-    const first = BOXES_IN_PAGE * Number(byId("graph-page").value);
-    const boxes = all.slice(first, first + BOXES_IN_PAGE);
-    const slowest = largest(all, (box) => box.time);
-    byId("graph-note").textContent = "Coloured by time: 0";
-    byId("graph-most").textContent = format.time(slowest);
-    if (boxes.length === 0) return showEmpty(byId("graph"), "The profile has no ops.");
-    const width = Math.max(byId("graph").clientWidth - 16, 240);
-    const height = layOutGraph(boxes, width);
-    const drawn = new Set(boxes);
-    const elements = boxes.map((box, index) => {
-      const name = box.node.name.replace(/^gradients\//, "∇ ");
-      const time = `${format.time(box.time)} · ${format.percent(shareOf(box.time, whole.time))}`;
-      const select = () => announce("select", box.node);
-      return svg("g", {
-        class: "box", transform: `translate(${box.x} ${box.y})`, role: "button", tabindex: index === 0 ? 0 : -1,
-        "aria-label": `${box.node.name}, ${time}`, click: select, pointerleave: hideTooltip,
-        pointermove: (event) => showTooltip(event, box.node.name, time),
-        keydown(event) {
-          const move = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
-          if (event.key === "Enter") select();
-          if (move === undefined) return;
-          event.preventDefault();
-          elements[index + move]?.focus();
-        },
-      },
-      svg("rect", { width: BOX.width, height: BOX.height, rx: 6, style: `fill: ${heatColor(shareOf(box.time, slowest))}` }),
-      svg("text", { class: "strong", x: 8, y: 16 }, name.length > 22 ? `${name.slice(0, 11)}…${name.slice(-9)}` : name),
-      svg("text", { x: 8, y: 30 }, box.time < 10 && box.node.details?.kind !== "input" && whole.time > 0 ? "fused, or no work" : time));
-    });
-    byId("graph").replaceChildren(svg("svg", { width, height, role: "group", "aria-label": "The graph. The arrow keys move, and Enter selects in the tree." },
-      svg("marker", { id: "arrow", viewBox: "0 0 6 6", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, orient: "auto" }, svg("path", { d: "M0 0L6 3L0 6Z" })),
-      boxes.flatMap((box) => [...box.sources].filter((source) => drawn.has(source))
-        .map((source) => svg("path", { class: "edge", d: edgePath(source, box), "marker-end": "url(#arrow)" }))),
-      elements));
+function captionOf(part) {
+  const { details } = part.node ?? {};
+  if (!part.parts && details.kind === "input") return `input ${details.shapes.join(", ")}`;
+  const time = part.time >= 10 * part.ops.length ? timeAndShare(part.time) : part.ops.some((op) => op.details.fusedInto >= 0) ? "fused" : "";
+  const noun = part.ops.every((op) => op.details.kind === "input") ? "input" : "op";
+  return [part.parts ? plural(part.ops.length, noun) : !part.label.includes(details.type) && details.type, time].filter(Boolean).join(" · ") || "no work";
+}
+
+/** Gives `x`, `y`, `width` and `height` to the `boxes` and `frames`. `drawn` has both, in the order of reading. */
+class GraphLayout {
+  constructor(root, width, pen) {
+    Object.assign(this, { pen, boxes: [], frames: [], drawn: [], bottom: 2, lines: 0, columns: 0 });
+    this.addParts(root, 2, width - 2);
   }
-  function regroup() {
-    all = graphBoxes(byId("graph-level").value);
-    const pages = Math.ceil(all.length / BOXES_IN_PAGE);
-    byId("graph-page").replaceChildren(...Array.from({ length: pages }, (_, page) => html("option", { value: page }, `part ${page + 1} of ${pages}`)));
-    byId("graph-page").hidden = pages < 2;
+
+  addParts(group, left, right) {
+    let closed = [];
+    for (const part of group.parts) {
+      if (!part.open) {
+        closed.push(part);
+        continue;
+      }
+      this.addBoxes(closed, left, right);
+      closed = [];
+      Object.assign(part, { x: left, y: this.bottom + 8, width: right - left });
+      this.frames.push(part);
+      this.drawn.push(part);
+      this.bottom = part.y + FRAME.heading - 8;
+      const inset = part.depth > FRAME.deepestInset ? 0 : FRAME.inset;
+      this.addParts(part, left + inset, right - inset);
+      this.bottom += 8;
+      part.height = this.bottom - part.y;
+    }
+    this.addBoxes(closed, left, right);
+  }
+
+  /** A box goes in the first column that is after those of its feeders and has room. */
+  addBoxes(boxes, left, right) {
+    const columns = [];
+    const columnOf = new Map();
+    const height = right - left < 400 ? 1 : BOX.mostInColumn;
+    for (const box of boxes) {
+      let column = Math.max(columns.length - 3, largest([...box.feeders], (feeder) => (columnOf.get(feeder) ?? -1) + 1));
+      while (columns[column]?.length >= height) column++;
+      (columns[column] ??= []).push(box);
+      columnOf.set(box, column);
+    }
+    const [start, end] = [left + BOX.gapX / 2 + 2, right - BOX.gapX / 2];
+    const widthOf = (box) =>
+      16 + Math.max(this.pen.measureText(box.label).width + (box.parts ? BOX.toggle - 6 : 0), this.pen.measureText(captionOf(box)).width);
+    let [x, top] = [Infinity, 0];
+    for (const column of columns) {
+      const width = Math.min(end - start, Math.max(BOX.leastWidth, Math.ceil(largest(column, widthOf))));
+      if (x + width > end) [x, top, this.lines] = [start, this.bottom + BOX.lineGap, this.lines + 1];
+      column.forEach((box, level) => {
+        Object.assign(box, { x, y: top + level * (BOX.height + BOX.gapY), width, height: BOX.height, top, line: this.lines, column: this.columns });
+        this.bottom = Math.max(this.bottom, box.y + BOX.height);
+        this.boxes.push(box);
+        this.drawn.push(box);
+      });
+      this.columns++;
+      x += width + BOX.gapX;
+    }
+  }
+}
+
+/** Straight to the next column, and otherwise through the gap above the line of its end. */
+function edgePath(from, to) {
+  const [x0, y0, x1, y1] = [from.x + from.width, from.y + BOX.height / 2, to.x, to.y + BOX.height / 2];
+  if (from.line === to.line && to.column === from.column + 1) return `M${x0} ${y0}C${(x0 + x1) / 2} ${y0} ${(x0 + x1) / 2} ${y1} ${x1} ${y1}`;
+  return `M${x0} ${y0}h8V${to.top - (from.line === to.line ? 6 : 12)}H${x1 - 11}V${y1}H${x1}`;
+}
+
+/**
+ * [from, to, whether it is drawn only for a chosen box]. An edge may span two lines if it is from the nearest source, or
+ * is a residual one: within a stage, from a box that feeds few others.
+ */
+function graphEdges(boxes) {
+  const boxOf = new Map(boxes.flatMap((box) => box.ops.map((op) => [op, box])));
+  const sourcesOf = new Map(boxes.map((box) =>
+    [box, [...new Set(box.ops.flatMap(producersOf).map((op) => boxOf.get(op)))].filter((source) => source !== box)]));
+  const fed = new Map();
+  for (const source of [...sourcesOf.values()].flat()) fed.set(source, (fed.get(source) ?? 0) + 1);
+  return [...sourcesOf].flatMap(([box, sources]) => {
+    const nearest = largest(sources.filter((source) => source.column < box.column), (source) => source.column);
+    const maySpan = (source) => source.column === nearest || (fed.get(source) <= 4 && source.parent.stage === box.parent.stage);
+    const isNear = (source) => source.column < box.column && box.line - source.line <= (maySpan(source) ? 2 : 0);
+    return sources.map((source) => [source, box, !isNear(source)]);
+  });
+}
+
+function setUpGraph() {
+  const view = byId("graph");
+  const { root, partOf } = graphScopes();
+  if (root.ops.length === 0) {
+    byId("graph-scale").hidden = byId("graph-open").hidden = byId("graph-fold").hidden = true;
+    showEmpty(view, "The profile has no ops.");
+    return;
+  }
+  const pen = document.createElement("canvas").getContext("2d");
+  let [drawn, edges, revealed] = [[], [], []];
+  let chosenGroup;  // One that has no node, such as "inputs".
+
+  function markOfPart(part) {
+    if (part === chosenGroup || part.ops.every((op) => markOf(op) === "chosen")) return "chosen";
+    return part.ops.some(markOf) ? "related" : undefined;
+  }
+
+  function mark() {
+    for (const part of drawn) {
+      const marks = { mark: markOfPart(part), found: searchText ? part.ops.some(isFound) : undefined };
+      for (const [name, value] of Object.entries(marks)) {
+        if (value === undefined) delete part.element.dataset[name];
+        else part.element.dataset[name] = value;
+      }
+    }
+    const active = drawn.filter((part) => !part.open && part.element.dataset.mark === "chosen");
+    for (const [from, to, element] of edges) element.classList.toggle("active", active.length === 1 && (from === active[0] || to === active[0]));
+  }
+
+  function toggle(part) {
+    part.open = !part.open;
+    revealed = [];
+    draw();
+    part.element.focus({ preventScroll: true });
+    scrollWithin(view, part.element.querySelector("text"));
+  }
+
+  function select(part) {
+    choose(part.node, "graph");
+    chosenGroup = part.node ? undefined : part;
+    mark();
+  }
+
+  function onKey(event, part) {
+    const move = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+    if (move) drawn[drawn.indexOf(part) + move]?.element.focus();
+    else if (event.key === "Enter") select(part);
+    else if (event.key === " " && part.parts) toggle(part);
+    else return;
+    event.preventDefault();
+  }
+
+  function elementOf(part, slowest) {
+    const { width, height, open } = part;
+    const name = part.node?.name ?? part.label;
+    const caption = captionOf(part);
+    const room = width - 16 - (part.parts ? BOX.toggle - 6 : 0);
+    const label = shortened(pen, part.label, room + 1);
+    const hasRoom = pen.measureText(`${label}  ${caption}`).width < room;
+    const onToggle = (event) => {
+      event.stopPropagation();
+      hideTooltip();
+      toggle(part);
+    };
+    return svg("g", {
+      class: open ? "frame" : "box", transform: `translate(${part.x} ${part.y})`, role: "button", tabindex: part === drawn[0] ? 0 : -1,
+      "data-name": name, "aria-label": `${name}, ${caption}`, "aria-expanded": part.parts ? Boolean(open) : undefined,
+      click: () => select(part), dblclick: (event) => part.parts && onToggle(event), keydown: (event) => onKey(event, part),
+      pointerleave: hideTooltip, pointermove: (event) => showTooltip(event, name, caption),
+    },
+    svg("rect", { class: "outline", width, height, rx: 6, style: open ? undefined : `fill: ${heatColor(shareOf(part.time, slowest))}` }),
+    open ? svg("rect", { class: "heading-area", width, height: FRAME.heading }) : [],
+    svg("text", { class: "strong", x: 8, y: 16 }, label),
+    !open ? svg("text", { x: 8, y: 30 }, shortened(pen, caption, width - 15))
+      : hasRoom ? svg("text", { x: 18 + pen.measureText(label).width, y: 16 }, caption) : [],
+    !part.parts ? [] : svg("g", { class: "toggle", transform: `translate(${width - BOX.toggle - 1} 1)`,
+      click: onToggle, dblclick: (event) => event.stopPropagation() },
+      svg("rect", { width: BOX.toggle, height: BOX.toggle, rx: 5 }), svg("text", { x: BOX.toggle / 2, y: 16 }, open ? "−" : "+")));
+  }
+
+  function draw() {
+    pen.font = `600 11px ${getComputedStyle(view).fontFamily}`;
+    const width = Math.max(view.offsetWidth - 14, 240);
+    const layout = new GraphLayout(root, width, pen);
+    const slowest = largest(layout.boxes, (box) => box.time);
+    drawn = layout.drawn;
+    for (const part of drawn) part.element = elementOf(part, slowest);
+    edges = graphEdges(layout.boxes).map(([from, to, isFar]) =>
+      [from, to, svg("path", { class: isFar ? "edge far" : "edge", d: edgePath(from, to), "marker-end": "url(#arrow)" })]);
+    const label = "The graph. The arrow keys move, Enter chooses, and Space opens or closes a scope.";
+    view.replaceChildren(svg("svg", { width, height: layout.bottom + 8, role: "group", "aria-label": label },
+      svg("marker", { id: "arrow", viewBox: "0 0 6 6", refX: 6, refY: 3, markerUnits: "userSpaceOnUse",
+        markerWidth: 6, markerHeight: 6, orient: "auto" },
+        svg("path", { d: "M0 0L6 3L0 6Z" })),
+      edges.map(([, , element]) => element), drawn.map((part) => part.element)));
+    byId("graph-note").textContent = `${plural(root.ops.length, "node")} in ${layout.boxes.length === 1 ? "1 box" : `${layout.boxes.length.toLocaleString("en")} boxes`
+    }, coloured by time. + opens a scope, and a chosen box shows its long edges too.`;
+    byId("graph-most").textContent = format.time(slowest);
+    mark();
+  }
+
+  /** Opens the scopes around a node that was chosen elsewhere, until the next one is. */
+  function reveal() {
+    const before = revealed;
+    for (const group of before) group.open = false;
+    revealed = [];
+    const marked = root.ops.filter((op) => markOf(op) === "chosen");
+    // Outermost first, down to the part that is all chosen, or that holds only some of what is.
+    const path = [];
+    for (let part = partOf.get(marked[0])?.parent; part; part = part.parent) path.unshift(part);
+    for (const group of path) {
+      const inside = group.ops.filter((op) => markOf(op) === "chosen").length;
+      if (inside === group.ops.length || inside < marked.length) break;
+      if (!group.open) revealed.push(group);
+      group.open = true;
+    }
+    if (before.length > 0 || revealed.length > 0) draw();
+    else mark();
+    scrollWithin(view, (view.querySelector('[data-mark="chosen"]') ?? view.querySelector(".box[data-mark]"))?.querySelector("text"));
+  }
+
+  function change(action) {
+    action();
+    revealed = [];
     draw();
   }
-  byId("graph-level").addEventListener("change", regroup);
-  byId("graph-page").addEventListener("change", draw);
+  byId("graph-open").addEventListener("click", () => change(() => drawn.forEach((part) => (part.open = Boolean(part.parts)))));
+  byId("graph-fold").addEventListener("click", () => change(() => foldGraph(root)));
+  listeners.select.push((source) => {
+    chosenGroup = undefined;
+    if (source !== "graph") reveal();
+  });
+  listeners.search.push(() => {
+    mark();
+    scrollWithin(view, view.querySelector('.box[data-found="true"]'));
+  });
   listeners.redraw.push(draw);
-  regroup();
+  draw();
 }

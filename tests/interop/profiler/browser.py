@@ -9,7 +9,16 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-KEY_CODES = {"Enter": 13, "End": 35, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+KEY_CODES = {
+    "Backspace": 8,
+    "Enter": 13,
+    "Escape": 27,
+    "End": 35,
+    "ArrowLeft": 37,
+    "ArrowUp": 38,
+    "ArrowRight": 39,
+    "ArrowDown": 40,
+}
 
 
 class Browser:
@@ -47,7 +56,7 @@ class Browser:
         self.session = {"sessionId": self.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]}
         for domain in ("Page", "Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=1400, height=1000, deviceScaleFactor=1, mobile=False)
+        self.width = 0
 
     def close(self) -> None:
         self.session = {}
@@ -76,7 +85,9 @@ class Browser:
             raise RuntimeError(f"{method}: {message['error']}")
         return message["result"]
 
-    def open(self, page: Path, scheme: str) -> None:
+    def open(self, page: Path, scheme: str = "light", width: int = 1400) -> None:
+        self.width = width
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=1000, deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.events = []
         self.call("Page.navigate", url=page.as_uri())
@@ -84,7 +95,7 @@ class Browser:
             self.events.append(self.receive())
 
     def value(self, expression: str) -> Any:
-        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         if "exceptionDetails" in result:
             raise RuntimeError(f"{expression}: {result['result'].get('description')}")
         return result["result"].get("value")
@@ -92,13 +103,25 @@ class Browser:
     def texts(self, selector: str) -> list[str]:
         return list(self.value(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.textContent)"))
 
-    def click(self, selector: str, across: float = 0.5, down: float = 0.5) -> None:
-        """With the mouse, at these shares of the element's width and height."""
+    def names(self, selector: str) -> list[str]:
+        """Of the nodes that the elements stand for."""
+        return list(self.value(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => e.dataset.name)"))
+
+    def box(self, selector: str) -> Any:
+        """Scrolls the element into sight, and returns its place in the window."""
         element = f"document.querySelector({json.dumps(selector)})"
-        box = self.value(f"{element}.scrollIntoView({{block: 'nearest'}}), {element}.getBoundingClientRect().toJSON()")
+        self.value(f"{element}.scrollIntoView({{block: 'center'}})")
+        # The page hears of a scroll with its next frame, and a table then makes its rows anew.
+        self.value("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        return self.value(f"{element}.getBoundingClientRect().toJSON()")
+
+    def click(self, selector: str, across: float = 0.5, down: float = 0.5, times: int = 1) -> None:
+        """With the mouse, at these shares of the element's width and height."""
+        box = self.box(selector)
         x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
-        for action in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=action, x=x, y=y, button="left", clickCount=1)
+        for count in range(1, times + 1):
+            for action in ("mousePressed", "mouseReleased"):
+                self.call("Input.dispatchMouseEvent", type=action, x=x, y=y, button="left", clickCount=count)
 
     def press(self, *keys: str) -> None:
         for key in keys:
@@ -107,9 +130,9 @@ class Browser:
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
 
-    def screenshot(self, path: Path, last: str = "main") -> None:
+    def screenshot(self, path: Path, last: str) -> None:
         """Of the page from its top to the bottom of the element `last`."""
         height = self.value(f"scrollTo(0, 0), document.querySelector('{last}').getBoundingClientRect().bottom + 12")
-        clip = {"x": 0, "y": 0, "width": 1400, "height": height, "scale": 1}
+        clip = {"x": 0, "y": 0, "width": self.width, "height": height, "scale": 1}
         image = self.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
         path.write_bytes(base64.b64decode(image["data"]))
