@@ -25,6 +25,7 @@ function showDetails(node) {
     ["Kernel", details?.kernel],
     ["Method", details?.method],
     ["Fused into", details?.fusedInto >= 0 && linkTo(scopes[details.fusedInto].name)],
+    ["Source", details?.source],
     ...valueFacts(details?.values ?? []),
     ["Time", timeAndShare(total.time)],
     ["Own time", details && node.children.length > 0 && format.time(node.self.time)],
@@ -47,7 +48,6 @@ function showDetails(node) {
     ["Elements of state", some(total.state, exact)],
     ["Inputs", details?.inputShapes.join(", ")],
     ["Outputs", details?.shapes.join(", ")],
-    ["Source", details?.source],
   ];
   byId("details").replaceChildren(html("h3", {}, node.name), html("dl", {},
     facts.filter(([, value]) => value).flatMap(([title, value]) => [html("dt", {}, title), html("dd", {}, value)])));
