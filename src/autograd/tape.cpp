@@ -7,6 +7,7 @@
 
 #include "autograd/backward.hpp"
 #include "core/tensor_data.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 
@@ -97,6 +98,7 @@ Tensor GradientTape::gradient(const Tensor& target, const Tensor& source) {
 }
 
 Tensors GradientTape::gradient(const Tensor& target, const Tensors& sources) {
+  const detail::DispatchPhase dispatch;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (!tape_->follows(sources[i])) {
       throw StateError("gradient: source {}, {}, was not watched; call watch before using it", i, sources[i].spec());
@@ -114,6 +116,7 @@ Tensor GradientTape::gradient(const Tensor& target, const Variable& source) {
 }
 
 Tensors GradientTape::gradient(const Tensor& target, const Variables& sources) {
+  const detail::DispatchPhase dispatch;
   // A variable that was assigned between two reads has two values, and its gradient is the sum over both.
   Tensors values;
   std::vector<std::size_t> variable_of_value;

@@ -38,7 +38,7 @@ TensorList apply_op(const Op& op, TensorSpan inputs, const CallSite& site) {
     throw TraceError("{}: an input is a traced tensor that was kept after its function returned", op.name());
   } else if (current.recording != nullptr) {
     NodeSite& described = op_site(op, input_specs, output_specs, site);
-    if (current.tape != nullptr) info = described.info;
+    if (current.tape != nullptr) info = described.logged->info;
     outputs = current.recording->run_op(described, op, inputs, input_specs, output_specs);
   } else {
     // Under tracing, this folds an op on constants.

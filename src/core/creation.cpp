@@ -6,6 +6,7 @@
 
 #include "core/strided.hpp"
 #include "core/tensor_data.hpp"
+#include "recording/phase.hpp"
 
 namespace tinyml {
 
@@ -25,6 +26,7 @@ void detail::require_count(std::size_t count, const Shape& shape) {
 
 Tensor detail::copy_from(const void* values, std::size_t count, const TensorSpec& spec) {
   require_count(count, spec.shape);
+  const WholePhase phase(phases::fill, spec.shape.elements());
   Tensor result = allocate_tensor(spec);
   if (count != 0) std::memcpy(writable(result), values, static_cast<std::size_t>(spec.bytes()));
   return result;
@@ -32,6 +34,7 @@ Tensor detail::copy_from(const void* values, std::size_t count, const TensorSpec
 
 Tensor full(const Shape& shape, double value, DType dtype) {
   TensorBuilder result(shape, dtype);
+  const detail::WholePhase phase(detail::phases::fill, shape.elements());
   visit_dtype(dtype, [&]<typename T>() {
     T element{};
     detail::copy_elements({{DType::float64, {}}, {}, &value}, dtype, &element);
@@ -46,6 +49,7 @@ Tensor arange(double start, double stop, double step, DType dtype) {
   if (step == 0 || !std::isfinite(step) || !(count < 0x1p62)) {
     throw ValueError("arange: expected finite bounds and a step that is not 0, got {}, {} and {}", start, stop, step);
   }
+  const detail::WholePhase phase(detail::phases::fill, static_cast<std::int64_t>(count));
   TensorBuilder exact({static_cast<std::int64_t>(count)}, DType::float64);
   const std::span<double> values = exact.values<double>();
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = start + static_cast<double>(i) * step;

@@ -2,6 +2,7 @@
 
 #include "core/strided.hpp"
 #include "core/tensor_data.hpp"
+#include "recording/phase.hpp"
 
 namespace tinyml {
 
@@ -22,6 +23,7 @@ const TensorView& Tensor::view() const {
 
 Tensor Tensor::contiguous() const {
   if (!has_value() || view().is_contiguous()) return *this;
+  const detail::WholePhase phase(detail::phases::copy, size());
   // The copy keeps the id: to a tape it is the same value.
   const Tensor copy = detail::owned_alias(*this);
   auto data = std::allocate_shared<detail::TensorData>(detail::PoolAllocator<detail::TensorData>{}, *copy.data_);
@@ -51,7 +53,10 @@ void Tensor::read_at(const Shape& index, DType as, void* destination) const {
   detail::copy_elements({{dtype(), {}}, {}, elements.data<std::byte>() + offset * size_of(dtype())}, as, destination);
 }
 
-void Tensor::read_all(DType as, void* destination) const { detail::copy_elements(view(), as, destination); }
+void Tensor::read_all(DType as, void* destination) const {
+  const detail::WholePhase phase(detail::phases::read, size());
+  detail::copy_elements(view(), as, destination);
+}
 
 const void* Tensor::contiguous_pointer(DType as) const {
   const TensorView& elements = view();

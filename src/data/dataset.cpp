@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "data/source.hpp"
 #include "recording/phase.hpp"
@@ -133,6 +134,16 @@ Dataset Dataset::zip(const Parts& parts) {
   for (const Dataset& dataset : parts.targets) all.push_back({dataset, &Example::targets});
   for (const Dataset& dataset : parts.sample_weights) all.push_back({dataset, &Example::sample_weights});
   if (all.empty()) throw ValueError("Dataset::zip: expected at least one dataset, got none");
+  // Each needs a node of its own in a profile.
+  std::map<std::string, int> namesakes;
+  for (ZipPart& part : all) {
+    const detail::DataSource& source = part.dataset.source();
+    const int before = namesakes[source.phase]++;
+    if (before == 0) continue;
+    const std::string name = fmt::format("{}_{}", source.phase.substr(detail::phases::data.size() + 1), before);
+    const auto start_part = [named = part.dataset](std::int64_t number) { return named.source().start(number); };
+    part.dataset = detail::DataSource::make(name, start_part, source.cardinality, source.location);
+  }
 
   const auto start = [all, shortest = parts.shortest](std::int64_t number) {
     std::vector<ZipPart> readers = all;

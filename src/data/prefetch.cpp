@@ -34,6 +34,7 @@ class Prefetcher {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return count_ > 0 || ended_; });
     if (count_ == 0) {
+      hand_over(std::exchange(last_log_, nullptr));
       if (error_ != nullptr) std::rethrow_exception(std::exchange(error_, nullptr));
       return false;
     }
@@ -43,8 +44,7 @@ class Prefetcher {
     --count_;
     changed_.notify_one();
     lock.unlock();
-    if (detail::Recording* const recording = detail::modes().recording; recording != nullptr && log != nullptr)
-      recording->add_background(log);
+    hand_over(log);
     return true;
   }
 
@@ -55,20 +55,32 @@ class Prefetcher {
     std::shared_ptr<const detail::RunLog> log;
   };
 
+  static void hand_over(const std::shared_ptr<const detail::RunLog>& log) {
+    detail::Recording* const recording = detail::modes().recording;
+    if (recording != nullptr && log != nullptr) recording->add_background(log);
+  }
+
   bool read(Element& element) const {
     element.log = nullptr;
-    if (!detail::Recording::Interest::exists()) return upstream_.next(element.example);
-    detail::Recording recording;
-    const bool found = upstream_.next(element.example);
-    element.log = std::make_shared<const detail::RunLog>(recording.finish());
-    return found;
+    const std::optional<RecordedValues> values = detail::Recording::Interest::of_all();
+    if (!values) return upstream_.next(element.example);
+    detail::Recording recording(*values);
+    const auto finish = [&] { element.log = std::make_shared<const detail::RunLog>(recording.finish()); };
+    try {
+      const bool found = upstream_.next(element.example);
+      finish();
+      return found;
+    } catch (...) {
+      finish();
+      throw;
+    }
   }
 
   void produce() {
     detail::reads_ahead = true;
     std::exception_ptr error;
+    Element element;
     try {
-      Element element;
       while (wait_for_room() && read(element)) {
         const std::lock_guard lock(mutex_);
         std::swap(element, ring_[(head_ + count_++) % ring_.size()]);
@@ -79,6 +91,7 @@ class Prefetcher {
     }
     const std::lock_guard lock(mutex_);
     error_ = std::move(error);
+    last_log_ = std::move(element.log);
     ended_ = true;
     changed_.notify_one();
   }
@@ -98,7 +111,8 @@ class Prefetcher {
   bool ended_ = false;
   bool abandoned_ = false;
   std::exception_ptr error_;
-  std::thread thread_;  // Last, so that it starts when all else is ready.
+  std::shared_ptr<const detail::RunLog> last_log_;  ///< Of the read that found the end, or threw.
+  std::thread thread_;                              // Last, so that it starts when all else is ready.
 };
 
 }  // namespace

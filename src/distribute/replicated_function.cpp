@@ -55,6 +55,7 @@ class ReplicaGraphs final : public ReplicatedFunction {
 
   [[nodiscard]] Results run(TensorSpan inputs, BatchShare share) override {
     if (modes().tracer != nullptr) throw TraceError("a distributed step cannot run inside a traced function");
+    const std::shared_ptr<void> observed = observe_run(this);
     const DispatchPhase dispatch;
     const std::lock_guard guard(replicas_->running);
     Results parts(static_cast<std::size_t>(count()));
@@ -73,7 +74,6 @@ class ReplicaGraphs final : public ReplicatedFunction {
       const EagerScope unrecorded;
       for (const Variable& copy : variable->copies) copy.assign(variable->original);
     }
-    const std::shared_ptr<void> observed = observe_run(&compiled);
     for (int other = 1; other < count(); ++other) Recording::mark(RunLog::Entry::unseen_run);
     Recording::mark(RunLog::Entry::other_replicas, static_cast<std::uint64_t>(count() - 1));
     ThreadValues* const snapshot = ThreadValues::innermost();

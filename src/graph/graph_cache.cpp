@@ -66,9 +66,10 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
   const DispatchPhase dispatch;
   ForkGuard preparing;
   std::shared_ptr<const Compiled> compiled = find(form, inputs, selection);
-  if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
-  const std::shared_ptr<void> observed = observe_run(compiled.get());
+  const std::shared_ptr<void> observed =
+      observe_run(compiled == nullptr ? static_cast<const void*>(this) : compiled.get());
   const DispatchPhase observed_dispatch;  // For the recording that may just have begun.
+  if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
   if (selection) Recording::mark(RunLog::Entry::partial_run);
   Lengths lengths = compiled->traced->result_lengths;
   return {run_plan(compiled->plan, inputs, preparing), std::move(lengths)};

@@ -10,6 +10,7 @@
 #include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
 #include "model/training/trainer.hpp"
+#include "recording/phase.hpp"
 
 namespace tinyml {
 namespace {
@@ -25,10 +26,15 @@ const detail::GraphNetwork& graph_network_of(const Model& model) {
   return static_cast<const detail::GraphNetwork&>(*model);
 }
 
+std::shared_ptr<Layer> make_network(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options) {
+  const detail::WholePhase phase(detail::phases::build);
+  return std::make_shared<detail::FunctionalNetwork>(inputs, outputs, options);
+}
+
 }  // namespace
 
 Model::Model(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options)
-    : LayerHandle(std::make_shared<detail::FunctionalNetwork>(inputs, outputs, options)) {}
+    : LayerHandle(make_network(inputs, outputs, options)) {}
 
 Model::Model(std::shared_ptr<Layer> network) : LayerHandle(std::move(network)) {
   if (!holds(**this)) throw TypeError("'{}' is a {}, not a model", name(), (*this)->class_name());

@@ -157,6 +157,7 @@ Profiler::Step Profiler::record() { return {data_, data_->begin_step(-1), false}
 
 Profiler::Step Profiler::record(std::int64_t step) {
   require_step_number(step);
+  if (data_->may_have(step)) Records(*data_)->require_open(step);
   return {data_, data_->begin_step(step), true};
 }
 
@@ -164,6 +165,7 @@ double Profiler::add_step(std::int64_t step, const RecordedRun& recorded) {
   require_step_number(step);
   require_valid_run(step, recorded);
   const Records records(*data_);
+  records->require_open(step);
   records->add_recorded_run(step, recorded);
   records.raise_highest_step(step);
   return records->coverage();

@@ -41,16 +41,28 @@ struct LatestOutputs {
   std::unordered_map<detail::NodeIndex, std::string> kernels;
 };
 
-double relative_error(const Elements& found, const Elements& wanted) {
-  double difference = 0;
+struct Deviation {
+  double difference = 0;  ///< The largest, and so is the next.
   double magnitude = 0;
+
+  [[nodiscard]] double relative() const { return magnitude == 0 ? difference : difference / magnitude; }
+};
+
+Deviation deviation_of(const Elements& found, const Elements& wanted) {
+  Deviation result;
   for (std::size_t at = 0; at < found.size(); ++at) {
-    if (std::isfinite(wanted[at])) magnitude = std::max(magnitude, std::abs(wanted[at]));
+    if (std::isfinite(wanted[at])) result.magnitude = std::max(result.magnitude, std::abs(wanted[at]));
     if (found[at] == wanted[at] || (std::isnan(found[at]) && std::isnan(wanted[at]))) continue;
-    if (!std::isfinite(found[at]) || !std::isfinite(wanted[at])) return std::numeric_limits<double>::infinity();
-    difference = std::max(difference, std::abs(found[at] - wanted[at]));
+    const double difference = std::abs(found[at] - wanted[at]);
+    result.difference = std::isfinite(difference) ? std::max(result.difference, difference) : HUGE_VAL;
   }
-  return magnitude == 0 ? difference : difference / magnitude;
+  return result;
+}
+
+/// Whether terms have cancelled until only their rounding is left, as in the mean of centred data.
+bool is_rounding_noise(std::string_view op_type, const Deviation& output, double input_magnitude) {
+  const bool adds = op_type == "Sum" || op_type == "Mean" || op_type == "Add" || op_type == "Sub";
+  return adds && output.difference > 0 && output.magnitude + output.difference <= 1e-5 * input_magnitude;
 }
 
 }  // namespace
@@ -69,7 +81,11 @@ ValueComparison compare_values(const Profiler& run, const Profiler& reference) {
   LatestOutputs found(run, "the run");
   const LatestOutputs wanted(reference, "the reference");
   ValueComparison result;
-  std::unordered_map<detail::NodeIndex, double> errors;
+  struct Passed {
+    double error = 0;
+    double magnitude = 0;
+  };
+  std::unordered_map<detail::NodeIndex, Passed> passed;
   const auto has_kernel = [](const LatestOutputs& side, detail::NodeIndex node) {
     const auto kernel = side.kernels.find(node);
     return kernel != side.kernels.end() && kernel->second != detail::view_name;
@@ -84,15 +100,24 @@ ValueComparison compare_values(const Profiler& run, const Profiler& reference) {
       continue;
     }
     double error = 0;
-    for (std::size_t at = 0; at < own.size(); ++at)
-      error = std::max(error, relative_error(*own[at], *other->second[at]));
-    double of_inputs = 0;
+    Deviation largest;
+    for (std::size_t at = 0; at < own.size(); ++at) {
+      const Deviation one = deviation_of(*own[at], *other->second[at]);
+      error = std::max(error, one.relative());
+      largest = {std::max(largest.difference, one.difference), std::max(largest.magnitude, one.magnitude)};
+    }
+    Passed inputs;
     detail::visit_producers(found.records, node, [&](detail::NodeIndex producer) {
-      if (errors.contains(producer)) of_inputs = std::max(of_inputs, errors[producer]);
-      return errors.contains(producer);
+      const auto input = passed.find(producer);
+      if (input == passed.end()) return false;
+      inputs = {std::max(inputs.error, input->second.error), std::max(inputs.magnitude, input->second.magnitude)};
+      return true;
     });
-    errors[node] = error;
-    result.nodes.push_back({name, found.kernels[node], error, error > of_inputs ? error - of_inputs : 0});
+    // Noise has any relative error, and so has what is made of it.
+    const bool is_noise = is_rounding_noise(found.records.node(node).info->op_type, largest, inputs.magnitude);
+    passed[node] = {is_noise ? std::numeric_limits<double>::max() : error, largest.magnitude};
+    result.nodes.push_back(
+        {name, found.kernels[node], error, error > inputs.error && !is_noise ? error - inputs.error : 0});
   }
   for (const detail::NodeIndex node : wanted.order) {
     const std::string& name = wanted.records.node(node).info->name;
@@ -110,7 +135,8 @@ std::string to_string(const ValueComparison& comparison) {
     table.add({fmt::format("{:.1e}", node.added_error), fmt::format("{:.1e}", node.error),
                detail::printable(node.kernel), detail::printable(node.name)});
   }
-  std::string text = nodes.empty()
+  std::string text = comparison.nodes.empty() ? "The two runs have no node in common.\n"
+                     : nodes.empty()
                          ? fmt::format("The {} nodes of both runs have the same values.\n", comparison.nodes.size())
                          : table.text();
   for (const std::string& name : comparison.unmatched)

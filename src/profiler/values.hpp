@@ -20,7 +20,7 @@ struct NamedField {
   bool appended = false;  ///< A CSV file has it at the end, so that the older columns keep their places.
 };
 
-inline constexpr std::array<NamedField<std::chrono::nanoseconds>, 7> time_fields{{
+inline constexpr std::array<NamedField<std::chrono::nanoseconds>, 8> time_fields{{
     {"exec_nanos", &ProfileValues::exec_time},
     {"cpu_exec_nanos", &ProfileValues::cpu_exec_time},
     {"accelerator_exec_nanos", &ProfileValues::accelerator_exec_time},
@@ -28,6 +28,7 @@ inline constexpr std::array<NamedField<std::chrono::nanoseconds>, 7> time_fields
     {"worker_nanos", &ProfileValues::worker_time, true},
     {"background_nanos", &ProfileValues::background_time, true},
     {"copy_nanos", &ProfileValues::copy_time, true},
+    {"reference_nanos", &ProfileValues::reference_time, true},
 }};
 
 inline constexpr std::array<NamedField<std::int64_t>, 16> count_fields{{

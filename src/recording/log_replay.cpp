@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <functional>
 #include <iterator>
 #include <map>
@@ -26,6 +27,13 @@ using std::chrono::nanoseconds;
 std::string_view without_scope(std::string_view name, std::string_view scope) {
   const bool inside = !scope.empty() && name.size() > scope.size() && name.starts_with(scope);
   return inside && name[scope.size()] == '/' ? name.substr(scope.size() + 1) : name;
+}
+
+/// The library does so before it takes maxima. Like a view, such a node has no values of its own.
+bool pads_with_infinity(const NodeInfo& node) {
+  if (node.op_type != "Pad" || node.frames.empty() || !is_library_file(node.frames.back().file)) return false;
+  const Config* const filler = node.attributes.find("constant_values");
+  return filler != nullptr && filler->is_number() && std::isinf(filler->as_real());
 }
 
 class LogReplay {
@@ -97,6 +105,10 @@ class LogReplay {
     return word();
   }
 
+  [[nodiscard]] const LoggedSite& next_site() {
+    return *std::bit_cast<const LoggedSite*>(static_cast<std::uintptr_t>(fixed_word()));
+  }
+
   [[nodiscard]] nanoseconds moment() {
     if (layout_ != nullptr) layout_->moments.push_back(place_);
     return clock_.time_at(word());
@@ -113,9 +125,9 @@ class LogReplay {
     const auto bytes = static_cast<std::int64_t>(argument);
     switch (entry) {
       case Entry::op_begin: return begin_op();
-      case Entry::op: return add_op(log_.sites[argument]);
+      case Entry::op: return add_op(next_site());
       case Entry::op_failed: return fail_op();
-      case Entry::read: return add_read(*log_.sites[argument].info);
+      case Entry::read: return add_read(*next_site().info);
       case Entry::fixed: return add_fixed(argument);
       case Entry::step_begin: return begin_span({});
       case Entry::step: return add_step(argument);
@@ -137,8 +149,8 @@ class LogReplay {
       case Entry::loop_end: return levels_.back().namer.end_loop();
       case Entry::gradient_begin: return differentiated_.push_back(producers_[argument]);
       case Entry::gradient_end: return differentiated_.resize(std::max<std::size_t>(differentiated_.size(), 1) - 1);
-      case Entry::region_begin: return begin_region(*log_.sites[argument].info);
-      case Entry::phase_begin: return begin_phase(log_.sites[argument].info);
+      case Entry::region_begin: return begin_region(*next_site().info);
+      case Entry::phase_begin: return begin_phase(next_site().info);
       case Entry::span_end: return end_timed_span();
       case Entry::outputs: return add_outputs(argument);
       case Entry::background: return add_background(*log_.background[next_background_++]);
@@ -254,7 +266,7 @@ class LogReplay {
     other_replicas_ = 0;
   }
 
-  void add_op(const RunLog::Site& logged) {
+  void add_op(const LoggedSite& logged) {
     const NodeInfo& site = *logged.info;
     const std::shared_ptr<NodeInfo> info = placed(site);
     info->name = levels_.back().namer.unique(info->name);
@@ -366,7 +378,7 @@ class LogReplay {
     for (RecordedOutput output :
          std::span(log_.outputs).subspan(std::exchange(next_output_, next_output_ + count), count)) {
       output.node = output.node == nullptr ? latest_eager_ : placed_graph_node(output.node);
-      recorded_.outputs.push_back(std::move(output));
+      if (!pads_with_infinity(*output.node)) recorded_.outputs.push_back(std::move(output));
     }
   }
 
@@ -423,6 +435,12 @@ class LogReplay {
     for (WorkerRun worker : ahead.workers) {
       worker.node = placed_graph_node(worker.node);
       recorded_.workers.push_back(std::move(worker));
+    }
+    if (log_.values == RecordedValues::none) return;
+    for (RecordedOutput output : ahead.outputs) {
+      output.node = placed_graph_node(output.node);
+      if (log_.values != RecordedValues::elements) output.elements = nullptr;
+      recorded_.outputs.push_back(std::move(output));
     }
   }
 

@@ -1,5 +1,7 @@
 #include "recording/node_sites.hpp"
 
+#include <algorithm>
+#include <deque>
 #include <utility>
 #include <vector>
 
@@ -17,18 +19,23 @@ class SiteTable {
  public:
   template <typename Describe>
   [[nodiscard]] NodeSite& find_or_add(std::uint64_t key, const Describe& describe) {
+    if (logged_->size() > 2 * most_slots) start_over();  // Ops that change their kernel again and again.
     if (Slot& found = slot_of(key); found.key == key) return found.site;
     NodeInfoPointer info = describe();
     if (2 * ++used_ > slots_.size()) make_room();
-    return (slot_of(key) = {key, {std::move(info)}}).site;
+    const LoggedSite& logged = add({std::move(info)});
+    return (slot_of(key) = {key, {&logged, logged.info.get()}}).site;
   }
+
+  [[nodiscard]] const LoggedSite& add(LoggedSite site) { return logged_->emplace_back(std::move(site)); }
+  [[nodiscard]] const std::shared_ptr<const void>& owner() const { return owner_; }
 
  private:
   struct Slot {
     std::uint64_t key = 0;
     NodeSite site{};
   };
-  static constexpr std::size_t most_slots = std::size_t{1} << 15U;
+  static constexpr std::size_t most_slots = std::size_t{1} << 14U;
 
   Slot& slot_of(std::uint64_t key) {
     const std::size_t mask = slots_.size() - 1;
@@ -38,18 +45,23 @@ class SiteTable {
   }
 
   void make_room() {
-    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::min(2 * slots_.size(), most_slots)));
-    if (old.size() == most_slots) {
-      used_ = 1;
-      return;
+    if (slots_.size() == most_slots) return start_over();
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+      if (slot.key != 0) slot_of(slot.key) = slot;
     }
-    for (Slot& slot : old) {
-      if (slot.key != 0) slot_of(slot.key) = std::move(slot);
-    }
+  }
+
+  void start_over() {
+    owner_ = logged_ = std::make_shared<std::deque<LoggedSite>>();
+    std::ranges::fill(slots_, Slot());
+    used_ = 1;
   }
 
   std::vector<Slot> slots_ = std::vector<Slot>(64);
   std::size_t used_ = 0;
+  /// Other threads may read its elements meanwhile, which never move.
+  std::shared_ptr<std::deque<LoggedSite>> logged_ = std::make_shared<std::deque<LoggedSite>>();
+  std::shared_ptr<const void> owner_ = logged_;
 };
 
 SiteTable& site_table() { return per_thread<SiteTable>(); }
@@ -67,6 +79,16 @@ std::uint64_t fingerprint_by_attributes(const Op& op, SpecSpan inputs, SpecSpan 
 
 std::uint64_t fingerprint_of(const std::type_info& type, const void* bytes, std::size_t count) {
   return hash_bytes(bytes, count) ^ Fingerprint::word(&type);
+}
+
+const std::shared_ptr<const void>& site_owner() { return site_table().owner(); }
+
+void set_kernel(NodeSite& site, const KernelLabel& kernel) {
+  site.logged =
+      &site_table().add({site.logged->info, std::make_shared<const KernelInfo>(KernelInfo{
+                                                std::string(kernel.name), std::string(kernel.method), kernel.work})});
+  site.kernel_name = kernel.name.data();
+  site.kernel_method = kernel.method.data();
 }
 
 NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& call) {

@@ -4,17 +4,30 @@
 #include <string_view>
 
 #include "core/hooks.hpp"
+#include "core/kernel.hpp"
 #include "core/scope_stack.hpp"
 
 namespace tinyml::detail {
 
-/// One place in the source, under one stack of name scopes, with one set of shapes and attributes.
-struct NodeSite {
-  NodeInfoPointer info;                        ///< Its name is not made unique yet, and its inputs have none.
-  std::shared_ptr<const KernelInfo> kernel{};  ///< That of an op's latest execution.
-  std::uint64_t log = 0;                       ///< The last log that listed it.
-  std::uint32_t number = 0;                    ///< In that log.
+/// What a log points to. It never changes.
+struct LoggedSite {
+  NodeInfoPointer info;  ///< Its name is not made unique yet, and its inputs have none.
+  std::shared_ptr<const KernelInfo> kernel{};
 };
+
+/// One place in the source, under one stack of name scopes, with one set of shapes and attributes. All that recording
+/// it again reads is in here, as whatever it points to is out of the cache by then.
+struct NodeSite {
+  const LoggedSite* logged = nullptr;
+  const NodeInfo* info = nullptr;
+  const char* kernel_name = nullptr;  ///< Those of an op's latest execution, which stand for their text.
+  const char* kernel_method = nullptr;
+  bool is_new = true;
+};
+
+/// What keeps the `logged` of this thread's present sites alive.
+[[nodiscard]] const std::shared_ptr<const void>& site_owner();
+void set_kernel(NodeSite& site, const KernelLabel& kernel);
 
 /// Each is valid until this thread's next call of any of them.
 [[nodiscard]] NodeSite& op_site(const Op& op, SpecSpan inputs, SpecSpan outputs, const CallSite& call);

@@ -21,6 +21,15 @@ inline constexpr std::string_view callbacks = "_callbacks";
 inline constexpr std::string_view load = "_load";
 inline constexpr std::string_view save = "_save";
 inline constexpr std::string_view values = "_values";
+inline constexpr std::string_view build = "_build";
+inline constexpr std::string_view copy = "_tensors/copy";
+inline constexpr std::string_view fill = "_tensors/fill";
+inline constexpr std::string_view read = "_tensors/read";
+
+/// The name is that of a node, which may be in a region.
+[[nodiscard]] constexpr bool is_a_trace(std::string_view name) {
+  return name.ends_with(trace) || name.ends_with(retrace) || name.ends_with(analyze);
+}
 }  // namespace phases
 
 /// Takes the time of a call of the library that nothing inside it takes.
@@ -57,11 +66,10 @@ class NamingPhase {
 /// For work that is one node: the ops and phases inside it are not recorded.
 class WholePhase {
  public:
-  explicit WholePhase(std::string_view name, SpecSpan inputs = {}) : hidden_(modes().recording) {
-    if (hidden_ == nullptr) return;
-    span_ = Recording::begin_span(phase_site(name, nowhere, inputs), RunLog::Entry::phase_begin);
-    modes().recording = nullptr;
-  }
+  explicit WholePhase(std::string_view name, SpecSpan inputs = {}) : WholePhase(name, inputs, modes().recording) {}
+  /// For work on so many elements. On a few, it takes less time than its node would.
+  WholePhase(std::string_view name, std::int64_t elements)
+      : WholePhase(name, {}, elements < 1024 ? nullptr : modes().recording) {}
   WholePhase(const WholePhase&) = delete;
   WholePhase& operator=(const WholePhase&) = delete;
   ~WholePhase() {
@@ -71,6 +79,12 @@ class WholePhase {
   }
 
  private:
+  WholePhase(std::string_view name, SpecSpan inputs, Recording* hidden) : hidden_(hidden) {
+    if (hidden_ == nullptr) return;
+    span_ = Recording::begin_span(phase_site(name, nowhere, inputs), RunLog::Entry::phase_begin);
+    modes().recording = nullptr;
+  }
+
   Recording* hidden_;
   std::uint64_t span_ = 0;
 };

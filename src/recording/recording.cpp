@@ -40,15 +40,14 @@ Execution source_execution(const NodeInfoPointer& info) {
 
 // Nothing runs under tracing, so a recorder made there stays empty.
 Recording::Recording(RecordedValues values) : outer_(innermost), values_(values), linked_(modes().tracer == nullptr) {
-  static constinit thread_local std::uint64_t logs = 0;
-  id_ = ++logs;
   if (!linked_) return;
   log_.thread = thread_number();
+  log_.values = values;
   log_.threads = num_threads();
   log_.live_bytes_before = memory_stats().live_bytes;
   // So that the first call of the library in it need not wait for these.
   open_.reserve(4);
-  log_.sites.reserve(4);
+  log_.owners.reserve(2);
   static_cast<void>(grow(0));
   ++linked_count;
   WorkerWatch::current = innermost = modes().recording = this;
@@ -60,7 +59,7 @@ Recording::~Recording() { unlink(); }
 void Recording::unlink() {
   if (!std::exchange(linked_, false)) return;
   for (; !open_.empty(); open_.pop_back()) {
-    if (open_.back().listener != nullptr) open_.back().listener->end(*log_.sites[open_.back().site].info);
+    if (open_.back().listener != nullptr) open_.back().listener->end(*open_.back().site->info);
   }
   --linked_count;
   Recording** link = &innermost;
@@ -115,14 +114,15 @@ void Recording::log_entry(RunLog::Entry entry, std::uint64_t argument, Words... 
   for (Recording* each = this; each != nullptr; each = each->outer_) each->write(entry, argument, words...);
 }
 
-inline std::uint32_t Recording::number_of(NodeSite& site) {
-  if (site.log != id_) {
-    log_.sites.push_back({site.info, site.kernel});
-    site.log = id_;
-    site.number = static_cast<std::uint32_t>(log_.sites.size() - 1);
+inline std::uint64_t Recording::word_of(NodeSite& site) {
+  if (const std::shared_ptr<const void>& owner = site_owner(); owner.get() != sites_kept_) {
+    keep_here(owner);
+    sites_kept_ = owner.get();
   }
+  if (site.is_new) ++log_.new_nodes;
+  if (site.is_new && outer_ == nullptr) site.is_new = false;
   ++log_.executions;
-  return site.number;
+  return Fingerprint::word(site.logged);
 }
 
 void Recording::count_executions(std::size_t count) {
@@ -145,23 +145,20 @@ TensorList Recording::run_op(NodeSite& site, const Op& op, TensorSpan inputs, Sp
   };
   TensorList outputs;
   {
-    const AnnouncedSpan announced(site.info.get());
-    Running guard{std::exchange(modes().recording, nullptr), std::exchange(running, site.info.get())};
+    const AnnouncedSpan announced(site.info);
+    Running guard{std::exchange(modes().recording, nullptr), std::exchange(running, site.info)};
     OpReport report;
     log_entry(LogEntry::op_begin, 0, read_ticks());
     outputs = execute(op, inputs, input_specs, output_specs, &report);
     const std::uint64_t end = read_ticks();
-    if (const KernelLabel& ran = report.kernel;
-        site.kernel == nullptr || site.kernel->name != ran.name || site.kernel->method != ran.method) {
-      site.kernel =
-          std::make_shared<const KernelInfo>(KernelInfo{std::string(ran.name), std::string(ran.method), ran.work});
-      site.log = 0;
-    }
+    if (site.kernel_name != report.kernel.name.data() || site.kernel_method != report.kernel.method.data())
+      set_kernel(site, report.kernel);
     for (Recording* each = this; each != nullptr; each = each->outer_) {
-      const std::uint32_t number = each->number_of(site);
-      std::uint64_t* out = each->reserve(3 + inputs.size() + outputs.size());
+      const std::uint64_t logged = each->word_of(site);
+      std::uint64_t* out = each->reserve(4 + inputs.size() + outputs.size());
       if (out == nullptr) continue;
-      *out++ = RunLog::header(LogEntry::op, number);
+      *out++ = RunLog::header(LogEntry::op, 0);
+      *out++ = logged;
       *out++ = end;
       *out++ = report.copy_ticks;
       for (const Tensor& input : inputs) *out++ = id_of(input);
@@ -181,7 +178,7 @@ void Recording::add_read(const Variable& variable, const Tensor& value) {
   NodeSite& site = variable_site(variable);
   const TensorView& view = TensorAccess::data(value).view;
   for (Recording* each = this; each != nullptr; each = each->outer_) {
-    each->write(LogEntry::read, each->number_of(site), VariableAccess::data(variable).serial, id_of(value),
+    each->write(LogEntry::read, 0, each->word_of(site), VariableAccess::data(variable).serial, id_of(value),
                 Fingerprint::word(view.pointer));
   }
   if (wants_values()) add_outputs(nullptr, {&view, 1});
@@ -215,12 +212,16 @@ void Recording::end_step(std::uint64_t ticks, std::span<const Execution> executi
 
 void Recording::drop_step(bool failed) { log_entry(LogEntry::step_dropped, failed ? 1 : 0); }
 
-void Recording::keep(const std::shared_ptr<const void>& owner) {
+void Recording::keep_here(const std::shared_ptr<const void>& owner) {
+  // The bodies of loops and branches take turns.
+  const auto recent = std::span(log_.owners).last(std::min<std::size_t>(log_.owners.size(), 8));
+  if (std::ranges::find(recent, owner) == recent.end()) log_.owners.push_back(owner);
+}
+
+void Recording::keep(const std::shared_ptr<const void>& owner, std::size_t new_nodes) {
   for (Recording* each = this; each != nullptr; each = each->outer_) {
-    // The bodies of loops and branches take turns.
-    std::vector<std::shared_ptr<const void>>& owners = each->log_.owners;
-    const auto recent = std::span(owners).last(std::min<std::size_t>(owners.size(), 8));
-    if (std::ranges::find(recent, owner) == recent.end()) owners.push_back(owner);
+    each->keep_here(owner);
+    each->log_.new_nodes += static_cast<std::int64_t>(new_nodes);
   }
 }
 
@@ -309,7 +310,8 @@ std::uint64_t Recording::begin_span(NodeSite& site, RunLog::Entry entry, bool is
   try {
     for (Recording* each = modes().recording; each != nullptr; each = each->outer_) {
       if (is_dispatch && !each->open_.empty() && each->open_.back().is_dispatch) continue;
-      each->open_.push_back({number, entry, each->number_of(site), is_dispatch, std::exchange(announced, false)});
+      static_cast<void>(each->word_of(site));
+      each->open_.push_back({number, entry, site.logged, is_dispatch, std::exchange(announced, false)});
       each->enter(each->open_.size() - 1);
     }
   } catch (...) {
@@ -321,15 +323,15 @@ std::uint64_t Recording::begin_span(NodeSite& site, RunLog::Entry entry, bool is
 
 void Recording::enter(std::size_t place) noexcept {
   OpenSpan& span = open_[place];
-  const NodeInfo& node = *log_.sites[span.site].info;
+  const NodeInfo& node = *span.site->info;
   span.listener = span.announced ? span_listener.load(std::memory_order_acquire) : nullptr;
   if (span.listener != nullptr) span.listener->begin(node);
-  write(span.entry, span.site, read_ticks());
+  write(span.entry, 0, Fingerprint::word(span.site), read_ticks());
   if (node.kind == NodeKind::region) span.cpu_begin = span.cpu_start = thread_cpu_time();
 }
 
 void Recording::leave(std::size_t place) noexcept {
-  const auto is_region = [&](const OpenSpan& span) { return log_.sites[span.site].info->kind == NodeKind::region; };
+  const auto is_region = [](const OpenSpan& span) { return span.site->info->kind == NodeKind::region; };
   const OpenSpan& span = open_[place];
   std::chrono::nanoseconds own{};
   if (is_region(span)) {
@@ -339,7 +341,7 @@ void Recording::leave(std::size_t place) noexcept {
     if (outer != open_.rend()) outer->cpu_start += now - span.cpu_begin;
   }
   write(LogEntry::span_end, 0, read_ticks(), own.count());
-  if (span.listener != nullptr) span.listener->end(*log_.sites[span.site].info);
+  if (span.listener != nullptr) span.listener->end(*span.site->info);
 }
 
 void Recording::end_span(std::uint64_t span) noexcept {

@@ -1,8 +1,10 @@
 // Logs what one thread runs. It does as little as it can, and leaves the rest to whoever reads the log.
 #pragma once
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,15 +33,31 @@ class Recording final : public WorkerWatch {
   /// While one lives anywhere, the threads that read data ahead record their work.
   class Interest {
    public:
-    Interest() { ++count; }
+    Interest() { ++count_of(RecordedValues::none); }
     Interest(const Interest&) = delete;
     Interest& operator=(const Interest&) = delete;
-    ~Interest() { --count; }
+    ~Interest() { --count_of(values_); }
 
-    [[nodiscard]] static bool exists() { return count.load(std::memory_order_relaxed) != 0; }
+    [[nodiscard]] RecordedValues values() const { return values_; }
+    void set_values(RecordedValues values) {
+      ++count_of(values);
+      --count_of(values_.exchange(values));
+    }
+    /// The most that any asks for; nothing if there is none.
+    [[nodiscard]] static std::optional<RecordedValues> of_all() {
+      for (const RecordedValues values : {RecordedValues::elements, RecordedValues::summaries, RecordedValues::none}) {
+        if (count_of(values).load(std::memory_order_relaxed) != 0) return values;
+      }
+      return std::nullopt;
+    }
 
    private:
-    static inline constinit std::atomic<int> count = 0;
+    [[nodiscard]] static std::atomic<int>& count_of(RecordedValues values) {
+      return counts[static_cast<std::size_t>(values)];
+    }
+
+    static inline constinit std::array<std::atomic<int>, 3> counts{};
+    std::atomic<RecordedValues> values_ = RecordedValues::none;
   };
 
   /// This thread's latest. Unlike `Modes::recording`, no scope hides it, so it sees all memory.
@@ -73,7 +91,8 @@ class Recording final : public WorkerWatch {
   /// The first of the executions gets the time and the requests, and the others were fused into it.
   void end_step(std::uint64_t ticks, std::span<const Execution> executions, const StepWork& work);
   void drop_step(bool failed);
-  void keep(const std::shared_ptr<const void>& owner);
+  /// `new_nodes` are those of its nodes that no log has kept before.
+  void keep(const std::shared_ptr<const void>& owner, std::size_t new_nodes);
   void add_arena(std::int64_t bytes);
   /// What a graph does in its arena, and which other blocks it writes. A `writer` is measured later; a slot
   /// without one is shared.
@@ -110,7 +129,7 @@ class Recording final : public WorkerWatch {
   struct OpenSpan {
     std::uint64_t number = 0;
     RunLog::Entry entry{};
-    std::uint32_t site = 0;
+    const LoggedSite* site = nullptr;
     bool is_dispatch = false;
     bool announced = false;
     SpanListener* listener = nullptr;
@@ -133,7 +152,9 @@ class Recording final : public WorkerWatch {
   /// Null if the log is full.
   [[nodiscard]] std::uint64_t* reserve(std::size_t words) noexcept;
   [[nodiscard]] bool grow(std::size_t words) noexcept;
-  [[nodiscard]] std::uint32_t number_of(NodeSite& site);
+  /// Counts an execution of the site, and keeps it alive.
+  [[nodiscard]] std::uint64_t word_of(NodeSite& site);
+  void keep_here(const std::shared_ptr<const void>& owner);
   void count_executions(std::size_t count);
   /// Makes the log readable.
   void seal();
@@ -142,7 +163,7 @@ class Recording final : public WorkerWatch {
   Recording* outer_;
   RecordedValues values_;
   bool linked_;
-  std::uint64_t id_;
+  const void* sites_kept_ = nullptr;
   std::uint64_t* next_ = nullptr;
   std::uint64_t* limit_ = nullptr;
   std::vector<OpenSpan> open_;

@@ -15,9 +15,9 @@ struct RunLog {
   /// The low byte of an entry's first word. The rest of that word is its argument, and the listed words follow.
   enum class Entry : std::uint8_t {
     op_begin,         ///< The ticks. The memory entries from here to the next `op` are that op's.
-    op,               ///< Site. The ticks, those spent on copies, then the id of each input and output.
+    op,               ///< The LoggedSite, the ticks, those spent on copies, then the id of each input and output.
     op_failed,        ///< In place of `op`, if it threw.
-    read,             ///< Site. The variable's serial, the value's id, and its address.
+    read,             ///< The site, the variable's serial, the value's id, and its address.
     fixed,            ///< A count. The address of so many Executions.
     step_begin,       ///< The ticks.
     step,             ///< A count. The ticks, that address, then `prepares` and three requests of the first.
@@ -39,7 +39,7 @@ struct RunLog {
     loop_end,
     gradient_begin,  ///< The id of an output of the forward op.
     gradient_end,
-    region_begin,  ///< Site. The ticks. What is inside it is named under it.
+    region_begin,  ///< The site and the ticks. What is inside it is named under it.
     phase_begin,   ///< The same, but it changes no name.
     span_end,      ///< Of either. The ticks, and its own CPU time in nanoseconds.
     outputs,       ///< A count of `outputs`, which are those of the latest op or read unless they name a node.
@@ -50,13 +50,6 @@ struct RunLog {
   struct Chunk {
     std::unique_ptr<std::uint64_t[]> words;
     std::size_t size = 0;
-  };
-
-  struct Site {
-    NodeInfoPointer info;
-    std::shared_ptr<const KernelInfo> kernel;
-
-    friend bool operator==(const Site&, const Site&) = default;
   };
 
   /// One moment on both clocks.
@@ -93,22 +86,23 @@ struct RunLog {
   }
 
   std::vector<Chunk> chunks;
-  std::vector<Site> sites;
-  std::vector<std::shared_ptr<const void>> owners;  ///< Of the Executions that it points to.
+  std::vector<std::shared_ptr<const void>> owners;  ///< Of the sites and the Executions that it points to.
   std::vector<WorkerSpan> workers;
   std::vector<RecordedOutput> outputs;
   std::vector<std::shared_ptr<const RunLog>> background;  ///< What other threads did ahead for this one.
   Moment begin;
   Moment end;
   std::int64_t executions = 0;  ///< About how many it stands for.
+  std::int64_t new_nodes = 0;   ///< The descriptions that it is the first to keep alive.
   std::int64_t arena_bytes = 0;
   std::int64_t live_bytes_before = 0;
   std::uint32_t thread = 0;
   int threads = 1;
+  RecordedValues values = RecordedValues::none;
   bool cut_short = false;  ///< It could not grow, and missed the rest.
 };
 
-/// What the words of a log mean, by their places in all chunks together. Another log with the same sites and the same
+/// What the words of a log mean, by their places in all chunks together. Another log with the same owners and the same
 /// `structure` differs only in its times and addresses, and so need not be replayed.
 struct LogLayout {
   /// A word that adds to a time of an execution.

@@ -11,6 +11,7 @@
 #include "core/scope_stack.hpp"
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_data.hpp"
+#include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -162,7 +163,8 @@ bool Optimizer::built() const {
   return !state_->weights.empty();
 }
 
-void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
+void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLocation location) const {
+  const detail::DispatchPhase dispatch;
   const OptimizerOptions& options = state_->options;
   check_gradients(name(), gradients, variables);
   const std::lock_guard guard(state_->slots_mutex);
@@ -170,7 +172,7 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables) const {
 
   const detail::JointAssignment together;
   const detail::StageScope stage(TrainingStage::optimizer);
-  std::optional<NameScope> scope(std::in_place, name(), NameScope::Options{}, SourceLocation());
+  std::optional<NameScope> scope(std::in_place, name(), NameScope::Options{}, location);
   const Tensor count = state_->iterations.value();
   const Tensor steps_done = cast(count, DType::float32);
   Tensor rate =

@@ -16,7 +16,7 @@ ProfileSteps::ProfileSteps(ProfileStepsOptions options) : options_(std::move(opt
 }
 
 Profiler& ProfileSteps::profiler() {
-  open_step_.reset();  // Open only if its batch threw.
+  open_step_.reset();  // Open only if a batch of a loop other than `fit` threw.
   return merged_ ? *merged_ : profiler_;
 }
 

@@ -113,6 +113,13 @@ TEST_CASE("the default text is a table in the order of time, without columns of 
              Contains("\n  add (1us/1us, 0us/0us, 1us/1us)\n"));
 }
 
+TEST_CASE("the op view keeps the types with most time, and counts the others", "[profiler]") {
+  const ProfileTree tree = sample_profiler().profile(View::op, {.max_depth = 2});
+  CHECK(outline_of(tree.root) == "Add(Mul)");
+  CHECK(outline_of(sample_profiler().profile(View::op, {.max_depth = 1}).root) == "Mul");
+  CHECK_THAT(to_string(tree), Contains("Op types that the options leave out: 2."));
+}
+
 TEST_CASE("results print with fmt and with streams", "[profiler]") {
   const Profiler profiler = sample_profiler();
   const ProfileTree tree = profiler.profile();

@@ -63,6 +63,13 @@ TEST_CASE_METHOD(ContextFixture, "by default a context warms up, samples while c
   CHECK(sampled == traced_steps(50));
 }
 
+TEST_CASE_METHOD(ContextFixture, "a step of a context holds its tracing", "[profiler]") {
+  const ProfileContext context(file("traces"), {.trace_steps = {0, 1}, .dump_steps = {}});
+  predict(2);
+  CHECK(context.profiler().profile(View::scope, {.step = 0}).traces == 1);
+  CHECK(context.profiler().profile(View::scope, {.step = 1}).traces == 0);
+}
+
 TEST_CASE_METHOD(ContextFixture, "a context keeps to its limits", "[profiler]") {
   CHECK_ERROR(ProfileContext("", {.trace_steps = {1, 2, 3}, .max_traced_steps = 2}), ValueError, "max_traced_steps");
   CHECK_ERROR(ProfileContext("", {.dump_steps = {-1}}), ValueError, "dump_steps");

@@ -112,5 +112,58 @@ TEST_CASE("percentiles are by nearest rank, for nodes and for scopes", "[profile
                        !StaysWithin("layer", {.time_share = 1, .share_of = "none"}));
 }
 
+TEST_CASE("the oldest steps are folded first, whether a query has read them or not", "[profiler]") {
+  Profiler profiler({.max_bytes = 300'000, .values = RecordedValues::summaries});
+  for (int step = 0; step < 600; ++step) {
+    record_step(profiler, [&] {
+      return sqrt(full({2}, step == 3 ? -1 : 1), "culprit") + sqrt(full({2}, step >= 20 ? -1 : 1), "later");
+    });
+    if (step == 5) CHECK(profiler.steps().size() == 6);
+  }
+  const Numbers whole = profiler.steps();
+  CHECK(whole.front() == 600 - std::ssize(whole));
+  const BadValue bad = profiler.profile().first_bad.value_or(BadValue());
+  CHECK(bad.node == "culprit");
+  CHECK(bad.step == 3);
+}
+
+TEST_CASE("the plans and shapes that steps keep alive count towards the bound", "[profiler]") {
+  const Model model = small_network();
+  model.set_run_eagerly(GENERATE(false, true));
+  const auto whole_steps = [&](std::int64_t first, std::int64_t shapes) {
+    Profiler profiler({.max_bytes = 600'000});
+    for (std::int64_t step = 0; step < 120; ++step)
+      record_step(profiler, [&] { return model.predict_on_batch(ones({first + step % shapes, 256})); });
+    return profiler.steps().size();
+  };
+  CHECK(2 * whole_steps(300, 120) < whole_steps(2, 1));
+}
+
+TEST_CASE("nothing is added to a step that was folded", "[profiler]") {
+  Profiler profiler = Profiler::aggregate();
+  const Trace trace{.executions = {{.node = op_info("op"), .duration = 1us}}};
+  for (const std::int64_t step : {0, 2, 1, 7, 9, 9}) profiler.add_step(step, trace);
+  profiler = Profiler::deserialize(profiler.serialize());
+  for (const std::int64_t step : {0, 1, 2, 7}) {
+    CHECK_ERROR(profiler.add_step(step, trace), ValueError, "is folded");
+    CHECK_ERROR(profiler.record(step), ValueError, "is folded");
+  }
+  profiler.add_step(3, trace);
+  CHECK(profiler.profile().step_time.steps == 6);
+}
+
+TEST_CASE("reference code is not forgotten when the node later runs a tuned kernel", "[profiler]") {
+  Profiler profiler({.max_bytes = GENERATE(0, 64'000'000)});
+  for (int step = 0; step < 50; ++step) {
+    const Tensor x = ones({8, 8}, step < 5 ? DType::int32 : DType::float32);
+    record_step(profiler, [&] { return matmul(x, x, "product"); });
+  }
+  const ProfileTree tree = Profiler::deserialize(profiler.serialize()).profile();
+  CHECK(tree.at("product").kernel != "reference");
+  CHECK(tree.at("product").self.reference_time < tree.at("product").self.exec_time);
+  CHECK_THAT(tree, !RunsNoReference());
+  CHECK(profiler.advise().at("ReferenceCodeChecker").size() == 1);
+}
+
 }  // namespace
 }  // namespace tinyml::profiler_test

@@ -51,6 +51,9 @@ TEST_CASE("a first call shows its tracing, planning and packing, and a second ca
   CHECK(second.root.total.run_count == first.root.total.run_count);
   CHECK_THAT(second, TracesNothing());
   CHECK_THAT(first, !TracesNothing());
+  Profiler profiler;
+  record_step(profiler, [&] { return model.predict(ones({5, 256})); });
+  CHECK_THAT(profiler.profile(View::scope, {.account_type_regexes = {"MatMul", "_dispatch"}}), !TracesNothing());
   const ProfileTree other = profiler_test::profile_of([&] { return model.predict(ones({3, 256})); });
   CHECK_THAT(traces_nothing(other).message, Contains("_compile/retrace") && Contains("3x256"));
 }
@@ -283,6 +286,31 @@ TEST_CASE("workers have spans, and a listener hears of each span as it happens",
   CHECK(tree.at("request/square").self.worker_time <= tree.at("request/square").self.exec_time);
   CHECK(profiler.trace(0).workers.front().node->name == "request/square");
   CHECK(Profiler::deserialize(profiler.serialize()).profile() == tree);
+}
+
+TEST_CASE("building a model, and making, copying and reading tensors have nodes", "[profiler]") {
+  const Tensor large = ones({1024, 1024});
+  CHECK(untracked_share([&] { return transpose(large).contiguous(); }) < 0.1);
+  CHECK(untracked_share([&] { return full({1024, 1024}, 2); }) < 0.1);
+  CHECK(profiler_test::profile_of([&] { return large.to_vector<float>(); }).find("_tensors/read") != nullptr);
+  CHECK(profiler_test::profile_of(small_network).find("_build") != nullptr);
+}
+
+TEST_CASE("each part of a zip has a node, and so has a read ahead that finds nothing", "[profiler]") {
+  const Dataset quick = Dataset::from_function(2, [](std::int64_t) { return Example{{ones({1})}}; }, "slow");
+  const Dataset none = Dataset::zip(quick, slow_examples(2)).filter([](const Example&) { return false; }).prefetch();
+  const ProfileTree tree = profiler_test::profile_of([&] { return none.begin() == Dataset::end(); });
+  const ProfileValues& second = tree.at("_data/prefetch/filter/zip/slow_1").self;
+  CHECK(second.exec_time + second.background_time >= 2ms);
+}
+
+TEST_CASE("a step of fit ends when its data throws", "[profiler]") {
+  const Dataset broken = slow_examples(8).batch(2).map([](const Example&) -> Example { throw ValueError("no image"); });
+  const Model model = small_network();
+  callbacks::ProfileSteps profiled({.steps = {0}});
+  CHECK_ERROR(model.fit(broken, {.verbose = 0, .callbacks = {profiled}}), ValueError, "no image");
+  static_cast<void>(negative(ones({1}), "afterwards"));
+  CHECK(profiled.profiler().profile().find("afterwards") == nullptr);
 }
 
 }  // namespace

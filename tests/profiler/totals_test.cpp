@@ -232,7 +232,7 @@ TEST_CASE("an aggregate that version 1.0 saved has all its steps", "[profiler]")
 }
 
 TEST_CASE("options can be given inside a template", "[profiler]") {
-  CHECK(outline_of(query_in_template<int>(sample_profiler()).root) == "Add");
+  CHECK(outline_of(query_in_template<int>(sample_profiler()).root) == "Mul");
 }
 
 }  // namespace

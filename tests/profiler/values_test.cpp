@@ -133,5 +133,50 @@ TEST_CASE("two runs are compared node by node, with the error that each adds", "
   CHECK_THAT(runs_no_reference(reference.profile()).message, Contains("'before' took"));
 }
 
+TEST_CASE("a NaN that is made ahead on another thread is found", "[profiler]") {
+  Profiler profiler(with_values);
+  const auto augment = [](const Example& one) {
+    return Example{{sqrt(cast(one.input(), DType::float32) - 1, "root")}};
+  };
+  record_step(profiler, [&] {
+    Example example;
+    const bool found = Dataset::range(3).map(augment).prefetch().pass(0).next(example);
+    return found ? exp(example.input()) : Tensor();
+  });
+  CHECK_THAT(profiler.profile(), !IsFinite());
+  CHECK(profiler.profile().first_bad.value_or(BadValue()).node == "_data/prefetch/map/root");
+}
+
+TEST_CASE("a bad weight is not blamed on an earlier mask, but on the update that made it", "[profiler]") {
+  const Variable weight(ones({2}), {.name = "w"});
+  const auto first_bad = [&](const auto& spoil) {
+    weight.assign(ones({2}));
+    Profiler profiler(with_values);
+    record_step(profiler, spoil);
+    record_step(profiler, [&] { return weight * 0; });
+    return profiler.profile().first_bad.value_or(BadValue());
+  };
+  CHECK(first_bad([&] {
+          static_cast<void>(log(zeros({2}), "mask"));
+          weight.assign(full({2}, HUGE_VAL));
+        }).node == "w");
+  const BadValue overflow =
+      first_bad([&] { optimizers::SGD({.learning_rate = 1e30}).apply({full({2}, 1e30)}, {weight}); });
+  CHECK(overflow.step == 0);
+  CHECK(overflow.source.file == __FILE__);
+}
+
+TEST_CASE("a sum that cancels to its rounding adds no error", "[profiler]") {
+  const auto record_on = [](const Tensor& x) {
+    Profiler profiler({.values = RecordedValues::elements});
+    record_step(profiler, [&] { return square(sum(negative(x, "terms"))); });
+    return profiler;
+  };
+  const ValueComparison comparison =
+      compare_values(record_on(tensor({1.0f, -1.0000005f})), record_on(tensor({1.0f, -1.0000001f})));
+  CHECK(comparison.find("Sum")->error > 1);
+  CHECK(comparison.worst()->name == "terms");
+}
+
 }  // namespace
 }  // namespace tinyml::profiler_test

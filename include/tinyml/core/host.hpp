@@ -78,7 +78,8 @@ class SpanListener {
   virtual void end(const NodeInfo& node) noexcept = 0;
 };
 
-/// The listener gets the spans of recorded steps and of profiled Runners, and must live until it is replaced.
+/// The listener gets the spans of recorded steps, of profiled Runners, and of `prefetch` while any Profiler exists.
+/// After it is replaced it still hears the end of each span that it has begun, so it must outlive those.
 void set_span_listener(SpanListener* listener);
 
 /// Ends the threads that a threaded OpenBLAS starts when it is loaded, and keeps its work on the calling thread. This

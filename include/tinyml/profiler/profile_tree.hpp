@@ -90,6 +90,8 @@ struct ProfileValues {
   /// Work on the thread of `Dataset::prefetch` that nothing had to wait for. The rest of it is in `exec_time`.
   std::chrono::nanoseconds background_time{};
   std::chrono::nanoseconds copy_time{};  ///< The part of `exec_time` that went into copying or packing inputs.
+  /// The part of `exec_time` that went into reference code. It is above 0 if any ran, in any step.
+  std::chrono::nanoseconds reference_time{};
 
   /// Both are 0 where no kernel was timed.
   [[nodiscard]] double float_ops_per_second() const;
@@ -252,6 +254,7 @@ struct ProfileTree {
   MachinePeak machine{};              ///< See `Profiler::set_machine`.
   std::int64_t unseen_runs = 0;   ///< Runs whose ops were not recorded, such as other replicas'; the most in one step.
   std::int64_t folded_steps = 0;  ///< Of `step_time.steps`, those that are kept only as sums.
+  std::int64_t traces = 0;        ///< How often a function was traced, in all of these steps together.
   int threads = 1;                ///< The most that an op could use.
   std::optional<BadValue> first_bad{};
   std::chrono::nanoseconds deadline{};  ///< That of a RunnerProfiler, or 0.

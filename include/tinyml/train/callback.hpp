@@ -60,7 +60,7 @@ class Callback {
   /// The logs hold the means over the epoch so far.
   virtual void on_train_batch_end(std::int64_t /*batch*/, const Logs& /*logs*/) {}
   /// `fit` calls these around a whole step: the wait for its batch, the two hooks above, and the training. At the end
-  /// of an epoch, the wait finds no batch.
+  /// of an epoch, the wait finds no batch. The second is also called if the step throws.
   virtual void before_train_step() {}
   virtual void after_train_step(bool /*had_batch*/) {}
 

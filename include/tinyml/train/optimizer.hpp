@@ -41,7 +41,7 @@ class Optimizer {
   /// One step; it can be traced. A variable whose gradient is undefined is skipped, and one that is new gets its slots.
   /// Throws ValueError if the counts differ or no gradient is defined, and ShapeError or TypeError for one that does
   /// not fit its variable. A layer's weight that has a constraint gets it after its update.
-  void apply(TensorSpan gradients, const Variables& variables) const;
+  void apply(TensorSpan gradients, const Variables& variables, SourceLocation location = {}) const;
   /// Makes the slots of those variables that have none yet.
   void build(const Variables& variables) const;
   [[nodiscard]] bool built() const;

@@ -1,5 +1,6 @@
 // What a profile is told of a plan's nodes, apart from their times.
 #pragma once
+#include <atomic>
 #include <span>
 
 #include "graph/plan/plan.hpp"
@@ -27,6 +28,7 @@ struct RecordTable {
   /// Each list is in the order of the nodes, with a node's fused members after it.
   std::vector<Execution> idle, stepped;
   std::vector<std::size_t> idle_before, stepped_before;  ///< For each node, and for the end.
+  mutable std::atomic<bool> logged = false;
 };
 
 /// The record of a node that takes no time of its own.

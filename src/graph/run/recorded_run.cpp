@@ -20,7 +20,8 @@ class RunRecorder {
         slots_(slots),
         copies_(copies),
         outer_node_(recording_.running) {
-    recording_.keep(plan_.records);
+    const bool is_new = !records_.logged.load(std::memory_order_relaxed) && !records_.logged.exchange(true);
+    recording_.keep(plan_.records, is_new ? records_.idle.size() + records_.stepped.size() : 0);
   }
   RunRecorder(const RunRecorder&) = delete;
   RunRecorder& operator=(const RunRecorder&) = delete;

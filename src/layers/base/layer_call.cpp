@@ -10,6 +10,7 @@
 #include "layers/base/shape_probe.hpp"
 #include "layers/base/symbolic.hpp"
 #include "platform/fork.hpp"
+#include "recording/phase.hpp"
 #include "support/lists.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/graph/graph_function.hpp"
@@ -202,6 +203,7 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
 }
 
 Tensors LayerAccess::run(Layer& layer, TensorSpan inputs, const CallOptions& options, SourceLocation location) {
+  const DispatchPhase dispatch;
   std::optional<RunScope> run;
   std::optional<VariableSnapshot> snapshot;
   if (CallFrame::innermost == nullptr && layer.is_model({})) {

@@ -8,6 +8,7 @@
 #include "core/variables/origin.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/shape_probe.hpp"
+#include "recording/phase.hpp"
 #include "support/ascii.hpp"
 #include "tinyml/layers/input.hpp"
 
@@ -114,6 +115,7 @@ SymbolicOperand operand_of(const Tensor& tensor) {
 }
 
 Tensors wire_layer(const LayerHandle& layer, TensorSpan inputs, const CallOptions& options, SourceLocation location) {
+  const WholePhase phase(phases::build);
   const auto node = std::make_shared<SymbolicNode>();
   for (const Tensor& input : inputs) node->operands.push_back(operand_of(input));
   node->input_count = inputs.size();

@@ -190,13 +190,14 @@ class TrainingRun {
       return true;
     };
     for (bool had_batch = true; had_batch;) {
-      for (const CallbackHandle& callback : callbacks_) {
-        if (training) callback->before_train_step();
+      try {
+        if (training) detail::call_hooks(callbacks_, &Callback::before_train_step);
+        had_batch = take_step();
+      } catch (...) {
+        if (training) detail::call_hooks(callbacks_, &Callback::after_train_step, true);
+        throw;
       }
-      had_batch = take_step();
-      for (const CallbackHandle& callback : callbacks_) {
-        if (training) callback->after_train_step(had_batch);
-      }
+      if (training) detail::call_hooks(callbacks_, &Callback::after_train_step, had_batch);
     }
     update_logs();
     return logs;

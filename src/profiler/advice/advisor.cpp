@@ -4,10 +4,13 @@
 #include <algorithm>
 #include <limits>
 #include <mutex>
+#include <set>
 #include <unordered_map>
 
+#include "core/scope_stack.hpp"
 #include "profiler/advice/checkers.hpp"
 #include "profiler/output/units.hpp"
+#include "profiler/query/query.hpp"
 #include "profiler/records/records.hpp"
 #include "profiler/tree_walk.hpp"
 #include "support/lists.hpp"
@@ -23,13 +26,34 @@ std::string times_text(const ProfileValues& values) {
                      detail::micros_text(values.accelerator_exec_micros), detail::micros_text(values.exec_micros));
 }
 
-void report_hot_paths(const ProfileNode& frame, std::size_t depth, std::string& text) {
+/// The names, as in the code view, of the frames in the library's own files. None if there are no others.
+std::set<std::string> library_frames(const Profiler& profiler) {
+  std::set<std::string> names;
+  bool has_others = false;
+  for (const detail::NodeInfoPointer& node : profiler.known_nodes()) {
+    for (const SourceFrame& frame : node->frames) {
+      if (detail::is_library_file(frame.file)) {
+        names.insert(detail::frame_name(frame));
+      } else {
+        has_others = true;
+      }
+    }
+  }
+  return has_others ? names : std::set<std::string>();
+}
+
+void report_hot_paths(const ProfileNode& frame, std::size_t depth, const std::set<std::string>& hidden,
+                      std::string& text) {
   for (std::size_t at = 0; depth < 4 && at < std::min<std::size_t>(frame.children.size(), 3); ++at) {
     const ProfileNode& child = frame.children[at];
     if (child.total.exec_time < std::chrono::milliseconds(1)) break;
+    if (hidden.contains(child.name)) {
+      report_hot_paths(child, depth, hidden, text);
+      continue;
+    }
     text += fmt::format("{}{:{}}{}, {}", text.empty() ? "" : "\n", "", 2 * depth, detail::printable(child.name),
                         times_text(child.total));
-    report_hot_paths(child, depth + 1, text);
+    report_hot_paths(child, depth + 1, hidden, text);
   }
 }
 
@@ -39,6 +63,7 @@ Reports check_expensive_operations(const Profiler& profiler) {
   const ProfileTree types = profiler.profile(
       View::op,
       {.max_depth = std::numeric_limits<std::int64_t>::max(), .order_by = ProfileColumn::micros, .phases = false});
+  const std::chrono::nanoseconds step = profiler.profile(View::op, {.max_depth = 0}).root.total.exec_time;
   std::vector<const ProfileEntry*> slow;
   detail::walk_tree(types.root, [&](const ProfileNode& group, std::size_t depth) {
     for (const ProfileEntry& member : group.graph_nodes) {
@@ -47,9 +72,9 @@ Reports check_expensive_operations(const Profiler& profiler) {
     // Variables and fused ops take no time, though each shows a nanosecond.
     if (depth == 0 || reports.size() == 3 || group.self.exec_time.count() <= group.self.definition_count) return;
     const std::size_t rank = reports.size() + 1;
-    reports.push_back(fmt::format(
-        "top {} operation type: {}, {} ({:.2f}%)", rank, detail::printable(group.name), times_text(group.self),
-        detail::percent_of(group.self.exec_time.count(), types.root.total.exec_time.count())));
+    reports.push_back(fmt::format("top {} operation type: {}, {} ({:.2f}%)", rank, detail::printable(group.name),
+                                  times_text(group.self),
+                                  detail::percent_of(group.self.exec_time.count(), step.count())));
   });
 
   std::ranges::sort(slow, [](const ProfileEntry* a, const ProfileEntry* b) {
@@ -63,9 +88,13 @@ Reports check_expensive_operations(const Profiler& profiler) {
   const ProfileTree code =
       profiler.profile(View::code, {.min_micros = 1000, .order_by = ProfileColumn::micros, .phases = false});
   const ProfileNode* branch = &code.root;
-  while (branch->children.size() == 1 && !branch->children.front().children.empty()) branch = &branch->children.front();
+  const std::set<std::string> hidden = library_frames(profiler);
+  const auto leads_on = [&](const ProfileNode& frame) {
+    return !frame.children.empty() && !hidden.contains(frame.children.front().name);
+  };
+  while (branch->children.size() == 1 && leads_on(branch->children.front())) branch = &branch->children.front();
   std::string paths;
-  report_hot_paths(*branch, 0, paths);
+  report_hot_paths(*branch, 0, hidden, paths);
   if (!paths.empty()) reports.push_back(paths);
   return reports;
 }

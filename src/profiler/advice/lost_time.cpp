@@ -99,8 +99,7 @@ std::string_view data_stage_of(std::string_view name, const std::map<std::string
 
 std::vector<std::string> check_reference_code(const Profiler& profiler) {
   const Findings findings(profiler);
-  const auto slow = findings.losses(
-      [](const ProfileNode& node) { return node.kernel == reference_name ? node.self.exec_time.count() : 0; });
+  const auto slow = findings.losses([](const ProfileNode& node) { return node.self.reference_time.count(); });
   if (slow.empty()) return {};
   return {
       fmt::format("{} goes to reference code, which is often tens of times slower than a tuned kernel: {}. Most tuned "
@@ -165,15 +164,15 @@ std::vector<std::string> check_idle_workers(const Profiler& profiler) {
   if (idle.empty() || Findings::sum_of(idle) < findings.step() / 10) return {};
   return {
       fmt::format("{} would be saved if all {} threads were busy in {}. Workers stay idle for a small batch, for "
-                  "reference code, and while another thread has the pool.",
+                  "reference code, in a Runner, and while another thread has the pool.",
                   findings.stake(Findings::sum_of(idle)), threads, findings.largest(idle))};
 }
 
 std::vector<std::string> check_layout_copies(const Profiler& profiler) {
   const Findings findings(profiler);
   const auto copies = findings.losses([](const ProfileNode& node) {
-    const bool only_copies =
-        node.kernel == "Copy" || (node.op_type == "Transpose" && node.kernel != view_name && !node.kernel.empty());
+    const bool only_copies = is_phase(node, phases::copy) || node.kernel == "Copy" ||
+                             (node.op_type == "Transpose" && node.kernel != view_name && !node.kernel.empty());
     return (only_copies ? node.self.exec_time : node.self.copy_time).count();
   });
   if (copies.empty() || Findings::sum_of(copies) < findings.step() / 20) return {};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ostream>
 
-#include "core/kernel.hpp"
 #include "profiler/checks/checked_node.hpp"
 #include "profiler/checks/verdict.hpp"
 #include "profiler/output/text.hpp"
@@ -149,9 +148,9 @@ CheckResult runs_no_reference(const ProfileTree& tree, std::string_view name) {
     const detail::CheckedNode checked(tree, node);
     Faults faults;
     for (const ProfileEntry* member : checked.kernels()) {
-      if (member->kernel == detail::reference_name) {
+      if (member->self.reference_time.count() > 0) {
         faults.push_back(fmt::format("'{}' took {} on reference code", member->name,
-                                     detail::nanos_text(member->self.exec_time.count())));
+                                     detail::nanos_text(member->self.reference_time.count())));
       }
     }
     if (std::ranges::all_of(checked.kernels(), &std::string::empty, &ProfileEntry::kernel)) {
@@ -163,26 +162,26 @@ CheckResult runs_no_reference(const ProfileTree& tree, std::string_view name) {
 }
 
 CheckResult traces_nothing(const ProfileTree& tree) {
-  return check_node(tree, whole_profile, "shows that nothing was traced", {ProfileColumn::micros},
-                    [&](const ProfileNode& root) {
-                      const detail::CheckedNode checked(tree, root);
-                      Faults faults;
-                      bool has_phases = false;
-                      for (const ProfileEntry* member : checked.members()) {
-                        if (member->kind != NodeKind::phase || member->time_statistics.steps == 0) continue;
-                        has_phases = true;
-                        for (const std::string_view phase :
-                             {detail::phases::trace, detail::phases::retrace, detail::phases::analyze}) {
-                          if (!member->name.ends_with(phase)) continue;
-                          faults.push_back(fmt::format("'{}' ran in {} of {} steps, last for the inputs {}",
-                                                       member->name, member->time_statistics.steps,
-                                                       tree.step_time.steps, detail::input_signature(*member, ", ")));
-                        }
-                      }
-                      if (!has_phases) faults.emplace_back("the tree counts no phase, so it would not show a trace");
-                      if (root.total.run_count == 0) faults.emplace_back("no op ran");
-                      return faults;
-                    });
+  return check_node(
+      tree, whole_profile, "shows that nothing was traced", {ProfileColumn::micros}, [&](const ProfileNode& root) {
+        const detail::CheckedNode checked(tree, root);
+        Faults faults;
+        bool has_phases = false;
+        for (const ProfileEntry* member : checked.members()) {
+          if (member->kind != NodeKind::phase || member->time_statistics.steps == 0) continue;
+          has_phases = true;
+          if (!detail::phases::is_a_trace(member->name)) continue;
+          faults.push_back(fmt::format("'{}' ran in {} of {} steps, last for the inputs {}", member->name,
+                                       member->time_statistics.steps, tree.step_time.steps,
+                                       detail::input_signature(*member, ", ")));
+        }
+        if (faults.empty() && tree.traces > 0)
+          faults.push_back(
+              fmt::format("a function was traced {}, in phases that the options leave out", times_phrase(tree.traces)));
+        if (!has_phases) faults.emplace_back("the tree counts no phase, so it would not show a trace");
+        if (root.total.run_count == 0) faults.emplace_back("no op ran");
+        return faults;
+      });
 }
 
 CheckResult is_finite(const ProfileTree& tree, std::string_view name) {
@@ -198,8 +197,11 @@ CheckResult is_finite(const ProfileTree& tree, std::string_view name) {
       }
     }
     if (!faults.empty() && tree.first_bad) faults.insert(faults.begin(), "it is not so. " + to_string(*tree.first_bad));
-    if (!has_values) faults.emplace_back("it has no values; record with .values = RecordedValues::summaries");
-    if (tree.unseen_runs > 0) faults.emplace_back("the values of a Runner or of replicas are not recorded");
+    if (tree.unseen_runs > 0) {
+      faults.emplace_back("the values of a Runner or of replicas are not recorded");
+    } else if (!has_values) {
+      faults.emplace_back("it has no values; record with .values = RecordedValues::summaries");
+    }
     return faults;
   });
 }

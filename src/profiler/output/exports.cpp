@@ -119,11 +119,12 @@ std::string to_json(const MachinePeak& machine) {
 std::string to_json(const ProfileTree& tree) {
   std::string text = fmt::format(
       R"({{"format":"tinyml profile tree","version":{},"view":"{}","step_time":{},"memory_peak":{},"arena_bytes":{},)"
-      R"("heap_allocations":{},"machine":{},"unseen_runs":{},"folded_steps":{},"threads":{},"deadline_nanos":{},)"
+      R"("heap_allocations":{},"machine":{},"unseen_runs":{},"folded_steps":{},"traces":{},)"
+      R"("threads":{},"deadline_nanos":{},)"
       R"("deadline_misses":{},"first_bad":{},"stages":{{"forward":{},"backward":{},"optimizer":{}}},"root":)",
       detail::json_export_version, to_string(tree.view), detail::to_json(tree.step_time),
       detail::to_json(tree.memory_peak), tree.arena_bytes, tree.heap_allocations, detail::to_json(tree.machine),
-      tree.unseen_runs, tree.folded_steps, tree.threads, tree.deadline.count(), tree.deadline_misses,
+      tree.unseen_runs, tree.folded_steps, tree.traces, tree.threads, tree.deadline.count(), tree.deadline_misses,
       detail::to_json(tree.first_bad), detail::values_json(tree.stages.forward),
       detail::values_json(tree.stages.backward), detail::values_json(tree.stages.optimizer));
   const auto member_json = [](const ProfileEntry& member) { return detail::open_entry_json(member) + '}'; };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "profiler/output/table.hpp"
 #include "profiler/output/text.hpp"
@@ -203,6 +204,11 @@ class TableWriter {
 
   [[nodiscard]] std::string summary() const {
     std::string text;
+    if (tree_.view == View::op && !tree_.root.hidden_nodes.empty()) {
+      std::set<std::string_view> types;
+      for (const ProfileEntry& hidden : tree_.root.hidden_nodes) types.insert(hidden.op_type);
+      text += fmt::format("Op types that the options leave out: {}.\n", types.size());
+    }
     if (!shows_time()) return text;
     if (tree_.step_time.steps > 1) text += fmt::format("The time of a step: {}.\n", to_string(tree_.step_time));
     const StageTotals& stages = tree_.stages;

@@ -31,7 +31,14 @@ void visit_producers(const ProfileRecords& records, NodeIndex node, FunctionRef<
 
 void find_bad_value(std::optional<BadValue>& bad, std::int64_t number, const StepRecord& step,
                     const ProfileRecords& records) {
-  if (step.outputs.empty() || (bad && !bad->first_nan.empty())) return;
+  if (step.outputs.empty()) return;
+  if (bad && number < bad->step) {  // Steps on several threads end in any order.
+    std::optional<BadValue> earlier;
+    find_bad_value(earlier, number, step, records);
+    if (earlier && (!earlier->first_nan.empty() || bad->first_nan.empty())) bad = std::move(earlier);
+    return;
+  }
+  if (bad && !bad->first_nan.empty()) return;
   const auto blame = [&](NodeIndex node) {
     const NodeInfoPointer info = records.annotated(records.node(node).info);
     bad = {number, info->name, source_of(*info)};
@@ -48,12 +55,14 @@ void find_bad_value(std::optional<BadValue>& bad, std::int64_t number, const Ste
     return origin == no_node ? node : origin;
   };
 
-  const bool had_infinity = bad.has_value();
+  // An infinity in a variable comes from an update in an earlier step. One in a forward pass, as of a mask, does not.
+  const NodeRecord* const blamed = bad ? records.find(bad->node) : nullptr;
+  const bool blames_update = blamed != nullptr && blamed->info->stage != TrainingStage::forward;
   for (const OutputRecord& output : step.outputs) {
     if (output.summary.nans > 0) {
       const NodeIndex origin = origin_of(output.node);
-      // A variable has its infinity from an earlier step.
-      if (!had_infinity || records.node(origin).info->kind != NodeKind::variable) blame(origin);
+      const bool from_variable = origin != output.node && records.node(origin).info->kind == NodeKind::variable;
+      if (!blames_update || !from_variable) blame(origin);
       if (bad) bad->first_nan = records.node(output.node).info->name;
       return;
     }

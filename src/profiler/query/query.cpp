@@ -9,6 +9,7 @@
 #include "profiler/query/mean_sum.hpp"
 #include "profiler/tree_walk.hpp"
 #include "profiler/values.hpp"
+#include "recording/phase.hpp"
 #include "support/limit_checks.hpp"
 #include "support/lists.hpp"
 
@@ -24,6 +25,7 @@ ProfileValues mean_of(const StepSums::Node& node, std::optional<std::int64_t> fl
   if (float_ops_each) sums.float_ops = saturating_product(*float_ops_each, sums.run_count);
   combine_values(mean, sums, [&](std::int64_t /*zero*/, std::int64_t sum) { return sum / steps; });
   if (sums.heap_allocations % steps != 0) ++mean.heap_allocations;
+  if (sums.reference_time.count() > 0) mean.reference_time = std::max(mean.reference_time, std::chrono::nanoseconds(1));
   if (mean.accelerator_exec_time.count() == 0) {
     mean.cpu_exec_time = std::max(mean.cpu_exec_time, std::chrono::nanoseconds(1));
   }
@@ -70,6 +72,16 @@ void set_total_times(ProfileTree& tree, const StepSums& sums) {
                                              : node.time_statistics;
     return false;
   });
+}
+
+std::int64_t count_traces(const ProfileRecords& records, const StepSums& sums) {
+  std::int64_t count = 0;
+  for (std::size_t at = 0; at < records.nodes.size(); ++at) {
+    const NodeInfo& node = *records.nodes[at].info;
+    if (node.kind == NodeKind::phase && phases::is_a_trace(node.name))
+      count = saturating_sum(count, sums.nodes[at].sums.run_count);
+  }
+  return count;
 }
 
 StageTotals stage_totals(const std::vector<ProfileEntry>& entries) {
@@ -248,14 +260,24 @@ ProfileNode Query::filter_tree(FlatView flat, std::vector<StackSample>& samples)
 }
 
 ProfileNode Query::filter_chain(std::vector<ProfileNode> groups) const {
+  // The table is in the order of time, so that also decides which groups are left out.
+  const bool by_time = options_.order_by == ProfileColumn::automatic && options_.style == ProfileStyle::table;
   std::ranges::sort(groups, [&](const ProfileNode& a, const ProfileNode& b) { return sorts_before(a, b); });
-  std::vector<bool> shown(groups.size(), false);
-  std::int64_t listed = 0;
+  std::vector<std::size_t> listed;
   for (std::size_t at = 0; at < groups.size(); ++at) {
-    if (listed == 0 && !start_.matches(groups[at].name)) continue;
-    if (trim_.matches(groups[at].name) || ++listed > options_.max_depth) break;
-    shown[at] = passes(groups[at]);
+    if (listed.empty() && !start_.matches(groups[at].name)) continue;
+    if (trim_.matches(groups[at].name)) break;
+    listed.push_back(at);
   }
+  if (by_time) {
+    std::ranges::stable_sort(listed, std::greater(), [&](std::size_t at) {
+      return has_time(groups[at].self) ? groups[at].self.exec_time.count() : 0;
+    });
+  }
+  if (std::ssize(listed) > options_.max_depth)
+    listed.resize(static_cast<std::size_t>(std::max<std::int64_t>(options_.max_depth, 0)));
+  std::vector<bool> shown(groups.size(), false);
+  for (const std::size_t at : listed) shown[at] = passes(groups[at]);
 
   ProfileNode root = std::move(FlatView().nodes.front());
   MeanSum later;
@@ -289,6 +311,7 @@ Answer Query::answer(const ProfileRecords& records) const {
                          .machine = records.machine,
                          .unseen_runs = sums.unseen_runs,
                          .folded_steps = options_.step == -1 ? records.folded_steps() : 0,
+                         .traces = count_traces(records, sums),
                          .threads = static_cast<int>(sums.threads),
                          .first_bad = sums.first_bad,
                          .deadline = std::chrono::nanoseconds(records.deadline),

@@ -1,6 +1,7 @@
 // Sums the records of steps: each node's numbers, the spread of its time, and the high-water mark of memory.
 #include <algorithm>
 
+#include "core/kernel.hpp"
 #include "profiler/query/bad_values.hpp"
 #include "profiler/query/high_water.hpp"
 #include "profiler/query/scope_times.hpp"
@@ -84,6 +85,10 @@ void add_step_to_sums(StepSums& total, const StepRecord& record, ScopeTimes& sco
 
 }  // namespace
 
+bool is_reference(const RunRecord& run) {
+  return !run.prepares && run.kernel != nullptr && run.kernel->name == reference_name;
+}
+
 ProfileValues measured_values(const RunRecord& run) {
   using std::chrono::nanoseconds;
   const bool saves_work = run.kernel != nullptr && run.kernel->work < 1;
@@ -104,7 +109,8 @@ ProfileValues measured_values(const RunRecord& run) {
           .cpu_time = nanoseconds(run.cpu_time),
           .worker_time = nanoseconds(run.worker_time),
           .background_time = nanoseconds(run.background),
-          .copy_time = nanoseconds(run.copy_time)};
+          .copy_time = nanoseconds(run.copy_time),
+          .reference_time = nanoseconds(is_reference(run) ? std::max<std::int64_t>(run.duration, 1) : 0)};
 }
 
 void TimeHistogram::add(std::int64_t nanoseconds, bool exact, std::int64_t count) {

@@ -33,6 +33,7 @@ void add_part_to_sums(ProfileRecords& records, const MeterReading& reading, cons
     if (part.series[at] != no_index) {
       const MeterReading::Series& series = reading.series[part.series[at]];
       all.exec_time = all.cpu_exec_time = std::chrono::nanoseconds(series.sum);
+      if (is_reference(run)) all.reference_time = std::max(all.reference_time, all.exec_time);
       add_series(node.time, series);
     }
     // A clock may be too coarse for a short step.

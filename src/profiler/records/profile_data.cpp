@@ -9,7 +9,8 @@ namespace {
 
 std::int64_t bytes_once_read(const RunLog& log) {
   // A word stands for at most half an event of memory. The fixed part also covers the log itself.
-  std::size_t bytes = 1500 + static_cast<std::size_t>(log.executions) * sizeof(RunRecord) +
+  std::size_t bytes = 1500 + static_cast<std::size_t>(log.new_nodes * description_bytes) +
+                      static_cast<std::size_t>(log.executions) * sizeof(RunRecord) +
                       log.workers.size() * 4 * sizeof(WorkerRecord);
   for (const RunLog::Chunk& chunk : log.chunks) bytes += chunk.size * sizeof(BlockRecord) / 3;
   for (const RecordedOutput& output : log.outputs)
@@ -29,16 +30,22 @@ std::int64_t ProfileData::Access::highest_step() const {
 void ProfileData::Access::raise_highest_step(std::int64_t number) const {
   const std::scoped_lock lock(data_.unread_mutex_);
   data_.highest_step_ = std::max(data_.highest_step_, number);
-  data_.most_unread_bytes_ = data_.records_.most_step_bytes();
+  data_.read_bytes_ = data_.records_.step_bytes;
 }
 
 void ProfileData::Access::replace(ProfileRecords records, std::int64_t highest_step) const {
   data_.patterns_.clear();
   data_.records_ = std::move(records);
-  data_.values_ = data_.records_.options.values;
+  data_.interest_.set_values(data_.records_.options.values);
   const std::scoped_lock lock(data_.unread_mutex_);
   data_.highest_step_ = highest_step;
-  data_.most_unread_bytes_ = data_.records_.most_step_bytes();
+  data_.read_bytes_ = data_.records_.step_bytes;
+  data_.most_bytes_ = data_.records_.most_step_bytes();
+}
+
+bool ProfileData::may_have(std::int64_t number) {
+  const std::scoped_lock lock(unread_mutex_);
+  return number <= highest_step_;
 }
 
 std::int64_t ProfileData::begin_step(std::int64_t number) {
@@ -53,11 +60,12 @@ std::int64_t ProfileData::begin_step(std::int64_t number) {
 
 void ProfileData::end_step(std::int64_t number, bool numbered, RunLog log) {
   const std::int64_t bytes = bytes_once_read(log);
+  PackedLog packed = bytes < most_bytes_ ? packer_.pack(std::move(log)) : PackedLog{std::move(log)};
   std::unique_lock unread(unread_mutex_);
-  unread_.push_back({number, bytes, std::move(log)});
+  unread_.push_back({number, bytes, std::move(packed)});
   unread_bytes_ += bytes;
   has_numbered_ = has_numbered_ || numbered;
-  const std::int64_t excess = unread_bytes_ - most_unread_bytes_;
+  const std::int64_t excess = unread_bytes_ + read_bytes_ - most_bytes_;
   const bool must_read = has_numbered_;
   unread.unlock();
   if (excess <= 0) return;
@@ -70,28 +78,42 @@ void ProfileData::end_step(std::int64_t number, bool numbered, RunLog log) {
   } else if (!records.try_lock()) {
     return;
   }
-  if (must_read) return read_logs();
-  while (std::optional<Unread> oldest = take_excess()) fold(std::move(*oldest));
+  must_read ? read_logs() : fold_excess();
+}
+
+void ProfileData::fold_excess() {
+  if (!records_.steps.empty()) {
+    std::unique_lock unread(unread_mutex_);
+    if (unread_.empty() || has_numbered_) return;
+    const std::int64_t room = most_bytes_ - unread_bytes_;
+    unread.unlock();
+    records_.fold_down_to(room - most_bytes_ / 64, 0);
+    unread.lock();
+    read_bytes_ = records_.step_bytes;
+    if (!records_.steps.empty()) return;
+  }
+  while (std::optional<Unread> oldest = take_excess()) fold(oldest->number, std::move(oldest->log).unpack());
 }
 
 std::optional<ProfileData::Unread> ProfileData::take_excess() {
   const std::scoped_lock lock(unread_mutex_);
-  if (unread_bytes_ <= most_unread_bytes_ || unread_.size() < 2 || has_numbered_) return std::nullopt;
+  if (unread_bytes_ <= most_bytes_ || unread_.size() < 2 || has_numbered_) return std::nullopt;
   Unread oldest = std::move(unread_.front());
   unread_.pop_front();
   unread_bytes_ -= oldest.bytes;
   return oldest;
 }
 
-void ProfileData::fold(Unread step) {
+void ProfileData::fold(std::int64_t number, RunLog log) {
+  records_.folded_numbers.insert(number);
   for (auto pattern = patterns_.begin(); pattern != patterns_.end(); ++pattern) {
-    if (pattern->add(step.number, step.log)) return patterns_.splice(patterns_.begin(), patterns_, pattern);
+    if (pattern->add(number, log)) return patterns_.splice(patterns_.begin(), patterns_, pattern);
   }
-  if (!StepPattern::can_repeat(step.log)) {
-    const StepRecord record = records_.linked_record(step.number, replay(step.log));
-    return records_.add_to_sums(records_.earlier, {{step.number, &record}}, false);
+  if (!StepPattern::can_repeat(log)) {
+    const StepRecord record = records_.linked_record(number, replay(log));
+    return records_.add_to_sums(records_.earlier, {{number, &record}}, false);
   }
-  patterns_.emplace_front(records_, step.number, std::move(step.log));
+  patterns_.emplace_front(records_, number, std::move(log));
   constexpr std::size_t most_patterns = 64;
   const std::int64_t most_bytes = std::max<std::int64_t>(records_.options.max_bytes / 10, 4'000'000);
   std::int64_t bytes = 0;
@@ -108,12 +130,13 @@ void ProfileData::read_logs() {
   std::unique_lock lock(unread_mutex_);
   has_numbered_ = false;
   for (std::size_t left = unread_.size(); left > 0; --left) {
-    const Unread step = std::move(unread_.front());
+    Unread step = std::move(unread_.front());
     unread_.pop_front();
     unread_bytes_ -= step.bytes;
     lock.unlock();
-    records_.add_recorded_run(step.number, replay(step.log));
+    records_.add_recorded_run(step.number, replay(std::move(step.log).unpack()));
     lock.lock();
+    read_bytes_ = records_.step_bytes;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "profiler/records/packed_log.hpp"
 #include "profiler/records/records.hpp"
 #include "profiler/records/step_pattern.hpp"
 #include "recording/recording.hpp"
@@ -34,7 +35,9 @@ class ProfileData {
     ProfileData& data_;
   };
 
-  [[nodiscard]] RecordedValues recorded_values() const { return values_; }
+  [[nodiscard]] RecordedValues recorded_values() const { return interest_.values(); }
+  /// False if no step has had such a high number.
+  [[nodiscard]] bool may_have(std::int64_t number);
   /// Takes the given number, or with -1 the next. Throws ValueError if none is left.
   [[nodiscard]] std::int64_t begin_step(std::int64_t number);
   /// A step that the caller has `numbered` may be one of several with that number.
@@ -44,25 +47,28 @@ class ProfileData {
   struct Unread {
     std::int64_t number = 0;
     std::int64_t bytes = 0;  ///< About what it will take once it is read.
-    RunLog log;
+    PackedLog log;
   };
 
   void read_logs();
+  /// Folds steps, oldest first, if they are too many.
+  void fold_excess();
   /// The oldest log, if they are too many.
   [[nodiscard]] std::optional<Unread> take_excess();
-  void fold(Unread step);
+  void fold(std::int64_t number, RunLog log);
 
   Recording::Interest interest_;
-  std::atomic<RecordedValues> values_ = RecordedValues::none;
 
   std::mutex records_mutex_;  ///< Taken before the other.
   ProfileRecords records_;
   std::list<StepPattern> patterns_;  ///< The most recently used first.
 
+  LogPacker packer_;
   std::mutex unread_mutex_;
   std::deque<Unread> unread_;
   std::int64_t unread_bytes_ = 0;
-  std::int64_t most_unread_bytes_ = records_.most_step_bytes();
+  std::int64_t read_bytes_ = 0;  ///< The records' `step_bytes`, for those who do not hold their lock.
+  std::atomic<std::int64_t> most_bytes_ = records_.most_step_bytes();
   bool has_numbered_ = false;
   std::int64_t highest_step_ = -1;
 };

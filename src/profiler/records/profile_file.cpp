@@ -296,7 +296,8 @@ class FileLayout {
     if (version_ >= 2) {
       measures(node.partial_steps, node.most_runs);
       totals(node.unseen_runs, sums.executed_float_ops);
-      (*this)(sums.cpu_time, sums.worker_time, sums.background_time, sums.copy_time, node.kernel, node.values);
+      (*this)(sums.cpu_time, sums.worker_time, sums.background_time, sums.copy_time, sums.reference_time, node.kernel,
+              node.values);
     } else if (node.time.steps > 0) {
       node.most_runs = sums.run_count / node.time.steps + (sums.run_count % node.time.steps == 0 ? 0 : 1);
       sums.executed_float_ops = sums.accessed_bytes > 0 ? sums.float_ops : 0;
@@ -338,7 +339,10 @@ class FileLayout {
     bool aggregate = records.options.max_bytes == 0;
     (*this)(records.annotations, records.checkpoint, records.steps, aggregate, records.earlier, records.machine);
     if (Archive::reads && aggregate) records.options.max_bytes = 0;
-    if (version_ >= 2) totals(records.deadline, records.deadline_misses);
+    if (version_ >= 2) {
+      totals(records.deadline, records.deadline_misses);
+      transfer(records.folded_numbers.ranges);
+    }
     require(records.steps.empty() || records.steps.begin()->first >= 0, "the number of a step");
   }
 

@@ -179,11 +179,10 @@ bool in_range(const StepRecord& step) {
 }
 
 std::int64_t stored_bytes(const StepRecord& step) {
-  constexpr std::int64_t info_bytes = 1000;
   const auto bytes_of = [](const auto& list) {
     return static_cast<std::int64_t>(list.capacity() * sizeof list.front());
   };
-  std::int64_t bytes = std::int64_t{sizeof step} + 150 + step.new_infos * info_bytes + bytes_of(step.runs) +
+  std::int64_t bytes = std::int64_t{sizeof step} + 150 + step.new_infos * description_bytes + bytes_of(step.runs) +
                        bytes_of(step.memory) + bytes_of(step.workers) + bytes_of(step.outputs);
   for (const OutputRecord& output : step.outputs) bytes += output.elements == nullptr ? 0 : bytes_of(*output.elements);
   return bytes;
@@ -264,11 +263,21 @@ void ProfileRecords::add_recorded_run(std::int64_t number, const RecordedRun& re
 }
 
 void ProfileRecords::make_room() {
-  if (step_bytes <= most_step_bytes()) return;
   // Several at once, since summing has a cost for each node that the profile knows.
+  if (step_bytes > most_step_bytes()) fold_down_to(most_step_bytes() / 8 * 7, 1);
+}
+
+void ProfileRecords::require_open(std::int64_t number) const {
+  if (steps.contains(number) || !folded_numbers.contains(number)) return;
+  throw ValueError(
+      "Profiler: step {} is folded into sums, so nothing can be added to it; use a new number, or raise max_bytes",
+      number);
+}
+
+void ProfileRecords::fold_down_to(std::int64_t bytes, std::size_t least_steps) {
   std::vector<NumberedStep> oldest;
   std::int64_t left = step_bytes;
-  while (oldest.size() + 1 < arrivals.size() && left > most_step_bytes() / 8 * 7) {
+  while (oldest.size() + least_steps < arrivals.size() && left > bytes) {
     const std::int64_t number = arrivals[oldest.size()];
     left -= stored_bytes(*oldest.emplace_back(number, &steps.at(number)).second);
   }
@@ -277,6 +286,7 @@ void ProfileRecords::make_room() {
   std::erase_if(unsummed, [](const NumberedStep& step) { return step.second->summed; });
   add_to_sums(earlier, unsummed, false);
   for (const auto& [number, record] : oldest) {
+    folded_numbers.insert(number);
     steps.erase(number);
     arrivals.pop_front();
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/hooks.hpp"
+#include "profiler/records/number_ranges.hpp"
 #include "tinyml/profiler/profiler.hpp"
 
 namespace tinyml::detail {
@@ -46,6 +47,8 @@ struct RunRecord {
   std::int64_t copy_time = 0;
 };
 
+/// Whether it is the time of an op's reference code.
+[[nodiscard]] bool is_reference(const RunRecord& run);
 /// What one execution adds to the sums of its node.
 [[nodiscard]] ProfileValues measured_values(const RunRecord& run);
 
@@ -93,6 +96,9 @@ struct StepRecord {
   bool summed = false;         ///< The profile's `earlier` holds it too.
   std::int64_t new_infos = 0;  ///< The descriptions that it does not share with the step before. It is not saved.
 };
+
+/// About the memory of a NodeInfo, with its shapes, attributes and call path.
+inline constexpr std::int64_t description_bytes = 1500;
 
 /// About the memory that it takes.
 [[nodiscard]] std::int64_t stored_bytes(const StepRecord& step);
@@ -176,6 +182,7 @@ struct ProfileRecords {
   std::int64_t step_bytes = 0;        ///< Their `stored_bytes`.
   ProfilerOptions options;
   StepSums earlier;  ///< The steps that were folded.
+  NumberRanges folded_numbers;
   std::int64_t deadline = 0;
   std::int64_t deadline_misses = 0;
   std::int64_t nodes_run = 0;  ///< Apart from phases.
@@ -191,8 +198,13 @@ struct ProfileRecords {
   [[nodiscard]] StepRecord linked_record(std::int64_t number, const RecordedRun& recorded);
   /// Adds steps, with their numbers, to `total`. For `exact`, see TimeHistogram.
   void add_to_sums(StepSums& total, const std::vector<NumberedStep>& added, bool exact) const;
-  /// What `steps` may take. The rest of `max_bytes` is for the logs that no query has read yet.
+  /// What `steps` and the logs that no query has read yet may take together. The rest of `max_bytes` is for the
+  /// patterns of steps, and for a query's work.
   [[nodiscard]] std::int64_t most_step_bytes() const { return options.max_bytes / 3 * 2; }
+  /// Folds the oldest steps until the others take at most `bytes`, or only `least_steps` are left.
+  void fold_down_to(std::int64_t bytes, std::size_t least_steps);
+  /// Throws ValueError if the step was folded, so that nothing can be added to it.
+  void require_open(std::int64_t number) const;
   void annotate(const std::string& name, const NodeAnnotation& annotation);
 
   [[nodiscard]] const NodeRecord& node(NodeIndex at) const { return nodes[static_cast<std::size_t>(at)]; }
@@ -212,7 +224,6 @@ struct ProfileRecords {
  private:
   /// Fills in the nodes of `addition`, which was made of `recorded`.
   void link_nodes(StepRecord& addition, const RecordedRun& recorded);
-  /// Folds the oldest steps if there are too many.
   void make_room();
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "profiler/records/packed_log.hpp"
 #include "profiler/values.hpp"
 #include "recording/intervals.hpp"
 
@@ -13,12 +14,6 @@ namespace {
 
 /// Steps wait to be added together, which finds each node's histogram in the cache.
 constexpr std::size_t most_waiting_steps = 32;
-
-void join_chunks(const RunLog& log, std::vector<std::uint64_t>& words) {
-  words.clear();
-  for (const RunLog::Chunk& chunk : log.chunks)
-    words.insert(words.end(), chunk.words.get(), chunk.words.get() + chunk.size);
-}
 
 }  // namespace
 
@@ -41,6 +36,7 @@ StepPattern::StepPattern(ProfileRecords& records, std::int64_t number, RunLog lo
   };
   for (std::size_t& owner : layout_.owners) {
     copies_.push_back(record.runs[owner].prepares);
+    references_.push_back(is_reference(record.runs[owner]));
     to_slot(owner);
   }
   for (LogLayout::Amount& amount : layout_.amounts) to_slot(amount.owner);
@@ -58,12 +54,13 @@ std::int64_t StepPattern::bytes() const {
   return static_cast<std::int64_t>(words_.size() * 6 * sizeof(std::uint64_t) +
                                    nodes_.capacity() * sizeof nodes_.front() +
                                    slots_.size() * (sizeof(Slot) + most_waiting_steps * sizeof(std::int64_t)) +
-                                   records_.nodes.size() * bytes_of_a_scope);
+                                   records_.nodes.size() * bytes_of_a_scope) +
+         log_.new_nodes * description_bytes;
 }
 
 bool StepPattern::matches(const RunLog& log) {
   if (log.executions != log_.executions || log.arena_bytes != log_.arena_bytes || log.threads != log_.threads ||
-      log.sites != log_.sites || log.owners != log_.owners || !can_repeat(log)) {
+      log.owners != log_.owners || !can_repeat(log)) {
     return false;
   }
   join_chunks(log, other_words_);
@@ -85,6 +82,7 @@ bool StepPattern::add(std::int64_t number, const RunLog& log) {
     const std::chrono::nanoseconds length = moments_[interval + 1] - moments_[interval];
     waiting_[first + layout_.owners[interval]] += length.count();
     if (copies_[interval]) slots_[layout_.owners[interval]].copy_time += length;
+    if (references_[interval]) slots_[layout_.owners[interval]].reference_time += length;
   }
   for (const auto& [at, owner, is_cpu_time] : layout_.amounts) {
     if (is_cpu_time) {
@@ -137,7 +135,8 @@ void StepPattern::flush() {
                   .cpu_exec_time = sum,
                   .cpu_time = slot.cpu_time,
                   .worker_time = slot.worker_time,
-                  .copy_time = slot.copy_time};
+                  .copy_time = slot.copy_time,
+                  .reference_time = slot.reference_time};
   }
   for (auto row = waiting_.begin(); row != waiting_.end(); row += std::ssize(slots_)) {
     for (std::ptrdiff_t index = 0; index < std::ssize(slots_); ++index)

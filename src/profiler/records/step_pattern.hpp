@@ -30,7 +30,7 @@ class StepPattern {
   /// A node that takes time.
   struct Slot {
     NodeIndex node = no_node;
-    std::chrono::nanoseconds cpu_time{}, worker_time{}, copy_time{};  ///< Of the steps that wait.
+    std::chrono::nanoseconds cpu_time{}, worker_time{}, copy_time{}, reference_time{};  ///< Of the steps that wait.
   };
 
   [[nodiscard]] bool matches(const RunLog& log);
@@ -39,8 +39,8 @@ class StepPattern {
   ProfileRecords& records_;
   RunLog log_;  ///< It keeps alive what its words point to, so that no other log can mean something else by them.
   std::vector<std::uint64_t> words_;
-  LogLayout layout_;          ///< Its owners are slots.
-  std::vector<bool> copies_;  ///< For each interval.
+  LogLayout layout_;                       ///< Its owners are slots.
+  std::vector<bool> copies_, references_;  ///< For each interval.
   std::vector<Slot> slots_;
   std::vector<std::pair<NodeIndex, StepSums::Node>> nodes_;  ///< What each adds, apart from times.
   MemoryPeak memory_peak_;

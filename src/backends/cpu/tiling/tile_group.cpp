@@ -35,23 +35,21 @@ Frame frame_for_tile(const TileGroup& group, const KernelCall& call, int shard, 
   return frame;
 }
 
-/// `latest` is when the tile or the step before ended.
+/// Adds the times of its steps, as those of so many `tiles`.
 void run_timed_tile(const TileGroup& group, const Frame& frame, StepContext& context, std::uint64_t* ticks,
-                    std::uint64_t& latest) {
+                    std::uint64_t tiles) {
   const std::size_t* first_part = group.first_parts.data();
+  std::uint64_t latest = read_ticks();
   frame.run_each(context, [&](const Plan::Step& step, const auto& run) {
     std::array<std::uint64_t, kernels::ConvChain::most_stages> stages{};
     context.part_ticks = std::span(stages).first(step.parts.size());
     run();
+    context.part_ticks = {};
     const std::uint64_t now = std::max(read_ticks(), latest);
     const std::span<std::uint64_t> own = std::span(stages).first(std::max<std::size_t>(step.parts.size(), 1));
-    const std::uint64_t taken = now - std::exchange(latest, now);
-    if (own.size() == 1)
-      own.front() = taken;
-    else
-      scale_parts(own, taken);
+    scale_parts(own, now - std::exchange(latest, now));
     std::uint64_t* part = ticks + *first_part++;
-    for (const std::uint64_t each : own) *part++ += each;
+    for (const std::uint64_t each : own) *part++ += each * tiles;
   });
 }
 
@@ -99,14 +97,16 @@ void TileGroup::run(const KernelCall& call, std::span<std::uint64_t> part_ticks)
   std::atomic<std::int64_t> claimed = 0;
   call.workers.run(tiling.shards, [&](int shard) {
     StepContext context;
-    bool first = true;
-    std::uint64_t latest = part_ticks.empty() ? 0 : read_ticks();
+    std::uint64_t done = 0;
     const auto run_tile = [&](IndexRange rows) {
-      const Frame frame = frame_for_tile(*this, call, shard, rows, std::exchange(first, false));
-      if (part_ticks.empty()) return frame.run(context);
+      // The tiles do the same work, so after the first few, one stands for several.
+      constexpr std::uint64_t sample = 4;
+      const std::uint64_t tile = done++;
+      const Frame frame = frame_for_tile(*this, call, shard, rows, tile == 0);
+      if (part_ticks.empty() || (tile >= sample && tile % sample != 0)) return frame.run(context);
       run_timed_tile(*this, frame, context,
                      shard == 0 ? part_ticks.data() : &other_ticks[static_cast<std::size_t>(shard - 1) * stride],
-                     latest);
+                     tile < sample ? 1 : sample);
     };
     hands_out_tiles(*this) ? tiling.for_unclaimed_tiles(claimed, run_tile) : tiling.for_tiles(shard, run_tile);
   });
