@@ -8,6 +8,7 @@
 #include "tinyml/ops/einsum.hpp"
 #include "tinyml/ops/image.hpp"
 #include "tinyml/ops/indexing.hpp"
+#include "tinyml/ops/key_value_cache.hpp"
 #include "tinyml/ops/linalg.hpp"
 #include "tinyml/ops/losses.hpp"
 #include "tinyml/ops/math.hpp"

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "autograd/sparse_rows.hpp"
 #include "core/scope_stack.hpp"
 #include "core/tensor_data.hpp"
 #include "ops/shape/gather_ops.hpp"
@@ -60,7 +61,7 @@ class ReversePass {
 
   void accumulate(const Tensor& tensor, const Tensor& gradient) {
     Tensor& total = gradients_[id_of(tensor)];
-    total = total.defined() ? total + gradient : gradient;
+    total = total.defined() ? with_rows_of(total + gradient, total, gradient) : gradient;
   }
 
   void propagate(const TapeEntry& entry) {

@@ -77,6 +77,7 @@ void bench_command(const BenchArguments& arguments) {
   bench::Suite suite;
   if (arguments.run.model.empty()) {
     add_long_sequences_suite(suite);
+    add_state_suite(suite);
     add_layers_suite(suite, exported);
     add_examples_suite(suite);
     add_cpu_suite(suite);

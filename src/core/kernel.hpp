@@ -71,6 +71,9 @@ struct Kernel {
   KernelFunction run{};
   std::string_view method{};
   double work = 1;
+  /// If it is set, the kernel fails before it writes or not at all. If it wrote over input 0, this brings that back
+  /// from what it left in its scratch memory.
+  void (*undo)(const std::byte* scratch, void* output) noexcept = nullptr;
 
   [[nodiscard]] KernelLabel label() const { return {name, method, work}; }
   [[nodiscard]] bool can_overwrite(std::size_t input) const {

@@ -11,6 +11,7 @@
 #include "graph/run/run_meter.hpp"
 #include "graph/streaming.hpp"
 #include "graph/trace/tracing.hpp"
+#include "model/feedback.hpp"
 #include "model/model_runtime.hpp"
 #include "platform/fork.hpp"
 #include "recording/phase.hpp"
@@ -97,12 +98,16 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
   }
 
   const detail::ForkGuard fork_guard;
-  const auto infer = [&](TensorSpan x) { return runtime.infer(x); };
+  if (options.streaming && !options.feedback.empty())
+    throw ValueError("Runner: a model that is fed its own state needs no `streaming`; set only one of the two");
+  const detail::FeedbackLoop loop(model, inputs, options.feedback);
+  const TensorSpecs& open = loop.open_inputs();
+  const auto infer = [&](TensorSpan x) { return loop.call([&](TensorSpan all) { return runtime.infer(all); }, x); };
   detail::Graph graph = [&] {
     const detail::WholePhase phase(detail::phases::trace, inputs);
     const detail::EagerScope eager;
     return options.streaming ? detail::trace_stream(infer, stream_inputs(model, inputs))
-                             : detail::trace_call(infer, detail::Signature(inputs.begin(), inputs.end())).graph;
+                             : detail::trace_call(infer, detail::Signature(open.begin(), open.end())).graph;
   }();
   const detail::WholePhase phase(detail::phases::plan);
   const detail::EagerScope eager;

@@ -17,6 +17,7 @@ void add_micro_suite(bench::Suite& suite);
 void add_components_suite(bench::Suite& suite);
 void add_saved_model_suite(bench::Suite& suite);
 void add_long_sequences_suite(bench::Suite& suite);
+void add_state_suite(bench::Suite& suite);
 void add_profiler_suite(bench::Suite& suite);
 void add_rnn_suite(bench::Suite& suite);
 /// `measures` is read when a benchmark runs.

@@ -8,13 +8,16 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "autograd/sparse_rows.hpp"
 #include "core/scope_stack.hpp"
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_data.hpp"
+#include "ops/shape/scatter_ops.hpp"
 #include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/indexing.hpp"
 #include "tinyml/ops/math.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/train/detail/builtin.hpp"
@@ -81,6 +84,27 @@ void check_gradients(std::string_view who, TensorSpan gradients, const Variables
     throw ValueError("{}: none of the {} variables has a gradient; the loss must be computed from them under the tape",
                      who, variables.size());
   }
+}
+
+/// Replaces the gradient of a large table with that of the rows which were read, and returns their indices; or else an
+/// undefined tensor. Of a repeated index, only the last has a gradient, so norms stay the same.
+Tensor narrow_to_rows(Tensor& gradient) {
+  const std::shared_ptr<const detail::SparseRows> sparse = detail::annotations_of(gradient).rows;
+  if (sparse == nullptr) return {};
+  std::int64_t count = 0;
+  for (const detail::SparseRows::Lookup& lookup : sparse->lookups) count += lookup.indices.size();
+  // Picking a row and putting it back costs as much as a plain step on several.
+  if (count == 0 || 4 * count > gradient.dim(0) || gradient.dim(1) == 0) return {};
+  Tensors indices;
+  Tensors rows;
+  for (const detail::SparseRows::Lookup& lookup : sparse->lookups) {
+    indices.push_back(cast(flatten(lookup.indices), DType::int64));
+    rows.push_back(reshape(lookup.gradients, {lookup.indices.size(), gradient.dim(1)}));
+  }
+  const auto joined = [](const Tensors& parts) { return parts.size() == 1 ? parts.front() : concatenate(parts); };
+  Tensor all = joined(indices);
+  gradient = detail::sum_repeated_rows(joined(rows), all, gradient.dim(0));
+  return all;
 }
 
 /// The factor that brings a norm down to `limit`, given its square.
@@ -183,7 +207,12 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLo
   Tensors step_scalars = begin_step(rate, steps_done + 1);
   step_scalars.push_back(rate);
   std::map<DType, Tensors> scalars{{DType::float32, step_scalars}};
-  const Tensors clipped = clip_gradients(options, gradients);
+  Tensors narrowed = gradients.to_vector();
+  Tensors rows(variables.size());
+  for (std::size_t i = 0; i < variables.size() && leaves_idle_rows(); ++i) {
+    if (narrowed[i].defined() && !state_->decays(variables[i])) rows[i] = narrow_to_rows(narrowed[i]);
+  }
+  const Tensors clipped = clip_gradients(options, narrowed);
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (!clipped[i].defined()) continue;
     const Variable& weight = variables[i];
@@ -192,13 +221,22 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLo
       for (const Tensor& narrow : step_scalars) typed.push_back(cast(narrow, weight.dtype()));
     }
     if (state_->decays(weight)) weight.assign(weight - weight * (*options.weight_decay * typed.back()));
-    update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()), std::span(typed).first(typed.size() - 1)});
+    update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()), std::span(typed).first(typed.size() - 1),
+            rows[i]});
   }
   state_->iterations.assign(count + 1);
   scope.reset();
   for (std::size_t i = 0; i < variables.size(); ++i) {
     if (gradients[i].defined()) detail::constrain(variables[i]);
   }
+}
+
+Tensor Optimizer::Update::read(const Variable& variable) const {
+  return rows.defined() ? take(variable.value(), rows, 0) : variable.value();
+}
+
+void Optimizer::Update::write(const Variable& variable, const Tensor& value) const {
+  variable.assign(rows.defined() ? scatter_update(variable.value(), rows, value) : value);
 }
 
 double Optimizer::learning_rate() const {

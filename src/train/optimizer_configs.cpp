@@ -121,7 +121,11 @@ void RMSpropOptions::describe(OptionVisitor& option) {
   option("centered", centered);
 }
 
-void AdamOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
+void AdamOptions::describe(OptionVisitor& option) {
+  describe_moments(option, *this);
+  detail::describe_if_unusual(option, "lazy", lazy, false);
+}
+
 void AdamWOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
 void AdamaxOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
 void LionOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }

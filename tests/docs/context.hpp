@@ -34,7 +34,7 @@ using namespace tinyml;
 namespace context {
 
 inline Tensor x, y, x_test, y_test, images, labels, features, source, target, lengths, inputs, memory, query, key,
-    value, g, start, values, matrix;
+    value, g, start, values, matrix, logits;
 inline Model model;
 inline Dataset dataset, batches;
 inline optimizers::Adam optimizer;

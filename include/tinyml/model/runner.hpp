@@ -10,8 +10,10 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "tinyml/model/model.hpp"
 
@@ -57,10 +59,20 @@ enum class RunStatus : std::uint8_t {
   stale,           ///< The instruction set has changed since the Runner was made, or the Runner was moved from.
 };
 
+/// An output that is an input of the next run, as the state of a published audio model is. Both are given by name.
+struct Feedback {
+  std::string output{};
+  std::string input{};
+  Tensor initial{};  ///< What the first run gets; by default, zeros.
+};
+
 struct RunnerOptions {
   /// Each run goes on where the last one ended along axis 1, so the blocks give what the whole sequence gives:
   /// recurrences keep their state, and causal convolutions their last inputs.
   bool streaming = false;
+  /// The Runner keeps these in its state. They still need a spec, but `run` takes buffers only for the other inputs and
+  /// outputs, which `input_specs` and `output_specs` list.
+  std::vector<Feedback> feedback{};
 };
 
 /// It holds the weights as they were when it was made, so the model may go on training or be destroyed. Runners made

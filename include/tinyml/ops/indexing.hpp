@@ -30,6 +30,18 @@ namespace tinyml {
 [[nodiscard]] Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0,
                                  const CallSite& site = {});
 
+/// `x` with those entries replaced by `updates`. Of repeated indices, the last one counts.
+[[nodiscard]] Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis = 0,
+                                    const CallSite& site = {});
+
+/// `length` entries of one axis, from `start` on. That is a tensor of one integer, so it can change without a new
+/// trace. Throws IndexError if the entries reach past the end.
+[[nodiscard]] Tensor dynamic_slice(const Tensor& x, const Tensor& start, std::int64_t length, int axis = 0,
+                                   const CallSite& site = {});
+/// `x` with the entries of one axis from `start` on replaced by `updates`, which has as many axes. Throws as the above.
+[[nodiscard]] Tensor dynamic_update_slice(const Tensor& x, const Tensor& start, const Tensor& updates, int axis = 0,
+                                          const CallSite& site = {});
+
 /// `x` with the part that `slice(x, slices)` reads replaced by `updates`, which broadcasts to it.
 [[nodiscard]] Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& updates,
                                   const CallSite& site = {});

@@ -81,6 +81,14 @@ struct BernoulliOptions {
   RandomSource seed{};
 };
 
+/// They apply in this order. Of classes with equal logits, the first counts as the more likely.
+struct SampleOptions {
+  double temperature = 1;               ///< Divides the logits. With 0, the most likely class is taken.
+  std::optional<std::int64_t> top_k{};  ///< Keeps only so many of the most likely classes.
+  double top_p = 1;                     ///< Keeps the fewest likeliest classes whose probabilities add up to this.
+  RandomSource seed{};
+};
+
 /// Reals in [minval, maxval), with the same bits on every processor. Throws TypeError unless the dtype is floating, and
 /// ValueError unless the bounds are finite and in order.
 [[nodiscard]] Tensor uniform(const Shape& shape, const UniformOptions& options = {}, const CallSite& site = {});
@@ -100,6 +108,10 @@ struct BernoulliOptions {
 
 /// 0, 1, ..., count - 1 in a random order. Throws ValueError if the dtype cannot hold them.
 [[nodiscard]] Tensor permutation(std::int64_t count, const IntegerOptions& options = {}, const CallSite& site = {});
+
+/// Draws a class for each row of `logits`: [..., classes] -> int32 [...]. A class of minus infinity is never drawn.
+/// Throws ValueError for a bad option, and for a row that has NaN, plus infinity, or no finite logit.
+[[nodiscard]] Tensor sample(const Tensor& logits, const SampleOptions& options = {}, const CallSite& site = {});
 
 /// A seed for other generators, drawn from the global one at once, also under tracing. It is not negative.
 [[nodiscard]] std::int64_t make_seed();

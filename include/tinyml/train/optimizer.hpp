@@ -85,6 +85,12 @@ class Optimizer {
     Tensor learning_rate;
     std::span<const Variable> slots;       ///< In the order in which they were declared.
     std::span<const Tensor> coefficients;  ///< What `begin_step` returned.
+    /// Undefined unless the optimizer `leaves_idle_rows`. Then `gradient` may have only these rows of the weight.
+    Tensor rows{};
+
+    /// The part of the weight or of a slot that `gradient` is for.
+    [[nodiscard]] Tensor read(const Variable& variable) const;
+    void write(const Variable& variable, const Tensor& value) const;
   };
 
   /// Throws ValueError for a value out of range, or more than one kind of clipping.
@@ -102,6 +108,9 @@ class Optimizer {
  private:
   /// Runs once in each step, for the scalars that all weights need. `step` is a float32 scalar that counts from 1.
   [[nodiscard]] virtual Tensors begin_step(const Tensor& /*learning_rate*/, const Tensor& /*step*/) const { return {}; }
+  /// Whether a row of a matrix whose gradient is zero keeps its value and its slots. If so, `update` must use `read`
+  /// and `write`, and a step on an embedding costs only the rows that were looked up.
+  [[nodiscard]] virtual bool leaves_idle_rows() const { return false; }
   /// Assigns the weight and its slots. Clipping and weight decay are done already.
   virtual void update(const Update& update) const = 0;
 

@@ -5,7 +5,9 @@
 #include <string>
 
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/math.hpp"
+#include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/updates.hpp"
 #include "tinyml/train/detail/builtin.hpp"
 #include "tinyml/train/optimizer.hpp"
@@ -59,21 +61,31 @@ class BasicAdam : public BuiltinOptimizer<Options> {
     return {rate * sqrt(1 - power(this->options().beta_2, step)) / (1 - power(this->options().beta_1, step))};
   }
 
+  [[nodiscard]] bool leaves_idle_rows() const override {
+    if constexpr (requires { this->options().lazy; }) return this->options().lazy;
+    return false;
+  }
+
   void update(const Optimizer::Update& u) const override {
     const Options& given = this->options();
     const Tensor& rate = u.coefficients[0];
+    Tensors old{u.read(u.weight)};
+    for (const Variable& slot : u.slots) old.push_back(u.read(slot));
+    Tensors next;
     if (given.amsgrad) {
-      const Tensor momentum = update_average(u.slots[0], u.gradient, given.beta_1);
-      const Tensor peak = maximum(u.slots[2], update_average(u.slots[1], square(u.gradient), given.beta_2));
-      u.slots[2].assign(peak);
-      u.weight.assign(u.weight - rate * momentum / (sqrt(peak) + given.epsilon));
-      return;
+      const Tensor momentum = given.beta_1 * old[1] + (1 - given.beta_1) * u.gradient;
+      const Tensor velocity = given.beta_2 * old[2] + (1 - given.beta_2) * square(u.gradient);
+      const Tensor peak = maximum(old[3], velocity);
+      next = {old[0] - rate * momentum / (sqrt(peak) + given.epsilon), momentum, velocity, peak};
+    } else {
+      const AdamUpdate step =
+          adam_update(old[0], u.gradient, old[1], old[2], rate, {given.beta_1, given.beta_2, given.epsilon});
+      next = {step.weight, step.momentum, step.velocity};
     }
-    const AdamUpdate next =
-        adam_update(u.weight, u.gradient, u.slots[0], u.slots[1], rate, {given.beta_1, given.beta_2, given.epsilon});
-    u.weight.assign(next.weight);
-    u.slots[0].assign(next.momentum);
-    u.slots[1].assign(next.velocity);
+    const bool by_rows = leaves_idle_rows() && u.gradient.rank() == 2;
+    const Tensor is_active = by_rows ? any(u.gradient != 0, 1, {.keepdims = true}) : Tensor();
+    for (std::size_t i = 0; i < next.size(); ++i)
+      u.write(i == 0 ? u.weight : u.slots[i - 1], by_rows ? where(is_active, next[i], old[i]) : next[i]);
   }
 };
 
@@ -104,9 +116,11 @@ class SGD final : public detail::BuiltinOptimizer<SGDOptions> {
   }
 
  private:
+  [[nodiscard]] bool leaves_idle_rows() const override { return options().momentum == 0; }
+
   void update(const Update& u) const override {
     if (u.slots.empty()) {
-      u.weight.assign(sgd_update(u.weight, u.gradient, u.learning_rate));
+      u.write(u.weight, sgd_update(u.read(u.weight), u.gradient, u.learning_rate));
       return;
     }
     const MomentumUpdate next =
@@ -172,6 +186,9 @@ struct AdamOptions {
   std::optional<double> global_clipnorm{};
   std::string name = "adam";
   double decay = 0;
+  /// A row of a matrix whose gradient is all zeros keeps its value and its averages, where Keras goes on moving it. A
+  /// step on an embedding then costs only the rows that were looked up.
+  bool lazy = false;
 
   void describe(OptionVisitor& option);
 };
@@ -228,12 +245,14 @@ class Adagrad final : public detail::BuiltinOptimizer<AdagradOptions> {
   }
 
  private:
+  [[nodiscard]] bool leaves_idle_rows() const override { return true; }
+
   void update(const Update& u) const override {
     const double epsilon = options().epsilon;
-    const Tensor total = u.slots[0] + square(u.gradient);
-    u.slots[0].assign(total);
+    const Tensor total = u.read(u.slots[0]) + square(u.gradient);
+    u.write(u.slots[0], total);
     const Tensor root = options().epsilon_outside_root ? sqrt(total) + epsilon : sqrt(total + epsilon);
-    u.weight.assign(u.weight - u.learning_rate * u.gradient / root);
+    u.write(u.weight, u.read(u.weight) - u.learning_rate * u.gradient / root);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "graph/passes/passes.hpp"
 #include "graph/plan/plan.hpp"
+#include "ops/shape/scatter_ops.hpp"
 
 namespace tinyml::detail {
 
@@ -16,9 +17,15 @@ void run_checks_first(Graph& graph, const Backend& backend) {
     return node.kind == GraphNode::Kind::op &&
            (node.op->traits().checks_values || !kernel_of(backend, graph, node).tuned);
   };
+  // A scatter into a variable is early too, and can be in place only if it stays behind the readers of the old value.
+  std::vector<bool> is_replaced(graph.specs.size(), false);
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (std::ranges::any_of(node->inputs, [&](ValueId input) { return is_replaced[input]; }))
+      value_is_early[node->outputs.front()] = true;
     if (!is_early(*node)) continue;
     for (const ValueId input : node->inputs) value_is_early[input] = true;
+    if (const auto* scatter = node->as<ScatterOp>(); scatter != nullptr && scatter->of_variable)
+      is_replaced[node->inputs.front()] = true;
   }
   std::stable_partition(graph.nodes.begin(), graph.nodes.end(), is_early);
 }

@@ -35,6 +35,7 @@ void optimize(Graph& graph, const Passes& passes, const Backend& backend) {
   simplify(graph, passes);
   if (passes.constant_folding) fold_weights(graph, backend);
   if (passes.batch_norm_folding) fold_batch_norms(graph);
+  mark_scatters_into_variables(graph);
   backend.lower(graph, passes);
   run_checks_first(graph, backend);
 }

@@ -19,6 +19,8 @@ void fold_weights(Graph& graph, const Backend& backend);
 void merge_common_subexpressions(Graph& graph);
 void fold_batch_norms(Graph& graph);
 void merge_pads(Graph& graph);
+/// Sets `ScatterOp::of_variable` where the entries of a variable are changed and the result is assigned.
+void mark_scatters_into_variables(Graph& graph);
 
 using LacksOp = FunctionRef<bool(const Graph&, const GraphNode&)>;
 /// Replaces each op for which `lacks` holds with its decomposition, also in subgraphs and in what a decomposition

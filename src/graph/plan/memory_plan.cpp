@@ -69,6 +69,30 @@ bool step_can_overwrite(const Plan::Step& step, std::size_t buffer, const Tensor
   return true;
 }
 
+std::unordered_map<const void*, std::size_t> buffers_of_variables(const Plan& plan) {
+  std::unordered_map<const void*, std::size_t> buffers;
+  for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
+    const Plan::Buffer& buffer = plan.buffers[index];
+    if (buffer.kind == BufferKind::variable) buffers.emplace(plan.nodes[buffer.node].variable.id(), index);
+  }
+  return buffers;
+}
+
+/// The steps that make `fresh` of `old`, last first, if each can be undone and may write over its input; or else none.
+std::vector<std::size_t> undoable_steps_between(const Plan& plan, std::size_t old, std::size_t fresh) {
+  std::vector<std::size_t> steps;
+  for (std::size_t buffer = fresh; buffer != old;) {
+    const std::size_t at = plan.buffers[buffer].written_at;
+    if (at == no_index || plan.steps[at].kernel.undo == nullptr) return {};
+    if (buffer != fresh && plan.buffers[buffer].kind != BufferKind::arena) return {};
+    buffer = plan.steps[at].inputs.front().buffer;
+    if (plan.buffers[buffer].last_read_at > at || !step_can_overwrite(plan.steps[at], buffer, plan.buffers[old].spec))
+      return {};
+    steps.push_back(at);
+  }
+  return steps;
+}
+
 /// Lets the new value of a variable be written over the old one, where the old one is not needed afterwards.
 void update_variables_in_place(Plan& plan) {
   // A run that fails must leave every variable as it was. References allocate, so they too can fail.
@@ -76,11 +100,7 @@ void update_variables_in_place(Plan& plan) {
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
     if (plan.steps[index].can_fail) first_safe_step = index + 1;
   }
-  std::unordered_map<const void*, std::size_t> buffer_of_variable;
-  for (std::size_t index = 0; index < plan.buffers.size(); ++index) {
-    const Plan::Buffer& buffer = plan.buffers[index];
-    if (buffer.kind == BufferKind::variable) buffer_of_variable.emplace(plan.nodes[buffer.node].variable.id(), index);
-  }
+  const auto buffer_of_variable = buffers_of_variables(plan);
   for (const Plan::Assignment& assignment : plan.assignments) {
     const auto old = buffer_of_variable.find(assignment.variable.id());
     Plan::Buffer& fresh = plan.buffers[assignment.value.buffer];
@@ -159,7 +179,36 @@ bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_
   return step_can_overwrite(step, buffer, step.outputs[output].view.spec);
 }
 
+void update_entries_in_place(Plan& plan) {
+  const auto buffer_of_variable = buffers_of_variables(plan);
+  std::unordered_map<std::size_t, std::size_t> merged_into;
+  for (const Plan::Assignment& assignment : plan.assignments) {
+    const auto old = buffer_of_variable.find(assignment.variable.id());
+    const std::size_t fresh = assignment.value.buffer;
+    if (old == buffer_of_variable.end() || plan.buffers[fresh].kind != BufferKind::result ||
+        plan.buffers[fresh].overwrites != no_index) {
+      continue;
+    }
+    for (const std::size_t at : undoable_steps_between(plan, old->second, fresh)) {
+      Plan::Step& step = plan.steps[at];
+      step.changes_variable = true;
+      plan.buffers[step.scratch].last_read_at = plan.steps.size();
+      plan.buffers[fresh].overwrites = old->second;
+      if (step.outputs.front().buffer != fresh) merged_into[step.outputs.front().buffer] = fresh;
+    }
+  }
+  if (merged_into.empty()) return;
+  for (Plan::Step& step : plan.steps) {
+    for (std::vector<Plan::Place>* places : {&step.inputs, &step.outputs}) {
+      for (Plan::Place& place : *places) {
+        if (const auto found = merged_into.find(place.buffer); found != merged_into.end()) place.buffer = found->second;
+      }
+    }
+  }
+}
+
 void plan_memory(Plan& plan) {
+  update_entries_in_place(plan);
   update_variables_in_place(plan);
   lay_out_arena(plan);
   for (std::size_t index = 0; index < plan.buffers.size(); ++index) {

@@ -69,6 +69,7 @@ struct Plan {
     std::vector<std::size_t> donors{};
     std::vector<Part> parts{};
     bool can_fail = false;
+    bool changes_variable = false;      ///< In place, so it is undone if a later step fails.
     std::vector<const Plan*> bodies{};  ///< Those that a loop or a branch runs, which its `state` owns.
   };
 
@@ -108,6 +109,10 @@ struct Plan {
 
 /// Whether the step may write one of its outputs over `buffer`, which it reads.
 [[nodiscard]] bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer);
+
+/// Lets the steps that change some entries of a variable, and can be undone, write to its memory. `plan_memory` does
+/// this too.
+void update_entries_in_place(Plan& plan);
 
 /// Decides, from the buffers' lifetimes, which take the memory of others and where the rest go in the arena.
 void plan_memory(Plan& plan);

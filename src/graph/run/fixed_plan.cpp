@@ -73,9 +73,11 @@ FixedPlan::FixedPlan(Graph graph, const Passes& passes) {
   });
 
   plan_ = plan_steps(std::move(graph), backend, Workers(1), &passes);
-  // Results are copied out only when the whole run has succeeded.
+  update_entries_in_place(plan_);
+  // Other results are copied out only when the whole run has succeeded.
   for (Plan::Buffer& buffer : plan_.buffers) {
-    if (buffer.kind == Plan::Buffer::Kind::result) buffer.kind = Plan::Buffer::Kind::arena;
+    if (buffer.kind == Plan::Buffer::Kind::result && buffer.overwrites == no_index)
+      buffer.kind = Plan::Buffer::Kind::arena;
   }
   plan_memory(plan_);
   memory_bytes_ = plan_.arena_bytes;
@@ -83,7 +85,15 @@ FixedPlan::FixedPlan(Graph graph, const Passes& passes) {
   add_state();
   add_homes();
   for (const Plan::Place& output : plan_.outputs) add_result(output);
-  for (const Plan::Assignment& assignment : plan_.assignments) add_result(assignment.value);
+  for (std::size_t i = 0; i < plan_.assignments.size(); ++i) {
+    const Plan::Place& value = plan_.assignments[i].value;
+    const Plan::Buffer& buffer = plan_.buffers[value.buffer];
+    if (buffer.kind == Plan::Buffer::Kind::result && homes_[buffer.slot].offset == variable_offsets_[i]) {
+      results_.push_back({value, 0, -1});  // It is there already.
+    } else {
+      add_result(value);
+    }
+  }
   tables_offset_ = reserve(Frame::table_bytes(plan_, Frame::Views::once));
 }
 
@@ -115,7 +125,8 @@ void FixedPlan::add_homes() {
   input_slots_.assign(input_specs_.size(), no_index);
   for (const std::size_t index : plan_.external) {
     const Plan::Buffer& buffer = plan_.buffers[index];
-    const GraphNode& source = plan_.nodes[buffer.node];
+    const GraphNode& source =
+        plan_.nodes[(buffer.kind == Kind::result ? plan_.buffers[buffer.overwrites] : buffer).node];
     Home& home = homes_[buffer.slot];
     if (buffer.kind == Kind::input) {
       input_slots_[buffer.input] = buffer.slot;
@@ -162,6 +173,7 @@ void FixedRun::warm_up() {
     compute(nullptr, nullptr);
   } catch (...) {  // NOLINT(bugprone-empty-catch): a model need not accept zeros.
   }
+  reset_state();
 }
 
 void FixedRun::compute(RunMeter* meter, Recording* recording) {

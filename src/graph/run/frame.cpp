@@ -30,6 +30,13 @@ Frame::Frame(const Plan& plan, Views views, std::byte* arena, std::byte* tables)
   }
 }
 
+void Frame::undo_before(const Plan::Step* end) const noexcept {
+  for (const Plan::Step* step = end; step != plan_.steps.data();) {
+    --step;
+    if (step->changes_variable) step->kernel.undo(address_of(step->scratch), address_of(step->outputs.front().buffer));
+  }
+}
+
 void Frame::run(StepContext& context) const {
   run_each(context, [](const Plan::Step& /*step*/, const auto& run) { run(); });
 }

@@ -50,11 +50,23 @@ class Frame {
       for (const Plan::Place& place : step.inputs) input++->pointer = address_of(place.buffer, place.byte_offset);
       for (const Plan::Place& place : step.outputs) output++->pointer = address_of(place.buffer, place.byte_offset);
       const NodeInfo* const node = step.can_fail ? plan_.nodes[step.node].info.get() : nullptr;
-      around(step, [&] { run_step(step.kernel, call, node, context); });
+      bool done = false;
+      try {
+        around(step, [&] {
+          run_step(step.kernel, call, node, context);
+          done = true;
+        });
+      } catch (...) {
+        undo_before(&step + (done ? 1 : 0));
+        throw;
+      }
     }
   }
 
  private:
+  /// Puts back the entries of variables that the steps before this one have changed.
+  void undo_before(const Plan::Step* end) const noexcept;
+
   static void write_views(const Plan::Step& step, TensorView* inputs, OutputView* outputs) {
     for (const Plan::Place& place : step.inputs) std::construct_at(inputs++, place.view);
     for (const Plan::Place& place : step.outputs) new (outputs++) OutputView{place.view.spec, nullptr};

@@ -4,8 +4,10 @@
 
 #include "ops/nn/attention_op.hpp"
 #include "ops/random/random_key.hpp"
+#include "ops/shape/scatter_ops.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -30,6 +32,8 @@ void check_attention_options(const DotProductAttentionOptions& options, const Sh
   if (options.sliding_window.value_or(1) < 1) {
     throw ValueError("attention: expected a positive sliding window, got {}", options.sliding_window.value_or(1));
   }
+  if (options.query_offset.defined() && !options.is_causal && !options.sliding_window)
+    throw ValueError("attention: a query offset means nothing without is_causal or a sliding window");
   if (!std::isfinite(options.scale.value_or(1))) {
     throw ValueError("attention: expected a finite scale, got {}", options.scale.value_or(1));
   }
@@ -44,13 +48,22 @@ Tensor heads_in_groups(const Tensor& x, std::int64_t groups, const CallSite& sit
   return unflatten(swapaxes(x, 1, 2, site), 1, {groups, x.dim(2) / groups}, site);
 }
 
+Tensor query_positions(const DotProductAttentionOptions& options, std::int64_t queries, std::int64_t keys,
+                       const CallSite& site) {
+  return detail::positions_from("attention", options.query_offset, queries, keys, site);
+}
+
 /// Where a query sees a key, or undefined if all do. It broadcasts to the scores.
 Tensor seen_keys(const Tensor& scores, const DotProductAttentionOptions& options, const CallSite& site) {
   Tensor seen;
   const auto restrict_to = [&](const Tensor& mask) {
     seen = seen.defined() ? logical_and(seen, mask, site) : cast(mask, DType::boolean, site);
   };
-  if (options.is_causal || options.sliding_window) {
+  if (options.query_offset.defined()) {
+    const Tensor positions = query_positions(options, scores.dim(2), scores.dim(3), site);
+    restrict_to(detail::keys_in_reach(positions, arange(scores.dim(3), DType::int64), options.is_causal,
+                                      options.sliding_window));
+  } else if (options.is_causal || options.sliding_window) {
     // Made from the scores, since their lengths may be open.
     Tensor band = logical_or(slice(scores, {{0, 1}, {0, 1}}, site), 1, site);
     const std::int64_t reach = options.sliding_window.value_or(1) - 1;
@@ -126,9 +139,10 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
   }
 
   const detail::Attention op{{attention_scale(options, query), options.is_causal, options.sliding_window,
-                              options.mask.defined(), options.dropout}};
+                              options.mask.defined(), options.dropout, options.query_offset.defined()}};
   Tensors inputs{query, key, value};
   if (op.masked) inputs.push_back(mask_for_kernel(options.mask, key, step));
+  if (op.positioned) inputs.push_back(query_positions(options, query.dim(1), key.dim(1), step));
   if (op.dropout > 0) {
     const Tensor rows = detail::row_numbers(query);
     inputs.insert(inputs.end(), {options.seed.next_key(step), rows.defined() ? rows : zeros({1}, DType::int64)});

@@ -9,6 +9,12 @@
 
 namespace tinyml::detail {
 
+Tensor keys_in_reach(const Tensor& queries, const Tensor& keys, bool causal, std::optional<std::int64_t> window) {
+  const Tensor behind = expand_dims(queries, 1) - keys;
+  const Tensor near = behind >= (causal ? 0 : 1 - window.value_or(1));
+  return window ? near && behind < *window : near;
+}
+
 Tensors Attention::decompose(TensorSpan inputs) const {
   const Tensor& query = inputs[0];
   const Tensor& key = inputs[1];
@@ -17,9 +23,8 @@ Tensors Attention::decompose(TensorSpan inputs) const {
   const auto for_each_head = [&](const Tensor& shared) { return group == 1 ? shared : repeat(shared, group, 2); };
   Tensor visible = masked ? inputs[3] : Tensor();
   if (causal || window) {
-    const Tensor behind = expand_dims(counted_entries(query, 1), 1) - counted_entries(key, 1);
-    Tensor near = behind >= (causal ? 0 : 1 - *window);
-    if (window) near = near && behind < *window;
+    const Tensor places = positioned ? cast(inputs[positions_input()], DType::int32) + 1 : counted_entries(query, 1);
+    const Tensor near = keys_in_reach(places, counted_entries(key, 1), causal, window);
     visible = masked ? visible && near : near;
   }
   const auto where_visible = [&](const Tensor& values, double otherwise) {

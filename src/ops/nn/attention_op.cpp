@@ -42,17 +42,20 @@ void check_fits_scores(std::string_view what, const Shape& shape, const Shape& q
 }
 
 Config AttentionAttributes::attributes() const {
-  return Config::object({{"scale", scale},
-                         {"causal", causal},
-                         {"window", window ? Config(*window) : Config()},
-                         {"masked", masked},
-                         {"dropout", dropout}});
+  Config all = Config::object({{"scale", scale},
+                               {"causal", causal},
+                               {"window", window ? Config(*window) : Config()},
+                               {"masked", masked},
+                               {"dropout", dropout}});
+  if (positioned) all.set("positioned", true);
+  return all;
 }
 
 AxisRule AttentionAttributes::batch_rule(SpecSpan inputs) const {
   AxisRule rule = apart_along(0, inputs.size(), 3);
   rule.runs_in_parts = true;
   if (masked && inputs[3].shape[0] != inputs[0].shape[0]) rule.input_axes[3] = AxisRule::none;
+  if (positioned) rule.input_axes[positions_input()] = AxisRule::none;
   if (dropout > 0) {
     rule.draws = true;
     rule.runs_in_parts = inputs[shared_inputs() - 1].shape == inputs[0].shape.slice(0, 1);
@@ -75,7 +78,7 @@ AxisRules Attention::axis_rules(SpecSpan inputs) const {
   if (!causal && !window) {
     rules.push_back({.input_axes = {1}, .output_axes = output_axes});
     if (masked && inputs[3].shape[2] == queries) rules.back().input_axes = {1, AxisRule::none, AxisRule::none, 2};
-  } else if (causal && !masked && inputs[1].shape[1] == queries) {
+  } else if (causal && !masked && !positioned && inputs[1].shape[1] == queries) {
     rules.push_back({.kind = AxisRule::Kind::running, .input_axes = {1, 1, 1}, .output_axes = output_axes});
   }
   return rules;
@@ -87,6 +90,11 @@ AttentionProblem AttentionAttributes::problem(const KernelCall& call) const {
   const std::int64_t longest = std::max(result.sizes.queries, result.sizes.keys);
   result.before = window ? std::min(*window - 1, longest) : longest;
   result.after = causal ? 0 : result.before;
+  if (positioned && result.sizes.queries > 0) {
+    const std::int64_t offset = *call.input(positions_input()).data<std::int64_t>();
+    result.before -= offset;
+    result.after += offset;
+  }
   if (masked) {
     const Shape& shape = call.input(3).shape();
     const Strides strides = contiguous_strides(shape);
@@ -107,7 +115,8 @@ std::int64_t AttentionAttributes::pairs(SpecSpan inputs) const {
   const std::int64_t longest = std::max(sizes.queries, sizes.keys);
   const std::int64_t reach = std::min(window.value_or(longest), longest);
   std::int64_t count = 0;
-  for (std::int64_t i = 0; i < sizes.queries; ++i) {
+  const std::int64_t offset = positioned ? sizes.keys - sizes.queries : 0;
+  for (std::int64_t i = offset; i < offset + sizes.queries; ++i) {
     const std::int64_t end = std::min(i + (causal ? 1 : reach), sizes.keys);
     count += std::max<std::int64_t>(end - std::max<std::int64_t>(i - reach + 1, 0), 0);
   }

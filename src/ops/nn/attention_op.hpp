@@ -13,7 +13,8 @@ namespace tinyml::detail {
   return {query[0], query[1], value[1], query[2], value[2], query[3], value[3]};
 }
 
-/// What both ops know. Their inputs start with the query, the key and the value, then a mask of rank 4 if `masked`, and
+/// What both ops know. Their inputs start with the query, the key and the value, then a mask of rank 4 if `masked`, the
+/// int64 positions of the queries, which follow one another, if `positioned`, and
 /// then, if `dropout` is not 0, the key of a draw and `row_numbers`, or one 0 in their place.
 struct AttentionAttributes {
   double scale = 1;
@@ -21,13 +22,17 @@ struct AttentionAttributes {
   std::optional<std::int64_t> window{};
   bool masked = false;
   double dropout = 0;
+  bool positioned = false;
 
-  [[nodiscard]] std::size_t shared_inputs() const { return 3 + (masked ? 1U : 0U) + (dropout > 0 ? 2U : 0U); }
+  [[nodiscard]] std::size_t shared_inputs() const {
+    return 3 + (masked ? 1U : 0U) + (positioned ? 1U : 0U) + (dropout > 0 ? 2U : 0U);
+  }
+  [[nodiscard]] std::size_t positions_input() const { return masked ? 4 : 3; }
   [[nodiscard]] Config attributes() const;
   [[nodiscard]] AxisRule batch_rule(SpecSpan inputs) const;
   /// Without the pointers to floats.
   [[nodiscard]] AttentionProblem problem(const KernelCall& call) const;
-  /// The pairs of a query and a key that `causal` and `window` leave.
+  /// The pairs of a query and a key that `causal` and `window` leave. With positions, the most that they can.
   [[nodiscard]] std::int64_t pairs(SpecSpan inputs) const;
 };
 
@@ -54,6 +59,11 @@ struct AttentionGrad : AttentionAttributes {
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return {batch_rule(inputs)}; }
   void reference(const KernelCall& call) const;
 };
+
+/// [queries, keys]: whether a query at each of these positions sees a key at each of those. It is causal, or has a
+/// window.
+[[nodiscard]] Tensor keys_in_reach(const Tensor& queries, const Tensor& keys, bool causal,
+                                   std::optional<std::int64_t> window);
 
 /// Throws unless the operands fit one another. Sizes may be open.
 void check_attention_operands(const TensorSpec& query, const TensorSpec& key, const TensorSpec& value);

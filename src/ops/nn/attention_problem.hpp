@@ -1,8 +1,10 @@
 // One call of attention: its sizes, which keys each query sees, and which weights dropout keeps.
 #pragma once
+#include <algorithm>
 #include <cstdint>
 
 #include "ops/random/draws.hpp"
+#include "tinyml/core/workers.hpp"
 
 namespace tinyml::detail {
 
@@ -54,6 +56,11 @@ struct AttentionProblem {
   std::int64_t after = 0;
   AttentionMask mask{};
   AttentionDropout dropout{};
+
+  /// The keys that are near enough to some query.
+  [[nodiscard]] IndexRange keys_in_reach() const {
+    return {std::max<std::int64_t>(-before, 0), std::min(sizes.keys, sizes.queries + after)};
+  }
 };
 
 }  // namespace tinyml::detail

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "autograd/sparse_rows.hpp"
 #include "ops/axis_rules.hpp"
 #include "ops/shape/gather_ops.hpp"
 #include "ops/shape/rearrange.hpp"
@@ -249,6 +250,16 @@ const std::int64_t* resolve_indices(std::string_view who, const TensorView& indi
   return resolved.data();
 }
 
+Tensor updates_for(std::string_view who, const Tensor& x, const Tensor& indices, const Tensor& updates, int axis,
+                   const CallSite& site) {
+  require_integer_indices(who, indices.spec());
+  const Shape shape = gathered_shape(x.shape(), axis, indices.shape());
+  Tensor values = updates.dtype() == x.dtype() ? updates : cast(updates, x.dtype(), site.unnamed());
+  if (values.shape() == shape) return values;
+  if (shape.is_concrete()) require_broadcasts_to(who, values.shape(), shape);
+  return broadcast_to(values, shape, site.unnamed());
+}
+
 TensorSpec ScatterAddOp::infer(SpecSpan inputs) const {
   require_integer_indices("scatter_add", inputs[1]);
   const Shape& shape = zeros_shape ? *zeros_shape : inputs[2].shape;
@@ -305,7 +316,9 @@ void GatherOp::reference(const KernelCall& call) const {
 }
 
 Tensors GatherOp::vjp(const Backward& backward) const {
-  return {apply(ScatterAddOp{axis, backward.input(0).shape()}, {backward.gradient(), backward.input(1)})};
+  const Tensor sums = apply(ScatterAddOp{axis, backward.input(0).shape()}, {backward.gradient(), backward.input(1)});
+  if (axis != 0 || sums.rank() != 2) return {sums};
+  return {as_sparse(sums, {{backward.input(1), backward.gradient()}})};
 }
 
 }  // namespace detail
@@ -328,12 +341,7 @@ Tensor embedding(const Tensor& table, const Tensor& ids, const CallSite& site) {
 
 Tensor scatter_add(const Tensor& x, const Tensor& indices, const Tensor& updates, int axis, const CallSite& site) {
   const int along = normalize_axis("scatter_add", axis, x.rank());
-  const Shape shape = gathered_shape(x.shape(), along, indices.shape());
-  Tensor values = updates.dtype() == x.dtype() ? updates : cast(updates, x.dtype(), site.unnamed());
-  if (values.shape() != shape) {
-    if (shape.is_concrete()) detail::require_broadcasts_to("scatter_add", values.shape(), shape);
-    values = broadcast_to(values, shape, site.unnamed());
-  }
+  const Tensor values = detail::updates_for("scatter_add", x, indices, updates, along, site);
   return apply(ScatterAddOp{along, std::nullopt}, {values, indices, x}, site);
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "tinyml/core/op.hpp"
+#include "tinyml/core/scope.hpp"
 
 namespace tinyml::detail {
 
@@ -48,6 +49,10 @@ struct GatherOp {
   const auto* gather = op.as<GatherOp>();
   return gather == nullptr || gather->is_embedding ? std::nullopt : std::optional(gather->axis);
 }
+
+/// `updates`, cast and broadcast to what `take(x, indices, axis)` gives.
+[[nodiscard]] Tensor updates_for(std::string_view who, const Tensor& x, const Tensor& indices, const Tensor& updates,
+                                 int axis, const CallSite& site);
 
 [[nodiscard]] inline std::int64_t index_scratch_bytes(const TensorSpec& indices) {
   return indices.size() * size_of(DType::int64);

@@ -24,11 +24,14 @@ class Symbol {
 
 enum class Squashing : std::uint8_t { none, softmax, sigmoid };
 
+struct SparseRows;
+
 /// Facts that travel with a tensor's handle from layer to layer. Ops ignore them, and their results have none.
 struct Annotations {
   Tensor mask{};
   Tensor logits{};  ///< The tensor is `squashing` of these.
   Squashing squashing = Squashing::none;
+  std::shared_ptr<const SparseRows> rows{};  ///< The tensor is zeros, with these added to it.
 };
 
 /// The same tensor to tapes and traces, with other annotations.

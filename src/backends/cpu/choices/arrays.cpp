@@ -1,12 +1,16 @@
 // The kernels that pick, blend or pool the elements of tables and images.
+#include <cstring>
+
 #include "backends/cpu/choices/kernel_table.hpp"
 #include "backends/cpu/kernels/arrays/gather.hpp"
+#include "backends/cpu/kernels/arrays/scatter.hpp"
 #include "backends/cpu/kernels/image/pool.hpp"
 #include "backends/cpu/kernels/image/resample.hpp"
 #include "backends/cpu/kernels/image/warp.hpp"
 #include "ops/image/resize_op.hpp"
 #include "ops/nn/pooling_ops.hpp"
 #include "ops/shape/gather_ops.hpp"
+#include "ops/shape/rearrange.hpp"
 
 namespace tinyml::detail::cpu {
 namespace {
@@ -26,7 +30,45 @@ Kernel choose_gather(const GatherOp& op, SpecSpan inputs, Workers /*workers*/) {
   return {.name = "gather_rows", .scratch_bytes = index_scratch_bytes(inputs[1]), .run = run};
 }
 
+Kernel choose_scatter(const ScatterOp& op, SpecSpan inputs, Workers /*workers*/) {
+  const std::int64_t kept_bytes = op.of_variable ? kernels::kept_rows_bytes(inputs[2].bytes()) : 0;
+  const auto run = [op, kept_bytes](const KernelCall& call) {
+    const OutputView& table = call.output();
+    KernelCall behind_kept = call;
+    behind_kept.scratch += kept_bytes;
+    const kernels::IndexedRows picked = indexed_rows(op.merge == Merge::add ? "scatter_add" : "scatter_update",
+                                                     table.shape(), op.axis, behind_kept, false);
+    const bool in_place = table.pointer == call.input().pointer;
+    if (!in_place) copy_into(call.input(), table, call.workers);
+    if (op.of_variable)
+      kernels::keep_rows(picked, size_of(table.dtype()), in_place ? table.pointer : nullptr, call.scratch,
+                         call.workers);
+    kernels::merge_rows(picked, op.merge, table.dtype(), call.input(2).pointer, table.pointer);
+  };
+  return {.name = "scatter_rows",
+          .scratch_bytes = kept_bytes + index_scratch_bytes(inputs[1]),
+          .overwrites = 1U,
+          .run = run,
+          .undo = op.of_variable ? kernels::restore_rows : nullptr};
+}
+
+/// For the dtypes that have no vector code.
+Kernel scalar_scatter_add(const ScatterAddOp& op, SpecSpan inputs) {
+  const auto run = [&op](const KernelCall& call) {
+    const OutputView& table = call.output();
+    const kernels::IndexedRows picked = indexed_rows("scatter_add", table.shape(), op.axis, call, false);
+    if (op.zeros_shape) {
+      std::memset(table.pointer, 0, static_cast<std::size_t>(table.spec.bytes()));
+    } else if (table.pointer != call.input(2).pointer) {
+      copy_into(call.input(2), table, call.workers);
+    }
+    kernels::merge_rows(picked, Merge::add, table.dtype(), call.input().pointer, table.pointer);
+  };
+  return {.name = "scatter_rows", .scratch_bytes = index_scratch_bytes(inputs[1]), .overwrites = 1U << 2U, .run = run};
+}
+
 Kernel choose_scatter_add(const ScatterAddOp& op, SpecSpan inputs, Workers /*workers*/) {
+  if (inputs[0].dtype != DType::float32) return scalar_scatter_add(op, inputs);
   const auto run = [&op](const KernelCall& call) {
     kernels::scatter_add_rows(indexed_rows("scatter_add", call.output().shape(), op.axis, call, false),
                               op.zeros_shape ? nullptr : input_floats(call, 2), input_floats(call), output_floats(call),
@@ -87,8 +129,8 @@ Kernel choose_warp(const ProjectiveTransform& op, SpecSpan /*inputs*/, Workers /
 }  // namespace
 
 void add_array_kernels(KernelTable& table) {
-  table.add<Takes::anything, choose_gather>();
-  table.add<Takes::float32, choose_scatter_add, choose_pool<MaxPool>, choose_pool<AvgPool>, choose_max_pool_gradient,
+  table.add<Takes::anything, choose_gather, choose_scatter, choose_scatter_add>();
+  table.add<Takes::float32, choose_pool<MaxPool>, choose_pool<AvgPool>, choose_max_pool_gradient,
             choose_average_pool_gradient, choose_resize, choose_warp>();
 }
 

@@ -22,11 +22,19 @@ std::int64_t attention_scratch(SpecSpan inputs, bool gradient, Workers workers) 
 }
 
 Kernel choose_attention(const Attention& op, SpecSpan inputs, Workers workers) {
-  const auto run = [&op](const KernelCall& call) {
-    kernels::attention(attention_problem(op, call),
-                       {output_floats(call, 0), output_floats(call, 1), output_floats(call, 2)}, scratch_floats(call),
-                       call.workers);
+  const AttentionSizes sizes = attention_sizes(inputs[0].shape, inputs[2].shape);
+  const bool single = sizes.queries == 1 && op.dropout == 0;
+  const auto run = [&op,
+                    attend = single ? kernels::single_query_attention : kernels::attention](const KernelCall& call) {
+    attend(attention_problem(op, call), {output_floats(call, 0), output_floats(call, 1), output_floats(call, 2)},
+           scratch_floats(call), call.workers);
   };
+  if (single) {
+    return {.name = "attention",
+            .scratch_bytes = bytes_of_floats(kernels::single_query_scratch_floats(sizes, workers)),
+            .run = run,
+            .method = "one query"};
+  }
   return {.name = "attention", .scratch_bytes = attention_scratch(inputs, false, workers), .run = run};
 }
 

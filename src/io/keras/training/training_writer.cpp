@@ -25,6 +25,10 @@ Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
     extra.set(key, take_key(config, key));
     warn(fmt::format("the optimizer has Keras 2's '{}', which Keras 3 trains without", key));
   }
+  if (config.find("lazy") != nullptr) {
+    extra.set("lazy", take_key(config, "lazy"));
+    warn("Keras has no lazy Adam, and will train with the ordinary one");
+  }
   if (!extra.is_null()) set_extra(entry, "config", extra);
   return entry.set("config", config);
 }
@@ -32,6 +36,7 @@ Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
 Config keras2_optimizer(const Optimizer& optimizer) {
   Config entry = without_modules(optimizers::serialize(optimizer));
   Config& config = mutable_at(entry, "config");
+  if (config.find("lazy") != nullptr) throw ValueError("Keras 2 has no lazy Adam; save it as .keras");
   erase_keys(config, {"loss_scale_factor", "gradient_accumulation_steps"});
   const std::string kind = text_of(entry, "class_name");
   if (!is_legacy_optimizer(optimizer)) {

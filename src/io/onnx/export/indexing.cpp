@@ -35,7 +35,8 @@ void write_scatter_add(Writer& w) {
 }
 
 void write_scatter(Writer& w) {
-  w.out(w.add("ScatterND", {w.in(0), w.add("Unsqueeze", {w.in(1), w.integers({-1})}), w.in(2)},
+  if (w.attribute("axis") != 0) return w.decompose();
+  w.out(w.add("ScatterND", {w.in(0), w.add("Unsqueeze", {indices_at(w, 1), w.integers({-1})}), w.in(2)},
               Config::object({{"reduction", w.attribute("reduction")}})));
 }
 
@@ -63,6 +64,7 @@ void add_indexing_translations(Translations& table) {
                 {"Gather", write_gather},
                 {"GatherElements", write_gather_elements},
                 {"OneHot", write_decomposition},
+                {"Positions", write_decomposition},
                 {"Scatter", write_scatter},
                 {"ScatterAdd", write_scatter_add},
                 {"TopKIndices", write_sort}});

@@ -1,8 +1,8 @@
 // The gathers and scatters, and the ops that select by value.
 #include <algorithm>
-#include <cstring>
 
 #include "io/onnx/rules/rules.hpp"
+#include "ops/shape/scatter_ops.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
@@ -11,51 +11,12 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-/// x [rows, ...], int64 rows [n] that are in range, updates [n, ...] -> x with each update merged into its row.
-struct ScatterRows {
-  enum class Merge : std::uint8_t { replace, multiply, maximum, minimum };
-  static constexpr std::array<std::string_view, 4> merge_names{"none", "mul", "max", "min"};
-  static constexpr std::string_view name = "Scatter";
-  Merge merge = Merge::replace;
-
-  [[nodiscard]] Config attributes() const {
-    return Config::object({{"reduction", merge_names[static_cast<std::size_t>(merge)]}});
-  }
-  [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
-  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const {
-    return {merge == Merge::replace ? 0 : inputs[2].size()};
-  }
-  void reference(const KernelCall& call) const {
-    std::memcpy(call.output().pointer, call.input(0).pointer, static_cast<std::size_t>(call.output().spec.bytes()));
-    const std::int64_t width = call.output().size() / call.output().shape()[0];
-    visit_dtype(call.output().dtype(), [&]<typename T>() {
-      using Product = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;  // Which wraps around.
-      for (std::int64_t i = 0; i < call.input(2).size(); ++i) {
-        T& kept = call.output().data<T>()[call.input(1).data<std::int64_t>()[i / width] * width + i % width];
-        const T update = call.input(2).data<T>()[i];
-        const Product product = static_cast<Product>(kept) * static_cast<Product>(update);
-        kept = merge == Merge::replace    ? update
-               : merge == Merge::multiply ? static_cast<T>(product)
-               : merge == Merge::maximum  ? std::max(kept, update)
-                                          : std::min(kept, update);
-      }
-    });
-  }
-  [[nodiscard]] Tensors vjp(const Backward& backward) const {
-    if (merge != Merge::replace) throw ValueError("a scatter with the reduction mul, max or min has no gradient");
-    const Tensor& rows = backward.input(1);
-    return {apply(*this, {backward.gradient(), rows, zeros_like(backward.input(2))}), Tensor(),
-            take(backward.gradient(), rows, 0)};
-  }
-};
-
 Tensor scattered(const NodeCall& call, const Tensor& x, const Tensor& rows, const Tensor& updates) {
   const std::string reduction = call.choice("reduction", {"none", "add", "mul", "max", "min"});
   const Tensor values = reshape(cast(updates, x.dtype()), x.shape().with(0, rows.size()));
   if (reduction == "add") return scatter_add(x, flatten(rows), values);
-  const auto& names = ScatterRows::merge_names;
-  const auto merge = static_cast<ScatterRows::Merge>(std::ranges::find(names, reduction) - names.begin());
-  return apply(ScatterRows{merge}, {x, flatten(rows), values});
+  const auto merge = static_cast<Merge>(std::ranges::find(merge_names, reduction) - merge_names.begin());
+  return apply(ScatterOp{0, merge}, {x, flatten(rows), values});
 }
 
 /// As int64 in [0, size). An index out of range throws, and a negative one counts from the end.

@@ -36,7 +36,8 @@ class KeyHead {
         mask.data != nullptr && mask.query_stride == 0 && (mask.head_stride == 0 || sizes_.group() == 1);
     const std::uint8_t* const wanted = by_key ? mask_of(key_head_) : nullptr;
     masks_scores_ = mask.data != nullptr && !by_key;
-    for (std::int64_t j = 0; j < sizes_.keys; ++j) {
+    const IndexRange reach = problem.keys_in_reach();
+    for (std::int64_t j = reach.begin; j < reach.end; ++j) {
       if (!by_key || wanted[j] != 0) memory_.positions[count_++] = j;
     }
   }

@@ -28,6 +28,10 @@ struct AttentionGradients {
 
 [[nodiscard]] std::int64_t attention_scratch_floats(const AttentionSizes& sizes, bool gradient, Workers workers);
 void attention(const AttentionProblem& problem, const AttentionResults& results, float* scratch, Workers workers);
+/// For one query in each example, without dropout.
+[[nodiscard]] std::int64_t single_query_scratch_floats(const AttentionSizes& sizes, Workers workers);
+void single_query_attention(const AttentionProblem& problem, const AttentionResults& results, float* scratch,
+                            Workers workers);
 void attention_gradient(const AttentionProblem& problem, const AttentionGradients& gradients, float* scratch,
                         Workers workers);
 
