@@ -13,7 +13,8 @@ inline std::vector<const detail::ElementRow*> rows_that_take(DType dtype) {
   const detail::ElementRow::Takes wanted = dtype == DType::boolean ? booleans : numbers;
   std::vector<const detail::ElementRow*> rows;
   for (const detail::ElementRow& row : detail::element_table) {
-    if (row.takes == anything || row.takes == wanted || (row.takes == reals && is_floating(dtype)))
+    if (row.takes == anything || row.takes == wanted || (row.takes == reals && is_floating(dtype)) ||
+        (row.takes == integers && is_integer(dtype)))
       rows.push_back(&row);
   }
   return rows;

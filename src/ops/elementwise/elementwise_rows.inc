@@ -262,3 +262,27 @@ TINYML_ELEMENTWISE(logical_and, "LogicalAnd", .takes = booleans, .gives = truths
 TINYML_ELEMENTWISE(logical_or, "LogicalOr", .takes = booleans, .gives = truths,
     .formula = [](auto a, auto b) { return a != 0 || b != 0; }, .float_ops = 0,
     .call = logical_or, .names = {"Or", "LogicalOr", "numpy.LogicalOr", "math.logical_or"})
+
+// The bits of integers. ONNX shifts only unsigned ones, so the shifts have no name there.
+
+TINYML_ELEMENTWISE(bitwise_and, "BitwiseAnd", .takes = integers, .gives = steps,
+    .formula = [](auto a, auto b) { return bits_of(a) & bits_of(b); }, .float_ops = 0,
+    .call = bitwise_and, .names = {"BitwiseAnd"}, .decomposition = [](TensorSpan x) { return common_bits(x[0], x[1]); })
+TINYML_ELEMENTWISE(bitwise_or, "BitwiseOr", .takes = integers, .gives = steps,
+    .formula = [](auto a, auto b) { return bits_of(a) | bits_of(b); }, .float_ops = 0,
+    .call = bitwise_or, .names = {"BitwiseOr"},
+    .decomposition = [](TensorSpan x) { return x[0] - bitwise_and(x[0], x[1]) + x[1]; })
+TINYML_ELEMENTWISE(bitwise_xor, "BitwiseXor", .takes = integers, .gives = steps,
+    .formula = [](auto a, auto b) { return bits_of(a) ^ bits_of(b); }, .float_ops = 0,
+    .call = bitwise_xor, .names = {"BitwiseXor"}, .decomposition = [](TensorSpan x) {
+      const Tensor both = bitwise_and(x[0], x[1]);
+      return (x[0] - both) + (x[1] - both);
+    })
+TINYML_ELEMENTWISE(left_shift, "LeftShift", .takes = integers, .gives = steps,
+    .formula = [](auto x, auto count) { return bits_of(count) < 64 ? bits_of(x) << bits_of(count) : 0; },
+    .float_ops = 0, .decomposition = [](TensorSpan x) { return shifted_by_arithmetic(x[0], x[1], true); })
+TINYML_ELEMENTWISE(right_shift, "RightShift", .takes = integers, .gives = steps,
+    .formula = [](auto x, auto count) {
+      return static_cast<std::int64_t>(x) >> std::min<std::uint64_t>(bits_of(count), 63);
+    },
+    .float_ops = 0, .decomposition = [](TensorSpan x) { return shifted_by_arithmetic(x[0], x[1], false); })

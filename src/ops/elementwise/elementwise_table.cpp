@@ -4,10 +4,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/elementwise/bit_arithmetic.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
 #include "ops/elementwise/scalar_math.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/bitwise.hpp"
 #include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/math.hpp"
 

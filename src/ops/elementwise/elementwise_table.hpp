@@ -55,7 +55,7 @@ struct ForeignNames {
 };
 
 struct ElementRow {
-  enum class Takes : std::uint8_t { reals, numbers, booleans, anything };
+  enum class Takes : std::uint8_t { reals, numbers, integers, booleans, anything };
   enum class Gives : std::uint8_t {
     values,  ///< Its input's dtype, with a gradient.
     steps,   ///< Its input's dtype, piecewise constant.
@@ -86,6 +86,7 @@ struct ElementRow {
   [[nodiscard]] DType dtype_for(DType given) const {
     if (takes == Takes::reals) return is_floating(given) ? given : DType::float32;
     if (takes == Takes::numbers) return given == DType::boolean ? DType::int32 : given;
+    if (takes == Takes::integers) return is_integer(given) ? given : DType::int32;
     return takes == Takes::booleans ? DType::boolean : given;
   }
 };
