@@ -5,5 +5,6 @@
 #include "tinyml/io/data_files.hpp"
 #include "tinyml/io/logging.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/io/onnx_ops.hpp"
 #include "tinyml/io/safetensors.hpp"
 #include "tinyml/tinyml.hpp"

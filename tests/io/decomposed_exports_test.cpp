@@ -84,6 +84,34 @@ TEST_CASE("the library's ops are exported to every format as their decomposition
                       });
 }
 
+TEST_CASE("signals, patches and rotations are exported to every format", "[decomposition]") {
+  check_raw_op_export("signals", GENERATE(from_range(op_format_files)), {normal_data({3, 5, 6, 2})},
+                      [](TensorSpan in) -> Tensors {
+                        const Tensor& x = in[0];
+                        const PatchOptions options{{2, 3}, {2, 1}, {1, 2}, {{1, 0}}};
+                        return {fft(x, 7),
+                                irfft(x),
+                                stft(flatten(x, 1), {8, 3, 10, hann_window(8), true}),
+                                unfold(x, options),
+                                fold(square(unfold(x, options)), {5, 6}, options),
+                                rotary_embedding(x, rotary_angles(arange(5), 2), {.interleaved = true})};
+                      });
+}
+
+TEST_CASE("warps are exported to every format", "[decomposition]") {
+  const Tensors inputs{normal_data({3, 5, 6, 2}), normal_data({3, 2, 3}, 2),
+                       concatenate({uniform_data({3, 2}, 3, -2, 2), uniform_data({3, 2}, 4, 3, 8)}, 1),
+                       tensor({2, 0, 2}, {3, 1})};
+  check_raw_op_export("warps", GENERATE(from_range(op_format_files)), inputs, [](TensorSpan in) -> Tensors {
+    const Tensor grid = affine_grid(in[1], {3, 4});
+    const Tensor images = squeeze(in[3], 1);
+    return {grid_sample(in[0], grid),
+            grid_sample(in[0], flatten(grid, 1, 2), {Interpolation::nearest, FillMode::reflect}),
+            roi_align(in[0], in[2], images, {2, 3}, {.sampling_ratio = 2}),
+            roi_align(in[0], in[2], images, {2, 3}, {0.5, 1, false, RoiPooling::max})};
+  });
+}
+
 TEST_CASE("an export refuses a faulty decomposition, and names the op", "[decomposition]") {
   const std::string file = GENERATE(from_range(op_format_files));
   const TempDirectory folder;

@@ -164,14 +164,20 @@ TracedGraph trace_for_export(const Model& model, std::int64_t shift) {
   const auto infer = [&](TensorSpan x) { return model.call_all(x, {.training = false}); };
   std::exception_ptr first_error;
   for (const bool shared : {false, true}) {
-    // Multiples of 32 survive the strides of an image model; a table of positions may need less.
-    for (const std::int64_t unit : {32, 2, 1}) {
+    // Multiples of 32 survive the strides of an image model; a table of positions may need less. The frames of a
+    // signal may need more, which is tried only if no size so far has fitted, and only where it is cheap.
+    bool may_be_short = std::ranges::all_of(model.input_specs(), [](const TensorSpec& input) {
+      return std::ranges::count(input.shape.slice(1), open_dim) <= 1;
+    });
+    for (const std::int64_t unit : {32, 2, 1, 1024}) {
+      if (unit == 1024 && !may_be_short) continue;
       TracedGraph graph;
       try {
         const std::array<Signature, 2> signatures = export_signatures(model.input_specs(), unit, shift, shared);
         // The pairing fails too if a size stands in that the model has a short cut for, such as that of a Resizing.
         graph = pair_traces(trace_call(infer, signatures[0]).graph, trace_call(infer, signatures[1]).graph);
-      } catch (const Error&) {
+      } catch (const Error& error) {
+        may_be_short = may_be_short && dynamic_cast<const ShapeError*>(&error) != nullptr;
         if (!first_error) first_error = std::current_exception();
         continue;
       }

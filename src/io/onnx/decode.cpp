@@ -17,8 +17,6 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
-
 std::int64_t default_opset(const std::vector<Message>& imports, std::int64_t otherwise) {
   for (const Message& entry : imports) {
     if (is_default_domain(entry.bytes(OpsetField::domain))) return entry.integer(OpsetField::version);
@@ -70,10 +68,12 @@ class ModelDecoder {
  public:
   ModelDecoder(const Message& model, std::filesystem::path file)
       : file_(std::move(file)), opset_(default_opset(model.messages(ModelField::opset_import), 0)) {
+    note_versions(model.messages(ModelField::opset_import));
     for (const Message& function : model.messages(ModelField::functions)) {
       functions_.emplace(std::tuple(function.text(FunctionField::domain), function.text(FunctionField::name),
                                     function.text(FunctionField::overload)),
                          function);
+      note_versions(function.messages(FunctionField::opset_import));
       if (opset_ == 0) opset_ = default_opset(function.messages(FunctionField::opset_import), 0);
     }
   }
@@ -111,6 +111,11 @@ class ModelDecoder {
     for (OpNode& node : graph.nodes) {
       for (const auto& [name, inner] : node.graphs) find_rules(*inner);
       const std::string_view where = op_graph::scope_name(node);
+      node.rule = find_user_rule(node.type);
+      if (node.rule != nullptr) {
+        check_user_attributes(node);
+        continue;
+      }
       node.rule = find_rule(node.type);
       if (node.rule == nullptr) {
         lacks("the op " + excerpt(node.type), where);
@@ -120,7 +125,7 @@ class ModelDecoder {
         if (!node.rule->knows(name) || value.is_null())
           lacks(fmt::format("the attribute '{}' of {}", excerpt(name), node.type), where);
       }
-      for (const std::string_view name : {"to", "dtype"}) {
+      for (const std::string_view name : {"to", "dtype", "output_datatype"}) {
         Config* type = node.attributes.find(name);
         if (type == nullptr || !type->is_number() || (node.type == "Cast" && is_half_type(type->as_integer())))
           continue;
@@ -143,6 +148,22 @@ class ModelDecoder {
 
  private:
   void lacks(const std::string& what, std::string_view where) { lacking_[what].push_back(excerpt(where)); }
+
+  void note_versions(const std::vector<Message>& imports) {
+    for (const Message& entry : imports)
+      versions_.emplace(entry.text(OpsetField::domain), entry.integer(OpsetField::version));
+  }
+
+  /// A program's rule gets any attribute but a graph, or one of a kind that is not decoded.
+  void check_user_attributes(const OpNode& node) {
+    const auto refuse = [&](std::string_view name) {
+      lacks(fmt::format("the attribute '{}' of {}", excerpt(name), node.type), op_graph::scope_name(node));
+    };
+    for (const auto& [name, inner] : node.graphs) refuse(name);
+    for (const auto& [name, value] : node.attributes.as_object()) {
+      if (value.is_null()) refuse(name);
+    }
+  }
 
   DType dtype(std::int64_t type, std::string_view where) {
     if (!dtype_of_type(type)) lacks("elements of " + type_name(type), where);
@@ -245,7 +266,11 @@ class ModelDecoder {
         function != functions_.end()) {
       return add_call(into, node, function->second, std::move(attributes), depth + 1);
     }
-    if (!is_default_domain(domain)) node.type = domain + '.' + node.type;
+    if (!is_default_domain(domain)) {
+      node.type = qualified_type(domain, node.type);
+      node.domain = domain;
+      node.version = versions_.try_emplace(domain, 1).first->second;
+    }
     for (const auto& [key, attribute] : attributes) add_attribute(node, key, attribute, place, depth);
     into.nodes.push_back(std::move(node));
   }
@@ -271,6 +296,7 @@ class ModelDecoder {
 
   std::filesystem::path file_;
   std::int64_t opset_;
+  std::map<std::string, std::int64_t> versions_;  ///< The opset of each domain.
   std::map<std::tuple<std::string, std::string, std::string>, Message> functions_;
   std::set<std::string> prefixes_;
   std::int64_t node_count_ = 0;

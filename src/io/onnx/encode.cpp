@@ -4,6 +4,7 @@
 #include <protozero/pbf_builder.hpp>
 #include <utility>
 
+#include "io/onnx/export/export.hpp"
 #include "io/onnx/external_files.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/streams/byte_stream.hpp"
@@ -95,12 +96,19 @@ class GraphEncoder {
     for (const op_graph::Port& output : graph.outputs) add_port(builder, GraphField::output, output);
   }
 
+  /// The opset of each other domain that the nodes so far have.
+  [[nodiscard]] const std::map<std::string, std::int64_t>& versions() const { return versions_; }
+
  private:
   void add_node(Builder<NodeField> builder, const OpNode& node) {
     for (const std::string& input : node.inputs) builder.add_string(NodeField::input, input);
     for (const std::string& output : node.outputs) builder.add_string(NodeField::output, output);
     builder.add_string(NodeField::name, node.name);
-    builder.add_string(NodeField::op_type, node.type);
+    builder.add_string(NodeField::op_type, node.type.substr(node.domain.empty() ? 0 : node.domain.size() + 1));
+    if (!node.domain.empty()) {
+      builder.add_string(NodeField::domain, node.domain);
+      versions_.emplace(node.domain, node.version);
+    }
     for (const auto& [name, value] : node.attributes.as_object()) add_plain_attribute(builder, name, value);
     for (const auto& [name, value] : node.tensors) {
       Builder<AttributeField> attribute = start_attribute(builder, name, AttributeType::tensor);
@@ -145,6 +153,7 @@ class GraphEncoder {
   AtomicFile* data_;
   std::string location_;
   std::size_t written_ = 0;
+  std::map<std::string, std::int64_t> versions_;
 };
 
 std::int64_t tensor_bytes_in(const OpGraph& graph) {
@@ -165,8 +174,14 @@ std::string encoded_model(const op_graph::ImportedGraph& source, GraphEncoder en
   model.add_string(ModelField::producer_name, "tinyml");
   model.add_string(ModelField::producer_version, std::string(library_version));
   encoder.add_graph({model, ModelField::graph}, source.graph);
+  const std::int64_t opset = source.header.at("opset").as_integer();  // 0 if the file named only other domains.
   Builder<OpsetField>(model, ModelField::opset_import)
-      .add_int64(OpsetField::version, source.header.at("opset").as_integer());
+      .add_int64(OpsetField::version, opset == 0 ? written_opset : opset);
+  for (const auto& [domain, version] : encoder.versions()) {
+    Builder<OpsetField> entry(model, ModelField::opset_import);
+    entry.add_string(OpsetField::domain, domain);
+    entry.add_int64(OpsetField::version, version);
+  }
   for (const auto& [key, value] : source.header.at("metadata").as_object())
     add_entry(model, ModelField::metadata, key, value.as_string());
   return bytes;

@@ -19,9 +19,9 @@ OpNode cast_node(const std::string& from, const std::string& to, std::int64_t ty
 /// Finds the type of each value from that of its node's inputs, and turns a CastLike to 16 bits into a Cast.
 void follow_half_types(OpGraph& graph, HalfTypes& types) {
   static const std::set<std::string_view> give_other_types{
-      "ArgMax",         "ArgMin", "Cast", "Equal",       "Greater",           "GreaterOrEqual",
-      "IsInf",          "IsNaN",  "Less", "LessOrEqual", "NonMaxSuppression", "NonZero",
-      "SequenceLength", "Shape",  "Size"};
+      "ArgMax",  "ArgMin",         "Cast",  "Equal",       "Greater",     "GreaterOrEqual",
+      "IsInf",   "IsNaN",          "Less",  "LessOrEqual", "Multinomial", "NonMaxSuppression",
+      "NonZero", "SequenceLength", "Shape", "Size"};
   for (OpNode& node : graph.nodes) {
     for (const auto& [name, inner] : node.graphs) follow_half_types(*inner, types);
     const std::size_t model = node.type == "Where" || node.type == "CastLike" ? 1 : 0;

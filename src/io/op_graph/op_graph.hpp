@@ -39,6 +39,7 @@ struct OpNode {
   std::int64_t version = 0;                                               ///< Of the format's set of ops.
   const OpRule* rule = nullptr;
   Variable generator{};  ///< The state of its random numbers, if it has a seed of its own.
+  std::string domain{};  ///< Empty for the format's own ops. Otherwise `type` starts with it, and `version` is its own.
 
   /// Its inputs, and the values around them that its graphs read.
   [[nodiscard]] Names reads() const;

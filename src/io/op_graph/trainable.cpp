@@ -18,11 +18,14 @@ constexpr std::string_view comparisons =
     "Equal Greater GreaterEqual GreaterOrEqual Less LessEqual LessOrEqual NotEqual";
 constexpr std::string_view products =
     "BatchMatMul BatchMatMulV2 Conv Conv2D Conv2DBackpropInput Conv3D ConvTranspose DepthwiseConv2dNative Einsum "
-    "FusedDepthwiseConv2dNative GRU Gemm LSTM MatMul RNN _FusedConv2D _FusedMatMul";
+    "FusedDepthwiseConv2dNative GRU Gemm LSTM MatMul RNN _FusedConv2D _FusedMatMul "
+    "com.microsoft.Attention com.microsoft.FusedConv com.microsoft.FusedMatMul";
 constexpr std::string_view lookups = "Gather GatherV2";
 constexpr std::string_view other_layers =
     "BatchNormalization BiasAdd FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 GroupNormalization "
-    "InstanceNormalization LayerNormalization PRelu Prelu RMSNormalization";
+    "InstanceNormalization LayerNormalization PRelu Prelu RMSNormalization SimplifiedLayerNormalization "
+    "com.microsoft.BiasGelu com.microsoft.EmbedLayerNormalization com.microsoft.FastGelu "
+    "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization";
 
 // The words of names.
 constexpr std::string_view buffer_words =

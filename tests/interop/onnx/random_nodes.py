@@ -78,9 +78,11 @@ class Case:
 
     def __call__(self, op: str, *operands: Any, results: int = 1, **attributes: Any) -> str:
         """The last node's results are the outputs."""
+        domain, _, op = op.rpartition(".")
         self.outputs = [f"{op}_{len(self.nodes)}_{i}" for i in range(results)]
         given = {name: value for name, value in attributes.items() if value is not None}
-        self.nodes.append(helper.make_node(op, [self.name_of(each) for each in operands], self.outputs, **given))
+        inputs = [self.name_of(each) for each in operands]
+        self.nodes.append(helper.make_node(op, inputs, self.outputs, domain=domain, **given))
         return self.outputs[0]
 
     def model(self) -> onnx.ModelProto:
@@ -90,7 +92,9 @@ class Case:
         ]
         outputs = [onnx.ValueInfoProto(name=name) for name in self.outputs]
         graph = helper.make_graph(self.nodes, "case", inputs, outputs, self.initializers)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
+        versions = {node.domain: 1 for node in self.nodes} | {"": self.opset}
+        opsets = [helper.make_opsetid(*each) for each in versions.items()]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
 
 
 def unary(g: Case) -> None:
@@ -493,7 +497,7 @@ def described(case: Case) -> str:
     return f"opset {case.opset} " + " ".join(calls)
 
 
-def main() -> int:
+def main(families: list[Callable[[Case], None]]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tinyml", help="the tinyml program")
     parser.add_argument("--count", type=int, default=200, help="cases of each family")
@@ -503,7 +507,7 @@ def main() -> int:
     np.seterr(all="ignore")
     counts: collections.Counter[str] = collections.Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for family in (each for each in FAMILIES if re.search(args.only, each.__name__)):
+        for family in (each for each in families if re.search(args.only, each.__name__)):
             for seed in range(args.count):
                 family(case := Case(seed))
                 expected = true_outputs(case)
@@ -516,4 +520,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(FAMILIES))

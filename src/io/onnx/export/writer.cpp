@@ -24,8 +24,9 @@ Shape to_channels_first(int rank) { return concatenate(Shape{0, rank - 1}, axis_
 const Translations& translations() {
   static const Translations table = [] {
     Translations all;
-    for (const auto add : {add_elementwise_translations, add_shape_translations, add_indexing_translations,
-                           add_network_translations, add_recurrent_translations, add_control_translations})
+    for (const auto add :
+         {add_elementwise_translations, add_shape_translations, add_indexing_translations, add_network_translations,
+          add_sampling_translations, add_recurrent_translations, add_control_translations})
       add(all);
     return all;
   }();

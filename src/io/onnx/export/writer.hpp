@@ -123,6 +123,7 @@ void add_elementwise_translations(Translations& table);
 void add_shape_translations(Translations& table);
 void add_indexing_translations(Translations& table);
 void add_network_translations(Translations& table);
+void add_sampling_translations(Translations& table);
 void add_recurrent_translations(Translations& table);
 void add_control_translations(Translations& table);
 

@@ -45,6 +45,11 @@ Values lower_mod(const NodeCall& call) {
                       [](const Tensors& x) { return sign(x[0]) * mod(abs(x[0]), abs(x[1])); });
 }
 
+Values lower_bit_shift(const NodeCall& call) {
+  if (!call.has("direction")) throw ValueError("BitShift needs the attribute 'direction'");
+  return call.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? binary<left_shift>(call) : binary<right_shift>(call);
+}
+
 Values lower_pow(const NodeCall& call) {
   const Value& base = call.value();
   const double exponent = call.value(1).rank() <= base.rank() ? call.known(1).value_or(0) : 0;
@@ -127,6 +132,8 @@ Values lower_where(const NodeCall& call) {
 
 OpRules elementwise_rules() {
   return op_graph::with_elementwise_rules<&ForeignNames::onnx>({
+      {"BitShift", lower_bit_shift, "direction"},
+      {"BitwiseNot", unary<bitwise_not>},
       {"Cast", mapped<lower_cast>, "to saturate round_mode"},
       {"CastLike", mapped<lower_cast_like>, "saturate round_mode", ".t"},
       {"Celu", mapped<lower_celu>, "alpha"},

@@ -144,6 +144,14 @@ Values lower_compress(const NodeCall& call) {
                           : Value(take(x.tensor(), kept));
 }
 
+Values lower_unique(const NodeCall& call) {
+  UniqueOptions options{.sorted = call.flag("sorted", true)};
+  if (call.has("axis")) options.axis = normalize_axis("Unique", call.integer("axis"), call.value().rank());
+  const Unique found = unique(call.tensor(), options);
+  return {Value(found.values), cast(found.indices, DType::int64), cast(found.inverse, DType::int64),
+          cast(found.counts, DType::int64)};
+}
+
 /// The intersection over the union, for boxes of two corners, or of a centre and two sizes.
 double box_overlap(const double* a, const double* b, bool centred) {
   double shared = 1;
@@ -213,6 +221,7 @@ OpRules indexing_rules() {
       {"Scatter", lower_scatter_elements, "axis"},
       {"ScatterElements", lower_scatter_elements, "axis reduction"},
       {"ScatterND", lower_scatter_nd, "reduction"},
+      {"Unique", lower_unique, "axis sorted", "v"},
   };
 }
 

@@ -49,6 +49,8 @@ struct SeededDraw {
     }
     *call.output(1).data<std::int64_t>() = static_cast<std::int64_t>(engine.last);
   }
+  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
+  void run(const KernelCall& call) const { reference(call); }
 
   template <typename T>
   void fill(T* numbers, SeededEngine& engine) const {
@@ -80,6 +82,22 @@ Values lower_random(const NodeCall& call) {
   return drawn_for(call, {spec, false, call.real("low", 0), call.real("high", 1)});
 }
 
+/// Each draw is a place in the running sum of the classes' weights, which a bisection finds.
+Values lower_multinomial(const NodeCall& call) {
+  const Tensor logits = cast(call.tensor(), DType::float64);
+  if (logits.rank() != 2 || logits.dim(1) == 0)
+    throw ShapeError("expected logits [batch, classes] with a class or more, got {}", logits.shape());
+  const DType dtype = named_dtype(call, "dtype", DType::int32);
+  if (dtype != DType::int32 && dtype != DType::int64) throw TypeError("dtype must be int32 or int64, got {}", dtype);
+  const Shape shape{logits.dim(0), call.positive("sample_size", 1)};
+  const Tensor sums = cumsum(exp(logits - max(logits, 1, {.keepdims = true})), 1);
+  const Tensor targets = drawn_for(call, {{DType::float64, shape}}) * slice(sums, 1, {-1});
+  Tensor classes = zeros(shape, dtype);
+  for (std::int64_t left = logits.dim(1); left > 1; left -= left / 2)
+    classes = where(take_along_axis(sums, classes + (left / 2 - 1), 1) <= targets, classes + left / 2, classes);
+  return classes;
+}
+
 /// The file says whether it drops, and `fit` does not change that.
 Values lower_dropout(const NodeCall& call) {
   const Value& x = call.value();
@@ -103,6 +121,7 @@ Variable seeded_generator(double seed) {
 OpRules noise_rules() {
   return {
       {"Dropout", lower_dropout, "ratio seed", ".fv"},
+      {"Multinomial", lower_multinomial, "dtype sample_size seed"},
       {"RandomNormal", lower_random, "dtype mean scale seed shape"},
       {"RandomNormalLike", lower_random, "dtype mean scale seed", "t"},
       {"RandomUniform", lower_random, "dtype high low seed shape"},

@@ -8,7 +8,7 @@
 namespace tinyml::detail::onnx {
 
 std::span<const RuleFamily> rule_families() {
-  static const std::array<RuleFamily, 13> families{{{"Elementwise", elementwise_rules()},
+  static const std::array<RuleFamily, 18> families{{{"Elementwise", elementwise_rules()},
                                                     {"Reductions", reduction_rules()},
                                                     {"Constants", creation_rules()},
                                                     {"Noise", noise_rules()},
@@ -17,10 +17,15 @@ std::span<const RuleFamily> rule_families() {
                                                     {"Products", product_rules()},
                                                     {"Convolution and pooling", window_rules()},
                                                     {"Resampling", resize_rules()},
+                                                    {"Warps and patches", warp_rules()},
+                                                    {"Signals", signal_rules()},
                                                     {"Normalization", normalization_rules()},
+                                                    {"Attention", attention_rules()},
                                                     {"Recurrent", recurrent_rules()},
                                                     {"Control flow", control_rules()},
-                                                    {"Sequences", sequence_rules()}}};
+                                                    {"Sequences", sequence_rules()},
+                                                    {"ONNX Runtime's fused layers", microsoft_layer_rules()},
+                                                    {"ONNX Runtime's attention", microsoft_attention_rules()}}};
   return families;
 }
 

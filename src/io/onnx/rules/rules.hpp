@@ -24,6 +24,11 @@ using op_graph::NodeCall, op_graph::OpGraph, op_graph::OpNode, op_graph::OpRule,
 [[nodiscard]] OpRules recurrent_rules();
 [[nodiscard]] OpRules control_rules();
 [[nodiscard]] OpRules sequence_rules();
+[[nodiscard]] OpRules attention_rules();
+[[nodiscard]] OpRules signal_rules();
+[[nodiscard]] OpRules warp_rules();
+[[nodiscard]] OpRules microsoft_layer_rules();
+[[nodiscard]] OpRules microsoft_attention_rules();
 
 struct RuleFamily {
   std::string_view title;
@@ -31,8 +36,17 @@ struct RuleFamily {
 };
 [[nodiscard]] std::span<const RuleFamily> rule_families();
 
+[[nodiscard]] inline bool is_default_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+/// The type of a node and of its rule: that in the file, after its domain unless that is the default one.
+[[nodiscard]] inline std::string qualified_type(std::string_view domain, std::string_view type) {
+  return is_default_domain(domain) ? std::string(type) : fmt::format("{}.{}", domain, type);
+}
+
 /// Null for an op that tinyml lacks.
 [[nodiscard]] const OpRule* find_rule(std::string_view type);
+/// The newest rule that the program has registered for the op, or null.
+[[nodiscard]] const OpRule* find_user_rule(std::string_view type);
 
 /// A node that is not in the file, with its rule. It has the name of its output.
 [[nodiscard]] OpNode added_node(const std::string& type, Names inputs, const std::string& output,
