@@ -11,13 +11,13 @@
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 set(all_parts "")
 
-# tinyml_part(<name> <description> [INTERNAL] [PROVIDES <type> [<type>]] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
+# tinyml_part(<name> <description> [INTERNAL] [SMALL] [PROVIDES <type> [<type>]] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
 #
 # A source belongs to the part that lists it, or else the nearest folder around it. A part comes after those that it
 # needs. PROVIDES names what `linked_<name>()` points to, and for a format `linked_<name>_writer()`. Users do not name
-# an INTERNAL part.
+# an INTERNAL part. The archive of a SMALL one is optimized for size, since its code runs once for each file.
 macro(tinyml_part name description)
-  cmake_parse_arguments(${name} INTERNAL "" "PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
+  cmake_parse_arguments(${name} "INTERNAL;SMALL" "" "PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
   set(${name}_description "${description}")
   list(APPEND all_parts ${name})
   tinyml_folders_of(${name} ${${name}_SOURCES})
@@ -80,7 +80,13 @@ endfunction()
 function(tinyml_library target)
   add_library(${target} ${ARGN})
   tinyml_library_flags(${target})
-  target_precompile_headers(${target} REUSE_FROM tinyml_precompiled)
+  string(REGEX REPLACE "^tinyml_" "" part ${target})
+  if(${part}_SMALL AND NOT TINYML_QUICK_BUILD)
+    target_compile_options(${target} PRIVATE "$<${tinyml_optimized}:-Os>")
+    tinyml_precompile(${target} standard)
+  else()
+    target_precompile_headers(${target} REUSE_FROM tinyml_precompiled)
+  endif()
   if(TINYML_QUICK_BUILD)
     tinyml_group_by_top_folder(${target})
   else()

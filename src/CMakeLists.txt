@@ -26,7 +26,7 @@ endif()
 tinyml_part(streams "Bytes and arrays in files" INTERNAL
             SOURCES io/streams io/arrays/stored_array.cpp NEEDS core USES zlib)
 tinyml_part(data "Data files: .npy, .npz, IDX and CSV" SOURCES io/arrays io/csv NEEDS streams USES libzip)
-tinyml_part(model_files "load_model, save_model and what the formats share" INTERNAL
+tinyml_part(model_files "load_model, save_model and what the formats share" INTERNAL SMALL
             SOURCES io io/keras/saved_form.cpp io/keras/weights/layer_tree.cpp NEEDS streams USES zlib)
 tinyml_part(keras_configs "Keras's descriptions of models, which TensorFlow.js shares" INTERNAL
             SOURCES io/keras NEEDS model_files)
@@ -35,7 +35,7 @@ tinyml_part(keras "Keras's model files" PROVIDES ModelCodec ModelWriter
             NEEDS keras_configs USES hdf5 libzip)
 tinyml_part(tfjs "TensorFlow.js's model files" PROVIDES ModelCodec ModelWriter
             SOURCES io/tfjs NEEDS keras_configs)
-tinyml_part(onnx "ONNX model files" PROVIDES ModelCodec ModelWriter
+tinyml_part(onnx "ONNX model files" SMALL PROVIDES ModelCodec ModelWriter
             SOURCES io/onnx NEEDS model_files USES protozero)
 tinyml_part(safetensors "Weights in safetensors files" PROVIDES ModelCodec ModelWriter
             SOURCES io/safetensors NEEDS model_files)

@@ -98,6 +98,22 @@ TEST_CASE("signals, patches and rotations are exported to every format", "[decom
                       });
 }
 
+TEST_CASE("writes and attention at offsets that are tensors are exported", "[decomposition]") {
+  const std::string file = GENERATE(from_range(op_format_files));
+  const Tensors inputs{normal_data({3, 5, 2, 4}), tensor({1, 0, 1, 1, 1, 0}, {3, 2})};
+  check_raw_op_export("offsets", file, inputs, [&](TensorSpan in) -> Tensors {
+    const Tensor& x = in[0];
+    const Tensor start = max(in[1]);
+    const Tensor part = dynamic_slice(x, start, 2, 1);
+    Tensors results{scatter_update(x, tensor({-1, 2, 4}) * start, slice(x, 1, {0, 3}), 1),
+                    dynamic_update_slice(x, start + 2, part, 1)};
+    // A Keras file holds attention only as a layer.
+    if (!file.ends_with(".keras") && !file.ends_with(".h5"))
+      results.push_back(dot_product_attention(part, x, x, {.is_causal = true, .query_offset = start}));
+    return results;
+  });
+}
+
 TEST_CASE("warps are exported to every format", "[decomposition]") {
   const Tensors inputs{normal_data({3, 5, 6, 2}), normal_data({3, 2, 3}, 2),
                        concatenate({uniform_data({3, 2}, 3, -2, 2), uniform_data({3, 2}, 4, 3, 8)}, 1),

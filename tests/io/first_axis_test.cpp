@@ -4,6 +4,7 @@
 #include "io/case_arrays.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
+#include "support/onnx_graphs.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/io.hpp"
 
@@ -36,6 +37,13 @@ TEST_CASE("a file that fixes its first axis takes a multiple of it only if the e
   CHECK_THAT(load_model(folder.file("apart.onnx")).predict(x), AllClose(softmax(x, 1)));
   save_model(Model(in, softmax(in, 0)), folder.file("mixed.onnx"));
   CHECK_ERROR(load_model(folder.file("mixed.onnx")).predict(x), ShapeError, "[4, 3]", "[8, 3]");
+}
+
+TEST_CASE("a file whose first axis is empty predicts nothing", "[onnx]") {
+  const TempDirectory folder;
+  const Model model = load_model(write_onnx(folder, graph_from_x_to_y({0, 3}, {{"r", "Relu", {"x"}, {"y"}}})));
+  CHECK_FALSE(model.is_batched());
+  CHECK(model.predict(zeros({0, 3})).shape() == Shape{0, 3});
 }
 
 TEST_CASE("a Keras file predicts batch by batch, as Keras does", "[io]") {

@@ -12,13 +12,13 @@ namespace {
 TEST_CASE("queries at an offset get what they get in the whole sequence", "[ops]") {
   const std::int64_t count = GENERATE(1, 3, 20);
   const std::int64_t width = GENERATE(5, 72);
-  const int form = GENERATE(0, 1, 2, 3);
+  const int form = GENERATE(0, 1, 2, 3, 4);
   const Tensor query = normal_data({2, 40, 4, width}, 1);
   const Tensor key = normal_data({2, 40, 2, width}, 2);
   const Tensor value = normal_data({2, 40, 2, 2 * width + 1}, 3);
   DotProductAttentionOptions options{.is_causal = form != 2};
-  if (form == 1 || form == 2) options.sliding_window = 6;
-  if (form == 3) options.mask = uniform_data({2, 4, 1, 40}, 4, 0, 1) < 0.5;
+  if (form == 1 || form == 2 || form == 4) options.sliding_window = 6;
+  if (form >= 3) options.mask = uniform_data({2, 4, 1, 40}, 4, 0, 1) < 0.5;
   const Tensor whole = dot_product_attention(query, key, value, options);
   for (const std::int64_t offset : {std::int64_t{0}, std::int64_t{11}, 40 - count}) {
     const Tensor some = slice(query, 1, {offset, offset + count});
@@ -39,8 +39,28 @@ TEST_CASE("an offset is checked, and keys beyond it are not read", "[ops]") {
     return dot_product_attention(query, key, key + 2, {.is_causal = true, .query_offset = scalar(offset)});
   };
   CHECK_THAT(at(1), AllClose(query * 2));
+  CHECK_ERROR(at(-1), IndexError, "attention", "from -1 on");
   CHECK_ERROR(at(4), IndexError, "attention", "from 4 on");
   CHECK_ERROR(dot_product_attention(query, key, key, {.query_offset = scalar(0)}), ValueError, "is_causal");
+}
+
+TEST_CASE("a single query has the gradient of several, however large the scores", "[ops]") {
+  const Tensor query = normal_data({1, 1, 2, 64}, 1) * 3000;
+  const Tensor key = normal_data({1, 9, 2, 64}, 2) * 3000;
+  const Tensor value = normal_data({1, 9, 2, 4}, 3);
+  GradientTape tape;
+  tape.watch(value);
+  const Tensor gradient = tape.gradient(sum(dot_product_attention(query, key, value)), value);
+  CHECK_THAT(sum(gradient, 1), AllClose(ones({1, 2, 4})));
+}
+
+TEST_CASE("what is left in a cache from before a reset reaches no output", "[ops]") {
+  const KeyValueCache cache({.capacity = 4, .key_heads = 1, .width = 1});
+  const Tensor spoiled = tensor({1.0f, 2.0f, HUGE_VALF}, {1, 3, 1, 1});
+  static_cast<void>(cache.attend(spoiled, spoiled, spoiled));
+  cache.reset();
+  const Tensor one = ones({1, 1, 1, 1});
+  CHECK_THAT(cache.attend(one, one, one, {.bias = GENERATE(Tensor(), zeros({4}))}), AllClose(one));
 }
 
 /// x [1, length, 2, 8] attends to itself through a cache, and `ids` can make the call fail afterwards.

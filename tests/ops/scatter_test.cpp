@@ -46,7 +46,7 @@ TEST_CASE("scatters and slices at tensors pass the op check", "[ops][indexing]")
 TEST_CASE("entries of a variable are written in place, and put back if the call fails", "[ops][graph]") {
   const Variable table(reshape(arange(12, DType::float32), {6, 2}));
   const auto write = function([&](const Tensor& row, const Tensor& other) {
-    const Tensor before = sum(table.value());
+    const Tensor before = sum(flatten(table.value()));
     table.assign(scatter_update(table, row, scalar(-1)));
     const Tensor between = sum(table.value());
     table.assign(scatter_add(table, stack({row, row + 1, row}), scalar(10)));

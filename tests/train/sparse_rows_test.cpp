@@ -44,6 +44,16 @@ TEST_CASE("steps on the rows that were read equal steps on the whole table", "[t
   CHECK_THAT(trained(false), AllClose(trained(true), 1e-5));
 }
 
+TEST_CASE("a gradient does not depend on borrowed ids once it is made", "[train]") {
+  const Variable table(zeros({40, 1}));
+  std::array<std::int32_t, 1> ids{3};
+  GradientTape tape;
+  const Tensor gradient = tape.gradient(sum(embedding(table, borrow(ids.data(), {1}))), table);
+  ids[0] = 7;
+  optimizers::SGD({.learning_rate = 1}).apply(gradient, {table});
+  CHECK(table.value().at<float>({3, 0}) == -1);
+}
+
 TEST_CASE("a lazy Adam leaves idle rows, and an ordinary one moves them on", "[train]") {
   const bool lazy = GENERATE(false, true);
   const optimizers::Adam adam({.learning_rate = 0.1, .lazy = lazy});

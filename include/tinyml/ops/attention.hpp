@@ -31,8 +31,8 @@ struct DotProductAttentionOptions {
   double dropout = 0;  ///< The rate at which weights are dropped.
   RandomSource seed{};
   /// One integer. For `is_causal` and `sliding_window`, query i then stands at key `query_offset` + i, as when the
-  /// earlier keys come from a cache. Keys that no query sees are not read. Throws IndexError if a query has no key
-  /// there.
+  /// earlier keys come from a cache. Without a bias, keys that no query sees are not read. Throws IndexError if a query
+  /// has no key there.
   Tensor query_offset{};
 };
 

@@ -38,7 +38,8 @@ namespace tinyml {
 /// trace. Throws IndexError if the entries reach past the end.
 [[nodiscard]] Tensor dynamic_slice(const Tensor& x, const Tensor& start, std::int64_t length, int axis = 0,
                                    const CallSite& site = {});
-/// `x` with the entries of one axis from `start` on replaced by `updates`, which has as many axes. Throws as the above.
+/// `x` with the entries of one axis from `start` on replaced by `updates`, which has as many axes, and
+/// broadcasts along the others. Throws as the above.
 [[nodiscard]] Tensor dynamic_update_slice(const Tensor& x, const Tensor& start, const Tensor& updates, int axis = 0,
                                           const CallSite& site = {});
 

@@ -20,7 +20,7 @@ struct KeyValueCacheOptions {
 };
 
 /// Its state is in variables, which copies share, and of which a Runner has its own. In a compiled function or a Runner
-/// it is written in place, and a call's time depends on the positions so far, not on the capacity.
+/// it is written in place, and without a bias a call's time depends on the positions so far, not on the capacity.
 class KeyValueCache {
  public:
   /// Throws ValueError unless each size is positive, and TypeError unless the dtype is floating.

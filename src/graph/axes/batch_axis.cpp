@@ -51,6 +51,7 @@ FirstAxis first_axis_of(FunctionRef<Tensors(TensorSpan)> function, std::span<con
                         std::int64_t samples) {
   const EagerScope eager;
   const std::int64_t size = batch.front().shape.front();
+  if (size == 0 || samples == 0) return FirstAxis::not_proven;
   bool assigns = false;
   try {
     const Graph part = trace_samples(function, batch, size);

@@ -1,5 +1,6 @@
 // Orders a graph so that whatever can fail runs before any variable is updated.
 #include <algorithm>
+#include <numeric>
 
 #include "graph/passes/passes.hpp"
 #include "graph/plan/plan.hpp"
@@ -19,8 +20,13 @@ void run_checks_first(Graph& graph, const Backend& backend) {
   };
   // A scatter into a variable is early too, and can be in place only if it stays behind the readers of the old value.
   std::vector<bool> is_replaced(graph.specs.size(), false);
+  std::vector<ValueId> viewed(graph.specs.size());
+  std::iota(viewed.begin(), viewed.end(), 0);
+  for (const GraphNode& node : graph.nodes) {
+    if (graph.as_view(node)) viewed[node.outputs.front()] = viewed[node.inputs.front()];
+  }
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::any_of(node->inputs, [&](ValueId input) { return is_replaced[input]; }))
+    if (std::ranges::any_of(node->inputs, [&](ValueId input) { return is_replaced[viewed[input]]; }))
       value_is_early[node->outputs.front()] = true;
     if (!is_early(*node)) continue;
     for (const ValueId input : node->inputs) value_is_early[input] = true;

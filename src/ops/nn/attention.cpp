@@ -50,7 +50,14 @@ Tensor heads_in_groups(const Tensor& x, std::int64_t groups, const CallSite& sit
 
 Tensor query_positions(const DotProductAttentionOptions& options, std::int64_t queries, std::int64_t keys,
                        const CallSite& site) {
-  return detail::positions_from("attention", options.query_offset, queries, keys, site);
+  return detail::positions_from("attention", options.query_offset, queries, keys, false, site);
+}
+
+/// [queries, keys], for queries at an offset.
+Tensor keys_near_queries(const DotProductAttentionOptions& options, std::int64_t queries, std::int64_t keys,
+                         const CallSite& site) {
+  return detail::keys_in_reach(query_positions(options, queries, keys, site), arange(keys, DType::int64),
+                               options.is_causal, options.sliding_window);
 }
 
 /// Where a query sees a key, or undefined if all do. It broadcasts to the scores.
@@ -60,9 +67,7 @@ Tensor seen_keys(const Tensor& scores, const DotProductAttentionOptions& options
     seen = seen.defined() ? logical_and(seen, mask, site) : cast(mask, DType::boolean, site);
   };
   if (options.query_offset.defined()) {
-    const Tensor positions = query_positions(options, scores.dim(2), scores.dim(3), site);
-    restrict_to(detail::keys_in_reach(positions, arange(scores.dim(3), DType::int64), options.is_causal,
-                                      options.sliding_window));
+    restrict_to(keys_near_queries(options, scores.dim(2), scores.dim(3), site));
   } else if (options.is_causal || options.sliding_window) {
     // Made from the scores, since their lengths may be open.
     Tensor band = logical_or(slice(scores, {{0, 1}, {0, 1}}, site), 1, site);
@@ -135,7 +140,10 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
   if (options.bias.defined()) {
     Tensor weights = attention_weights(query, key, options, step);
     if (options.dropout > 0) weights = dropout(weights, {.rate = options.dropout, .seed = options.seed}, step);
-    return attend(weights, value, site);
+    if (!options.query_offset.defined()) return attend(weights, value, site);
+    // A weight of 0 would not hide an infinity that is left in a cache.
+    const Tensor is_read = any(keys_near_queries(options, query.dim(1), key.dim(1), step), 0, {}, step);
+    return attend(weights, where(reshape(is_read, {key.dim(1), 1, 1}, step), value, 0, step), site);
   }
 
   const detail::Attention op{{attention_scale(options, query), options.is_causal, options.sliding_window,

@@ -65,6 +65,12 @@ AxisRule AttentionAttributes::batch_rule(SpecSpan inputs) const {
   return rule;
 }
 
+Config Attention::attributes() const {
+  Config all = AttentionAttributes::attributes();
+  if (in_blocks) all.set("in_blocks", true);
+  return all;
+}
+
 AxisRules Attention::axis_rules(SpecSpan inputs) const {
   AxisRules rules{batch_rule(inputs)};
   if (dropout > 0) return rules;
@@ -143,7 +149,9 @@ Cost Attention::cost(SpecSpan inputs, SpecSpan) const {
 
 Tensors Attention::vjp(const Backward& backward) const {
   Tensors inputs = backward.inputs.to_vector();
-  inputs.insert(inputs.end(), {backward.output(0), backward.output(1), backward.output(2), backward.gradient(0)});
+  const Tensors outputs = has_single_query(inputs[0].shape()) ? tinyml::apply(Attention{*this, true}, inputs)
+                                                              : backward.outputs.to_vector();
+  inputs.insert(inputs.end(), {outputs[0], outputs[1], outputs[2], backward.gradient(0)});
   return tinyml::apply(AttentionGrad{*this}, inputs);
 }
 

@@ -40,6 +40,12 @@ struct AttentionAttributes {
 /// 1 / sum(exp(score - largest)), which is 0 with no keys.
 struct Attention : AttentionAttributes {
   static constexpr std::string_view name = "Attention";
+  /// The gradient computes the scores again, in blocks, and needs statistics that were rounded as those are.
+  bool in_blocks = false;
+
+  /// Whether a back end may use a method of its own for a single query.
+  [[nodiscard]] bool has_single_query(const Shape& query) const { return query[1] == 1 && dropout == 0 && !in_blocks; }
+  [[nodiscard]] Config attributes() const;
 
   static SpecList infer(SpecSpan inputs);
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;

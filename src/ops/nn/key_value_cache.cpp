@@ -51,7 +51,7 @@ Tensor KeyValueCache::attend(const Tensor& query, const Tensor& key, const Tenso
   options.is_causal = true;
   options.unseeing = UnseeingQuery::zeros;  // A mean would read the whole capacity, stale values and all.
   options.query_offset = length();
-  const Tensor positions = detail::positions_from("KeyValueCache", options.query_offset, count, capacity, step);
+  const Tensor positions = detail::positions_from("KeyValueCache", options.query_offset, count, capacity, false, step);
   const Tensor keys = scatter_update(keys_.value(), positions, key, 1, step);
   const Tensor values = scatter_update(values_.value(), positions, value, 1, step);
   Tensor result = dot_product_attention(query, keys, values, options, site);

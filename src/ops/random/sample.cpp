@@ -108,7 +108,11 @@ Tensor random::sample(const Tensor& logits, const SampleOptions& options, const 
   if (top_k < 1) throw ValueError("sample: expected a top_k of at least 1, got {}", top_k);
   if (!(options.top_p > 0 && options.top_p <= 1))
     throw ValueError("sample: expected a top_p above 0 and at most 1, got {}", options.top_p);
-  const Tensor fractions = uniform(logits.shape().slice(0, -1), {.seed = options.seed}, site.unnamed());
+  if (!logits.shape().is_concrete())
+    throw ShapeError("sample: the logits {} have an open size; call it inside a layer", logits.shape());
+  const Shape rows = logits.shape().slice(0, -1);
+  const Tensor fractions =
+      uniform(rows, {.seed = options.temperature == 0 ? RandomSource(0) : options.seed}, site.unnamed());
   return apply(SampleOp{options.temperature, top_k, options.top_p}, {logits, fractions}, site);
 }
 

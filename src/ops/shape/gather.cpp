@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "autograd/sparse_rows.hpp"
+#include "core/tensor_data.hpp"
 #include "ops/axis_rules.hpp"
 #include "ops/shape/gather_ops.hpp"
 #include "ops/shape/rearrange.hpp"
@@ -317,7 +318,10 @@ void GatherOp::reference(const KernelCall& call) const {
 
 Tensors GatherOp::vjp(const Backward& backward) const {
   const Tensor sums = apply(ScatterAddOp{axis, backward.input(0).shape()}, {backward.gradient(), backward.input(1)});
-  if (axis != 0 || sums.rank() != 2) return {sums};
+  // The host may change what it has lent before the gradient is used.
+  const bool is_lent =
+      TensorAccess::data(backward.input(1)).borrowed || TensorAccess::data(backward.gradient()).borrowed;
+  if (axis != 0 || sums.rank() != 2 || is_lent) return {sums};
   return {as_sparse(sums, {{backward.input(1), backward.gradient()}})};
 }
 

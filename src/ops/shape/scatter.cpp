@@ -81,8 +81,11 @@ struct PositionsFrom : WithoutArithmetic {
   std::string_view who;
   std::int64_t length;
   std::int64_t size;
+  bool from_end;
 
-  [[nodiscard]] Config attributes() const { return Config::object({{"length", length}, {"size", size}}); }
+  [[nodiscard]] Config attributes() const {
+    return Config::object({{"length", length}, {"size", size}, {"from_end", from_end}});
+  }
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     if (!is_integer(inputs[0].dtype)) throw TypeError("{}: expected an integer offset, got {}", who, inputs[0]);
     if (!inputs[0].shape.is_concrete() || inputs[0].size() != 1)
@@ -92,7 +95,7 @@ struct PositionsFrom : WithoutArithmetic {
   void run(const KernelCall& call) const {
     std::int64_t given = 0;
     copy_elements(call.input(), DType::int64, &given);
-    const std::int64_t start = given < 0 ? given + size : given;
+    const std::int64_t start = given < 0 && from_end ? given + size : given;
     if (start < 0 || start > size - length)
       throw IndexError("{}: {} entries from {} on do not fit into an axis of {}", who, length, given, size);
     std::iota(call.output().data<std::int64_t>(), call.output().data<std::int64_t>() + length, start);
@@ -175,13 +178,13 @@ Tensor sum_repeated_rows(const Tensor& rows, const Tensor& indices, std::int64_t
   return apply(SumRepeatedRows{size}, {rows, indices});
 }
 
-Tensor positions_from(std::string_view who, const Tensor& start, std::int64_t length, std::int64_t size,
+Tensor positions_from(std::string_view who, const Tensor& start, std::int64_t length, std::int64_t size, bool from_end,
                       const CallSite& site) {
   if (length < 0 || length > size) {
     throw ShapeError("{}: expected a length from 0 to that of the axis, with neither open; got {} and {}", who, length,
                      size);
   }
-  return apply(PositionsFrom{{}, who, length, size}, start, site);
+  return apply(PositionsFrom{{}, who, length, size, from_end}, start, site);
 }
 
 }  // namespace detail
@@ -194,7 +197,8 @@ Tensor scatter_update(const Tensor& x, const Tensor& indices, const Tensor& upda
 
 Tensor dynamic_slice(const Tensor& x, const Tensor& start, std::int64_t length, int axis, const CallSite& site) {
   const int along = normalize_axis("dynamic_slice", axis, x.rank());
-  return take(x, detail::positions_from("dynamic_slice", start, length, x.dim(along), site.unnamed()), along, site);
+  return take(x, detail::positions_from("dynamic_slice", start, length, x.dim(along), true, site.unnamed()), along,
+              site);
 }
 
 Tensor dynamic_update_slice(const Tensor& x, const Tensor& start, const Tensor& updates, int axis,
@@ -203,7 +207,7 @@ Tensor dynamic_update_slice(const Tensor& x, const Tensor& start, const Tensor& 
   const int along = normalize_axis(who, axis, x.rank());
   if (updates.rank() != x.rank())
     throw ShapeError("{}: expected updates with as many axes as {}, got {}", who, x.shape(), updates.shape());
-  const Tensor positions = detail::positions_from(who, start, updates.dim(along), x.dim(along), site.unnamed());
+  const Tensor positions = detail::positions_from(who, start, updates.dim(along), x.dim(along), true, site.unnamed());
   return apply(detail::ScatterOp{along}, {x, positions, detail::updates_for(who, x, positions, updates, along, site)},
                site);
 }

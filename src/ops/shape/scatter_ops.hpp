@@ -57,8 +57,8 @@ struct ScatterOp {
 [[nodiscard]] Tensor sum_repeated_rows(const Tensor& rows, const Tensor& indices, std::int64_t size);
 
 /// start, start + 1, ... as int64 [length]. Running it throws IndexError, naming `who`, unless they lie in an axis of
-/// this `size`. A negative start counts from the end.
+/// this `size`. With `from_end`, a negative start counts from the end.
 [[nodiscard]] Tensor positions_from(std::string_view who, const Tensor& start, std::int64_t length, std::int64_t size,
-                                    const CallSite& site);
+                                    bool from_end, const CallSite& site);
 
 }  // namespace tinyml::detail

@@ -7,12 +7,14 @@ import argparse
 import collections
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx import GraphProto, TensorProto, numpy_helper
 
@@ -60,6 +62,19 @@ def draws_at_random(graph: GraphProto, case: Path) -> bool:
     return any(node.op_type.startswith("Random") for node in graph.node)
 
 
+def with_exact_output(case: Path, folder: Path) -> Path:
+    """A copy of a test of the complex inverse DFT, whose stored output has rounding errors above the tolerance."""
+    copy = Path(shutil.copytree(case, folder / case.name))
+    data = copy / "test_data_set_0"
+    x = numpy_helper.to_array(onnx.load_tensor(data / "input_0.pb")).astype(np.float64)
+    stored = onnx.load_tensor(data / "output_0.pb")
+    y = np.fft.ifft(x[..., 0] + 1j * x[..., 1], axis=1)
+    exact = np.stack([y.real, y.imag], axis=-1).astype(np.float32)
+    np.testing.assert_allclose(exact, numpy_helper.to_array(stored), rtol=1e-5, atol=1e-5)
+    onnx.save_tensor(numpy_helper.from_array(exact, stored.name), data / "output_0.pb")
+    return copy
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tests", help="the tinyml_tests program")
@@ -86,8 +101,9 @@ def main() -> int:
         f"onnx {onnx.__version__} has {len(cases)} node tests:", ", ".join(f"{len(v)} {k}" for k, v in groups.items())
     )
     print(f"{len(claimed)} ops are claimed; no test applies to:", *sorted(claimed - tested), flush=True)
-    with tempfile.NamedTemporaryFile("w") as listing:
-        listing.write("".join(f"{case}\n" for case in groups["apply"]))
+    with tempfile.NamedTemporaryFile("w") as listing, tempfile.TemporaryDirectory() as folder:
+        for case in groups["apply"]:
+            print(with_exact_output(case, Path(folder)) if "test_dft_inverse" in case.name else case, file=listing)
         listing.flush()
         return subprocess.run(
             [program, "[onnx-node-tests]"], env=os.environ | {"TINYML_ONNX_CASES": listing.name}

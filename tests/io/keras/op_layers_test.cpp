@@ -119,6 +119,8 @@ TEST_CASE("ops are written in the form that Keras 3 computes as we do", "[op_lay
   // Keras 3 would add this term along the last axis.
   const Tensor x = Input({.shape = {2, 2}});
   CHECK_THAT(written_config(x, x + tensor<float>({1, 2}, {2, 1})), Catch::Contains(R"("class_name":"Subtract")"));
+  // A batch may be as long as axis 1.
+  CHECK_THAT(written_config(x, x + max(x, {1, 2}, {.keepdims = true})), Catch::Contains(R"("class_name":"Subtract")"));
 }
 
 TEST_CASE("our ops on bytes keep their numbers in a file", "[op_layers]") {

@@ -63,10 +63,8 @@ std::string node_test_failure(const std::filesystem::path& folder, bool reversed
   const GraphFunction::Results outputs = model.predict_all_on_batch(inputs);
   const Tensors expected = stored("output");
   std::string failure = outputs.size() == expected.size() ? "" : "the number of outputs differs";
-  // These store the rounding error of NumPy's float32 transform, 2e-7, where the true value is 0.
-  const double scale = folder.filename().string().starts_with("test_dft_inverse") ? 1e-3 : 1e-4;
   for (std::size_t i = 0; i < expected.size() && failure.empty(); ++i)
-    failure = testing::describe_mismatch(outputs[i], expected[i], 1e-3, scale);
+    failure = testing::describe_mismatch(outputs[i], expected[i], 1e-3, 1e-4);
   return failure;
 } catch (const Error& error) {
   return error.what();

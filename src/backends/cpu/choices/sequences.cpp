@@ -23,7 +23,7 @@ std::int64_t attention_scratch(SpecSpan inputs, bool gradient, Workers workers) 
 
 Kernel choose_attention(const Attention& op, SpecSpan inputs, Workers workers) {
   const AttentionSizes sizes = attention_sizes(inputs[0].shape, inputs[2].shape);
-  const bool single = sizes.queries == 1 && op.dropout == 0;
+  const bool single = op.has_single_query(inputs[0].shape);
   const auto run = [&op,
                     attend = single ? kernels::single_query_attention : kernels::attention](const KernelCall& call) {
     attend(attention_problem(op, call), {output_floats(call, 0), output_floats(call, 1), output_floats(call, 2)},

@@ -189,10 +189,14 @@ class OpWriter {
   [[nodiscard]] bool is_mistaken_for_bias() const {
     if (keras2_ || !is("Add")) return false;
     const Shape& term = specs_[1].shape;
-    const auto is_long = [](std::int64_t size) { return size != 1; };
-    if (rank() < 2 || !term.is_concrete() || std::ranges::count_if(term, is_long) != 1) return false;
-    const bool is_bias = term.back() > 1 && term.rank() <= rank() && term.back() == specs_[0].shape.back();
-    return !is_bias && (term.elements() == specs_[0].shape[1] || term.elements() == specs_[0].shape.back());
+    const Shape& first = specs_[0].shape;
+    const auto long_axes = std::ranges::count_if(term, [](std::int64_t size) { return size > 1; });
+    if (rank() < 2 || long_axes > 1 || term == first) return false;
+    if (long_axes == 1 && term.back() > 1 && term.rank() <= rank() && term.back() == first.back()) return false;
+    // Keras looks at the sizes of each call, in which an open one may be anything.
+    if (!term.is_concrete()) return true;
+    const auto may_match = [&](std::int64_t size) { return size == open_dim || size == term.elements(); };
+    return long_axes == 1 && (may_match(first[1]) || may_match(first.back()));
   }
 
   bool write_sum_as_difference() {

@@ -34,9 +34,27 @@ void write_scatter_add(Writer& w) {
               Config::object({{"reduction", "add"}})));
 }
 
+/// ONNX does not say which of several updates of a row stays, so each is replaced by the last of them.
+std::string last_updates(Writer& w, const std::string& indices) {
+  const auto sizes_of = [&](const std::string& x, const char* bound, int axis) {
+    return w.add("Shape", {x}, Config::object({{bound, axis}}));
+  };
+  const std::string flat = w.add("Reshape", {indices, w.integers({-1})});
+  const std::string count = sizes_of(flat, "end", 1);
+  const std::string order =
+      w.add("Range", {w.number(0, DType::int64), w.add("Squeeze", {count}), w.number(1, DType::int64)});
+  const std::string none = w.add("Expand", {w.integers({0}), sizes_of(w.in(0), "end", 1)});
+  const std::string last = w.add("ScatterElements", {none, flat, order}, Config::object({{"reduction", "max"}}));
+  const std::string shape = w.add("Concat", {count, sizes_of(w.in(0), "start", 1)}, Config::object({{"axis", 0}}));
+  const std::string rows = w.add("Reshape", {w.in(2), shape}, Config::object({{"allowzero", 1}}));
+  return w.add("Gather", {rows, w.add("Gather", {last, indices})});
+}
+
 void write_scatter(Writer& w) {
   if (w.attribute("axis") != 0) return w.decompose();
-  w.out(w.add("ScatterND", {w.in(0), w.add("Unsqueeze", {indices_at(w, 1), w.integers({-1})}), w.in(2)},
+  const std::string indices = indices_at(w, 1);
+  const std::string updates = w.attribute("reduction") == "none" ? last_updates(w, indices) : w.in(2);
+  w.out(w.add("ScatterND", {w.in(0), w.add("Unsqueeze", {indices, w.integers({-1})}), updates},
               Config::object({{"reduction", w.attribute("reduction")}})));
 }
 

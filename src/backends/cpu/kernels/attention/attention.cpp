@@ -195,7 +195,9 @@ class KeyHead {
               .c = block.data});
     if (masks_scores_) {
       const std::int64_t stride = problem_.mask.query_stride;
-      hide_masked(block, mask_of(head_) + queries_.begin * stride + keys.begin, stride, queries_.size());
+      // With such a mask, the packed keys follow one another.
+      hide_masked(block, mask_of(head_) + queries_.begin * stride + memory_.positions[keys.begin], stride,
+                  queries_.size());
     }
     const auto first_column = [&](std::int64_t j) { return memory_.positions[j] - queries_.begin - problem_.after; };
     const auto last_column = [&](std::int64_t j) { return memory_.positions[j] - queries_.begin + problem_.before; };
