@@ -5,6 +5,7 @@
 #include "core/backend.hpp"
 #include "core/tensor_data.hpp"
 #include "platform/clock.hpp"
+#include "support/load_budget.hpp"
 #include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail {
@@ -47,6 +48,8 @@ TensorList execute(const Op& op, TensorSpan inputs, SpecSpan input_specs, SpecSp
     }
   }
 
+  // Scratch memory is given back at once, so only a block that is large by itself counts against a load.
+  if (kernel.scratch_bytes > std::int64_t{64} << 20) LoadBudget::spend(kernel.scratch_bytes);
   const Block scratch(static_cast<std::size_t>(kernel.scratch_bytes));
   StepContext context;
   run_step(kernel, {input_views, output_views, scratch.data(), workers}, nullptr, context);

@@ -13,9 +13,8 @@ namespace {
 
 using detail::ModelCodec;
 
-const ModelCodec& reader_of_models(const ModelCodec& codec) {
+void require_model_in(const ModelCodec& codec) {
   if (codec.read == nullptr) throw FileError("it holds weights but no model; build the model and use load_weights");
-  return codec;
 }
 
 Model load_named(const std::string& name, const LoadModelOptions& options, SourceLocation location,
@@ -40,7 +39,9 @@ Model load_named(const std::string& name, const LoadModelOptions& options, Sourc
 Model load_model(const std::filesystem::path& path, const LoadModelOptions& options, SourceLocation location) {
   return load_named(path.string(), options, location, [&](const LoadModelOptions& named) {
     detail::credit_file(path);
-    return reader_of_models(detail::codec_of_file(path)).read(path, named);
+    const ModelCodec& codec = detail::codec_of_file(path);
+    require_model_in(codec);
+    return codec.read(path, named);
   });
 }
 
@@ -50,7 +51,8 @@ Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOpt
   return load_named(name, options, location, [&](const LoadModelOptions& named) {
     detail::LoadBudget::credit(name, std::ssize(bytes));
     const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    const ModelCodec& codec = reader_of_models(detail::codec_of_bytes(content));
+    const ModelCodec& codec = detail::codec_of_bytes(content);
+    require_model_in(codec);
     if (codec.read_bytes == nullptr) throw FileError("a TensorFlow.js model is several files, so load it by its path");
     return codec.read_bytes(content, named);
   });

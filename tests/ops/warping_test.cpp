@@ -66,6 +66,8 @@ TEST_CASE("affine_grid gives PyTorch's numbers, and lets a warp learn its matrix
   check_op(warp, inputs);
   check_in_runner(warp, inputs);
   CHECK(model_of_op(warp, inputs).is_batched());
+  CHECK_THAT(affine_grid(expand_dims(eye(2, 3), 0), {1, 2}, {.align_corners = true}),
+             AllClose({1, 1, 2, 2}, {-1, 0, 1, 0}));
   CHECK_ERROR(affine_grid(zeros({1, 2, 3}), {2, 2, 2}), ShapeError, "affine_grid", "[1, 2, 3]");
 }
 

@@ -93,7 +93,7 @@ TEST_CASE("the host's own time is untracked, and phases can be left out", "[prof
 TEST_CASE("a step of fit holds the wait for its batch, under the stage that caused it", "[profiler]") {
   const bool prefetches = GENERATE(false, true);
   const Dataset batches =
-      slow_examples(24).map([](Example one) { return Example{{one.input() * 2}, one.targets}; }).batch(4);
+      slow_examples(24).map([](const Example& one) { return Example{{one.input() * 2}, one.targets}; }).batch(4);
   callbacks::ProfileSteps profiled({.steps = {3, 4, 5, 6, 12}});
   small_network().fit(prefetches ? batches.prefetch(1) : batches, {.epochs = 2, .verbose = 0, .callbacks = {profiled}});
   CHECK(profiled.profiler().steps() == Numbers{3, 4, 5, 6});

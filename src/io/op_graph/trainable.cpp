@@ -19,7 +19,7 @@ constexpr std::string_view comparisons =
 constexpr std::string_view products =
     "BatchMatMul BatchMatMulV2 Conv Conv2D Conv2DBackpropInput Conv3D ConvTranspose DepthwiseConv2dNative Einsum "
     "FusedDepthwiseConv2dNative GRU Gemm LSTM MatMul RNN _FusedConv2D _FusedMatMul "
-    "com.microsoft.Attention com.microsoft.FusedConv com.microsoft.FusedMatMul";
+    "com.microsoft.Attention com.microsoft.FusedConv com.microsoft.FusedGemm com.microsoft.FusedMatMul";
 constexpr std::string_view lookups = "Gather GatherV2";
 constexpr std::string_view other_layers =
     "BatchNormalization BiasAdd FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 GroupNormalization "

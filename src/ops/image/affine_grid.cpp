@@ -24,7 +24,7 @@ Tensor affine_grid(const Tensor& theta, const Shape& size, const AffineGridOptio
     for (int axis = axes - 1; axis >= 0; rest /= size[axis--]) {
       const auto index = static_cast<double>(rest % size[axis]);
       const auto last = static_cast<double>(size[axis] - 1);
-      *next++ = !options.align_corners ? (2 * index + 1) / (last + 1) - 1 : last == 0 ? -1 : 2 * index / last - 1;
+      *next++ = !options.align_corners ? (2 * index + 1) / (last + 1) - 1 : last == 0 ? 0 : 2 * index / last - 1;
     }
     *next++ = 1;
   }

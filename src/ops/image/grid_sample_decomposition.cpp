@@ -10,6 +10,7 @@ namespace {
 struct GatheredTap {
   Tensor index;
   Tensor weight;
+  Tensor is_outside;  ///< Undefined unless the outside is zeros.
 };
 
 Tensor positions_inside(Tensor position, double size, const GridSampleOptions& options) {
@@ -28,7 +29,7 @@ std::vector<GatheredTap> taps_along(const Tensor& coordinate, double size, const
   const bool has_zeros = options.fill_mode == FillMode::constant;
   const auto tap = [&](const Tensor& index, const Tensor& weight) -> GatheredTap {
     const Tensor inside = positions_inside(index, size, options);
-    return {cast(inside, DType::int32), has_zeros ? weight * cast(inside == index, weight.dtype()) : weight};
+    return {cast(inside, DType::int32), weight, has_zeros ? inside < index || inside > index : Tensor()};
   };
   if (options.interpolation == Interpolation::nearest)
     return {tap(round(has_zeros ? position : positions_inside(position, size, options)), position * 0 + 1)};
@@ -55,17 +56,18 @@ Tensors GridSample::decompose(TensorSpan inputs) const {
     std::vector<GatheredTap> combined;
     for (const GatheredTap& outer : taps) {
       for (const GatheredTap& inner : along)
-        combined.push_back({outer.index * images.dim(axis) + inner.index, outer.weight * inner.weight});
+        combined.push_back({outer.index * images.dim(axis) + inner.index, outer.weight * inner.weight,
+                            outer.is_outside.defined() ? outer.is_outside || inner.is_outside : Tensor()});
     }
     taps = axis == 1 ? along : combined;
   }
   const Tensor rows = flatten(images, 0, axes);
-  // Negated, since Keras's Add may take a tensor [batch, 1, ...] for a bias along axis 1.
-  const Tensor minus_first_rows = reshape(1 - counted_entries(grid, 0), Shape::filled(grid.rank(), 1).with(0, -1)) *
-                                  images.shape().slice(1, -1).elements();
+  const Tensor first_rows = reshape(counted_entries(grid, 0) - 1, Shape::filled(grid.rank(), 1).with(0, -1)) *
+                            images.shape().slice(1, -1).elements();
   Tensor total;
-  for (const auto& [index, weight] : taps) {
-    const Tensor term = take(rows, squeeze(index - minus_first_rows, -1), 0) * weight;
+  for (const auto& [index, weight, is_outside] : taps) {
+    Tensor term = take(rows, squeeze(index + first_rows, -1), 0) * weight;
+    if (is_outside.defined()) term = where(is_outside, 0, term);
     total = total.defined() ? total + term : term;
   }
   return {total};

@@ -9,7 +9,8 @@ namespace tinyml::testing {
 namespace {
 
 /// A model of one node, whose first input is `x` and whose others are the constants. An undefined one is left out.
-Model one_node_model(const std::string& type, const Shape& x, const Tensors& constants, Config attributes) {
+Model one_node_model(const std::string& type, const Shape& x, const Tensors& constants, Config attributes,
+                     std::int64_t opset = 23) {
   detail::op_graph::OpNode node{"node", type, {"x"}, {"y"}, std::move(attributes)};
   if (type.starts_with("com.microsoft.")) {
     node.domain = "com.microsoft";
@@ -21,7 +22,7 @@ Model one_node_model(const std::string& type, const Shape& x, const Tensors& con
     if (constant.defined()) initializers.push_back({node.inputs.back(), constant});
   }
   const TempDirectory folder;
-  return load_model(write_onnx(folder, graph_from_x_to_y(x, {node}, initializers), 23));
+  return load_model(write_onnx(folder, graph_from_x_to_y(x, {node}, initializers), opset));
 }
 
 }  // namespace
@@ -46,6 +47,37 @@ TEST_CASE("a variant of an ONNX op that tinyml lacks is refused by name", "[onnx
   CHECK_ERROR(
       one_node_model("com.microsoft.FusedConv", {1, 1, 3}, {ones({1, 1, 1})}, Config::object({{"activation", "Elu"}})),
       FileError, "activation", "Elu");
+}
+
+TEST_CASE("a mask with one entry for all keys is broadcast, or refused where it could be padded", "[onnx]") {
+  const Tensor query = zeros({1, 1, 2, 1});
+  const Tensors others{zeros({1, 1, 3, 1}), tensor({1.0F, 2.0F, 6.0F}, {1, 1, 3, 1}), ones({2, 1}, DType::boolean)};
+  CHECK_THAT(one_node_model("Attention", query.shape(), others, Config::object()).predict(query), AllClose(query + 3));
+  CHECK_ERROR(one_node_model("Attention", query.shape(), others, Config::object(), 24), FileError, "mask",
+              "all 3 keys");
+}
+
+TEST_CASE("what PyTorch's exporter and ONNX Runtime's optimizer write beside the standard is read", "[onnx]") {
+  const Tensor x = tensor({1.0F, -2.0F}, {1, 2});
+  CHECK_THAT(one_node_model("STFT", x.shape(), {scalar(std::int64_t{1}), ones({2})}, Config::object()).predict(x),
+             AllClose({1, 1, 2, 2}, {-1, 0, 3, 0}));
+  const Config leaky = Config::object({{"activation", "LeakyRelu"}, {"activation_alpha", 0.25}, {"alpha", 2.0}});
+  CHECK_THAT(one_node_model("com.microsoft.FusedGemm", x.shape(), {eye(2, 2), ones({2})}, leaky).predict(x),
+             AllClose({1, 2}, {3, -0.75}));
+}
+
+TEST_CASE("integers are divided towards zero, the most negative one too", "[onnx]") {
+  const Tensor a = tensor({INT32_MIN, INT32_MIN, 7, -7, 6, 7});
+  const Tensor b = tensor({2, 3, -2, -2, -3, INT32_MIN});
+  const auto result_of = [&](const char* type, const Config& attributes) {
+    const TempDirectory folder;
+    const detail::op_graph::OpNode node{"node", type, {"a", "b"}, {"y"}, attributes};
+    return load_model(write_onnx(folder, graph_from_x_to_y({1}, {node}, {{"a", a}, {"b", b}})))
+        .predict(ones({1}))
+        .to_vector<int>();
+  };
+  CHECK(result_of("Div", Config::object()) == std::vector{-1073741824, -715827882, -3, 3, -2, 0});
+  CHECK(result_of("Mod", Config::object({{"fmod", 1}})) == std::vector{0, -2, 1, -1, 0, 7});
 }
 
 TEST_CASE("GroupQueryAttention refuses a length that its cache does not have", "[onnx]") {

@@ -8,10 +8,13 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-/// Input 3, which hides the keys that it is too short for.
+/// Input 3. From opset 24 on, it hides the keys that it is too short for.
 Tensor mask_of_all_keys(const NodeCall& call, std::int64_t keys) {
   const Tensor mask = call.tensor(3);
-  if (mask.rank() == 0 || mask.dim(-1) >= keys) return mask;
+  if (mask.rank() == 0 || mask.dim(-1) >= keys || call.node.version < 24) return mask;
+  if (mask.dim(-1) == 1)
+    throw ShapeError("the mask {} may be meant for all {} keys or only for the first; expand it to all", mask.shape(),
+                     keys);
   std::vector<PadWidth> widths(static_cast<std::size_t>(mask.rank()));
   widths.back().after = keys - mask.dim(-1);
   return pad(mask, widths, {.constant_values = mask.dtype() == DType::boolean ? 0 : -HUGE_VAL});

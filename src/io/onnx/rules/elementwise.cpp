@@ -32,17 +32,23 @@ Values lower_mean(const NodeCall& call) {
   return total.like(total.stored() / std::ssize(call.inputs));
 }
 
+/// Where a division of integers towards zero differs from one towards minus infinity.
+Tensor rounds_up(const Tensor& a, const Tensor& b) { return mod(a, b) != 0 && logical_xor(a < 0, b < 0); }
+
 /// Integers are divided towards zero.
 Values lower_div(const NodeCall& call) {
   if (is_floating(call.value().dtype())) return binary<divide>(call);
-  return broadcasting(Values{call.value(0), call.value(1)},
-                      [](const Tensors& x) { return sign(x[0]) * sign(x[1]) * floor_divide(abs(x[0]), abs(x[1])); });
+  return broadcasting(Values{call.value(0), call.value(1)}, [](const Tensors& x) {
+    return floor_divide(x[0], x[1]) + cast(rounds_up(x[0], x[1]), x[0].dtype());
+  });
 }
 
 Values lower_mod(const NodeCall& call) {
   if (!call.flag("fmod")) return binary<mod>(call);
-  return broadcasting(Values{call.value(0), call.value(1)},
-                      [](const Tensors& x) { return sign(x[0]) * mod(abs(x[0]), abs(x[1])); });
+  return broadcasting(Values{call.value(0), call.value(1)}, [](const Tensors& x) {
+    if (is_floating(x[0].dtype())) return sign(x[0]) * mod(abs(x[0]), abs(x[1]));
+    return mod(x[0], x[1]) - where(rounds_up(x[0], x[1]), x[1], 0);
+  });
 }
 
 Values lower_bit_shift(const NodeCall& call) {

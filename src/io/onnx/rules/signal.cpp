@@ -8,10 +8,10 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-bool is_real_signal(const Value& x) {
-  if (x.rank() < 2 || (x.dim(-1) != 1 && x.dim(-1) != 2))
-    throw ShapeError("expected a signal whose last axis has 1 or 2 parts, got {}", x.shape());
-  return x.dim(-1) == 1;
+bool is_real_signal(const Shape& x) {
+  if (x.rank() < 2 || (x.back() != 1 && x.back() != 2))
+    throw ShapeError("expected a signal whose last axis has 1 or 2 parts, got {}", x);
+  return x.back() == 1;
 }
 
 Tensor as_complex(const Tensor& x) {
@@ -20,15 +20,15 @@ Tensor as_complex(const Tensor& x) {
   return x.dim(-1) == 1 ? pad(x, widths) : x;
 }
 
-bool is_onesided(const NodeCall& call, bool otherwise) {
+bool is_onesided(const NodeCall& call, const Shape& signal, bool otherwise) {
   const bool onesided = call.flag("onesided", otherwise);
-  if (!is_real_signal(call.value()) && onesided && !call.flag("inverse"))
+  if (!is_real_signal(signal) && onesided && !call.flag("inverse"))
     throw ValueError("a complex signal has no one-sided transform; set onesided to 0");
   return onesided;
 }
 
 Values lower_dft(const NodeCall& call) {
-  const bool onesided = is_onesided(call, false);
+  const bool onesided = is_onesided(call, call.value().shape(), false);
   const int rank = call.value().rank();
   const int axis = normalize_axis(
       "DFT", call.has(2) ? call.integer(2) : call.integer("axis", call.node.version < 20 ? 1 : -2), rank);
@@ -43,8 +43,9 @@ Values lower_dft(const NodeCall& call) {
 }
 
 Values lower_stft(const NodeCall& call) {
-  const bool onesided = is_onesided(call, true);
-  const Tensor x = call.tensor();
+  // PyTorch's TorchScript exporter leaves out the last axis of a real signal.
+  const Tensor x = call.value().rank() == 2 ? expand_dims(call.tensor(), 2) : call.tensor();
+  const bool onesided = is_onesided(call, x.shape(), true);
   if (x.rank() != 3) throw ShapeError("expected a signal [batch, samples, 1 or 2], got {}", x.shape());
   const Tensor window = call.optional(2);
   const std::int64_t length = call.has(3) ? call.integer(3) : call.has(2) ? window.size() : x.dim(1);

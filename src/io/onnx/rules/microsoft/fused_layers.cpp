@@ -75,10 +75,9 @@ Values lower_fused_matmul(const NodeCall& call) {
   return call.real("alpha", 1) == 1 ? product : product * call.real("alpha");
 }
 
-Tensor fused_activation(const NodeCall& call, const Tensor& x) {
+Tensor fused_activation(const NodeCall& call, const Tensor& x, const std::vector<double>& numbers) {
   if (!call.has("activation")) return x;
   const std::string kind = call.choice("activation", {"Relu", "Tanh", "Sigmoid", "LeakyRelu", "Clip", "HardSigmoid"});
-  const std::vector<double> numbers = call.reals("activation_params");
   if (kind == "Relu") return relu(x);
   if (kind == "Tanh") return tanh(x);
   if (kind == "Sigmoid") return sigmoid(x);
@@ -90,7 +89,15 @@ Tensor fused_activation(const NodeCall& call, const Tensor& x) {
 Values lower_fused_conv(const NodeCall& call) {
   Value y = find_rule("Conv")->lower(call).front();
   if (call.has(3)) y = broadcasting(Values{y, call.value(3)}, [](const Tensors& x) { return x[0] + x[1]; });
-  return y.like(fused_activation(call, y.stored()));
+  return y.like(fused_activation(call, y.stored(), call.reals("activation_params")));
+}
+
+Values lower_fused_gemm(const NodeCall& call) {
+  const Value y = find_rule("Gemm")->lower(call).front();
+  const bool is_hard = call.has("activation") && call.node.attributes.at("activation") == "HardSigmoid";
+  const std::vector<double> numbers{call.real("activation_alpha", is_hard ? 0.2 : 0.01),
+                                    call.real("activation_beta", 0.5)};
+  return y.like(fused_activation(call, y.stored(), numbers));
 }
 
 }  // namespace
@@ -103,6 +110,8 @@ OpRules microsoft_layer_rules() {
       {"com.microsoft.FastGelu", lower_biased_gelu},
       {"com.microsoft.FusedConv", lower_fused_conv,
        "activation activation_params auto_pad dilations group kernel_shape pads strides"},
+      {"com.microsoft.FusedGemm", lower_fused_gemm,
+       "activation activation_alpha activation_beta alpha beta transA transB"},
       {"com.microsoft.FusedMatMul", lower_fused_matmul, "alpha transA transB transBatchA transBatchB"},
       {"com.microsoft.Gelu", lower_biased_gelu},
       {"com.microsoft.QuickGelu", lower_quick_gelu, "alpha"},

@@ -104,21 +104,23 @@ Values lower_group_query_attention(const NodeCall& call) {
   const Tensor key = present(past_key, qkv[1]);
   const Tensor value = present(past_of(GroupedInput::past_value), qkv[2]);
 
-  const Tensor behind = expand_dims(places, {1, 3}) - arange(length);
   const std::int64_t window = call.integer("local_window_size", -1);
   if (window == 0) throw ValueError("local_window_size must be positive, or -1 for none");
-  const Tensor seen = window > 0 ? behind >= 0 && behind < window : behind >= 0;
+  const auto seen = [&] {
+    const Tensor behind = expand_dims(places, {1, 3}) - arange(length);
+    return window > 0 ? behind >= 0 && behind < window : behind >= 0;
+  };
   Tensor y;
   if (call.real("softcap", 0) > 0 || call.has(GroupedInput::bias) || call.has(GroupedInput::sinks) ||
       call.integer("smooth_softmax", 0) == 1) {
-    y = attend(weights_with_extras(call, qkv[0], key, seen), value);
+    y = attend(weights_with_extras(call, qkv[0], key, seen()), value);
   } else if (is_first) {
     const std::optional<std::int64_t> reach = window > 0 ? std::optional(window) : std::nullopt;
     y = dot_product_attention(qkv[0], qkv[1], qkv[2],
                               {.scale = scale_of(call), .is_causal = true, .sliding_window = reach});
   } else {
     y = dot_product_attention(qkv[0], key, value,
-                              {.mask = seen, .scale = scale_of(call), .unseeing = UnseeingQuery::zeros});
+                              {.mask = seen(), .scale = scale_of(call), .unseeing = UnseeingQuery::zeros});
   }
   return {flatten(y, 2), heads_first(key), heads_first(value)};
 }
