@@ -18,9 +18,7 @@ using SummaryRow = std::vector<std::string>;
 constexpr std::size_t params_column = 2;
 
 std::string with_commas(std::int64_t count) {
-  std::string text = std::to_string(count);
-  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text;
+  return fmt::format("{}", fmt::group_digits(count));
 }
 
 std::string params_text(const Variables& weights, bool with_bytes) {
