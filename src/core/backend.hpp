@@ -18,6 +18,8 @@ class Backend {
   [[nodiscard]] virtual Kernel kernel_for(const Op& op, SpecSpan inputs, Workers workers) const = 0;
   /// Fits a simplified graph to the kernels. It may put ops of its own in it.
   virtual void lower(Graph& /*graph*/, const Passes& /*passes*/) const {}
+  /// Whether `lower` would do the same to this graph for other sizes, of which the same ones are equal, 0 or 1.
+  [[nodiscard]] virtual bool lowers_for_any_size(const Graph& /*graph*/) const { return false; }
   /// Joins and reorders the steps of a plan, before its memory is laid out.
   virtual void schedule(Plan& /*plan*/, const Passes& /*passes*/) const {}
   /// Names the layout of the weights that `lower` packs. Those packed under another number are of no use.

@@ -2,12 +2,15 @@
 #pragma once
 #include <memory>
 
+#include "core/sizes/size_map.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/core/record.hpp"
 #include "tinyml/core/variable.hpp"
 
 namespace tinyml::detail {
+
+class SizeLog;
 
 using NodeInfoPointer = std::shared_ptr<const NodeInfo>;
 
@@ -19,12 +22,14 @@ class Tracer {
   virtual ~Tracer() = default;
 
   /// Adds a node with the outputs that `info` lists, and fills in the names of its inputs.
-  [[nodiscard]] virtual TensorList trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info) = 0;
+  [[nodiscard]] virtual TensorList trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info,
+                                         ResizeOp resize) = 0;
   [[nodiscard]] virtual Tensor read(const Variable& variable) = 0;
   virtual void assign(const Variable& variable, const Tensor& value) = 0;
 
   /// Whether an op whose inputs all have values runs at once, so that its result enters the graph as a constant.
   bool folds_constants = true;
+  SizeLog* sizes = nullptr;  ///< Null if the trace is for its own sizes only.
 };
 
 class TapeHook {

@@ -36,6 +36,8 @@ struct GraphNode {
   Tensor constant{};
   Variable variable{};
   std::shared_ptr<DerivedWeight> derived{};
+  ResizeOp resize =
+      nullptr;  ///< Set if open sizes are among the op's attributes. Then nothing is computed ahead of it.
 
   /// The op struct, or null if this is no op or another one.
   template <typename Definition>

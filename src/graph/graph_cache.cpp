@@ -43,6 +43,8 @@ Outputs select_outputs(const Outputs& all, GraphCache::Selection selection) {
 /// A profile of values needs the output of each node, and so a plan of its own.
 bool must_run_unfused() { return modes().recording != nullptr && modes().recording->wants_values(); }
 
+bool is_ready(const Plan& plan) { return plan.records != nullptr || modes().recording == nullptr; }
+
 /// A tape must see each op, and an enclosing trace or functional model takes them into its own graph.
 bool must_call_in_place(TensorSpan inputs) {
   return modes().tracer != nullptr || modes().tape != nullptr ||
@@ -59,6 +61,7 @@ GraphCache::GraphCache(const FunctionOptions& options, GraphFunction::Body flat_
 Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body body, TensorSpan inputs,
                                    Selection selection) {
   if (must_call_in_place(inputs)) {
+    if (modes().tracer != nullptr && modes().tracer->sizes != nullptr) modes().tracer->sizes->stay_closed();
     Lengths lengths;
     const Tensors results = select_outputs(body(inputs, lengths), selection);
     return {{results.begin(), results.end()}, std::move(lengths)};
@@ -69,23 +72,23 @@ Overloads::Results GraphCache::run(const Overloads::Form& form, Overloads::Body 
   const std::shared_ptr<void> observed =
       observe_run(compiled == nullptr ? static_cast<const void*>(this) : compiled.get());
   const DispatchPhase observed_dispatch;  // For the recording that may just have begun.
-  if (compiled == nullptr) compiled = compile(form, body, inputs, selection);
+  if (compiled == nullptr || !is_ready(compiled->plan)) compiled = compile(form, body, inputs, selection);
   if (selection) Recording::mark(RunLog::Entry::partial_run);
   Lengths lengths = compiled->traced->result_lengths;
   return {run_plan(compiled->plan, inputs, preparing), std::move(lengths)};
 }
 
+bool GraphCache::Use::serves(const Overloads::Form& form, Selection outputs) const {
+  const bool same_outputs = outputs ? selection && same_elements(*selection, *outputs) : !selection;
+  return same_outputs && settings == settings_epoch() && unfused == must_run_unfused() && has_form(*traced, form) &&
+         traced->premises.hold();
+}
+
 std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Form& form, TensorSpan inputs,
                                                              Selection selection) {
-  const std::uint64_t settings = settings_epoch();
-  const bool unfused = must_run_unfused();
   const std::lock_guard guard(lock_);
   const auto found = std::find_if(entries_.begin(), entries_.end(), [&](const std::shared_ptr<const Compiled>& entry) {
-    const bool same_outputs =
-        selection ? entry->selection && same_elements(*entry->selection, *selection) : !entry->selection;
-    return same_outputs && entry->settings == settings && entry->plan.unfused == unfused &&
-           has_form(*entry->traced, form) && has_signature(inputs, entry->traced->signature) &&
-           entry->traced->premises.hold();
+    return has_signature(inputs, entry->signature) && entry->serves(form, selection) && is_ready(entry->plan);
   });
   if (found == entries_.end()) return nullptr;
   if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
@@ -94,55 +97,136 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Fo
 
 std::shared_ptr<const GraphCache::Traced> GraphCache::traced(const Overloads::Form& form, Overloads::Body body,
                                                              const Signature& signature) {
+  return trace(form, body, signature, false);
+}
+
+std::shared_ptr<const GraphCache::Traced> GraphCache::trace(const Overloads::Form& form, Overloads::Body body,
+                                                            const Signature& signature, bool may_open) {
   const std::lock_guard tracing(tracing_);
   {
     const std::lock_guard guard(lock_);
     for (const std::shared_ptr<const Compiled>& entry : entries_) {
-      if (has_form(*entry->traced, form) && entry->traced->signature == signature && entry->traced->premises.hold())
+      const Traced& known = *entry->traced;
+      const bool has_size_nodes = std::ranges::any_of(known.graph.nodes, &GraphNode::resize);
+      if (has_form(known, form) && known.signature == signature && known.premises.hold() &&
+          (may_open || !has_size_nodes)) {
         return entry->traced;
+      }
     }
   }
   const SpecList specs = defined_specs(signature);
   const WholePhase phase(trace_count_ == 0 ? phases::trace : phases::retrace, specs);
   Lengths result_lengths;
   const Premises::Collector premises;
-  TracedCall call = trace_call([&](TensorSpan inputs) { return body(inputs, result_lengths); }, signature);
+  const auto call = [&](TensorSpan inputs) { return body(inputs, result_lengths); };
+  SizeLog sizes;
+  Graph graph;
+  try {
+    graph = trace_call(call, signature, may_open && may_open_ ? &sizes : nullptr).graph;
+  } catch (const TraceError&) {
+    if (!sizes.was_opened()) throw;
+    sizes = {};
+    graph = trace_call(call, signature).graph;
+    may_open_ = false;
+  }
   ++trace_count_;
   return std::make_shared<const Traced>(Traced{form.types,
                                                {form.lengths.begin(), form.lengths.end()},
                                                signature,
-                                               std::move(call.graph),
+                                               std::move(graph),
                                                std::move(result_lengths),
-                                               premises.finish()});
+                                               premises.finish(),
+                                               std::move(sizes).finish()});
+}
+
+Passes GraphCache::passes_for(const Use& use) const {
+  Passes passes = use.unfused ? Passes::unfused() : options_.passes;
+  passes.dead_code = options_.passes.dead_code;
+  passes.weight_packing = options_.passes.weight_packing;
+  return passes;
+}
+
+template <typename Entry>
+void GraphCache::keep(std::vector<std::shared_ptr<const Entry>>& list, const std::shared_ptr<const Entry>& entry) {
+  std::vector<std::shared_ptr<const Entry>> kept{entry};  // Ends up with the old list, freed outside the lock.
+  const std::lock_guard guard(lock_);
+  for (const std::shared_ptr<const Entry>& other : list) {
+    if (other != entry && other->settings == entry->settings && std::ssize(kept) < options_.cache_size)
+      kept.push_back(other);
+  }
+  list.swap(kept);
+}
+
+std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, TensorSpan inputs) const {
+  const Traced& traced = *opened.traced;
+  const bool recorded = modes().recording != nullptr;
+  const WholePhase phase(phases::bind);
+  const EagerScope eager;
+  SizeMap sizes(traced.sizes.open);
+  const auto fits = [&](const Tensor& input, const std::optional<TensorSpec>& spec) {
+    return spec ? input.defined() && sizes.learn(*spec, input.spec()) : !input.defined();
+  };
+  if (!std::ranges::equal(inputs, traced.signature, fits) || !traced.sizes.complete(sizes)) return nullptr;
+
+  Graph graph = opened.graph.bind(sizes);
+  const bool as_traced = has_signature(inputs, traced.signature);
+  if (recorded && !as_traced) describe_for_sizes(graph, traced.graph, sizes);
+  return std::make_shared<Compiled>(Compiled{
+      opened, signature_of(inputs), plan_lowered(std::move(graph), passes_for(opened), recorded || as_traced)});
+}
+
+std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Overloads::Form& form, TensorSpan inputs,
+                                                       Selection selection) {
+  std::vector<std::shared_ptr<const Opened>> candidates;
+  {
+    const std::lock_guard guard(lock_);
+    for (const std::shared_ptr<const Opened>& opened : opened_) {
+      if (opened->serves(form, selection)) candidates.push_back(opened);
+    }
+  }
+  for (const std::shared_ptr<const Opened>& opened : candidates) {
+    std::shared_ptr<Compiled> compiled = bind(*opened, inputs);
+    if (compiled == nullptr) continue;
+    keep(opened_, opened);
+    return compiled;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<GraphCache::Compiled> GraphCache::plan(std::shared_ptr<const Traced> traced, TensorSpan inputs,
+                                                       Selection selection) {
+  Use use{std::move(traced), std::nullopt, settings_epoch(), must_run_unfused()};
+  if (selection) use.selection.emplace(selection->begin(), selection->end());
+  const WholePhase phase(phases::plan);
+  const EagerScope eager;
+  Graph graph = use.traced->graph;
+  graph.outputs = select_outputs(graph.outputs, selection);
+  const SizeList& open = use.traced->sizes.open;
+  if (open.empty() && std::ranges::none_of(graph.nodes, &GraphNode::resize))
+    return std::make_shared<Compiled>(
+        Compiled{use, signature_of(inputs), make_plan(std::move(graph), passes_for(use))});
+
+  const auto opened = std::make_shared<const Opened>(Opened{use, OpenGraph(std::move(graph), open, passes_for(use))});
+  std::shared_ptr<Compiled> compiled = bind(*opened, inputs);
+  if (compiled == nullptr) throw StateError("a trace does not hold for the sizes that it was made for");
+  if (!open.empty()) keep(opened_, opened);
+  return compiled;
 }
 
 std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads::Form& form, Overloads::Body body,
                                                                 TensorSpan inputs, Selection selection) {
-  const std::lock_guard tracing(tracing_);
-  if (std::shared_ptr<const Compiled> made_meanwhile = find(form, inputs, selection)) return made_meanwhile;
-
-  const std::shared_ptr<Compiled> compiled = std::make_shared<Compiled>();
-  compiled->traced = traced(form, body, signature_of(inputs));
-  if (selection) compiled->selection.emplace(selection->begin(), selection->end());
-  compiled->settings = settings_epoch();
-
-  const bool unfused = must_run_unfused();
-  const WholePhase phase(phases::plan);
-  const EagerScope eager;
-  Graph graph = compiled->traced->graph;
-  graph.outputs = select_outputs(graph.outputs, selection);
-  Passes passes = unfused ? Passes::unfused() : options_.passes;
-  passes.dead_code = options_.passes.dead_code;
-  passes.weight_packing = options_.passes.weight_packing;
-  compiled->plan = make_plan(std::move(graph), passes);
-  compiled->plan.unfused = unfused;
-
-  std::vector<std::shared_ptr<const Compiled>> kept{compiled};  // Ends up with the old list, freed outside the lock.
-  const std::lock_guard guard(lock_);
-  for (const std::shared_ptr<const Compiled>& entry : entries_) {
-    if (entry->settings == compiled->settings && std::ssize(kept) < options_.cache_size) kept.push_back(entry);
+  // Binding runs none of the body's code, so threads do it side by side.
+  std::shared_ptr<Compiled> compiled = bind(form, inputs, selection);
+  std::unique_lock tracing(tracing_, std::defer_lock);
+  if (compiled == nullptr) {
+    const std::int64_t traces = trace_count_;
+    tracing.lock();
+    if (std::shared_ptr<const Compiled> made_meanwhile = find(form, inputs, selection)) return made_meanwhile;
+    if (trace_count_ != traces) compiled = bind(form, inputs, selection);
+    if (compiled == nullptr) compiled = plan(trace(form, body, signature_of(inputs), true), inputs, selection);
   }
-  entries_.swap(kept);
+  compiled->plan.unfused = compiled->unfused;
+  keep<Compiled>(entries_, compiled);
   return compiled;
 }
 

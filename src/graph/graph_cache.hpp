@@ -7,7 +7,9 @@
 #include <optional>
 #include <vector>
 
+#include "core/sizes/size_log.hpp"
 #include "core/variables/premises.hpp"
+#include "graph/plan/open_graph.hpp"
 #include "graph/plan/plan.hpp"
 #include "graph/trace/tracing.hpp"
 #include "platform/spin_lock.hpp"
@@ -28,6 +30,7 @@ class GraphCache {
     Graph graph;
     Lengths result_lengths;
     Premises premises;  ///< Asked under `lock_`.
+    SizeFacts sizes;
   };
 
   /// Throws ValueError for a cache size below 1.
@@ -35,7 +38,7 @@ class GraphCache {
 
   [[nodiscard]] Overloads::Results run(const Overloads::Form& form, Overloads::Body body, TensorSpan inputs,
                                        Selection selection);
-  /// Traces only if no cached plan has this signature.
+  /// For these sizes alone. Traces only if no cached plan was made from such a trace.
   [[nodiscard]] std::shared_ptr<const Traced> traced(const Overloads::Form& form, Overloads::Body body,
                                                      const Signature& signature);
 
@@ -43,10 +46,21 @@ class GraphCache {
   [[nodiscard]] std::int64_t trace_count() const { return trace_count_; }
 
  private:
-  struct Compiled {
+  /// A trace, and what it is made ready for.
+  struct Use {
     std::shared_ptr<const Traced> traced;
     std::optional<std::vector<int>> selection;
     std::uint64_t settings = 0;
+    bool unfused = false;
+
+    /// Leaves out the sizes. Asked under `lock_`.
+    [[nodiscard]] bool serves(const Overloads::Form& form, Selection outputs) const;
+  };
+  struct Opened : Use {
+    OpenGraph graph;
+  };
+  struct Compiled : Use {
+    Signature signature;
     Plan plan;
   };
 
@@ -55,12 +69,26 @@ class GraphCache {
   [[nodiscard]] std::shared_ptr<const Compiled> compile(const Overloads::Form& form, Overloads::Body body,
                                                         TensorSpan inputs, Selection selection);
 
+  [[nodiscard]] std::shared_ptr<const Traced> trace(const Overloads::Form& form, Overloads::Body body,
+                                                    const Signature& signature, bool may_open);
+  /// Null if no trace holds for these sizes.
+  [[nodiscard]] std::shared_ptr<Compiled> bind(const Overloads::Form& form, TensorSpan inputs, Selection selection);
+  [[nodiscard]] std::shared_ptr<Compiled> bind(const Opened& opened, TensorSpan inputs) const;
+  [[nodiscard]] std::shared_ptr<Compiled> plan(std::shared_ptr<const Traced> traced, TensorSpan inputs,
+                                               Selection selection);
+  [[nodiscard]] Passes passes_for(const Use& use) const;
+  /// Puts it first, and drops what is out of date or does not fit.
+  template <typename Entry>
+  void keep(std::vector<std::shared_ptr<const Entry>>& list, const std::shared_ptr<const Entry>& entry);
+
   FunctionOptions options_;
   GraphFunction::Body flat_body_;
   std::atomic<std::int64_t> trace_count_ = 0;
   std::recursive_mutex tracing_;  ///< The body may build layers, so only one thread is in it at a time.
   SpinLock lock_;
   std::vector<std::shared_ptr<const Compiled>> entries_;  ///< The most recently used first.
+  std::vector<std::shared_ptr<const Opened>> opened_;     ///< Likewise.
+  bool may_open_ = true;  ///< False once the body has needed a value that open sizes leave unknown.
 };
 
 }  // namespace tinyml::detail

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "core/sizes/open_sizes.hpp"
+
 namespace tinyml::layers {
 
 ReshapeLayer::ReshapeLayer(const Options& options) : Configured("reshape", options) {
@@ -16,6 +18,7 @@ Shape ReshapeLayer::output_shape(const Shape& input) const {
   Shape target = options_.target_shape;
   const Shape sample = input.slice(1);
   if (sample.is_concrete()) {
+    detail::pin_sizes(sample);
     std::int64_t* inferred = std::find(target.begin(), target.end(), open_dim);
     if (inferred != target.end()) {
       *inferred = 1;

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/sizes/open_sizes.hpp"
 #include "core/tensor_data.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/symbolic.hpp"
@@ -137,10 +138,12 @@ std::vector<std::string> GraphNetwork::output_names() const {
 Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& context) const {
   const Topology& graph = *topology({});
   require_input_count(*this, graph, inputs.size());
+  keep_sizes_open();
   Tensors fitted = inputs.to_vector();
   for (std::size_t i = 0; i < fitted.size(); ++i) {
     const Topology::Node& input = graph.nodes[i];
     const Shape shape = fitted_shape(*this, input, inputs[i].shape());
+    pin_declared_sizes(shape.slice(1), input.outputs.front().shape.slice(1));
     const DType dtype = input.outputs.front().dtype;
     if (shape == inputs[i].shape() && dtype == inputs[i].dtype()) continue;
     const NameScope scope(input.name);

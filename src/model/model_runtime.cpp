@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "core/sizes/open_sizes.hpp"
 #include "core/variables/origin.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/training/trainer.hpp"
@@ -69,7 +70,11 @@ void ModelRuntime::set_strategy(const Strategy& strategy) {
 void ModelRuntime::forget_graphs() {
   cuts_.forget();
   const auto body = [this](TensorSpan x) { return infer(x); };
-  inference_ = GraphFunction(body, {.passes = passes_});
+  const auto for_any_sizes = [this](TensorSpan x) {
+    open_input_sizes(x);
+    return infer(x);
+  };
+  inference_ = GraphFunction(for_any_sizes, {.passes = passes_});
   ReplicaGroup* const replicas = StrategyAccess::replicas(strategy_);
   replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, {.passes = passes_}, run_eagerly_);
   evaluator_ = nullptr;

@@ -15,6 +15,7 @@ inline constexpr std::string_view trace = "_compile/trace";
 inline constexpr std::string_view retrace = "_compile/retrace";
 inline constexpr std::string_view analyze = "_compile/analyze";
 inline constexpr std::string_view plan = "_compile/plan";
+inline constexpr std::string_view bind = "_compile/bind";
 inline constexpr std::string_view pack = "_compile/pack";
 inline constexpr std::string_view data = "_data";
 inline constexpr std::string_view callbacks = "_callbacks";

@@ -52,6 +52,10 @@ class CpuBackend final : public Backend {
     derive_loop_weights(graph);
     if (passes.loop_threading) find_row_wise_loops(graph);
   }
+  /// A convolution's method, and with it the layout of its filter, depends on its sizes.
+  [[nodiscard]] bool lowers_for_any_size(const Graph& graph) const override {
+    return std::ranges::none_of(graph.nodes, [](const GraphNode& node) { return node.as<Convolution>() != nullptr; });
+  }
   void schedule(Plan& plan, const Passes& passes) const override {
     if (!passes.batch_tiling) return;
     chain_convolutions(plan);

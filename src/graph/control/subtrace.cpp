@@ -28,7 +28,7 @@ TensorList trace_node(const GraphNode& node, TensorSpan inputs, const CallSite& 
     info->input_specs.assign(specs.begin(), specs.end());
     info->output_specs.assign(output_specs.begin(), output_specs.end());
   }
-  TensorList outputs = current.tracer->trace(*node.op, inputs, info);
+  TensorList outputs = current.tracer->trace(*node.op, inputs, info, nullptr);
   for (TapeHook* tape = current.tape; tape != nullptr; tape = tape->outer)
     tape->record(*node.op, inputs, outputs, info);
   return outputs;

@@ -28,6 +28,7 @@ void fold_constants(Graph& graph) {
     if (node.kind == GraphNode::Kind::constant) constants[node.outputs.front()] = node.constant;
     TensorList results;
     if (node.kind == GraphNode::Kind::op && !node.op->traits().stateful && !is_control(node) &&
+        node.resize == nullptr &&
         std::ranges::all_of(node.inputs, [&](ValueId value) { return constants[value].defined(); })) {
       results = try_to_execute(graph, node, elements_at(constants, node.inputs));
     }

@@ -29,15 +29,24 @@ void restructure(Graph& graph, const Passes& passes, bool is_subgraph) {
 
 void simplify(Graph& graph, const Passes& passes) { restructure(graph, passes, false); }
 
-void optimize(Graph& graph, const Passes& passes, const Backend& backend) {
+void prepare_for_lowering(Graph& graph, const Passes& passes, const Backend& backend) {
   if (passes.dead_code) remove_dead_code(graph);
   if (&backend == &reference_backend()) return;
   simplify(graph, passes);
   if (passes.constant_folding) fold_weights(graph, backend);
   if (passes.batch_norm_folding) fold_batch_norms(graph);
   mark_scatters_into_variables(graph);
+}
+
+void lower(Graph& graph, const Passes& passes, const Backend& backend) {
+  if (&backend == &reference_backend()) return;
   backend.lower(graph, passes);
   run_checks_first(graph, backend);
+}
+
+void optimize(Graph& graph, const Passes& passes, const Backend& backend) {
+  prepare_for_lowering(graph, passes, backend);
+  lower(graph, passes, backend);
 }
 
 }  // namespace tinyml::detail

@@ -9,6 +9,10 @@ namespace tinyml::detail {
 
 /// Runs the chosen passes that suit any back end. What comes out has only ops that `apply` could have traced.
 void simplify(Graph& graph, const Passes& passes);
+/// The part of `optimize` that comes before the back end's.
+void prepare_for_lowering(Graph& graph, const Passes& passes, const Backend& backend);
+/// The rest of it.
+void lower(Graph& graph, const Passes& passes, const Backend& backend);
 /// Simplifies the graph, computes ahead what it makes from weights, and has the back end lower it.
 void optimize(Graph& graph, const Passes& passes, const Backend& backend);
 

@@ -42,6 +42,7 @@ bool is_worth_keeping(const Backend& backend, const Graph& graph, const ValueUse
       node.as<Convolution>() != nullptr) {
     return false;
   }
+  if (node.resize != nullptr) return false;
   // What an op's pointers lead to can change between runs, unseen.
   if (!node.op->is_builtin() && !node.op->is_self_contained()) return false;
   if (const std::optional<TensorView> view = graph.as_view(node);

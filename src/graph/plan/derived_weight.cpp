@@ -71,7 +71,8 @@ std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
   constexpr std::size_t most_views = 8;
   std::vector<const GraphNode*> views;
   const GraphNode* node = &graph_.nodes[uses_.producer[value]];
-  while (node->kind == GraphNode::Kind::op && node->inputs.size() == 1 && views.size() < most_views) {
+  while (node->kind == GraphNode::Kind::op && node->inputs.size() == 1 && node->resize == nullptr &&
+         views.size() < most_views) {
     views.push_back(node);
     node = &graph_.nodes[uses_.producer[node->inputs.front()]];
   }

@@ -182,10 +182,10 @@ Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& no
   return backend.kernel_for(*node.op, graph.specs_of(node.inputs), workers);
 }
 
-Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling) {
+Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling, bool recordable) {
   Plan plan = StepPlanner(graph, backend, workers).finish();
   if (scheduling != nullptr) backend.schedule(plan, *scheduling);
-  plan.records = std::make_shared<const RecordTable>(plan);
+  if (recordable) plan.records = std::make_shared<const RecordTable>(plan);
   const std::size_t end = plan.steps.size();
   for (std::size_t at = 0; at < end; ++at) {
     const Plan::Step& step = plan.steps[at];
@@ -199,12 +199,15 @@ Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Pass
   return plan;
 }
 
-Plan make_plan(Graph graph, const Passes& passes) {
-  const Backend& backend = active_backend();
-  optimize(graph, passes, backend);
-  Plan plan = plan_steps(std::move(graph), backend, Workers(num_threads()), &passes);
+Plan plan_lowered(Graph graph, const Passes& passes, bool recordable) {
+  Plan plan = plan_steps(std::move(graph), active_backend(), Workers(num_threads()), &passes, recordable);
   plan_memory(plan);
   return plan;
+}
+
+Plan make_plan(Graph graph, const Passes& passes) {
+  optimize(graph, passes, active_backend());
+  return plan_lowered(std::move(graph), passes, true);
 }
 
 }  // namespace tinyml::detail

@@ -79,8 +79,8 @@ struct Plan {
   };
 
   std::vector<GraphNode> nodes;
-  std::vector<bool> has_step;  ///< For each node.
-  std::shared_ptr<const RecordTable> records;
+  std::vector<bool> has_step;                  ///< For each node.
+  std::shared_ptr<const RecordTable> records;  ///< Null if no profile may see it run.
   std::vector<Buffer> buffers;
   std::vector<std::size_t> external;  ///< The buffers outside the arena that a run needs; the first has slot 1.
   std::vector<Step> steps;
@@ -100,8 +100,12 @@ struct Plan {
 /// Optimizes `graph` and lays it out, for the current threads and back end.
 [[nodiscard]] Plan make_plan(Graph graph, const Passes& passes);
 
+/// Lays out a graph that has been optimized. Unless it is `recordable`, no profile may see it run.
+[[nodiscard]] Plan plan_lowered(Graph graph, const Passes& passes, bool recordable);
+
 /// Turns the nodes into steps and chooses their kernels. With `scheduling`, the back end may then join steps.
-[[nodiscard]] Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling = nullptr);
+[[nodiscard]] Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling = nullptr,
+                              bool recordable = true);
 
 /// The kernel for an op's node. It does nothing for a loop, a branch, or an op whose outputs have no elements.
 [[nodiscard]] Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& node,

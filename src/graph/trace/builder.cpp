@@ -1,7 +1,9 @@
 #include "graph/trace/builder.hpp"
 
 #include "autograd/identity.hpp"
+#include "core/sizes/size_log.hpp"
 #include "core/tensor_data.hpp"
+#include "ops/shape/sized.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -17,6 +19,7 @@ struct Reassigned : PassOn {
 GraphBuilder::GraphBuilder(GraphBuilder& parent)
     : parent_(&parent), outside_(modes()), under_tape_(parent.under_tape_ || outside_.tape != nullptr) {
   folds_constants = false;
+  if (parent.sizes != nullptr) parent.sizes->pin_all();  // A subgraph is laid out for its sizes.
 }
 
 GraphBuilder::GraphBuilder(Graph graph) : graph_(std::move(graph)), producers_(graph_.specs.size()) {
@@ -29,9 +32,10 @@ GraphBuilder::~GraphBuilder() {
   if (parent_ != nullptr) root().expired_.merge(made_);
 }
 
-TensorList GraphBuilder::trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info) {
+TensorList GraphBuilder::trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info,
+                               ResizeOp resize) {
   require_unspoiled();
-  GraphNode node{.op = op.clone(), .info = info};
+  GraphNode node{.op = op.clone(), .info = info, .resize = resize};
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     node.inputs.push_back(value_of(inputs[i]));
     info->inputs[i] = producer_name(inputs[i]);
@@ -96,6 +100,8 @@ ValueId GraphBuilder::value_of(const Tensor& tensor) {
   if (parent_ != nullptr && (!data.has_value || is_floating(tensor.dtype()) || tensor.size() != 1)) {
     value = add_source({.kind = GraphNode::Kind::input}, tensor.spec(), parent_->producer_name(tensor));
     captures_.push_back({tensor, value});
+  } else if (sizes != nullptr && !sizes->sizes_in(tensor).empty()) {
+    value = add_source({.op = OpAdapter(SizeValues{tensor}).clone(), .resize = SizeValues::resize}, tensor.spec(), "");
   } else {
     const NodeInfoPointer info = parent_ == nullptr ? namer_.describe(NodeKind::constant, tensor.spec()) : nullptr;
     // A graph outlives the call that traced it, so it cannot rely on the host's memory.
@@ -161,6 +167,7 @@ ValueId GraphBuilder::add_value(const TensorSpec& spec, std::string producer) {
 }
 
 ValueId GraphBuilder::add_source(GraphNode node, const TensorSpec& spec, std::string producer) {
+  if (sizes != nullptr && sizes->was_opened() && node.kind != GraphNode::Kind::input) sizes->pin(spec.shape);
   node.outputs = {add_value(spec, std::move(producer))};
   return graph_.nodes.emplace_back(std::move(node)).outputs.front();
 }

@@ -39,7 +39,8 @@ class GraphBuilder final : public Tracer {
     return {.tracer = this, .namer = parent_ == nullptr ? &namer_ : outside_.namer};
   }
 
-  [[nodiscard]] TensorList trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info) override;
+  [[nodiscard]] TensorList trace(const Op& op, TensorSpan inputs, const std::shared_ptr<NodeInfo>& info,
+                                 ResizeOp resize) override;
   [[nodiscard]] Tensor read(const Variable& variable) override;
   void assign(const Variable& variable, const Tensor& tensor) override;
 

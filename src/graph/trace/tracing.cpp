@@ -5,8 +5,9 @@
 
 namespace tinyml::detail {
 
-TracedCall trace_call(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature) {
+TracedCall trace_call(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature, SizeLog* sizes) {
   GraphBuilder builder;
+  builder.sizes = sizes;
   const ModesGuard guard(builder.tracing_modes());
   Tensors inputs;
   for (const std::optional<TensorSpec>& spec : signature) {

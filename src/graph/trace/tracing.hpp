@@ -28,6 +28,8 @@ struct TracedCall {
   Tensors results;  ///< As the body returned them.
 };
 
-[[nodiscard]] TracedCall trace_call(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature);
+/// With `sizes`, the body may open the sizes of its inputs.
+[[nodiscard]] TracedCall trace_call(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature,
+                                    SizeLog* sizes = nullptr);
 
 }  // namespace tinyml::detail

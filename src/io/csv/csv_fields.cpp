@@ -74,7 +74,8 @@ bool may_group_thousands(std::string_view digits, char mark) {
 std::optional<double> parse_grouped_csv_number(std::string_view field, char decimal, char thousands) {
   std::string plain(field);
   for (const std::string_view space : {"\xC2\xA0", "\xE2\x80\xAF"}) {  // No-break ones.
-    for (std::size_t at = 0; (at = plain.find(space, at)) != std::string::npos;) plain.replace(at, space.size(), " ");
+    for (std::size_t at = 0; (at = plain.find(space, at)) != std::string::npos;)
+      plain.erase(at, space.size() - 1)[at] = ' ';
   }
   const std::string_view whole = std::string_view(plain).substr(0, plain.find(decimal));
   if (!may_group_thousands(whole, thousands) || plain.find(thousands, whole.size()) != std::string::npos)

@@ -6,6 +6,7 @@
 #include <array>
 #include <mutex>
 
+#include "core/sizes/open_sizes.hpp"
 #include "graph/axes/batch_axis.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "io/op_graph/trainable.hpp"
@@ -210,6 +211,10 @@ class ImportedNetwork final : public OpNetwork {
     if (inputs.size() != inputs_.size()) {
       throw ValueError("expected {} inputs ({}), got {}", inputs_.size(), fmt::join(input_names(), ", "),
                        inputs.size());
+    }
+    keep_sizes_open();
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (graph_.inputs[i].shape) pin_declared_sizes(inputs[i].shape(), inputs_[i].shape);
     }
     // A file may fix its batch size, most often at 1. If its samples stay apart, it serves any multiple of that.
     const std::int64_t batch = shares_first_axis() ? fixed_batch() : 0;

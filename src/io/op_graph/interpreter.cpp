@@ -1,9 +1,23 @@
 #include "io/op_graph/interpreter.hpp"
+#include "core/sizes/open_sizes.hpp"
 #include "support/load_budget.hpp"
 
 #include <stdexcept>
 
 namespace tinyml::detail::op_graph {
+
+namespace {
+
+void note_sizes(const OpRule& rule, const Values& inputs, SizeScope& sizes) {
+  for (const Value& input : inputs) {
+    if (!input.defined()) continue;
+    for (const Value& item : input.is_sequence() ? std::span(input.items()) : std::span(&input, 1))
+      sizes.add_input(item.stored());
+  }
+  if (rule.keeps_sizes_open) keep_sizes_open();
+}
+
+}  // namespace
 
 std::string_view scope_name(const OpNode& node) {
   std::string_view name = node.name.empty() && !node.outputs.empty() ? node.outputs.front() : node.name;
@@ -23,6 +37,8 @@ Values Scope::run(const OpNode& node) const {
   LoadBudget::spend(std::ssize(node.inputs) + std::ssize(node.outputs), sizeof(Value));
   Values inputs;
   for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? Value() : find(name));
+  SizeScope sizes;
+  if (sizes.is_active()) note_sizes(*node.rule, inputs, sizes);
   Values outputs;
   try {
     outputs = node.rule->lower(NodeCall(node, std::move(inputs), *this));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/sizes/open_sizes.hpp"
 #include "io/op_graph/interpreter.hpp"
 #include "io/streams/byte_stream.hpp"
 #include "support/load_budget.hpp"
@@ -22,6 +23,7 @@ template <typename T>
 std::vector<T> elements_as(const Tensor& x) {
   // `view` throws if there is no value, and then no room is made for a size that is only declared.
   LoadBudget::spend(x.view().size(), sizeof(T));
+  pin_elements(x);
   return x.to_vector<T>();
 }
 
@@ -29,6 +31,11 @@ std::vector<T> elements_as(const Tensor& x) {
 
 bool is_listed(std::string_view word, std::string_view list) {
   return fmt::format(" {} ", list).find(fmt::format(" {} ", word)) != std::string::npos;
+}
+
+OpRules keeping_sizes_open(OpRules rules, std::string_view except) {
+  for (OpRule& rule : rules) rule.keeps_sizes_open = except.empty() || !is_listed(rule.type, except);
+  return rules;
 }
 
 const Value& NodeCall::value(std::size_t input) const {
@@ -39,12 +46,25 @@ const Value& NodeCall::value(std::size_t input) const {
 Integers NodeCall::integers(std::size_t input) const { return elements_as<std::int64_t>(tensor(input)); }
 std::vector<double> NodeCall::reals(std::size_t input) const { return elements_as<double>(tensor(input)); }
 
+std::int64_t NodeCall::integer(std::size_t input) const {
+  pin_elements(value(input).stored());
+  return value(input).stored().item<std::int64_t>();
+}
+
+Integers NodeCall::sizes(std::size_t input) const {
+  const Tensor x = tensor(input);
+  LoadBudget::spend(x.view().size(), sizeof(std::int64_t));
+  return elements_as_sizes(x);
+}
+
 std::optional<double> NodeCall::known(std::size_t input) const {
   if (!has(input)) return std::nullopt;
   const Tensor& x = value(input).stored();
   // In an eager run, a weight has a value too.
   const bool taped = modes().tape != nullptr && modes().tracer == nullptr && is_floating(x.dtype());
-  return x.has_value() && x.size() == 1 && !taped ? std::optional(x.item<double>()) : std::nullopt;
+  if (!x.has_value() || x.size() != 1 || taped) return std::nullopt;
+  pin_elements(x);
+  return x.item<double>();
 }
 
 std::int64_t NodeCall::integer(std::string_view attribute, std::optional<std::int64_t> otherwise) const {

@@ -31,12 +31,17 @@ struct OpRule {
   Values (*lower)(const NodeCall& call);
   std::string_view attributes{};  ///< The names of those that it knows, separated by spaces.
   std::string_view roles{};       ///< A `Role` for each input; those past its end are data.
+  /// It makes the promise of `core/sizes/open_sizes.hpp`, so that a trace through it serves for other sizes.
+  bool keeps_sizes_open = false;
 
   [[nodiscard]] Role role(std::size_t input) const { return input < roles.size() ? Role{roles[input]} : Role::data; }
   [[nodiscard]] bool knows(std::string_view attribute) const { return is_listed(attribute, attributes); }
 };
 
 using OpRules = std::vector<OpRule>;
+
+/// Sets `keeps_sizes_open` in all rules but those of the listed types.
+[[nodiscard]] OpRules keeping_sizes_open(OpRules rules, std::string_view except = {});
 
 /// One execution of a node. A missing input or attribute, or one of the wrong kind, is a ValueError.
 class NodeCall {
@@ -58,7 +63,9 @@ class NodeCall {
 
   [[nodiscard]] Integers integers(std::size_t input) const;
   [[nodiscard]] std::vector<double> reals(std::size_t input) const;
-  [[nodiscard]] std::int64_t integer(std::size_t input) const { return tensor(input).item<std::int64_t>(); }
+  [[nodiscard]] std::int64_t integer(std::size_t input) const;
+  /// Unlike the others, it leaves open the sizes among them.
+  [[nodiscard]] Integers sizes(std::size_t input) const;
   /// The one element of an input, if it is there and known now, and no gradient may be asked of it.
   [[nodiscard]] std::optional<double> known(std::size_t input) const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "model/decoding/growing_cache.hpp"
+#include "ops/shape/sized.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -16,7 +18,7 @@ Axes channels_last_order(int rank) {
   return order;
 }
 
-Tensor with_shape(const Tensor& x, const Shape& shape) { return x.shape() == shape ? x : reshape(x, shape); }
+Tensor with_shape(const Tensor& x, const Shape& shape) { return x.shape() == shape ? x : sized_reshape(x, shape); }
 
 /// Whether the axes that are longer than 1 come in the same sequence in both orders.
 bool same_sequence(const Shape& shape, const Axes& a, const Axes& b) {
@@ -60,8 +62,8 @@ std::optional<std::vector<Shape>> factors_within(const Shape& shape, const Shape
       const std::int64_t factor = std::min(rest, left);
       if (rest % factor != 0 || left % factor != 0 || ++count >= max_rank) return std::nullopt;
       group.push_back(factor);
-      rest /= factor;
-      left /= factor;
+      rest = size_ratio({rest}, {factor});
+      left = size_ratio({left}, {factor});
     }
   }
   return groups;
@@ -132,6 +134,7 @@ Value Value::transposed(const Axes& permutation) const {
   const Axes axes = normalize_axes("transpose", permutation, rank());
   for (const std::int64_t axis : axes) order.push_back(stored_axis(axis));
   Value result(stored_, order);
+  if (unrepeated_ && axes[1] == 1) result.unrepeated_ = std::make_shared<const Value>(unrepeated_->transposed(axes));
   const std::optional<std::vector<Shape>> groups =
       unmerged_ ? factors_within(shape(), unmerged_->shape()) : std::nullopt;
   if (!groups) return result;
@@ -157,7 +160,25 @@ Value Value::with_rows_apart() const {
   return groups ? reshaped(concatenate(groups->front(), Shape{dim(1)})) : *this;
 }
 
+Value Value::expanded(const Shape& shape) const {
+  if (this->shape() == shape) return *this;
+  Value result = like(sized_broadcast(stored_, stored_shape(shape, order_)));
+  result.unexpanded_ = std::make_shared<const Value>(*this);
+  return result;
+}
+
 Value Value::reshaped(const Shape& shape) const {
+  const Shape from = this->shape();
+  if (from == shape) return *this;
+  Value result = rearranged(shape);
+  if (unexpanded_ && rank() > 2 && shape.rank() == rank() - 1 && unexpanded_->shape() == from.with(2, 1) &&
+      shape[0] == from[0] && shape.slice(2) == from.slice(3)) {
+    result.unrepeated_ = std::make_shared<const Value>(unexpanded_->rearranged(shape.with(1, from[1])));
+  }
+  return result;
+}
+
+Value Value::rearranged(const Shape& shape) const {
   const Shape from = this->shape();
   if (from == shape) return *this;
   if (shape.elements() != from.elements()) throw ShapeError("cannot arrange the elements of {} as {}", from, shape);
@@ -181,9 +202,10 @@ Value Value::reshaped(const Shape& shape) const {
   for (const std::int64_t size : shape) {
     if (size != 1 && taken == given) {
       key = places[next];
-      taken *= sizes[next++];
+      taken = sizes[next++];
+      given = 1;
     }
-    for (given *= size; taken < given; taken *= sizes[next++]) {
+    for (given = size_ratio({given, size}); taken < given; taken = size_ratio({taken, sizes[next++]})) {
       if (places[next] == places[next - 1] + 1) continue;
       Value merged = with_shape(tensor(), shape);
       merged.unmerged_ = std::make_shared<const Value>(*this);
@@ -231,6 +253,9 @@ Value broadcasting(std::span<const Value> operands, FunctionRef<Tensor(const Ten
 }
 
 Value concatenated(std::span<const Value> parts, std::int64_t axis) {
+  GrowingCache* const cache = parts.size() == 2 ? GrowingCache::of(parts[0].stored()) : nullptr;
+  if (cache != nullptr && parts[0].stored_axis(axis) == cache->axis())
+    return parts[0].like(cache->append(parts[1].in_order(parts[0].order())));
   const Value& leader = leader_of(parts);
   Tensors tensors;
   for (const Value& part : parts) tensors.push_back(part.in_order(leader.order()));

@@ -55,15 +55,24 @@ class Value {
   /// `shape` has no -1. The stored order stays, unless it separates axes that are merged. Even then, a later reshape
   /// that parts them again finds the elements where they were, and the copy is dead code.
   [[nodiscard]] Value reshaped(const Shape& shape) const;
+  /// Broadcast to a shape of its own rank.
+  [[nodiscard]] Value expanded(const Shape& shape) const;
+  /// If its entries along axis 1 were made by repeating each of another value's in turn, as the heads of keys are in
+  /// grouped attention, that value. Otherwise this one.
+  [[nodiscard]] Value without_repeats() const { return unrepeated_ ? *unrepeated_ : *this; }
   /// For a matrix whose rows were merged from such axes, the value with those axes apart. Otherwise this one.
   [[nodiscard]] Value with_rows_apart() const;
   /// The value of a tensor that is stored in this order but lacks these axes of the value, as after a reduction.
   [[nodiscard]] Value like_without(Tensor stored, const Axes& dropped) const;
 
  private:
+  [[nodiscard]] Value rearranged(const Shape& shape) const;
+
   Tensor stored_;
   Axes order_;
   std::shared_ptr<const Value> unmerged_;  // The same elements in the same sequence, before a reshape copied them.
+  std::shared_ptr<const Value> unexpanded_;
+  std::shared_ptr<const Value> unrepeated_;
   std::shared_ptr<const std::vector<Value>> items_;
 };
 

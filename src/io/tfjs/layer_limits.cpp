@@ -114,8 +114,8 @@ void adapt_upsampling(Config& entry) {
 void adapt_input(Config& entry) {
   Config& config = mutable_at(entry, "config");
   if (config.at("dtype") == "float32") return;
-  keras::set_extra(entry, "config", Config::object({{"dtype", config.at("dtype")}}));
-  config.set("dtype", "float32");
+  const Config declared = std::exchange(mutable_at(config, "dtype"), "float32");
+  keras::set_extra(entry, "config", Config::object({{"dtype", declared}}));
 }
 
 // It compares the sizes of the two axes without counting either from the end.

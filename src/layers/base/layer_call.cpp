@@ -3,10 +3,12 @@
 #include <optional>
 #include <unordered_set>
 
+#include "core/sizes/open_sizes.hpp"
 #include "core/variables/origin.hpp"
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_log.hpp"
 #include "layers/base/layer_state.hpp"
+#include "layers/base/open_layers.hpp"
 #include "layers/base/shape_probe.hpp"
 #include "layers/base/symbolic.hpp"
 #include "platform/fork.hpp"
@@ -118,6 +120,18 @@ bool has_symbolic_operand(const Layer& layer, TensorSpan inputs, const CallOptio
   return symbolic;
 }
 
+void note_sizes(const Layer& layer, TensorSpan inputs, bool training, const CallOptions& options,
+                detail::SizeScope& sizes) {
+  for (const Tensor& x : inputs) sizes.add_input(x);
+  for (const TensorArgument& argument : options.tensors) {
+    for (const Tensor& value : argument.values) sizes.add_input(value);
+  }
+  for (const InputRule& rule : LayerAccess::state(layer).rules) {
+    if (rule.kind == InputRule::Kind::axis) detail::pin_size(rule.value);
+  }
+  if (!training && detail::keeps_sizes_open(layer)) detail::keep_sizes_open();
+}
+
 std::string input_label(std::size_t index) { return index == 0 ? "an input" : fmt::format("input {}", index); }
 
 }  // namespace
@@ -183,6 +197,8 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
     if (own.autocast && is_floating(x.dtype()) && x.dtype() != own.dtype) x = with_mask(cast(x, own.dtype), mask_of(x));
   }
   own.structure.rely_on();
+  SizeScope sizes;
+  if (sizes.is_active()) note_sizes(layer, inputs, context.training, options, sizes);
   std::optional<VariableLog> first_reads;
   if (!own.settled && frame != nullptr) first_reads.emplace();
   Tensors outputs =

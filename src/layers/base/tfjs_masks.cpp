@@ -1,5 +1,6 @@
 #include "layers/base/tfjs_masks.hpp"
 
+#include "core/sizes/open_sizes.hpp"
 #include "layers/base/layer_state.hpp"
 #include "tinyml/layers/activation_layers.hpp"
 #include "tinyml/layers/embedding.hpp"
@@ -17,7 +18,9 @@ bool is_layer_of(const Layer& layer) {
 
 // A walk counts its steps off the mask, from the end at which it starts.
 Tensor mask_for_walk(const Tensor& mask, const Layer& layer, std::int64_t steps) {
-  if (mask.rank() < 2 || mask.dim(1) <= steps) return mask;
+  if (mask.rank() < 2 || mask.dim(1) == steps) return mask;
+  pin_sizes(Shape{mask.dim(1), steps});
+  if (mask.dim(1) < steps) return mask;
   return slice(mask, 1, layer.config().at("go_backwards") == true ? Slice{.start = -steps} : Slice{.stop = steps});
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/sizes/open_sizes.hpp"
 #include "ops/nn/attention_op.hpp"
 #include "ops/random/random_key.hpp"
 #include "ops/shape/scatter_ops.hpp"
@@ -40,6 +41,7 @@ void check_attention_options(const DotProductAttentionOptions& options, const Sh
 }
 
 double attention_scale(const DotProductAttentionOptions& options, const Tensor& query) {
+  if (!options.scale) detail::pin_size(query.dim(3));
   return options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3))));
 }
 
@@ -159,6 +161,7 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
 
   // The op gives zeros for a query that sees no key, and knows nothing of the query mask.
   const bool takes_mean = options.unseeing != UnseeingQuery::zeros && key.dim(1) != 0;
+  if (op.window && query.dim(1) != key.dim(1)) detail::pin_sizes(Shape{query.dim(1), key.dim(1)});
   const bool outruns_keys =
       op.window && (query.dim(1) == open_dim || key.dim(1) == open_dim || query.dim(1) - key.dim(1) >= *op.window);
   Tensor sees = options.query_mask.defined() ? expand_dims(options.query_mask, {2, 3}, step) : Tensor();

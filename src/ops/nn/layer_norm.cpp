@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/nn/normalization_ops.hpp"
+#include "ops/shape/sized.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -28,6 +29,7 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
   const int first = x.rank() - axes.rank();
   Shape sizes;
   for (const std::int64_t axis : axes) sizes.push_back(x.dim(static_cast<int>(axis)));
+  if (!gamma.defined() || !beta.defined()) pin_sizes(sizes);
   const Axes trailing = axis_range(first, x.rank());
   const CallSite inner = site.unnamed();
   const auto flat = [&](std::string_view name, const Tensor& parameter, double otherwise) {
@@ -42,7 +44,7 @@ Tensor normalize_over_axes(std::string_view who, const LayerNorm& op, const Tens
   const Tensor moved = axes == trailing ? x : moveaxis(x, axes, trailing, inner);
   const Tensor rows = axes.rank() == 1 ? moved : flatten(moved, first, -1, inner);
   Tensor y = apply(op, {rows, flat_gamma, flat_beta}, site);
-  if (axes.rank() > 1) y = reshape(y, moved.shape(), inner);
+  if (axes.rank() > 1) y = sized_reshape(y, moved.shape(), inner);
   return axes == trailing ? y : moveaxis(y, trailing, axes, inner);
 }
 

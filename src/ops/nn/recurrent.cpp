@@ -2,6 +2,7 @@
 
 #include "ops/axis_rules.hpp"
 #include "ops/nn/recurrent_ops.hpp"
+#include "ops/shape/sized.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
@@ -253,7 +254,7 @@ RecurrentResult recurrent(const Tensor& x, const std::vector<RecurrentDirection>
 Tensor sequence_mask(const Tensor& lengths, std::int64_t steps, const CallSite& site) {
   if (lengths.rank() != 1) throw ShapeError("sequence_mask: expected one length for each row, got {}", lengths.shape());
   if (steps < 0) throw ValueError("sequence_mask: the number of steps must be known and not negative, got {}", steps);
-  return less(arange(steps), expand_dims(lengths, 1, site.unnamed()), site);
+  return less(detail::sized_range(steps, DType::int32), expand_dims(lengths, 1, site.unnamed()), site);
 }
 
 }  // namespace tinyml

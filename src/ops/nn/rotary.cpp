@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "core/sizes/open_sizes.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/math.hpp"
@@ -42,6 +43,7 @@ Tensor rotary_embedding(const Tensor& x, const RotaryAngles& angles, const Rotar
   }
   const CallSite step = site.unnamed();
   const std::int64_t pairs = table.back();
+  detail::pin_sizes(Shape{pairs, x.dim(3)});
   const Tensor cosines = expand_dims(cast(angles.cos, x.dtype(), step), -2, step);
   const Tensor sines = expand_dims(cast(angles.sin, x.dtype(), step), -2, step);
   const Tensor a = slice(x, 3, options.interleaved ? Slice{0, 2 * pairs, 2} : Slice{0, pairs}, step);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ops/axis_rules.hpp"
+#include "ops/shape/sized.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/matmul.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -63,6 +64,7 @@ Labelled take_diagonals(Labelled x, const CallSite& site) {
       throw ShapeError("einsum: the axes {} of {} are both '{}', so their sizes must be known and equal", pair,
                        x.tensor.shape(), label);
     }
+    detail::pin_size(size);
     const Tensor square = flatten(moveaxis(x.tensor, pair, {-2, -1}, site), -2, -1, site);
     x.labels.erase(second, 1).erase(first, 1).push_back(label);
     return take_diagonals({slice(square, -1, {.step = size + 1}, site), x.labels}, site);
@@ -79,7 +81,7 @@ Tensor merge_axes(const Tensor& x, int first, std::size_t count, const CallSite&
 /// The inverse of `merge_axes`.
 Tensor restore_axes(const Tensor& x, int axis, const Shape& sizes, const CallSite& site) {
   if (sizes.rank() == 1) return x;
-  return sizes.empty() ? squeeze(x, axis, site) : unflatten(x, axis, sizes, site);
+  return sizes.empty() ? squeeze(x, axis, site) : detail::sized_unflatten(x, axis, sizes, site);
 }
 
 /// The labels of `x` that `other` lacks. Only one open size can be restored after a merge, so further ones are moved to

@@ -4,6 +4,7 @@
 #include "ops/axis_rules.hpp"
 #include "ops/recognize.hpp"
 #include "ops/shape/rearrange.hpp"
+#include "ops/shape/sized.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -84,6 +85,7 @@ struct ReshapeRule {
 
   Config attributes() const { return Config::object({{"shape", shape}}); }
   Shape output_shape(const Shape& input) const { return infer_open_size("reshape", input, shape); }
+  void for_each_size(const auto& visit) { std::ranges::for_each(shape, visit); }
 };
 
 struct FlattenRule {
@@ -109,6 +111,7 @@ struct UnflattenRule {
   Shape sizes;
 
   Config attributes() const { return Config::object({{"axis", axis}, {"sizes", sizes}}); }
+  void for_each_size(const auto& visit) { std::ranges::for_each(sizes, visit); }
   Shape output_shape(const Shape& input) const {
     const int cut = normalize_axis("unflatten", axis, input.rank());
     const Shape parts = infer_open_size("unflatten", {input[cut]}, sizes);
@@ -166,8 +169,20 @@ std::shared_ptr<const detail::Op> detail::reshape_op(const Shape& shape) {
   return OpAdapter(Reshaping<ReshapeRule>{{shape}}).clone();
 }
 
+Tensor detail::sized_reshape(const Tensor& x, const Shape& shape, const CallSite& site) {
+  return apply_sized(Reshaping<ReshapeRule>{{shape}}, x, site);
+}
+
+Tensor detail::sized_unflatten(const Tensor& x, int axis, const Shape& sizes, const CallSite& site) {
+  return apply_sized(Reshaping<UnflattenRule>{{axis, sizes}}, x, site);
+}
+
 Tensor reshape(const Tensor& x, const Shape& shape, const CallSite& site) {
-  return apply(Reshaping<ReshapeRule>{{shape}}, x, site);
+  if (!x.defined() || x.has_value() || !detail::sizes_are_logged())
+    return apply(Reshaping<ReshapeRule>{{shape}}, x, site);
+  // In code that keeps sizes open, the leading sizes that stay as they are count as copies.
+  detail::pin_sizes({std::ranges::mismatch(shape, x.shape()).in1, shape.end()});
+  return detail::sized_reshape(x, shape, site);
 }
 
 Tensor flatten(const Tensor& x, int first_axis, int last_axis, const CallSite& site) {

@@ -4,6 +4,7 @@
 
 #include "ops/axis_rules.hpp"
 #include "ops/shape/rearrange.hpp"
+#include "ops/shape/sized.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -74,6 +75,7 @@ struct BroadcastRule {
   Shape shape;
 
   Config attributes() const { return Config::object({{"shape", shape}}); }
+  void for_each_size(const auto& visit) { std::ranges::for_each(shape, visit); }
   Shape output_shape(const Shape& input) const {
     Shape result = shape;
     for (int back = 1; back <= std::min(input.rank(), shape.rank()); ++back) {
@@ -136,6 +138,12 @@ struct SliceRule {
                                        {"step", range.step}}));
     }
     return Config::object({{"slices", std::move(ranges)}});
+  }
+  void for_each_size(const auto& visit) {
+    for (Slice& range : slices) {
+      if (range.start) visit(*range.start);
+      if (range.stop) visit(*range.stop);
+    }
   }
   ResolvedSlice along(const Shape& input, int axis) const {
     return {axis < std::ssize(slices) ? slices[static_cast<std::size_t>(axis)] : Slice{}, input[axis]};
@@ -233,6 +241,7 @@ struct EntryRule {
   int axis;
 
   Config attributes() const { return Config::object({{"index", index}, {"axis", axis}}); }
+  void for_each_size(const auto& visit) { visit(index); }
   std::int64_t entry(const Shape& input) const {
     const std::int64_t size = input[axis];
     if (index < -size || index >= size) {
@@ -379,6 +388,18 @@ Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Ten
 
 Tensor take(const Tensor& x, std::int64_t index, int axis, const CallSite& site) {
   return apply(Viewing<EntryRule>{{index, normalize_axis("take", axis, x.rank())}}, x, site);
+}
+
+Tensor detail::sized_broadcast(const Tensor& x, const Shape& shape) {
+  return apply_sized(Viewing<BroadcastRule>{{shape}}, x);
+}
+
+Tensor detail::sized_slice(const Tensor& x, const std::vector<Slice>& slices) {
+  return apply_sized(Viewing<SliceRule>{{slices}}, x);
+}
+
+Tensor detail::sized_take(const Tensor& x, std::int64_t index, int axis) {
+  return apply_sized(Viewing<EntryRule>{{index, normalize_axis("take", axis, x.rank())}}, x);
 }
 
 Tensor Tensor::operator[](std::int64_t index) const { return take(*this, index, 0); }

@@ -170,7 +170,11 @@ std::vector<ProfileNode> op_groups(std::vector<ProfileEntry> entries) {
     ProfileEntry& entry = entries[at];
     if (!entry.accounted) continue;
     const auto [found, is_new] = group_of.try_emplace(entry.op_type, groups.size());
-    if (is_new) groups.emplace_back(ProfileEntry{.name = entry.op_type, .op_type = entry.op_type, .kind = entry.kind});
+    if (is_new) {
+      ProfileNode& group = groups.emplace_back();
+      group.name = group.op_type = entry.op_type;
+      group.kind = entry.kind;
+    }
     add_member(groups[found->second], std::move(entry));
   }
   sum_members(groups);

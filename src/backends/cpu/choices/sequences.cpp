@@ -2,6 +2,7 @@
 #include "backends/cpu/choices/kernel_table.hpp"
 #include "backends/cpu/kernels/attention/attention.hpp"
 #include "backends/cpu/kernels/recurrent/recurrent.hpp"
+#include "core/strided.hpp"
 #include "ops/nn/attention_op.hpp"
 #include "ops/nn/recurrent_ops.hpp"
 
@@ -21,20 +22,33 @@ std::int64_t attention_scratch(SpecSpan inputs, bool gradient, Workers workers) 
       kernels::attention_scratch_floats(attention_sizes(inputs[0].shape, inputs[2].shape), gradient, workers));
 }
 
-Kernel choose_attention(const Attention& op, SpecSpan inputs, Workers workers) {
-  const AttentionSizes sizes = attention_sizes(inputs[0].shape, inputs[2].shape);
-  const bool single = op.has_single_query(inputs[0].shape);
-  const auto run = [&op,
-                    attend = single ? kernels::single_query_attention : kernels::attention](const KernelCall& call) {
-    attend(attention_problem(op, call), {output_floats(call, 0), output_floats(call, 1), output_floats(call, 2)},
-           scratch_floats(call), call.workers);
+kernels::AttentionResults attention_results(const KernelCall& call) {
+  return {output_floats(call, 0), output_floats(call, 1), output_floats(call, 2)};
+}
+
+Kernel single_query_kernel(const Attention& op, const AttentionSizes& sizes, Workers workers) {
+  const auto run = [&op](const KernelCall& call) {
+    kernels::StridedAttention problem{attention_problem(op, call), call.input(0).strides, call.input(1).strides,
+                                      call.input(2).strides};
+    if (op.masked) {
+      problem.mask_strides = broadcast_strides(call.input(3).shape(), call.input(3).strides,
+                                               {problem.sizes.batch, problem.sizes.heads, 1, problem.sizes.keys});
+    }
+    kernels::single_query_attention(problem, attention_results(call), scratch_floats(call), call.workers);
   };
-  if (single) {
-    return {.name = "attention",
-            .scratch_bytes = bytes_of_floats(kernels::single_query_scratch_floats(sizes, workers)),
-            .run = run,
-            .method = "one query"};
-  }
+  return {.name = "attention",
+          .scratch_bytes = bytes_of_floats(kernels::single_query_scratch_floats(sizes, workers)),
+          .strided_inputs = true,
+          .run = run,
+          .method = "one query"};
+}
+
+Kernel choose_attention(const Attention& op, SpecSpan inputs, Workers workers) {
+  if (op.has_single_query(inputs[0].shape))
+    return single_query_kernel(op, attention_sizes(inputs[0].shape, inputs[2].shape), workers);
+  const auto run = [&op](const KernelCall& call) {
+    kernels::attention(attention_problem(op, call), attention_results(call), scratch_floats(call), call.workers);
+  };
   return {.name = "attention", .scratch_bytes = attention_scratch(inputs, false, workers), .run = run};
 }
 

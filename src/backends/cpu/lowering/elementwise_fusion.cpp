@@ -16,9 +16,15 @@ struct FusedElementwise {
   static constexpr OpTraits traits{.strided_inputs = true};
 
   std::vector<kernels::Instruction> program;
-  SpecList outputs;
+  std::vector<DType> outputs;
 
-  [[nodiscard]] SpecList infer(SpecSpan /*inputs*/) const { return outputs; }
+  [[nodiscard]] SpecList infer(SpecSpan inputs) const {
+    Shape shape;
+    for (const TensorSpec& input : inputs) shape = broadcast_shapes(name, shape, input.shape);
+    SpecList specs;
+    for (const DType dtype : outputs) specs.push_back({dtype, shape});
+    return specs;
+  }
   static bool has_kernel(SpecSpan /*inputs*/) { return true; }
   static bool can_overwrite(std::size_t /*input*/) { return true; }
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const {
@@ -128,7 +134,7 @@ class ElementwiseFuser {
         fused.outputs.push_back(value_of(member));
       }
     }
-    op.outputs = graph_.specs_of(fused.outputs);
+    for (const ValueId value : fused.outputs) op.outputs.push_back(graph_.specs[value].dtype);
     fused.set_op(std::move(op));
     return fused;
   }

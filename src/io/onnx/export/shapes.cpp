@@ -60,7 +60,8 @@ std::string sliced(Writer& w, const std::string& x, bool moved = false) {
                          : static_cast<std::int64_t>(i));
     steps.push_back(step);
   }
-  return axes.empty() ? x : w.add("Slice", {x, w.sizes(starts), w.sizes(stops), w.integers(axes), w.integers(steps)});
+  if (axes.empty()) return x;
+  return w.add("Slice", {x, w.sizes(starts), w.sizes(stops), w.integers(axes), w.integers(steps)});
 }
 
 void write_slice(Writer& w) {

@@ -11,7 +11,9 @@ namespace {
 /// Input 3. From opset 24 on, it hides the keys that it is too short for.
 Tensor mask_of_all_keys(const NodeCall& call, std::int64_t keys) {
   const Tensor mask = call.tensor(3);
-  if (mask.rank() == 0 || mask.dim(-1) >= keys || call.node.version < 24) return mask;
+  if (mask.rank() == 0 || mask.dim(-1) == keys || call.node.version < 24) return mask;
+  pin_sizes(Shape{mask.dim(-1), keys});
+  if (mask.dim(-1) > keys) return mask;
   if (mask.dim(-1) == 1)
     throw ShapeError("the mask {} may be meant for all {} keys or only for the first; expand it to all", mask.shape(),
                      keys);
@@ -40,8 +42,10 @@ std::pair<Tensor, Tensor> weights_by_stages(const NodeCall& call, const Tensor& 
 Values lower_attention(const NodeCall& call) {
   if (call.has(4) != call.has(5)) throw ValueError("past_key and past_value must be given together");
   const Tensor query = heads_of(call, 0, "q_num_heads");
-  const Tensor key = after_past(call, 4, heads_of(call, 1, "kv_num_heads"));
-  const Tensor value = after_past(call, 5, heads_of(call, 2, "kv_num_heads"));
+  const bool may_group = call.value(1).rank() == 4 && !call.has(4) && !call.wants(1) && !call.wants(2);
+  const auto [key, value] = may_group ? key_and_value_heads(call.value(1), call.value(2))
+                                      : std::pair(after_past(call, 4, heads_of(call, 1, "kv_num_heads")),
+                                                  after_past(call, 5, heads_of(call, 2, "kv_num_heads")));
   DotProductAttentionOptions options{.scale = call.has("scale") ? std::optional(call.real("scale")) : std::nullopt};
   if (call.has(3)) {
     const Tensor mask = mask_of_all_keys(call, key.dim(1));
@@ -51,7 +55,7 @@ Values lower_attention(const NodeCall& call) {
       options.bias = cast(mask, query.dtype());
     }
   }
-  if (call.has(6)) see_only(options, arange(key.dim(1)) < reshape(call.tensor(6), {query.dim(0), 1, 1, 1}));
+  if (call.has(6)) see_only(options, sized_range(key.dim(1)) < sized_reshape(call.tensor(6), {query.dim(0), 1, 1, 1}));
   if (call.flag("is_causal")) hide_later_keys(options, query, key, call.has(4) ? call.value(4).dim(2) : 0);
 
   if (!call.wants(3) && !options.bias.defined() && !(call.real("softcap", 0) > 0))
@@ -70,11 +74,12 @@ Values lower_rotary_embedding(const NodeCall& call) {
 }  // namespace
 
 OpRules attention_rules() {
-  return {
+  const OpRules rules{
       {"Attention", lower_attention,
        "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap softmax_precision"},
       {"RotaryEmbedding", lower_rotary_embedding, "interleaved num_heads rotary_embedding_dim", ".ff"},
   };
+  return keeping_sizes_open(rules);
 }
 
 }  // namespace tinyml::detail::onnx

@@ -167,12 +167,13 @@ Values lower_scan(const NodeCall& call) {
 }  // namespace
 
 OpRules control_rules() {
-  return {
+  const OpRules rules{
       {"If", lower_if},
       {"Loop", [](const NodeCall& call) { return LoopNode(call).run(); }},
       {"Scan", lower_scan,
        "directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"},
   };
+  return keeping_sizes_open(rules, "Loop Scan");
 }
 
 }  // namespace tinyml::detail::onnx

@@ -1,4 +1,4 @@
-// The ops that make a tensor from attributes or from a shape. Under tracing, they are constants.
+// The ops that make a tensor from attributes or from a shape. No run computes them.
 #include <cmath>
 
 #include "io/onnx/rules/rules.hpp"
@@ -19,23 +19,32 @@ Values lower_constant(const NodeCall& call) {
 Values lower_constant_of_shape(const NodeCall& call) {
   const Tensor element =
       call.node.tensors.contains("value") ? reshape(call.node.tensors.at("value"), {}) : scalar(0.0F);
-  return broadcast_to(element, to_shape(call.integers(0)));
+  return sized_broadcast(element, to_shape(call.sizes(0)));
 }
 
 Values lower_shape(const NodeCall& call) {
   const auto bound = [&](std::string_view name, int otherwise) {
     return static_cast<int>(std::clamp<std::int64_t>(call.integer(name, otherwise), -max_rank, max_rank));
   };
-  const Shape sizes = call.value().shape().slice(bound("start", 0), bound("end", max_rank));
-  return tensor(Integers(sizes.begin(), sizes.end()));
+  return sizes_tensor(call.value().shape().slice(bound("start", 0), bound("end", max_rank)));
+}
+
+std::int64_t count_of_range(double start, double limit, double step) {
+  const double count = std::ceil((limit - start) / step);
+  if (!(count < 0x1p53)) throw ValueError("expected a range with an end, got a step of {}", step);
+  return count > 0 ? static_cast<std::int64_t>(count) : 0;
 }
 
 Values lower_range(const NodeCall& call) {
-  const double step = call.reals(2).at(0);
-  const double count = std::ceil((call.reals(1).at(0) - call.reals(0).at(0)) / step);
-  if (!(count < 0x1p53)) throw ValueError("expected a range with an end, got a step of {}", step);
-  const Tensor indices = arange(count > 0 ? static_cast<std::int64_t>(count) : 0, call.value().dtype());
-  return reshape(call.tensor(0), {}) + indices * reshape(call.tensor(2), {});
+  const auto of_sizes = [](std::span<const std::int64_t> sizes) {
+    return count_of_range(static_cast<double>(sizes[0]), static_cast<double>(sizes[1]), static_cast<double>(sizes[2]));
+  };
+  const DType dtype = call.value().dtype();
+  const std::int64_t count =
+      is_floating(dtype)
+          ? count_of_range(call.reals(0).at(0), call.reals(1).at(0), call.reals(2).at(0))
+          : computed_size(of_sizes, Shape{call.sizes(0).at(0), call.sizes(1).at(0), call.sizes(2).at(0)});
+  return reshape(call.tensor(0), {}) + sized_range(count, dtype) * reshape(call.tensor(2), {});
 }
 
 Values lower_eye_like(const NodeCall& call) {
@@ -47,14 +56,15 @@ Values lower_eye_like(const NodeCall& call) {
 }  // namespace
 
 OpRules creation_rules() {
-  return {
+  const OpRules rules{
       {"Constant", lower_constant, "value_float value_floats value_int value_ints"},
       {"ConstantOfShape", lower_constant_of_shape, "", "v"},
       {"EyeLike", lower_eye_like, "dtype k", "t"},
       {"Range", lower_range, "", "vvv"},
       {"Shape", lower_shape, "start end", "t"},
-      {"Size", [](const NodeCall& call) -> Values { return scalar(call.value().stored().size()); }, "", "t"},
+      {"Size", [](const NodeCall& call) -> Values { return size_scalar(size_ratio(call.value().shape())); }, "", "t"},
   };
+  return keeping_sizes_open(rules, "EyeLike");
 }
 
 }  // namespace tinyml::detail::onnx

@@ -137,7 +137,7 @@ Values lower_where(const NodeCall& call) {
 }  // namespace
 
 OpRules elementwise_rules() {
-  return op_graph::with_elementwise_rules<&ForeignNames::onnx>({
+  return keeping_sizes_open(op_graph::with_elementwise_rules<&ForeignNames::onnx>({
       {"BitShift", lower_bit_shift, "direction"},
       {"BitwiseNot", unary<bitwise_not>},
       {"Cast", mapped<lower_cast>, "to saturate round_mode"},
@@ -168,7 +168,7 @@ OpRules elementwise_rules() {
       {"ThresholdedRelu", mapped<lower_thresholded_relu>, "alpha"},
       {"Where", lower_where},
       {"Xor", binary<logical_xor>},
-  });
+  }));
 }
 
 }  // namespace tinyml::detail::onnx

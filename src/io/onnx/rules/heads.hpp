@@ -13,6 +13,9 @@ namespace tinyml::detail::onnx {
 [[nodiscard]] Tensor steps_first(const Value& x);
 [[nodiscard]] inline Value heads_first(const Tensor& x) { return {x, {0, 2, 1, 3}}; }
 
+/// Both from [batch, heads, steps, width]. Heads that were repeated to match the query's are given once.
+[[nodiscard]] std::pair<Tensor, Tensor> key_and_value_heads(const Value& key, const Value& value);
+
 /// An input in either form. `heads` names the attribute that counts the heads of one with three axes.
 [[nodiscard]] Tensor heads_of(const NodeCall& call, std::size_t input, std::string_view heads);
 /// A result in the form of input 0.

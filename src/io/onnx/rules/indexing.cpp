@@ -13,20 +13,18 @@ namespace {
 
 Tensor scattered(const NodeCall& call, const Tensor& x, const Tensor& rows, const Tensor& updates) {
   const std::string reduction = call.choice("reduction", {"none", "add", "mul", "max", "min"});
-  const Tensor values = reshape(cast(updates, x.dtype()), x.shape().with(0, rows.size()));
+  const Tensor values = sized_reshape(cast(updates, x.dtype()), x.shape().with(0, size_ratio(rows.shape())));
   if (reduction == "add") return scatter_add(x, flatten(rows), values);
   const auto merge = static_cast<Merge>(std::ranges::find(merge_names, reduction) - merge_names.begin());
   return apply(ScatterOp{0, merge}, {x, flatten(rows), values});
 }
 
 /// As int64 in [0, size). An index out of range throws, and a negative one counts from the end.
-Tensor checked_indices(const Tensor& indices, std::int64_t size) {
-  return take(arange(size, DType::int64), indices, 0);
-}
+Tensor checked_indices(const Tensor& indices, std::int64_t size) { return take(sized_range(size), indices, 0); }
 
 /// 0, 1, ... along one axis of `shape`, to be broadcast.
 Tensor ramp_along(const Shape& shape, int axis) {
-  return reshape(arange(shape[axis], DType::int64), Shape::filled(shape.rank(), 1).with(axis, shape[axis]));
+  return sized_reshape(sized_range(shape[axis]), Shape::filled(shape.rank(), 1).with(axis, shape[axis]));
 }
 
 Values lower_gather(const NodeCall& call) {
@@ -35,7 +33,7 @@ Values lower_gather(const NodeCall& call) {
   const Tensor indices = call.tensor(1);
   if (indices.rank() > 1) return take(x.tensor(), indices, normalize_axis("Gather", axis, x.rank()));
   if (indices.rank() == 1) return x.like(take(x.stored(), indices, x.stored_axis(axis)));
-  const Tensor entry = indices.has_value() ? take(x.stored(), indices.item<std::int64_t>(), x.stored_axis(axis))
+  const Tensor entry = indices.has_value() ? sized_take(x.stored(), call.sizes(1).front(), x.stored_axis(axis))
                                            : take(x.stored(), indices, x.stored_axis(axis));
   return x.like_without(entry, {axis});
 }
@@ -55,7 +53,10 @@ Values lower_gather_elements(const NodeCall& call) {
   const Tensor indices = call.tensor(1);
   Tensor x = call.tensor(0);
   for (int other = 0; other < x.rank(); ++other) {
-    if (other != axis && indices.dim(other) != x.dim(other)) x = slice(x, other, {0, indices.dim(other)});
+    if (other == axis || indices.dim(other) == x.dim(other)) continue;
+    std::vector<Slice> slices(static_cast<std::size_t>(other));
+    slices.push_back({0, indices.dim(other)});
+    x = sized_slice(x, slices);
   }
   return take_along_axis(x, indices, axis);
 }
@@ -81,12 +82,13 @@ std::pair<Tensor, Tensor> addressed_rows(const Tensor& x, const Tensor& tuples, 
   }
   const int addressed = static_cast<int>(batch_axes + tuples.dim(-1));
   const Shape outer = tuples.shape().slice(0, -1);
-  Tensor rows = zeros(outer, DType::int64);
+  Tensor rows = sized_broadcast(scalar(std::int64_t{0}), outer);
   for (int axis = 0; axis < addressed; ++axis) {
     const Tensor index = axis < batch_axes ? ramp_along(outer, axis) : take(tuples, axis - batch_axes, -1);
-    rows = rows * x.dim(axis) + checked_indices(index, x.dim(axis));
+    rows = rows * size_scalar(x.dim(axis)) + checked_indices(index, x.dim(axis));
   }
-  return {reshape(x, concatenate(Shape{x.shape().slice(0, addressed).elements()}, x.shape().slice(addressed))), rows};
+  return {sized_reshape(x, concatenate(Shape{size_ratio(x.shape().slice(0, addressed))}, x.shape().slice(addressed))),
+          rows};
 }
 
 Values lower_gather_nd(const NodeCall& call) {
@@ -96,7 +98,7 @@ Values lower_gather_nd(const NodeCall& call) {
 
 Values lower_scatter_nd(const NodeCall& call) {
   const auto [table, rows] = addressed_rows(call.tensor(0), call.tensor(1), 0);
-  return reshape(scattered(call, table, rows, call.tensor(2)), call.value().shape());
+  return sized_reshape(scattered(call, table, rows, call.tensor(2)), call.value().shape());
 }
 
 Values lower_one_hot(const NodeCall& call) {
@@ -209,7 +211,7 @@ Values lower_non_max_suppression(const NodeCall& call) {
 }  // namespace
 
 OpRules indexing_rules() {
-  return {
+  const OpRules rules{
       {"Compress", lower_compress, "axis", ".v"},
       {"Gather", lower_gather, "axis"},
       {"GatherElements", lower_gather_elements, "axis"},
@@ -223,6 +225,7 @@ OpRules indexing_rules() {
       {"ScatterND", lower_scatter_nd, "reduction"},
       {"Unique", lower_unique, "axis sorted", "v"},
   };
+  return keeping_sizes_open(rules, "Compress NonMaxSuppression NonZero Scatter ScatterElements Unique");
 }
 
 }  // namespace tinyml::detail::onnx

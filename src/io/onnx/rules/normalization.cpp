@@ -51,6 +51,7 @@ Values lower_instance_normalization(const NodeCall& call) {
 Values lower_group_normalization(const NodeCall& call) {
   const Value& x = call.value();
   const std::int64_t groups = call.positive("num_groups");
+  pin_sizes(Shape{groups, x.dim(1), x.dim(1) / groups});
   const Value grouped =
       standardized(call, x.reshaped(concatenate(Shape{x.dim(0), groups, x.dim(1) / groups}, x.shape().slice(2))), 2);
   // Before opset 21, there is one scale to a group.
@@ -111,7 +112,7 @@ Values lower_lrn(const NodeCall& call) {
 }  // namespace
 
 OpRules normalization_rules() {
-  return {
+  const OpRules rules{
       {"BatchNormalization", lower_batch_normalization, "epsilon momentum spatial training_mode", "...ff"},
       {"GroupNormalization", lower_group_normalization, "epsilon num_groups stash_type"},
       {"InstanceNormalization", lower_instance_normalization, "epsilon"},
@@ -121,6 +122,7 @@ OpRules normalization_rules() {
       {"MeanVarianceNormalization", lower_mean_variance_normalization, "axes"},
       {"RMSNormalization", lower_layer_normalization, "axis epsilon stash_type"},
   };
+  return keeping_sizes_open(rules, "LRN");
 }
 
 }  // namespace tinyml::detail::onnx

@@ -5,56 +5,11 @@
 #include <numbers>
 #include <unordered_map>
 
-#include "io/onnx/rules/rules.hpp"
-#include "tinyml/ops.hpp"
-#include "tinyml/ops/attention.hpp"
+#include "io/onnx/rules/fused_rules.hpp"
+#include "io/onnx/schema.hpp"
 
 namespace tinyml::detail::onnx {
 namespace {
-
-/// The inputs are the query and the transposed key, each as a pair of factors, then the value, and a factor and a
-/// divisor of the scores. Which of them are numbers is known only now, since they may be computed from shapes.
-Values lower_fused_attention(const NodeCall& call) {
-  double scale = 1;
-  const auto product = [&](std::size_t first) {
-    for (const auto& [number, other] : {std::pair(first + 1, first), std::pair(first, first + 1)}) {
-      if (!call.has(number) || !call.has(other)) return call.value(first);
-      if (!call.known(number) || call.value(number).rank() > call.value(other).rank()) continue;
-      scale *= *call.known(number);
-      return call.value(other);
-    }
-    return Value(call.tensor(first) * call.tensor(first + 1));
-  };
-  const Value query = product(0);
-  const Value key = product(2);
-  const Value& value = call.value(4);
-  const int rank = query.rank();
-  const auto is_number = [&](std::size_t input) {
-    return !call.has(input) || (call.known(input) && call.value(input).rank() <= rank);
-  };
-  const auto is_alike = [&](const Value& x) {
-    return x.rank() == rank && x.shape().slice(0, -2) == query.shape().slice(0, -2) && x.stored().size() != 0;
-  };
-  if ((rank == 3 || rank == 4) && is_alike(query) && is_alike(key) && is_alike(value) && is_number(5) && is_number(6) &&
-      (call.integer("axis") + rank) % rank == rank - 1) {
-    const auto heads_third = [&](const Value& x, const Axes& permutation) {
-      return x.reshaped(rank == 4 ? x.shape() : concatenate(Shape{1}, x.shape())).transposed(permutation).tensor();
-    };
-    const Tensor y = dot_product_attention(heads_third(query, {0, 2, 1, 3}), heads_third(key, {0, 3, 1, 2}),
-                                           heads_third(value, {0, 2, 1, 3}),
-                                           {.scale = scale * call.known(5).value_or(1) / call.known(6).value_or(1)});
-    return Value(y, {0, 2, 1, 3}).reshaped(query.shape().with(-1, value.dim(-1)));
-  }
-  Tensor scores = matmul(query.tensor(), key.tensor()) * scale;
-  if (call.has(5)) scores *= call.tensor(5);
-  if (call.has(6)) scores /= call.tensor(6);
-  const int axis = normalize_axis("Softmax", call.integer("axis"), scores.rank());
-  return matmul(
-      softmax(scores, Axes(all_axes(scores.rank()).slice(axis, call.node.version < 13 ? scores.rank() : axis + 1))),
-      value.tensor());
-}
-
-const OpRule fused_attention_rule{"Attention", lower_fused_attention, "axis"};
 
 class PatternFuser {
  public:
@@ -73,6 +28,7 @@ class PatternFuser {
   void fuse(OpNode& node) const {
     if (node.inputs.size() != 2) return;
     if (node.type == "Mul") fuse_activation(node);
+    if (node.type == "Mul") fuse_rms_norm(node);
     if (node.type == "Add") fuse_layer_norm(node);
     if (node.type == "MatMul") fuse_attention(node);
   }
@@ -158,38 +114,120 @@ class PatternFuser {
     const OpNode* quotient = scaled == nullptr ? nullptr : made_only_for_one_by(scaled->inputs[0], "Div");
     if (quotient == nullptr) return;
     const OpNode* centred = made_by(quotient->inputs[0], "Sub");
-    const OpNode* root = made_by(quotient->inputs[1], "Sqrt", 1);
-    const OpNode* shifted = root == nullptr ? nullptr : made_by(root->inputs[0], "Add");
-    if (centred == nullptr || shifted == nullptr || centred->inputs[0].empty() ||
+    const std::optional<double> epsilon = epsilon_in_root(quotient->inputs[1], quotient->inputs[0]);
+    if (centred == nullptr || !epsilon || centred->inputs[0].empty() ||
         averaged(centred->inputs[1]) != centred->inputs[0])
       return;
-    const OpNode* squares = made_by(averaged(shifted->inputs[0]), "Pow");
-    const double epsilon = number(shifted->inputs[1]).value_or(-1);
-    if (squares == nullptr || squares->inputs[0] != quotient->inputs[0] || !is(squares->inputs[1], 2) || epsilon < 0)
-      return;
     replace(node, *find_rule("LayerNormalization"), {centred->inputs[0], scaled->inputs[1], node.inputs[1]},
-            Config::object({{"epsilon", epsilon}}));
+            Config::object({{"epsilon", *epsilon}}));
+  }
+
+  /// What `value` was before any casts to float32.
+  [[nodiscard]] std::string before_casts(std::string value) const {
+    while (const OpNode* node = made_only_for_one_by(value, "Cast", 1)) {
+      const Config* type = node->attributes.find("to");
+      if (type == nullptr || *type != Config(type_of_dtype(DType::float32))) break;
+      value = node->inputs[0];
+    }
+    return value;
+  }
+
+  /// The epsilon, if `value` is the root of that and the mean square of `x`.
+  [[nodiscard]] std::optional<double> epsilon_in_root(const std::string& value, const std::string& x) const {
+    const OpNode* root = made_by(value, "Sqrt", 1);
+    const OpNode* shifted = root == nullptr ? nullptr : made_by(root->inputs[0], "Add");
+    const OpNode* squares = shifted == nullptr ? nullptr : made_by(averaged(shifted->inputs[0]), "Pow");
+    if (squares == nullptr || x.empty() || squares->inputs[0] != x || !is(squares->inputs[1], 2)) return std::nullopt;
+    const std::optional<double> epsilon = number(shifted->inputs[1]);
+    return epsilon >= 0 ? epsilon : std::nullopt;
+  }
+
+  /// What `value` is one over.
+  [[nodiscard]] std::string inverted(const std::string& value) const {
+    if (const OpNode* node = made_by(value, "Reciprocal", 1)) return node->inputs[0];
+    const OpNode* quotient = made_by(value, "Div");
+    return quotient != nullptr && number(quotient->inputs[0]) == 1 ? quotient->inputs[1] : "";
+  }
+
+  void fuse_rms_norm(OpNode& node) const {
+    for (std::size_t side = 0; side < 2; ++side) {
+      const std::string normalized = before_casts(node.inputs[side]);
+      const OpNode* product = made_only_for_one_by(normalized, "Mul");
+      const OpNode* last = product != nullptr ? product : made_only_for_one_by(normalized, "Div");
+      if (last == nullptr) continue;
+      const std::optional<double> epsilon =
+          epsilon_in_root(product != nullptr ? inverted(last->inputs[1]) : last->inputs[1], last->inputs[0]);
+      if (!epsilon) continue;
+      return replace(node, fused_rms_norm_rule, {last->inputs[0], node.inputs[1 - side]},
+                     Config::object({{"epsilon", *epsilon}, {"casts", normalized != node.inputs[side]}}));
+    }
+  }
+
+  /// What `value` was before its NaNs were made 0.
+  [[nodiscard]] std::string before_zeroing_nans(const std::string& value) const {
+    const OpNode* choice = made_only_for_one_by(value, "Where", 3);
+    const OpNode* test = choice == nullptr ? nullptr : made_only_for_one_by(choice->inputs[0], "IsNaN", 1);
+    const bool matches = test != nullptr && number(choice->inputs[1]) == 0 && test->inputs[0] == choice->inputs[2] &&
+                         readers_.at(test->inputs[0]) == 2;
+    return matches ? test->inputs[0] : value;
+  }
+
+  /// What `scores` were before a mask was added to them. It notes the mask in `inputs` and `attributes`.
+  [[nodiscard]] std::string before_mask(const std::string& scores, Names& inputs, Config& attributes) const {
+    const OpNode* sum = made_only_for_one_by(scores, "Add");
+    for (std::size_t side = 0; sum != nullptr && side < 2; ++side) {
+      const OpNode* choice = made_by(sum->inputs[side], "Where", 3);
+      if (choice == nullptr) continue;
+      const bool is_inverted = number(choice->inputs[2]) == 0;
+      const double hidden = number(choice->inputs[is_inverted ? 1 : 2]).value_or(0);
+      if (number(choice->inputs[is_inverted ? 2 : 1]) != 0 || !(hidden < -1e38)) continue;
+      inputs[FusedAttentionInput::bias] = sum->inputs[side];
+      inputs[FusedAttentionInput::seen] = choice->inputs[0];
+      attributes.set("inverted", is_inverted).set("hidden", hidden);
+      return sum->inputs[1 - side];
+    }
+    return scores;
+  }
+
+  /// Notes what the key was made from, if it is transposed as a stack of matrices.
+  void find_plain_key(Names& inputs) const {
+    const OpNode* restored = made_by(inputs[FusedAttentionInput::key], "Reshape");
+    const OpNode* swapped = restored == nullptr ? nullptr : made_by(restored->inputs[0], "Transpose", 1);
+    const OpNode* flat = swapped == nullptr ? nullptr : made_by(swapped->inputs[0], "Reshape");
+    const Config* order = flat == nullptr ? nullptr : swapped->attributes.find("perm");
+    if (order == nullptr || *order != Config::list({0, 2, 1})) return;
+    inputs[FusedAttentionInput::plain_key] = flat->inputs[0];
+    inputs[FusedAttentionInput::flat_key] = swapped->inputs[0];
   }
 
   void fuse_attention(OpNode& node) const {
-    const OpNode* weights = made_only_for_one_by(node.inputs[0], "Softmax", 1);
+    using In = FusedAttentionInput;
+    const std::string uncast = before_casts(node.inputs[0]);
+    const std::string raw = before_zeroing_nans(uncast);
+    const OpNode* weights = raw != uncast ? made_by(raw, "Softmax", 1) : made_only_for_one_by(raw, "Softmax", 1);
     if (weights == nullptr) return;
-    const OpNode* times = made_only_for_one_by(weights->inputs[0], "Mul");
-    const OpNode* over = made_only_for_one_by(weights->inputs[0], "Div");
-    const OpNode* scaled = times != nullptr ? times : over;
-    const OpNode* scores = made_only_for_one_by((scaled != nullptr ? scaled : weights)->inputs[0], "MatMul");
-    if (scores == nullptr) return;
-    Names inputs;
-    for (std::size_t side = 0; side < 2; ++side) {
-      const OpNode* product = made_only_for_one_by(scores->inputs[side], "Mul");
-      inputs.push_back(product == nullptr ? scores->inputs[side] : product->inputs[0]);
-      inputs.push_back(product == nullptr ? "" : product->inputs[1]);
-    }
-    inputs.insert(inputs.end(),
-                  {node.inputs[1], times == nullptr ? "" : times->inputs[1], over == nullptr ? "" : over->inputs[1]});
     const Config* axis = weights->attributes.find("axis");
-    replace(node, fused_attention_rule, inputs,
-            Config::object({{"axis", axis != nullptr ? *axis : Config(node.version < 13 ? 1 : -1)}}));
+    Config attributes = Config::object({{"axis", axis != nullptr ? *axis : Config(node.version < 13 ? 1 : -1)},
+                                        {"casts", uncast != node.inputs[0]},
+                                        {"zeroes_nans", raw != uncast}});
+    Names inputs(In::count);
+    std::string scores = before_mask(weights->inputs[0], inputs, attributes);
+    for (const auto& [type, input] : {std::pair("Mul", In::factor), std::pair("Div", In::divisor)}) {
+      const OpNode* scaled = made_only_for_one_by(scores, type);
+      if (scaled == nullptr) continue;
+      inputs[input] = scaled->inputs[1];
+      scores = scaled->inputs[0];
+    }
+    const OpNode* products = made_only_for_one_by(scores, "MatMul");
+    if (products == nullptr) return;
+    for (std::size_t side = 0; side < 2; ++side) {
+      const OpNode* product = made_only_for_one_by(products->inputs[side], "Mul");
+      inputs[2 * side] = product == nullptr ? products->inputs[side] : product->inputs[0];
+      inputs[2 * side + 1] = product == nullptr ? "" : product->inputs[1];
+    }
+    inputs[In::value] = node.inputs[1];
+    find_plain_key(inputs);
+    replace(node, fused_attention_rule, inputs, attributes);
   }
 
   std::unordered_map<std::string, const OpNode*> producers_;

@@ -45,12 +45,13 @@ Values lower_einsum(const NodeCall& call) {
 }  // namespace
 
 OpRules product_rules() {
-  return {
+  const OpRules rules{
       {"Det", [](const NodeCall& call) -> Values { return linalg::det(call.tensor()); }},
       {"Einsum", lower_einsum, "equation"},
       {"Gemm", lower_gemm, "alpha beta transA transB"},
       {"MatMul", lower_matmul},
   };
+  return keeping_sizes_open(rules, "Det");
 }
 
 }  // namespace tinyml::detail::onnx

@@ -147,7 +147,9 @@ class RecurrentNode {
     return side;
   }
 
-  [[nodiscard]] Tensor zero_state() const { return zeros({x_.dim(0), call_.value(2).dim(-1)}, x_.dtype()); }
+  [[nodiscard]] Tensor zero_state() const {
+    return sized_broadcast(zeros({}, x_.dtype()), {x_.dim(0), call_.value(2).dim(-1)});
+  }
 
   [[nodiscard]] std::optional<RecurrentOptions> fused_options() const {
     const GateFunction& gate = function(0, 0);
@@ -190,6 +192,7 @@ class RecurrentNode {
   }
 
   [[nodiscard]] RecurrentResult stepwise(const std::vector<RecurrentDirection>& sides) const {
+    pin_size(x_.dim(1));
     RecurrentResult result;
     Tensors halves;
     for (const RecurrentDirection& side : sides) {
@@ -229,7 +232,7 @@ Values lower_recurrent(const NodeCall& call) { return RecurrentNode(call).run();
 }  // namespace
 
 OpRules recurrent_rules() {
-  return {
+  const OpRules rules{
       {"GRU", lower_recurrent,
        "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset", "....f"},
       {"LSTM", lower_recurrent,
@@ -237,6 +240,7 @@ OpRules recurrent_rules() {
       {"RNN", lower_recurrent, "activation_alpha activation_beta activations clip direction hidden_size layout",
        "....f"},
   };
+  return keeping_sizes_open(rules);
 }
 
 }  // namespace tinyml::detail::onnx

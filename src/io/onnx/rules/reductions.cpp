@@ -19,6 +19,7 @@ Value reduced(const Value& x, const Axes& axes, bool keepdims, Reduction reducti
 template <Reduction Function, int Sign>
 Tensor or_infinity(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
   if (x.size() != 0) return Function(x, axes, options, site);
+  pin_sizes(x.shape());
   return full(sum(x, axes, options).shape(), x.dtype() == DType::boolean ? (Sign + 1) * 0.5 : Sign * HUGE_VAL,
               x.dtype());
 }
@@ -54,7 +55,7 @@ Values lower_arg(const NodeCall& call) {
   const Value found =
       reduced(last ? x.like(flip(x.stored(), x.stored_axes(axis))) : x, axis, call.flag("keepdims", true), Function);
   const Tensor index = cast(found.stored(), DType::int64);
-  return found.like(last ? x.dim(axis[0]) - 1 - index : index);
+  return found.like(last ? size_scalar(x.dim(axis[0])) - 1 - index : index);
 }
 
 Axes spatial_axes_of(const Value& x) {
@@ -105,6 +106,7 @@ Values lower_top_k(const NodeCall& call) {
   const Value& x = call.value();
   const int axis = x.stored_axis(call.integer("axis", -1));
   const std::int64_t k = call.has(1) ? call.integer(1) : call.integer("k");
+  pin_size(x.stored().dim(axis));
   if (k < 0 || k > x.stored().dim(axis)) throw ValueError("k must be in [0, {}], got {}", x.stored().dim(axis), k);
   const Tensor indices = call.flag("largest", true)
                              ? swapaxes(top_k(swapaxes(x.stored(), axis, -1), k).indices, axis, -1)
@@ -116,7 +118,7 @@ Values lower_top_k(const NodeCall& call) {
 
 OpRules reduction_rules() {
   constexpr std::string_view options = "axes keepdims noop_with_empty_axes";
-  return {
+  const OpRules rules{
       {"ArgMax", lower_arg<argmax>, "axis keepdims select_last_index"},
       {"ArgMin", lower_arg<argmin>, "axis keepdims select_last_index"},
       {"CumSum", lower_cumsum, "exclusive reverse", ".v"},
@@ -138,6 +140,7 @@ OpRules reduction_rules() {
       {"Softmax", lower_softmax<softmax>, "axis"},
       {"TopK", lower_top_k, "axis k largest sorted", ".v"},
   };
+  return keeping_sizes_open(rules, "Hardmax");
 }
 
 }  // namespace tinyml::detail::onnx

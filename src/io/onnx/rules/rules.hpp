@@ -4,10 +4,11 @@
 #include <string_view>
 
 #include "io/op_graph/node_call.hpp"
+#include "ops/shape/sized.hpp"
 
 namespace tinyml::detail::onnx {
 
-using op_graph::all_axes, op_graph::broadcasting, op_graph::to_axes, op_graph::to_shape;
+using op_graph::all_axes, op_graph::broadcasting, op_graph::keeping_sizes_open, op_graph::to_axes, op_graph::to_shape;
 using op_graph::Integers, op_graph::Names, op_graph::Value, op_graph::Values;
 using op_graph::NodeCall, op_graph::OpGraph, op_graph::OpNode, op_graph::OpRule, op_graph::OpRules;
 
@@ -61,6 +62,14 @@ void fuse_patterns(OpGraph& graph);
 /// A list that older opsets have as an attribute, and newer ones as an input. It is empty if it is neither.
 [[nodiscard]] inline Integers listed(const NodeCall& call, std::string_view attribute, std::size_t input) {
   return call.has(input) ? call.integers(input) : call.integers(attribute);
+}
+
+/// The same for a list of sizes, which stay open.
+[[nodiscard]] inline Integers listed_sizes(const NodeCall& call, std::string_view attribute, std::size_t input) {
+  if (call.has(input)) return call.sizes(input);
+  const Integers sizes = call.integers(attribute);
+  pin_sizes(sizes);
+  return sizes;
 }
 
 /// The dtype that an attribute names.

@@ -9,14 +9,15 @@ namespace {
 
 Values lower_reshape(const NodeCall& call) {
   const Value& x = call.value();
-  const Shape given = to_shape(call.integers(1));
+  const Shape given = to_shape(call.sizes(1));
   Shape shape = given;
   int open = -1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] == 0 && !call.flag("allowzero")) shape[axis] = x.dim(axis);
     if (shape[axis] == -1 && open < 0) shape[open = axis] = 1;
   }
-  if (open >= 0 && shape.elements() != 0) shape[open] = x.stored().size() / shape.elements();
+  if (open >= 0 && shape.elements() != 0 && x.stored().size() % shape.elements() == 0)
+    shape[open] = size_ratio(x.shape(), shape);
   if (shape.elements() != x.stored().size())
     throw ShapeError("cannot arrange the elements of {} as {}", x.shape(), Axes(given));
   return x.reshaped(shape);
@@ -26,7 +27,7 @@ Values lower_flatten(const NodeCall& call) {
   const Shape shape = call.value().shape();
   const std::int64_t given = call.integer("axis", 1);
   const int axis = given == shape.rank() ? shape.rank() : normalize_axis("Flatten", given, shape.rank());
-  return call.value().reshaped({shape.slice(0, axis).elements(), shape.slice(axis).elements()});
+  return call.value().reshaped({size_ratio(shape.slice(0, axis)), size_ratio(shape.slice(axis))});
 }
 
 Values lower_squeeze(const NodeCall& call) {
@@ -67,9 +68,9 @@ Shape in_stored_order(const Value& x, const Shape& sizes) {
 
 Values lower_expand(const NodeCall& call) {
   const Shape from = call.value().shape();
-  const Shape shape = broadcast_shapes("Expand", from, to_shape(call.integers(1)));
+  const Shape shape = broadcast_shapes("Expand", from, to_shape(call.sizes(1)));
   const Value x = call.value().reshaped(concatenate(Shape::filled(shape.rank() - from.rank(), 1), from));
-  return x.shape() == shape ? x : x.like(broadcast_to(x.stored(), in_stored_order(x, shape)));
+  return x.expanded(shape);
 }
 
 Values lower_tile(const NodeCall& call) {
@@ -81,6 +82,7 @@ Values lower_split(const NodeCall& call) {
   const Value& x = call.value();
   const int axis = x.stored_axis(call.integer("axis", 0));
   const std::int64_t size = x.stored().dim(axis);
+  pin_size(size);
   const std::int64_t count = std::ssize(call.node.outputs);
   Integers sizes = listed(call, "split", 1);
   for (std::int64_t left = size; std::ssize(sizes) < count && !call.has(1) && !call.has("split");
@@ -108,8 +110,8 @@ Integers axes_or_leading(Integers axes, std::size_t count) {
 
 Values lower_slice(const NodeCall& call) {
   const Value& x = call.value();
-  const Integers starts = listed(call, "starts", 1);
-  const Integers ends = listed(call, "ends", 2);
+  const Integers starts = listed_sizes(call, "starts", 1);
+  const Integers ends = listed_sizes(call, "ends", 2);
   const Integers axes = axes_or_leading(listed(call, "axes", 3), starts.size());
   const Integers steps = call.has(4) ? call.integers(4) : Integers(starts.size(), 1);
   std::vector<Slice> slices(static_cast<std::size_t>(x.rank()));
@@ -117,10 +119,13 @@ Values lower_slice(const NodeCall& call) {
     // To ONNX Runtime, the largest integer means "to the end" in either direction.
     const bool to_the_end =
         ends.at(i) == std::numeric_limits<std::int64_t>::max() || ends[i] == std::numeric_limits<std::int32_t>::max();
+    const auto within = [](std::span<const std::int64_t> sizes) { return std::max(sizes[0], -sizes[1]); };
+    const std::int64_t start =
+        starts[i] < 0 && steps.at(i) < 0 ? computed_size(within, Shape{starts[i], x.dim(axes[i])}) : starts[i];
     slices[static_cast<std::size_t>(x.stored_axis(axes[i]))] = {
-        std::max(starts[i], -x.dim(axes[i])), to_the_end ? std::nullopt : std::optional(ends[i]), steps.at(i)};
+        start, to_the_end ? std::nullopt : std::optional(ends[i]), steps.at(i)};
   }
-  return x.like(slice(x.stored(), slices));
+  return x.like(sized_slice(x.stored(), slices));
 }
 
 /// `amounts` has those before each of `axes`, then those after. A negative one cuts.
@@ -132,8 +137,10 @@ Value padded_or_cut(const Value& x, const Integers& axes, const Integers& amount
     const int axis = x.stored_axis(axes[i]);
     const std::int64_t before = std::max(amounts.at(i), -y.dim(axis));
     const std::int64_t after = std::max(amounts.at(axes.size() + i), -y.dim(axis));
-    if (before < 0 || after < 0)
+    if (before < 0 || after < 0) {
+      pin_size(y.dim(axis));
       y = slice(y, axis, {-std::min<std::int64_t>(before, 0), y.dim(axis) + std::min<std::int64_t>(after, 0)});
+    }
     widths[static_cast<std::size_t>(axis)] = {std::max<std::int64_t>(before, 0), std::max<std::int64_t>(after, 0)};
     grows = grows || before > 0 || after > 0;
   }
@@ -198,7 +205,7 @@ Values lower_trilu(const NodeCall& call) {
 }  // namespace
 
 OpRules shape_rules() {
-  return {
+  const OpRules rules{
       {"CenterCropPad", lower_center_crop_pad, "axes", ".v"},
       {"Concat",
        [](const NodeCall& call) -> Values { return op_graph::concatenated(call.inputs, call.integer("axis")); },
@@ -217,6 +224,7 @@ OpRules shape_rules() {
       {"Trilu", lower_trilu, "upper", ".v"},
       {"Unsqueeze", lower_unsqueeze, "axes", ".v"},
   };
+  return keeping_sizes_open(rules, "CenterCropPad DepthToSpace SpaceToDepth");
 }
 
 }  // namespace tinyml::detail::onnx

@@ -42,11 +42,18 @@ struct SlidingWindow {
         sizes(window),
         strides(window_attribute(call, "strides", axes, 1)),
         dilations(window_attribute(call, "dilations", axes, 1)),
-        inputs(call.value().shape().slice(2)) {
-    const std::string automatic = auto_pad_of(call);
+        automatic(auto_pad_of(call)),
+        rounds_up(!automatic.starts_with("SAME") && call.flag("ceil_mode")) {
     const Shape pads = automatic == "NOTSET" ? window_attribute(call, "pads", 2 * axes, 0) : Shape::filled(2 * axes, 0);
     before = pads.slice(0, axes);
     after = pads.slice(axes);
+    place_on(call.value().shape());
+  }
+
+  /// For an input [batch, channels, spatial...].
+  void place_on(const Shape& input) {
+    inputs = input.slice(2);
+    outputs = {};
     for (int axis = 0; axis < axes; ++axis) {
       const std::int64_t stride = strides[axis];
       if (automatic.starts_with("SAME")) {
@@ -55,9 +62,8 @@ struct SlidingWindow {
         after[axis] = total - before[axis];
       }
       const std::int64_t room = inputs[axis] + before[axis] + after[axis] - span(axis);
-      const bool rounds_up = !automatic.starts_with("SAME") && call.flag("ceil_mode");
       if (room + (rounds_up ? stride - 1 : 0) < 0)
-        throw ShapeError("the window {} is larger than the padded input {}", sizes, call.value().shape());
+        throw ShapeError("the window {} is larger than the padded input {}", sizes, input);
       outputs.push_back((room + (rounds_up ? stride - 1 : 0)) / stride + 1);
       // No window starts in the padding at the end.
       if (rounds_up && (outputs[axis] - 1) * stride >= inputs[axis] + before[axis]) --outputs[axis];
@@ -85,6 +91,19 @@ struct SlidingWindow {
       same = same && outputs[axis] == same_outputs(axis) && before[axis] == same_padding(axis) / 2;
     }
     return valid ? Padding::valid : same ? std::optional(Padding::same) : std::nullopt;
+  }
+
+  /// Keeps the input's sizes open as far as `padding` and `padded` do the same for them.
+  void rely_on_padding(const Shape& input) const {
+    if (!sizes_are_logged()) return;
+    rely_on_sizes(input, [traced = *this](const Shape& other) {
+      SlidingWindow window = traced;
+      window.place_on(other);
+      if (const std::optional<Padding> mode = window.padding()) return Shape{static_cast<std::int64_t>(*mode)};
+      Shape amounts = window.before;
+      for (int axis = 0; axis < window.axes; ++axis) amounts.push_back(window.overhang(axis));
+      return amounts;
+    });
   }
 
   /// Without the first and last taps if they only ever meet padding, which may be far larger than the input. `before`
@@ -125,8 +144,10 @@ struct SlidingWindow {
     for (int axis = 0; axis < axes; ++axis) {
       // Trimming may also leave room for more windows than there are.
       const std::int64_t end = (outputs[axis] - 1) * strides[axis] + span(axis) - before[axis];
-      if (before[axis] < 0 || (end > 0 && end + strides[axis] <= inputs[axis]))
+      if (before[axis] < 0 || (end > 0 && end + strides[axis] <= inputs[axis])) {
+        pin_size(inputs[axis]);
         x = slice(x, axis + 1, {std::max<std::int64_t>(-before[axis], 0), std::min(end, inputs[axis])});
+      }
       widths.push_back({std::max<std::int64_t>(before[axis], 0), overhang(axis)});
       pads = pads || before[axis] > 0 || overhang(axis) > 0;
     }
@@ -157,6 +178,8 @@ struct SlidingWindow {
   Shape sizes;
   Shape strides;
   Shape dilations;
+  std::string automatic;
+  bool rounds_up;
   Shape inputs;
   Shape before;
   Shape after;
@@ -182,6 +205,8 @@ Values lower_conv(const NodeCall& call) {
       groups > 1 && call.value().dim(1) == groups && call.value(1).dim(0) == groups && call.value(1).dim(1) == 1;
   const Tensor filter = window_first_filter(call, depthwise);
   const SlidingWindow window(call, filter.shape().slice(0, -2));
+  pin_sizes(filter.shape());
+  window.rely_on_padding(call.value().shape());
   const Tensor x = window.padding() ? call.value().channels_last() : window.padded(call.value().channels_last(), 0);
   const Padding padding = window.padding().value_or(Padding::valid);
   const Sizes strides(window.strides);
@@ -264,6 +289,15 @@ Tensor flat_positions(const NodeCall& call) {
 Values lower_max_pool(const NodeCall& call) {
   const SlidingWindow whole = pool_window_of(call);
   const SlidingWindow window = whole.padding() && !whole.is_dilated() && !call.wants(1) ? whole : whole.trimmed();
+  const auto taps_in_use = [whole](const Shape& input) {
+    SlidingWindow other = whole;
+    other.place_on(input);
+    return other.trimmed().sizes;
+  };
+  whole.rely_on_padding(call.value().shape());
+  if (!whole.padding()) rely_on_sizes(call.value().shape(), taps_in_use);
+  if (window.sizes != whole.sizes || whole.is_dilated()) pin_sizes(whole.inputs);
+  if (call.wants(1)) pin_sizes(call.value().shape());
   const Tensor x = call.value().channels_last();
   if (!window.is_dilated() && !call.wants(1)) {
     const PoolOptions options{Sizes(window.sizes), Sizes(window.strides), window.padding().value_or(Padding::valid)};
@@ -284,8 +318,10 @@ Values lower_average_pool(const NodeCall& call) {
   const Tensor x = call.value().channels_last();
   const bool counts_pads = call.flag("count_include_pad");
   if (!window.is_dilated() && window.padding() && (!counts_pads || window.padding() == Padding::valid)) {
+    window.rely_on_padding(call.value().shape());
     return Value::from_channels_last(average_pool(x, {Sizes(window.sizes), Sizes(window.strides), *window.padding()}));
   }
+  pin_sizes(window.inputs);
   const SlidingWindow trimmed = window.trimmed();
   const Tensor shares = window.counts(counts_pads) / trimmed.sizes.elements();
   const Tensor means = trimmed.means_of_padded(trimmed.padded(x, 0));
@@ -303,7 +339,7 @@ Values lower_lp_pool(const NodeCall& call) {
 }  // namespace
 
 OpRules window_rules() {
-  return {
+  const OpRules rules{
       {"AveragePool", lower_average_pool, "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
       {"Conv", lower_conv, "auto_pad dilations group kernel_shape pads strides"},
       {"ConvTranspose", lower_conv_transpose,
@@ -311,6 +347,7 @@ OpRules window_rules() {
       {"LpPool", lower_lp_pool, "auto_pad ceil_mode dilations kernel_shape p pads strides"},
       {"MaxPool", lower_max_pool, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
   };
+  return keeping_sizes_open(rules, "ConvTranspose LpPool");
 }
 
 }  // namespace tinyml::detail::onnx

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernels/elementwise/dropout.hpp"
 #include "ops/nn/attention_problem.hpp"
+#include "tinyml/core/shape.hpp"
 
 namespace tinyml::kernels {
 
@@ -14,6 +15,14 @@ struct AttentionResults {
   /// [batch, heads, queries] each: the largest score over ln 2, and 1 / sum(exp(score - largest)), or 0 with no keys.
   float* peaks = nullptr;
   float* normalizers = nullptr;
+};
+
+/// The strides count elements, and replace those that the problem implies.
+struct StridedAttention : AttentionProblem {
+  Strides query_strides{};
+  Strides key_strides{};
+  Strides value_strides{};
+  Strides mask_strides{};  ///< 0 along a broadcast axis.
 };
 
 struct AttentionGradients {
@@ -30,7 +39,8 @@ struct AttentionGradients {
 void attention(const AttentionProblem& problem, const AttentionResults& results, float* scratch, Workers workers);
 /// For one query in each example, without dropout.
 [[nodiscard]] std::int64_t single_query_scratch_floats(const AttentionSizes& sizes, Workers workers);
-void single_query_attention(const AttentionProblem& problem, const AttentionResults& results, float* scratch,
+/// It takes the operands with any strides, so that it reads a cache where that is.
+void single_query_attention(const StridedAttention& problem, const AttentionResults& results, float* scratch,
                             Workers workers);
 void attention_gradient(const AttentionProblem& problem, const AttentionGradients& gradients, float* scratch,
                         Workers workers);

@@ -40,22 +40,34 @@ HWY_INLINE void sum_weighted_rows(Tag tag, const SeenKeys& seen, const float* ro
   for (std::size_t v = 0; v < Vectors; ++v) hn::StoreU(hn::Mul(sums[v], hn::Set(tag, factor)), tag, output + v * step);
 }
 
-/// `matrix` counts the heads of all examples.
-void attend_with_one_head(const AttentionProblem& problem, const AttentionResults& results, std::int64_t matrix,
-                          SeenKeys seen) {
+/// The elements with no gaps: where they are, or else copied to `room`.
+HWY_INLINE const float* gapless(const float* row, std::int64_t count, std::int64_t stride, float* room) {
+  if (stride == 1) return row;
+  for (std::int64_t i = 0; i < count; ++i) room[i] = row[i * stride];
+  return room;
+}
+
+/// `matrix` counts the heads of all examples. `rows` has room for a query and a key.
+void attend_with_one_head(const StridedAttention& problem, const AttentionResults& results, std::int64_t matrix,
+                          SeenKeys seen, float* rows) {
   const AttentionSizes& sizes = problem.sizes;
   const std::int64_t example = matrix / sizes.heads;
   const std::int64_t head = matrix % sizes.heads;
-  const std::int64_t first_row = example * sizes.keys * sizes.key_heads + head / sizes.group();
-  const float* const query = problem.query + matrix * sizes.key_width;
-  const AttentionMask& mask = problem.mask;
-  const std::int64_t mask_start = example * mask.batch_stride + head * mask.head_stride;
+  const auto start = [&](const Strides& strides, std::int64_t own_head) {
+    return example * strides[0] + own_head * strides[2];
+  };
+  const float* const query =
+      gapless(problem.query + start(problem.query_strides, head), sizes.key_width, problem.query_strides[3], rows);
+  const float* const keys = problem.key + start(problem.key_strides, head / sizes.group());
+  const std::uint8_t* mask = problem.mask.data;
+  if (mask != nullptr) mask += example * problem.mask_strides[0] + head * problem.mask_strides[1];
 
   float peak = std::numeric_limits<float>::lowest();
   const IndexRange reach = problem.keys_in_reach();
   for (std::int64_t j = reach.begin; j < reach.end; ++j) {
-    if (mask.data != nullptr && mask.data[mask_start + j] == 0) continue;
-    const float* const key = problem.key + (first_row + j * sizes.key_heads) * sizes.key_width;
+    if (mask != nullptr && mask[j * problem.mask_strides[3]] == 0) continue;
+    const float* const key =
+        gapless(keys + j * problem.key_strides[1], sizes.key_width, problem.key_strides[3], rows + sizes.key_width);
     const float score = problem.scale * lane_loops::sum_lanes(sizes.key_width, [&](auto tag, std::int64_t c) HWY_ATTR {
                           return hn::Mul(hn::LoadU(tag, query + c), hn::LoadU(tag, key + c));
                         });
@@ -75,9 +87,16 @@ void attend_with_one_head(const AttentionProblem& problem, const AttentionResult
   results.peaks[matrix] = total == 0 ? peak : peak * std::numbers::log2e_v<float>;
   results.normalizers[matrix] = normalizer;
 
-  const float* const values = problem.value + first_row * sizes.value_width;
-  const std::int64_t pitch = sizes.key_heads * sizes.value_width;
+  const float* const values = problem.value + start(problem.value_strides, head / sizes.group());
+  const std::int64_t pitch = problem.value_strides[1];
   float* const output = results.output + matrix * sizes.value_width;
+  if (problem.value_strides[3] != 1) {
+    for (std::int64_t c = 0; c < sizes.value_width; ++c) {
+      sum_weighted_rows<1>(hn::CappedTag<float, 1>(), seen, values + c * problem.value_strides[3], pitch, normalizer,
+                           output + c);
+    }
+    return;
+  }
   std::int64_t done = 0;
   for (; done + 8 * lanes <= sizes.value_width; done += 8 * lanes)
     sum_weighted_rows<8>(FloatTag(), seen, values + done, pitch, normalizer, output + done);
@@ -90,10 +109,10 @@ void attend_with_one_head(const AttentionProblem& problem, const AttentionResult
 
 }  // namespace simd
 
-void single_query_heads(const AttentionProblem& problem, const AttentionResults& results, IndexRange matrices,
+void single_query_heads(const StridedAttention& problem, const AttentionResults& results, IndexRange matrices,
                         std::int64_t* positions, float* weights) {
   for (std::int64_t matrix = matrices.begin; matrix < matrices.end; ++matrix)
-    simd::attend_with_one_head(problem, results, matrix, {positions, weights});
+    simd::attend_with_one_head(problem, results, matrix, {positions, weights}, weights + problem.sizes.keys);
 }
 
 }  // namespace tinyml::kernels::HWY_NAMESPACE
@@ -111,8 +130,10 @@ int single_query_shards(const AttentionSizes& sizes, std::int64_t keys, Workers 
   return workers.shards_for(each * static_cast<double>(matrices) * static_cast<double>(keys), matrices);
 }
 
-/// A position and a weight for each key.
-std::int64_t floats_of_a_shard(const AttentionSizes& sizes) { return 3 * round_up(sizes.keys, 16); }
+/// A position and a weight for each key, and two rows.
+std::int64_t floats_of_a_shard(const AttentionSizes& sizes) {
+  return 3 * round_up(sizes.keys, 16) + round_up(2 * sizes.key_width, 16);
+}
 
 }  // namespace
 
@@ -120,7 +141,7 @@ std::int64_t single_query_scratch_floats(const AttentionSizes& sizes, Workers wo
   return single_query_shards(sizes, sizes.keys, workers) * floats_of_a_shard(sizes);
 }
 
-void single_query_attention(const AttentionProblem& problem, const AttentionResults& results, float* scratch,
+void single_query_attention(const StridedAttention& problem, const AttentionResults& results, float* scratch,
                             Workers workers) {
   const auto attend = TINYML_DISPATCH(single_query_heads);
   const AttentionSizes& sizes = problem.sizes;

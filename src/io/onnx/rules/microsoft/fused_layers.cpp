@@ -47,7 +47,8 @@ Values lower_skip_normalization(const NodeCall& call) {
   const Tensor y = centres ? layer_norm(x, call.tensor(2), call.optional(3), {-1, epsilon})
                            : rms_norm(x, call.tensor(2), {-1, epsilon});
   if (!call.wants(1) && !call.wants(2)) return {y, Value(), Value(), x};
-  const Tensor centre = centres ? mean(x, -1, {.keepdims = true}) : zeros(x.shape().with(-1, 1), x.dtype());
+  const Tensor centre =
+      centres ? mean(x, -1, {.keepdims = true}) : sized_broadcast(zeros({}, x.dtype()), x.shape().with(-1, 1));
   return {y, centre, inverse_root_mean_square(x - centre, -1, epsilon), x};
 }
 
@@ -56,11 +57,12 @@ Values lower_embed_layer_normalization(const NodeCall& call) {
   const Tensor ids = call.tensor();
   if (ids.rank() != 2) throw ShapeError("expected ids [batch, steps], got {}", ids.shape());
   if (call.has(1) != call.has(4)) throw ValueError("segment_ids and segment_embedding must be given together");
-  Tensor x =
-      embedding(call.tensor(2), ids) + embedding(call.tensor(3), call.has(8) ? call.tensor(8) : arange(ids.dim(1)));
+  Tensor x = embedding(call.tensor(2), ids) +
+             embedding(call.tensor(3), call.has(8) ? call.tensor(8) : sized_range(ids.dim(1)));
   if (call.has(1)) x += embedding(call.tensor(4), call.tensor(1));
   const Tensor y = layer_norm(x, call.tensor(5), call.tensor(6), {-1, call.real("epsilon", 1e-12)});
-  return {Value(y), call.has(7) ? sum(call.tensor(7) == 1, 1) : zeros({ids.dim(0)}, DType::int32), x};
+  return {Value(y), call.has(7) ? sum(call.tensor(7) == 1, 1) : sized_broadcast(zeros({}, DType::int32), {ids.dim(0)}),
+          x};
 }
 
 Values lower_fused_matmul(const NodeCall& call) {
@@ -103,7 +105,7 @@ Values lower_fused_gemm(const NodeCall& call) {
 }  // namespace
 
 OpRules microsoft_layer_rules() {
-  return {
+  const OpRules rules{
       {"SimplifiedLayerNormalization", lower_simplified_layer_normalization, "axis epsilon stash_type"},
       {"com.microsoft.BiasGelu", lower_biased_gelu},
       {"com.microsoft.EmbedLayerNormalization", lower_embed_layer_normalization, "epsilon mask_index_type"},
@@ -118,6 +120,7 @@ OpRules microsoft_layer_rules() {
       {"com.microsoft.SkipLayerNormalization", lower_skip_normalization, "epsilon"},
       {"com.microsoft.SkipSimplifiedLayerNormalization", lower_skip_normalization, "epsilon"},
   };
+  return keeping_sizes_open(rules);
 }
 
 }  // namespace tinyml::detail::onnx

@@ -1,0 +1,134 @@
+#include "graph/plan/open_graph.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/error_scope.hpp"
+#include "core/execute.hpp"
+#include "graph/passes/passes.hpp"
+#include "support/lists.hpp"
+
+namespace tinyml::detail {
+
+OpenGraph::OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes)
+    : passes_(passes), backend_(&active_backend()), graph_(std::move(traced)) {
+  const auto is_open = [&](std::int64_t size) { return std::ranges::find(open, size) != open.end(); };
+  // The values that the passes add are weights, whose sizes may equal an open one by chance.
+  for (ValueId value = 0; value < graph_.specs.size(); ++value) {
+    if (std::ranges::any_of(graph_.specs[value].shape, is_open)) open_values_.push_back(value);
+  }
+  if (passes.dead_code) remove_dead_code(graph_);
+  Passes later = passes;
+  if (std::exchange(later.common_subexpressions, false) && backend_ != &reference_backend())
+    merge_common_subexpressions(graph_);
+  split_off_size_nodes();
+  prepare_for_lowering(graph_, later, *backend_);
+  is_lowered_ = backend_->lowers_for_any_size(graph_);
+  if (is_lowered_) lower(graph_, passes, *backend_);
+}
+
+void OpenGraph::split_off_size_nodes() {
+  enum class Source : std::uint8_t { constants, sizes, run };
+  std::vector<Source> sources(graph_.specs.size(), Source::run);
+  for (const GraphNode& node : graph_.nodes) {
+    const bool is_pure = node.kind == GraphNode::Kind::op && !node.is_stateful() && node.op->is_builtin();
+    Source source = node.resize != nullptr ? Source::sizes : Source::constants;
+    if (!is_pure && node.kind != GraphNode::Kind::constant) source = Source::run;
+    for (const ValueId input : node.inputs) source = std::max(source, sources[input]);
+    for (const ValueId output : node.outputs) sources[output] = source;
+  }
+
+  std::vector<bool> is_run_with = ValueUses(graph_).escapes;
+  std::vector<bool> is_bound_with(graph_.specs.size(), false);
+  std::vector<GraphNode> kept;
+  for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+    const auto is_any = [&](const std::vector<bool>& flags) {
+      return std::ranges::any_of(node->outputs, [&](ValueId value) { return flags[value]; });
+    };
+    const bool of_sizes = !node->outputs.empty() && sources[node->outputs.front()] == Source::sizes;
+    // A view stays, so that a broadcast is not written out.
+    if (!of_sizes || (is_any(is_run_with) && graph_.as_view(*node))) {
+      for (const ValueId input : node->inputs) is_run_with[input] = true;
+      kept.push_back(*node);
+    } else {
+      for (const ValueId value : node->outputs) {
+        if (!is_run_with[value]) continue;
+        is_bound_with[value] = true;
+        given_.push_back(value);
+        kept.push_back({.kind = GraphNode::Kind::input, .outputs = {value}});
+      }
+    }
+    if (!is_any(is_bound_with)) continue;
+    for (const ValueId input : node->inputs) is_bound_with[input] = true;
+    from_sizes_.push_back(*node);
+  }
+  std::ranges::reverse(from_sizes_);
+  std::ranges::sort(given_);
+  graph_.nodes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+}
+
+Tensors OpenGraph::compute_from_sizes(const Graph& bound, const SizeMap& sizes) const {
+  std::unordered_map<ValueId, Tensor> values;
+  TensorList inputs;
+  for (const GraphNode& node : from_sizes_) {
+    if (node.kind == GraphNode::Kind::constant) {
+      values.emplace(node.outputs.front(), node.constant);
+      continue;
+    }
+    inputs.clear();
+    for (const ValueId value : node.inputs) inputs.push_back(values.at(value));
+    const ErrorScope scope(node.info.get());
+    const TensorList outputs = execute(*(node.resize == nullptr ? node.op : node.resize(*node.op, sizes)), inputs,
+                                       bound.specs_of(node.inputs), bound.specs_of(node.outputs));
+    for (std::size_t k = 0; k < outputs.size(); ++k) values.emplace(node.outputs[k], outputs[k]);
+  }
+  return transformed(given_, [&](ValueId value) { return values.at(value).contiguous(); });
+}
+
+Graph OpenGraph::bind(const SizeMap& sizes) const {
+  Graph bound = graph_;
+  for (const ValueId value : open_values_) bound.specs[value] = sizes(bound.specs[value]);
+  for (GraphNode& node : bound.nodes) {
+    if (node.kind == GraphNode::Kind::op && node.resize != nullptr) node.op = node.resize(*node.op, sizes);
+  }
+  if (!is_lowered_) lower(bound, passes_, *backend_);
+  const Tensors constants = compute_from_sizes(bound, sizes);
+  for (GraphNode& node : bound.nodes) {
+    if (node.kind != GraphNode::Kind::input) continue;
+    const auto found = std::ranges::lower_bound(given_, node.outputs.front());
+    if (found == given_.end() || *found != node.outputs.front()) continue;
+    node.kind = GraphNode::Kind::constant;
+    node.constant = constants[static_cast<std::size_t>(found - given_.begin())];
+  }
+  return bound;
+}
+
+void describe_for_sizes(Graph& bound, const Graph& traced, const SizeMap& sizes) {
+  std::unordered_map<const NodeInfo*, NodeInfoPointer> described;
+  for (const GraphNode& node : traced.nodes) {
+    if (node.info == nullptr) continue;
+    NodeInfo info = *node.info;
+    for (TensorSpec& spec : info.input_specs) spec = sizes(spec);
+    for (TensorSpec& spec : info.output_specs) spec = sizes(spec);
+    if (node.resize == nullptr && info.input_specs == node.info->input_specs &&
+        info.output_specs == node.info->output_specs) {
+      continue;
+    }
+    if (node.kind == GraphNode::Kind::op) {
+      const std::shared_ptr<const Op> op = node.resize == nullptr ? node.op : node.resize(*node.op, sizes);
+      if (node.resize != nullptr) info.attributes = op->attributes();
+      if (const std::optional<Cost> cost = op->cost(info.input_specs, info.output_specs))
+        info.float_ops = cost->float_ops;
+    }
+    described.emplace(node.info.get(), std::make_shared<const NodeInfo>(std::move(info)));
+  }
+  const auto renew = [&](NodeInfoPointer& info) {
+    if (const auto found = described.find(info.get()); found != described.end()) info = found->second;
+  };
+  for (GraphNode& node : bound.nodes) {
+    renew(node.info);
+    std::ranges::for_each(node.fused, renew);
+  }
+}
+
+}  // namespace tinyml::detail

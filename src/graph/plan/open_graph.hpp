@@ -1,0 +1,37 @@
+// A graph whose sizes are open: it has been through the passes once, and is bound to the sizes of each call.
+#pragma once
+#include <vector>
+
+#include "graph/plan/plan.hpp"
+#include "tinyml/graph/graph_function.hpp"
+
+namespace tinyml::detail {
+
+class OpenGraph {
+ public:
+  /// `open` lists the sizes that may change.
+  OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes);
+
+  /// The lowered graph for these sizes. What depends on them alone, such as a causal mask, is computed now, and may
+  /// throw. Its nodes are described as they were traced.
+  [[nodiscard]] Graph bind(const SizeMap& sizes) const;
+
+ private:
+  /// Moves the nodes that depend on open sizes, and on no input or variable, from `graph_` to `from_sizes_`.
+  void split_off_size_nodes();
+  [[nodiscard]] Tensors compute_from_sizes(const Graph& bound, const SizeMap& sizes) const;
+
+  Passes passes_;
+  const Backend* backend_;
+  Graph graph_;
+  bool is_lowered_ = false;
+  std::vector<ValueId> open_values_;
+  std::vector<GraphNode> from_sizes_;  ///< In order of execution, with the values of `graph_`.
+  /// The values that those give to `graph_`, ascending. Until it is bound, it has them as inputs.
+  std::vector<ValueId> given_;
+};
+
+/// Gives the nodes of a bound graph their true shapes and costs, for a profile.
+void describe_for_sizes(Graph& bound, const Graph& traced, const SizeMap& sizes);
+
+}  // namespace tinyml::detail
