@@ -22,6 +22,8 @@ class Backend {
   [[nodiscard]] virtual bool lowers_for_any_size(const Graph& /*graph*/) const { return false; }
   /// Joins and reorders the steps of a plan, before its memory is laid out.
   virtual void schedule(Plan& /*plan*/, const Passes& /*passes*/) const {}
+  /// False only if `schedule` leaves the plan as it is, also for other sizes of which the same ones are 1.
+  [[nodiscard]] virtual bool may_schedule(const Plan& /*plan*/) const { return true; }
   /// Names the layout of the weights that `lower` packs. Those packed under another number are of no use.
   [[nodiscard]] virtual std::size_t weight_layout() const { return 0; }
 

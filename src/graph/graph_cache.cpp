@@ -91,6 +91,7 @@ std::shared_ptr<const GraphCache::Compiled> GraphCache::find(const Overloads::Fo
     return has_signature(inputs, entry->signature) && entry->serves(form, selection) && is_ready(entry->plan);
   });
   if (found == entries_.end()) return nullptr;
+  (*found)->is_spare = false;
   if (found != entries_.begin()) std::rotate(entries_.begin(), found, found + 1);
   return entries_.front();
 }
@@ -157,7 +158,34 @@ void GraphCache::keep(std::vector<std::shared_ptr<const Entry>>& list, const std
   list.swap(kept);
 }
 
-std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, TensorSpan inputs) const {
+bool GraphCache::have_come_before(TensorSpan inputs) {
+  std::size_t hash = 0;
+  for (const Tensor& input : inputs) {
+    for (const std::int64_t size : input.defined() ? input.shape() : Shape())
+      hash = hash * 1000003 + static_cast<std::size_t>(size);
+  }
+  const std::lock_guard guard(lock_);
+  if (std::ranges::find(recent_sizes_, hash) != recent_sizes_.end()) return true;
+  if (std::ssize(recent_sizes_) == options_.cache_size) recent_sizes_.erase(recent_sizes_.begin());
+  recent_sizes_.push_back(hash);
+  return false;
+}
+
+std::shared_ptr<GraphCache::Compiled> GraphCache::take_spare(const Opened& opened) {
+  const std::lock_guard guard(lock_);
+  // Entries are handed out only under the lock, so one that has no other owner now gets none.
+  const auto found = std::ranges::find_if(entries_, [&](const std::shared_ptr<const Compiled>& entry) {
+    return entry->is_spare && entry.use_count() == 1 && entry->traced == opened.traced &&
+           entry->selection == opened.selection && entry->settings == opened.settings &&
+           entry->unfused == opened.unfused;
+  });
+  if (found == entries_.end()) return nullptr;
+  std::shared_ptr<Compiled> spare = std::const_pointer_cast<Compiled>(*found);
+  entries_.erase(found);  // Dropping this copy orders what follows after the last run.
+  return spare;
+}
+
+std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, TensorSpan inputs) {
   const Traced& traced = *opened.traced;
   const bool recorded = modes().recording != nullptr;
   const WholePhase phase(phases::bind);
@@ -168,11 +196,19 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, Ten
   };
   if (!std::ranges::equal(inputs, traced.signature, fits) || !traced.sizes.complete(sizes)) return nullptr;
 
-  Graph graph = opened.graph.bind(sizes);
+  // A decoder's sizes never come again, so one plan serves for each in turn.
   const bool as_traced = has_signature(inputs, traced.signature);
+  const bool is_spare = !recorded && !as_traced && !have_come_before(inputs);
+  std::shared_ptr<Compiled> compiled = is_spare ? take_spare(opened) : nullptr;
+  if (compiled != nullptr && compiled->plan.origins && opened.graph.rebind(compiled->plan, sizes)) {
+    compiled->signature = signature_of(inputs);
+    return compiled;
+  }
+  compiled = nullptr;
+  Graph graph = opened.graph.bind(sizes);
   if (recorded && !as_traced) describe_for_sizes(graph, traced.graph, sizes);
-  return std::make_shared<Compiled>(Compiled{
-      opened, signature_of(inputs), plan_lowered(std::move(graph), passes_for(opened), recorded || as_traced)});
+  Plan plan = plan_lowered(std::move(graph), passes_for(opened), recorded || as_traced);
+  return std::make_shared<Compiled>(Compiled{opened, signature_of(inputs), std::move(plan), is_spare});
 }
 
 std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Overloads::Form& form, TensorSpan inputs,

@@ -62,6 +62,7 @@ class GraphCache {
   struct Compiled : Use {
     Signature signature;
     Plan plan;
+    mutable bool is_spare = false;  ///< Its sizes have come only once, so its plan may be given others. Under `lock_`.
   };
 
   [[nodiscard]] std::shared_ptr<const Compiled> find(const Overloads::Form& form, TensorSpan inputs,
@@ -73,7 +74,11 @@ class GraphCache {
                                                     const Signature& signature, bool may_open);
   /// Null if no trace holds for these sizes.
   [[nodiscard]] std::shared_ptr<Compiled> bind(const Overloads::Form& form, TensorSpan inputs, Selection selection);
-  [[nodiscard]] std::shared_ptr<Compiled> bind(const Opened& opened, TensorSpan inputs) const;
+  [[nodiscard]] std::shared_ptr<Compiled> bind(const Opened& opened, TensorSpan inputs);
+  /// Takes out of `entries_` a spare one of this graph that nothing runs, or returns null.
+  [[nodiscard]] std::shared_ptr<Compiled> take_spare(const Opened& opened);
+  /// Whether these sizes are among the last ones that were bound. It notes them.
+  [[nodiscard]] bool have_come_before(TensorSpan inputs);
   [[nodiscard]] std::shared_ptr<Compiled> plan(std::shared_ptr<const Traced> traced, TensorSpan inputs,
                                                Selection selection);
   [[nodiscard]] Passes passes_for(const Use& use) const;
@@ -88,6 +93,7 @@ class GraphCache {
   SpinLock lock_;
   std::vector<std::shared_ptr<const Compiled>> entries_;  ///< The most recently used first.
   std::vector<std::shared_ptr<const Opened>> opened_;     ///< Likewise.
+  std::vector<std::size_t> recent_sizes_;                 ///< Hashes, the latest last.
   bool may_open_ = true;  ///< False once the body has needed a value that open sizes leave unknown.
 };
 

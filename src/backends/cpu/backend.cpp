@@ -57,9 +57,13 @@ class CpuBackend final : public Backend {
     return std::ranges::none_of(graph.nodes, [](const GraphNode& node) { return node.as<Convolution>() != nullptr; });
   }
   void schedule(Plan& plan, const Passes& passes) const override {
-    if (!passes.batch_tiling) return;
+    if (!passes.batch_tiling || !may_schedule(plan)) return;
     chain_convolutions(plan);
     tile_batches(plan);
+  }
+  [[nodiscard]] bool may_schedule(const Plan& plan) const override {
+    const auto convolves = [](const Plan::Step& step) { return step.op->as<FusedConv>() != nullptr; };
+    return batch_size_of(plan) > 1 || std::ranges::any_of(plan.steps, convolves);
   }
   [[nodiscard]] std::size_t weight_layout() const override { return kernels::dispatch_index(); }
 

@@ -116,6 +116,8 @@ void update_variables_in_place(Plan& plan) {
   }
 }
 
+}  // namespace
+
 void lay_out_arena(Plan& plan) {
   ArenaSpace space;
   std::vector<bool> holds_space(plan.buffers.size(), false);
@@ -124,6 +126,7 @@ void lay_out_arena(Plan& plan) {
     holds_space[index] = true;
   };
 
+  std::vector<std::size_t> offered;
   for (std::size_t at = 0; at < plan.steps.size(); ++at) {
     const Plan::Step& step = plan.steps[at];
     const auto ends_here = [&](std::size_t index) {
@@ -137,7 +140,7 @@ void lay_out_arena(Plan& plan) {
     };
 
     // A step may have thousands of inputs and outputs, so each output looks only at the inputs that could serve it.
-    std::vector<std::size_t> offered;
+    offered.clear();
     for (std::size_t i = 0; i < step.inputs.size() && step.donors.empty(); ++i) {
       if (step.kernel.can_overwrite(i)) offered.push_back(i);
     }
@@ -152,6 +155,7 @@ void lay_out_arena(Plan& plan) {
                output_may_overwrite(step, k, old);
       });
       if (donor == offered.end()) {
+        buffer.overwrites = no_index;
         take(output.buffer);
       } else {
         buffer.overwrites = step.inputs[*donor].buffer;
@@ -169,8 +173,6 @@ void lay_out_arena(Plan& plan) {
   }
   plan.arena_bytes = space.size();
 }
-
-}  // namespace
 
 bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer) {
   for (std::size_t i = 0; i < step.inputs.size() && !step.donors.empty(); ++i) {

@@ -6,17 +6,24 @@
 #include "core/error_scope.hpp"
 #include "core/execute.hpp"
 #include "graph/passes/passes.hpp"
+#include "graph/plan/plan_resizer.hpp"
 #include "support/lists.hpp"
 
 namespace tinyml::detail {
+
+namespace {
+
+void resize_op(const GraphNode& open, GraphNode& bound, const SizeMap& sizes) {
+  if (open.kind == GraphNode::Kind::op && open.resize != nullptr) bound.op = open.resize(*open.op, sizes);
+}
+
+}  // namespace
 
 OpenGraph::OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes)
     : passes_(passes), backend_(&active_backend()), graph_(std::move(traced)) {
   const auto is_open = [&](std::int64_t size) { return std::ranges::find(open, size) != open.end(); };
   // The values that the passes add are weights, whose sizes may equal an open one by chance.
-  for (ValueId value = 0; value < graph_.specs.size(); ++value) {
-    if (std::ranges::any_of(graph_.specs[value].shape, is_open)) open_values_.push_back(value);
-  }
+  for (const TensorSpec& spec : graph_.specs) is_open_.push_back(std::ranges::any_of(spec.shape, is_open));
   if (passes.dead_code) remove_dead_code(graph_);
   Passes later = passes;
   if (std::exchange(later.common_subexpressions, false) && backend_ != &reference_backend())
@@ -25,6 +32,32 @@ OpenGraph::OpenGraph(Graph traced, std::span<const std::int64_t> open, const Pas
   prepare_for_lowering(graph_, later, *backend_);
   is_lowered_ = backend_->lowers_for_any_size(graph_);
   if (is_lowered_) lower(graph_, passes, *backend_);
+  is_open_.resize(graph_.specs.size(), false);
+  if (is_lowered_) find_moving_nodes();
+}
+
+void OpenGraph::find_moving_nodes() {
+  std::vector<bool> moves = is_open_;
+  for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
+    const GraphNode& node = graph_.nodes[index];
+    const auto is_moving = [&](ValueId value) { return moves[value]; };
+    const bool is_given =
+        node.kind == GraphNode::Kind::input && std::ranges::binary_search(given_, node.outputs.front());
+    if (!is_given && node.resize == nullptr && std::ranges::none_of(node.inputs, is_moving) &&
+        std::ranges::none_of(node.outputs, is_moving)) {
+      continue;
+    }
+    moving_.push_back(index);
+    if (graph_.as_view(node)) moves[node.outputs.front()] = true;
+  }
+}
+
+SpecList OpenGraph::specs_of(const std::vector<ValueId>& values, const SizeMap& sizes) const {
+  SpecList specs = graph_.specs_of(values);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (is_open_[values[i]]) specs[i] = sizes(specs[i]);
+  }
+  return specs;
 }
 
 void OpenGraph::split_off_size_nodes() {
@@ -67,7 +100,7 @@ void OpenGraph::split_off_size_nodes() {
   graph_.nodes.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
 }
 
-Tensors OpenGraph::compute_from_sizes(const Graph& bound, const SizeMap& sizes) const {
+Tensors OpenGraph::compute_from_sizes(const SizeMap& sizes) const {
   std::unordered_map<ValueId, Tensor> values;
   TensorList inputs;
   for (const GraphNode& node : from_sizes_) {
@@ -79,28 +112,44 @@ Tensors OpenGraph::compute_from_sizes(const Graph& bound, const SizeMap& sizes) 
     for (const ValueId value : node.inputs) inputs.push_back(values.at(value));
     const ErrorScope scope(node.info.get());
     const TensorList outputs = execute(*(node.resize == nullptr ? node.op : node.resize(*node.op, sizes)), inputs,
-                                       bound.specs_of(node.inputs), bound.specs_of(node.outputs));
+                                       specs_of(node.inputs, sizes), specs_of(node.outputs, sizes));
     for (std::size_t k = 0; k < outputs.size(); ++k) values.emplace(node.outputs[k], outputs[k]);
   }
   return transformed(given_, [&](ValueId value) { return values.at(value).contiguous(); });
 }
 
 Graph OpenGraph::bind(const SizeMap& sizes) const {
+  const Tensors constants = compute_from_sizes(sizes);
   Graph bound = graph_;
-  for (const ValueId value : open_values_) bound.specs[value] = sizes(bound.specs[value]);
-  for (GraphNode& node : bound.nodes) {
-    if (node.kind == GraphNode::Kind::op && node.resize != nullptr) node.op = node.resize(*node.op, sizes);
+  for (ValueId value = 0; value < is_open_.size(); ++value) {
+    if (is_open_[value]) bound.specs[value] = sizes(bound.specs[value]);
   }
+  for (GraphNode& node : bound.nodes) resize_op(node, node, sizes);
+  // To lowering, what depends on the sizes must look as it does where that is done once.
   if (!is_lowered_) lower(bound, passes_, *backend_);
-  const Tensors constants = compute_from_sizes(bound, sizes);
-  for (GraphNode& node : bound.nodes) {
-    if (node.kind != GraphNode::Kind::input) continue;
-    const auto found = std::ranges::lower_bound(given_, node.outputs.front());
-    if (found == given_.end() || *found != node.outputs.front()) continue;
-    node.kind = GraphNode::Kind::constant;
-    node.constant = constants[static_cast<std::size_t>(found - given_.begin())];
-  }
+  for (GraphNode& node : bound.nodes) give_constant(node, constants);
   return bound;
+}
+
+bool OpenGraph::rebind(Plan& plan, const SizeMap& sizes) const {
+  if (!is_lowered_) return false;
+  const Tensors constants = compute_from_sizes(sizes);
+  PlanResizer resizer(plan);
+  for (const std::size_t index : moving_) {
+    GraphNode& node = plan.nodes[index];
+    resize_op(graph_.nodes[index], node, sizes);
+    give_constant(node, constants);
+    if (!resizer.redo(index, specs_of(node.outputs, sizes))) return false;
+  }
+  return resizer.finish(graph_);
+}
+
+void OpenGraph::give_constant(GraphNode& node, const Tensors& constants) const {
+  if (node.kind != GraphNode::Kind::input && node.kind != GraphNode::Kind::constant) return;
+  const auto found = std::ranges::lower_bound(given_, node.outputs.front());
+  if (found == given_.end() || *found != node.outputs.front()) return;
+  node.kind = GraphNode::Kind::constant;
+  node.constant = constants[static_cast<std::size_t>(found - given_.begin())];
 }
 
 void describe_for_sizes(Graph& bound, const Graph& traced, const SizeMap& sizes) {

@@ -37,19 +37,27 @@ class StepPlanner {
     plan_.backend = &backend;
     plan_.workers = workers;
     plan_.has_step.resize(graph.nodes.size());
+    plan_.steps.reserve(graph.nodes.size());
+    plan_.buffers.reserve(graph.nodes.size());
+    kernels_.reserve(graph.nodes.size());
     for (const GraphNode& node : graph.nodes)
       kernels_.push_back(node.kind == GraphNode::Kind::op ? kernel_of(backend, graph, node, workers) : Kernel());
     for (std::size_t i = 0; i < graph.inputs.size(); ++i) input_positions_.try_emplace(graph.inputs[i], i);
   }
 
-  [[nodiscard]] Plan finish() && {
+  [[nodiscard]] Plan finish(bool keeps_origins) && {
+    std::vector<std::size_t> steps;
     for (std::size_t index = 0; index < graph_.nodes.size(); ++index) {
+      const std::size_t first = plan_.steps.size();
       if (graph_.nodes[index].kind != GraphNode::Kind::op) {
         add_source(index);
       } else if (!add_view(index)) {
         add_op(index);
       }
+      steps.push_back(plan_.steps.size() == first ? no_index : first);
+      keeps_origins = keeps_origins && plan_.steps.size() <= first + 1;
     }
+    const std::size_t steps_of_nodes = plan_.steps.size();
     for (const ValueId value : graph_.outputs) {
       plan_.outputs.push_back(value == no_index ? Plan::Place{} : escaping(places_[value]));
     }
@@ -57,6 +65,8 @@ class StepPlanner {
       plan_.assignments.push_back({assignment.variable, escaping(contiguous(places_[assignment.value]))});
     }
     plan_.nodes = std::move(graph_.nodes);
+    if (keeps_origins && plan_.steps.size() == steps_of_nodes && !plan_.backend->may_schedule(plan_))
+      plan_.origins = {std::move(places_), std::move(steps)};
     return std::move(plan_);
   }
 
@@ -136,6 +146,7 @@ class StepPlanner {
       return;
     }
     const bool strided = step.kernel.strided_inputs;
+    step.inputs.reserve(node.inputs.size());
     for (const ValueId value : node.inputs)
       step.inputs.push_back(strided ? places_[value] : contiguous(places_[value], index));
     for (const ValueId value : node.outputs) step.outputs.push_back(places_[value] = add_written(graph_.specs[value]));
@@ -182,8 +193,10 @@ Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& no
   return backend.kernel_for(*node.op, graph.specs_of(node.inputs), workers);
 }
 
+bool is_view_copy(const Plan::Step& step) { return step.op->as<CopyView>() != nullptr; }
+
 Plan plan_steps(Graph graph, const Backend& backend, Workers workers, const Passes* scheduling, bool recordable) {
-  Plan plan = StepPlanner(graph, backend, workers).finish();
+  Plan plan = StepPlanner(graph, backend, workers).finish(!recordable);
   if (scheduling != nullptr) backend.schedule(plan, *scheduling);
   if (recordable) plan.records = std::make_shared<const RecordTable>(plan);
   const std::size_t end = plan.steps.size();

@@ -78,7 +78,14 @@ struct Plan {
     Place value;
   };
 
+  /// What the planner made of each value and node. It is kept only where the steps are still those.
+  struct Origins {
+    std::vector<Place> places;       ///< For each value.
+    std::vector<std::size_t> steps;  ///< For each node: its one step, or `no_index`.
+  };
+
   std::vector<GraphNode> nodes;
+  std::optional<Origins> origins;              ///< Only for a plan that is not recordable.
   std::vector<bool> has_step;                  ///< For each node.
   std::shared_ptr<const RecordTable> records;  ///< Null if no profile may see it run.
   std::vector<Buffer> buffers;
@@ -111,12 +118,18 @@ struct Plan {
 [[nodiscard]] Kernel kernel_of(const Backend& backend, const Graph& graph, const GraphNode& node,
                                Workers workers = Workers());
 
+/// Whether the step only writes out a view that has gaps.
+[[nodiscard]] bool is_view_copy(const Plan::Step& step);
+
 /// Whether the step may write one of its outputs over `buffer`, which it reads.
 [[nodiscard]] bool output_may_overwrite(const Plan::Step& step, std::size_t output, std::size_t buffer);
 
 /// Lets the steps that change some entries of a variable, and can be undone, write to its memory. `plan_memory` does
 /// this too.
 void update_entries_in_place(Plan& plan);
+
+/// Gives the buffers in the arena their offsets afresh. `plan_memory` does this too.
+void lay_out_arena(Plan& plan);
 
 /// Decides, from the buffers' lifetimes, which take the memory of others and where the rest go in the arena.
 void plan_memory(Plan& plan);

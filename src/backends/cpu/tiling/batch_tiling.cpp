@@ -173,23 +173,25 @@ class BatchTiler {
 
   void place(const Plan::Step& step) {
     SplitStep chosen{step, {}};
+    BatchSplit best;
     TileNeeds needs;
     std::size_t stage = no_index;
     if (const OpTraits traits = step.op->traits(); !step.can_fail && !traits.stateful) {
       SpecList specs;
       for (const Plan::Place& input : step.inputs) specs.push_back(input.view.spec);
       for (BatchSplit& split : batch_splits_of(*step.op, specs, step.outputs.size())) {
-        const SplitStep candidate{step, std::move(split)};
-        if (!can_split(candidate)) continue;
-        const TileNeeds candidate_needs = needs_of(candidate);
+        chosen.split = std::move(split);
+        if (!can_split(chosen)) continue;
+        const TileNeeds candidate_needs = needs_of(chosen);
         if (candidate_needs.least_rows > shard_rows()) continue;
-        if (const std::size_t group = group_for(candidate, candidate_needs); group < stage) {
+        if (const std::size_t group = group_for(chosen, candidate_needs); group < stage) {
           stage = group;
-          chosen = candidate;
+          best = chosen.split;
           needs = candidate_needs;
         }
       }
     }
+    chosen.split = std::move(best);
     const bool in_group = stage != no_index;
     if (!in_group) stage = plain_stage_for(step);
 
@@ -228,13 +230,16 @@ class BatchTiler {
 
 }  // namespace
 
-void tile_batches(Plan& plan) {
+std::int64_t batch_size_of(const Plan& plan) {
   const auto is_batch = [](const Plan::Buffer& buffer) {
     return buffer.kind == Plan::Buffer::Kind::input && buffer.spec.rank() > 0;
   };
   const auto input = std::ranges::find_if(plan.buffers, is_batch);
-  if (input == plan.buffers.end()) return;
-  const std::int64_t batch = input->spec.shape[0];
+  return input == plan.buffers.end() ? 1 : input->spec.shape[0];
+}
+
+void tile_batches(Plan& plan) {
+  const std::int64_t batch = batch_size_of(plan);
   const std::int64_t threads = plan.workers.count();
   const std::int64_t rounded = (batch + threads - 1) / threads * threads;
   if (batch > 1 && static_cast<double>(batch) >= machine::least_busy_share * static_cast<double>(rounded))

@@ -61,6 +61,9 @@ struct TileGroup {
   void run(const KernelCall& call, std::span<std::uint64_t> part_ticks) const;
 };
 
+/// The first size of the first input that has one, or else 1.
+[[nodiscard]] std::int64_t batch_size_of(const Plan& plan);
+
 /// Joins the steps that can take the batch a tile at a time, which reorders them.
 void tile_batches(Plan& plan);
 
