@@ -9,7 +9,7 @@
 
 #include "graph/run/fixed_plan.hpp"
 #include "graph/run/run_meter.hpp"
-#include "graph/streaming.hpp"
+#include "graph/streaming/streaming.hpp"
 #include "graph/trace/tracing.hpp"
 #include "model/feedback.hpp"
 #include "model/model_runtime.hpp"
@@ -53,6 +53,7 @@ struct detail::RunnerData {
   std::shared_ptr<RunMeter> meter;
   std::vector<std::size_t> input_sizes;
   std::vector<std::size_t> output_sizes;
+  std::vector<std::int64_t> delays;  ///< Empty unless it streams.
   std::array<char, 512> error{};
 };
 
@@ -68,26 +69,9 @@ TensorSpec sole_input_spec(const Model& model, const Shape& shape) {
   return {specs.front().dtype, shape};
 }
 
-/// Axis 1 is time in the inputs that leave it open. If none does, it is in the first, and in the sequences as long.
-std::vector<detail::StreamInput> stream_inputs(const Model& model, const TensorSpecs& blocks) {
-  const TensorSpecs declared = model.built() ? model.input_specs() : TensorSpecs();
-  std::vector<detail::StreamInput> inputs;
-  for (std::size_t i = 0; i < blocks.size(); ++i) {
-    const bool is_open =
-        blocks[i].rank() > 1 && i < declared.size() && declared[i].rank() > 1 && declared[i].shape[1] == open_dim;
-    inputs.push_back({blocks[i], is_open, is_open});
-  }
-  const TensorSpec& first = blocks.front();
-  if (first.rank() < 2 || std::ranges::any_of(inputs, &detail::StreamInput::is_open)) return inputs;
-  for (detail::StreamInput& input : inputs) {
-    const bool is_sequence = input.block.rank() >= std::min(first.rank(), 3) || !is_floating(input.block.dtype);
-    input.has_time = input.block.rank() > 1 && is_sequence && input.block.shape[1] == first.shape[1];
-  }
-  return inputs;
-}
-
 std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, const TensorSpecs& inputs,
-                                                         const RunnerOptions& options) {
+                                                         const RunnerOptions& options,
+                                                         std::vector<std::int64_t>& delays) {
   const detail::ModelRuntime& runtime = detail::ModelRuntime::of(model);
   if (runtime.op_network != nullptr && runtime.op_network->needs_values())
     throw ValueError("Runner: the model '{}' has shapes that depend on the values of its inputs", model.name());
@@ -100,14 +84,19 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
   const detail::ForkGuard fork_guard;
   if (options.streaming && !options.feedback.empty())
     throw ValueError("Runner: a model that is fed its own state needs no `streaming`; set only one of the two");
+  if (!options.streaming && options.stream != StreamOptions())
+    throw ValueError("Runner: the options in `stream` need `streaming`");
   const detail::FeedbackLoop loop(model, inputs, options.feedback);
   const TensorSpecs& open = loop.open_inputs();
   const auto infer = [&](TensorSpan x) { return loop.call([&](TensorSpan all) { return runtime.infer(all); }, x); };
   detail::Graph graph = [&] {
     const detail::WholePhase phase(detail::phases::trace, inputs);
     const detail::EagerScope eager;
-    return options.streaming ? detail::trace_stream(infer, stream_inputs(model, inputs))
-                             : detail::trace_call(infer, detail::Signature(open.begin(), open.end())).graph;
+    if (!options.streaming) return detail::trace_call(infer, detail::Signature(open.begin(), open.end())).graph;
+    detail::Stream stream =
+        detail::trace_stream(infer, inputs, model.built() ? model.input_specs() : TensorSpecs(), options.stream);
+    delays = std::move(stream.delays);
+    return std::move(stream.graph);
   }();
   const detail::WholePhase phase(detail::phases::plan);
   const detail::EagerScope eager;
@@ -120,7 +109,9 @@ Runner::Runner(std::unique_ptr<detail::RunnerData> data) : data_(std::move(data)
 
 Runner::Runner(const Model& model, const TensorSpecs& inputs, const RunnerOptions& options) {
   const detail::DispatchPhase dispatch;
-  data_ = std::make_unique<detail::RunnerData>(plan_for_runner(model, inputs, options));
+  std::vector<std::int64_t> delays;
+  data_ = std::make_unique<detail::RunnerData>(plan_for_runner(model, inputs, options, delays));
+  data_->delays = std::move(delays);
   const detail::WholePhase phase(detail::phases::plan);
   data_->run.warm_up();
 }
@@ -140,6 +131,7 @@ const detail::RunnerData& Runner::data() const {
 Runner Runner::clone() const {
   Runner copy(std::make_unique<detail::RunnerData>(data().run.shared_plan()));
   std::ranges::copy(data_->run.state(), copy.state().begin());
+  copy.data_->delays = data_->delays;
   return copy;
 }
 
@@ -151,6 +143,12 @@ std::shared_ptr<detail::RunMeter> Runner::add_meter(std::chrono::nanoseconds dea
 
 const TensorSpecs& Runner::input_specs() const { return data().run.plan().input_specs(); }
 const TensorSpecs& Runner::output_specs() const { return data().run.plan().output_specs(); }
+
+std::int64_t Runner::delay(std::size_t output) const {
+  if (output >= output_specs().size())
+    throw IndexError("Runner: expected an output below {}, got {}", output_specs().size(), output);
+  return data_->delays.empty() ? 0 : data_->delays[output];
+}
 
 RunStatus Runner::run_all(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs) noexcept {
   if (data_ == nullptr) return RunStatus::stale;

@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "tinyml/graph/stream_options.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml {
@@ -55,7 +56,7 @@ struct OutputBuffer {
 enum class RunStatus : std::uint8_t {
   ok,
   wrong_buffers,   ///< Their number, a size or a dtype differs from the specs, or a pointer is null.
-  rejected_value,  ///< An op refused its input, such as an id out of range. Only this path allocates.
+  rejected_value,  ///< An op refused its input, such as a bad id, or a cache is full. Only this path allocates.
   stale,           ///< The instruction set has changed since the Runner was made, or the Runner was moved from.
 };
 
@@ -67,12 +68,13 @@ struct Feedback {
 };
 
 struct RunnerOptions {
-  /// Each run goes on where the last one ended along axis 1, so the blocks give what the whole sequence gives:
-  /// recurrences keep their state, and causal convolutions their last inputs.
+  /// Each run goes on where the last one ended along `stream.axis`, so the blocks give what the whole sequence gives,
+  /// `delay` steps later: recurrences keep their state, convolutions their last inputs, and attention its keys.
   bool streaming = false;
   /// The Runner keeps these in its state. They still need a spec, but `run` takes buffers only for the other inputs and
   /// outputs, which `input_specs` and `output_specs` list.
   std::vector<Feedback> feedback{};
+  StreamOptions stream{};  ///< Only with `streaming`.
 };
 
 /// It holds the weights as they were when it was made, so the model may go on training or be destroyed. Runners made
@@ -91,9 +93,12 @@ class Runner {
   /// Another with the same plan and weights, and a copy of the state. It traces nothing.
   [[nodiscard]] Runner clone() const;
 
-  /// These two and `clone` throw StateError if it was moved from.
+  /// These three and `clone` throw StateError if it was moved from.
   [[nodiscard]] const TensorSpecs& input_specs() const;
   [[nodiscard]] const TensorSpecs& output_specs() const;
+  /// How many steps of zeros a stream's output starts with, before the first step of the whole sequence's. It is 0
+  /// unless the model looks ahead. Throws IndexError if there is no such output.
+  [[nodiscard]] std::int64_t delay(std::size_t output = 0) const;
 
   /// Runs on the calling thread, with no allocation, lock or system call. An output may share memory with an input.
   [[nodiscard]] RunStatus run(const InputBuffer& input, const OutputBuffer& output) noexcept {

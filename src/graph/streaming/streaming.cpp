@@ -1,4 +1,4 @@
-#include "graph/streaming.hpp"
+#include "graph/streaming/streaming.hpp"
 
 #include <algorithm>
 #include <map>
@@ -23,6 +23,29 @@ namespace {
 /// The trace that stands for the whole sequence has about so many steps, and at least three blocks. Code that turns a
 /// position into a constant shows there, unless all positions up to here give the same.
 constexpr std::int64_t whole_sequence_steps = 1024;
+
+struct StreamInput {
+  TensorSpec block;
+  bool has_time = false;
+  bool is_open = false;
+};
+
+/// Axis 1 is time in the inputs that leave it open. If none does, it is in the first, and in the sequences as long.
+std::vector<StreamInput> stream_inputs(const std::vector<TensorSpec>& blocks, const std::vector<TensorSpec>& declared) {
+  std::vector<StreamInput> inputs;
+  for (std::size_t i = 0; i < blocks.size(); ++i) {
+    const bool is_open =
+        blocks[i].rank() > 1 && i < declared.size() && declared[i].rank() > 1 && declared[i].shape[1] == open_dim;
+    inputs.push_back({blocks[i], is_open, is_open});
+  }
+  const TensorSpec& first = blocks.front();
+  if (first.rank() < 2 || std::ranges::any_of(inputs, &StreamInput::is_open)) return inputs;
+  for (StreamInput& input : inputs) {
+    const bool is_sequence = input.block.rank() >= std::min(first.rank(), 3) || !is_floating(input.block.dtype);
+    input.has_time = input.block.rank() > 1 && is_sequence && input.block.shape[1] == first.shape[1];
+  }
+  return inputs;
+}
 
 /// State that starts from `initial` in a stream's first run, and afterwards from what the run before it kept.
 /// Make it under tracing.
@@ -178,7 +201,10 @@ Graph trace_blocks(FunctionRef<Tensors(TensorSpan)> function, const std::vector<
 
 }  // namespace
 
-Graph trace_stream(FunctionRef<Tensors(TensorSpan)> function, const std::vector<StreamInput>& inputs) {
+Stream trace_stream(FunctionRef<Tensors(TensorSpan)> function, const std::vector<TensorSpec>& specs,
+                    const std::vector<TensorSpec>& declared, const StreamOptions& options) {
+  if (options != StreamOptions()) throw ValueError("cannot stream with other than the default options");
+  const std::vector<StreamInput> inputs = stream_inputs(specs, declared);
   Graph graph = trace_blocks(function, inputs, 1);
   AxisQuestion question{.whole = graph, .part = graph, .in_order = true};
   std::int64_t steps = 0;
@@ -203,7 +229,7 @@ Graph trace_stream(FunctionRef<Tensors(TensorSpan)> function, const std::vector<
   const AxisAnswer answer = follow_axis(std::move(question));
   if (answer.obstacle) refuse_to_stream(answer.obstacle->node, answer.obstacle->reason);
   keep_state(graph, answer.looking_back);
-  return graph;
+  return {std::move(graph)};
 }
 
 }  // namespace tinyml::detail
