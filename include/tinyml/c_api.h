@@ -86,17 +86,24 @@ tinyml_status tinyml_model_output(const tinyml_model* model, size_t index, tinym
 
 typedef struct tinyml_runner tinyml_runner;
 
-/* Keeps the state of recurrent layers and causal convolutions from one run to the next. */
+/* Each run goes on where the last one ended along axis 1, so the blocks give what the whole sequence gives. */
 #define TINYML_STREAMING 1u
 
 /* Prepares the model for inputs of these specs. `flags` is 0 or TINYML_STREAMING. */
 tinyml_status tinyml_runner_create(const tinyml_model* model, const tinyml_spec* inputs, size_t input_count,
                                    uint32_t flags, tinyml_runner** runner);
+/* The same with TINYML_STREAMING, along this axis. The last two options are those of `tinyml::StreamOptions`, or 0 for
+ * their defaults. */
+tinyml_status tinyml_runner_create_stream(const tinyml_model* model, const tinyml_spec* inputs, size_t input_count,
+                                          int32_t axis, int64_t attention_capacity, int64_t attention_window,
+                                          tinyml_runner** runner);
 /* Another with the same weights, and a copy of the state. */
 tinyml_status tinyml_runner_clone(const tinyml_runner* runner, tinyml_runner** copy);
 void tinyml_runner_free(tinyml_runner* runner);
 
 tinyml_status tinyml_runner_output(const tinyml_runner* runner, size_t index, tinyml_spec* spec);
+/* How many steps of zeros that output of a stream starts with, because the model looks ahead. */
+tinyml_status tinyml_runner_delay(const tinyml_runner* runner, size_t index, int64_t* steps);
 
 /* Unless they fail, the next three make no allocation, lock or system call. */
 tinyml_status tinyml_runner_run(tinyml_runner* runner, const tinyml_input* inputs, size_t input_count,

@@ -26,6 +26,17 @@ tinyml_status tinyml_runner_create(const tinyml_model* model, const tinyml_spec*
   });
 }
 
+tinyml_status tinyml_runner_create_stream(const tinyml_model* model, const tinyml_spec* inputs, size_t input_count,
+                                          int32_t axis, int64_t attention_capacity, int64_t attention_window,
+                                          tinyml_runner** runner) {
+  return c::create(runner, [&] {
+    RunnerOptions options{.streaming = true, .stream = {.axis = axis}};
+    if (attention_capacity != 0) options.stream.attention_capacity = attention_capacity;
+    if (attention_window != 0) options.stream.attention_window = attention_window;
+    return Runner(c::required(model, "model").model, c::from_c(inputs, input_count), options);
+  });
+}
+
 tinyml_status tinyml_runner_clone(const tinyml_runner* runner, tinyml_runner** copy) {
   return c::create(copy, [&] { return c::required(runner, "runner").runner.clone(); });
 }
@@ -35,6 +46,10 @@ void tinyml_runner_free(tinyml_runner* runner) { delete runner; }
 tinyml_status tinyml_runner_output(const tinyml_runner* runner, size_t index, tinyml_spec* spec) {
   return c::guarded(
       [&] { c::required(spec, "spec") = c::spec_at(c::required(runner, "runner").runner.output_specs(), index); });
+}
+
+tinyml_status tinyml_runner_delay(const tinyml_runner* runner, size_t index, int64_t* steps) {
+  return c::guarded([&] { c::required(steps, "steps") = c::required(runner, "runner").runner.delay(index); });
 }
 
 tinyml_status tinyml_runner_run(tinyml_runner* runner, const tinyml_input* inputs, size_t input_count,

@@ -93,6 +93,27 @@ TEST_CASE_METHOD(SavedTagger, "a C host loads a model and streams through it", "
   tinyml_runner_free(copy);
 }
 
+TEST_CASE_METHOD(SavedTagger, "a C host names the axis of a stream, and reads its delay", "[c]") {
+  save_model(Sequential(Input({.shape = {1, open_dim, 1}}), layers::Cropping2D({.cropping = {{0, 0}, {3, 0}}})),
+             folder.file("late.keras"));
+  tinyml_model* late = nullptr;
+  REQUIRE(tinyml_model_load(folder.file("late.keras").c_str(), &late) == TINYML_OK);
+  const tinyml_spec block{TINYML_FLOAT32, 4, {1, 1, 2, 1}};
+  tinyml_runner* runner = nullptr;
+  check_failure(tinyml_runner_create_stream(late, &block, 1, 2, -1, 0, &runner), TINYML_VALUE_ERROR,
+                "attention_capacity");
+  check_failure(tinyml_runner_create_stream(late, &block, 1, 2, 0, -1, &runner), TINYML_VALUE_ERROR,
+                "attention_window");
+  REQUIRE(tinyml_runner_create_stream(late, &block, 1, 2, 0, 0, &runner) == TINYML_OK);
+  std::int64_t steps = 0;
+  CHECK(tinyml_runner_delay(runner, 0, &steps) == TINYML_OK);
+  CHECK(steps == 3);
+  check_failure(tinyml_runner_delay(runner, 1, &steps), TINYML_INDEX_ERROR, "below 1");
+  check_failure(tinyml_runner_delay(runner, 0, nullptr), TINYML_VALUE_ERROR, "'steps' is null");
+  tinyml_runner_free(runner);
+  tinyml_model_free(late);
+}
+
 TEST_CASE_METHOD(SavedTagger, "each failure of a C call has a code and a message", "[c]") {
   tinyml_model* model_handle = loaded;
   check_failure(tinyml_model_load(folder.file("none.keras").c_str(), &model_handle), TINYML_FILE_ERROR, "none.keras");

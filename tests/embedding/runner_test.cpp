@@ -202,7 +202,7 @@ TEST_CASE("a stateful layer advances in its Runner, and not in the model", "[emb
   CHECK_THAT(streamed, AllClose(model(signal)));
 }
 
-TEST_CASE("a model that looks ahead cannot stream", "[embedding]") {
+TEST_CASE("a model that goes backwards cannot stream, and one that looks ahead lags", "[embedding]") {
   const auto streamed = [](const LayerHandle& layer) {
     return Runner(Sequential(any_sequence(), layer), {1, 5, 3}, {.streaming = true});
   };
@@ -210,12 +210,11 @@ TEST_CASE("a model that looks ahead cannot stream", "[embedding]") {
               "backwards");
   CHECK_ERROR(streamed(layers::Bidirectional({.layer = layers::LSTM({.units = 2}), .name = "both"})), ValueError,
               "both", "backwards");
-  CHECK_ERROR(streamed(layers::Conv1D({.filters = 1, .kernel_size = 3, .padding = Padding::same, .name = "wide"})),
-              ValueError, "wide", "not causal");
-  CHECK_ERROR(streamed(layers::Conv1D({.filters = 1, .kernel_size = 3})), ValueError, "not causal");
+  CHECK(streamed(layers::Conv1D({.filters = 1, .kernel_size = 3, .padding = Padding::same})).delay() == 1);
+  CHECK(streamed(layers::Conv1D({.filters = 1, .kernel_size = 3})).delay() == 2);
   CHECK_ERROR(streamed(layers::Conv1D({.filters = 1, .kernel_size = 3, .strides = 2, .padding = Padding::causal})),
               ValueError, "5 steps", "stride of 2");
-  CHECK_ERROR(streamed(layers::Conv1DTranspose({.filters = 1, .kernel_size = 3})), ValueError, "transposed");
+  CHECK(streamed(layers::Conv1DTranspose({.filters = 1, .kernel_size = 3})).delay() == 0);
 }
 
 }  // namespace tinyml::testing

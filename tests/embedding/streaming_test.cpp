@@ -1,8 +1,7 @@
 // A streaming Runner gives what the whole sequence gives, or refuses and names the node.
 #include <catch2/catch.hpp>
 
-#include "support/check_op.hpp"
-#include "support/ops_layer.hpp"
+#include "support/check_stream.hpp"
 #include "tinyml/graph/control_flow.hpp"
 #include "tinyml/layers.hpp"
 #include "tinyml/model/sequential.hpp"
@@ -10,12 +9,6 @@
 
 namespace tinyml::testing {
 namespace {
-
-using StreamBody = std::function<Tensor(const Tensor&)>;
-
-Model stream_model(const StreamBody& body) {
-  return Sequential(Input({.shape = {open_dim, 8}}), make<OpsLayer>({body}));
-}
 
 /// With masked steps at the start and across the end of a block of 8.
 Tensor signal_with_gaps() {
@@ -44,6 +37,9 @@ TEST_CASE("a stream follows time through masks, reshapes, strides and loops", "[
        {in, causal()(layers::Conv1DTranspose({.filters = 2, .kernel_size = 2, .strides = 2})(in))}},
       {"stacked frames", {in, causal()(layers::Reshape({{-1, 16}})(in))}},
       {"every other step", stream_model([](const Tensor& x) { return slice(x, 1, {.start = 1, .step = 2}); })},
+      {"causal pooling",
+       {in, layers::AveragePooling1D({.pool_size = 3, .strides = 1})(layers::ZeroPadding1D({.padding = {2, 0}})(in))}},
+      {"a delay", {in, layers::Cropping1D({.cropping = {0, 1}})(layers::ZeroPadding1D({.padding = {1, 0}})(in))}},
       {"scan", stream_model(smoothed)}};
   const Tensor x = signal_with_gaps();
   for (const auto& [name, model] : models) {
@@ -92,12 +88,7 @@ TEST_CASE("a stream refuses what would see only one block, and names the node", 
     CHECK_ERROR(Runner(Model(in, out), {1, 8, 8}, {.streaming = true}), ValueError, "cannot stream", name, reason);
   };
   const layers::MultiHeadAttention attention({.num_heads = 2, .key_dim = 4, .name = "heads"});
-  refused(attention({in, in}, layers::AttentionCall{.use_causal_mask = true}), "heads", "needs earlier steps");
   refused(attention({in, in}), "heads", "mixes");
-  refused(layers::AveragePooling1D({.pool_size = 3, .strides = 1})(
-              layers::ZeroPadding1D({.padding = {2, 0}, .name = "early"})(in)),
-          "early", "adds or drops steps");
-  refused(layers::Cropping1D({.cropping = {0, 1}, .name = "short"})(in), "short", "adds or drops steps");
   refused(layers::GroupNormalization({.groups = 2, .name = "groups"})(in), "groups", "");
   refused(layers::GlobalAveragePooling1D({.name = "all"})(in), "all", "mixes");
   const Tensor summary = layers::GRU({.units = 8})(in);
@@ -107,7 +98,6 @@ TEST_CASE("a stream refuses what would see only one block, and names the node", 
 
   const Variable calls(scalar(0.0f), {.trainable = false});
   const std::vector<std::pair<StreamBody, std::string>> bodies{
-      {[](const Tensor& x) { return cumsum(x, 1); }, "needs earlier steps"},
       {[](const Tensor& x) { return flip(x, 1); }, "mixes"},
       {[](const Tensor& x) { return x - slice(x, 1, {0, 1}); }, "only the first block"},
       {[](const Tensor& x) { return x + expand_dims(arange(x.dim(1)), 1); }, "position"},

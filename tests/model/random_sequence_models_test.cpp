@@ -40,7 +40,7 @@ class SequenceModelMaker {
   Tensor unstreamable(const Tensor& x) {
     streams = false;
     switch (below(5)) {
-      case 0: return layers::Conv1D({.filters = width, .kernel_size = 3, .padding = Padding::same})(x);
+      case 0: return ops(x, [](const Tensor& y) { return cumsum(y, 1, {.reverse = true}) / 8; });
       case 1: return layers::MultiHeadAttention({.num_heads = 2, .key_dim = 4})({x, x});
       case 2: return layers::Bidirectional({.layer = layers::GRU({.units = width / 2, .return_sequences = true})})(x);
       case 3: return ops(x, [](const Tensor& y) { return y + expand_dims(sin(arange(y.dim(1), y.dtype())), 1); });

@@ -19,23 +19,14 @@ bool is_initial_state(const GraphNode& node, std::size_t input) {
          input < recurrent->state_input(0) + recurrent->states();
 }
 
-/// The window of a node along an axis of its first input; none if it has no such rule.
-std::optional<AxisWindow> window_of(const Graph& graph, const GraphNode& node, int axis) {
-  for (const AxisRule& rule : node.op->axis_rules(graph.specs_of(node.inputs))) {
-    if (rule.input_axis(0) == axis && (rule.kind == AxisRule::Kind::window || rule.kind == AxisRule::Kind::apart))
-      return rule.window;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 AxisFollower::AxisFollower(const Setting& setting, const Graph& whole, const Graph& part,
-                           std::span<const AxisFlow> inputs, std::vector<AxisAnswer::LookingBack>* looking_back)
+                           std::span<const AxisFlow> inputs, AxisAnswer::Rules* rules)
     : setting_(setting),
       whole_(whole),
       part_(part),
-      looking_back_(looking_back),
+      rules_(rules),
       twin_(whole.specs.size(), no_index),
       flows_(whole.specs.size()),
       demands_(whole.specs.size()) {
@@ -61,7 +52,7 @@ void AxisFollower::block(const GraphNode& node, std::string_view reason) {
 
 std::int64_t AxisFollower::copies(ValueId value) const {
   const AxisPlace& place = flows_[value].place;
-  return whole_.specs[value].shape[place.axis] / (place.inner * setting_.whole_entries);
+  return whole_.specs[value].shape[place.axis] / place.size(setting_.whole_entries);
 }
 
 void AxisFollower::pair_up(const Twins& node) {
@@ -107,11 +98,11 @@ AxisRule AxisFollower::rule_for(const GraphNode& node, const AxisFlow& entering)
     bool takes_all = rule.summed_outputs.empty();
     for (std::size_t i = 0; i < node.inputs.size() && rule.kind != AxisRule::Kind::regrouped; ++i) {
       const AxisFlow& flow = flows_[node.inputs[i]];
-      if (flow.kind == Flow::along)
-        takes_all = takes_all && flow.place == AxisPlace{rule.input_axis(i), entering.place.inner};
+      if (flow.kind == Flow::along) takes_all = takes_all && flow.place == entering.place.on(rule.input_axis(i));
     }
     if (takes_all) return std::move(rule);
   }
+  if (std::optional<AxisRule> rule = rule_of_extension(node, entering.place)) return std::move(*rule);
   block(node, mixes_entries);
 }
 
@@ -124,7 +115,8 @@ void AxisFollower::follow_op(const Twins& node, const AxisFlow& entering) {
     if (kind == Flow::earliest && !(rule.kind == AxisRule::Kind::running && is_initial_state(whole, i)))
       block(whole, "it reads a value that only the first block has, or a variable that each run changes");
   }
-  demand_of_inputs(whole, rule, entering.place.inner);
+  demand_of_inputs(whole, rule, entering.place);
+  if (rules_ != nullptr) rules_->emplace(node.part.outputs.front(), rule);
   if (rule.kind == AxisRule::Kind::window) return follow_window(node, rule, entering.place);
   if (!rule.holds_size) require_same_op(node);
 
@@ -133,12 +125,10 @@ void AxisFollower::follow_op(const Twins& node, const AxisFlow& entering) {
     if (!place) block(whole, mixes_entries);
     return set_along(whole, whole.outputs.front(), *place);
   }
-  if (rule.kind == AxisRule::Kind::running) {
-    look_back(node, *std::ranges::find(whole.inputs, Flow::along, [&](ValueId value) { return flows_[value].kind; }));
-  }
+  if (rule.kind == AxisRule::Kind::running) require_state(whole, first_along(whole));
   for (std::size_t k = 0; k < whole.outputs.size(); ++k) {
     if (rule.output_axis(k) != AxisRule::none) {
-      set_along(whole, whole.outputs[k], {rule.output_axis(k), entering.place.inner});
+      set_along(whole, whole.outputs[k], entering.place.on(rule.output_axis(k)));
     } else if (rule.kind == AxisRule::Kind::running) {
       flows_[whole.outputs[k]].kind = Flow::latest;
     } else {
@@ -147,62 +137,13 @@ void AxisFollower::follow_op(const Twins& node, const AxisFlow& entering) {
   }
 }
 
-void AxisFollower::follow_window(const Twins& node, const AxisRule& rule, const AxisPlace& place) {
-  const GraphNode& whole = node.whole;
-  const AxisWindow& window = rule.window;
-  if (whole.outputs.size() != 1 || window.stride < 1 || window.spread < 1) block(whole, mixes_entries);
-  if (picks_an_end(node, rule, place)) return;
-  if (!setting_.in_order && (window.first < 0 || window.first + window.count > window.stride))
-    block(whole, mixes_entries);
-  if (window.first + window.count > window.stride) block(whole, "it is not causal: its window looks ahead");
-  if (place.inner % window.stride != 0) {
-    block(whole, fmt::format("it gets blocks of {} steps, and has a stride of {}; use a multiple of it", place.inner,
-                             window.stride));
-  }
-
-  const ValueId input = whole.inputs.front();
-  const ValueId output = whole.outputs.front();
-  const AxisPlace after{rule.output_axis(0), place.inner / window.stride * window.spread};
-  if (after.axis == AxisRule::none || flows_[input].kind != Flow::along ||
-      whole_.specs[output].shape[after.axis] != copies(input) * setting_.whole_entries * after.inner) {
-    block(whole, "it adds or drops steps at an end of that axis");
-  }
-  if (!rule.holds_size) require_same_op(node);
-  const std::optional<AxisWindow> own = window_of(part_, node.part, place.axis);
-  if (own && own->first != window.first) block(whole, depends_on_size);
-  if (window.first < 0) look_back(node, input);
-  set_along(whole, output, after);
+ValueId AxisFollower::first_along(const GraphNode& node) const {
+  return *std::ranges::find(node.inputs, Flow::along, [&](ValueId value) { return flows_[value].kind; });
 }
 
-/// Whether the op takes as many entries of a part as of the whole, all from the first part or all from the last.
-bool AxisFollower::picks_an_end(const Twins& node, const AxisRule& rule, const AxisPlace& place) {
-  const AxisWindow& window = rule.window;
-  const ValueId output = node.whole.outputs.front();
-  const TensorSpec& spec = whole_.specs[output];
-  const std::int64_t taken = rule.output_axis(0) == AxisRule::none ? 1 : spec.shape[rule.output_axis(0)];
-  const std::int64_t size = setting_.whole_entries * place.inner;
-  const bool is_one_trace = setting_.whole_entries == setting_.part_entries;
-  if (!setting_.in_order || node.whole.inputs.size() != 1 || window.count != 1 || window.spread != 1 ||
-      spec != part_.specs[twin_[output]] || copies(node.whole.inputs.front()) != 1 ||
-      (is_one_trace && (taken != 1 || window.stride != 1))) {
-    return false;
-  }
-  const std::int64_t end = window.first + (taken - 1) * window.stride + 1;
-  const bool is_latest = window.first >= size - place.inner && (is_one_trace ? end == size : end <= size);
-  if (!is_latest && (window.first < 0 || end > place.inner)) return false;
-
-  // Code that counts the last step from the size gives the part another index.
-  const std::optional<AxisWindow> own = window_of(part_, node.part, place.axis);
-  const std::int64_t skipped = is_latest ? size - setting_.part_entries * place.inner : 0;
-  if (!own || own->first != window.first - skipped) require_same_op(node);
-  flows_[output].kind = is_latest ? Flow::latest : Flow::earliest;
-  return true;
-}
-
-void AxisFollower::look_back(const Twins& node, ValueId input) {
-  if (!setting_.in_order || copies(input) != 1) block(node.whole, mixes_entries);
-  if (looking_back_ == nullptr) block(node.whole, "it needs earlier steps, and is inside a loop or a branch");
-  looking_back_->push_back({node.part.outputs.front(), flows_[input].place.axis});
+void AxisFollower::require_state(const GraphNode& node, ValueId input) const {
+  if (!setting_.in_order || copies(input) != 1) block(node, mixes_entries);
+  if (rules_ == nullptr) block(node, "it needs the steps of other blocks, and is inside a loop or a branch");
 }
 
 void AxisFollower::set_along(const GraphNode& node, ValueId value, const AxisPlace& place) {
@@ -214,15 +155,17 @@ void AxisFollower::set_along(const GraphNode& node, ValueId value, const AxisPla
 bool AxisFollower::fits(ValueId value, const AxisPlace& place) const {
   const Shape& shape = whole_.specs[value].shape;
   if (place.axis < 0 || place.axis >= shape.rank() || place.inner < 1) return false;
-  const std::int64_t size = shape[place.axis];
-  return size % (place.inner * setting_.whole_entries) == 0 &&
+  const std::int64_t size = place.size(setting_.whole_entries);
+  return size > 0 && shape[place.axis] % size == 0 &&
          part_.specs[twin_[value]].shape ==
-             shape.with(place.axis, size / setting_.whole_entries * setting_.part_entries);
+             shape.with(place.axis, shape[place.axis] / size * place.size(setting_.part_entries));
 }
 
 std::optional<AxisPlace> AxisFollower::regrouped(ValueId from, const AxisPlace& place, ValueId to) const {
   const Shape& shape = whole_.specs[to].shape;
-  const std::int64_t entry = place.inner * whole_.specs[from].shape.slice(place.axis + 1).elements();
+  const std::int64_t trailing = whole_.specs[from].shape.slice(place.axis + 1).elements();
+  const std::int64_t entry = place.inner * trailing;
+  const std::int64_t extra = place.extra * trailing;
   // Two traces leave one choice. A lone entry fits wherever it is whole, so it stays as like what it was as it can,
   // and failing that on axis 1, where layers have time.
   const auto rank_of = [&](const AxisPlace& choice) {
@@ -231,8 +174,8 @@ std::optional<AxisPlace> AxisFollower::regrouped(ValueId from, const AxisPlace& 
   std::optional<AxisPlace> best;
   for (int axis = 0; axis < shape.rank() && entry != 0; ++axis) {
     const std::int64_t index = shape.slice(axis + 1).elements();
-    if (index == 0 || entry % index != 0) continue;
-    const AxisPlace choice{axis, entry / index};
+    if (index == 0 || entry % index != 0 || extra % index != 0) continue;
+    const AxisPlace choice{axis, entry / index, extra / index};
     if (fits(to, choice) && (!best || rank_of(choice) > rank_of(*best))) best = choice;
   }
   return best;
@@ -251,7 +194,7 @@ AxisAnswer follow_axis(AxisQuestion question) {
 
   AxisAnswer answer;
   try {
-    AxisFollower follower(setting, whole, question.part, question.inputs, &answer.looking_back);
+    AxisFollower follower(setting, whole, question.part, question.inputs, &answer.rules);
     const ValueUses uses(whole);
     for (const ValueId output : whole.outputs) {
       if (output == no_index) continue;
@@ -267,6 +210,12 @@ AxisAnswer follow_axis(AxisQuestion question) {
     for (const ValueId input : whole.inputs) {
       if (input != no_index && std::ranges::any_of(follower.demands(input), &AxisDemand::has_value))
         AxisFollower::block(whole.nodes[uses.producer[input]], depends_on_position);
+    }
+    answer.values.resize(question.part.specs.size());
+    for (ValueId value = 0; value < whole.specs.size(); ++value) {
+      if (follower.twin(value) == no_index) continue;
+      const AxisFlow& flow = follower.flow(value);
+      answer.values[follower.twin(value)] = {flow, flow.kind == Flow::along ? follower.copies(value) : 1};
     }
   } catch (AxisBlocked& blocked) {
     return {.obstacle = std::move(blocked.obstacle)};

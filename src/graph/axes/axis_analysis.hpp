@@ -4,8 +4,11 @@
 // twice, for a part and for a longer whole, and the part's graph must be the whole's with fewer entries.
 #pragma once
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "graph/graph.hpp"
@@ -17,7 +20,11 @@ namespace tinyml::detail {
 struct AxisPlace {
   int axis = 0;
   std::int64_t inner = 1;
+  /// How many more indices each copy has than its entries make, or fewer. In a stream, padding and windows change it.
+  std::int64_t extra = 0;
 
+  [[nodiscard]] AxisPlace on(int other_axis) const { return {other_axis, inner, extra}; }
+  [[nodiscard]] std::int64_t size(std::int64_t entries) const { return entries * inner + extra; }
   [[nodiscard]] bool operator==(const AxisPlace& other) const = default;
 };
 
@@ -53,17 +60,32 @@ struct AxisObstacle {
   std::string reason;
 };
 
+inline constexpr std::string_view mixes_entries = "it mixes the entries along that axis";
+inline constexpr std::string_view depends_on_size = "it depends on the size of that axis";
+inline constexpr std::string_view depends_on_position = "it depends on the position along that axis";
+
+/// Ends a walk over a graph. Whoever starts the walk catches it.
+struct AxisBlocked : std::exception {
+  explicit AxisBlocked(AxisObstacle found) : obstacle(std::move(found)) {}
+
+  AxisObstacle obstacle;
+};
+
 struct AxisAnswer {
-  /// A node of the part's graph, known by its first output, that reads entries of earlier parts along this input axis.
-  struct LookingBack {
-    ValueId output = no_index;
-    int axis = 0;
+  struct Value {
+    AxisFlow flow;
+    std::int64_t copies = 1;  ///< How many times over it has the entries.
   };
+  /// The rule by which each op takes the entries, under its first output in the part's graph. A loop has one only if it
+  /// takes a step for each index.
+  using Rules = std::unordered_map<ValueId, AxisRule>;
 
   std::optional<AxisObstacle> obstacle{};  ///< With one, the rest is empty.
   /// Of the defined outputs. One that has the entries has them once.
   std::vector<AxisFlow> outputs{};
-  std::vector<LookingBack> looking_back{};
+  /// For each value of the part's graph; none if no output needs it.
+  std::vector<std::optional<Value>> values{};
+  Rules rules{};
 };
 
 [[nodiscard]] AxisAnswer follow_axis(AxisQuestion question);

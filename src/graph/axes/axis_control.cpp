@@ -173,7 +173,10 @@ void AxisFollower::follow_steps(const Twins& node, const LoopParts& loop, const 
     demand(each.initial);
     flows_[each.last].kind = AxisFlow::Kind::latest;
   }
-  if (!loop.carried.empty()) look_back(node, sequence);
+  if (!loop.carried.empty()) require_state(whole, sequence);
+  if (rules_ != nullptr && copies(sequence) == 1) {
+    rules_->emplace(node.part.outputs.front(), AxisRule{.kind = AxisRule::Kind::running});
+  }
   flows_[loop.trips].kind = AxisFlow::Kind::mixed;
   for (const LoopParts::Link& link : loop.stacks) set_along(whole, link.outer, place);
 }

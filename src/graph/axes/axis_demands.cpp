@@ -11,7 +11,7 @@ namespace {
 
 /// Whether, within each of their `groups`, all stretches of `bytes` of both tensors are the same.
 bool repeat_one_stretch(const Tensor& whole, const Tensor& part, std::int64_t groups, std::int64_t bytes) {
-  if (whole.size() == 0) return true;
+  if (whole.size() == 0 || part.size() == 0) return whole.size() == 0;
   const EagerScope eager;
   const Tensor model = part.contiguous();
   const std::byte* const first = model.view().data<std::byte>();
@@ -36,7 +36,7 @@ void AxisFollower::demand(ValueId value, const AxisDemand& what) {
   if (std::ranges::count(demands_[value], wanted) == 0) demands_[value].push_back(wanted);
 }
 
-void AxisFollower::demand_of_inputs(const GraphNode& node, const AxisRule& rule, std::int64_t inner) {
+void AxisFollower::demand_of_inputs(const GraphNode& node, const AxisRule& rule, const AxisPlace& place) {
   if (rule.draws && !flows_[node.outputs.front()].fresh) block(node, depends_on_position);
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     const ValueId input = node.inputs[i];
@@ -46,7 +46,7 @@ void AxisFollower::demand_of_inputs(const GraphNode& node, const AxisRule& rule,
     if (axis < 0) {
       demand(input);
     } else if (!numbers_draws) {
-      demand(input, AxisPlace{axis, inner});
+      demand(input, place.on(axis));
     }
   }
 }
@@ -102,11 +102,11 @@ void AxisFollower::require_even(const Twins& node, std::size_t output, const Axi
   if (!fits(value, place)) block(whole, depends_on_position);
   if (whole.kind == GraphNode::Kind::input) return;
   if (whole.kind == GraphNode::Kind::constant) {
-    // A lone entry is as long as the trace, so its indices are compared.
+    // A lone entry is as long as the trace, so its indices are compared. So are those that entries do not fill.
     const Shape& shape = whole.constant.shape();
-    const std::int64_t inner = setting_.whole_entries == 1 ? 1 : place.inner;
+    const std::int64_t inner = setting_.whole_entries == 1 || place.extra != 0 ? 1 : place.inner;
     const std::int64_t groups =
-        shape.slice(0, place.axis).elements() * shape[place.axis] / (place.inner * setting_.whole_entries);
+        shape.slice(0, place.axis).elements() * shape[place.axis] / place.size(setting_.whole_entries);
     const std::int64_t bytes = inner * shape.slice(place.axis + 1).elements() * size_of(whole.constant.dtype());
     if (repeat_one_stretch(whole.constant, node.part.constant, groups, bytes)) return;
   }
@@ -118,7 +118,7 @@ void AxisFollower::require_even(const Twins& node, std::size_t output, const Axi
       if (before) return demand(whole.inputs.front(), before);
     } else if (rule.kind == AxisRule::Kind::apart && rule.output_axis(output) == place.axis) {
       if (!rule.holds_size) require_same_op(node);
-      return demand_of_inputs(whole, rule, place.inner);
+      return demand_of_inputs(whole, rule, place);
     }
   }
   block(whole, depends_on_position);

@@ -84,8 +84,14 @@ AxisRules Attention::axis_rules(SpecSpan inputs) const {
   if (!causal && !window) {
     rules.push_back({.input_axes = {1}, .output_axes = output_axes});
     if (masked && inputs[3].shape[2] == queries) rules.back().input_axes = {1, AxisRule::none, AxisRule::none, 2};
-  } else if (causal && !masked && !positioned && inputs[1].shape[1] == queries) {
+  } else if (!positioned && inputs[1].shape[1] == queries && (!masked || inputs[3].shape[2] == 1)) {
     rules.push_back({.kind = AxisRule::Kind::running, .input_axes = {1, 1, 1}, .output_axes = output_axes});
+    if (masked) rules.back().input_axes.push_back(3);
+    if (!causal) {
+      const std::int64_t reach = std::min<std::int64_t>(*window, INT32_MAX) - 1;
+      rules.back().kind = AxisRule::Kind::window;
+      rules.back().window = {.first = -reach, .count = 2 * reach + 1};
+    }
   }
   return rules;
 }

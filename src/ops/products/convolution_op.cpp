@@ -140,8 +140,12 @@ AxisRules Convolution::axis_rules(SpecSpan inputs) const {
     const ConvAxis& along = shape.axes[static_cast<std::size_t>(2 + axis - strides.rank())];
     if (result == Result::output) {
       rules.push_back(window_along(axis, {-along.pad_before, along.reach(1), along.stride}));
-    } else if (along.pad_before == 0 && along.reach(1) <= along.stride) {
-      rules.push_back(window_along(axis, {.spread = along.stride}));
+    } else {
+      // Input j reaches the outputs from j * stride - pad_before on.
+      const std::int64_t first = -((along.reach(1) - 1 - along.pad_before) / along.stride);
+      const std::int64_t last = (along.stride - 1 + along.pad_before) / along.stride;
+      rules.push_back(window_along(axis, {.first = first, .count = last - first + 1, .spread = along.stride}));
+      rules.back().holds_size = !result_shape.empty();
     }
   }
   return rules;

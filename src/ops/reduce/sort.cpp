@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ops/axis_rules.hpp"
+#include "ops/recognize.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -177,6 +178,11 @@ struct CumsumOp {
 };
 
 }  // namespace
+
+std::optional<CumsumOptions> detail::cumsum_options_of(const detail::Op& op) {
+  const auto* sum = op.as<CumsumOp>();
+  return sum == nullptr ? std::nullopt : std::optional(sum->options);
+}
 
 Tensor argsort(const Tensor& x, int axis, const CallSite& site) {
   return apply(ArgSortOp{{}, normalize_axis("argsort", axis, x.rank()), std::nullopt}, x, site);

@@ -351,6 +351,11 @@ std::optional<detail::ZeroPadding> detail::zero_padding_of(const detail::Op& op)
   return ZeroPadding{pad->before, pad->after};
 }
 
+std::optional<detail::AnyPadding> detail::padding_of(const detail::Op& op) {
+  const auto* pad = op.as<PadOp>();
+  return pad == nullptr ? std::nullopt : std::optional(AnyPadding{pad->before, pad->after, pad->options});
+}
+
 Tensor pad(const Tensor& x, const std::vector<PadWidth>& widths, const PadOptions& options, const CallSite& site) {
   if (widths.size() != 1 && std::ssize(widths) != x.rank()) {
     throw ShapeError("pad: expected one width, or one for each axis of {}, got {}", x.shape(), widths.size());

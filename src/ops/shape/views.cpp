@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ops/axis_rules.hpp"
+#include "ops/recognize.hpp"
 #include "ops/shape/rearrange.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -325,6 +326,11 @@ struct SliceUpdate : detail::WithoutArithmetic {
 };
 
 }  // namespace
+
+std::optional<std::vector<Slice>> detail::slices_of(const detail::Op& op) {
+  const auto* slicing = op.as<Viewing<SliceRule>>();
+  return slicing == nullptr ? std::nullopt : std::optional(slicing->slices);
+}
 
 Tensor transpose(const Tensor& x, const Axes& permutation, const CallSite& site) {
   Axes reversed = detail::axis_range(0, x.rank());

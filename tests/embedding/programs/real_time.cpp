@@ -18,8 +18,11 @@
 #include "embedding/models.hpp"
 #include "embedding/programs/expect.hpp"
 #include "runtime/blocks.hpp"
+#include "support/ops_layer.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/model/runner_profiler.hpp"
+#include "tinyml/ops.hpp"
+#include "tinyml/ops/attention.hpp"
 
 using namespace tinyml;
 using testing::expect;
@@ -115,9 +118,27 @@ int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept { return count_and_fo
 int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept { return count_and_forward(__func__, lock); }
 }
 
+namespace {
+
+/// It has each kind of state that a stream keeps, behind a delay. The default capacity lasts for 2,048 of its runs.
+Model lagging_model() {
+  const auto frames = [](const Tensor& samples) {
+    const Tensor spectrum = flatten(stft(samples, {.frame_length = 14, .frame_step = 4, .center = true}), 2);
+    const Tensor heads = unflatten(cumsum(average_pool1d(spectrum, {3, 1, Padding::same}), 1), 2, {2, 8});
+    const Tensor near = dot_product_attention(heads, heads, heads, {.sliding_window = 3});
+    return flatten(dot_product_attention(near, near, near, {.is_causal = true}), 2);
+  };
+  return Sequential(Input({.shape = {open_dim}}), make<testing::OpsLayer>({frames}),
+                    layers::LSTM({.units = 4, .return_sequences = true}),
+                    layers::GRU({.units = 4, .activation = Activation::elu, .return_sequences = true}));
+}
+
+}  // namespace
+
 int main() {
   check_the_watch();
   std::vector<testing::SampleModel> samples = testing::sample_models();
+  samples.push_back({"lagging", lagging_model(), {1, 8}, true, 2000});
   const std::size_t unprofiled = samples.size();
   for (const testing::SampleModel& sample : testing::sample_models())
     samples.push_back({sample.name + ", profiled", sample.model, sample.input, sample.streams});
