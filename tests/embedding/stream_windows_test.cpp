@@ -149,6 +149,12 @@ TEST_CASE("a spectrogram streams in blocks shorter than its frames", "[embedding
     CHECK(check_stream(model, uniform_data({2, 192}), block) == (center ? 1 : 2));
 }
 
+TEST_CASE("windows without padding may span thousands of steps", "[embedding]") {
+  const Sequential wide(Input({.shape = {open_dim, 8}}),
+                        layers::Conv1D({.filters = 2, .kernel_size = 3, .dilation_rate = 1000}));
+  CHECK(check_stream(wide, uniform_data({1, 2112, 8}), 64) == 2000);
+}
+
 TEST_CASE("time may be any axis", "[embedding]") {
   const auto channels_first = [](const Tensor& x) {
     return swapaxes(filtered(swapaxes(pad(x, {{}, {}, {2, 0}}), 1, 2), 3), 1, 2);

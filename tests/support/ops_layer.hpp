@@ -3,6 +3,7 @@
 #include <functional>
 #include <utility>
 
+#include "tinyml/core/creation.hpp"
 #include "tinyml/model/runner.hpp"
 #include "tinyml/ops/shape.hpp"
 

@@ -15,8 +15,9 @@ namespace {
 /// The trace that stands for the whole sequence has about so many steps, and at least four times the shortest one's.
 /// Code that turns a position into a constant shows there, unless all positions up to here give the same.
 constexpr std::int64_t whole_sequence_steps = 1024;
-/// A function that takes no sequence of up to so many steps is taken to reject its inputs for another reason.
-constexpr std::int64_t longest_first_window = 32768;
+/// A function that takes no sequence of up to so many steps is taken to reject its inputs for another reason. A
+/// mask over them, which the function may make before it fails, takes 256 MB.
+constexpr std::int64_t longest_first_window = 8192;
 
 /// Odd, so that what depends on a length being a multiple of something differs from the whole's.
 std::int64_t more_blocks_than(std::int64_t blocks) { return 2 * blocks + 1; }
@@ -96,13 +97,14 @@ class StreamTracer {
   /// One block may be shorter than a window of the function.
   void trace_shortest() {
     std::exception_ptr first_error;
-    for (;; part_blocks_ = more_blocks_than(part_blocks_)) {
+    const std::int64_t most_blocks = is_open_ ? (longest_first_window / steps_) | 1 : 1;
+    for (;; part_blocks_ = std::min(more_blocks_than(part_blocks_), most_blocks)) {
       try {
         part_ = trace_blocks(part_blocks_);
         return;
       } catch (const Error&) {
         if (first_error == nullptr) first_error = std::current_exception();
-        if (!is_open_ || part_blocks_ * steps_ >= longest_first_window) std::rethrow_exception(first_error);
+        if (part_blocks_ >= most_blocks) std::rethrow_exception(first_error);
       }
     }
   }
