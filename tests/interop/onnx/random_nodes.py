@@ -2,6 +2,7 @@
 
 tinyml must give the same shapes and numbers, with NaN in the same places. A graph that ONNX Runtime refuses is left
 out, and so are the corners in which it departs from both ONNX and PyTorch, or reads memory that it has not written.
+In a few more corners it departs from the specification, and there onnx's reference evaluator gives the true outputs.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 REALS = ("float32", "float32", "float64")
 NUMBERS = ("float32", "float32", "float64", "int32", "int64", "uint8")
@@ -34,6 +36,7 @@ class Case:
         self.initializers: list[TensorProto] = []
         self.inputs: dict[str, Any] = {}
         self.outputs: list[str] = []
+        self.by_reference = False
 
     def pick(self, *choices: Any) -> Any:
         return choices[self.random.integers(len(choices))]
@@ -159,6 +162,8 @@ def reduction(g: Case) -> None:
     # On an empty tensor, ONNX Runtime ignores negative axes and `noop_with_empty_axes`.
     axes = [axis - g.pick(0, len(shape) * all(shape)) for axis in range(len(shape)) if g.pick(0, 1) or 0 in shape]
     x = g.data(shape, dtype, g.pick(False, True) and op not in ("ReduceMax", "ReduceMin", "ReduceLogSumExp"))
+    # The extreme of no integers is the other end of their type, and ONNX Runtime gives 0.
+    g.by_reference = op in ("ReduceMax", "ReduceMin") and 0 in shape and not dtype.startswith("float")
     if g.pick(0, 1):
         g(op, x, np.array(axes, np.int64), keepdims=g.pick(0, 1), noop_with_empty_axes=g.pick(0, 1))
     else:
@@ -258,6 +263,9 @@ def ranges(g: Case) -> None:
     dtype = g.pick("float32", "float64", "int32", "int64")
     scale = g.pick(1, 0.1, 0.3) if dtype.startswith("float") else 1
     bounds = [np.array(each * scale).astype(dtype) for each in (g.whole(-9, 9), g.whole(-9, 9), g.pick(1, 2, -1, -3))]
+    # ONNX Runtime rounds `limit - start` to float32, and may so count a step too many or too few.
+    start, limit, delta = map(float, bounds)
+    g.by_reference = np.ceil((limit - start) / delta) != np.ceil(float(bounds[1] - bounds[0]) / delta)
     g("Add", g("Range", *bounds), g.data([1], dtype))
 
 
@@ -314,10 +322,17 @@ def pooling(g: Case) -> None:
     if "pads" in options and g.opset >= 19:  # From there on, ONNX Runtime miscounts uneven pads.
         options["pads"] = options["pads"][:1] * len(sizes) * 2
     shape = [2, 2, *sizes]
+
+    def average() -> None:
+        x, counts_pads = g.data(shape), g.pick(0, 1)
+        g("AveragePool", x, count_include_pad=counts_pads, **options)
+        # Under `ceil_mode`, ONNX Runtime does not count the pads of SAME.
+        g.by_reference = counts_pads and options["ceil_mode"] and options.get("auto_pad", "").startswith("SAME")
+
     g.pick(
         lambda: g("MaxPool", g.data(shape, g.pick(*NUMBERS)), **options),
         lambda: g("MaxPool", g.fed(g.array(shape).round()), storage_order=g.pick(0, 1), results=2, **options),
-        lambda: g("AveragePool", g.data(shape), count_include_pad=g.pick(0, 1), **options),
+        average,
         lambda: g("LpPool", g.data(shape), p=g.pick(1, 2, 3), **options),
     )()
 
@@ -345,6 +360,10 @@ def resizing(g: Case) -> None:
         g("Resize", x, region, np.array([], np.float32), [1, 2, *g.whole(10, 14, 2)], **options | {"antialias": None})
     elif g.pick(0, 1):
         g("Resize", x, region, scales, **options)
+        # If it antialiases, ONNX Runtime copies an axis that keeps its size, whatever the scale.
+        kept = [scale for size, scale in zip(sizes, scales[2:], strict=True) if int(size * np.float32(scale)) == size]
+        by_scale = options["coordinate_transformation_mode"] != "align_corners"
+        g.by_reference = bool(options.get("antialias")) and by_scale and len(kept) == 1 and kept != [1.0]
     else:
         g("Resize", x, region, np.array([], np.float32), [1, 2, *g.whole(1, 14, 2)], **options)
 
@@ -456,14 +475,24 @@ FAMILIES: list[Callable[[Case], None]] = [
 ]
 
 
+def reference_outputs(case: Case) -> list[Any]:
+    model = case.model()
+    for node in model.graph.node:
+        for attribute in node.attribute:
+            if attribute.name == "ceil_mode":  # The evaluator refuses it beside SAME, where it changes no size.
+                attribute.i = 0
+    return list(ReferenceEvaluator(model).run(None, case.inputs))
+
+
 def true_outputs(case: Case) -> list[Any] | None:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     try:
-        return list(onnxruntime.InferenceSession(case.model().SerializeToString(), options).run(None, case.inputs))
+        outputs = list(onnxruntime.InferenceSession(case.model().SerializeToString(), options).run(None, case.inputs))
     except Exception:  # ONNX Runtime's errors have no common base.
         return None
+    return reference_outputs(case) if case.by_reference else outputs
 
 
 def difference(tinyml: str, case: Case, expected: list[Any], folder: Path) -> str:

@@ -40,6 +40,16 @@ TEST_CASE("Resize aligns the corners of its whole output, and copies what keeps 
   CHECK_THAT(resized(1.1F, "half_pixel"), AllClose({1, 4}, {1, 2, 3, 4}));
 }
 
+TEST_CASE("a bound of Clip that is left out is the largest finite number", "[onnx]") {
+  constexpr float largest = std::numeric_limits<float>::max();
+  const Tensor x = tensor({-HUGE_VALF, -2.0F, 3.0F, HUGE_VALF});
+  const CornerConstants zero{{"zero", scalar(0.0F)}};
+  CHECK_THAT(corner_result(x, {{"", "Clip", {"x", "zero"}, {"y"}}}, zero),
+             AllClose(tensor({0.0F, 0.0F, 3.0F, largest}), 0));
+  CHECK_THAT(corner_result(x, {{"", "Clip", {"x", "", "zero"}, {"y"}}}, zero),
+             AllClose(tensor({-largest, -2.0F, 0.0F, 0.0F}), 0));
+}
+
 TEST_CASE("a cast to 16 bits rounds, ties to even, down to the subnormals and up to infinity", "[onnx]") {
   const Tensor x = tensor({0.1F, 2049.0F, 2051.0F, 65519.0F, 65520.0F, 1e-7F, -3e-8F, 1e-8F});
   const Tensor halves = tensor({9.9975586e-02F, 2048.0F, 2052.0F, 65504.0F, HUGE_VALF, 0x1p-23F, -0x1p-24F, 0.0F});

@@ -1,4 +1,5 @@
 // Arithmetic, comparisons and activations. They leave the stored order of the axes as it is.
+#include <cfloat>
 #include <cmath>
 
 #include "io/onnx/half_floats.hpp"
@@ -70,14 +71,18 @@ Tensor lower_clip(const Tensor& x, const NodeCall& call) {
   const std::optional<double> low = call.has("min") ? call.real("min") : call.known(1);
   const std::optional<double> high = call.has("max") ? call.real("max") : call.known(2);
   if (low == 0 && high == 6) return relu6(x);
+  // A bound that is left out is the largest finite number, so an infinity is clipped too.
+  const double largest = x.dtype() == DType::float32 ? FLT_MAX : DBL_MAX;
   Tensor y = x;
   if (low == 0) {
     y = relu(y);
   } else if (low || call.has(1)) {
     y = call.has(1) ? maximum(y, reshape(call.tensor(1), {})) : maximum(y, *low);
+  } else if (is_floating(x.dtype())) {
+    y = maximum(y, -largest);
   }
   if (call.has(2)) return minimum(y, reshape(call.tensor(2), {}));
-  return high ? minimum(y, *high) : y;
+  return high || is_floating(x.dtype()) ? minimum(y, high.value_or(largest)) : y;
 }
 
 /// A real number outside [0, 255] wraps around as a byte, as in PyTorch and ONNX Runtime, where `cast` would saturate.
