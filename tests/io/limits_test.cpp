@@ -86,6 +86,8 @@ TEST_CASE("each reader of models names the limit that a file passes, and reads i
        {"tfjs/saved_adam/model.json", {.text_bytes = 1000}, "text_bytes"},
        {"tfjs/graph_text/model.json", {.nodes = 3}, "nodes"},
        {"tfjs/graph_text/model.json", {.array_bytes = 8}, "array_bytes"},
+       {"tfjs/graph_control/model.json", {.graph_depth = 2}, "graph_depth"},
+       {"tfjs/graph_control_v1/model.json", {.graph_depth = 2}, "graph_depth"},
        {"onnx_files/halving/model.onnx", {.graph_depth = 0}, "graph_depth"},
        {"onnx_files/encoder/model.onnx", {.nodes = 3}, "nodes"},
        {"onnx_files/encoder/model.onnx", {.load_bytes = 1000, .load_ratio = 0}, "load_bytes"}}));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/onnx/rules/rules.hpp"
+#include "io/op_graph/branches.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/graph/control_flow.hpp"
@@ -11,25 +12,7 @@
 namespace tinyml::detail::onnx {
 namespace {
 
-Tensors as_tensors(std::span<const Value> values) {
-  return transformed(values, [](const Value& value) {
-    if (value.is_sequence()) throw TraceError("a sequence cannot leave a traced branch or loop");
-    return value.tensor();
-  });
-}
-
-Values as_values(const Tensors& first, const Tensors& second = {}) {
-  Values values(first.begin(), first.end());
-  values.insert(values.end(), second.begin(), second.end());
-  return values;
-}
-
-Values lower_if(const NodeCall& call) {
-  const auto branch = [&](bool truth) { return call.run(call.graph(truth ? "then_branch" : "else_branch"), {}); };
-  if (const std::optional<double> known = call.known(0)) return branch(*known != 0);
-  return as_values(
-      cond(call.tensor(), [&] { return as_tensors(branch(true)); }, [&] { return as_tensors(branch(false)); }));
-}
+using op_graph::as_tensors, op_graph::as_values;
 
 /// The body takes {step, condition, carried...} and gives {condition, carried..., entries of the stacks...}.
 class LoopNode {
@@ -168,7 +151,7 @@ Values lower_scan(const NodeCall& call) {
 
 OpRules control_rules() {
   return {
-      {"If", lower_if},
+      {"If", op_graph::lower_if},
       {"Loop", [](const NodeCall& call) { return LoopNode(call).run(); }},
       {"Scan", lower_scan,
        "directions num_scan_inputs scan_input_axes scan_input_directions scan_output_axes scan_output_directions"},

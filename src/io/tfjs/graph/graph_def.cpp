@@ -62,6 +62,10 @@ Config read_tagged(std::string_view tag, const Config& value) {
     const auto number = static_cast<std::size_t>(value.as_integer());
     return data_type_names[number < data_type_names.size() ? number : 0];
   }
+  if (tag == "shape") {
+    const std::optional<Shape> shape = read_tensor_shape(value);
+    return shape ? Config(std::vector<Config>(shape->begin(), shape->end())) : Config();
+  }
   return keras::is_among(tag, "b f type") ? value : Config();
 }
 

@@ -6,8 +6,8 @@
 
 namespace tinyml::detail::tfjs {
 
-/// `{"i": "3"}` as 3, `{"s": "U0FNRQ=="}` as "SAME", `{"type": 1}` as "DT_FLOAT", and lists of those. Null for a shape
-/// or a tensor.
+/// `{"i": "3"}` as 3, `{"s": "U0FNRQ=="}` as "SAME", `{"type": 1}` as "DT_FLOAT", a shape as a list, and lists of
+/// those. Null for a shape of unknown rank, a tensor or a function.
 [[nodiscard]] Config read_attribute(const Config& tagged);
 /// The other way, for a boolean, a number, a string, or a list of one kind of them. "DT_..." is a type.
 [[nodiscard]] Config write_attribute(const Config& value);

@@ -4,6 +4,7 @@
 #include "io/keras/ops/op_reader.hpp"
 #include "io/tfjs/graph/graph_rules.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::tfjs {
@@ -18,13 +19,16 @@ Values tf_shapes(const NodeCall& call) {
   return shapes;
 }
 
-Values as_values(const Tensors& tensors) { return {tensors.begin(), tensors.end()}; }
-
 // Saved Keras models have these ops too. Every input after the first holds numbers.
 template <auto Read>
 Values as_in_keras(const NodeCall& call) {
   std::vector<Config> positional{Config::object({{"tensor", 0}})};
-  for (std::size_t i = 1; i < call.inputs.size(); ++i) positional.push_back(keras::numbers_of(call.tensor(i)));
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
+    const Tensor numbers = call.tensor(i);
+    static_cast<void>(numbers.view());  // It throws TraceError if they are not known.
+    const EagerScope eager;             // A traced branch or loop would not pick them apart at once.
+    positional.push_back(keras::numbers_of(numbers));
+  }
   keras::OpArguments arguments("", positional, call.node.attributes, {call.tensor()});
   return as_values({Read(arguments)});
 }
@@ -70,6 +74,32 @@ Values tf_gather_nd(const NodeCall& call) {
   Tensor flat = take(indices, 0, -1);
   for (int axis = 1; axis < count; ++axis) flat = flat * x.dim(axis) + take(indices, axis, -1);
   return take(flatten(x, 0, count - 1), flat, 0);
+}
+
+// The indices of `tf.scatter_nd`: each tuple on the last axis names an entry of the first axes of `x`.
+Tensor scattered_by_tuples(const Tensor& x, const Tensor& tuples, const Tensor& updates, bool adds) {
+  if (tuples.rank() < 1 || tuples.dim(-1) < 1 || tuples.dim(-1) > x.rank())
+    throw ShapeError("the indices {} do not address {}", tuples.shape(), x.shape());
+  const auto count = static_cast<int>(tuples.dim(-1));
+  Tensor rows = scalar(0);
+  for (int axis = 0; axis < count; ++axis)  // `take` refuses an index past its own axis.
+    rows = rows * x.dim(axis) + take(arange(x.dim(axis), DType::int32), take(tuples, axis, -1), 0);
+  const Tensor table = flatten(x, 0, count - 1);
+  return reshape(adds ? scatter_add(table, rows, updates) : scatter_update(table, rows, updates), x.shape());
+}
+
+Values tf_scatter_nd(const NodeCall& call) {
+  return scattered_by_tuples(zeros(to_shape(call.integers(2)), call.value(1).dtype()), call.tensor(0), call.tensor(1),
+                             true);
+}
+
+Values tf_tensor_scatter(const NodeCall& call) {
+  return scattered_by_tuples(call.tensor(0), call.tensor(1), call.tensor(2), call.node.type == "TensorScatterAdd");
+}
+
+Values tf_broadcast_args(const NodeCall& call) {
+  const Shape shape = broadcast_shapes("BroadcastArgs", to_shape(call.integers(0)), to_shape(call.integers(1)));
+  return tensor(std::vector<std::int32_t>(shape.begin(), shape.end()));
 }
 
 Values tf_one_hot(const NodeCall& call) {
@@ -166,6 +196,10 @@ OpRules shape_rules() {
       {"Gather", tf_gather},
       {"GatherV2", tf_gather, "batch_dims", "..v"},
       {"GatherNd", tf_gather_nd},
+      {"ScatterNd", tf_scatter_nd, "", "..v"},
+      {"TensorScatterUpdate", tf_tensor_scatter},
+      {"TensorScatterAdd", tf_tensor_scatter},
+      {"BroadcastArgs", tf_broadcast_args, "", "vv"},
       {"MatrixBandPart", tf_band_part, "", ".vv"},
       {"SpaceToBatchND", tf_space_to_batch, "", ".vv"},
       {"BatchToSpaceND", tf_batch_to_space, "", ".vv"},

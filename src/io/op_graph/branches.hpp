@@ -1,0 +1,16 @@
+// What the formats share of their rules for branches and loops.
+#pragma once
+#include <span>
+
+#include "io/op_graph/node_call.hpp"
+
+namespace tinyml::detail::op_graph {
+
+/// What a traced branch or loop carries. Throws TraceError for a sequence.
+[[nodiscard]] Tensors as_tensors(std::span<const Value> values);
+[[nodiscard]] Values as_values(const Tensors& first, const Tensors& second = {});
+
+/// Runs the graph "then_branch" or "else_branch", as input 0 says. They take no inputs.
+[[nodiscard]] Values lower_if(const NodeCall& call);
+
+}  // namespace tinyml::detail::op_graph
