@@ -1,4 +1,4 @@
-/* The C interface: loading models, Runners and profile look-up, for hosts in other languages. Link `tinyml::c`, the
+/* The C interface: models, predictions, Runners and profiles, for hosts in other languages. Link `tinyml::c`, the
  * shared library libtinyml_c. No function throws. One that fails leaves its results as they were, apart from setting a
  * new handle to null, and `tinyml_last_error` then says why. Each `_free` takes null too. */
 #ifndef TINYML_C_API_H
@@ -59,7 +59,7 @@ const char* tinyml_version(void);
 /* The message of this thread's latest failure, which lasts until its next one. */
 const char* tinyml_last_error(void);
 
-/* Threads for loading, preparing and profiling; 0 restores the default. Runners use only the caller's. */
+/* Threads for loading, predicting, preparing and profiling; 0 restores the default. Runners use only the caller's. */
 tinyml_status tinyml_set_num_threads(int32_t count);
 /* See `tinyml::stop_blas_threads`. */
 void tinyml_stop_blas_threads(void);
@@ -81,6 +81,40 @@ size_t tinyml_model_output_count(const tinyml_model* model);
 /* Either result may be null. The name lasts as long as the model. */
 tinyml_status tinyml_model_input(const tinyml_model* model, size_t index, tinyml_spec* spec, const char** name);
 tinyml_status tinyml_model_output(const tinyml_model* model, size_t index, tinyml_spec* spec, const char** name);
+/* The index of the one with this name. If there is none, the status is TINYML_NOT_FOUND and the error lists them. */
+tinyml_status tinyml_model_find_input(const tinyml_model* model, const char* name, size_t* index);
+tinyml_status tinyml_model_find_output(const tinyml_model* model, const char* name, size_t* index);
+
+/* What the file says of itself; see `tinyml::ModelMetadata`. No text is null, and each lasts as long as the model. */
+typedef struct tinyml_metadata {
+  const char* format;
+  const char* producer;
+  const char* description;
+  const char* domain;
+  int64_t version;
+  size_t property_count;
+} tinyml_metadata;
+
+tinyml_status tinyml_model_metadata(const tinyml_model* model, tinyml_metadata* metadata);
+/* Either result may be null. A value that is no string in the file is given as JSON. */
+tinyml_status tinyml_model_property(const tinyml_model* model, size_t index, const char** key, const char** value);
+/* Fails with TINYML_NOT_FOUND if there is no such key. */
+tinyml_status tinyml_model_find_property(const tinyml_model* model, const char* key, const char** value);
+
+/* Predictions, whose sizes need not be known ahead. Any number of threads may read one, and it may outlive its model.
+ */
+
+typedef struct tinyml_prediction tinyml_prediction;
+
+/* Runs `Model::predict_all` on a copy of the inputs, which are in the model's order. */
+tinyml_status tinyml_model_predict(const tinyml_model* model, const tinyml_spec* specs, const tinyml_input* inputs,
+                                   size_t input_count, tinyml_prediction** prediction);
+void tinyml_prediction_free(tinyml_prediction* prediction);
+
+/* An output's spec, and its elements, which are row-major with no gaps and last as long as the prediction. Any of the
+ * three results may be null. */
+tinyml_status tinyml_prediction_output(const tinyml_prediction* prediction, size_t index, tinyml_spec* spec,
+                                       const void** data, size_t* bytes);
 
 /* Runners. One thread at a time may use one, and it may outlive its model. */
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <new>
 
+#include "tinyml/core/creation.hpp"
 #include "tinyml/core/host.hpp"
 #include "tinyml/core/runtime.hpp"
 #include "tinyml/core/version.hpp"
@@ -71,6 +72,7 @@ tinyml_spec spec_at(const TensorSpecs& specs, std::size_t index) {
 
 TensorSpecs from_c(const tinyml_spec* specs, std::size_t count) {
   TensorSpecs result;
+  if (count == 0) return result;
   for (const tinyml_spec& spec : std::span(&required(specs, "specs"), count)) {
     const auto row = std::ranges::find(detail::dtype_table, spec.dtype,
                                        [](const detail::DTypeTraits& each) { return number_in_c(each.dtype); });
@@ -81,6 +83,17 @@ TensorSpecs from_c(const tinyml_spec* specs, std::size_t count) {
     result.push_back({row->dtype, Shape(std::span(spec.shape, static_cast<std::size_t>(spec.rank)))});
   }
   return result;
+}
+
+Tensors borrowed_inputs(const TensorSpecs& specs, const tinyml_input* inputs) {
+  Tensors tensors;
+  for (const TensorSpec& spec : specs) {
+    const tinyml_input& input = (&required(inputs, "inputs"))[tensors.size()];
+    if (input.bytes != static_cast<std::size_t>(spec.bytes()))
+      throw ValueError("inputs[{}]: expected {} bytes, got {}", tensors.size(), spec.bytes(), input.bytes);
+    tensors.push_back(borrow({spec, detail::contiguous_strides(spec.shape), input.data}));
+  }
+  return tensors;
 }
 
 }  // namespace tinyml::c

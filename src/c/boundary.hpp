@@ -17,6 +17,7 @@ struct tinyml_model {  // NOLINT(readability-identifier-naming)
   tinyml::Model model;
   Ports inputs;
   Ports outputs;
+  tinyml::ModelMetadata metadata;  ///< Each property is a string.
 };
 
 namespace tinyml::c {
@@ -47,5 +48,7 @@ template <typename T, typename Make>
 [[nodiscard]] tinyml_spec spec_at(const TensorSpecs& specs, std::size_t index);
 /// Throws TypeError or ShapeError for a dtype or a rank that there is not.
 [[nodiscard]] TensorSpecs from_c(const tinyml_spec* specs, std::size_t count);
+/// Views of the caller's memory. Throws ValueError for a buffer that does not fit its spec.
+[[nodiscard]] Tensors borrowed_inputs(const TensorSpecs& specs, const tinyml_input* inputs);
 
 }  // namespace tinyml::c

@@ -2,7 +2,6 @@
 
 #include "c/boundary.hpp"
 #include "c/runner_handle.hpp"
-#include "tinyml/core/creation.hpp"
 #include "tinyml/model/runner_profiler.hpp"
 #include "tinyml/profiler/profiler.hpp"
 
@@ -35,17 +34,6 @@ tinyml_status with_node(const tinyml_profile* profile, const char* name, const U
   return status == TINYML_VALUE_ERROR && profile != nullptr && name != nullptr ? TINYML_NOT_FOUND : status;
 }
 
-Tensors borrowed_inputs(const TensorSpecs& specs, const tinyml_input* inputs) {
-  Tensors tensors;
-  for (const TensorSpec& spec : specs) {
-    const tinyml_input& input = (&c::required(inputs, "inputs"))[tensors.size()];
-    if (input.bytes != static_cast<std::size_t>(spec.bytes()))
-      throw ValueError("inputs[{}]: expected {} bytes, got {}", tensors.size(), spec.bytes(), input.bytes);
-    tensors.push_back(borrow({spec, detail::contiguous_strides(spec.shape), input.data}));
-  }
-  return tensors;
-}
-
 void copy_profile_values(const ProfileValues& values, tinyml_profile_values* to) {
   if (to == nullptr) return;
   *to = {values.exec_time.count(), values.run_count,    values.requested_bytes, values.peak_bytes,
@@ -59,7 +47,7 @@ tinyml_status tinyml_profile_record(const tinyml_model* model, const tinyml_spec
   return c::create(profile, [&] {
     if (steps < 1) throw ValueError("expected at least 1 step, got {}", steps);
     const Model& profiled = c::required(model, "model").model;
-    const Tensors x = borrowed_inputs(c::from_c(specs, input_count), inputs);
+    const Tensors x = c::borrowed_inputs(c::from_c(specs, input_count), inputs);
     static_cast<void>(profiled.predict_all_on_batch(x));
     Profiler profiler = Profiler::aggregate();
     for (int32_t i = 0; i < steps; ++i) {

@@ -40,6 +40,14 @@ Model::Model(std::shared_ptr<Layer> network) : LayerHandle(std::move(network)) {
   if (!holds(**this)) throw TypeError("'{}' is a {}, not a model", name(), (*this)->class_name());
 }
 
+Model Model::clone() const {
+  Model copy = LayerHandle::clone().as<Model>();
+  copy.runtime().metadata = runtime().metadata;
+  return copy;
+}
+
+ModelMetadata Model::metadata() const { return runtime().metadata; }
+
 const std::vector<LayerHandle> Model::layers() const {
   std::vector<LayerHandle> result;
   for (const Sublayer& sublayer : (*this)->sublayers()) {

@@ -68,6 +68,7 @@ class ModelRuntime {
   /// Where the call paths of the loss, the metrics and the optimizer start.
   SourceLocation compiled_at = nowhere;
   std::string loaded_checksum;  ///< Of the weights that a file last gave it, if one did.
+  ModelMetadata metadata;
 
  private:
   Network& network_;

@@ -1,4 +1,6 @@
 // Inference, in one run or batch by batch.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstring>
 #include <optional>
@@ -131,6 +133,24 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
   return results;
 }
 
+Tensors in_order_of(const std::vector<std::string>& names, const std::map<std::string, Tensor>& given) {
+  std::vector<std::string> problems;
+  for (const auto& [name, tensor] : given) {
+    if (std::ranges::find(names, name) == names.end()) problems.push_back(fmt::format("there is no input '{}'", name));
+  }
+  Tensors tensors;
+  for (const std::string& name : names) {
+    if (const auto found = given.find(name); found != given.end() && found->second.defined()) {
+      tensors.push_back(found->second);
+    } else {
+      problems.push_back(fmt::format("the input '{}' is missing", name));
+    }
+  }
+  if (problems.empty()) return tensors;
+  throw ValueError("predict_by_name: {}; the model takes {}", fmt::join(problems, ", and "),
+                   names.empty() ? "nothing" : fmt::format("'{}'", fmt::join(names, "', '")));
+}
+
 }  // namespace
 
 GraphFunction::Results Model::predict_all_on_batch(TensorSpan x) const {
@@ -172,6 +192,15 @@ Tensors Model::predict_all(TensorSpan x, const PredictOptions& options) const {
 Tensors Model::predict_all(const Dataset& batches, const PredictOptions& options) const {
   const detail::DispatchPhase dispatch;
   return detail::together(strategy(), [&] { return predict_batches(*this, runtime(), batches, options); });
+}
+
+std::map<std::string, Tensor> Model::predict_by_name(const std::map<std::string, Tensor>& x,
+                                                     const PredictOptions& options) const {
+  const Tensors outputs = predict_all(in_order_of(input_names(), x), options);
+  const std::vector<std::string> names = detail::ModelRuntime::output_names(network(), outputs.size());
+  std::map<std::string, Tensor> named;
+  for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(names[i], outputs[i]);
+  return named;
 }
 
 }  // namespace tinyml

@@ -5,6 +5,7 @@
 #include <catch2/catch.hpp>
 
 #include "support/matchers.hpp"
+#include "support/onnx_graphs.hpp"
 #include "support/temp_directory.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -91,6 +92,66 @@ TEST_CASE_METHOD(SavedTagger, "a C host loads a model and streams through it", "
   check_failure(tinyml_runner_run(copy, &too_short, 1, &state, 1), TINYML_VALUE_ERROR, "expected 8 bytes, got 7");
   check_failure(tinyml_runner_run(copy, nullptr, 1, &state, 1), TINYML_VALUE_ERROR, "'inputs' is null");
   tinyml_runner_free(copy);
+}
+
+TEST_CASE("a C host predicts outputs whose sizes depend on the values", "[c]") {
+  const TempDirectory folder;
+  detail::op_graph::OpGraph graph = graph_from_x_to_y({open_dim}, {{"", "NonZero", {"x"}, {"y"}}});
+  graph.outputs.push_back({"x"});
+  tinyml_model* model = nullptr;
+  REQUIRE(tinyml_model_load(write_onnx(folder, graph).c_str(), &model) == TINYML_OK);
+  std::size_t index = 9;
+  CHECK((tinyml_model_find_input(model, "x", &index) == TINYML_OK && index == 0));
+  CHECK((tinyml_model_find_output(model, "x", &index) == TINYML_OK && index == 1));
+  check_failure(tinyml_model_find_output(model, "z", &index), TINYML_NOT_FOUND, "no output 'z'; it has 'y', 'x'");
+  check_failure(tinyml_model_find_input(model, nullptr, &index), TINYML_VALUE_ERROR, "'name' is null");
+
+  std::array<float, 4> x{0, 5, 0, 7};
+  tinyml_spec spec{TINYML_FLOAT32, 1, {4}};
+  const tinyml_input input{x.data(), sizeof x};
+  const tinyml_input too_short{x.data(), 3};
+  tinyml_prediction* prediction = nullptr;
+  check_failure(tinyml_model_predict(model, &spec, &input, 0, &prediction), TINYML_VALUE_ERROR, "expected 1 inputs");
+  check_failure(tinyml_model_predict(model, &spec, &too_short, 1, &prediction), TINYML_VALUE_ERROR, "16 bytes, got 3");
+  REQUIRE(tinyml_model_predict(model, &spec, &input, 1, &prediction) == TINYML_OK);
+  tinyml_model_free(model);
+  x.fill(0);
+
+  const void* data = nullptr;
+  std::size_t bytes = 0;
+  REQUIRE(tinyml_prediction_output(prediction, 0, &spec, &data, &bytes) == TINYML_OK);
+  REQUIRE((spec.dtype == TINYML_INT64 && spec.rank == 2 && spec.shape[0] == 1 && spec.shape[1] == 2 && bytes == 16));
+  const auto* places = static_cast<const std::int64_t*>(data);
+  CHECK((places[0] == 1 && places[1] == 3));
+  REQUIRE(tinyml_prediction_output(prediction, 1, nullptr, &data, nullptr) == TINYML_OK);
+  CHECK(static_cast<const float*>(data)[3] == 7);
+  check_failure(tinyml_prediction_output(prediction, 2, &spec, &data, &bytes), TINYML_INDEX_ERROR, "below 2");
+  tinyml_prediction_free(prediction);
+}
+
+TEST_CASE("a C host reads a file's metadata", "[c]") {
+  const TempDirectory folder;
+  folder.write("model.json", R"({"generatedBy": "2.19.0", "userDefinedMetadata": {"rate": "16k", "labels": ["no", 2]},
+    "modelTopology": {"node": [{"name": "x", "op": "Placeholder", "attr": {"dtype": {"type": 1}}},
+                               {"name": "y", "op": "Neg", "input": ["x"]}]}})");
+  tinyml_model* model = nullptr;
+  REQUIRE(tinyml_model_load(folder.path().c_str(), &model) == TINYML_OK);
+  tinyml_metadata metadata{};
+  REQUIRE(tinyml_model_metadata(model, &metadata) == TINYML_OK);
+  CHECK(std::string(metadata.format) == "TensorFlow.js");
+  CHECK(std::string(metadata.producer) == "2.19.0");
+  CHECK(std::string(metadata.description).empty());
+  CHECK(metadata.property_count == 2);
+  const char* key = nullptr;
+  const char* value = nullptr;
+  REQUIRE(tinyml_model_property(model, 1, &key, &value) == TINYML_OK);
+  CHECK(std::string(key) == "labels");
+  CHECK(std::string(value) == to_string(Config::list({"no", 2})));
+  REQUIRE(tinyml_model_find_property(model, "rate", &value) == TINYML_OK);
+  CHECK(std::string(value) == "16k");
+  check_failure(tinyml_model_find_property(model, "size", &value), TINYML_NOT_FOUND, "'size'");
+  check_failure(tinyml_model_property(model, 2, &key, &value), TINYML_INDEX_ERROR, "below 2");
+  tinyml_model_free(model);
 }
 
 TEST_CASE_METHOD(SavedTagger, "each failure of a C call has a code and a message", "[c]") {

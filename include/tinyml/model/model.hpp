@@ -1,6 +1,7 @@
 // Model: a shared handle to a network, with all that trains it and runs it. A model is also a layer.
 #pragma once
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,6 +20,18 @@ struct ModelOptions {
   /// The keys of a Keras model whose inputs or outputs are a dictionary. Those of outputs also name them in logs.
   std::vector<std::string> input_keys{};
   std::vector<std::string> output_keys{};
+};
+
+/// What a model's file says of itself. Whatever it does not say is empty or 0.
+struct ModelMetadata {
+  std::string format{};    ///< "ONNX", "TensorFlow.js" or "Keras".
+  std::string producer{};  ///< The tool that made the model, with its version, as in "pytorch 2.10.0".
+  std::string description{};
+  std::string domain{};
+  std::int64_t version = 0;  ///< The model's own.
+  /// The author's keys and values: ONNX's `metadata_props`, TensorFlow.js's `userDefinedMetadata`, or the entries of
+  /// Keras's metadata.json.
+  Config properties = Config::object();
 };
 
 /// Copies are the same model, and `clone` makes another. Wherever it takes data, that is one tensor or a list with one
@@ -46,8 +59,8 @@ class Model : public LayerHandle {
   /// Whether the layer is a Network: what `is<Model>()` asks.
   [[nodiscard]] static bool holds(const Layer& layer) { return dynamic_cast<const Network*>(&layer) != nullptr; }
 
-  /// The same layers with copies of the weights. It is not compiled.
-  [[nodiscard]] Model clone() const { return LayerHandle::clone().as<Model>(); }
+  /// The same layers and metadata, with copies of the weights. It is not compiled.
+  [[nodiscard]] Model clone() const;
 
   // Structure. What every layer has, such as `set_trainable` and `config`, is also reached through `->`.
 
@@ -83,6 +96,8 @@ class Model : public LayerHandle {
   [[nodiscard]] bool is_batched() const;
   /// The options that a functional model was made with. For any model, `name` and `trainable` are the current values.
   [[nodiscard]] ModelOptions model_options() const;
+  /// Of the file that it was loaded from; empty for any other model.
+  [[nodiscard]] ModelMetadata metadata() const;
 
   [[nodiscard]] const Variables weights() const { return (*this)->weights(); }
   [[nodiscard]] const Variables trainable_weights() const { return (*this)->trainable_weights(); }
@@ -138,6 +153,10 @@ class Model : public LayerHandle {
   [[nodiscard]] Tensor predict(const Dataset& batches, const PredictOptions& options = {}) const;
   [[nodiscard]] Tensors predict_all(TensorSpan x, const PredictOptions& options = {}) const;
   [[nodiscard]] Tensors predict_all(const Dataset& batches, const PredictOptions& options = {}) const;
+  /// `predict_all` with a tensor for each of `input_names()`, which gives one for each of `output_names()`. Throws
+  /// ValueError, listing the names, if one is unknown or missing, and StateError before the model is built.
+  [[nodiscard]] std::map<std::string, Tensor> predict_by_name(const std::map<std::string, Tensor>& x,
+                                                              const PredictOptions& options = {}) const;
 
   /// One run on all of `x`, in this process, whatever the strategy is.
   [[nodiscard]] Tensor predict_on_batch(TensorSpan x) const;

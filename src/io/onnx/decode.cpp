@@ -331,11 +331,16 @@ op_graph::ImportedGraph decode_model(std::string_view bytes, const std::filesyst
   Config metadata = Config::object();
   for (const Message& entry : model.messages(ModelField::metadata))
     metadata.set(entry.text(EntryField::key), entry.text(EntryField::value));
-  return {
-      .graph = std::move(graph),
-      .format = std::string(format_name),
-      .header = Config::object(
-          {{"ir_version", model.integer(ModelField::ir_version)}, {"opset", decoder.opset()}, {"metadata", metadata}})};
+  return {.graph = std::move(graph),
+          .format = std::string(format_name),
+          .header = Config::object({{"ir_version", model.integer(ModelField::ir_version)},
+                                    {"opset", decoder.opset()},
+                                    {"producer_name", model.text(ModelField::producer_name)},
+                                    {"producer_version", model.text(ModelField::producer_version)},
+                                    {"domain", model.text(ModelField::domain)},
+                                    {"model_version", model.integer(ModelField::model_version)},
+                                    {"doc_string", model.text(ModelField::doc_string)},
+                                    {"metadata", metadata}})};
 }
 
 }  // namespace tinyml::detail::onnx

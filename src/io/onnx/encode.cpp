@@ -173,6 +173,11 @@ std::string encoded_model(const op_graph::ImportedGraph& source, GraphEncoder en
   model.add_int64(ModelField::ir_version, std::max<std::int64_t>(source.header.at("ir_version").as_integer(), 4));
   model.add_string(ModelField::producer_name, "tinyml");
   model.add_string(ModelField::producer_version, std::string(library_version));
+  if (source.header.find("doc_string") != nullptr) {  // Only a graph from a file has these.
+    model.add_string(ModelField::domain, source.header.at("domain").as_string());
+    model.add_int64(ModelField::model_version, source.header.at("model_version").as_integer());
+    model.add_string(ModelField::doc_string, source.header.at("doc_string").as_string());
+  }
   encoder.add_graph({model, ModelField::graph}, source.graph);
   const std::int64_t opset = source.header.at("opset").as_integer();  // 0 if the file named only other domains.
   Builder<OpsetField>(model, ModelField::opset_import)

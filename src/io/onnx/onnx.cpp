@@ -8,6 +8,7 @@
 #include "io/onnx/rules/rules.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/onnx/tensors.hpp"
+#include "model/model_runtime.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 extern "C" void tinyml_link_onnx() {}  // The linker is asked for this symbol, and so takes this file.
@@ -21,11 +22,25 @@ std::string_view placed_message(const Error& error) {
   return text.substr(text.find(": ") + 2);
 }
 
+ModelMetadata metadata_in(const Config& header) {
+  const std::string& name = header.at("producer_name").as_string();
+  const std::string& version = header.at("producer_version").as_string();
+  return {.format = std::string(format_name),
+          .producer = name + (name.empty() || version.empty() ? "" : " ") + version,
+          .description = header.at("doc_string").as_string(),
+          .domain = header.at("domain").as_string(),
+          .version = header.at("model_version").as_integer(),
+          .properties = header.at("metadata")};
+}
+
 Model import_model(FunctionRef<op_graph::ImportedGraph()> decode) try {
   const EagerScope eager;
   op_graph::ImportedGraph source = decode();
   source.fuse = fuse_patterns;
-  return op_graph::make_imported_model(std::move(source));
+  ModelMetadata metadata = metadata_in(source.header);
+  Model model = op_graph::make_imported_model(std::move(source));
+  ModelRuntime::of(model).metadata = std::move(metadata);
+  return model;
 } catch (const Error& error) {
   throw FileError("{}", placed_message(error));
 }

@@ -19,6 +19,7 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
+constexpr std::string_view tfjs_format_name = "TensorFlow.js";
 constexpr std::int64_t shard_bytes = 4 << 20;
 
 // An editor may have saved it with a byte order mark, or as UTF-16.
@@ -125,6 +126,21 @@ std::vector<std::string> proposed_shards(const std::filesystem::path& json_path,
 
 bool Artifacts::is_graph() const {
   return text_of(json, "format") == "graph-model" || json.at("modelTopology").find("node") != nullptr;
+}
+
+ModelMetadata Artifacts::metadata() const {
+  const Config& own = value_of(json, "userDefinedMetadata");
+  return {.format = std::string(tfjs_format_name),
+          .producer = text_of(json, "generatedBy"),
+          .properties = own.is_object() ? own : Config::object()};
+}
+
+void keep_user_metadata(const Model& model, Config& json) {
+  ModelMetadata metadata = model.metadata();
+  if (metadata.format != tfjs_format_name) return;
+  // The converter's own entries describe the nodes of the old file.
+  keras::erase_keys(metadata.properties, {"signature", "structuredOutputKeys"});
+  if (!metadata.properties.as_object().empty()) json.set("userDefinedMetadata", std::move(metadata.properties));
 }
 
 Artifacts open_artifacts(const std::filesystem::path& path) {

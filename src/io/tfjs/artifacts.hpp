@@ -8,6 +8,7 @@
 #include "io/named_weights.hpp"
 #include "io/tfjs/saved_form.hpp"
 #include "tinyml/core/config.hpp"
+#include "tinyml/model/model.hpp"
 
 namespace tinyml::detail::tfjs {
 
@@ -17,7 +18,11 @@ struct Artifacts {
   std::vector<StoredWeight> optimizer_weights{};
 
   [[nodiscard]] bool is_graph() const;
+  [[nodiscard]] ModelMetadata metadata() const;
 };
+
+/// Gives `json` the author's metadata of a model that came from TensorFlow.js.
+void keep_user_metadata(const Model& model, Config& json);
 
 /// Opens a model.json or its folder, and checks that the shards hold what it lists. Throws FileError; the caller adds
 /// the file's name.

@@ -184,6 +184,7 @@ PendingWrite prepare_layers_model(const Model& model, const std::filesystem::pat
         path.string(), problems.list());
   }
   Config json = Config::object({{"format", "layers-model"}, {"modelTopology", std::move(topology)}});
+  keep_user_metadata(model, json);
   try {
     if (with_training) json.set("trainingConfig", training_for_tfjs(model));
   } catch (const ValueError& error) {

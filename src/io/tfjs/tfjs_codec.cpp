@@ -1,6 +1,7 @@
 // TensorFlow.js's files, as `load_model` and `save_model` see them.
 #include "io/tfjs/graph/graph_model.hpp"
 #include "io/tfjs/layers_model.hpp"
+#include "model/model_runtime.hpp"
 
 extern "C" void tinyml_link_tfjs() {}  // The linker is asked for this symbol, and so takes this file.
 
@@ -9,8 +10,10 @@ namespace tinyml::detail {
 const ModelCodec* linked_tfjs() {
   constexpr auto read = [](const auto& path, const auto& options) {
     const tfjs::Artifacts artifacts = tfjs::open_artifacts(path);
-    if (artifacts.is_graph()) return tfjs::read_graph_model(artifacts);
-    return tfjs::read_layers_model(artifacts, options.compile, options.warn);
+    Model model = artifacts.is_graph() ? tfjs::read_graph_model(artifacts)
+                                       : tfjs::read_layers_model(artifacts, options.compile, options.warn);
+    ModelRuntime::of(model).metadata = artifacts.metadata();
+    return model;
   };
   constexpr auto read_weights = [](const auto& model, const auto& path, const auto& options) {
     assign_named_weights(model, tfjs::open_artifacts(path).weights, options);

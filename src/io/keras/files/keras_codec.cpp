@@ -4,6 +4,7 @@
 #include "io/keras/files/optimizer_state.hpp"
 #include "io/keras/files/own_state.hpp"
 #include "io/keras/weights/weight_reader.hpp"
+#include "model/model_runtime.hpp"
 
 extern "C" void tinyml_link_keras() {}  // The linker is asked for this symbol, and so takes this file.
 
@@ -13,6 +14,15 @@ namespace {
 void within_weights(const keras::SavedFile& file, FunctionRef<void()> work) {
   if (file.weights_place.empty()) return work();
   keras::within(file.weights_place, work);
+}
+
+ModelMetadata keras_metadata(const keras::SavedFile& file) {
+  const std::string version = keras::text_of(file.metadata, "keras_version");
+  return {.format = "Keras",
+          .producer = file.dialect.by_tinyml ? "tinyml"
+                      : version.empty()      ? ""
+                                             : "Keras " + version,
+          .properties = file.metadata.is_object() ? file.metadata : Config::object()};
 }
 
 Model read_keras_model(const keras::SavedFile& file, const LoadModelOptions& options) {
@@ -28,6 +38,7 @@ Model read_keras_model(const keras::SavedFile& file, const LoadModelOptions& opt
     if (model.compiled()) keras::read_optimizer_state(file, tree, options.warn);
     keras::read_own_state(file.weights, tree);
   });
+  ModelRuntime::of(model).metadata = keras_metadata(file);
   return model;
 }
 

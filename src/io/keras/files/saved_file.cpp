@@ -71,6 +71,7 @@ SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
           .by_class = true,
           .model = std::move(model),
           .training = training,
+          .metadata = metadata,
           .model_place = entry_place(config_entry),
           .weights_place = entry_place(weights_entry)};
 }
@@ -154,6 +155,9 @@ SavedFile open_hdf5(Hdf5File opened) {
   const auto attribute = [&](const std::string& name) {
     return hdf5.text("", name).value_or(hdf5.text(root, name).value_or(""));
   };
+  for (const std::string name : {"keras_version", "backend"}) {
+    if (std::string text = attribute(name); !text.empty()) file.metadata.set(name, std::move(text));
+  }
   file.dialect.major = major_version(attribute("keras_version"), 1);
   file.dialect.by_tinyml = hdf5.contains(std::string(extras_key));
   file.dialect.theano =

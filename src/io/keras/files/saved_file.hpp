@@ -20,6 +20,7 @@ struct SavedFile {
   std::string weights_root{};
   Config model{};     ///< Null in a file of weights alone.
   Config training{};  ///< The arguments of `compile`, or null.
+  Config metadata{};  ///< What metadata.json holds, or the like attributes of an HDF5 file. May be null.
   /// For errors: where the config and the weights are. The latter is empty unless they are inside an archive.
   std::string model_place{};
   std::string weights_place{};

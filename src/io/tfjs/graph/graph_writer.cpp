@@ -100,6 +100,7 @@ PendingWrite prepare_graph_model(const Model& model, const std::filesystem::path
                          : "A layers model cannot either, since it is no graph of layers. An .onnx file can hold loops "
                            "and recurrent ops.");
   }
+  keep_user_metadata(model, written.json);
   return [path, written = std::move(written)]() mutable {
     write_artifacts(path, std::move(written.json), written.weights);
   };
