@@ -10,9 +10,9 @@ namespace {
 
 void note_sizes(const OpRule& rule, const Values& inputs, SizeScope& sizes) {
   for (const Value& input : inputs) {
-    if (!input.defined()) continue;
-    for (const Value& item : input.is_sequence() ? std::span(input.items()) : std::span(&input, 1))
-      sizes.add_input(item.stored());
+    for (const Value& item : input.is_sequence() ? std::span(input.items()) : std::span(&input, 1)) {
+      if (item.defined()) sizes.add_input(item.stored());
+    }
   }
   if (rule.keeps_sizes_open) keep_sizes_open();
 }
