@@ -7,6 +7,7 @@ endif()
 set(char_language_model_test_arguments ${PROJECT_SOURCE_DIR}/LICENSE)
 set(demo_test_arguments --quick)
 set(fine_tune_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/stripes.keras tuned.keras)
+set(onnx_decoder_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/reciter.onnx)
 set(predict_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/stripes.keras)
 set(csv_regression_test_arguments ${CMAKE_CURRENT_SOURCE_DIR}/data/pendulum.csv)
 

@@ -13,7 +13,7 @@ endif()
 tinyml_part(core "Tensors, ops, graphs, layers, models and training" USES json xxhash utfcpp)
 tinyml_part(blas "OpenBLAS under linalg and float64 products" PROVIDES Algebra
             SOURCES linalg/blas NEEDS core USES openblas)
-tinyml_part(profiler "The profiler" SOURCES profiler train/profile_steps.cpp model/runner_profiler.cpp
+tinyml_part(profiler "The profiler" SOURCES profiler train/profile_steps.cpp model/runner/runner_profiler.cpp
             NEEDS core USES protozero re2 zlib)
 tinyml_part(distribute "Strategies for several devices" SOURCES distribute NEEDS profiler)
 tinyml_part(bench "The benchmark harness" SOURCES bench NEEDS distribute USES re2)

@@ -13,6 +13,7 @@
 #include "tinyml/graph/function.hpp"
 #include "tinyml/graph/loop.hpp"
 #include "tinyml/layers.hpp"
+#include "tinyml/model/decoder.hpp"
 #include "tinyml/model/model.hpp"
 #include "tinyml/model/runner.hpp"
 #include "tinyml/model/runner_profiler.hpp"

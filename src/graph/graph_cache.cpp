@@ -108,9 +108,8 @@ std::shared_ptr<const GraphCache::Traced> GraphCache::trace(const Overloads::For
     const std::lock_guard guard(lock_);
     for (const std::shared_ptr<const Compiled>& entry : entries_) {
       const Traced& known = *entry->traced;
-      const bool has_size_nodes = std::ranges::any_of(known.graph.nodes, &GraphNode::resize);
       if (has_form(known, form) && known.signature == signature && known.premises.hold() &&
-          (may_open || !has_size_nodes)) {
+          (may_open || std::ranges::none_of(known.graph.nodes, &GraphNode::resize))) {
         return entry->traced;
       }
     }
@@ -120,24 +119,14 @@ std::shared_ptr<const GraphCache::Traced> GraphCache::trace(const Overloads::For
   Lengths result_lengths;
   const Premises::Collector premises;
   const auto call = [&](TensorSpan inputs) { return body(inputs, result_lengths); };
-  SizeLog sizes;
-  Graph graph;
-  try {
-    graph = trace_call(call, signature, may_open && may_open_ ? &sizes : nullptr).graph;
-  } catch (const TraceError&) {
-    if (!sizes.was_opened()) throw;
-    sizes = {};
-    graph = trace_call(call, signature).graph;
-    may_open_ = false;
-  }
+  bool closed = false;
+  OpenTrace made = trace_with_sizes(call, signature, may_open ? may_open_ : closed);
   ++trace_count_;
-  return std::make_shared<const Traced>(Traced{form.types,
+  return std::make_shared<const Traced>(Traced{std::move(made),
+                                               form.types,
                                                {form.lengths.begin(), form.lengths.end()},
-                                               signature,
-                                               std::move(graph),
                                                std::move(result_lengths),
-                                               premises.finish(),
-                                               std::move(sizes).finish()});
+                                               premises.finish()});
 }
 
 Passes GraphCache::passes_for(const Use& use) const {
@@ -158,11 +147,10 @@ void GraphCache::keep(std::vector<std::shared_ptr<const Entry>>& list, const std
   list.swap(kept);
 }
 
-bool GraphCache::have_come_before(TensorSpan inputs) {
+bool GraphCache::have_come_before(const Signature& signature) {
   std::size_t hash = 0;
-  for (const Tensor& input : inputs) {
-    for (const std::int64_t size : input.defined() ? input.shape() : Shape())
-      hash = hash * 1000003 + static_cast<std::size_t>(size);
+  for (const std::optional<TensorSpec>& spec : signature) {
+    for (const std::int64_t size : spec ? spec->shape : Shape()) hash = hash * 1000003 + static_cast<std::size_t>(size);
   }
   const std::lock_guard guard(lock_);
   if (std::ranges::find(recent_sizes_, hash) != recent_sizes_.end()) return true;
@@ -185,33 +173,29 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::take_spare(const Opened& opene
   return spare;
 }
 
-std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, TensorSpan inputs) {
+std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, const Signature& signature) {
   const Traced& traced = *opened.traced;
   const bool recorded = modes().recording != nullptr;
   const WholePhase phase(phases::bind);
   const EagerScope eager;
-  SizeMap sizes(traced.sizes.open);
-  const auto fits = [&](const Tensor& input, const std::optional<TensorSpec>& spec) {
-    return spec ? input.defined() && sizes.learn(*spec, input.spec()) : !input.defined();
-  };
-  if (!std::ranges::equal(inputs, traced.signature, fits) || !traced.sizes.complete(sizes)) return nullptr;
+  const std::optional<SizeMap> sizes = traced.sizes_for(signature);
+  if (!sizes) return nullptr;
 
   // A decoder's sizes never come again, so one plan serves for each in turn.
-  const bool as_traced = has_signature(inputs, traced.signature);
-  const bool is_spare = !recorded && !as_traced && !have_come_before(inputs);
-  std::shared_ptr<Compiled> compiled = is_spare ? take_spare(opened) : nullptr;
-  if (compiled != nullptr && compiled->plan.origins && opened.graph.rebind(compiled->plan, sizes)) {
-    compiled->signature = signature_of(inputs);
-    return compiled;
+  const bool as_traced = signature == traced.signature;
+  const bool is_spare = !recorded && !as_traced && !have_come_before(signature);
+  if (const std::shared_ptr<Compiled> spare = is_spare ? take_spare(opened) : nullptr;
+      spare != nullptr && spare->plan.origins && opened.graph.rebind(spare->plan, *sizes)) {
+    spare->signature = signature;
+    return spare;
   }
-  compiled = nullptr;
-  Graph graph = opened.graph.bind(sizes);
-  if (recorded && !as_traced) describe_for_sizes(graph, traced.graph, sizes);
+  Graph graph = opened.graph.bind(*sizes);
+  if (recorded && !as_traced) describe_for_sizes(graph, traced.graph, *sizes);
   Plan plan = plan_lowered(std::move(graph), passes_for(opened), recorded || as_traced);
-  return std::make_shared<Compiled>(Compiled{opened, signature_of(inputs), std::move(plan), is_spare});
+  return std::make_shared<Compiled>(Compiled{opened, signature, std::move(plan), is_spare});
 }
 
-std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Overloads::Form& form, TensorSpan inputs,
+std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Overloads::Form& form, const Signature& signature,
                                                        Selection selection) {
   std::vector<std::shared_ptr<const Opened>> candidates;
   {
@@ -221,7 +205,7 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Overloads::Form& fo
     }
   }
   for (const std::shared_ptr<const Opened>& opened : candidates) {
-    std::shared_ptr<Compiled> compiled = bind(*opened, inputs);
+    std::shared_ptr<Compiled> compiled = bind(*opened, signature);
     if (compiled == nullptr) continue;
     keep(opened_, opened);
     return compiled;
@@ -229,8 +213,7 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Overloads::Form& fo
   return nullptr;
 }
 
-std::shared_ptr<GraphCache::Compiled> GraphCache::plan(std::shared_ptr<const Traced> traced, TensorSpan inputs,
-                                                       Selection selection) {
+std::shared_ptr<GraphCache::Compiled> GraphCache::plan(std::shared_ptr<const Traced> traced, Selection selection) {
   Use use{std::move(traced), std::nullopt, settings_epoch(), must_run_unfused()};
   if (selection) use.selection.emplace(selection->begin(), selection->end());
   const WholePhase phase(phases::plan);
@@ -238,12 +221,12 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::plan(std::shared_ptr<const Tra
   Graph graph = use.traced->graph;
   graph.outputs = select_outputs(graph.outputs, selection);
   const SizeList& open = use.traced->sizes.open;
-  if (open.empty() && std::ranges::none_of(graph.nodes, &GraphNode::resize))
-    return std::make_shared<Compiled>(
-        Compiled{use, signature_of(inputs), make_plan(std::move(graph), passes_for(use))});
+  const Signature& signature = use.traced->signature;
+  if (!use.traced->needs_binding())
+    return std::make_shared<Compiled>(Compiled{use, signature, make_plan(std::move(graph), passes_for(use))});
 
   const auto opened = std::make_shared<const Opened>(Opened{use, OpenGraph(std::move(graph), open, passes_for(use))});
-  std::shared_ptr<Compiled> compiled = bind(*opened, inputs);
+  std::shared_ptr<Compiled> compiled = bind(*opened, signature);
   if (compiled == nullptr) throw StateError("a trace does not hold for the sizes that it was made for");
   if (!open.empty()) keep(opened_, opened);
   return compiled;
@@ -251,15 +234,16 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::plan(std::shared_ptr<const Tra
 
 std::shared_ptr<const GraphCache::Compiled> GraphCache::compile(const Overloads::Form& form, Overloads::Body body,
                                                                 TensorSpan inputs, Selection selection) {
+  const Signature signature = signature_of(inputs);
   // Binding runs none of the body's code, so threads do it side by side.
-  std::shared_ptr<Compiled> compiled = bind(form, inputs, selection);
+  std::shared_ptr<Compiled> compiled = bind(form, signature, selection);
   std::unique_lock tracing(tracing_, std::defer_lock);
   if (compiled == nullptr) {
     const std::int64_t traces = trace_count_;
     tracing.lock();
     if (std::shared_ptr<const Compiled> made_meanwhile = find(form, inputs, selection)) return made_meanwhile;
-    if (trace_count_ != traces) compiled = bind(form, inputs, selection);
-    if (compiled == nullptr) compiled = plan(trace(form, body, signature_of(inputs), true), inputs, selection);
+    if (trace_count_ != traces) compiled = bind(form, signature, selection);
+    if (compiled == nullptr) compiled = plan(trace(form, body, signature, true), selection);
   }
   compiled->plan.unfused = compiled->unfused;
   keep<Compiled>(entries_, compiled);

@@ -7,11 +7,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/sizes/size_log.hpp"
 #include "core/variables/premises.hpp"
 #include "graph/plan/open_graph.hpp"
 #include "graph/plan/plan.hpp"
-#include "graph/trace/tracing.hpp"
+#include "graph/trace/open_trace.hpp"
 #include "platform/spin_lock.hpp"
 #include "tinyml/graph/function.hpp"
 
@@ -23,14 +22,11 @@ class GraphCache {
   using Selection = std::optional<std::span<const int>>;
 
   /// One trace of the function.
-  struct Traced {
+  struct Traced : OpenTrace {
     const std::type_info* types = nullptr;
     std::vector<std::size_t> argument_lengths;
-    Signature signature;
-    Graph graph;
     Lengths result_lengths;
     Premises premises;  ///< Asked under `lock_`.
-    SizeFacts sizes;
   };
 
   /// Throws ValueError for a cache size below 1.
@@ -73,14 +69,14 @@ class GraphCache {
   [[nodiscard]] std::shared_ptr<const Traced> trace(const Overloads::Form& form, Overloads::Body body,
                                                     const Signature& signature, bool may_open);
   /// Null if no trace holds for these sizes.
-  [[nodiscard]] std::shared_ptr<Compiled> bind(const Overloads::Form& form, TensorSpan inputs, Selection selection);
-  [[nodiscard]] std::shared_ptr<Compiled> bind(const Opened& opened, TensorSpan inputs);
+  [[nodiscard]] std::shared_ptr<Compiled> bind(const Overloads::Form& form, const Signature& signature,
+                                               Selection selection);
+  [[nodiscard]] std::shared_ptr<Compiled> bind(const Opened& opened, const Signature& signature);
   /// Takes out of `entries_` a spare one of this graph that nothing runs, or returns null.
   [[nodiscard]] std::shared_ptr<Compiled> take_spare(const Opened& opened);
   /// Whether these sizes are among the last ones that were bound. It notes them.
-  [[nodiscard]] bool have_come_before(TensorSpan inputs);
-  [[nodiscard]] std::shared_ptr<Compiled> plan(std::shared_ptr<const Traced> traced, TensorSpan inputs,
-                                               Selection selection);
+  [[nodiscard]] bool have_come_before(const Signature& signature);
+  [[nodiscard]] std::shared_ptr<Compiled> plan(std::shared_ptr<const Traced> traced, Selection selection);
   [[nodiscard]] Passes passes_for(const Use& use) const;
   /// Puts it first, and drops what is out of date or does not fit.
   template <typename Entry>

@@ -75,6 +75,9 @@ struct RunnerOptions {
   /// outputs, which `input_specs` and `output_specs` list.
   std::vector<Feedback> feedback{};
   StreamOptions stream{};  ///< Only with `streaming`.
+  /// A shape for each input that is not fed back. The Runner then takes, by `resize`, any sizes from these up to those
+  /// that it is made for. Inputs that have the same range on an axis always have the same size there.
+  Shapes smallest{};
 };
 
 /// It holds the weights as they were when it was made, so the model may go on training or be destroyed. Runners made
@@ -100,6 +103,11 @@ class Runner {
   /// unless the model looks ahead. Throws IndexError if there is no such output.
   [[nodiscard]] std::int64_t delay(std::size_t output = 0) const;
 
+  /// Sets the shapes of the inputs for the next runs, with no allocation, lock or system call. The specs then follow,
+  /// and the state stays. For shapes outside the ranges, it gives `wrong_buffers` and changes nothing.
+  [[nodiscard]] RunStatus resize(std::span<const Shape> shapes) noexcept;
+  [[nodiscard]] RunStatus resize(const Shape& input) noexcept { return resize(std::span(&input, 1)); }
+
   /// Runs on the calling thread, with no allocation, lock or system call. An output may share memory with an input.
   [[nodiscard]] RunStatus run(const InputBuffer& input, const OutputBuffer& output) noexcept {
     return run_all(std::span(&input, 1), std::span(&output, 1));
@@ -115,6 +123,7 @@ class Runner {
 
   /// The state between runs: what `streaming` keeps, and this Runner's copy of each variable that the model assigns.
   /// You may save these bytes, and restore them here or in a Runner made from the same layers, shapes and options.
+  /// `resize` moves them.
   [[nodiscard]] std::span<std::byte> state() noexcept;
   /// Starts a new stream, with the state that the first Runner was made with.
   void reset_state() noexcept;

@@ -9,7 +9,6 @@
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_data.hpp"
 #include "graph/control/control_ops.hpp"
-#include "graph/passes/passes.hpp"
 #include "graph/plan/derived_weight.hpp"
 #include "graph/run/executor.hpp"
 #include "graph/run/recorded_run.hpp"
@@ -60,19 +59,19 @@ void require_real_time(const Backend& backend, const Graph& root) {
 
 }  // namespace
 
-FixedPlan::FixedPlan(Graph graph, const Passes& passes) {
+FixedPlan::FixedPlan(Graph graph, const Passes& passes, bool recordable) {
   const Backend& backend = active_backend();
   weight_layout_ = backend.weight_layout();
   if (&backend == &reference_backend()) throw StateError("Runner: the reference kernels allocate; use the tuned ones");
   for (const ValueId value : graph.inputs) input_specs_.push_back(graph.specs[value]);
   for (const ValueId value : graph.outputs) output_specs_.push_back(graph.specs[value]);
-  optimize(graph, passes, backend);
   require_real_time(backend, graph);
   for_each_nested_node(graph, [&](const Graph& /*graph*/, const GraphNode& node) {
     always_ends_ = always_ends_ && (node.as<Loop>() == nullptr || open_loop(node).proceed == no_index);
   });
 
-  plan_ = plan_steps(std::move(graph), backend, Workers(1), &passes);
+  plan_ = plan_steps(std::move(graph), backend, Workers(1), &passes, recordable);
+  plan_.origins.reset();
   update_entries_in_place(plan_);
   // Other results are copied out only when the whole run has succeeded.
   for (Plan::Buffer& buffer : plan_.buffers) {
@@ -98,6 +97,11 @@ FixedPlan::FixedPlan(Graph graph, const Passes& passes) {
 }
 
 bool FixedPlan::is_stale() const { return plan_.backend->weight_layout() != weight_layout_; }
+
+bool FixedPlan::has_state_of(const FixedPlan& other) const {
+  const auto id = [](const Plan::Assignment& assignment) { return assignment.variable.id(); };
+  return std::ranges::equal(plan_.assignments, other.plan_.assignments, {}, id, id);
+}
 
 std::int64_t FixedPlan::reserve(std::int64_t bytes) {
   if (bytes > INT64_MAX - aligned(1) - memory_bytes_)
@@ -149,17 +153,28 @@ void FixedPlan::add_result(const Plan::Place& place) {
   results_.push_back({place, bytes, bytes == 0 || (stays && place.view.is_contiguous()) ? -1 : reserve(bytes)});
 }
 
-FixedRun::FixedRun(std::shared_ptr<const FixedPlan> plan)
-    : plan_(std::move(plan)),
-      memory_(static_cast<std::size_t>(plan_->memory_bytes_)),
-      frame_(plan_->plan_, Frame::Views::once, memory_.data(), memory_.data() + plan_->tables_offset_) {
+FixedRun::FixedRun(std::shared_ptr<const FixedPlan> plan, std::int64_t room)
+    : plan_(std::move(plan)), memory_(static_cast<std::size_t>(std::max(plan_->memory_bytes_, room))) {
   // So that no run meets a page that is not there yet.
-  std::fill_n(memory_.data(), plan_->tables_offset_, std::byte{0});
+  std::fill_n(memory_.data(), memory_.bytes(), std::byte{0});
   reset_state();
+  make_frame();
+}
+
+void FixedRun::make_frame() {
+  frame_.emplace(plan_->plan_, Frame::Views::once, memory_.data(), memory_.data() + plan_->tables_offset_);
   for (std::size_t slot = 1; slot < plan_->homes_.size(); ++slot) {
     const FixedPlan::Home& home = plan_->homes_[slot];
-    frame_.set_slot(slot, home.weight.defined() ? home.weight.view().pointer : memory_.data() + home.offset);
+    frame_->set_slot(slot, home.weight.defined() ? home.weight.view().pointer : memory_.data() + home.offset);
   }
+}
+
+void FixedRun::switch_to(const std::shared_ptr<const FixedPlan>& plan) {
+  if (plan == plan_) return;
+  const std::span<std::byte> old_state = state();
+  plan_ = plan;
+  if (!old_state.empty()) std::memmove(state().data(), old_state.data(), old_state.size());
+  make_frame();
 }
 
 void FixedRun::warm_up() {
@@ -178,20 +193,20 @@ void FixedRun::warm_up() {
 
 void FixedRun::compute(RunMeter* meter, Recording* recording) {
   StepContext context{.meter = meter};
-  if (recording != nullptr && (meter != nullptr || recording->wants_values()))
+  if (recording != nullptr && (meter != nullptr || recording->wants_values() || plan_->plan_.records == nullptr))
     Recording::mark(RunLog::Entry::unseen_run);
   if (meter != nullptr) {
-    meter->run(frame_, context);
-  } else if (recording != nullptr) {
+    meter->run(*frame_, context);
+  } else if (recording != nullptr && plan_->plan_.records != nullptr) {
     context.recording = recording;
     recording->add_arena(plan_->plan_.arena_bytes);
-    run_recorded(frame_, context, {});
+    run_recorded(*frame_, context, {});
   } else {
-    frame_.run(context);
+    frame_->run(context);
   }
   for (const FixedPlan::Result& result : plan_->results_) {
     if (result.staging < 0) continue;
-    copy_strided(frame_.view_of(result.place), memory_.data() + result.staging,
+    copy_strided(frame_->view_of(result.place), memory_.data() + result.staging,
                  contiguous_strides(result.place.view.shape()), Workers(1));
   }
 }
@@ -200,7 +215,7 @@ void FixedRun::copy_result(std::size_t index, void* destination) const {
   const FixedPlan::Result& result = plan_->results_[index];
   if (result.bytes == 0) return;
   std::memcpy(destination,
-              result.staging < 0 ? frame_.address_of(result.place.buffer, result.place.byte_offset)
+              result.staging < 0 ? frame_->address_of(result.place.buffer, result.place.byte_offset)
                                  : memory_.data() + result.staging,
               static_cast<std::size_t>(result.bytes));
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,14 +15,18 @@ namespace tinyml::detail {
 /// assigns are left alone: each FixedRun has a copy of them, its state.
 class FixedPlan {
  public:
-  /// Throws ValueError, listing the nodes, if an op would allocate or lock; StateError under the reference kernels.
-  FixedPlan(Graph graph, const Passes& passes);
+  /// For a graph that has been optimized. Unless it is `recordable`, no profile sees it run. Throws ValueError, listing
+  /// the nodes, if an op would allocate or lock; StateError under the reference kernels.
+  FixedPlan(Graph graph, const Passes& passes, bool recordable = true);
 
   [[nodiscard]] const std::vector<TensorSpec>& input_specs() const { return input_specs_; }
   [[nodiscard]] const std::vector<TensorSpec>& output_specs() const { return output_specs_; }
   [[nodiscard]] const Plan& steps() const { return plan_; }
   /// Whether the weights are laid out for another instruction set than the active one.
   [[nodiscard]] bool is_stale() const;
+  [[nodiscard]] std::int64_t memory_bytes() const { return memory_bytes_; }
+  /// Whether both keep the same variables, in the same order.
+  [[nodiscard]] bool has_state_of(const FixedPlan& other) const;
 
  private:
   friend class FixedRun;
@@ -63,7 +68,8 @@ class FixedPlan {
 /// The memory and the frame of a FixedPlan. After its construction, only `warm_up` allocates.
 class FixedRun {
  public:
-  explicit FixedRun(std::shared_ptr<const FixedPlan> plan);
+  /// It takes at least `room` bytes, for the plans that it will switch to.
+  explicit FixedRun(std::shared_ptr<const FixedPlan> plan, std::int64_t room = 0);
   FixedRun(const FixedRun&) = delete;
   FixedRun& operator=(const FixedRun&) = delete;
   ~FixedRun() = default;
@@ -71,12 +77,15 @@ class FixedRun {
   [[nodiscard]] const FixedPlan& plan() const { return *plan_; }
   [[nodiscard]] const std::shared_ptr<const FixedPlan>& shared_plan() const { return plan_; }
 
+  /// Goes on with a plan that has the same state, and for which it has room. The caller keeps the old one alive.
+  void switch_to(const std::shared_ptr<const FixedPlan>& plan);
+
   /// Computes on zeros, so that whatever a kernel sets up on its first call is done, and the code is in memory.
   void warm_up();
 
   /// Row-major elements, which must stay until `compute` returns.
   void set_input(std::size_t index, const void* data) {
-    if (plan_->input_slots_[index] != no_index) frame_.set_slot(plan_->input_slots_[index], data);
+    if (plan_->input_slots_[index] != no_index) frame_->set_slot(plan_->input_slots_[index], data);
   }
   /// Changes no state. Throws what an op throws for a value that it rejects. Either argument may be null.
   void compute(RunMeter* meter, Recording* recording);
@@ -88,9 +97,11 @@ class FixedRun {
   void reset_state();
 
  private:
+  void make_frame();
+
   std::shared_ptr<const FixedPlan> plan_;
   Block memory_;
-  Frame frame_;
+  std::optional<Frame> frame_;  ///< Always there.
 };
 
 }  // namespace tinyml::detail

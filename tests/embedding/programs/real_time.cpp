@@ -133,10 +133,32 @@ Model lagging_model() {
                     layers::GRU({.units = 4, .activation = Activation::elu, .return_sequences = true}));
 }
 
+void check_resizing() {
+  const Sequential model(Input({.shape = {open_dim, 8}}),
+                         layers::Conv1D({.filters = 8, .kernel_size = 3, .padding = Padding::same}),
+                         layers::GRU({.units = 8, .return_sequences = true}), layers::Dense({.units = 2}));
+  Runner runner(model, {3, 40, 8}, {.smallest = {{1, 1, 8}}});
+  const std::vector<float> x(std::size_t{3} * 40 * 8, 1);
+  std::vector<float> y(x.size());
+  const Watched seen = watch([&] {
+    for (std::int64_t call = 0; call < 1000; ++call) {
+      const Shape shape{1 + call % 3, 1 + call % 40, 8};
+      const auto count = static_cast<std::size_t>(shape.elements());
+      expect(runner.resize(shape) == RunStatus::ok, "each size to be taken");
+      expect(runner.run(std::span(x).first(count), std::span(y).first(count / 4)) == RunStatus::ok,
+             "each run to succeed");
+    }
+    expect(runner.resize({3, 41, 8}) == RunStatus::wrong_buffers, "a larger size to be refused");
+  });
+  expect(seen.finished && seen.heap_calls == 0 && seen.lock_calls == 0,
+         "resizing without an allocation, lock or system call");
+}
+
 }  // namespace
 
 int main() {
   check_the_watch();
+  check_resizing();
   std::vector<testing::SampleModel> samples = testing::sample_models();
   samples.push_back({"lagging", lagging_model(), {1, 8}, true, 2000});
   const std::size_t unprofiled = samples.size();

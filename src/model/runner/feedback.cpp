@@ -1,4 +1,4 @@
-#include "model/feedback.hpp"
+#include "model/runner/feedback.hpp"
 
 #include <fmt/ranges.h>
 
@@ -6,6 +6,7 @@
 
 #include "core/variables/variable_data.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail {
 namespace {

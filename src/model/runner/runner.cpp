@@ -1,30 +1,40 @@
 #include "tinyml/model/runner.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <exception>
 #include <utility>
 
+#include "core/sizes/open_sizes.hpp"
+#include "graph/passes/passes.hpp"
 #include "graph/run/fixed_plan.hpp"
 #include "graph/run/run_meter.hpp"
 #include "graph/streaming/streaming.hpp"
 #include "graph/trace/tracing.hpp"
-#include "model/feedback.hpp"
 #include "model/model_runtime.hpp"
+#include "model/runner/feedback.hpp"
+#include "model/runner/size_ranges.hpp"
 #include "platform/fork.hpp"
 #include "recording/phase.hpp"
 
 namespace tinyml {
 
+namespace detail {
+
+/// What the clones of a Runner share.
+struct RunnerPlans {
+  std::shared_ptr<const FixedPlan> first{};
+  std::shared_ptr<const SizeRanges> ranges{};  ///< Null if it has only one size.
+  std::vector<std::int64_t> delays{};          ///< Empty unless it streams.
+};
+
+}  // namespace detail
+
 struct detail::RunnerData {
-  explicit RunnerData(std::shared_ptr<const FixedPlan> prepared) : run(std::move(prepared)) {
-    for (const TensorSpec& spec : run.plan().input_specs())
-      input_sizes.push_back(static_cast<std::size_t>(spec.size()));
-    for (const TensorSpec& spec : run.plan().output_specs())
-      output_sizes.push_back(static_cast<std::size_t>(spec.size()));
-  }
+  explicit RunnerData(RunnerPlans prepared)
+      : plans(std::move(prepared)), run(plans.first, plans.ranges == nullptr ? 0 : plans.ranges->most_memory_bytes()) {}
 
   template <typename... Arguments>
   RunStatus fail(RunStatus status, fmt::format_string<Arguments...> text, Arguments&&... arguments) {
@@ -33,15 +43,14 @@ struct detail::RunnerData {
   }
 
   template <typename Buffer>
-  RunStatus check(std::string_view role, std::span<const Buffer> buffers, const TensorSpecs& specs,
-                  const std::vector<std::size_t>& sizes) {
+  RunStatus check(std::string_view role, std::span<const Buffer> buffers, const TensorSpecs& specs) {
     if (buffers.size() != specs.size())
       return fail(RunStatus::wrong_buffers, "expected {} {}s, got {}", specs.size(), role, buffers.size());
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const Buffer& buffer = buffers[i];
-      if (buffer.size != sizes[i] || buffer.dtype != specs[i].dtype) {
-        return fail(RunStatus::wrong_buffers, "{} {}: expected {} elements of {}, got {} of {}", role, i, sizes[i],
-                    to_string(specs[i].dtype), buffer.size, to_string(buffer.dtype));
+      if (buffer.size != static_cast<std::size_t>(specs[i].size()) || buffer.dtype != specs[i].dtype) {
+        return fail(RunStatus::wrong_buffers, "{} {}: expected {} elements of {}, got {} of {}", role, i,
+                    specs[i].size(), to_string(specs[i].dtype), buffer.size, to_string(buffer.dtype));
       }
       if (buffer.data == nullptr && buffer.size != 0)
         return fail(RunStatus::wrong_buffers, "{} {}: the pointer is null", role, i);
@@ -49,11 +58,9 @@ struct detail::RunnerData {
     return RunStatus::ok;
   }
 
+  RunnerPlans plans;
   FixedRun run;
   std::shared_ptr<RunMeter> meter;
-  std::vector<std::size_t> input_sizes;
-  std::vector<std::size_t> output_sizes;
-  std::vector<std::int64_t> delays;  ///< Empty unless it streams.
   std::array<char, 512> error{};
 };
 
@@ -69,9 +76,7 @@ TensorSpec sole_input_spec(const Model& model, const Shape& shape) {
   return {specs.front().dtype, shape};
 }
 
-std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, const TensorSpecs& inputs,
-                                                         const RunnerOptions& options,
-                                                         std::vector<std::int64_t>& delays) {
+detail::RunnerPlans plans_for_runner(const Model& model, const TensorSpecs& inputs, const RunnerOptions& options) {
   const detail::ModelRuntime& runtime = detail::ModelRuntime::of(model);
   if (runtime.op_network != nullptr && runtime.op_network->needs_values())
     throw ValueError("Runner: the model '{}' has shapes that depend on the values of its inputs", model.name());
@@ -89,18 +94,33 @@ std::shared_ptr<const detail::FixedPlan> plan_for_runner(const Model& model, con
   const detail::FeedbackLoop loop(model, inputs, options.feedback);
   const TensorSpecs& open = loop.open_inputs();
   const auto infer = [&](TensorSpan x) { return loop.call([&](TensorSpan all) { return runtime.infer(all); }, x); };
+  detail::RunnerPlans plans;
+  if (!options.smallest.empty()) {
+    if (options.streaming) throw ValueError("Runner: the blocks of a stream have one size, so it takes no `smallest`");
+    const detail::WholePhase phase(detail::phases::plan);
+    const detail::EagerScope eager;
+    const auto for_any_sizes = [&](TensorSpan x) {
+      detail::open_input_sizes(x);
+      return infer(x);
+    };
+    plans.ranges = std::make_shared<const detail::SizeRanges>(for_any_sizes, open, options.smallest, runtime.passes());
+    plans.first = plans.ranges->largest();
+    return plans;
+  }
   detail::Graph graph = [&] {
     const detail::WholePhase phase(detail::phases::trace, inputs);
     const detail::EagerScope eager;
     if (!options.streaming) return detail::trace_call(infer, detail::Signature(open.begin(), open.end())).graph;
     detail::Stream stream =
         detail::trace_stream(infer, inputs, model.built() ? model.input_specs() : TensorSpecs(), options.stream);
-    delays = std::move(stream.delays);
+    plans.delays = std::move(stream.delays);
     return std::move(stream.graph);
   }();
   const detail::WholePhase phase(detail::phases::plan);
   const detail::EagerScope eager;
-  return std::make_shared<const detail::FixedPlan>(std::move(graph), runtime.passes());
+  detail::optimize(graph, runtime.passes(), detail::active_backend());
+  plans.first = std::make_shared<const detail::FixedPlan>(std::move(graph), runtime.passes());
+  return plans;
 }
 
 }  // namespace
@@ -109,11 +129,9 @@ Runner::Runner(std::unique_ptr<detail::RunnerData> data) : data_(std::move(data)
 
 Runner::Runner(const Model& model, const TensorSpecs& inputs, const RunnerOptions& options) {
   const detail::DispatchPhase dispatch;
-  std::vector<std::int64_t> delays;
-  data_ = std::make_unique<detail::RunnerData>(plan_for_runner(model, inputs, options, delays));
-  data_->delays = std::move(delays);
+  data_ = std::make_unique<detail::RunnerData>(plans_for_runner(model, inputs, options));
   const detail::WholePhase phase(detail::phases::plan);
-  data_->run.warm_up();
+  data_->plans.ranges == nullptr ? data_->run.warm_up() : data_->plans.ranges->warm_up(data_->run);
 }
 
 Runner::Runner(const Model& model, const Shape& input, const RunnerOptions& options)
@@ -129,13 +147,16 @@ const detail::RunnerData& Runner::data() const {
 }
 
 Runner Runner::clone() const {
-  Runner copy(std::make_unique<detail::RunnerData>(data().run.shared_plan()));
+  Runner copy(std::make_unique<detail::RunnerData>(data().plans));
+  copy.data_->run.switch_to(data_->run.shared_plan());
   std::ranges::copy(data_->run.state(), copy.state().begin());
-  copy.data_->delays = data_->delays;
   return copy;
 }
 
 std::shared_ptr<detail::RunMeter> Runner::add_meter(std::chrono::nanoseconds deadline) {
+  if (data().plans.ranges != nullptr)
+    throw ValueError(
+        "RunnerProfiler: the Runner has a plan for each of many sizes; profile one that has no `smallest`");
   const std::shared_ptr<detail::RunMeter> meter =
       std::make_shared<detail::RunMeter>(data().run.plan().steps(), deadline);
   return data_->meter = meter;
@@ -147,7 +168,32 @@ const TensorSpecs& Runner::output_specs() const { return data().run.plan().outpu
 std::int64_t Runner::delay(std::size_t output) const {
   if (output >= output_specs().size())
     throw IndexError("Runner: expected an output below {}, got {}", output_specs().size(), output);
-  return data_->delays.empty() ? 0 : data_->delays[output];
+  return data_->plans.delays.empty() ? 0 : data_->plans.delays[output];
+}
+
+RunStatus Runner::resize(std::span<const Shape> shapes) noexcept {
+  if (data_ == nullptr) return RunStatus::stale;
+  detail::RunnerData& own = *data_;
+  own.error.front() = '\0';
+  if (std::ranges::equal(shapes, own.run.plan().input_specs(), {}, {}, &TensorSpec::shape)) return RunStatus::ok;
+  if (own.plans.ranges == nullptr)
+    return own.fail(RunStatus::wrong_buffers, "it was made without `smallest`, for one size");
+  if (const std::shared_ptr<const detail::FixedPlan>* const plan = own.plans.ranges->find(shapes)) {
+    own.run.switch_to(*plan);
+    return RunStatus::ok;
+  }
+  const Shapes& smallest = own.plans.ranges->smallest();
+  if (shapes.size() != smallest.size())
+    return own.fail(RunStatus::wrong_buffers, "expected {} shapes, got {}", smallest.size(), shapes.size());
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const Shape& largest = own.plans.first->input_specs()[i].shape;
+    if (std::ranges::equal(smallest[i], shapes[i], std::less_equal()) &&
+        std::ranges::equal(shapes[i], largest, std::less_equal()))
+      continue;
+    return own.fail(RunStatus::wrong_buffers, "input {}: expected a shape from [{}] to [{}], got [{}]", i,
+                    fmt::join(smallest[i], ", "), fmt::join(largest, ", "), fmt::join(shapes[i], ", "));
+  }
+  return own.fail(RunStatus::wrong_buffers, "inputs that have one range on an axis must have one size there");
 }
 
 RunStatus Runner::run_all(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs) noexcept {
@@ -157,8 +203,8 @@ RunStatus Runner::run_all(std::span<const InputBuffer> inputs, std::span<const O
       own.meter != nullptr && own.meter->active.load(std::memory_order_relaxed) ? own.meter.get() : nullptr;
   if (meter != nullptr) meter->begin();
   const detail::FixedPlan& plan = own.run.plan();
-  if (own.check("input", inputs, plan.input_specs(), own.input_sizes) != RunStatus::ok ||
-      own.check("output", outputs, plan.output_specs(), own.output_sizes) != RunStatus::ok) {
+  if (own.check("input", inputs, plan.input_specs()) != RunStatus::ok ||
+      own.check("output", outputs, plan.output_specs()) != RunStatus::ok) {
     return RunStatus::wrong_buffers;
   }
   if (plan.is_stale()) return own.fail(RunStatus::stale, "the instruction set has changed; make the Runner again");

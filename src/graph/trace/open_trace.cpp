@@ -1,0 +1,31 @@
+#include "graph/trace/open_trace.hpp"
+
+namespace tinyml::detail {
+
+std::optional<SizeMap> OpenTrace::sizes_for(const Signature& inputs) const {
+  SizeMap map(sizes.open);
+  const auto fits = [&](const std::optional<TensorSpec>& traced, const std::optional<TensorSpec>& now) {
+    return traced ? now && map.learn(*traced, *now) : !now;
+  };
+  if (!std::ranges::equal(signature, inputs, fits) || !sizes.complete(map)) return std::nullopt;
+  return map;
+}
+
+bool OpenTrace::needs_binding() const {
+  return !sizes.open.empty() || std::ranges::any_of(graph.nodes, &GraphNode::resize);
+}
+
+OpenTrace trace_with_sizes(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature, bool& may_open) {
+  SizeLog log;
+  try {
+    Graph graph = trace_call(body, signature, may_open ? &log : nullptr).graph;
+    return {signature, std::move(graph), std::move(log).finish()};
+  } catch (const TraceError&) {
+    if (!log.was_opened()) throw;
+  }
+  OpenTrace closed{signature, trace_call(body, signature).graph, {}};
+  may_open = false;
+  return closed;
+}
+
+}  // namespace tinyml::detail
