@@ -269,7 +269,7 @@ Tensors StreamBuilder::trace_as(const GraphNode& node, const Op& op, TensorSpan 
     info->name = node.info->name;
     info->frames = node.info->frames;
   }
-  const TensorList outputs = builder_.trace(op, inputs, info);
+  const TensorList outputs = builder_.trace(op, inputs, info, nullptr);
   return {outputs.begin(), outputs.end()};
 }
 

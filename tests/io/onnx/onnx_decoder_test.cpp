@@ -3,6 +3,7 @@
 
 #include "support/matchers.hpp"
 #include "support/onnx_nodes.hpp"
+#include "tinyml/profiler/checks.hpp"
 #include "tinyml/tinyml.hpp"
 
 namespace tinyml {

@@ -6,6 +6,7 @@
 #include "model/model_runtime.hpp"
 #include "support/matchers.hpp"
 #include "support/onnx_nodes.hpp"
+#include "tinyml/profiler/checks.hpp"
 #include "tinyml/tinyml.hpp"
 
 namespace tinyml {
