@@ -28,6 +28,13 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment, bool may_be_hug
 
 void free_aligned(void* block) { std::free(block); }
 
+void discard_pages(const void* start, std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t skipped = (page - reinterpret_cast<std::uintptr_t>(start) % page) % page;
+  if (bytes < skipped + page) return;
+  madvise(const_cast<char*>(static_cast<const char*>(start)) + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
 void set_poisoned([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes,
                   [[maybe_unused]] bool poisoned) {
 #ifdef ASAN_POISON_MEMORY_REGION

@@ -13,6 +13,8 @@ inline constexpr std::size_t largest_allocation = std::size_t{1} << (sizeof(std:
 /// translations.
 [[nodiscard]] void* allocate_aligned(std::size_t bytes, std::size_t alignment, bool may_be_huge);
 void free_aligned(void* block);
+/// Gives the system the whole pages among these bytes of the heap, whose content is then undefined.
+void discard_pages(const void* start, std::size_t bytes);
 
 /// Tells AddressSanitizer whether an access to these bytes is a fault.
 void set_poisoned(const void* start, std::size_t bytes, bool poisoned);

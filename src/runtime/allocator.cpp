@@ -143,6 +143,7 @@ struct BlockCache {
 
 constinit BlockCache block_cache;
 constinit thread_local std::int64_t data_heap_allocations = 0;
+constinit thread_local bool skips_cache = false;
 constexpr std::string_view arena_name = "a graph's arena";
 
 /// Returns a block to where it came from. The cache must not be locked.
@@ -263,8 +264,11 @@ void deallocate(void* block, std::size_t bytes, MemoryUse use) noexcept {
   BlockHeader* const header = header_of(block);
   std::unique_lock guard(block_cache.lock);
   if (use == MemoryUse::data) block_cache.remove_live(header, bytes);
-  if (size.bytes > cache_limit || header->source != block_cache.source) {
+  const bool for_good = skips_cache && use == MemoryUse::data;
+  if (for_good || size.bytes > cache_limit || header->source != block_cache.source) {
     guard.unlock();
+    // `free` alone keeps the pages of a block in the middle of the heap.
+    if (for_good && header->source == nullptr) discard_pages(block, size.bytes);
     return give_back(header);
   }
   if (block_cache.block_bytes + size.bytes > cache_limit) {
@@ -275,6 +279,12 @@ void deallocate(void* block, std::size_t bytes, MemoryUse use) noexcept {
   }
   block_cache.push(block_cache.blocks[size.index], header);
   block_cache.block_bytes += size.bytes;
+}
+
+void release_for_good(Tensor tensor) {
+  skips_cache = true;
+  tensor = {};
+  skips_cache = false;
 }
 
 std::int64_t thread_heap_allocations() { return data_heap_allocations; }

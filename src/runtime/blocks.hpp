@@ -16,6 +16,9 @@ void label_block(const Block& block, const TensorSpec& spec, std::string_view na
 /// The same for the block of a tensor that is not borrowed.
 void label_tensor(const Tensor& tensor, std::string_view name);
 
+/// Drops a tensor whose like will not be needed again. If that frees its block, the system gets it, not the cache.
+void release_for_good(Tensor tensor);
+
 /// Takes the allocator's lock and keeps it, so that a test can tell that a Runner never waits for it.
 void lock_blocks();
 

@@ -33,12 +33,15 @@ ThreadValues::~ThreadValues() { innermost_values = outer_; }
 ThreadValues::Share::Share(ThreadValues* values) : own_(std::exchange(innermost_values, values)) {}
 ThreadValues::Share::~Share() { innermost_values = own_; }
 
-ThreadValues* ThreadValues::innermost() { return innermost_values; }
+ThreadValues* ThreadValues::innermost() {
+  if (innermost_values != nullptr) innermost_values->shared_ = true;
+  return innermost_values;
+}
 
 const VariableData::State* ThreadValues::find(const VariableData& variable) {
   for (const ThreadValues* values = innermost_values; values != nullptr; values = values->outer_) {
     const auto found = values->entries_.find(&variable);
-    if (found != values->entries_.end() && found->second.state.value.defined()) return &found->second.state;
+    if (found != values->entries_.end() && found->second.state.defined()) return &found->second.state;
   }
   return nullptr;
 }
@@ -56,6 +59,19 @@ bool ThreadValues::take(VariableData& variable, VariableData::State& state) {
   Entry& entry = taker->entries_[&variable];
   entry.variable = VariableAccess::wrap(variable.origin->variable.lock());
   std::swap(entry.state, state);
+  return true;
+}
+
+bool ThreadValues::replace(const VariableData& variable, const VariableData::State& state) {
+  for (const ThreadValues* values = innermost_values; values != nullptr; values = values->outer_) {
+    if (values->takes_assignments_ || values->shared_) return false;
+  }
+  for (ThreadValues* values = innermost_values; values != nullptr; values = values->outer_) {
+    const auto found = values->entries_.find(&variable);
+    if (found != values->entries_.end() && found->second.state.defined() &&
+        found->second.state.version == state.version)
+      found->second.state = state;
+  }
   return true;
 }
 
@@ -81,7 +97,7 @@ bool VariableSnapshot::try_to_fill() {
   const std::lock_guard guard(commit_lock);
   for (auto& [data, entry] : entries_) {
     entry.state = data->shared_state();
-    if (!entry.state.value.defined()) return false;
+    if (!entry.state.defined()) return false;
   }
   return true;
 }

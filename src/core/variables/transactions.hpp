@@ -50,12 +50,16 @@ class ThreadValues {
    private:
     ThreadValues* own_;
   };
+  /// For a `Share`.
   [[nodiscard]] static ThreadValues* innermost();
 
   /// Null if nothing stands in for the variable.
   [[nodiscard]] static const VariableData::State* find(const VariableData& variable);
   /// Hears of an assignment. Returns whether a JointAssignment has swapped it for what it held.
   [[nodiscard]] static bool take(VariableData& variable, VariableData::State& state);
+  /// Puts another form of one version of the variable into this thread's snapshots. Returns false and does nothing if
+  /// the thread holds back assignments, or shares its values.
+  [[nodiscard]] static bool replace(const VariableData& variable, const VariableData::State& state);
 
  protected:
   struct Entry {
@@ -71,6 +75,7 @@ class ThreadValues {
 
  private:
   bool takes_assignments_;
+  std::atomic<bool> shared_ = false;
   ThreadValues* outer_;
 };
 

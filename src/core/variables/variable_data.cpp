@@ -14,7 +14,21 @@ const void* this_thread_tag() {
   return &tag;
 }
 
+/// Smaller variables keep their elements beside any packed copy.
+constexpr std::int64_t least_freed_bytes = std::int64_t{64} << 10U;
+/// A variable that is unpacked more often than this keeps its elements from then on.
+constexpr int most_unpackings = 3;
+
 }  // namespace
+
+/// A value that exists only in another layout.
+class PackedValue {
+ public:
+  std::function<Tensor()> unpack;
+  std::mutex mutex;
+  std::weak_ptr<const TensorData> latest;  ///< What readers share, for as long as one of them holds it.
+  Tensor kept;  ///< The same, once the variable has it back. So that is not updated in place while a snapshot has this.
+};
 
 std::shared_ptr<VariableData> VariableData::make(const Tensor& initial, std::string name, bool trainable) {
   std::shared_ptr<VariableData> data = std::make_shared<VariableData>();
@@ -29,15 +43,67 @@ std::shared_ptr<VariableData> VariableData::make(const Tensor& initial, std::str
 Tensor VariableData::load() const {
   for (;;) {
     const Commit::Count seen = Commit::count();
-    if (Tensor value = try_load(); value.defined()) return value;
+    if (Tensor value = visible_value(); value.defined()) return value;
     expect_readers();
     Commit::wait_for_next(seen);
   }
 }
 
 Tensor VariableData::try_load() const {
+  if (!keeps_elements_.load(std::memory_order_relaxed)) keeps_elements_ = true;
+  return visible_value();
+}
+
+Tensor VariableData::visible_value() const {
   const State* const own = ThreadValues::find(*this);
-  return own != nullptr ? own->value : shared_state().value;
+  State state = own != nullptr ? *own : shared_state();
+  return state.packed == nullptr ? std::move(state.value) : unpacked(state.packed);
+}
+
+Tensor VariableData::unpacked(const std::shared_ptr<PackedValue>& packed) const {
+  const ForkGuard fork_guard;
+  const std::lock_guard unpacking(packed->mutex);
+  std::shared_ptr<const TensorData> data = packed->latest.lock();
+  if (data == nullptr) {
+    const Tensor elements = packed->unpack();
+    mark_as_value(elements);
+    packed->latest = data = std::make_shared<const TensorData>(TensorAccess::data(elements));
+    if (++unpackings_ > most_unpackings) keeps_elements_ = true;
+  }
+  Tensor value = TensorAccess::wrap(std::move(data));
+  if (keeps_elements_) {
+    packed->kept = value;
+    const std::lock_guard guard(lock_);
+    if (packed_ == packed) {
+      value_ = value;
+      packed_ = nullptr;
+    }
+  }
+  return value;
+}
+
+bool VariableData::may_free_elements() const { return spec.bytes() >= least_freed_bytes && !keeps_elements_; }
+
+void VariableData::offer_packed(std::uint64_t version, std::function<Tensor()> unpack) {
+  if (!may_free_elements()) return;
+  std::shared_ptr<PackedValue> packed = std::make_shared<PackedValue>();
+  packed->unpack = std::move(unpack);
+  if (!ThreadValues::replace(*this, {{}, version, packed})) return;
+  Tensor freed;
+  {
+    const std::lock_guard guard(lock_);
+    if (keeps_elements_ || version_ != version) return;
+    if (packed_ != nullptr) {
+      // Packing it anew, as for another plan, is no sign that the elements are needed.
+      if (unpackings_ > 0) --unpackings_;
+    } else if (TensorAccess::are_sole_owners(value_, Tensor(value_))) {
+      std::swap(value_, freed);
+    } else {
+      return;
+    }
+    std::swap(packed_, packed);
+  }
+  release_for_good(std::move(freed));
 }
 
 std::uint64_t VariableData::version() const {
@@ -58,7 +124,7 @@ bool VariableData::begin_update(const Tensor& held) {
     --updates_out_of_place_;
     return false;
   }
-  if (!TensorAccess::are_sole_owners(value_, held)) return false;
+  if (packed_ != nullptr || !TensorAccess::are_sole_owners(value_, held)) return false;
   updating_thread_.store(this_thread_tag(), std::memory_order_relaxed);
   return true;
 }
@@ -77,7 +143,7 @@ VariableData::State VariableData::shared_state() const {
   const std::lock_guard guard(lock_);
   const void* const updating = updating_thread_.load(std::memory_order_acquire);
   if (updating != nullptr && updating != this_thread_tag()) return {};
-  return {value_, version_.load(std::memory_order_acquire)};
+  return {value_, version_.load(std::memory_order_acquire), packed_};
 }
 
 void VariableData::expect_readers() const {
@@ -96,6 +162,7 @@ void VariableData::mark_as_value(const Tensor& value) const {
 void VariableData::publish(State& state, const Commit& /*commit*/) {
   const std::lock_guard guard(lock_);
   std::swap(value_, state.value);
+  std::swap(packed_, state.packed);
   version_.store(std::max(state.version, version_.load(std::memory_order_relaxed) + 1), std::memory_order_release);
 }
 

@@ -16,6 +16,7 @@
 namespace tinyml::detail {
 
 class Commit;
+class PackedValue;
 
 using WeightProjection = std::function<Tensor(const Tensor&)>;
 
@@ -23,6 +24,9 @@ struct VariableData {
   struct State {
     Tensor value;  ///< Row-major.
     std::uint64_t version = 0;
+    std::shared_ptr<PackedValue> packed{};  ///< If set, it stands in for the value.
+
+    [[nodiscard]] bool defined() const { return value.defined() || packed != nullptr; }
   };
 
   [[nodiscard]] static std::shared_ptr<VariableData> make(const Tensor& initial, std::string name, bool trainable);
@@ -30,7 +34,7 @@ struct VariableData {
   /// The value as this thread sees it, unseen by tapes, traces and recordings. It waits for the end of another thread's
   /// update in place.
   [[nodiscard]] Tensor load() const;
-  /// The same, but undefined where that would wait.
+  /// The same for a plan, which reads it in every run, but undefined where that would wait.
   [[nodiscard]] Tensor try_load() const;
   [[nodiscard]] std::uint64_t version() const;
 
@@ -42,6 +46,12 @@ struct VariableData {
   [[nodiscard]] bool begin_update(const Tensor& held);
   void end_update(const Commit& commit);
   void abandon_update();
+
+  /// Whether it is large, and so far seldom read other than to be packed.
+  [[nodiscard]] bool may_free_elements() const;
+  /// Says that `unpack` gives the elements of this version, bit for bit and in new row-major memory, from a copy that
+  /// is there anyway. The variable then frees its own, if it may and nothing else holds them.
+  void offer_packed(std::uint64_t version, std::function<Tensor()> unpack);
 
   TensorSpec spec;
   std::uint64_t serial = 0;  ///< Unlike its address, it is never used again.
@@ -62,6 +72,8 @@ struct VariableData {
 
   /// What all threads share. The value is undefined during another thread's update in place.
   [[nodiscard]] State shared_state() const;
+  [[nodiscard]] Tensor visible_value() const;
+  [[nodiscard]] Tensor unpacked(const std::shared_ptr<PackedValue>& packed) const;
   /// Has the next updates go to new memory, so that a reader which had to wait gets its turn, and need not wait again.
   void expect_readers() const;
   void mark_as_value(const Tensor& value) const;
@@ -69,7 +81,10 @@ struct VariableData {
   void publish(State& state, const Commit& commit);
 
   mutable SpinLock lock_;
-  Tensor value_;
+  mutable Tensor value_;  ///< Undefined while `packed_` stands in for it.
+  mutable std::shared_ptr<PackedValue> packed_;
+  mutable std::atomic<bool> keeps_elements_ = false;  ///< It is read too often to be unpacked each time.
+  mutable std::atomic<int> unpackings_ = 0;
   std::atomic<std::uint64_t> version_ = 0;
   std::atomic<const void*> updating_thread_ = nullptr;
   mutable int updates_out_of_place_ = 0;

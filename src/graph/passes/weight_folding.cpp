@@ -88,7 +88,10 @@ void fold_weights(Graph& graph, const Backend& backend) {
     const std::string label = op.is_builtin() ? fmt::format("{}:{}{}", typeid(op).name(), op.name(), op.attributes())
                                               : fmt::format("op{}", static_cast<const void*>(&op));
     const auto compute = [kept = node.op](TensorSpan x) { return apply_op(*kept, x, {}).front(); };
-    std::shared_ptr<DerivedWeight> derived = DerivedWeight::shared(combine_recipes(label, parts, compute));
+    // The recipe of a view can be undone.
+    std::optional<WeightRecipe> view = deriver.recipe_of(result);
+    std::shared_ptr<DerivedWeight> derived =
+        DerivedWeight::shared(view ? std::move(*view) : combine_recipes(label, parts, compute));
     if (op.traits().checks_values && !always_accepts(parts, *derived)) continue;
     node.derived = std::move(derived);
     node.kind = GraphNode::Kind::derived;

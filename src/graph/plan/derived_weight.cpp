@@ -2,11 +2,32 @@
 
 #include <unordered_map>
 
+#include "core/strided.hpp"
 #include "core/tensor_data.hpp"
 #include "core/variables/transactions.hpp"
 #include "recording/phase.hpp"
 
 namespace tinyml::detail {
+namespace {
+
+/// How to get a row-major tensor back from this view of it. Empty unless the view has each element once.
+std::function<Tensor(const Tensor&)> undo_view(const TensorSpec& whole, const TensorSpec& view, const Layout& layout) {
+  const Shape& shape = view.shape;
+  if (view.dtype != whole.dtype || layout.offset != 0 || shape.elements() != whole.size()) return {};
+  for (std::int64_t covered = 1; covered < whole.size();) {
+    int axis = 0;
+    while (axis < shape.rank() && (shape[axis] == 1 || layout.strides[axis] != covered)) ++axis;
+    if (axis == shape.rank()) return {};
+    covered *= shape[axis];
+  }
+  return [whole, strides = layout.strides](const Tensor& viewed) {
+    Tensor elements = allocate_tensor(whole);
+    copy_elements(viewed.view(), whole.dtype, writable(elements), strides);
+    return elements;
+  };
+}
+
+}  // namespace
 
 WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightRecipe>& parts,
                              std::function<Tensor(TensorSpan)> combine) {
@@ -20,6 +41,15 @@ WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightR
     result.variables.insert(result.variables.end(), part.variables.begin(), part.variables.end());
   }
   result.key += ')';
+  return result;
+}
+
+WeightRecipe rearranged_recipe(const std::string& label, const WeightRecipe& part,
+                               std::function<Tensor(TensorSpan)> forward,
+                               std::function<Tensor(const Tensor&)> backward) {
+  WeightRecipe result = combine_recipes(label, {part}, std::move(forward));
+  if (part.undo && backward)
+    result.undo = [first = std::move(backward), then = part.undo](const Tensor& x) { return then(first(x)); };
   return result;
 }
 
@@ -50,7 +80,8 @@ Tensor DerivedWeight::current() {
   if (const std::lock_guard guard(mutex_); value_.defined() && sum_of_versions() == version_sum_) return value_;
 
   const WholePhase phase(phases::pack);
-  const VariableSnapshot snapshot(recipe_.variables);  // The value must be that of the versions that it is kept under.
+  // The value must be that of the versions that it is kept under.
+  const VariableSnapshot snapshot(recipe_.variables);
   const std::uint64_t version_sum = sum_of_versions();
   const std::lock_guard guard(mutex_);
   if (!value_.defined() || version_sum != version_sum_) {
@@ -58,6 +89,11 @@ Tensor DerivedWeight::current() {
     value_ = {};
     value_ = recipe_.compute().contiguous();
     version_sum_ = version_sum;
+  }
+  if (recipe_.undo && VariableAccess::data(recipe_.variables.front()).may_free_elements()) {
+    VariableAccess::data(recipe_.variables.front()).offer_packed(version_sum, [undo = recipe_.undo, packed = value_] {
+      return undo(packed);
+    });
   }
   return value_;
 }
@@ -82,8 +118,10 @@ std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
   } else if (node->kind == GraphNode::Kind::derived) {
     recipe = node->derived->recipe();
   } else if (node->kind == GraphNode::Kind::variable && !assigned_.contains(node->variable.id())) {
-    recipe = {
-        fmt::format("v{}", node->variable.id()), {node->variable}, [read = node->variable] { return read.value(); }};
+    recipe = {fmt::format("v{}", node->variable.id()),
+              {node->variable},
+              [read = node->variable] { return read.value(); },
+              [](const Tensor& x) { return x; }};
   } else {
     return std::nullopt;
   }
@@ -93,7 +131,9 @@ std::optional<WeightRecipe> WeightDeriver::recipe_of(ValueId value) const {
     if (!layout) return std::nullopt;
     const std::string label =
         fmt::format("view{}{}+{}", graph_.specs[(*view)->outputs.front()], Axes(layout->strides), layout->offset);
-    recipe = combine_recipes(label, {recipe}, [op = (*view)->op](TensorSpan x) { return apply_op(*op, x, {})[0]; });
+    recipe = rearranged_recipe(
+        label, recipe, [op = (*view)->op](TensorSpan x) { return apply_op(*op, x, {})[0]; },
+        undo_view(graph_.specs[(*view)->inputs.front()], graph_.specs[(*view)->outputs.front()], *layout));
   }
   return recipe;
 }

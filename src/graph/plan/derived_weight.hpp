@@ -18,11 +18,20 @@ struct WeightRecipe {
   std::string key;  ///< Equal for recipes that give equal results.
   Variables variables;
   std::function<Tensor()> compute;
+  /// Set if the recipe only rearranges one variable: it gives that variable's elements back from the result. The
+  /// variable may then free its own.
+  std::function<Tensor(const Tensor&)> undo{};
 };
 
 /// The recipe that applies `combine`, whose behaviour `label` identifies, to the results of `parts`.
 [[nodiscard]] WeightRecipe combine_recipes(const std::string& label, const std::vector<WeightRecipe>& parts,
                                            std::function<Tensor(TensorSpan)> combine);
+
+/// The recipe that rearranges the result of `part` by `forward`. `backward` gives a new tensor with the same bits as
+/// that result; it is empty if there is no way back.
+[[nodiscard]] WeightRecipe rearranged_recipe(const std::string& label, const WeightRecipe& part,
+                                             std::function<Tensor(TensorSpan)> forward,
+                                             std::function<Tensor(const Tensor&)> backward);
 
 /// The result of a recipe, computed again whenever one of its variables has been assigned.
 class DerivedWeight {

@@ -66,8 +66,8 @@ struct Inlining {
 
 class ModelDecoder {
  public:
-  ModelDecoder(const Message& model, std::filesystem::path file)
-      : file_(std::move(file)), opset_(default_opset(model.messages(ModelField::opset_import), 0)) {
+  ModelDecoder(const Message& model, std::filesystem::path file, ReadBytes read)
+      : file_(std::move(file)), read_(read), opset_(default_opset(model.messages(ModelField::opset_import), 0)) {
     note_versions(model.messages(ModelField::opset_import));
     for (const Message& function : model.messages(ModelField::functions)) {
       functions_.emplace(std::tuple(function.text(FunctionField::domain), function.text(FunctionField::name),
@@ -88,7 +88,7 @@ class ModelDecoder {
     for (const Message& initializer : message.messages(GraphField::initializer)) {
       const std::string name = place.rename(initializer.text(TensorField::name));
       initialized.insert(name);
-      result.initializers.push_back({name, tensor(initializer, name, name)});
+      result.initializers.push_back({name, tensor(initializer, name, name, place)});
       read_training_notes(initializer, result.initializers.back());
     }
     for (const Message& sparse : message.messages(GraphField::sparse_initializer)) {
@@ -178,8 +178,10 @@ class ModelDecoder {
     return dtype_of_type(type).has_value();
   }
 
-  Tensor tensor(const Message& message, const std::string& name, std::string_view where) {
-    return note_type(message, name, where) ? decode_tensor(message, file_) : Tensor();
+  /// A function's tensors are read again for each call of it.
+  Tensor tensor(const Message& message, const std::string& name, std::string_view where, const Inlining& place) {
+    if (!note_type(message, name, where)) return {};
+    return decode_tensor(message, file_, place.prefix.empty() ? read_ : ReadBytes::kept);
   }
   Tensor sparse_tensor(const Message& message, const std::string& name, std::string_view where) {
     if (!note_type(message.message(SparseField::values), name, where)) return {};
@@ -216,7 +218,7 @@ class ModelDecoder {
     Config value;
     const std::string output = node.outputs.empty() ? "" : node.outputs.front();
     if (is(AttributeType::tensor, AttributeField::tensor)) {
-      node.tensors[name] = tensor(message.message(AttributeField::tensor), output, op_graph::scope_name(node));
+      node.tensors[name] = tensor(message.message(AttributeField::tensor), output, op_graph::scope_name(node), place);
       return;
     }
     if (is(AttributeType::sparse_tensor, AttributeField::sparse_tensor) && name == "sparse_value") {
@@ -295,6 +297,7 @@ class ModelDecoder {
   }
 
   std::filesystem::path file_;
+  ReadBytes read_;
   std::int64_t opset_;
   std::map<std::string, std::int64_t> versions_;  ///< The opset of each domain.
   std::map<std::tuple<std::string, std::string, std::string>, Message> functions_;
@@ -306,7 +309,7 @@ class ModelDecoder {
 
 }  // namespace
 
-op_graph::ImportedGraph decode_model(std::string_view bytes, const std::filesystem::path& model_file) {
+op_graph::ImportedGraph decode_model(std::string_view bytes, const std::filesystem::path& model_file, ReadBytes read) {
   const Message model(bytes);
   if (is_saved_model(model, model_file))
     throw FileError(
@@ -314,7 +317,7 @@ op_graph::ImportedGraph decode_model(std::string_view bytes, const std::filesyst
         "to ONNX or TensorFlow.js");
   if (!model.has(ModelField::graph)) throw FileError("it is cut off or no ONNX model: it has no graph");
   if (!model.has(ModelField::opset_import)) throw FileError("it is cut off or no ONNX model: it names no opset");
-  ModelDecoder decoder(model, model_file);
+  ModelDecoder decoder(model, model_file, read);
   if (decoder.opset() > newest_opset)
     throw FileError("it has opset {}, and tinyml knows those up to {}", decoder.opset(), newest_opset);
   OpGraph graph = decoder.graph(model.message(ModelField::graph));

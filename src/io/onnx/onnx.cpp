@@ -32,10 +32,10 @@ Model import_model(FunctionRef<op_graph::ImportedGraph()> decode) try {
 
 Model read_model(const std::filesystem::path& path, const LoadModelOptions& /*options*/) {
   return import_model([&] {
-    const std::string bytes = read_bytes(path);
+    std::string bytes = read_bytes(path);
     if (bytes.starts_with("version https://git-lfs"))
       throw FileError("it is a Git LFS pointer; fetch the model with `git lfs pull`");
-    return decode_model(bytes, path);
+    return decode_model(bytes, path, ReadBytes::discarded);
   });
 }
 

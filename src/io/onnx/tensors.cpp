@@ -7,6 +7,7 @@
 #include "io/arrays/stored_array.hpp"
 #include "io/onnx/schema.hpp"
 #include "io/streams/byte_stream.hpp"
+#include "platform/memory.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
@@ -18,14 +19,20 @@ static_assert(std::endian::native == std::endian::little, "ONNX's elements are c
 /// The elements of a tensor that its message holds.
 class HeldBytes final : public ByteStream {
  public:
-  explicit HeldBytes(std::string_view bytes) : ByteStream("its data", std::ssize(bytes), false), bytes_(bytes) {}
+  HeldBytes(std::string_view bytes, ReadBytes read)
+      : ByteStream("its data", std::ssize(bytes), false), bytes_(bytes), read_(read) {}
 
  private:
   std::size_t read_some(std::byte* destination, std::size_t count) override {
-    return bytes_.copy(reinterpret_cast<char*>(destination), count, static_cast<std::size_t>(position()));
+    constexpr std::size_t piece = std::size_t{1} << 20U;
+    const std::string_view some = bytes_.substr(static_cast<std::size_t>(position()), std::min(count, piece));
+    some.copy(reinterpret_cast<char*>(destination), some.size());
+    if (read_ == ReadBytes::discarded) discard_pages(some.data(), some.size());
+    return some.size();
   }
 
   std::string_view bytes_;
+  ReadBytes read_;
 };
 
 std::unique_ptr<ByteStream> external_bytes(const Message& message, const std::filesystem::path& model_file,
@@ -70,7 +77,8 @@ std::string typed_bytes(const Message& message, std::size_t width) {
   return bytes;
 }
 
-Tensor decode_elements(const Message& message, const std::filesystem::path& model_file) {
+Tensor decode_elements(const Message& message, const std::filesystem::path& model_file,
+                       ReadBytes read = ReadBytes::kept) {
   const std::int64_t type = message.integer(TensorField::data_type);
   const std::optional<DType> dtype = dtype_of_type(type);
   if (!dtype) throw FileError("tinyml has no dtype for {}", type_name(type));
@@ -84,7 +92,7 @@ Tensor decode_elements(const Message& message, const std::filesystem::path& mode
     return read_raw_array(*external_bytes(message, model_file, count), header);
 
   const std::string typed = typed_bytes(message, static_cast<std::size_t>(header.type.bytes));
-  HeldBytes held(typed.empty() ? message.bytes(TensorField::raw_data) : typed);
+  HeldBytes held(typed.empty() ? message.bytes(TensorField::raw_data) : typed, read);
   if (held.max_size() != count) throw FileError("{} needs {} bytes, but it has {}", spec, count, held.max_size());
   return read_raw_array(held, header);
 }
@@ -99,8 +107,8 @@ std::string type_name(std::int64_t type) {
                                                : fmt::format("type {}", type);
 }
 
-Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file) try {
-  return decode_elements(message, model_file);
+Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file, ReadBytes read) try {
+  return decode_elements(message, model_file, read);
 } catch (const Error& error) {
   throw FileError("tensor '{}': {}", excerpt(message.bytes(TensorField::name)), error.message());
 }

@@ -10,8 +10,15 @@ namespace tinyml::detail::onnx {
 /// ONNX's name for an element type, such as "int8".
 [[nodiscard]] std::string type_name(std::int64_t type);
 
+/// What becomes of the bytes of a tensor's elements once they are read.
+enum class ReadBytes : std::uint8_t {
+  kept,
+  discarded,  ///< Their memory goes back to the system as they are copied, and must not be read again.
+};
+
 /// Throws FileError, naming the tensor, if its type has no dtype, or if its elements are missing or too few.
-[[nodiscard]] Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file);
+[[nodiscard]] Tensor decode_tensor(const Message& message, const std::filesystem::path& model_file,
+                                   ReadBytes read = ReadBytes::kept);
 
 /// The dense form of a sparse tensor. Throws as `decode_tensor` does.
 [[nodiscard]] Tensor decode_sparse_tensor(const Message& message, const std::filesystem::path& model_file);

@@ -68,7 +68,7 @@ void derive_loop_weights(Graph& graph) {
     node = {.kind = GraphNode::Kind::derived,
             .inputs = node.inputs,
             .outputs = node.outputs,
-            .derived = DerivedWeight::shared(PackMatrix::recipe_for(*recipe))};
+            .derived = DerivedWeight::shared(PackMatrix::recipe_for(*recipe, graph.specs[node.inputs.front()].shape))};
   }
 }
 

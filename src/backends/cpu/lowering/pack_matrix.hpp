@@ -5,7 +5,6 @@
 #include "backends/cpu/kernels/gemm/pack.hpp"
 #include "graph/plan/derived_weight.hpp"
 #include "tinyml/core/apply.hpp"
-#include "tinyml/core/runtime.hpp"
 
 namespace tinyml::detail::cpu {
 
@@ -17,10 +16,7 @@ struct PackMatrix {
   [[nodiscard]] static bool suits(const Shape& matrix) {
     return matrix.rank() == 2 && matrix.front() > 0 && matrix.back() > 1;
   }
-  [[nodiscard]] static WeightRecipe recipe_for(const WeightRecipe& matrix) {
-    return combine_recipes("matrix@" + instruction_set(), {matrix},
-                           [](TensorSpan x) { return apply(PackMatrix{}, x.front()); });
-  }
+  [[nodiscard]] static WeightRecipe recipe_for(const WeightRecipe& matrix, const Shape& shape);
 
   [[nodiscard]] static kernels::Panels panels_of(const Shape& matrix) { return {matrix.back(), kernels::tile_shape()}; }
   [[nodiscard]] static TensorSpec infer(SpecSpan inputs) {
