@@ -94,6 +94,22 @@ TEST_CASE("fusion stops where another op reads a value first", "[graph][fusion]"
   CHECK(unfused_op_types(compiled, {uniform_data({9})}) == std::vector<std::string>{"Exp", "Sum", "Tanh"});
 }
 
+TEST_CASE("a fused hard SiLU has the bits of its four ops, as does what only resembles one", "[graph][fusion]") {
+  const auto body = [](TensorSpan x) {
+    const Tensor shifted = x[0] + 3;
+    return Tensors{hard_silu(x[0] * 2) + x[1],
+                   x[0] * (relu6(x[0] + x[1]) * (x[1] * x[1])),
+                   x[1] * (relu6(x[0] + 3) * 0.5),
+                   x[0] * (relu6(shifted) * 0.25),
+                   shifted,
+                   x[0] * (x[1] * relu6(x[0] + 1))};
+  };
+  const Tensors inputs{uniform_data({3, 701}) * 8, uniform_data({701}, 2)};
+  const Tensors expected = body(inputs);
+  const Tensors fused = GraphFunction(body).run(inputs);
+  for (std::size_t i = 0; i < expected.size(); ++i) CHECK_THAT(fused[i], AllClose(expected[i], 0));
+}
+
 TEST_CASE("a chain longer than one program is cut into several", "[graph][fusion]") {
   const GraphFunction compiled([](TensorSpan x) {
     Tensor y = x[0];

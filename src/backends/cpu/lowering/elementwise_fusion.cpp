@@ -100,6 +100,26 @@ class ElementwiseFuser {
            std::ranges::any_of(readers, [&](std::size_t reader) { return group_of_[reader] != group_of_[member]; });
   }
 
+  /// Makes one instruction of the last four, if they are a hard gate. They are those of the last four `members`.
+  void join_hard_gate(std::vector<kernels::Instruction>& program, std::span<const std::size_t> members) const {
+    using F = ElementFunction;
+    constexpr std::array functions{F::add, F::relu6, F::multiply, F::multiply};
+    if (program.size() < functions.size()) return;
+    const std::span last = std::span(program).last(functions.size());
+    if (!std::ranges::equal(last, functions, {}, &kernels::Instruction::function)) return;
+    members = members.last(functions.size());
+    for (std::size_t i = 0; i + 1 < members.size(); ++i) {
+      if (uses_.sole_consumer(value_of(members[i])) != members[i + 1]) return;
+    }
+    const auto inputs = [&](std::size_t i) -> const std::vector<ValueId>& { return graph_.nodes[members[i]].inputs; };
+    if (inputs(2)[0] != value_of(members[1]) || std::ranges::count(inputs(3), inputs(0)[0]) == 0) return;
+    last[0] = {kernels::hard_gate,
+               {last[0].arguments[0], last[0].arguments[1], last[2].arguments[1]},
+               last[3].result,
+               last[3].output};
+    program.resize(program.size() - 3);
+  }
+
   /// Slots are reused after their last read, because fewer slots make for longer blocks.
   [[nodiscard]] GraphNode compile(const FusionGroup& group) const {
     GraphNode fused{.inputs = inputs_of(group)};
@@ -109,7 +129,7 @@ class ElementwiseFuser {
     for (const ValueId input : fused.inputs) slot_of[input] = slots++;
     std::vector<std::uint8_t> free_slots;
 
-    for (const std::size_t member : group) {
+    for (const std::size_t& member : group) {
       const std::vector<ValueId>& inputs = graph_.nodes[member].inputs;
       std::array<std::uint8_t, 3> arguments{};
       for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -127,6 +147,7 @@ class ElementwiseFuser {
         instruction.output = static_cast<std::int8_t>(fused.outputs.size());
         fused.outputs.push_back(value_of(member));
       }
+      join_hard_gate(op.program, {group.data(), &member + 1});
     }
     op.outputs = graph_.specs_of(fused.outputs);
     fused.set_op(std::move(op));

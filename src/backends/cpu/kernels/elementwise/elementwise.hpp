@@ -15,6 +15,9 @@ using detail::ElementFunction;
 /// A program's values live in numbered slots. Its inputs are the first ones.
 inline constexpr int max_program_slots = 32;
 
+/// a * (relu6(a + b) * c), as in a hard SiLU. Only a program has it, in place of those four functions.
+inline constexpr auto hard_gate = static_cast<ElementFunction>(detail::element_function_count);
+
 struct Instruction {
   ElementFunction function = ElementFunction::cast;
   std::array<std::uint8_t, 3> arguments{};  ///< Slots; 0 past the function's arity.
@@ -35,7 +38,7 @@ void run_scalar(ElementFunction function, std::span<const TensorView> inputs, co
 
 /// About how long `run_program` takes for one element.
 [[nodiscard]] inline double nanoseconds_per_element(ElementFunction function) {
-  return 0.05 * detail::row_of(function).effort;
+  return 0.05 * (function == hard_gate ? 2 : detail::row_of(function).effort);
 }
 
 }  // namespace tinyml::kernels

@@ -111,12 +111,19 @@ void map_block(const float* a, const float* b, const float* c, float* result, st
   }
 }
 
-template <int... Functions>
-constexpr auto make_block_loops(std::integer_sequence<int, Functions...> /*all*/) {
-  return std::array{&map_block<static_cast<ElementFunction>(Functions)>...};
+inline void map_hard_gate(const float* a, const float* b, const float* c, float* result, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; i += lanes) {
+    const Floats x = load(a + i);
+    store(hn::Mul(x, hn::Mul(at_most(relu(hn::Add(x, load(b + i))), 6), load(c + i))), result + i);
+  }
 }
 
-/// Indexed by function.
+template <int... Functions>
+constexpr auto make_block_loops(std::integer_sequence<int, Functions...> /*all*/) {
+  return std::array{&map_block<static_cast<ElementFunction>(Functions)>..., &map_hard_gate};
+}
+
+/// Indexed by function, with `hard_gate` last.
 inline constexpr auto block_loops = make_block_loops(std::make_integer_sequence<int, detail::element_function_count>());
 
 }  // namespace tinyml::kernels::HWY_NAMESPACE::simd
