@@ -35,6 +35,7 @@
 #include "ops/axis_rules.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
 #include "ops/elementwise/elementwise_table.hpp"
+#include "ops/image/suppression_op.hpp"
 #include "ops/nn/attention_op.hpp"
 #include "ops/nn/centring.hpp"
 #include "ops/nn/recurrent_ops.hpp"

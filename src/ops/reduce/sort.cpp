@@ -98,10 +98,12 @@ struct ArgSortOp : detail::WithoutArithmetic {
             entries[i] = {top ? ~key : key, i};
           }
         });
-        if (kept < x.size) {
+        // A heap is the fastest only while few entries get into it.
+        if (32 * kept < x.size) {
           std::partial_sort(entries, entries + kept, entries + x.size);
         } else {
-          std::sort(entries, entries + x.size);
+          std::nth_element(entries, entries + kept, entries + x.size);
+          std::sort(entries, entries + kept);
         }
         for (std::int64_t i = 0; i < kept; ++i) {
           call.output().data<std::int32_t>()[(outer * kept + i) * x.inner + inner] = entries[i].second;

@@ -6,8 +6,10 @@
 #include "backends/cpu/kernels/arrays/scatter.hpp"
 #include "backends/cpu/kernels/image/pool.hpp"
 #include "backends/cpu/kernels/image/resample.hpp"
+#include "backends/cpu/kernels/image/suppress.hpp"
 #include "backends/cpu/kernels/image/warp.hpp"
 #include "ops/image/resize_op.hpp"
+#include "ops/image/suppression_op.hpp"
 #include "ops/nn/pooling_ops.hpp"
 #include "ops/shape/gather_ops.hpp"
 #include "ops/shape/rearrange.hpp"
@@ -126,12 +128,32 @@ Kernel choose_warp(const ProjectiveTransform& op, SpecSpan /*inputs*/, Workers /
           }};
 }
 
+Kernel choose_suppression(const SuppressionOp& op, SpecSpan inputs, Workers workers) {
+  const Shape& scores = inputs[1].shape;
+  const kernels::SuppressionProblem problem{scores[2], op.infer(inputs).shape[2], static_cast<float>(op.most_overlap),
+                                            op.score_to_exceed, op.centred};
+  const int shards = workers.shards_for(5 * static_cast<double>(scores.elements()), scores[0] * scores[1]);
+  const auto run = [problem, shards](const KernelCall& call) {
+    const Shape& shape = call.output().shape();
+    call.workers.run(shards, [&](int shard) {
+      const IndexRange rows = shard_range(shape[0] * shape[1], shard, shards);
+      for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+        kernels::suppress(problem, input_floats(call, 0) + row / shape[1] * problem.count * 4,
+                          input_floats(call, 1) + row * problem.count,
+                          call.output().data<std::int32_t>() + row * shape[2],
+                          call.scratch + shard * problem.scratch_bytes());
+      }
+    });
+  };
+  return {.name = "suppress", .scratch_bytes = shards * problem.scratch_bytes(), .run = run};
+}
+
 }  // namespace
 
 void add_array_kernels(KernelTable& table) {
   table.add<Takes::anything, choose_gather, choose_scatter, choose_scatter_add>();
   table.add<Takes::float32, choose_pool<MaxPool>, choose_pool<AvgPool>, choose_max_pool_gradient,
-            choose_average_pool_gradient, choose_resize, choose_warp>();
+            choose_average_pool_gradient, choose_resize, choose_warp, choose_suppression>();
 }
 
 }  // namespace tinyml::detail::cpu

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "io/onnx/rules/rules.hpp"
+#include "io/op_graph/selection.hpp"
 #include "ops/shape/scatter_ops.hpp"
-#include "support/load_budget.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
@@ -60,10 +60,26 @@ Values lower_gather_elements(const NodeCall& call) {
   return take_along_axis(x, indices, axis);
 }
 
+/// Whether it is a view that has one value for each entry of its first axis, as where PyTorch assigns `x[rows]`.
+bool is_expanded_column(const Tensor& indices) {
+  if (!indices.has_value() || indices.size() == 0) return false;
+  for (int axis = 1; axis < indices.rank(); ++axis) {
+    if (indices.dim(axis) != 1 && indices.view().strides[axis] != 0) return false;
+  }
+  return true;
+}
+
 Values lower_scatter_elements(const NodeCall& call) {
   const int axis = element_axis(call);
+  Tensor indices = call.tensor(1);
+  if (const Value& updates = call.value(2);
+      axis == 0 && is_expanded_column(indices) && updates.shape() == indices.shape() &&
+      call.value().shape().slice(1) == indices.shape().slice(1) && updates.stored_axis(0) == 0) {
+    while (indices.rank() > 1) indices = take(indices, 0, -1);
+    return updates.like(scattered(call, call.value().in_order(updates.order()),
+                                  checked_indices(indices, call.value().dim(0)), updates.stored()));
+  }
   const Tensor x = call.tensor(0);
-  const Tensor indices = call.tensor(1);
   const Strides strides = contiguous_strides(x.shape());
   Tensor offsets = scalar(std::int64_t{0});
   for (int other = 0; other < x.rank(); ++other) {
@@ -90,7 +106,12 @@ std::pair<Tensor, Tensor> addressed_rows(const Tensor& x, const Tensor& tuples, 
 }
 
 Values lower_gather_nd(const NodeCall& call) {
-  const auto [table, rows] = addressed_rows(call.tensor(0), call.tensor(1), call.integer("batch_dims", 0));
+  const Tensor x = call.tensor(0);
+  const Tensor tuples = call.tensor(1);
+  const std::int64_t batch_axes = call.integer("batch_dims", 0);
+  if (batch_axes == 0 && x.rank() > 0 && tuples.rank() > 0 && tuples.dim(-1) == 1)
+    return take(x, take(tuples, 0, -1), 0);
+  const auto [table, rows] = addressed_rows(x, tuples, batch_axes);
   return take(table, rows, 0);
 }
 
@@ -116,30 +137,15 @@ Values lower_reverse_sequence(const NodeCall& call) {
   return take_along_axis(x, where(steps < lengths, lengths - 1 - steps, steps), time);
 }
 
-Tensor true_positions(const Tensor& x) {
-  LoadBudget::spend(x.view().size(), sizeof(std::int64_t));
-  const std::vector<bool> truths = x.to_vector<bool>();
-  Integers positions;
-  for (std::size_t i = 0; i < truths.size(); ++i) {
-    if (truths[i]) positions.push_back(static_cast<std::int64_t>(i));
-  }
-  return tensor(positions);
-}
-
 Values lower_non_zero(const NodeCall& call) {
   const Tensor x = call.value().rank() == 0 ? flatten(call.tensor()) : call.tensor();
-  const Tensor positions = true_positions(x);
-  const Strides strides = contiguous_strides(x.shape());
-  Tensors coordinates;
-  for (int axis = 0; axis < x.rank(); ++axis)
-    coordinates.push_back(floor_divide(positions, strides[axis]) % x.dim(axis));
-  return stack(coordinates);
+  return stack(op_graph::true_coordinates(x));
 }
 
 Values lower_compress(const NodeCall& call) {
   const Value& x = call.value();
   const std::int64_t size = call.has("axis") ? x.dim(call.integer("axis")) : x.stored().size();
-  const Tensor kept = true_positions(slice(call.tensor(1), 0, {0, size}));
+  const Tensor kept = op_graph::true_positions(slice(call.tensor(1), 0, {0, size}));
   return call.has("axis") ? x.like(take(x.stored(), kept, x.stored_axis(call.integer("axis"))))
                           : Value(take(x.tensor(), kept));
 }
@@ -152,56 +158,17 @@ Values lower_unique(const NodeCall& call) {
           cast(found.counts, DType::int64)};
 }
 
-/// The intersection over the union, for boxes of two corners, or of a centre and two sizes.
-double box_overlap(const double* a, const double* b, bool centred) {
-  double shared = 1;
-  double area_a = 1;
-  double area_b = 1;
-  for (int axis = 0; axis < 2; ++axis) {
-    const auto span = [&](const double* box) {
-      return centred ? std::pair(box[axis] - box[axis + 2] / 2, box[axis] + box[axis + 2] / 2)
-                     : std::pair(std::min(box[axis], box[axis + 2]), std::max(box[axis], box[axis + 2]));
-    };
-    shared *= std::max(0.0, std::min(span(a).second, span(b).second) - std::max(span(a).first, span(b).first));
-    area_a *= span(a).second - span(a).first;
-    area_b *= span(b).second - span(b).first;
-  }
-  return shared > 0 ? shared / (area_a + area_b - shared) : 0;
-}
-
 Values lower_non_max_suppression(const NodeCall& call) {
-  const Tensor scores = call.tensor(1);
-  if (scores.rank() != 3 || call.value(0).shape() != Shape{scores.dim(0), scores.dim(2), 4}) {
-    throw ShapeError("expected boxes [batch, n, 4] and scores [batch, classes, n], got {} and {}",
-                     call.value(0).shape(), scores.shape());
-  }
-  const std::vector<double> boxes = call.reals(0);
-  const std::vector<double> values = call.reals(1);
-  const std::int64_t most = call.has(2) ? call.integer(2) : 0;
-  const double most_overlap = call.has(3) ? call.reals(3).at(0) : 0;
-  const double lowest = call.has(4) ? call.reals(4).at(0) : -std::numeric_limits<double>::infinity();
-  const bool centred = call.flag("center_point_box");
-  const std::int64_t count = scores.dim(2);
+  op_graph::Suppression options{.centred = call.flag("center_point_box")};
+  if (call.has(2)) options.most_boxes = call.integer(2);
+  if (call.has(3)) options.most_overlap = call.reals(3).at(0);
+  if (call.has(4)) options.score_to_exceed = call.reals(4).at(0);
+  const Tensor kept = op_graph::kept_boxes(call.tensor(0), call.tensor(1), options);
+  const Integers indices = kept.to_vector<std::int64_t>();
   Integers selected;
-  for (std::int64_t row = 0; count > 0 && row < scores.dim(0) * scores.dim(1); ++row) {
-    const std::int64_t image = row / scores.dim(1);
-    const double* score = values.data() + row * count;
-    const double* box = boxes.data() + image * count * 4;
-    Integers candidates;
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (score[i] > lowest) candidates.push_back(i);
-    }
-    std::ranges::stable_sort(candidates, [&](std::int64_t a, std::int64_t b) { return score[a] > score[b]; });
-    Integers kept;
-    for (const std::int64_t i : candidates) {
-      if (std::ssize(kept) >= most) break;
-      LoadBudget::spend(std::ssize(kept));
-      if (std::ranges::any_of(
-              kept, [&](std::int64_t j) { return box_overlap(box + 4 * i, box + 4 * j, centred) > most_overlap; }))
-        continue;
-      kept.push_back(i);
-      selected.insert(selected.end(), {image, row % scores.dim(1), i});
-    }
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    const std::int64_t row = i / kept.dim(2);
+    if (indices[i] >= 0) selected.insert(selected.end(), {row / kept.dim(1), row % kept.dim(1), indices[i]});
   }
   return tensor(selected, {std::ssize(selected) / 3, 3});
 }
