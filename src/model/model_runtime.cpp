@@ -56,7 +56,7 @@ ModelRuntime::TrainerUse ModelRuntime::use_trainer(std::string_view action, Step
 }
 
 void ModelRuntime::set_execution(bool run_eagerly, const Passes& passes) {
-  run_eagerly_ = run_eagerly || (op_network != nullptr && op_network->needs_values());
+  run_eagerly_ = run_eagerly;
   passes_ = passes;
   forget_graphs();
 }
@@ -66,14 +66,17 @@ void ModelRuntime::set_strategy(const Strategy& strategy) {
   forget_graphs();
 }
 
+bool ModelRuntime::is_traced() const { return !run_eagerly_ && (op_network == nullptr || !op_network->needs_values()); }
+
 void ModelRuntime::forget_graphs() {
+  if (op_network != nullptr) op_network->forget_segments();
   cuts_.forget();
   const auto body = [this](TensorSpan x) { return infer(x); };
   inference_ = GraphFunction(body, {.passes = passes_});
   ReplicaGroup* const replicas = StrategyAccess::replicas(strategy_);
-  replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, {.passes = passes_}, run_eagerly_);
+  replicated_ = replicas == nullptr ? nullptr : replicas->replicate(body, {.passes = passes_}, !is_traced());
   evaluator_ = nullptr;
-  if (compiled()) trainer_->forget_graphs(run_eagerly_, passes_, strategy_);
+  if (compiled()) trainer_->forget_graphs(!is_traced(), passes_, strategy_);
 }
 
 Tensors ModelRuntime::infer(TensorSpan x) const {
@@ -81,7 +84,7 @@ Tensors ModelRuntime::infer(TensorSpan x) const {
 }
 
 GraphFunction::Results ModelRuntime::predict(TensorSpan x) const {
-  if (!run_eagerly_) return inference_.run(x);
+  if (is_traced()) return inference_.run(x);
   GraphFunction::Results outputs;
   for (const Tensor& output : infer(x)) outputs.push_back(without_origin(output));
   return outputs;

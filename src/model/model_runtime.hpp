@@ -39,6 +39,7 @@ class ModelRuntime {
   [[nodiscard]] TrainerUse use_trainer(std::string_view action, StepKind kind);
 
   void set_execution(bool run_eagerly, const Passes& passes);
+  /// What the user has asked for.
   [[nodiscard]] bool run_eagerly() const { return run_eagerly_; }
   [[nodiscard]] const Passes& passes() const { return passes_; }
   void set_strategy(const Strategy& strategy);
@@ -70,6 +71,8 @@ class ModelRuntime {
   std::string loaded_checksum;  ///< Of the weights that a file last gave it, if one did.
 
  private:
+  [[nodiscard]] bool is_traced() const;
+
   Network& network_;
   bool run_eagerly_ = false;
   Passes passes_;

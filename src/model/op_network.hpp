@@ -24,8 +24,10 @@ class OpNetwork : public Network {
   [[nodiscard]] virtual bool is_batched() const = 0;
   /// Whether the file gives the first axis of its first input one size.
   [[nodiscard]] virtual bool fixes_first_axis() const = 0;
-  /// Whether some shape depends on the inputs' values, so that the network cannot be traced.
+  /// Whether some shape depends on the inputs' values, so that the network cannot be traced as a whole.
+  /// It then compiles segments of itself.
   [[nodiscard]] virtual bool needs_values() const = 0;
+  virtual void forget_segments() const = 0;
 
  protected:
   explicit OpNetwork(std::string_view name);

@@ -8,9 +8,12 @@
 
 #include "graph/axes/batch_axis.hpp"
 #include "io/op_graph/interpreter.hpp"
+#include "io/op_graph/segmented_run.hpp"
 #include "io/op_graph/trainable.hpp"
+#include "io/op_graph/value_flow.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
+#include "platform/fork.hpp"
 #include "support/limit_checks.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -58,13 +61,11 @@ class ImportedNetwork final : public OpNetwork {
     set_autocast(false);
     infer_trainable(source_.graph);
     const std::set<std::string> needed = static_values(source_.graph);
-    make_weights(needed);
+    for (const Port& input : source_.graph.inputs) needs_values_ = needs_values_ || needed.contains(input.name);
+    make_weights(needs_values_ ? ValueFlow(source_.graph).options() : needed);
     graph_ = source_.graph;
     if (source_.fuse != nullptr) source_.fuse(graph_);
-    for (const Port& input : graph_.inputs) {
-      require_declarable(input.name, inputs_.emplace_back(spec_of_port(input)));
-      needs_values_ = needs_values_ || needed.contains(input.name);
-    }
+    for (const Port& input : graph_.inputs) require_declarable(input.name, inputs_.emplace_back(spec_of_port(input)));
     for (const Port& output : graph_.outputs) outputs_.push_back(spec_of_port(output));
     if (!needs_values_) find_shapes();
     LayerAccess::mark_built(*this, inputs_);
@@ -84,6 +85,12 @@ class ImportedNetwork final : public OpNetwork {
   std::string class_name() const override { return source_.format + " graph"; }
   Names input_names() const override { return transformed(graph_.inputs, &Port::name); }
   bool needs_values() const override { return needs_values_; }
+
+  void forget_segments() const override {
+    const ForkGuard fork_guard;
+    const std::lock_guard guard(segments_mutex_);
+    segments_ = nullptr;
+  }
 
   bool fixes_first_axis() const override {
     return !inputs_.empty() && graph_.inputs.front().shape && inputs_.front().rank() > 0 && fixed_batch() != open_dim;
@@ -189,10 +196,25 @@ class ImportedNetwork final : public OpNetwork {
       }
       arguments.emplace_back(cast(inputs[i], inputs_[i].dtype));
     }
+    if (runs_in_segments()) return transformed((*segments())(arguments), &Value::tensor);
     Scope scope;
     scope.observer = observer;
     for (const auto& [name, weight] : weights_) scope.bind(name, weight.value());
     return transformed(scope.run(graph_, arguments), &Value::tensor);
+  }
+
+  /// A tape or a trace must see each op.
+  [[nodiscard]] bool runs_in_segments() const {
+    return needs_values_ && modes().tape == nullptr && modes().tracer == nullptr &&
+           !ModelRuntime::of(*this).run_eagerly();
+  }
+
+  [[nodiscard]] std::shared_ptr<const SegmentedRun> segments() const {
+    const ForkGuard fork_guard;
+    const std::lock_guard guard(segments_mutex_);
+    if (segments_ == nullptr)
+      segments_ = std::make_shared<const SegmentedRun>(graph_, weights_, ModelRuntime::of(*this).passes());
+    return segments_;
   }
 
   /// Runs the graph on each `size` samples in turn.
@@ -255,6 +277,8 @@ class ImportedNetwork final : public OpNetwork {
   std::map<const OpNode*, Shapes> node_shapes_;
   std::optional<TrialSizes> fitting_;
   bool needs_values_ = false;
+  mutable std::mutex segments_mutex_;
+  mutable std::shared_ptr<const SegmentedRun> segments_;
   mutable std::once_flag batching_known_;
   mutable bool batched_ = false;
 };

@@ -210,6 +210,8 @@ const OpNode* Wiring::beside(const Reading& reading) const {
 
 bool is_of_type(const OpNode* node, std::string_view types) { return node != nullptr && is_listed(node->type, types); }
 
+bool is_product(const OpNode& node) { return is_of_type(&node, products); }
+
 bool is_uniform(const Tensor& x) {
   if (x.size() == 0) return true;
   const Tensor flat = flatten(x);

@@ -33,6 +33,9 @@ class Wiring {
 /// Whether the node's type is one of `types`, which are separated by spaces. False for null.
 [[nodiscard]] bool is_of_type(const OpNode* node, std::string_view types);
 
+/// Whether it is a matrix product, a convolution or a recurrence, in any format.
+[[nodiscard]] bool is_product(const OpNode& node);
+
 /// Whether all elements are equal, as those of a new scale or bias are.
 [[nodiscard]] bool is_uniform(const Tensor& x);
 
