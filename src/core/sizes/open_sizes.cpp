@@ -19,11 +19,6 @@ std::int64_t exact_ratio(std::span<const std::int64_t> factors) {
   return above / below;
 }
 
-Tensor marked_as_sizes(Tensor x) {
-  if (SizeLog* const log = SizeLog::current()) log->mark_as_sizes(x);
-  return x;
-}
-
 }  // namespace
 
 void open_input_sizes(TensorSpan inputs) {
@@ -114,9 +109,14 @@ void rely_on_sizes(const Shape& sizes, std::function<Shape(const Shape&)> decide
                 }});
 }
 
-Tensor sizes_tensor(const Shape& sizes) { return marked_as_sizes(tensor(SizeList(sizes.begin(), sizes.end()))); }
+Tensor as_sizes(Tensor x) {
+  if (SizeLog* const log = SizeLog::current()) log->mark_as_sizes(x);
+  return x;
+}
 
-Tensor size_scalar(std::int64_t size) { return marked_as_sizes(scalar(size)); }
+Tensor sizes_tensor(const Shape& sizes) { return as_sizes(tensor(SizeList(sizes.begin(), sizes.end()))); }
+
+Tensor size_scalar(std::int64_t size) { return as_sizes(scalar(size)); }
 
 std::vector<std::int64_t> elements_as_sizes(const Tensor& x) {
   const SizeList sizes = x.to_vector<std::int64_t>();

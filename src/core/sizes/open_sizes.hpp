@@ -62,7 +62,9 @@ using SizeFormula = std::int64_t (*)(std::span<const std::int64_t> sizes);
 /// The trace holds only where `decide` gives what it gives for these sizes.
 void rely_on_sizes(const Shape& sizes, std::function<Shape(const Shape&)> decide);
 
-/// The sizes as int64 elements. Ops on it that give a few integers run at once, and give sizes again.
+/// Says that the elements of a new tensor are sizes. Ops on it that give a few integers run at once, and give sizes.
+[[nodiscard]] Tensor as_sizes(Tensor x);
+/// Such tensors, of int64.
 [[nodiscard]] Tensor sizes_tensor(const Shape& sizes);
 [[nodiscard]] Tensor size_scalar(std::int64_t size);
 /// The elements of a tensor of integers, each as a size that may be open. Throws TraceError if it has no value.

@@ -27,6 +27,10 @@ struct KeptBox {
   double score = 0;
 };
 
+/// For boxes [batch, n, 4] and scores [batch, classes, n], the indices [batch, classes, at most n] of those that stay,
+/// each row filled up with -1. It ignores `soft_sigma`.
+[[nodiscard]] Tensor kept_boxes(const Tensor& boxes, const Tensor& scores, const Suppression& options);
+
 /// Non-maximum suppression of boxes of four numbers each. The best comes first, and of equal ones the earlier.
 [[nodiscard]] std::vector<KeptBox> suppress_boxes(std::span<const double> boxes, std::span<const double> scores,
                                                   const Suppression& options);

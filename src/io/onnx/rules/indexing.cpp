@@ -61,10 +61,26 @@ Values lower_gather_elements(const NodeCall& call) {
   return take_along_axis(x, indices, axis);
 }
 
+/// Whether it is a view that has one value for each entry of its first axis, as where PyTorch assigns `x[rows]`.
+bool is_expanded_column(const Tensor& indices) {
+  if (!indices.has_value() || indices.size() == 0) return false;
+  for (int axis = 1; axis < indices.rank(); ++axis) {
+    if (indices.dim(axis) != 1 && indices.view().strides[axis] != 0) return false;
+  }
+  return true;
+}
+
 Values lower_scatter_elements(const NodeCall& call) {
   const int axis = element_axis(call);
+  Tensor indices = call.tensor(1);
+  if (const Value& updates = call.value(2);
+      axis == 0 && is_expanded_column(indices) && updates.shape() == indices.shape() &&
+      call.value().shape().slice(1) == indices.shape().slice(1) && updates.stored_axis(0) == 0) {
+    while (indices.rank() > 1) indices = take(indices, 0, -1);
+    return updates.like(scattered(call, call.value().in_order(updates.order()),
+                                  checked_indices(indices, call.value().dim(0)), updates.stored()));
+  }
   const Tensor x = call.tensor(0);
-  const Tensor indices = call.tensor(1);
   const Strides strides = contiguous_strides(x.shape());
   Tensor offsets = scalar(std::int64_t{0});
   for (int other = 0; other < x.rank(); ++other) {
@@ -92,7 +108,12 @@ std::pair<Tensor, Tensor> addressed_rows(const Tensor& x, const Tensor& tuples, 
 }
 
 Values lower_gather_nd(const NodeCall& call) {
-  const auto [table, rows] = addressed_rows(call.tensor(0), call.tensor(1), call.integer("batch_dims", 0));
+  const Tensor x = call.tensor(0);
+  const Tensor tuples = call.tensor(1);
+  const std::int64_t batch_axes = call.integer("batch_dims", 0);
+  if (batch_axes == 0 && x.rank() > 0 && tuples.rank() > 0 && tuples.dim(-1) == 1)
+    return take(x, take(tuples, 0, -1), 0);
+  const auto [table, rows] = addressed_rows(x, tuples, batch_axes);
   return take(table, rows, 0);
 }
 
@@ -140,25 +161,16 @@ Values lower_unique(const NodeCall& call) {
 }
 
 Values lower_non_max_suppression(const NodeCall& call) {
-  const Tensor scores = call.tensor(1);
-  if (scores.rank() != 3 || call.value(0).shape() != Shape{scores.dim(0), scores.dim(2), 4}) {
-    throw ShapeError("expected boxes [batch, n, 4] and scores [batch, classes, n], got {} and {}",
-                     call.value(0).shape(), scores.shape());
-  }
-  const std::vector<double> boxes = call.reals(0);
-  const std::vector<double> values = call.reals(1);
   op_graph::Suppression options{.centred = call.flag("center_point_box")};
   if (call.has(2)) options.most_boxes = call.integer(2);
   if (call.has(3)) options.most_overlap = call.reals(3).at(0);
   if (call.has(4)) options.score_to_exceed = call.reals(4).at(0);
-  const std::int64_t count = scores.dim(2);
+  const Tensor kept = op_graph::kept_boxes(call.tensor(0), call.tensor(1), options);
+  const Integers indices = kept.to_vector<std::int64_t>();
   Integers selected;
-  for (std::int64_t row = 0; count > 0 && row < scores.dim(0) * scores.dim(1); ++row) {
-    const std::int64_t image = row / scores.dim(1);
-    for (const op_graph::KeptBox& kept :
-         op_graph::suppress_boxes(std::span(boxes).subspan(image * count * 4, count * 4),
-                                  std::span(values).subspan(row * count, count), options))
-      selected.insert(selected.end(), {image, row % scores.dim(1), kept.index});
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    const std::int64_t row = i / kept.dim(2);
+    if (indices[i] >= 0) selected.insert(selected.end(), {row / kept.dim(1), row % kept.dim(1), indices[i]});
   }
   return tensor(selected, {std::ssize(selected) / 3, 3});
 }

@@ -3,10 +3,11 @@
 
 #include "io/op_graph/branches.hpp"
 #include "io/op_graph/node_call.hpp"
+#include "ops/shape/sized.hpp"
 
 namespace tinyml::detail::tfjs {
 
-using op_graph::as_values;
+using op_graph::as_values, op_graph::keeping_sizes_open;
 using op_graph::binary, op_graph::broadcasting, op_graph::to_axes, op_graph::to_shape, op_graph::unary;
 using op_graph::Integers, op_graph::Names, op_graph::Value, op_graph::Values;
 using op_graph::NodeCall, op_graph::OpNode, op_graph::OpRule, op_graph::OpRules, op_graph::Port;

@@ -81,7 +81,7 @@ Values tf_identity(const NodeCall& call) { return call.value(); }
 }  // namespace
 
 OpRules math_rules() {
-  return op_graph::with_elementwise_rules<&ForeignNames::tfjs>({
+  const OpRules rules = op_graph::with_elementwise_rules<&ForeignNames::tfjs>({
       {"Selu", unary<selu>},
       {"Softsign", unary<softsign>},
       {"StopGradient", unary<stop_gradient>},
@@ -129,6 +129,7 @@ OpRules math_rules() {
       {"EnsureShape", tf_identity},
       {"PlaceholderWithDefault", tf_identity},
   });
+  return keeping_sizes_open(rules, "RFFT TopKV2");
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -153,7 +153,7 @@ Values tf_lrn(const NodeCall& call) {
 
 OpRules network_rules() {
   constexpr std::string_view product = "transpose_a transpose_b adj_x adj_y fused_ops leakyrelu_alpha";
-  return {
+  const OpRules rules{
       {"Conv2D", tf_conv, tf_window_attributes},
       {"Conv3D", tf_conv, tf_window_attributes},
       {"_FusedConv2D", tf_conv, tf_window_attributes},
@@ -178,6 +178,7 @@ OpRules network_rules() {
       {"ResizeBilinear", tf_resize, "align_corners half_pixel_centers", ".v"},
       {"ResizeNearestNeighbor", tf_resize, "align_corners half_pixel_centers", ".v"},
   };
+  return keeping_sizes_open(rules, "Conv2DBackpropInput LRN ResizeBilinear ResizeNearestNeighbor");
 }
 
 }  // namespace tinyml::detail::tfjs

@@ -14,7 +14,7 @@ Values tf_shapes(const NodeCall& call) {
   Values shapes;
   for (const Value& input : call.inputs) {
     const Shape shape = input.shape();
-    shapes.emplace_back(tensor(std::vector<std::int32_t>(shape.begin(), shape.end())));
+    shapes.emplace_back(as_sizes(tensor(std::vector<std::int32_t>(shape.begin(), shape.end()))));
   }
   return shapes;
 }
@@ -26,7 +26,8 @@ Values as_in_keras(const NodeCall& call) {
   for (std::size_t i = 1; i < call.inputs.size(); ++i) {
     const Tensor numbers = call.tensor(i);
     static_cast<void>(numbers.view());  // It throws TraceError if they are not known.
-    const EagerScope eager;             // A traced branch or loop would not pick them apart at once.
+    pin_elements(numbers);
+    const EagerScope eager;  // A traced branch or loop would not pick them apart at once.
     positional.push_back(keras::numbers_of(numbers));
   }
   keras::OpArguments arguments("", positional, call.node.attributes, {call.tensor()});
@@ -45,10 +46,11 @@ Values tf_pack(const NodeCall& call) {
 }
 
 Values tf_reshape(const NodeCall& call) {
-  Shape shape = to_shape(call.integers(1));
+  Shape shape = to_shape(call.sizes(1));
   if (std::int64_t* open = std::find(shape.begin(), shape.end(), open_dim); open != shape.end()) {
     *open = 1;
-    *open = call.value().stored().size() / std::max<std::int64_t>(shape.elements(), 1);
+    const bool divides = shape.elements() != 0 && call.value().stored().size() % shape.elements() == 0;
+    if (divides) *open = size_ratio(call.value().shape(), shape);
   }
   return call.value().reshaped(shape);
 }
@@ -61,6 +63,8 @@ Values tf_gather(const NodeCall& call) {
   const auto given = static_cast<int>(call.integer("batch_dims", 0));
   const int batch = given < 0 ? given + indices.rank() : given;
   if (batch == 0) return take(x, indices, axis);
+  pin_sizes(x.shape());
+  pin_sizes(indices.shape());
   const Shape spread = concatenate(indices.shape().slice(0, batch), Shape::filled(x.rank() - batch, 1)).with(axis, -1);
   const Shape result =
       concatenate(concatenate(x.shape().slice(0, axis), indices.shape().slice(batch)), x.shape().slice(axis + 1));
@@ -157,14 +161,14 @@ Values tf_range(const NodeCall& call) {
 
 OpRules shape_rules() {
   static const std::string all_types(64, 't');
-  return {
+  const OpRules rules{
       {"Shape", tf_shapes, "", "t"},
       {"ShapeN", tf_shapes, "", all_types},
       {"Size", [](Call c) -> Values { return scalar(static_cast<std::int32_t>(c.value().stored().size())); }, "", "t"},
       {"Rank", [](Call c) -> Values { return scalar(c.value().rank()); }, "", "t"},
       {"ZerosLike", [](Call c) -> Values { return zeros(c.value().shape(), c.value().dtype()); }, "", "t"},
       {"OnesLike", [](Call c) -> Values { return ones(c.value().shape(), c.value().dtype()); }, "", "t"},
-      {"Fill", [](Call c) -> Values { return broadcast_to(c.tensor(1), to_shape(c.integers(0))); }, "", "v"},
+      {"Fill", [](Call c) -> Values { return sized_broadcast(c.tensor(1), to_shape(c.sizes(0))); }, "", "v"},
       {"Range", tf_range, "", "vvv"},
       {"OneHot", tf_one_hot, "axis", ".v"},
       {"Reshape", tf_reshape, "", ".v"},
@@ -172,7 +176,7 @@ OpRules shape_rules() {
       {"Squeeze", [](Call c) -> Values { return squeeze(c.tensor(), to_axes(c.integers("squeeze_dims"))); },
        "squeeze_dims"},
       {"Transpose", [](Call c) -> Values { return c.value().transposed(to_axes(c.integers(1))); }, "", ".v"},
-      {"BroadcastTo", [](Call c) -> Values { return broadcast_to(c.tensor(), to_shape(c.integers(1))); }, "", ".v"},
+      {"BroadcastTo", [](Call c) -> Values { return sized_broadcast(c.tensor(), to_shape(c.sizes(1))); }, "", ".v"},
       {"Tile", [](Call c) -> Values { return tile(c.tensor(), to_shape(c.integers(1))); }, "", ".v"},
       {"ReverseV2",
        [](Call c) -> Values { return c.integers(1).empty() ? c.tensor() : flip(c.tensor(), to_axes(c.integers(1))); },
@@ -205,6 +209,9 @@ OpRules shape_rules() {
       {"BatchToSpaceND", tf_batch_to_space, "", ".vv"},
       {"DepthToSpace", tf_depth_to_space, "block_size data_format"},
   };
+  return keeping_sizes_open(rules,
+                            "BatchToSpaceND BroadcastArgs DepthToSpace GatherNd OnesLike ScatterNd Size SpaceToBatchND "
+                            "SplitV TensorScatterAdd TensorScatterUpdate Unpack ZerosLike");
 }
 
 }  // namespace tinyml::detail::tfjs
