@@ -96,6 +96,7 @@ std::pair<Tensor, Tensor> addressed_rows(const Tensor& x, const Tensor& tuples, 
   if (batch_axes < 0 || batch_axes >= tuples.rank() || tuples.dim(-1) > x.rank() - batch_axes) {
     throw ShapeError("the indices {} do not address {} with {} batch axes", tuples.shape(), x.shape(), batch_axes);
   }
+  pin_size(tuples.dim(-1));
   const int addressed = static_cast<int>(batch_axes + tuples.dim(-1));
   const Shape outer = tuples.shape().slice(0, -1);
   Tensor rows = sized_broadcast(scalar(std::int64_t{0}), outer);

@@ -103,8 +103,10 @@ Values lower_dropout(const NodeCall& call) {
   const Value& x = call.value();
   if (!call.has(2) || call.integer(2) == 0) {
     if (!call.wants(1)) return x;
+    pin_sizes(x.shape());
     return {x, x.like(ones(x.stored().shape(), call.node.version < 10 ? x.dtype() : DType::boolean))};
   }
+  pin_sizes(x.shape());
   const Tensor rate = call.has(1) ? call.tensor(1) : scalar(0.5F);
   const Tensor kept = drawn_for(call, {{DType::float32, x.shape()}}) >= rate;
   return {Value(cast(where(kept, x.tensor() / (1 - rate), 0), x.dtype())), Value(kept)};
@@ -120,7 +122,7 @@ Variable seeded_generator(double seed) {
 
 OpRules noise_rules() {
   return {
-      {"Dropout", lower_dropout, "ratio seed", ".fv"},
+      {"Dropout", lower_dropout, "ratio seed", ".fv", true},
       {"Multinomial", lower_multinomial, "dtype sample_size seed"},
       {"RandomNormal", lower_random, "dtype mean scale seed shape"},
       {"RandomNormalLike", lower_random, "dtype mean scale seed", "t"},
