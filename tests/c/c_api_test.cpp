@@ -11,6 +11,7 @@
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/layers/embedding.hpp"
 #include "tinyml/layers/recurrent.hpp"
+#include "tinyml/layers/spatial_reshaping.hpp"
 #include "tinyml/model/sequential.hpp"
 #include "tinyml/profiler/profiler.hpp"
 

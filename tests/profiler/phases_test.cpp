@@ -51,10 +51,16 @@ TEST_CASE("a first call shows its tracing, planning and packing, and a second ca
   CHECK(second.root.total.run_count == first.root.total.run_count);
   CHECK_THAT(second, TracesNothing());
   CHECK_THAT(first, !TracesNothing());
+  const ProfileTree bound = profiler_test::profile_of([&] { return model.predict(ones({7, 256})); });
+  CHECK(bound.at("_compile/bind").kind == NodeKind::phase);
+  CHECK_THAT(bound, TracesNothing());
+
+  const auto call = function([&](const Tensor& input) { return model(input); });
+  static_cast<void>(call(x));
   Profiler profiler;
-  record_step(profiler, [&] { return model.predict(ones({5, 256})); });
+  record_step(profiler, [&] { return call(ones({5, 256})); });
   CHECK_THAT(profiler.profile(View::scope, {.account_type_regexes = {"MatMul", "_dispatch"}}), !TracesNothing());
-  const ProfileTree other = profiler_test::profile_of([&] { return model.predict(ones({3, 256})); });
+  const ProfileTree other = profiler_test::profile_of([&] { return call(ones({3, 256})); });
   CHECK_THAT(traces_nothing(other).message, Contains("_compile/retrace") && Contains("3x256"));
 }
 

@@ -89,7 +89,7 @@ Tensors decoder_inputs(const Tensor& tokens, const Tensor& mask) {
 }
 
 bool runs_op(const Model& model, const Tensors& inputs, std::string_view type) {
-  const ProfileTree tree = profile_of([&] { return model.predict_all(inputs); });
+  const ProfileTree tree = testing::profile_of([&] { return model.predict_all(inputs); });
   return std::ranges::any_of(tree.find_all(".*"), [&](const ProfileNode* node) { return node->op_type == type; });
 }
 

@@ -189,7 +189,7 @@ TEST_CASE("a profile of a bound graph has the sizes of its call", "[onnx][sizes]
   const Model model = small_encoder();
   for (const std::int64_t steps : {17, 18, 19}) static_cast<void>(model.predict(some_ids(1, steps)));
   const auto float_ops = [](const Model& of) {
-    return profile_of([&] { return of.predict(some_ids(1, 19)); }).root.total_float_ops;
+    return testing::profile_of([&] { return of.predict(some_ids(1, 19)); }).root.total.float_ops;
   };
   CHECK(float_ops(model) == float_ops(small_encoder()));
   CHECK(traces_of_inference(model) == 1);

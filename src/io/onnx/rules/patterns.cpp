@@ -109,16 +109,20 @@ class PatternFuser {
     return last && (keeps == nullptr || *keeps == Config(1)) ? node->inputs[0] : "";
   }
 
+  /// The x of which `value` is x less its mean.
+  [[nodiscard]] std::string uncentred(const std::string& value) const {
+    const OpNode* node = made_by(value, "Sub");
+    return node != nullptr && averaged(node->inputs[1]) == node->inputs[0] ? node->inputs[0] : "";
+  }
+
   void fuse_layer_norm(OpNode& node) const {
     const OpNode* scaled = made_only_for_one_by(node.inputs[0], "Mul");
     const OpNode* quotient = scaled == nullptr ? nullptr : made_only_for_one_by(scaled->inputs[0], "Div");
     if (quotient == nullptr) return;
-    const OpNode* centred = made_by(quotient->inputs[0], "Sub");
+    const std::string x = uncentred(quotient->inputs[0]);
     const std::optional<double> epsilon = epsilon_in_root(quotient->inputs[1], quotient->inputs[0]);
-    if (centred == nullptr || !epsilon || centred->inputs[0].empty() ||
-        averaged(centred->inputs[1]) != centred->inputs[0])
-      return;
-    replace(node, *find_rule("LayerNormalization"), {centred->inputs[0], scaled->inputs[1], node.inputs[1]},
+    if (x.empty() || !epsilon) return;
+    replace(node, *find_rule("LayerNormalization"), {x, scaled->inputs[1], node.inputs[1]},
             Config::object({{"epsilon", *epsilon}}));
   }
 
@@ -157,7 +161,7 @@ class PatternFuser {
       if (last == nullptr) continue;
       const std::optional<double> epsilon =
           epsilon_in_root(product != nullptr ? inverted(last->inputs[1]) : last->inputs[1], last->inputs[0]);
-      if (!epsilon) continue;
+      if (!epsilon || !uncentred(last->inputs[0]).empty()) continue;  // The latter is part of a layer normalization.
       return replace(node, fused_rms_norm_rule, {last->inputs[0], node.inputs[1 - side]},
                      Config::object({{"epsilon", *epsilon}, {"casts", normalized != node.inputs[side]}}));
     }
