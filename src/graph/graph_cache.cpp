@@ -6,6 +6,7 @@
 #include "recording/phase.hpp"
 #include "recording/run_hook.hpp"
 #include "runtime/settings.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -178,6 +179,7 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, con
   const bool recorded = modes().recording != nullptr;
   const WholePhase phase(phases::bind);
   const EagerScope eager;
+  const WorkersStandBy workers;
   const std::optional<SizeMap> sizes = traced.sizes_for(signature);
   if (!sizes) return nullptr;
 

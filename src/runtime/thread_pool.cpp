@@ -26,6 +26,10 @@ namespace tinyml {
 namespace detail {
 
 constinit thread_local bool in_shard = false;
+constinit std::atomic<int> requests_to_stand_by = 0;
+
+WorkersStandBy::WorkersStandBy() { requests_to_stand_by.fetch_add(1, std::memory_order_relaxed); }
+WorkersStandBy::~WorkersStandBy() { requests_to_stand_by.fetch_sub(1, std::memory_order_relaxed); }
 
 /// The shards first, first + step, ... below `end`.
 struct ShardSet {
@@ -104,13 +108,15 @@ class alignas(64) PoolThread {
     // Long enough to bridge the small ops between two parallel ones, and the gap between two steps.
     constexpr std::chrono::microseconds spin_time{200};
     constexpr int spins_per_clock_reading = 64;
-    const std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::now() + spin_time;
-    do {
+    constexpr std::chrono::milliseconds longest_stand_by{5};
+    const std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    for (auto now = start, since = start; now < since + spin_time; now = std::chrono::steady_clock::now()) {
+      if (requests_to_stand_by.load(std::memory_order_relaxed) != 0 && now < start + longest_stand_by) since = now;
       for (int spin = 0; spin < spins_per_clock_reading; ++spin) {
         if (state_.load(std::memory_order_relaxed) != State::idle) return;
         relax_processor();
       }
-    } while (std::chrono::steady_clock::now() < deadline);
+    }
     std::unique_lock guard(mutex_);
     sleeping_ = true;
     // Any wake-up ends the wait: even if the caller has taken the work back, more is likely to follow.

@@ -11,6 +11,16 @@ void stop_pool_threads();
 /// For the child of a `fork`, which has their records but not the threads.
 void forget_pool_threads();
 
+/// While it lives, workers that are still awake stay so, for up to 5 ms. It is for serial work that is sure to be
+/// followed by a run, since waking them costs more than that wait.
+class WorkersStandBy {
+ public:
+  WorkersStandBy();
+  WorkersStandBy(const WorkersStandBy&) = delete;
+  WorkersStandBy& operator=(const WorkersStandBy&) = delete;
+  ~WorkersStandBy();
+};
+
 class ThreadPool;
 
 /// A pool of its own for one thread at a time, such as a replica's. It starts its `threads - 1` helpers on first use.

@@ -74,9 +74,9 @@ TINYML_ELEMENTWISE(erfinv, "Erfinv", .formula = [](double x) { return inverse_er
 
 // Trigonometric and hyperbolic functions.
 
-TINYML_ELEMENTWISE(sin, "Sin", .formula = [](double x) { return std::sin(x); }, .effort = 300,
+TINYML_ELEMENTWISE(sin, "Sin", .formula = [](double x) { return std::sin(x); }, .effort = 15,
     .gradients = {[](At g) { return g.dy * cos(g.a); }}, .call = sin, .names = {"Sin", "Sin", "numpy.Sin", "math.sin"})
-TINYML_ELEMENTWISE(cos, "Cos", .formula = [](double x) { return std::cos(x); }, .effort = 300,
+TINYML_ELEMENTWISE(cos, "Cos", .formula = [](double x) { return std::cos(x); }, .effort = 15,
     .gradients = {[](At g) { return -g.dy * sin(g.a); }}, .call = cos, .names = {"Cos", "Cos", "numpy.Cos", "math.cos"})
 TINYML_ELEMENTWISE(tan, "Tan", .formula = [](double x) { return std::tan(x); }, .effort = 300,
     .gradients = {[](At g) { return g.dy * (square(g.y) + 1); }},

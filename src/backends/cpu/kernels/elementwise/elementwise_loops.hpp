@@ -45,6 +45,8 @@ HWY_INLINE auto vector_form([[maybe_unused]] Floats a, [[maybe_unused]] Floats b
   if constexpr (Function == F::expm1) return expm1(a);
   if constexpr (Function == F::log) return log(a);
   if constexpr (Function == F::log1p) return log1p(a);
+  if constexpr (Function == F::sin) return sin(a);
+  if constexpr (Function == F::cos) return cos(a);
   if constexpr (Function == F::tanh) return tanh(a);
   if constexpr (Function == F::erf) return erf(a);
   if constexpr (Function == F::erfinv) return erfinv(a);

@@ -11,6 +11,7 @@
 
 #include <hwy/highway.h>
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -130,6 +131,35 @@ HWY_INLINE Floats log1p(Floats x) {
   const Floats result = hn::Mul(log(sum), hn::Div(x, hn::Sub(sum, splat(1))));
   return hn::IfThenElse(hn::Or(hn::Eq(sum, splat(1)), hn::Eq(x, splat(infinity))), x, result);
 }
+
+/// The sine of x + `quarter_turns` * pi / 2, for x >= 0.
+HWY_INLINE Floats turned_sine(Floats x, std::uint32_t quarter_turns) {
+  constexpr float rounder = 12582912.0f;  // As in `exp`.
+  const Floats shifted = hn::MulAdd(x, splat(0.636619772f), splat(rounder));
+  const Floats n = hn::Sub(shifted, splat(rounder));
+  // pi / 2 in four parts. The first three have 11 bits, so their products with an n below 2^13 are exact.
+  Floats r = x;
+  for (const float part : {0x1.92p+0f, 0x1.fb4p-12f, 0x1.444p-24f, 0x1.68c234p-39f})
+    r = hn::NegMulAdd(n, splat(part), r);
+  const Floats square = hn::Mul(r, r);
+  const Floats sine =
+      hn::MulAdd(hn::Mul(r, square), polynomial(square, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6), r);
+  const Floats cosine = polynomial(square, -1.0f / 3628800, 1.0f / 40320, -1.0f / 720, 1.0f / 24, -0.5f, 1.0f);
+  const Bits quadrant = hn::Add(hn::BitCast(BitsTag(), shifted), splat_bits(quarter_turns));
+  const Floats value = hn::IfThenElse(hn::RebindMask(FloatTag(), hn::TestBit(quadrant, splat_bits(1))), cosine, sine);
+  const Floats near = hn::Xor(value, hn::BitCast(FloatTag(), hn::ShiftLeft<30>(hn::And(quadrant, splat_bits(2)))));
+
+  const auto is_near = hn::Lt(x, splat(12800));
+  if (hn::AllTrue(FloatTag(), is_near)) return near;
+  float far[lanes];
+  store(x, far);
+  for (float& each : far)
+    each = static_cast<float>(quarter_turns == 0 ? std::sin(double{each}) : std::cos(double{each}));
+  return hn::IfThenElse(is_near, near, load(far));
+}
+
+HWY_INLINE Floats sin(Floats x) { return hn::Xor(turned_sine(hn::Abs(x), 0), hn::And(x, splat(-0.0f))); }
+HWY_INLINE Floats cos(Floats x) { return turned_sine(hn::Abs(x), 1); }
 
 HWY_INLINE Floats tanh(Floats x) {
   const Floats size = at_most(hn::Abs(x), 10);
