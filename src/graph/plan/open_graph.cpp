@@ -101,7 +101,7 @@ void OpenGraph::split_off_size_nodes() {
 }
 
 Tensors OpenGraph::compute_from_sizes(const SizeMap& sizes) const {
-  std::unordered_map<ValueId, Tensor> values;
+  std::unordered_map<ValueId, Tensor> values(from_sizes_.size());
   TensorList inputs;
   for (const GraphNode& node : from_sizes_) {
     if (node.kind == GraphNode::Kind::constant) {

@@ -15,13 +15,18 @@ namespace tinyml::detail {
 struct ScalarFormula {
   template <typename Lambda>
   constexpr ScalarFormula(Lambda /*lambda*/) : arity(arity_of<Lambda>), real(evaluate<Lambda, double>) {
-    if constexpr (!requires { &Lambda::operator(); }) whole = evaluate<Lambda, std::int64_t>;
+    if constexpr (!requires { &Lambda::operator(); }) {
+      whole = evaluate<Lambda, std::int64_t>;
+      whole_pieces = evaluate_pieces<Lambda>;
+    }
   }
 
   int arity;
   /// These ignore the arguments past the arity.
   double (*real)(double, double, double);
   std::int64_t (*whole)(std::int64_t, std::int64_t, std::int64_t) = nullptr;
+  /// `whole` for each of `count` elements. The results replace the first arguments.
+  void (*whole_pieces)(std::int64_t*, const std::int64_t*, const std::int64_t*, std::size_t count) = nullptr;
 
  private:
   template <typename Lambda>
@@ -33,6 +38,10 @@ struct ScalarFormula {
     if constexpr (arity_of<Lambda> == 1) return static_cast<T>(Lambda()(a));
     if constexpr (arity_of<Lambda> == 2) return static_cast<T>(Lambda()(a, b));
     if constexpr (arity_of<Lambda> == 3) return static_cast<T>(Lambda()(a, b, c));
+  }
+  template <typename Lambda>
+  static void evaluate_pieces(std::int64_t* a, const std::int64_t* b, const std::int64_t* c, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) a[i] = evaluate<Lambda>(a[i], b[i], c[i]);
   }
 };
 
