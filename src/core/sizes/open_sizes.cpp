@@ -120,6 +120,7 @@ Tensor size_scalar(std::int64_t size) { return as_sizes(scalar(size)); }
 
 std::vector<std::int64_t> elements_as_sizes(const Tensor& x) {
   const SizeList sizes = x.to_vector<std::int64_t>();
+  if (is_floating(x.dtype())) pin_elements(x);
   if (SizeLog* const log = SizeLog::current(); log != nullptr && log->sizes_in(x).empty()) log->pin(sizes);
   return sizes;
 }

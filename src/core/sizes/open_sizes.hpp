@@ -62,7 +62,7 @@ using SizeFormula = std::int64_t (*)(std::span<const std::int64_t> sizes);
 /// The trace holds only where `decide` gives what it gives for these sizes.
 void rely_on_sizes(const Shape& sizes, std::function<Shape(const Shape&)> decide);
 
-/// Says that the elements of a new tensor are sizes. Ops on it that give a few integers run at once, and give sizes.
+/// Says that the elements of a new tensor are sizes. Ops on it that give a few numbers run at once, and give sizes.
 [[nodiscard]] Tensor as_sizes(Tensor x);
 /// Such tensors, of int64.
 [[nodiscard]] Tensor sizes_tensor(const Shape& sizes);

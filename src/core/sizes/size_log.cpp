@@ -13,9 +13,10 @@ namespace {
 /// A few shapes side by side.
 constexpr std::int64_t most_sizes_in_a_tensor = 4 * max_rank;
 
-bool could_hold_sizes(const TensorSpec& spec) {
-  return !is_floating(spec.dtype) && spec.size() <= most_sizes_in_a_tensor;
-}
+/// A recipe repeats what its operands share, so a long one could take exponential time.
+constexpr std::int64_t most_ops_in_a_recipe = 64;
+
+bool is_small(const TensorSpec& spec) { return spec.size() <= most_sizes_in_a_tensor; }
 
 SizeList all_sizes(SpecSpan specs) {
   SizeList sizes;
@@ -109,52 +110,74 @@ void SizeLog::mark_as_sizes(const Tensor& x) {
 }
 
 SizeList SizeLog::sizes_in(const Tensor& x) const {
-  if (!tensors_.contains(id_of(x))) return {};
-  const SizeList sizes = x.to_vector<std::int64_t>();
+  const auto real = reals_.find(id_of(x));
+  if (real == reals_.end() && !tensors_.contains(id_of(x))) return {};
+  const SizeList sizes = real != reals_.end() ? real->second.reads : x.to_vector<std::int64_t>();
   return std::ranges::any_of(sizes, [&](std::int64_t size) { return is_open(size); }) ? sizes : SizeList();
+}
+
+SizedValue SizeLog::recipe_of(const Tensor& x) const {
+  if (sizes_in(x).empty()) return [x](const SizeMap& /*sizes*/) { return x; };
+  if (is_floating(x.dtype())) return reals_.at(id_of(x)).recipe;
+  return [x](const SizeMap& sizes) { return resized_elements(x, sizes); };
+}
+
+std::int64_t SizeLog::ops_behind(TensorSpan tensors) const {
+  std::int64_t ops = 0;
+  for (const Tensor& x : tensors) {
+    if (const auto real = reals_.find(id_of(x)); real != reals_.end()) ops += real->second.ops;
+  }
+  return ops;
 }
 
 bool SizeLog::may_fold(TensorSpan inputs, SpecSpan outputs) {
   if (std::ranges::none_of(inputs, [&](const Tensor& x) { return stay_open(sizes_in(x)); })) return true;
-  return std::ranges::all_of(outputs, could_hold_sizes) && std::ranges::all_of(inputs, could_hold_sizes, &Tensor::spec);
+  return std::ranges::all_of(outputs, is_small) && std::ranges::all_of(inputs, is_small, &Tensor::spec) &&
+         ops_behind(inputs) < most_ops_in_a_recipe;
 }
 
 void SizeLog::add_folded(const Op& op, TensorSpan inputs, TensorSpan outputs) {
   if (std::ranges::all_of(inputs, [&](const Tensor& x) { return sizes_in(x).empty(); })) return;
-  SizeFact fact;
+  SizeList reads;
   SizeList constants;
   SpecList specs;
-  std::vector<bool> varies;
+  std::vector<SizedValue> operands;
   std::string roles;
   for (const Tensor& x : inputs) {
-    varies.push_back(!sizes_in(x).empty());
-    roles += varies.back() ? 'v' : 'c';
+    const SizeList sizes = sizes_in(x);
+    roles += is_floating(x.dtype()) ? 'r' : sizes.empty() ? 'c' : 'v';
+    reads.insert(reads.end(), sizes.begin(), sizes.end());
+    if (roles.back() == 'c') std::ranges::copy(x.to_vector<std::int64_t>(), std::back_inserter(constants));
     specs.push_back(x.spec());
-    std::ranges::copy(x.to_vector<std::int64_t>(), std::back_inserter(varies.back() ? fact.reads : constants));
+    operands.push_back(recipe_of(x));
   }
-  for (const Tensor& y : outputs) std::ranges::copy(y.to_vector<std::int64_t>(), std::back_inserter(fact.gives));
-  // As when a shape is put together from sizes and constants.
-  for (const std::int64_t size : fact.gives) {
-    if (std::ranges::find(constants, size) != constants.end()) sizes_.emplace(size, false);
-  }
-  fact.redo = [kept = op.clone(), operands = inputs.to_vector(), varies, specs, results = op.infer(specs),
-               gives = fact.gives](SizeMap& sizes) {
-    Tensors now = operands;
-    for (std::size_t i = 0; i < now.size(); ++i) {
-      if (varies[i]) now[i] = resized_elements(now[i], sizes);
-    }
-    auto traced = gives.begin();
-    for (const Tensor& y : execute(*kept, now, specs, results)) {
-      for (const std::int64_t size : y.to_vector<std::int64_t>()) {
-        if (!sizes.learn(*traced++, size)) return false;
-      }
-    }
-    return true;
-  };
   std::string key = key_of(op, specs) + roles;
   append_bytes(key, constants);
-  add(std::move(key), std::move(fact));
-  for (const Tensor& y : outputs) mark_as_sizes(y);
+
+  const auto run = [kept = op.clone(), operands, specs, results = op.infer(specs)](const SizeMap& sizes) {
+    TensorList now;
+    for (const SizedValue& operand : operands) now.push_back(operand(sizes));
+    return execute(*kept, now, specs, results);
+  };
+  const auto shared_run = std::make_shared<const decltype(run)>(run);
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    const SizedValue recipe = [shared_run, k](const SizeMap& sizes) { return (*shared_run)(sizes)[k]; };
+    if (is_floating(outputs[k].dtype())) {
+      reals_.emplace(id_of(outputs[k]), Real{reads, recipe, 1 + ops_behind(inputs)});
+      continue;
+    }
+    const SizeList gives = outputs[k].to_vector<std::int64_t>();
+    // As when a shape is put together from sizes and constants.
+    for (const std::int64_t size : gives) {
+      if (std::ranges::find(constants, size) != constants.end()) sizes_.emplace(size, false);
+    }
+    const auto redo = [recipe, gives](SizeMap& sizes) {
+      return std::ranges::equal(gives, recipe(sizes).to_vector<std::int64_t>(),
+                                [&](std::int64_t traced, std::int64_t now) { return sizes.learn(traced, now); });
+    };
+    add(roles.find('r') == std::string::npos ? fmt::format("{}{}", k, key) : "", {reads, gives, redo});
+    mark_as_sizes(outputs[k]);
+  }
 }
 
 SizeFacts SizeLog::finish() && {

@@ -15,6 +15,8 @@ class SizeScope;
 
 using SizeList = std::vector<std::int64_t>;
 
+using SizedValue = std::function<Tensor(const SizeMap&)>;
+
 /// One step of a trace that made sizes from sizes, or relied on them.
 struct SizeFact {
   SizeList reads;
@@ -54,17 +56,20 @@ class SizeLog {
   /// The trace holds only where these keep their values.
   void pin(std::span<const std::int64_t> sizes);
   void pin_all() { all_pinned_ = true; }
+  [[nodiscard]] bool has_pinned_all() const { return all_pinned_; }
 
   /// Of several facts with the same `reads` and one key, it keeps the first. An empty key equals no other.
   void add(std::string key, SizeFact fact);
   /// Notes how a traced op's outputs follow from its inputs.
   void add_op(const Op& op, const SizedOp& sized, SpecSpan inputs, SpecSpan outputs);
 
-  // A small tensor of integers may hold sizes. Its value is known during the trace, and is another in each binding.
+  // A small tensor may come from sizes. Its value is known during the trace, and is another in each binding.
 
   void mark_as_sizes(const Tensor& x);
-  /// Its elements if one of them is an open size, and otherwise none.
+  /// None unless one of them is open: its elements if it has integers, and otherwise the sizes that it was made from.
   [[nodiscard]] SizeList sizes_in(const Tensor& x) const;
+  /// How to get its value in another call.
+  [[nodiscard]] SizedValue recipe_of(const Tensor& x) const;
   /// Whether an op on these tensors, which have values, may run during the trace. If not, it becomes a node.
   [[nodiscard]] bool may_fold(TensorSpan inputs, SpecSpan outputs);
   void add_folded(const Op& op, TensorSpan inputs, TensorSpan outputs);
@@ -76,10 +81,20 @@ class SizeLog {
   SizedOp next_op;             ///< For the next call of `apply`.
 
  private:
+  /// Real numbers are not known by their values, as sizes are, so each has a recipe.
+  struct Real {
+    SizeList reads;
+    SizedValue recipe;
+    std::int64_t ops = 0;  ///< That the recipe runs.
+  };
+
+  [[nodiscard]] std::int64_t ops_behind(TensorSpan tensors) const;
+
   std::unordered_map<std::int64_t, bool> sizes_;  ///< Each number that has been a size, and whether it is still open.
   std::vector<SizeFact> facts_;
   std::unordered_set<std::string> keys_;
   std::unordered_set<std::uint64_t> tensors_;
+  std::unordered_map<std::uint64_t, Real> reals_;
   bool may_open_ = true;
   bool all_pinned_ = false;
 };

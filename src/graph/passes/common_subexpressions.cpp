@@ -19,6 +19,7 @@ namespace {
 bool computes_the_same(const Graph& graph, const GraphNode& a, const GraphNode& b) {
   const Op& first = *a.op;
   const Op& second = *b.op;
+  if ((a.resize == nullptr) != (b.resize == nullptr)) return false;  // Their numbers are equal only by chance.
   // The library's ops list all their members as attributes. A user's may leave one out.
   return typeid(first) == typeid(second) && first.name() == second.name() &&
          graph.specs_of(a.outputs) == graph.specs_of(b.outputs) && (first.is_builtin() || first.same_as(second));

@@ -19,7 +19,7 @@ void resize_op(const GraphNode& open, GraphNode& bound, const SizeMap& sizes) {
 
 }  // namespace
 
-OpenGraph::OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes)
+OpenGraph::OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes, Ahead ahead)
     : passes_(passes), backend_(&active_backend()), graph_(std::move(traced)) {
   const auto is_open = [&](std::int64_t size) { return std::ranges::find(open, size) != open.end(); };
   // The values that the passes add are weights, whose sizes may equal an open one by chance.
@@ -28,7 +28,7 @@ OpenGraph::OpenGraph(Graph traced, std::span<const std::int64_t> open, const Pas
   Passes later = passes;
   if (std::exchange(later.common_subexpressions, false) && backend_ != &reference_backend())
     merge_common_subexpressions(graph_);
-  split_off_size_nodes();
+  split_off_size_nodes(ahead);
   prepare_for_lowering(graph_, later, *backend_);
   is_lowered_ = backend_->lowers_for_any_size(graph_);
   if (is_lowered_) lower(graph_, passes, *backend_);
@@ -60,7 +60,7 @@ SpecList OpenGraph::specs_of(const std::vector<ValueId>& values, const SizeMap& 
   return specs;
 }
 
-void OpenGraph::split_off_size_nodes() {
+void OpenGraph::split_off_size_nodes(Ahead ahead) {
   enum class Source : std::uint8_t { constants, sizes, run };
   std::vector<Source> sources(graph_.specs.size(), Source::run);
   for (const GraphNode& node : graph_.nodes) {
@@ -69,6 +69,17 @@ void OpenGraph::split_off_size_nodes() {
     if (!is_pure && node.kind != GraphNode::Kind::constant) source = Source::run;
     for (const ValueId input : node.inputs) source = std::max(source, sources[input]);
     for (const ValueId output : node.outputs) sources[output] = source;
+  }
+
+  std::vector<bool> must_be_ahead(graph_.specs.size(), false);
+  for (auto node = graph_.nodes.rbegin(); ahead == Ahead::without_kernels && node != graph_.nodes.rend(); ++node) {
+    if (node->outputs.empty() || sources[node->outputs.front()] != Source::sizes) continue;
+    if (std::ranges::any_of(node->outputs, [&](ValueId value) { return must_be_ahead[value]; }) ||
+        !kernel_of(*backend_, graph_, *node).tuned) {
+      for (const ValueId input : node->inputs) must_be_ahead[input] = true;
+    } else {
+      for (const ValueId output : node->outputs) sources[output] = Source::run;
+    }
   }
 
   std::vector<bool> is_run_with = ValueUses(graph_).escapes;

@@ -9,8 +9,11 @@ namespace tinyml::detail {
 
 class OpenGraph {
  public:
+  /// Which of the nodes that depend on sizes alone a binding computes. Each run computes the others.
+  enum class Ahead : std::uint8_t { all, without_kernels };
+
   /// `open` lists the sizes that may change.
-  OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes);
+  OpenGraph(Graph traced, std::span<const std::int64_t> open, const Passes& passes, Ahead ahead = Ahead::all);
 
   /// The lowered graph for these sizes. What depends on them alone, such as a causal mask, is computed now, and may
   /// throw. Its nodes are described as they were traced.
@@ -21,7 +24,7 @@ class OpenGraph {
 
  private:
   /// Moves the nodes that depend on open sizes, and on no input or variable, from `graph_` to `from_sizes_`.
-  void split_off_size_nodes();
+  void split_off_size_nodes(Ahead ahead);
   [[nodiscard]] Tensors compute_from_sizes(const SizeMap& sizes) const;
   void find_moving_nodes();
   [[nodiscard]] SpecList specs_of(const std::vector<ValueId>& values, const SizeMap& sizes) const;

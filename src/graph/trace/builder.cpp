@@ -101,7 +101,9 @@ ValueId GraphBuilder::value_of(const Tensor& tensor) {
     value = add_source({.kind = GraphNode::Kind::input}, tensor.spec(), parent_->producer_name(tensor));
     captures_.push_back({tensor, value});
   } else if (sizes != nullptr && !sizes->sizes_in(tensor).empty()) {
-    value = add_source({.op = OpAdapter(SizeValues{tensor}).clone(), .resize = SizeValues::resize}, tensor.spec(), "");
+    value = add_source(
+        {.op = OpAdapter(SizeValues{tensor, sizes->recipe_of(tensor)}).clone(), .resize = SizeValues::resize},
+        tensor.spec(), "");
   } else {
     const NodeInfoPointer info = parent_ == nullptr ? namer_.describe(NodeKind::constant, tensor.spec()) : nullptr;
     // A graph outlives the call that traced it, so it cannot rely on the host's memory.

@@ -19,8 +19,10 @@ OpenTrace trace_with_sizes(FunctionRef<Tensors(TensorSpan)> body, const Signatur
   SizeLog log;
   try {
     Graph graph = trace_call(body, signature, may_open ? &log : nullptr).graph;
-    return {signature, std::move(graph), std::move(log).finish()};
-  } catch (const TraceError&) {
+    // Nothing has stayed open, and a branch may have been traced that the sizes alone decide.
+    const bool was_in_vain = log.has_pinned_all() && std::ranges::any_of(graph.nodes, &GraphNode::resize);
+    if (!was_in_vain) return {signature, std::move(graph), std::move(log).finish()};
+  } catch (const Error&) {
     if (!log.was_opened()) throw;
   }
   OpenTrace closed{signature, trace_call(body, signature).graph, {}};

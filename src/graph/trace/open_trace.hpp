@@ -16,8 +16,8 @@ struct OpenTrace {
   [[nodiscard]] bool needs_binding() const;
 };
 
-/// If `may_open` is true, the body may open the sizes of its inputs. It becomes false if the body then needs a value
-/// that open sizes leave unknown, and the body is traced again without them.
+/// If `may_open` is true, the body may open the sizes of its inputs. Should that trace fail, as when the body needs a
+/// value that open sizes leave unknown, it is traced again without them. If that succeeds, `may_open` becomes false.
 [[nodiscard]] OpenTrace trace_with_sizes(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature,
                                          bool& may_open);
 

@@ -121,8 +121,10 @@ class detail::DecoderData {
     for (std::size_t i = 0; i < links_.size(); ++i) {
       const Tensor& present = all[links_[i].output];
       if (caches[i].has_grown_into(present) && present.dim(links_[i].axis) == new_length) continue;
-      throw ValueError("Decoder: the output '{}' is not the input '{}' with this step's positions appended",
-                       links_[i].output_name, links_[i].variable.name());
+      throw ValueError(
+          "Decoder: the output '{}' is not the input '{}' with this step's positions appended. If the model keeps only "
+          "a window of them, pass its cache through `predict_all`",
+          links_[i].output_name, links_[i].variable.name());
     }
     Tensors outputs;
     for (std::size_t i = 0; i < all.size(); ++i) {

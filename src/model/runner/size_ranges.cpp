@@ -4,6 +4,7 @@
 #include <list>
 #include <set>
 
+#include "core/tensor_data.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/plan/open_graph.hpp"
 #include "graph/trace/open_trace.hpp"
@@ -11,8 +12,19 @@
 namespace tinyml::detail {
 namespace {
 
-/// In all plans together. Each takes about a kilobyte.
-constexpr std::int64_t most_planned_nodes = 500'000;
+/// Of all plans together, without the weights.
+constexpr double most_plan_bytes = 512 << 20;
+constexpr double bytes_of_a_node = 1024;
+
+/// The bytes of the graph's constants that are not among the `known` ones, which then has them.
+double bytes_of_new_constants(const Graph& graph, std::set<std::uint64_t>& known) {
+  double bytes = 0;
+  for (const GraphNode& node : graph.nodes) {
+    if (node.kind == GraphNode::Kind::constant && known.insert(id_of(node.constant)).second)
+      bytes += static_cast<double>(node.constant.spec().bytes());
+  }
+  return bytes;
+}
 
 /// The optimized graphs of one function for many sizes, from as few traces as hold for them.
 class GraphsForSizes {
@@ -30,7 +42,7 @@ class GraphsForSizes {
       optimize(trace.graph, passes_, active_backend());
       return std::move(trace.graph);
     }
-    OpenGraph graph(std::move(trace.graph), trace.sizes.open, passes_);
+    OpenGraph graph(std::move(trace.graph), trace.sizes.open, passes_, OpenGraph::Ahead::without_kernels);
     Graph bound = graph.bind(trace.sizes_for(signature).value());
     if (!trace.sizes.open.empty()) opened_.emplace_front(std::move(trace), std::move(graph));
     return bound;
@@ -52,12 +64,15 @@ SizeRanges::SizeRanges(FunctionRef<Tensors(TensorSpan)> function, const TensorSp
   double choices = 1;
   for (const Range& range : ranges_) choices *= static_cast<double>(range.most - range.least + 1);
   GraphsForSizes graphs(function, passes);
+  std::set<std::uint64_t> constants;
+  double constant_bytes = 0;
   for (std::int64_t choice = 0; static_cast<double>(choice) < choices; ++choice) {
     Graph graph = graphs.make(specs_of_choice(largest, choice));
-    if (choices * static_cast<double>(graph.nodes.size()) > most_planned_nodes) {
-      throw ValueError(
-          "Runner: {} choices of sizes for {} nodes are more than the limit of {} nodes in all; raise `smallest`",
-          choices, graph.nodes.size(), most_planned_nodes);
+    const double added = bytes_of_new_constants(graph, constants);
+    if (choice > 0) constant_bytes += added;  // The first plan's are mostly the model's own.
+    if (choices * static_cast<double>(graph.nodes.size()) * bytes_of_a_node + constant_bytes > most_plan_bytes) {
+      throw ValueError("Runner: the plans for {} choices of sizes would take over {} MiB; narrow the range of sizes",
+                       choices, most_plan_bytes / (1 << 20));
     }
     plans_.push_back(std::make_shared<const FixedPlan>(std::move(graph), passes, false));
     if (!plans_.back()->has_state_of(*plans_.front()))

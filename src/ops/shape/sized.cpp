@@ -30,10 +30,12 @@ Tensor sized_range(std::int64_t count, DType dtype) {
 }
 
 std::shared_ptr<const Op> SizeValues::resize(const Op& op, const SizeMap& sizes) {
-  return OpAdapter(SizeValues{resized_elements(op.as<SizeValues>()->values, sizes)}).clone();
+  return OpAdapter(SizeValues{op.as<SizeValues>()->recipe(sizes)}).clone();
 }
 
 Config SizeValues::attributes() const {
+  // Equal sizes stay equal, but equal reals need not, so no pass may merge those.
+  if (is_floating(values.dtype())) return Config::object();
   const std::vector<std::int64_t> sizes = values.to_vector<std::int64_t>();
   return Config::object({{"values", std::vector<Config>(sizes.begin(), sizes.end())}});
 }

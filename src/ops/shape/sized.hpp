@@ -16,10 +16,11 @@ namespace tinyml::detail {
 /// 0, 1, ..., `count` - 1.
 [[nodiscard]] Tensor sized_range(std::int64_t count, DType dtype = DType::int64);
 
-/// A node with no inputs that gives a tensor of sizes.
+/// A node with no inputs that gives a small tensor which was made from sizes.
 struct SizeValues {
   static constexpr std::string_view name = "Sizes";
   Tensor values;
+  std::function<Tensor(const SizeMap&)> recipe{};  ///< As traced, it has one.
 
   [[nodiscard]] static std::shared_ptr<const Op> resize(const Op& op, const SizeMap& sizes);
   [[nodiscard]] Config attributes() const;

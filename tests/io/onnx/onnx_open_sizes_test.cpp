@@ -43,7 +43,13 @@ class RandomSizedGraph {
     const int axis = pick(3);
     const std::string size = g.sizes(x_, axis);
     const std::string other = g.sizes(x_, (axis + 1) % 3);
-    switch (pick(14)) {
+    switch (pick(16)) {
+      case 14: {
+        const std::string third = g("Ceil", {g("Div", {g.as_float(size), g.real(3)})});
+        return sliced(g.integers({0}), g("Cast", {third}, Config::object({{"to", 7}})), axis);
+      }
+      case 15:
+        return g.joined({sliced(g.integers({0}), g.integers({2}), axis), sliced(g.integers({0}), other, axis)}, axis);
       case 0: return g.transposed(x_, {1, 2, 0});
       case 1: return g.transposed(x_, {0, 2, 1});
       case 2: return g("Reshape", {x_, g.joined({other, size, g.integers({-1})})});
@@ -67,7 +73,12 @@ class RandomSizedGraph {
     const Config on_axis = Config::object({{"axis", axis}});
     const Config window = Config::object(
         {{"kernel_shape", Shape{2 + pick(2)}}, {"strides", Shape{1 + pick(2)}}, {"pads", Shape{pick(2), pick(2)}}});
-    switch (pick(14)) {
+    switch (pick(15)) {
+      case 14: {
+        // These two are equal for a size of 4.
+        const std::string root = g("Sqrt", {g.as_float(size)});
+        return g("Sub", {g("Mul", {x_, root}), g("Mul", {x_, g("Mul", {g.as_float(size), g.real(0.5)})})});
+      }
       case 0: return g("Add", {x_, along(g.as_float(g.range(g.integer(0), size)), axis)});
       case 1: return g("Div", {x_, g("Sqrt", {g.as_float(size)})});
       case 2: return g("Softmax", {x_}, on_axis);
@@ -174,6 +185,51 @@ TEST_CASE("an encoder is traced once for all its batches and lengths", "[onnx][s
   CHECK(traces_of_inference(model) == 1);
   CHECK_ERROR(model.predict(some_ids(5, 41)), IndexError, "40");
   CHECK_THAT(model.predict(some_ids(5, 19)), testing::AllClose(model(some_ids(5, 19))));
+}
+
+TEST_CASE("a slice at an open size is not merged with a fixed one that equals it by chance", "[onnx][sizes]") {
+  OnnxNodes g;
+  const std::string x = g.input("x", {1, 16});
+  const std::string start = g.sizes(g.input("other", {open_dim}), 0);
+  g.graph.nodes.push_back(
+      {"split", "Split", {x}, {"a", "b", "c", "d"}, Config::object({{"axis", 1}, {"num_outputs", 4}})});
+  g.output("y", g("Sub", {g("Slice", {x, start, g("Add", {start, g.integers({4})}), g.integers({1})}), "c"}));
+  const Model model = g.load();
+  for (const std::int64_t size : {8, 5}) {
+    CHECK_THAT(model.predict_on_batch({reshape(arange(16, DType::float32), {1, 16}), zeros({size})}),
+               testing::AllClose(full({1, 4}, static_cast<double>(size - 8))));
+  }
+}
+
+TEST_CASE("a branch that a size decides is the only one that is traced", "[onnx][sizes]") {
+  const bool by_range = GENERATE(false, true);
+  OnnxNodes g;
+  const std::string x = g.input("x", {open_dim});
+  const std::string size =
+      by_range ? g("ReduceMax", {g.range(g.integer(0), g("Add", {g.size(x, 0), g.integer(1)}))}) : g.size(x, 0);
+  const std::string y = g("If", {g("Greater", {g.as_float(size), g.real(8.5)})});
+  for (const auto& [name, index] : {std::pair("then_branch", 8), std::pair("else_branch", 0)}) {
+    const detail::op_graph::OpGraph branch{
+        name, {}, {{"entry"}}, {{"index", scalar(std::int64_t{index})}}, {{"", "Gather", {x, "index"}, {"entry"}}}};
+    g.graph.nodes.back().graphs[name] = std::make_shared<detail::op_graph::OpGraph>(branch);
+  }
+  g.output("y", y);
+  const Model model = g.load();
+  for (const std::int64_t count : {7, 20, 6, 21})
+    CHECK(model.predict_on_batch(arange(count, DType::float32)).item<float>() == (count > 8 ? 8 : 0));
+  CHECK(traces_of_inference(model) == (by_range ? 4 : 2));
+}
+
+TEST_CASE("a Runner's plans do not each keep a mask", "[onnx][sizes][runner]") {
+  OnnxNodes g;
+  const std::string x = g.input("x", {open_dim});
+  const std::string steps = g.range(g.integer(0), g.size(x, 0));
+  g.output("y", g("MatMul", {g.as_float(g("GreaterOrEqual", {g.with_axes(steps, {1}), steps})), x}));
+  Runner runner(g.load(), Shape{1000}, {.smallest = {Shape{2}}});  // Those would take 1.3 GB.
+  REQUIRE(runner.resize({3}) == RunStatus::ok);
+  std::vector<float> y(3);
+  REQUIRE(runner.run(std::vector<float>{1, 2, 4}, y) == RunStatus::ok);
+  CHECK(y == std::vector<float>{1, 3, 7});
 }
 
 TEST_CASE("a bound graph reads the weights as they are now", "[onnx][sizes]") {

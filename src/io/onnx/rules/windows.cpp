@@ -93,13 +93,23 @@ struct SlidingWindow {
     return valid ? Padding::valid : same ? std::optional(Padding::same) : std::nullopt;
   }
 
-  /// Keeps the input's sizes open as far as `padding` and `padded` do the same for them.
+  /// Keeps the input's sizes open as far as `padding`, and if that gives none `padded`, do the same for them.
   void rely_on_padding(const Shape& input) const {
+    if (!sizes_are_logged()) return;
+    if (!padding()) rely_on_amounts(input);
+    rely_on_sizes(input, [traced = *this](const Shape& other) {
+      SlidingWindow window = traced;
+      window.place_on(other);
+      return window.padding() ? Shape{static_cast<std::int64_t>(*window.padding())} : Shape();
+    });
+  }
+
+  /// The same for `padded` alone.
+  void rely_on_amounts(const Shape& input) const {
     if (!sizes_are_logged()) return;
     rely_on_sizes(input, [traced = *this](const Shape& other) {
       SlidingWindow window = traced;
       window.place_on(other);
-      if (const std::optional<Padding> mode = window.padding()) return Shape{static_cast<std::int64_t>(*mode)};
       Shape amounts = window.before;
       for (int axis = 0; axis < window.axes; ++axis) amounts.push_back(window.overhang(axis));
       return amounts;
@@ -321,8 +331,12 @@ Values lower_average_pool(const NodeCall& call) {
     window.rely_on_padding(call.value().shape());
     return Value::from_channels_last(average_pool(x, {Sizes(window.sizes), Sizes(window.strides), *window.padding()}));
   }
-  pin_sizes(window.inputs);
   const SlidingWindow trimmed = window.trimmed();
+  if (counts_pads && !window.rounds_up && !window.is_dilated() && trimmed.sizes == window.sizes) {
+    window.rely_on_amounts(call.value().shape());
+    return Value::from_channels_last(window.means_of_padded(window.padded(x, 0)));
+  }
+  pin_sizes(window.inputs);
   const Tensor shares = window.counts(counts_pads) / trimmed.sizes.elements();
   const Tensor means = trimmed.means_of_padded(trimmed.padded(x, 0));
   return Value::from_channels_last(all(shares == 1).item<bool>() ? means

@@ -45,6 +45,12 @@ Values tf_pack(const NodeCall& call) {
   return stack(parts, static_cast<int>(call.integer("axis", 0)));
 }
 
+Values tf_unpack(const NodeCall& call) {
+  const auto axis = static_cast<int>(call.integer("axis", 0));
+  pin_size(call.value().dim(axis));
+  return as_values(keras::split_into_entries(call.tensor(), axis));
+}
+
 Values tf_reshape(const NodeCall& call) {
   Shape shape = to_shape(call.sizes(1));
   if (std::int64_t* open = std::find(shape.begin(), shape.end(), open_dim); open != shape.end()) {
@@ -164,7 +170,9 @@ OpRules shape_rules() {
   const OpRules rules{
       {"Shape", tf_shapes, "", "t"},
       {"ShapeN", tf_shapes, "", all_types},
-      {"Size", [](Call c) -> Values { return scalar(static_cast<std::int32_t>(c.value().stored().size())); }, "", "t"},
+      {"Size",
+       [](Call c) -> Values { return as_sizes(scalar(static_cast<std::int32_t>(size_ratio(c.value().shape())))); }, "",
+       "t"},
       {"Rank", [](Call c) -> Values { return scalar(c.value().rank()); }, "", "t"},
       {"ZerosLike", [](Call c) -> Values { return zeros(c.value().shape(), c.value().dtype()); }, "", "t"},
       {"OnesLike", [](Call c) -> Values { return ones(c.value().shape(), c.value().dtype()); }, "", "t"},
@@ -190,9 +198,7 @@ OpRules shape_rules() {
       {"Concat", tf_concat, "", "v"},
       {"ConcatV2", tf_concat},
       {"Pack", tf_pack, "axis"},
-      {"Unpack",
-       [](Call c) { return as_values(keras::split_into_entries(c.tensor(), static_cast<int>(c.integer("axis", 0)))); },
-       "axis"},
+      {"Unpack", tf_unpack, "axis"},
       {"Split",
        [](Call c) { return as_values(keras::split_evenly(c.tensor(1), c.positive("num_split"), axis_at(c, 0))); },
        "num_split", "v"},
@@ -210,8 +216,8 @@ OpRules shape_rules() {
       {"DepthToSpace", tf_depth_to_space, "block_size data_format"},
   };
   return keeping_sizes_open(rules,
-                            "BatchToSpaceND BroadcastArgs DepthToSpace GatherNd OnesLike ScatterNd Size SpaceToBatchND "
-                            "SplitV TensorScatterAdd TensorScatterUpdate Unpack ZerosLike");
+                            "BatchToSpaceND BroadcastArgs DepthToSpace GatherNd OnesLike ScatterNd SpaceToBatchND "
+                            "SplitV TensorScatterAdd TensorScatterUpdate ZerosLike");
 }
 
 }  // namespace tinyml::detail::tfjs

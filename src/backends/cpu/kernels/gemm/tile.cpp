@@ -198,21 +198,26 @@ HWY_NOINLINE void multiply_row(const PanelProduct& product, std::int64_t row) {
   for (int i = 0; i < chains * Vectors; ++i)
     sums[i / Vectors][i % Vectors] = i < Vectors ? partial::load(result + i * lanes) : partial::splat(0);
 
-  const float* b = product.b;
+  // Four streams come from memory faster than one, if each is a few pages long. Otherwise the chains take turns.
+  constexpr std::int64_t least_stream_floats = 2048;
+  const std::int64_t quarter = product.depth / chains;
+  const bool in_streams = quarter * product.b_step >= least_stream_floats;
+  const std::int64_t step = in_streams ? 1 : chains;
+  const std::int64_t apart = in_streams ? quarter : 1;
   for (std::int64_t segment = 0; segment < product.segments; ++segment) {
     const float* const a = product.a + product.a_rows[row] + product.a_segments[segment];
+    const float* const b = product.b + segment * product.depth * product.b_step;
     const auto add_product = [&](Floats(&chain)[Vectors], std::int64_t k) HWY_ATTR {
       const Floats element = partial::splat(a[k * product.a_step]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) chain[v] = hn::MulAdd(element, partial::load(b + v * lanes), chain[v]);
-      b += product.b_step;
+      for (int v = 0; v < Vectors; ++v)
+        chain[v] = hn::MulAdd(element, partial::load(b + k * product.b_step + v * lanes), chain[v]);
     };
-    std::int64_t k = 0;
-    for (; k + chains <= product.depth; k += chains) {
+    for (std::int64_t k = 0; k < quarter; ++k) {
 #pragma GCC unroll 4
-      for (int chain = 0; chain < chains; ++chain) add_product(sums[chain], k + chain);
+      for (int chain = 0; chain < chains; ++chain) add_product(sums[chain], k * step + chain * apart);
     }
-    for (; k < product.depth; ++k) add_product(sums[0], k);
+    for (std::int64_t k = chains * quarter; k < product.depth; ++k) add_product(sums[0], k);
   }
 #pragma GCC unroll 4
   for (int v = 0; v < Vectors; ++v) {
