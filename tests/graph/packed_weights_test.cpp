@@ -107,6 +107,15 @@ TEST_CASE("a packed weight that is read again and again is not unpacked each tim
   CHECK(bytes_in_use() == before);
 }
 
+TEST_CASE("a value that is held stays its variable's when that is packed in another way", "[graph]") {
+  const PackedProduct packed;
+  const Tensor read = packed.weight.value();
+  const GraphFunction backwards([&](TensorSpan x) { return Tensors{matmul(x[0], transpose(packed.weight))}; });
+  static_cast<void>(backwards.run(Tensors{ones({2, 203})}));
+  const Tensor in = Input({.shape = {300}});
+  CHECK(Model(in, matmul(in, read)).weights().size() == 1);
+}
+
 TEST_CASE("a model that predicts in batches holds its weights once", "[graph]") {
   const Tensor x = ones({5, 300});
   const std::int64_t before = bytes_in_use();

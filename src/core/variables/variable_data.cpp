@@ -24,6 +24,12 @@ constexpr int most_unpackings = 3;
 /// A value that exists only in another layout.
 class PackedValue {
  public:
+  [[nodiscard]] bool is_read() {
+    const ForkGuard fork_guard;
+    const std::lock_guard guard(mutex);
+    return !latest.expired();
+  }
+
   std::function<Tensor()> unpack;
   std::mutex mutex;
   std::weak_ptr<const TensorData> latest;  ///< What readers share, for as long as one of them holds it.
@@ -86,6 +92,9 @@ bool VariableData::may_free_elements() const { return spec.bytes() >= least_free
 
 void VariableData::offer_packed(std::uint64_t version, std::function<Tensor()> unpack) {
   if (!may_free_elements()) return;
+  // Whoever holds the unpacked elements has the variable's value, which `variable_holding` knows by its id.
+  if (const std::shared_ptr<PackedValue> earlier = shared_state().packed; earlier != nullptr && earlier->is_read())
+    return;
   std::shared_ptr<PackedValue> packed = std::make_shared<PackedValue>();
   packed->unpack = std::move(unpack);
   if (!ThreadValues::replace(*this, {{}, version, packed})) return;
