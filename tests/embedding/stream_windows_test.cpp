@@ -137,6 +137,39 @@ TEST_CASE("a branch that has the steps inside gets them a whole block late", "[e
   CHECK(check_stream(model, uniform_data({2, 24, 8}), 4) == 4);
 }
 
+TEST_CASE("the steps before a delayed sequence's first fail no check of indices", "[embedding]") {
+  const Tensor table = uniform_data({4, 3});
+  const Variable yes(scalar(true), {.trainable = false});
+  // They are from 1 to 3 for any two steps of the input, and below -4 if one is missing.
+  const auto ids = [](const Tensor& x) {
+    const Tensor level = where(x > 0, 11.0F, 10.0F);
+    return cast(average_pool1d(level, {2, 1}) * 2 - 19, DType::int32);
+  };
+  const auto look_up = [&](const Tensor& indices) { return take(table, indices, 0); };
+  const std::vector<StreamBody> bodies{[&](const Tensor& x) { return look_up(ids(x)); },
+                                       [&](const Tensor& x) { return look_up(pad_time(ids(x), 2, 0)); },
+                                       [&](const Tensor& x) {
+                                         const Tensor all = ids(x);
+                                         return cond(
+                                             yes.value(), [&] { return look_up(all); }, [&] { return -look_up(all); });
+                                       }};
+  for (const StreamBody& body : bodies) {
+    for (const std::int64_t block : {1, 4}) check_stream(stream_model(body), uniform_data({2, 24, 8}), block);
+  }
+}
+
+TEST_CASE("blocks of one step stream though one step takes other ops than several", "[embedding]") {
+  const auto transposed = [](const Tensor& x) {
+    return x.dim(1) == 1 ? reshape(x, {x.dim(0), 8, 1}) : swapaxes(x, 1, 2);
+  };
+  CHECK(check_stream(stream_model(transposed), uniform_data({2, 8, 8}), 1, {}, 2) == 0);
+  // The zeros are too many for 2 steps, and broadcast with 1.
+  const auto with_past = [](const Tensor& x) {
+    return x + concatenate({zeros({x.dim(0), 4, 8}), slice(x, 1, {0, -4})}, 1);
+  };
+  CHECK(check_stream(stream_model(with_past), uniform_data({2, 16, 8}), 1) == 0);
+}
+
 TEST_CASE("a spectrogram streams in blocks shorter than its frames", "[embedding]") {
   const bool center = GENERATE(false, true);
   const Model model = stream_model(
@@ -209,6 +242,8 @@ TEST_CASE("a stream refuses ends and padding that it cannot know", "[embedding]"
       {[](const Tensor& x) { return slice(x, 1, {0, x.dim(1) / 2}); }, "size"},
       {[](const Tensor& x) { return slice(x, 1, {0, 100}); }, "size"},
       {[](const Tensor& x) { return pad_time(x, x.dim(1) % 16, 0); }, "size"},
+      // One block leaves the same remainder as 1,024 steps.
+      {[](const Tensor& x) { return pad_time(x, x.dim(1) % 127, 0); }, "size"},
       {[](const Tensor& x) { return apply(StepDifference{-1}, x); }, "only the op knows"}};
   for (const auto& [body, reason] : bodies) {
     INFO(reason);

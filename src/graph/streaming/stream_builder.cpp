@@ -29,6 +29,15 @@ std::string_view name_of_traced(const GraphNode& node) {
   return node.info == nullptr ? std::string_view() : node.info->name;
 }
 
+/// The chunk as an operand of `node`. Junk must not make a run fail, so an op that checks indices gets 0 in its place.
+Tensor operand_for(const GraphNode& node, const Steps& steps, StreamClock& clock) {
+  const std::int64_t junk = steps.delay + steps.lead;
+  if (junk <= 0 || !node.op->traits().checks_values || is_floating(steps.chunk.dtype())) return steps.chunk;
+  return for_each_copy(steps.chunk, steps.axis, steps.copies(), [&](const Tensor& one, int axis) {
+    return without_junk({one, axis, steps.count, junk}, clock);
+  });
+}
+
 }  // namespace
 
 StreamBuilder::StreamBuilder(const Graph& part, const AxisAnswer& answer, const std::vector<TensorSpec>& blocks,
@@ -126,7 +135,9 @@ bool StreamBuilder::pass_lead_on(const GraphNode& node, const AxisRule& rule) {
     if (steps.lead != first.lead || steps.delay != first.delay || steps.mode != first.mode) return false;
     leads[i] = steps.given;
   }
-  const Tensors chunks = trace_as(node, *node.op, tensors_of(node));
+  const Tensors chunks =
+      trace_as(node, *node.op,
+               transformed(node.inputs, [&](ValueId value) { return operand_for(node, values_[value], clock_); }));
   const TensorList given = first.given.defined() ? apply_op(*node.op, leads, {}) : TensorList(chunks.size());
   for (std::size_t k = 0; k < chunks.size(); ++k)
     values_[node.outputs[k]] = {chunks[k], rule.output_axis(k), first.count, first.delay, first.lead,
@@ -164,7 +175,8 @@ void StreamBuilder::add_control(const GraphNode& node) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!is_sequence(node.inputs[i])) continue;
     const Steps& steps = values_[node.inputs[i]];
-    inputs[i] = at_traced_size(node, node.inputs[i], delayed(steps, blocks * steps.count, clock_).chunk, steps.axis);
+    const Tensor late = operand_for(node, delayed(steps, blocks * steps.count, clock_), clock_);
+    inputs[i] = at_traced_size(node, node.inputs[i], late, steps.axis);
   }
   const Tensors outputs = trace_as(node, *node.op, inputs);
   for (std::size_t k = 0; k < outputs.size(); ++k) {
@@ -214,7 +226,7 @@ StreamBuilder::Operands StreamBuilder::aligned_operands(const GraphNode& node, s
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     Tensor& x = operands.tensors[i];
     if (is_sequence(node.inputs[i])) {
-      x = delayed(values_[node.inputs[i]], operands.delay, clock_).chunk;
+      x = operand_for(node, delayed(values_[node.inputs[i]], operands.delay, clock_), clock_);
     } else if (i < axes.size() && axes[i] != AxisRule::none) {
       x = for_each_copy(x, axes[i], model.copies(), one_block);
     }

@@ -1,4 +1,4 @@
-// Finds the inputs that are sequences, and two lengths whose traces show how the function treats them.
+// Finds the inputs that are sequences, and lengths whose traces show how the function treats them.
 #include "graph/streaming/streaming.hpp"
 
 #include <algorithm>
@@ -41,17 +41,15 @@ class StreamTracer {
   [[nodiscard]] Stream trace() {
     trace_shortest();
     trace_whole();
-    for (;;) {
+    for (bool is_first = true;; is_first = false) {
       try {
         return build();
       } catch (const AxisBlocked& blocked) {
-        // A sequence that is shorter than a window or a slice may be traced in another way than long ones.
+        // A sequence of one step, or shorter than a window or a slice, may be traced in another way than long ones.
         const std::string& reason = blocked.obstacle.reason;
-        part_blocks_ = more_blocks_than(part_blocks_);
-        if ((reason != depends_on_size && reason != depends_on_position) || part_blocks_ >= whole_blocks_)
-          refuse(blocked.obstacle);
+        const bool may_be_short = is_first || reason == depends_on_size || reason == depends_on_position;
+        if (!may_be_short || !trace_longer_part()) refuse(blocked.obstacle);
       }
-      part_ = trace_blocks(part_blocks_);
     }
   }
 
@@ -109,6 +107,23 @@ class StreamTracer {
     }
   }
 
+  [[nodiscard]] std::optional<Graph> try_to_trace(std::int64_t count) const try {
+    return trace_blocks(count);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  /// A length may fail though a shorter one did not, since an axis of one step broadcasts.
+  [[nodiscard]] bool trace_longer_part() {
+    while ((part_blocks_ = more_blocks_than(part_blocks_)) < whole_blocks_) {
+      if (std::optional<Graph> part = try_to_trace(part_blocks_)) {
+        part_ = std::move(*part);
+        return true;
+      }
+    }
+    return false;
+  }
+
   /// A mask over time that seems to have no window must be seen for as many keys as a query will get.
   [[nodiscard]] std::int64_t blocks_to_see_masks(const Bands& shorter) const {
     const std::int64_t keys = options_.attention_window.value_or(options_.attention_capacity);
@@ -145,10 +160,21 @@ class StreamTracer {
     state_bands(whole_, bands_);
   }
 
-  [[nodiscard]] Stream build() {
-    state_bands(part_, bands_);
-    AxisAnswer answer = follow_axis({whole_, whole_blocks_, part_, part_blocks_, flows_, true});
+  [[nodiscard]] AxisAnswer compare_with_whole(Graph& part, std::int64_t blocks) const {
+    state_bands(part, bands_);
+    AxisAnswer answer = follow_axis({whole_, whole_blocks_, part, blocks, flows_, true});
     if (answer.obstacle) throw AxisBlocked(std::move(*answer.obstacle));
+    return answer;
+  }
+
+  [[nodiscard]] Stream build() {
+    const AxisAnswer answer = compare_with_whole(part_, part_blocks_);
+    // Two lengths may leave the same remainder by chance. Two that are one block apart do so only if all do.
+    if (part_blocks_ + 1 < whole_blocks_) {
+      std::optional<Graph> next = try_to_trace(part_blocks_ + 1);
+      if (!next) throw AxisBlocked({GraphNode(), std::string(depends_on_size)});
+      static_cast<void>(compare_with_whole(*next, part_blocks_ + 1));
+    }
     return StreamBuilder(part_, answer, blocks_, options_).build();
   }
 
