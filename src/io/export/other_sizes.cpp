@@ -8,6 +8,7 @@
 #include "graph/control/control_ops.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/trace/tracing.hpp"
+#include "model/model_runtime.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops.hpp"
@@ -232,6 +233,9 @@ std::string fault_at_other_sizes(const Model& model, const TracedGraph& traced, 
 }  // namespace
 
 void write_for_all_sizes(const Model& model, FunctionRef<void(TracedGraph&)> write, FunctionRef<Model()> read_back) {
+  if (const OpNetwork* const network = ModelRuntime::of(model).op_network;
+      network != nullptr && network->needs_values())
+    throw ValueError("it has shapes that depend on the values of its inputs, so it cannot be traced");
   const EagerScope eager;
   const auto attempt = [&](std::int64_t shift) {
     TracedGraph traced = trace_for_export(model, shift);
