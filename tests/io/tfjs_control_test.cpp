@@ -68,7 +68,7 @@ float flow_result(const Model& model, float x) { return model.predict_on_batch(s
 TEST_CASE("graphs with control flow, lists and suppression give TensorFlow's outputs", "[tfjs]") {
   const std::filesystem::path folder =
       flow_fixture(GENERATE("graph_control", "graph_control_lowered", "graph_control_v1", "graph_arrays",
-                            "graph_arrays_v1", "graph_lists", "graph_detector"));
+                            "graph_arrays_v1", "graph_lists", "graph_detector", "graph_nothing_found"));
   const Model model = load_model(folder);
   const Tensor x = case_array(folder, "input_0");
   for (const bool eagerly : {false, true}) {
@@ -118,6 +118,13 @@ TEST_CASE("a loop may take no step", "[tfjs]") {
     CHECK(flow_result(model, 1.5F) == 12);
     CHECK(flow_result(model, 10) == 10);
   }
+}
+
+TEST_CASE("a graph whose shapes depend on values cannot be saved, and says why", "[tfjs]") {
+  const Model model = load_model(flow_fixture("graph_detector"));
+  const TempDirectory folder;
+  for (const std::string name : {"model.json", "model.onnx"})
+    CHECK_ERROR(save_model(model, folder.write(name, "")), ValueError, name, "shapes that depend on the values");
 }
 
 TEST_CASE("an index outside a list is an error", "[tfjs]") {

@@ -30,6 +30,16 @@ const Tensor one_to_four = tensor({1.0F, 2.0F, 3.0F, 4.0F});
 
 }  // namespace
 
+TEST_CASE("an empty batch can be resized and flattened", "[onnx]") {
+  const Tensor none = zeros({0, 2, 3, 4});
+  const Config options = Config::object({{"mode", GENERATE(as<std::string>(), "nearest", "linear", "cubic")}});
+  CHECK(corner_result(none, {{"", "Resize", {"x", "", "", "sizes"}, {"y"}, options}},
+                      {{"sizes", tensor<std::int64_t>({0, 2, 5, 7}, {4})}})
+            .shape() == Shape{0, 2, 5, 7});
+  CHECK(corner_result(none, {{"", "Reshape", {"x", "sizes"}, {"y"}}}, {{"sizes", tensor<std::int64_t>({0, -1}, {2})}})
+            .shape() == Shape{0, 24});
+}
+
 TEST_CASE("Resize aligns the corners of its whole output, and copies what keeps its size", "[onnx]") {
   const auto resized = [](float scale, std::string_view coordinates) {
     const Config options = Config::object({{"mode", "linear"}, {"coordinate_transformation_mode", coordinates}});

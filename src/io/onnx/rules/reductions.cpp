@@ -2,26 +2,19 @@
 #include <cmath>
 
 #include "io/onnx/rules/rules.hpp"
+#include "io/op_graph/empty_tensors.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::onnx {
 namespace {
 
-using Reduction = Tensor (*)(const Tensor&, const Axes&, const ReduceOptions&, const CallSite&);
+using op_graph::or_infinity;
+using op_graph::Reduction;
 
 Value reduced(const Value& x, const Axes& axes, bool keepdims, Reduction reduction) {
   const Tensor y = reduction(x.stored(), x.stored_axes(axes), {keepdims}, {});
   return keepdims ? x.like(y) : x.like_without(y, axes);
-}
-
-/// What `reduction` gives, also where an axis is empty.
-template <Reduction Function, int Sign>
-Tensor or_infinity(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {
-  if (x.size() != 0) return Function(x, axes, options, site);
-  pin_sizes(x.shape());
-  return full(sum(x, axes, options).shape(), x.dtype() == DType::boolean ? (Sign + 1) * 0.5 : Sign * HUGE_VAL,
-              x.dtype());
 }
 
 Tensor sum_of_magnitudes(const Tensor& x, const Axes& axes, const ReduceOptions& options, const CallSite& site) {

@@ -77,7 +77,10 @@ class Resampler {
                                                        : call_.reals(old_ ? 1 : 2);
     if (scales.size() != count || count == 0)
       throw ShapeError("expected a scale or a size for each of {} axes, got {}", count, scales.size());
-    for (std::size_t i = 0; i < sizes.size(); ++i) scales[i] /= static_cast<double>(x.dim(axes[static_cast<int>(i)]));
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const auto size = static_cast<double>(x.dim(axes[static_cast<int>(i)]));
+      scales[i] = sizes[i] == size ? 1 : sizes[i] / size;  // An empty axis may stay so.
+    }
     const std::string policy =
         sizes.empty() ? "stretch" : call_.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     if (policy != "stretch")

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "io/op_graph/elementwise_rules.hpp"
+#include "io/op_graph/empty_tensors.hpp"
 #include "io/tfjs/graph/graph_def.hpp"
 #include "io/tfjs/graph/graph_rules.hpp"
 #include "support/load_budget.hpp"
@@ -13,10 +14,8 @@
 namespace tinyml::detail::tfjs {
 namespace {
 
-using TfReduction = Tensor (*)(const Tensor&, const Axes&, const ReduceOptions&, const CallSite&);
-
 // With no axes, TensorFlow reduces nothing.
-template <TfReduction Function>
+template <op_graph::Reduction Function>
 Values tf_reduce(const NodeCall& call) {
   const Value& x = call.value();
   const Axes axes = op_graph::to_axes(call.integers(1));
@@ -90,8 +89,8 @@ OpRules math_rules() {
       {"Sum", tf_reduce<sum>, "keep_dims", ".v"},
       {"Mean", tf_reduce<mean>, "keep_dims", ".v"},
       {"Prod", tf_reduce<prod>, "keep_dims", ".v"},
-      {"Max", tf_reduce<max>, "keep_dims", ".v"},
-      {"Min", tf_reduce<min>, "keep_dims", ".v"},
+      {"Max", tf_reduce<op_graph::or_infinity<max, -1>>, "keep_dims", ".v"},
+      {"Min", tf_reduce<op_graph::or_infinity<min, 1>>, "keep_dims", ".v"},
       {"Any", tf_reduce<any>, "keep_dims", ".v"},
       {"All", tf_reduce<all>, "keep_dims", ".v"},
       {"ArgMax", [](Call c) -> Values { return argmax(c.tensor(), axis_at(c, 1)); }, "", ".v"},

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "io/keras/ops/op_reader.hpp"
+#include "io/op_graph/empty_tensors.hpp"
 #include "io/tfjs/graph/graph_rules.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -49,8 +50,11 @@ Values tf_reshape(const NodeCall& call) {
   Shape shape = to_shape(call.sizes(1));
   if (std::int64_t* open = std::find(shape.begin(), shape.end(), open_dim); open != shape.end()) {
     *open = 1;
-    const bool divides = shape.elements() != 0 && call.value().stored().size() % shape.elements() == 0;
-    if (divides) *open = size_ratio(call.value().shape(), shape);
+    if (shape.elements() == 0) {
+      *open = op_graph::size_beside_zero(call.value().shape(), shape);
+    } else if (call.value().stored().size() % shape.elements() == 0) {
+      *open = size_ratio(call.value().shape(), shape);
+    }
   }
   return call.value().reshaped(shape);
 }
@@ -65,7 +69,8 @@ Values tf_gather(const NodeCall& call) {
   if (batch == 0) return take(x, indices, axis);
   pin_sizes(x.shape());
   pin_sizes(indices.shape());
-  const Shape spread = concatenate(indices.shape().slice(0, batch), Shape::filled(x.rank() - batch, 1)).with(axis, -1);
+  const Shape spread = concatenate(indices.shape().slice(0, batch), Shape::filled(x.rank() - batch, 1))
+                           .with(axis, indices.shape().slice(batch).elements());
   const Shape result =
       concatenate(concatenate(x.shape().slice(0, axis), indices.shape().slice(batch)), x.shape().slice(axis + 1));
   return reshape(take_along_axis(x, reshape(indices, spread), axis), result);
@@ -148,8 +153,8 @@ Values tf_depth_to_space(const NodeCall& call) {
   const std::int64_t block = call.positive("block_size");
   const bool first = call.choice("data_format", {"NHWC", "NCHW"}) == "NCHW";
   const Tensor x = first ? call.value().channels_last() : call.tensor();
-  const Tensor y =
-      reshape(swapaxes(unflatten(x, 3, {block, block, -1}), 2, 3), {x.dim(0), x.dim(1) * block, x.dim(2) * block, -1});
+  const Tensor blocks = swapaxes(unflatten(x, 3, {block, block, -1}), 2, 3);
+  const Tensor y = reshape(blocks, {x.dim(0), x.dim(1) * block, x.dim(2) * block, blocks.dim(-1)});
   return first ? Value::from_channels_last(y) : Value(y);
 }
 
