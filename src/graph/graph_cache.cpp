@@ -186,12 +186,14 @@ std::shared_ptr<GraphCache::Compiled> GraphCache::bind(const Opened& opened, con
   // A decoder's sizes never come again, so one plan serves for each in turn.
   const bool as_traced = signature == traced.signature;
   const bool is_spare = !recorded && !as_traced && !have_come_before(signature);
-  if (const std::shared_ptr<Compiled> spare = is_spare ? take_spare(opened) : nullptr;
-      spare != nullptr && spare->plan.origins && opened.graph.rebind(spare->plan, *sizes)) {
+  std::shared_ptr<Compiled> spare = is_spare ? take_spare(opened) : nullptr;
+  if (spare != nullptr && spare->plan.origins && opened.graph.rebind(spare->plan, *sizes)) {
     spare->signature = signature;
     return spare;
   }
-  Graph graph = opened.graph.bind(*sizes);
+  std::vector<GraphNode> nodes;
+  if (spare != nullptr) nodes = std::move(std::exchange(spare, nullptr)->plan.nodes);
+  Graph graph = opened.graph.bind(*sizes, std::move(nodes));
   if (recorded && !as_traced) describe_for_sizes(graph, traced.graph, *sizes);
   Plan plan = plan_lowered(std::move(graph), passes_for(opened), recorded || as_traced);
   return std::make_shared<Compiled>(Compiled{opened, signature, std::move(plan), is_spare});

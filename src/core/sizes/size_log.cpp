@@ -93,6 +93,7 @@ void SizeLog::add_op(const Op& op, const SizedOp& sized, SpecSpan inputs, SpecSp
   // An op of the user's may have kept a size that it was made for.
   if (!op.is_builtin()) pin(fact.reads);
   if (!stay_open(fact.reads)) return pin(fact.gives);
+  if (only_copies_sizes != nullptr && only_copies_sizes(op)) return;
   fact.redo = [kept = op.clone(), resize = sized.resize, from = std::vector(inputs.begin(), inputs.end()),
                to = std::vector(outputs.begin(), outputs.end())](SizeMap& sizes) {
     SpecList specs;

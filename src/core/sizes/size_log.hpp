@@ -76,6 +76,9 @@ class SizeLog {
 
   [[nodiscard]] SizeFacts finish() &&;
 
+  /// Whether an op's output sizes are copies of its inputs', and it asks only which of those are equal or 1. Such an op
+  /// needs no fact.
+  bool (*only_copies_sizes)(const Op& op) = nullptr;
   SizeScope* scope = nullptr;  ///< The innermost.
   bool pinning = false;        ///< The code that runs now has not said that it keeps sizes open.
   SizedOp next_op;             ///< For the next call of `apply`.

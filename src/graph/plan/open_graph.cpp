@@ -129,13 +129,15 @@ Tensors OpenGraph::compute_from_sizes(const SizeMap& sizes) const {
   return transformed(given_, [&](ValueId value) { return values.at(value).contiguous(); });
 }
 
-Graph OpenGraph::bind(const SizeMap& sizes) const {
+Graph OpenGraph::bind(const SizeMap& sizes, std::vector<GraphNode> earlier) const {
   const Tensors constants = compute_from_sizes(sizes);
-  Graph bound = graph_;
+  if (!is_lowered_ || earlier.empty()) earlier = graph_.nodes;
+  Graph bound{std::move(earlier), graph_.specs, graph_.inputs, graph_.outputs, graph_.assignments};
   for (ValueId value = 0; value < is_open_.size(); ++value) {
     if (is_open_[value]) bound.specs[value] = sizes(bound.specs[value]);
   }
-  for (GraphNode& node : bound.nodes) resize_op(node, node, sizes);
+  for (std::size_t index = 0; index < bound.nodes.size(); ++index)
+    resize_op(graph_.nodes[index], bound.nodes[index], sizes);
   // To lowering, what depends on the sizes must look as it does where that is done once.
   if (!is_lowered_) lower(bound, passes_, *backend_);
   for (GraphNode& node : bound.nodes) give_constant(node, constants);

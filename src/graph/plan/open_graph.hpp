@@ -17,7 +17,8 @@ class OpenGraph {
 
   /// The lowered graph for these sizes. What depends on them alone, such as a causal mask, is computed now, and may
   /// throw. Its nodes are described as they were traced.
-  [[nodiscard]] Graph bind(const SizeMap& sizes) const;
+  /// It saves time if it is given the nodes of an earlier binding.
+  [[nodiscard]] Graph bind(const SizeMap& sizes, std::vector<GraphNode> earlier = {}) const;
   /// Makes a plan of such a graph, which has `origins`, serve for these sizes. If it returns false or throws, the plan
   /// is of no use.
   [[nodiscard]] bool rebind(Plan& plan, const SizeMap& sizes) const;

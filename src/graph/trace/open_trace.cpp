@@ -1,5 +1,9 @@
 #include "graph/trace/open_trace.hpp"
 
+#include "ops/elementwise/elementwise_op.hpp"
+#include "ops/nn/normalization_ops.hpp"
+#include "ops/products/matmul_op.hpp"
+
 namespace tinyml::detail {
 
 std::optional<SizeMap> OpenTrace::sizes_for(const Signature& inputs) const {
@@ -17,6 +21,10 @@ bool OpenTrace::needs_binding() const {
 
 OpenTrace trace_with_sizes(FunctionRef<Tensors(TensorSpan)> body, const Signature& signature, bool& may_open) {
   SizeLog log;
+  log.only_copies_sizes = [](const Op& op) {
+    return op.as<Elementwise>() != nullptr || op.as<MatMul>() != nullptr || op.as<LayerNorm>() != nullptr ||
+           op.name() == "Transpose";
+  };
   try {
     Graph graph = trace_call(body, signature, may_open ? &log : nullptr).graph;
     // Nothing has stayed open, and a branch may have been traced that the sizes alone decide.
