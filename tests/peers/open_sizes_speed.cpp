@@ -48,7 +48,8 @@ void time_passed_cache(const Model& model) {
   });
 }
 
-/// After the first call, each request comes once while its shape is new, and is timed again when that is warm.
+/// After the first call, the requests come in groups that fit the cache of plans. Each group is timed while its shapes
+/// are new, and again when they are warm, so that a change in the machine's speed meets both alike.
 void time_shapes(const Model& model, const Shapes& shapes) {
   const auto request = [&](const Shape& shape) {
     const Tensors inputs{full(shape, 7, DType::int64), ones(shape, DType::int64)};
@@ -58,11 +59,18 @@ void time_shapes(const Model& model, const Shapes& shapes) {
   double time = 0;
   double warm = 0;
   double peak_halfway = 0;
-  for (const Shape& shape : shapes) {
-    time += request(shape);
-    request(shape);
-    warm += request(shape);
-    if (&shape == &shapes[shapes.size() / 2]) peak_halfway = detail::resident_memory().peak_mebibytes;
+  constexpr std::size_t group = 15;
+  for (std::size_t first = 0; first < shapes.size(); first += group) {
+    const auto pass = [&] {
+      double total = 0;
+      for (const Shape& shape : std::span(shapes).subspan(first, std::min(group, shapes.size() - first)))
+        total += request(shape);
+      return total;
+    };
+    time += pass();
+    pass();
+    warm += pass();
+    if (first <= shapes.size() / 2) peak_halfway = detail::resident_memory().peak_mebibytes;
   }
   fmt::print(R"({{"time": {}, "warm": {}, "peak_halfway": {}, "peak": {}}})", time, warm, peak_halfway,
              detail::resident_memory().peak_mebibytes);
