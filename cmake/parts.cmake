@@ -11,13 +11,15 @@
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 set(all_parts "")
 
-# tinyml_part(<name> <description> [INTERNAL] [SMALL] [PROVIDES <type> [<type>]] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
+# tinyml_part(<name> <description> [INTERNAL] [SMALL] [SMALL_FOLDERS <path>...]
+#             [PROVIDES <type> [<type>]] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
 #
 # A source belongs to the part that lists it, or else the nearest folder around it. A part comes after those that it
 # needs. PROVIDES names what `linked_<name>()` points to, and for a format `linked_<name>_writer()`. Users do not name
 # an INTERNAL part. The archive of a SMALL one is optimized for size, since its code runs once for each file.
+# SMALL_FOLDERS asks that for some of its folders.
 macro(tinyml_part name description)
-  cmake_parse_arguments(${name} "INTERNAL;SMALL" "" "PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
+  cmake_parse_arguments(${name} "INTERNAL;SMALL" "" "SMALL_FOLDERS;PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
   set(${name}_description "${description}")
   list(APPEND all_parts ${name})
   tinyml_folders_of(${name} ${${name}_SOURCES})
@@ -68,6 +70,8 @@ function(tinyml_library_flags target)
   target_compile_options(${target} PRIVATE
                          "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
                          "$<${tinyml_untyped}:-O2;-DNDEBUG>")
+  # A parent's release build has -O3, which makes the hand-vectorized code larger and no faster.
+  target_compile_options(${target} PRIVATE "$<$<AND:${tinyml_optimized},$<CONFIG:Release>>:-O2>")
   tinyml_configure(${target})
   target_compile_options(${target} PRIVATE ${tinyml_quick_flags})
   if(BUILD_SHARED_LIBS)
@@ -78,9 +82,18 @@ function(tinyml_library_flags target)
 endfunction()
 
 function(tinyml_library target)
-  add_library(${target} ${ARGN})
-  tinyml_library_flags(${target})
   string(REGEX REPLACE "^tinyml_" "" part ${target})
+  set(sources ${ARGN})
+  if(${part}_SMALL_FOLDERS AND NOT TINYML_QUICK_BUILD)
+    list(JOIN ${part}_SMALL_FOLDERS "|" folders)
+    set(small_sources ${sources})
+    list(FILTER small_sources INCLUDE REGEX "^(${folders})/")
+    list(FILTER sources EXCLUDE REGEX "^(${folders})/")
+    set(${part}_small_SMALL ON)
+    tinyml_library(${target}_small OBJECT ${small_sources})
+  endif()
+  add_library(${target} ${sources})
+  tinyml_library_flags(${target})
   if(${part}_SMALL AND NOT TINYML_QUICK_BUILD)
     target_compile_options(${target} PRIVATE "$<${tinyml_optimized}:-Os>")
     tinyml_precompile(${target} standard)
@@ -91,6 +104,9 @@ function(tinyml_library target)
     tinyml_group_by_top_folder(${target})
   else()
     tinyml_group_by_folder(${target} 12)
+  endif()
+  if(TARGET ${target}_small)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_small>)
   endif()
   if(BUILD_SHARED_LIBS)
     # Layers and options are laid out in the headers, and a minor release may append to them.

@@ -10,7 +10,8 @@ elseif(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "
 endif()
 
 # The libraries. `core` has every source that no other row lists.
-tinyml_part(core "Tensors, ops, graphs, layers, models and training" USES json xxhash utfcpp)
+tinyml_part(core "Tensors, ops, graphs, layers, models and training" USES json xxhash utfcpp
+            SMALL_FOLDERS graph/axes graph/control graph/passes graph/streaming graph/trace)
 tinyml_part(blas "OpenBLAS under linalg and float64 products" PROVIDES Algebra
             SOURCES linalg/blas NEEDS core USES openblas)
 tinyml_part(profiler "The profiler" SOURCES profiler train/profile_steps.cpp model/runner/runner_profiler.cpp

@@ -24,9 +24,10 @@ constexpr int full_rows(int vectors) {
 /// What is done to the sums. All but the last take whole vectors, and spare a short product the tests for the rest.
 enum class Finish : std::uint8_t { store, raise, clamp, add, gate, any };
 
-Finish finish_for(const PanelProduct& product) {
+HWY_INLINE Finish finish_for(const PanelProduct& product) {
   const Epilogue& epilogue = product.epilogue;
-  if (product.columns % lanes != 0) return Finish::any;
+  // The portable target gains little from the others, which would be a third of its code.
+  if (lanes == 1 || product.columns % lanes != 0) return Finish::any;
   if (epilogue.gate != nullptr) return epilogue.addend != nullptr || epilogue.clamps() ? Finish::any : Finish::gate;
   if (epilogue.addend != nullptr) return epilogue.clamps() ? Finish::any : Finish::add;
   if (epilogue.high < Epilogue::unbounded) return Finish::clamp;
