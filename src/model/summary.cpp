@@ -17,9 +17,7 @@ namespace {
 using SummaryRow = std::vector<std::string>;
 constexpr std::size_t params_column = 2;
 
-std::string with_commas(std::int64_t count) {
-  return fmt::format("{}", fmt::group_digits(count));
-}
+std::string with_commas(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string params_text(const Variables& weights, bool with_bytes) {
   std::int64_t count = 0;

@@ -80,7 +80,8 @@ def main() -> None:
     for model in args.encoders:
         job = ours(model, "shapes", *(size for shape in SHAPES for size in shape))
         peer, new = in_turns([functools.partial(peer_shapes, model), job], args.rounds)
-        print(f"{model}: ONNX Runtime {peer['time']:.0f} ms; new shapes {new['time']:.0f} ms, warm {new['warm']:.0f} ms")
+        print(f"{model}: ONNX Runtime {peer['time']:.0f} ms")
+        print(f"  new shapes {new['time']:.0f} ms, warm shapes {new['warm']:.0f} ms")
         print(f"  peak memory halfway {new['peak_halfway']:.0f} MiB, at the end {new['peak']:.0f} MiB")
 
 

@@ -120,6 +120,7 @@ Values SegmentedRun::run(Step& step, const Values& arguments) const {
       auto finer = std::make_unique<const SegmentedRun>(step.segment.graph, step.segment.weights, passes_, untraceable,
                                                         depth_ + 1);
       const SegmentedRun* absent = nullptr;
+      // NOLINTNEXTLINE(bugprone-unused-return-value): the step owns it then.
       if (step.finer.compare_exchange_strong(absent, finer.get())) static_cast<void>(finer.release());
     }
   }

@@ -172,7 +172,7 @@ TEST_CASE("random graphs with shape arithmetic give at each size what an eager c
     }
     traces += traces_of_inference(model);
   }
-  CHECK(calls > 20 * count);
+  CHECK(calls > std::int64_t{20} * count);
   CHECK(traces < calls * 3 / 4);
 }
 

@@ -102,7 +102,8 @@ FlowNodes needed_nodes(const Producers& producers, const Names& outputs, Functio
     LoadBudget::spend_steps(producer->count);
     for (const Names* names : {&producer->node.inputs, &producer->captured})
       pending.insert(pending.end(), names->begin(), names->end());
-    for (const std::string& name : producer->sources()) LoadBudget::spend(std::ssize(name) + sizeof(name));
+    for (const std::string& name : producer->sources())
+      LoadBudget::spend(std::ssize(name) + std::int64_t{sizeof(std::string)});
   }
   return transformed(needed, [](const FlowNode* node) { return *node; });
 }
