@@ -85,6 +85,23 @@ Shape fitted_shape(const Layer& model, const Topology::Node& input, const Shape&
   return shape;
 }
 
+// Apart from the call of the nodes, whose frame is on the stack once for each nested model.
+Tensors fitted_inputs(const Layer& model, const Topology& graph, TensorSpan inputs) {
+  Tensors fitted = inputs.to_vector();
+  for (std::size_t i = 0; i < fitted.size(); ++i) {
+    const Topology::Node& input = graph.nodes[i];
+    const Shape shape = fitted_shape(model, input, inputs[i].shape());
+    pin_declared_sizes(shape.slice(1), input.outputs.front().shape.slice(1));
+    const DType dtype = input.outputs.front().dtype;
+    if (shape == inputs[i].shape() && dtype == inputs[i].dtype()) continue;
+    const NameScope scope(input.name);
+    if (shape != inputs[i].shape()) fitted[i] = reshape(fitted[i], shape);
+    if (dtype != inputs[i].dtype()) fitted[i] = cast(fitted[i], dtype);
+    fitted[i] = with_mask(fitted[i], mask_of(inputs[i]));
+  }
+  return fitted;
+}
+
 void require_input_count(const Layer& model, const Topology& topology, std::size_t count) {
   if (count == topology.input_count) return;
   const auto names = transformed(std::span(topology.nodes).first(topology.input_count), &Topology::Node::name);
@@ -139,18 +156,7 @@ Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& context) co
   const Topology& graph = *topology({});
   require_input_count(*this, graph, inputs.size());
   keep_sizes_open();
-  Tensors fitted = inputs.to_vector();
-  for (std::size_t i = 0; i < fitted.size(); ++i) {
-    const Topology::Node& input = graph.nodes[i];
-    const Shape shape = fitted_shape(*this, input, inputs[i].shape());
-    pin_declared_sizes(shape.slice(1), input.outputs.front().shape.slice(1));
-    const DType dtype = input.outputs.front().dtype;
-    if (shape == inputs[i].shape() && dtype == inputs[i].dtype()) continue;
-    const NameScope scope(input.name);
-    if (shape != inputs[i].shape()) fitted[i] = reshape(fitted[i], shape);
-    if (dtype != inputs[i].dtype()) fitted[i] = cast(fitted[i], dtype);
-    fitted[i] = with_mask(fitted[i], mask_of(inputs[i]));
-  }
+  const Tensors fitted = fitted_inputs(*this, graph, inputs);
   MaskEffectWalk masks(mask_effects_[context.training ? 1 : 0]);
   for (std::size_t i = 0; i < fitted.size(); ++i) masks.note_outputs(i, {fitted[i]});
   const auto call = [&](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {

@@ -187,6 +187,26 @@ void LayerAccess::build(Layer& layer, const TensorSpecs& inputs) {
   if (!own.built) mark_built(layer, inputs);
 }
 
+namespace {
+
+// Passes the mask on and adds the activity penalty. Apart from `compute`, whose frame is on the stack once for each
+// nested layer.
+void finish_outputs(const Layer& layer, const LayerState& own, const Tensors& operands, const CallContext& context,
+                    bool gathers_losses, Tensors& outputs) {
+  const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();
+  const bool penalized = gathers_losses && layer.activity_regularizer().defined();
+  for (Tensor& y : outputs) {
+    if (!y.defined()) throw StateError("`call` returned an undefined tensor");
+    if (mask.defined() && !mask_of(y).defined()) y = with_mask(y, mask);
+    if (penalized) {
+      const NameScope scope("activity_regularizer");
+      context.add_loss(own.activity_regularizer(y) / std::max<std::int64_t>(y.rank() == 0 ? 1 : y.dim(0), 1));
+    }
+  }
+}
+
+}  // namespace
+
 Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOptions& options) {
   const LayerState& own = state(layer);
   const CallFrame* frame = CallFrame::innermost;
@@ -205,16 +225,7 @@ Tensors LayerAccess::compute(const Layer& layer, TensorSpan inputs, const CallOp
       call_with_masks(layer, operands, context, [&](TensorSpan masked) { return layer.call_all(masked, context); });
   if (first_reads) track_forgotten_variables(frame->layer, *first_reads);
 
-  const Tensor mask = own.supports_masking && !operands.empty() ? mask_of(operands.front()) : Tensor();
-  const bool penalized = frame != nullptr && frame->losses != nullptr && layer.activity_regularizer().defined();
-  for (Tensor& y : outputs) {
-    if (!y.defined()) throw StateError("`call` returned an undefined tensor");
-    if (mask.defined() && !mask_of(y).defined()) y = with_mask(y, mask);
-    if (penalized) {
-      const NameScope scope("activity_regularizer");
-      context.add_loss(own.activity_regularizer(y) / std::max<std::int64_t>(y.rank() == 0 ? 1 : y.dim(0), 1));
-    }
-  }
+  finish_outputs(layer, own, operands, context, frame != nullptr && frame->losses != nullptr, outputs);
   return outputs;
 }
 
