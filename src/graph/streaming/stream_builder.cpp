@@ -77,10 +77,9 @@ Stream StreamBuilder::build() && {
     delays.push_back(steps.delay);
   }
   for (const auto& [variable, value] : part_.assignments) {
-    const Steps& steps = values_[value];
-    if (steps.delay != 0 || steps.lead != 0 || steps.chunk.spec() != part_.specs[value])
+    if (!is_as_traced(value))
       block(part_.nodes[uses_.producer[value]], "a variable is assigned steps that a run has late, or only in part");
-    builder_.assign(variable, steps.chunk);
+    builder_.assign(variable, values_[value].chunk);
   }
   return {builder_.finish(results), std::move(delays)};
 }
@@ -104,8 +103,7 @@ void StreamBuilder::add_node(const GraphNode& node) {
 /// For a node that reads no sequence, or that only changes a variable, and so takes each block by itself.
 void StreamBuilder::add_unfollowed(const GraphNode& node) {
   for (const ValueId value : node.inputs) {
-    const Steps& steps = values_[value];
-    if (steps.delay != 0 || steps.lead != 0 || steps.chunk.spec() != part_.specs[value])
+    if (!is_as_traced(value))
       block(node, "it changes a variable, and reads steps that a run has late, or only in part");
   }
   set_outputs(node, trace_as(node, *node.op, tensors_of(node)), 0);
@@ -197,6 +195,11 @@ void StreamBuilder::add_end(const GraphNode& node) {
 
 bool StreamBuilder::is_sequence(ValueId value) const {
   return answer_.values[value] && answer_.values[value]->flow.kind == AxisFlow::Kind::along;
+}
+
+bool StreamBuilder::is_as_traced(ValueId value) const {
+  const Steps& steps = values_[value];
+  return steps.delay == 0 && steps.lead == 0 && steps.chunk.spec() == part_.specs[value];
 }
 
 ValueId StreamBuilder::sequence_of(const GraphNode& node) const {

@@ -45,6 +45,8 @@ class StreamBuilder {
   void add_end(const GraphNode& node);
 
   [[nodiscard]] bool is_sequence(ValueId value) const;
+  /// Whether a run has all of it, and with no delay.
+  [[nodiscard]] bool is_as_traced(ValueId value) const;
   [[nodiscard]] const AxisPlace& place_of(ValueId value) const { return answer_.values[value]->flow.place; }
   /// The first input that is a sequence.
   [[nodiscard]] ValueId sequence_of(const GraphNode& node) const;

@@ -20,9 +20,10 @@ Tensor or_infinity(const Tensor& x, const Axes& axes, const ReduceOptions& optio
               x.dtype());
 }
 
-/// What a reshape's -1 stands for if another of its sizes is 0. As in TensorFlow, the zeros of both shapes do not
-/// count.
-inline std::int64_t size_beside_zero(const Shape& from, const Shape& others) {
+/// What a reshape's -1 stands for beside the `others`, or 1 if no size fits. If one of those is 0, then, as in
+/// TensorFlow, the zeros of both shapes do not count.
+inline std::int64_t inferred_size(const Shape& from, const Shape& others) {
+  if (others.elements() != 0) return from.elements() % others.elements() == 0 ? size_ratio(from, others) : 1;
   const auto without_zeros = [](Shape shape) {
     pin_sizes(shape);
     std::ranges::replace(shape, 0, 1);

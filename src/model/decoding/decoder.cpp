@@ -7,6 +7,7 @@
 #include "core/sizes/open_sizes.hpp"
 #include "core/variables/variable_data.hpp"
 #include "model/decoding/growing_cache.hpp"
+#include "model/end_names.hpp"
 #include "model/model_runtime.hpp"
 #include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
@@ -16,13 +17,6 @@ namespace tinyml {
 namespace {
 
 using NameList = std::vector<std::string>;
-
-std::size_t position_of_name(std::string_view role, const std::string& name, const NameList& names) {
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end())
-    throw ValueError("Decoder: the model has no {} '{}'; its {}s are {}", role, name, role, fmt::join(names, ", "));
-  return static_cast<std::size_t>(found - names.begin());
-}
 
 std::vector<CachedInput> cache_by_names(const NameList& inputs, const NameList& outputs) {
   constexpr std::string_view mark = "present";
@@ -59,9 +53,9 @@ class detail::DecoderData {
     const NameList all_outputs = model.output_names();
     const TensorSpecs specs = model.input_specs();
     for (const CachedInput& pair : options.cache.empty() ? cache_by_names(all_inputs, all_outputs) : options.cache) {
-      const std::size_t input = position_of_name("input", pair.input, all_inputs);
+      const std::size_t input = place_of_end("Decoder", "input", pair.input, all_inputs);
       if (is_cached(&Link::input, input)) throw ValueError("Decoder: two outputs feed the input '{}'", pair.input);
-      add_link(input, position_of_name("output", pair.output, all_outputs), pair, specs[input], options);
+      add_link(input, place_of_end("Decoder", "output", pair.output, all_outputs), pair, specs[input], options);
     }
     std::ranges::sort(links_, {}, &Link::input);
     for (std::size_t i = 0; i < all_inputs.size(); ++i) {

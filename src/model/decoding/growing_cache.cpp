@@ -14,16 +14,10 @@ namespace {
 
 constinit thread_local std::span<GrowingCache> offered_caches;
 
-Tensor first_entries(const Tensor& x, int axis, std::int64_t count) {
-  std::vector<Slice> slices(static_cast<std::size_t>(axis));
-  slices.push_back({.stop = count});
-  return sized_slice(x, slices);
-}
-
 }  // namespace
 
 GrowingCache::GrowingCache(Variable variable, int axis, std::int64_t length)
-    : variable_(std::move(variable)), axis_(axis), past_(first_entries(variable_.value(), axis, length)) {}
+    : variable_(std::move(variable)), axis_(axis), past_(sized_slice(variable_.value(), axis, {.stop = length})) {}
 
 Tensor GrowingCache::append(const Tensor& entries) {
   const Shape& room = variable_.shape();
@@ -36,7 +30,7 @@ Tensor GrowingCache::append(const Tensor& entries) {
   const Tensor positions = sized_range(entries.dim(axis_)) + size_scalar(past_.dim(axis_));
   const Tensor all = scatter_update(variable_.value(), positions, entries, axis_);
   variable_.assign(all);
-  return grown_ = first_entries(all, axis_, length);
+  return grown_ = sized_slice(all, axis_, {.stop = length});
 }
 
 bool GrowingCache::has_grown_into(const Tensor& x) const {

@@ -1,24 +1,13 @@
 #include "model/runner/feedback.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/variables/variable_data.hpp"
+#include "model/end_names.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail {
-namespace {
-
-std::size_t place_of_end(std::string_view role, const std::string& name, const std::vector<std::string>& names) {
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end())
-    throw ValueError("Runner: the model has no {} '{}'; its {}s are {}", role, name, role, fmt::join(names, ", "));
-  return static_cast<std::size_t>(found - names.begin());
-}
-
-}  // namespace
 
 FeedbackLoop::FeedbackLoop(const Model& model, const TensorSpecs& inputs, std::span<const Feedback> feedback)
     : links_(inputs.size()) {
@@ -28,14 +17,14 @@ FeedbackLoop::FeedbackLoop(const Model& model, const TensorSpecs& inputs, std::s
     if (names.size() != inputs.size())
       throw ValueError("Runner: expected a spec for each of the {} inputs, fed ones too, got {}", names.size(),
                        inputs.size());
-    const std::size_t input = place_of_end("input", each.input, names);
+    const std::size_t input = place_of_end("Runner", "input", each.input, names);
     if (links_[input].state.defined()) throw ValueError("Runner: two outputs feed the input '{}'", each.input);
     const TensorSpec& spec = inputs[input];
     if (each.initial.defined() && each.initial.spec() != spec)
       throw ShapeError("Runner: expected {} as the initial '{}', got {}", spec, each.input, each.initial.spec());
     const Variable state(each.initial.defined() ? each.initial : zeros(spec.shape, spec.dtype),
                          {.name = each.input, .trainable = false});
-    links_[input] = {place_of_end("output", each.output, model.output_names()), each.output,
+    links_[input] = {place_of_end("Runner", "output", each.output, model.output_names()), each.output,
                      VariableAccess::as_state(state)};
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {

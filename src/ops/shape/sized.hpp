@@ -12,6 +12,7 @@ namespace tinyml::detail {
 [[nodiscard]] Tensor sized_broadcast(const Tensor& x, const Shape& shape);
 /// The steps are constants.
 [[nodiscard]] Tensor sized_slice(const Tensor& x, const std::vector<Slice>& slices);
+[[nodiscard]] Tensor sized_slice(const Tensor& x, int axis, const Slice& range);
 [[nodiscard]] Tensor sized_take(const Tensor& x, std::int64_t index, int axis);
 /// 0, 1, ..., `count` - 1.
 [[nodiscard]] Tensor sized_range(std::int64_t count, DType dtype = DType::int64);

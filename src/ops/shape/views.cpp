@@ -334,6 +334,12 @@ struct SliceUpdate : detail::WithoutArithmetic {
   }
 };
 
+std::vector<Slice> slices_along(const Tensor& x, int axis, const Slice& range) {
+  std::vector<Slice> slices(static_cast<std::size_t>(normalize_axis("slice", axis, x.rank())));
+  slices.push_back(range);
+  return slices;
+}
+
 }  // namespace
 
 std::optional<std::vector<Slice>> detail::slices_of(const detail::Op& op) {
@@ -382,9 +388,7 @@ Tensor slice(const Tensor& x, const std::vector<Slice>& slices, const CallSite& 
 }
 
 Tensor slice(const Tensor& x, int axis, const Slice& range, const CallSite& site) {
-  std::vector<Slice> slices(static_cast<std::size_t>(normalize_axis("slice", axis, x.rank())));
-  slices.push_back(range);
-  return slice(x, slices, site);
+  return slice(x, slices_along(x, axis, range), site);
 }
 
 Tensor slice_update(const Tensor& x, const std::vector<Slice>& slices, const Tensor& updates, const CallSite& site) {
@@ -402,6 +406,10 @@ Tensor detail::sized_broadcast(const Tensor& x, const Shape& shape) {
 
 Tensor detail::sized_slice(const Tensor& x, const std::vector<Slice>& slices) {
   return apply_sized(Viewing<SliceRule>{{slices}}, x);
+}
+
+Tensor detail::sized_slice(const Tensor& x, int axis, const Slice& range) {
+  return sized_slice(x, slices_along(x, axis, range));
 }
 
 Tensor detail::sized_take(const Tensor& x, std::int64_t index, int axis) {

@@ -53,10 +53,7 @@ Values lower_gather_elements(const NodeCall& call) {
   const Tensor indices = call.tensor(1);
   Tensor x = call.tensor(0);
   for (int other = 0; other < x.rank(); ++other) {
-    if (other == axis || indices.dim(other) == x.dim(other)) continue;
-    std::vector<Slice> slices(static_cast<std::size_t>(other));
-    slices.push_back({0, indices.dim(other)});
-    x = sized_slice(x, slices);
+    if (other != axis && indices.dim(other) != x.dim(other)) x = sized_slice(x, other, {0, indices.dim(other)});
   }
   return take_along_axis(x, indices, axis);
 }

@@ -17,11 +17,7 @@ Values lower_reshape(const NodeCall& call) {
     if (shape[axis] == 0 && !call.flag("allowzero")) shape[axis] = x.dim(axis);
     if (shape[axis] == -1 && open < 0) shape[open = axis] = 1;
   }
-  if (open >= 0 && shape.elements() == 0) {
-    shape[open] = op_graph::size_beside_zero(x.shape(), shape);
-  } else if (open >= 0 && x.stored().size() % shape.elements() == 0) {
-    shape[open] = size_ratio(x.shape(), shape);
-  }
+  if (open >= 0) shape[open] = op_graph::inferred_size(x.shape(), shape);
   if (shape.elements() != x.stored().size())
     throw ShapeError("cannot arrange the elements of {} as {}", x.shape(), Axes(given));
   return x.reshaped(shape);

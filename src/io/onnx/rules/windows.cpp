@@ -93,13 +93,18 @@ struct SlidingWindow {
     return valid ? Padding::valid : same ? std::optional(Padding::same) : std::nullopt;
   }
 
+  [[nodiscard]] SlidingWindow placed_on(const Shape& input) const {
+    SlidingWindow window = *this;
+    window.place_on(input);
+    return window;
+  }
+
   /// Keeps the input's sizes open as far as `padding`, and if that gives none `padded`, do the same for them.
   void rely_on_padding(const Shape& input) const {
     if (!sizes_are_logged()) return;
     if (!padding()) rely_on_amounts(input);
     rely_on_sizes(input, [traced = *this](const Shape& other) {
-      SlidingWindow window = traced;
-      window.place_on(other);
+      const SlidingWindow window = traced.placed_on(other);
       return window.padding() ? Shape{static_cast<std::int64_t>(*window.padding())} : Shape();
     });
   }
@@ -108,8 +113,7 @@ struct SlidingWindow {
   void rely_on_amounts(const Shape& input) const {
     if (!sizes_are_logged()) return;
     rely_on_sizes(input, [traced = *this](const Shape& other) {
-      SlidingWindow window = traced;
-      window.place_on(other);
+      const SlidingWindow window = traced.placed_on(other);
       Shape amounts = window.before;
       for (int axis = 0; axis < window.axes; ++axis) amounts.push_back(window.overhang(axis));
       return amounts;
@@ -299,11 +303,7 @@ Tensor flat_positions(const NodeCall& call) {
 Values lower_max_pool(const NodeCall& call) {
   const SlidingWindow whole = pool_window_of(call);
   const SlidingWindow window = whole.padding() && !whole.is_dilated() && !call.wants(1) ? whole : whole.trimmed();
-  const auto taps_in_use = [whole](const Shape& input) {
-    SlidingWindow other = whole;
-    other.place_on(input);
-    return other.trimmed().sizes;
-  };
+  const auto taps_in_use = [whole](const Shape& input) { return whole.placed_on(input).trimmed().sizes; };
   whole.rely_on_padding(call.value().shape());
   if (!whole.padding()) rely_on_sizes(call.value().shape(), taps_in_use);
   if (window.sizes != whole.sizes || whole.is_dilated()) pin_sizes(whole.inputs);

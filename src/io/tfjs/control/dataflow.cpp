@@ -19,6 +19,9 @@ namespace {
 
 bool has_type(const FlowNode* node, std::string_view type) { return node != nullptr && node->node.type == type; }
 
+/// For a Switch whose choice an If or a While makes now.
+void feed_both_sides(FlowNode& node) { node.become("IdentityN", Names(2, node.node.inputs[0])); }
+
 [[noreturn]] void refuse_node(const FlowNode& node, std::string_view reason) {
   throw FileError("node '{}' ({}) {}", excerpt(node.node.name), node.node.type, reason);
 }
@@ -81,7 +84,7 @@ class BranchFolder {
     }
     order.require_all_finished();
     for (FlowNode& node : nodes_) {
-      if (has_type(&node, "Switch")) node.become("IdentityN", Names(2, node.node.inputs[0]));
+      if (has_type(&node, "Switch")) feed_both_sides(node);
     }
   }
 
@@ -188,7 +191,7 @@ class BranchFolder {
         return guards_[producers_.index_of(node)].contains(guard);
       });
       for (FlowNode& node : graph.nodes) {
-        if (has_type(&node, "Switch")) node.become("IdentityN", Names(2, node.node.inputs[0]));
+        if (has_type(&node, "Switch")) feed_both_sides(node);
       }
       return graph;
     };
@@ -288,7 +291,7 @@ void fold_frame(LoopFrame frame, FlowNodes& around) {
     if (node.type == "Enter") loop.after.insert(loop.after.end(), flow.after.begin(), flow.after.end());
     if (node.type == "LoopCond") condition.outputs.push_back(node.outputs[0]);
     if (op_graph::is_listed(node.type, "Enter LoopCond NextIteration")) kept.become("Identity", node.inputs);
-    if (is_loop_switch(&flow)) kept.become("IdentityN", Names(2, node.inputs[0]));
+    if (is_loop_switch(&flow)) feed_both_sides(kept);
   }
   if (condition.outputs.size() != 1 || initial.empty()) {
     throw FileError("the loop '{}' needs one LoopCond and a value to carry, but has {} and {}", excerpt(frame.name),

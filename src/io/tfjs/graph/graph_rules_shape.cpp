@@ -56,11 +56,7 @@ Values tf_reshape(const NodeCall& call) {
   Shape shape = to_shape(call.sizes(1));
   if (std::int64_t* open = std::find(shape.begin(), shape.end(), open_dim); open != shape.end()) {
     *open = 1;
-    if (shape.elements() == 0) {
-      *open = op_graph::size_beside_zero(call.value().shape(), shape);
-    } else if (call.value().stored().size() % shape.elements() == 0) {
-      *open = size_ratio(call.value().shape(), shape);
-    }
+    *open = op_graph::inferred_size(call.value().shape(), shape);
   }
   return call.value().reshaped(shape);
 }
