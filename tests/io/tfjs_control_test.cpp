@@ -136,6 +136,24 @@ TEST_CASE("an index outside a list is an error", "[tfjs]") {
   CHECK_THROWS_AS(flow_result(model, -1), IndexError);
 }
 
+TEST_CASE("an index of GatherNd or of a scatter that is outside its own axis is an error", "[tfjs]") {
+  // The table is [[1, 9], [9, 1]], and the tuple is [0, x].
+  const bool gathers = GENERATE(true, false);
+  std::vector<std::string> lines{"a Pack one nine",  "b Pack nine one", "table Pack a b",
+                                 "zero Sub one one", "at Pack zero x",  "tuple Cast at"};
+  if (gathers) {
+    lines.emplace_back("y GatherNd table tuple");
+  } else {
+    lines.insert(lines.end(), {"tuples Pack tuple", "updates Pack nine", "y TensorScatterAdd table tuples updates"});
+  }
+  const Model model = flow_model(lines);
+  model.set_run_eagerly(GENERATE(false, true));
+  CHECK(model.predict_on_batch(scalar(1.0F)).to_vector<float>() ==
+        (gathers ? std::vector<float>{9} : std::vector<float>{1, 18, 9, 1}));
+  CHECK_THROWS_AS(model.predict_on_batch(scalar(2.0F)), IndexError);
+  CHECK_THROWS_AS(model.predict_on_batch(scalar(-1.0F)), IndexError);
+}
+
 TEST_CASE("control flow that is not well formed is refused", "[tfjs]") {
   CHECK_ERROR(flow_model({"y Merge x one"}), FileError, "'y'", "two sides of a Switch");
   CHECK_ERROR(flow_model({"y Exit x"}), FileError, "'y'", "in no loop");

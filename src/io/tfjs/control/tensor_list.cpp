@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/tfjs/graph/graph_rules.hpp"
 #include "support/load_budget.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/graph/tensor_array.hpp"
@@ -19,9 +20,6 @@ constexpr std::size_t first_item_place = 3;
 TensorList::StatedShape if_concrete(const TensorList::StatedShape& shape) {
   return shape && shape->is_concrete() ? shape : std::nullopt;
 }
-
-/// Our ops count a negative index from the end, and TensorFlow's refuse it.
-Tensor past_end_if_negative(const Tensor& index, std::int64_t size) { return where(index < 0, size, index); }
 
 }  // namespace
 

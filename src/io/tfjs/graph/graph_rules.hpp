@@ -20,6 +20,9 @@ using Call = const NodeCall&;
 [[nodiscard]] OpRules control_rules();
 [[nodiscard]] OpRules list_rules();
 
+/// Our ops count a negative index from the end, and TensorFlow's refuse it.
+[[nodiscard]] Tensor past_end_if_negative(const Tensor& index, std::int64_t size);
+
 /// Null for an op that tinyml lacks.
 [[nodiscard]] const OpRule* find_graph_rule(std::string_view type);
 /// The rule of an op that tinyml has, for a node inside a branch or a loop.

@@ -78,24 +78,27 @@ Values tf_gather(const NodeCall& call) {
   return reshape(take_along_axis(x, reshape(indices, spread), axis), result);
 }
 
-Values tf_gather_nd(const NodeCall& call) {
-  const Tensor x = call.tensor();
-  const Tensor indices = call.tensor(1);
-  const auto count = static_cast<int>(indices.dim(-1));
-  Tensor flat = take(indices, 0, -1);
-  for (int axis = 1; axis < count; ++axis) flat = flat * x.dim(axis) + take(indices, axis, -1);
-  return take(flatten(x, 0, count - 1), flat, 0);
-}
-
-// The indices of `tf.scatter_nd`: each tuple on the last axis names an entry of the first axes of `x`.
-Tensor scattered_by_tuples(const Tensor& x, const Tensor& tuples, const Tensor& updates, bool adds) {
+/// Each tuple on the last axis names an entry of the first axes of `x`. It gives those as one axis, and the index there
+/// of each tuple.
+std::pair<Tensor, Tensor> entries_by_tuples(const Tensor& x, const Tensor& tuples) {
   if (tuples.rank() < 1 || tuples.dim(-1) < 1 || tuples.dim(-1) > x.rank())
     throw ShapeError("the indices {} do not address {}", tuples.shape(), x.shape());
   const auto count = static_cast<int>(tuples.dim(-1));
   Tensor rows = scalar(0);
-  for (int axis = 0; axis < count; ++axis)  // `take` refuses an index past its own axis.
-    rows = rows * x.dim(axis) + take(arange(x.dim(axis), DType::int32), take(tuples, axis, -1), 0);
-  const Tensor table = flatten(x, 0, count - 1);
+  for (int axis = 0; axis < count; ++axis) {
+    const Tensor index = past_end_if_negative(take(tuples, axis, -1), x.dim(axis));
+    rows = rows * x.dim(axis) + take(arange(x.dim(axis), DType::int32), index, 0);  // It refuses one past its own axis.
+  }
+  return {flatten(x, 0, count - 1), rows};
+}
+
+Values tf_gather_nd(const NodeCall& call) {
+  const auto [table, rows] = entries_by_tuples(call.tensor(), call.tensor(1));
+  return take(table, rows, 0);
+}
+
+Tensor scattered_by_tuples(const Tensor& x, const Tensor& tuples, const Tensor& updates, bool adds) {
+  const auto [table, rows] = entries_by_tuples(x, tuples);
   return reshape(adds ? scatter_add(table, rows, updates) : scatter_update(table, rows, updates), x.shape());
 }
 
@@ -165,6 +168,8 @@ Values tf_range(const NodeCall& call) {
 }
 
 }  // namespace
+
+Tensor past_end_if_negative(const Tensor& index, std::int64_t size) { return where(index < 0, size, index); }
 
 OpRules shape_rules() {
   static const std::string all_types(64, 't');
