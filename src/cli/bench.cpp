@@ -84,6 +84,7 @@ void bench_command(const BenchArguments& arguments) {
     add_optimizers_suite(suite);
     add_memory_suite(suite, runs_alone);
     add_micro_suite(suite);
+    add_ops_suite(suite);
     add_components_suite(suite);
     add_saved_model_suite(suite);
     add_peers_suite(suite, measures);

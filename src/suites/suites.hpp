@@ -14,6 +14,7 @@ void add_optimizers_suite(bench::Suite& suite);
 /// `in_fresh_process` says that this process runs nothing else. Otherwise, the benchmark starts one that does not.
 void add_memory_suite(bench::Suite& suite, const bool& in_fresh_process);
 void add_micro_suite(bench::Suite& suite);
+void add_ops_suite(bench::Suite& suite);
 void add_components_suite(bench::Suite& suite);
 void add_saved_model_suite(bench::Suite& suite);
 void add_long_sequences_suite(bench::Suite& suite);
