@@ -24,7 +24,7 @@ To convert_element(From value) {
 using RowCopy = void (*)(const void* from, std::int64_t from_step, void* to, std::int64_t to_step, std::int64_t count);
 
 template <typename To, typename From>
-void copy_row(const void* from, std::int64_t from_step, void* to, std::int64_t to_step, std::int64_t count) {
+void convert_row(const void* from, std::int64_t from_step, void* to, std::int64_t to_step, std::int64_t count) {
   const From* const source = static_cast<const From*>(from);
   To* const destination = static_cast<To*>(to);
   if (from_step != 1 || to_step != 1) {
@@ -38,10 +38,16 @@ void copy_row(const void* from, std::int64_t from_step, void* to, std::int64_t t
 
 }  // namespace
 
+void copy_row(const void* source, std::int64_t stride, void* destination, std::int64_t count, std::int64_t bytes) {
+  if (bytes == 1) return copy_row<std::uint8_t>(source, stride, destination, count);
+  if (bytes == 4) return copy_row<std::uint32_t>(source, stride, destination, count);
+  copy_row<std::uint64_t>(source, stride, destination, count);
+}
+
 void copy_elements(const TensorView& source, DType dtype, void* destination, const Strides& destination_strides) {
   if (source.size() == 0) return;
   const RowCopy copy = visit_dtype(dtype, [&]<typename To>() {
-    return visit_dtype(source.dtype(), []<typename From>() -> RowCopy { return &copy_row<To, From>; });
+    return visit_dtype(source.dtype(), []<typename From>() -> RowCopy { return &convert_row<To, From>; });
   });
   const StridedWalk<2> walk(source.shape(), {source.strides, destination_strides});
   const std::int64_t from_size = size_of(source.dtype());

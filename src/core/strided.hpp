@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "tinyml/core/tensor_view.hpp"
 
@@ -66,6 +67,33 @@ struct StridedWalk {
   Shape shape{};
   std::array<Strides, N> strides{};
 };
+
+/// Copies `count` elements of type `Bits`, which are `stride` apart, to an array with no gaps. A stride of 0 fills it.
+template <typename Bits>
+void copy_row(const void* source, std::int64_t stride, void* destination, std::int64_t count) {
+  const auto* const from = static_cast<const Bits*>(source);
+  auto* const to = static_cast<Bits*>(destination);
+  if (stride == 1) return static_cast<void>(std::memcpy(to, from, static_cast<std::size_t>(count) * sizeof(Bits)));
+  // The compiler makes vectors of blocks of a fixed size.
+  constexpr std::int64_t block = 16 / sizeof(Bits);
+  std::array<Bits, block> values;  // NOLINT(*-member-init)
+  std::int64_t i = 0;
+  if (stride == 0 && count >= block) {
+    for (Bits& value : values) std::memcpy(&value, from, sizeof(Bits));
+#pragma GCC unroll 4
+    for (; i + block <= count; i += block) std::memcpy(to + i, values.data(), sizeof values);
+  }
+  for (; stride == -1 && i + block <= count; i += block) {
+#pragma GCC unroll 8
+    for (std::int64_t k = 0; k < block; ++k) std::memcpy(&values.data()[k], from - i - k, sizeof(Bits));
+    std::memcpy(to + i, values.data(), sizeof values);
+  }
+#pragma GCC unroll 4
+  for (; i < count; ++i) std::memcpy(to + i, from + i * stride, sizeof(Bits));
+}
+
+/// The same for elements of so many bytes.
+void copy_row(const void* source, std::int64_t stride, void* destination, std::int64_t count, std::int64_t bytes);
 
 /// Copies `source` to an array of the same shape, converting to `dtype`. A real number becomes an integer by dropping
 /// its fraction and saturating, and NaN becomes 0.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/backend.hpp"
 #include "core/scope_stack.hpp"
 #include "core/strided.hpp"
 #include "platform/build.hpp"
@@ -90,7 +91,7 @@ Tensor owned_alias(const Tensor& tensor) {
     return make_view(tensor, {view.spec, contiguous_strides(view.shape()), view.pointer});
   }
   Tensor copy = allocate_tensor(view.spec);
-  copy_elements(view, view.dtype(), writable(copy));
+  copy_strided(view, writable(copy), contiguous_strides(view.shape()), Workers());
   return copy;
 }
 

@@ -151,6 +151,20 @@ struct InverseOp {
   }
 };
 
+/// For 2 or 3 rows, where the formula takes far less time than a call of LAPACK.
+template <typename T>
+void small_determinants(const KernelCall& call) {
+  const std::int64_t n = call.input().shape().back();
+  const T* m = call.input().data<T>();
+  const auto minor = [&](std::int64_t row, std::int64_t left, std::int64_t right) {
+    return double{m[row * n + left]} * m[(row + 1) * n + right] - double{m[row * n + right]} * m[(row + 1) * n + left];
+  };
+  for (std::int64_t i = 0; i < call.output().size(); ++i, m += n * n) {
+    call.output().data<T>()[i] =
+        static_cast<T>(n == 2 ? minor(0, 0, 1) : m[0] * minor(1, 1, 2) - m[1] * minor(1, 0, 2) + m[2] * minor(1, 0, 1));
+  }
+}
+
 struct DeterminantOp {
   static constexpr std::string_view name = "MatrixDeterminant";
 
@@ -162,6 +176,10 @@ struct DeterminantOp {
       const double value = call.input().size() == 0 ? 1 : algebra().determinant(matrix_at(call.input(), i));
       store_entry(call.output(), i, &value, 1);
     });
+  }
+  static bool has_kernel(SpecSpan inputs) { return inputs[0].shape.back() == 2 || inputs[0].shape.back() == 3; }
+  void run(const KernelCall& call) const {
+    call.input().dtype() == DType::float32 ? small_determinants<float>(call) : small_determinants<double>(call);
   }
   Tensors vjp(const Backward& backward) const {
     return {expand_dims(backward.gradient() * backward.output(), {-2, -1}) * transposed(inv(backward.input()))};

@@ -4,6 +4,7 @@
 
 #include "ops/elementwise/elementwise_op.hpp"
 #include "tinyml/ops/compare.hpp"
+#include "tinyml/ops/math.hpp"
 
 namespace tinyml::testing {
 
@@ -20,9 +21,11 @@ inline std::vector<const detail::ElementRow*> rows_that_take(DType dtype) {
   return rows;
 }
 
-/// As many of `a` and `b` as the function takes. A function of three gets a condition ahead of them.
+/// As many of `a` and `b` as the function takes. `where` gets a condition ahead of them, and other functions of
+/// three the size of `b` after them.
 inline Tensors operands_for(const detail::ElementRow& row, const Tensor& a, const Tensor& b) {
-  return row.formula.arity == 1 ? Tensors{a} : row.formula.arity == 2 ? Tensors{a, b} : Tensors{less(a, b), a, b};
+  if (row.function == detail::ElementFunction::where) return {less(a, b), a, b};
+  return row.formula.arity == 1 ? Tensors{a} : row.formula.arity == 2 ? Tensors{a, b} : Tensors{a, b, abs(b)};
 }
 
 }  // namespace tinyml::testing

@@ -39,8 +39,9 @@ void fuse(Graph& graph, const Passes& passes) {
 class CpuBackend final : public Backend {
  public:
   CpuBackend() {
-    for (const auto add : {add_array_kernels, add_elementwise_kernels, add_normalization_kernels, add_product_kernels,
-                           add_reduction_kernels, add_sequence_kernels})
+    for (const auto add :
+         {add_array_kernels, add_elementwise_kernels, add_normalization_kernels, add_product_kernels,
+          add_reduction_kernels, add_sequence_kernels, add_wide_normalization_kernels, add_wide_product_kernels})
       add(table_);
   }
 

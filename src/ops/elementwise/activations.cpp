@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "ops/elementwise/promotion.hpp"
+#include "ops/elementwise/shortcuts.hpp"
 #include "tinyml/core/detail/symbol.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -104,26 +105,27 @@ Tensor sparse_sigmoid(const Tensor& x, const CallSite& site) {
 }
 
 Tensor hard_sigmoid(const Tensor& x, const CallSite& site) {
-  // The product is exact at both ends, and much faster than a quotient.
-  return multiply(relu6(add(x, 3.0, site.unnamed()), site.unnamed()), 1.0 / 6, site);
+  return shortcut_or(F::hard_sigmoid, detail::hard_sigmoid_steps, {x}, site);
 }
 
-Tensor hard_silu(const Tensor& x, const CallSite& site) { return multiply(x, hard_sigmoid(x, site.unnamed()), site); }
+Tensor hard_silu(const Tensor& x, const CallSite& site) {
+  return shortcut_or(F::hard_silu, detail::hard_silu_steps, {x}, site);
+}
 
 Tensor hard_tanh(const Tensor& x, const CallSite& site) { return clip(x, -1.0, 1.0, site); }
 
 Tensor hard_shrink(const Tensor& x, double threshold, const CallSite& site) {
-  return where(less_equal(abs(x, site.unnamed()), threshold, site.unnamed()), 0.0, x, site);
+  return shortcut_or(F::hard_shrink, detail::hard_shrink_steps, {x, threshold}, site);
 }
 
 Tensor soft_shrink(const Tensor& x, double threshold, const CallSite& site) {
-  return subtract(x, clip(x, -threshold, threshold, site.unnamed()), site);
+  return shortcut_or(F::soft_shrink, detail::soft_shrink_steps, {x, threshold}, site);
 }
 
 Tensor tanh_shrink(const Tensor& x, const CallSite& site) { return subtract(x, tanh(x, site.unnamed()), site); }
 
 Tensor threshold(const Tensor& x, double threshold, double default_value, const CallSite& site) {
-  return where(less_equal(x, threshold, site.unnamed()), default_value, x, site);
+  return shortcut_or(F::threshold, detail::threshold_steps, {x, threshold, default_value}, site);
 }
 
 Tensor glu(const Tensor& x, int axis, const CallSite& site) {

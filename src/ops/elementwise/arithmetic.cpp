@@ -2,6 +2,7 @@
 #include "tinyml/ops/arithmetic.hpp"
 
 #include "ops/elementwise/promotion.hpp"
+#include "ops/elementwise/shortcuts.hpp"
 #include "tinyml/core/apply.hpp"
 
 namespace tinyml {
@@ -53,7 +54,7 @@ Tensor maximum(const Operand& a, const Operand& b, const CallSite& site) { retur
 Tensor minimum(const Operand& a, const Operand& b, const CallSite& site) { return promoted(F::minimum, a, b, site); }
 
 Tensor clip(const Operand& x, const Operand& low, const Operand& high, const CallSite& site) {
-  return minimum(maximum(x, low, site.unnamed()), high, site);
+  return shortcut_or(F::clip, detail::clip_steps, {x, low, high}, site);
 }
 
 Tensor operator-(const Operand& x) { return negative(x.as(x.promoted_with(DType::boolean)), x.location()); }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ops/elementwise/promotion.hpp"
+#include "ops/elementwise/shortcuts.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/math.hpp"
 
@@ -68,10 +69,9 @@ Tensor where(const Operand& condition, const Operand& a, const Operand& b, const
 
 Tensor nan_to_num(const Tensor& x, double nan, const CallSite& site) {
   if (!is_floating(x.dtype())) return x;
-  const CallSite step = site.unnamed();
   const double largest =
       visit_dtype(x.dtype(), []<typename T>() { return static_cast<double>(std::numeric_limits<T>::max()); });
-  return where(isnan(x, step), nan, clip(x, -largest, largest, step), site);
+  return shortcut_or(F::nan_to_num, detail::nan_to_num_steps, {x, nan, largest}, site);
 }
 
 Tensor operator!(const Operand& x) { return logical_not(x.as(DType::boolean, x.location()), x.location()); }

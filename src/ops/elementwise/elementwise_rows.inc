@@ -65,6 +65,12 @@ TINYML_ELEMENTWISE(log1p, "Log1p", .formula = [](double x) { return std::log1p(x
     .call = log1p, .names = {"", "Log1p", "numpy.Log1p", "math.log1p"}, .decomposition = [](TensorSpan x) {
       return series_near_zero(x[0], x[0] * (1 + x[0] * (x[0] / 3 - 0.5)), log(1 + x[0]));
     })
+TINYML_ELEMENTWISE(log2, "Log2", .formula = [](double x) { return std::log2(x); }, .effort = 10,
+    .gradients = {[](At g) { return g.dy / (g.a * std::numbers::ln2); }},
+    .decomposition = [](TensorSpan x) { return log(x[0]) / std::numbers::ln2; })
+TINYML_ELEMENTWISE(log10, "Log10", .formula = [](double x) { return std::log10(x); }, .effort = 10,
+    .gradients = {[](At g) { return g.dy / (g.a * std::numbers::ln10); }},
+    .decomposition = [](TensorSpan x) { return log(x[0]) / std::numbers::ln10; })
 TINYML_ELEMENTWISE(erf, "Erf", .formula = [](double x) { return std::erf(x); }, .effort = 20,
     .gradients = {[](At g) { return g.dy * (exp(-square(g.a)) * erf_slope); }},
     .call = erf, .names = {"Erf", "Erf", "math.Erf", "math.erf"})
@@ -78,38 +84,38 @@ TINYML_ELEMENTWISE(sin, "Sin", .formula = [](double x) { return std::sin(x); }, 
     .gradients = {[](At g) { return g.dy * cos(g.a); }}, .call = sin, .names = {"Sin", "Sin", "numpy.Sin", "math.sin"})
 TINYML_ELEMENTWISE(cos, "Cos", .formula = [](double x) { return std::cos(x); }, .effort = 15,
     .gradients = {[](At g) { return -g.dy * sin(g.a); }}, .call = cos, .names = {"Cos", "Cos", "numpy.Cos", "math.cos"})
-TINYML_ELEMENTWISE(tan, "Tan", .formula = [](double x) { return std::tan(x); }, .effort = 300,
+TINYML_ELEMENTWISE(tan, "Tan", .formula = [](double x) { return std::tan(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy * (square(g.y) + 1); }},
     .call = tan, .names = {"Tan", "Tan", "numpy.Tan", "math.tan"})
-TINYML_ELEMENTWISE(arcsin, "Asin", .formula = [](double x) { return std::asin(x); }, .effort = 300,
+TINYML_ELEMENTWISE(arcsin, "Asin", .formula = [](double x) { return std::asin(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy * rsqrt(1 - square(g.a)); }},
     .call = arcsin, .names = {"Asin", "Asin", "numpy.Arcsin", "math.asin"})
-TINYML_ELEMENTWISE(arccos, "Acos", .formula = [](double x) { return std::acos(x); }, .effort = 300,
+TINYML_ELEMENTWISE(arccos, "Acos", .formula = [](double x) { return std::acos(x); }, .effort = 25,
     .gradients = {[](At g) { return -g.dy * rsqrt(1 - square(g.a)); }},
     .call = arccos, .names = {"Acos", "Acos", "numpy.Arccos", "math.acos"})
-TINYML_ELEMENTWISE(arctan, "Atan", .formula = [](double x) { return std::atan(x); }, .effort = 300,
+TINYML_ELEMENTWISE(arctan, "Atan", .formula = [](double x) { return std::atan(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy / (square(g.a) + 1); }},
     .call = arctan, .names = {"Atan", "Atan", "numpy.Arctan", "math.atan"})
-TINYML_ELEMENTWISE(arctan2, "Atan2", .formula = [](double y, double x) { return std::atan2(y, x); }, .effort = 300,
+TINYML_ELEMENTWISE(arctan2, "Atan2", .formula = [](double y, double x) { return std::atan2(y, x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy * g.b / (square(g.a) + square(g.b)); },
                   [](At g) { return -g.dy * g.a / (square(g.a) + square(g.b)); }},
     .call = arctan2, .names = {"", "Atan2", "numpy.Arctan2", "math.atan2"}, .decomposition = decomposed_arctan2)
-TINYML_ELEMENTWISE(sinh, "Sinh", .formula = [](double x) { return std::sinh(x); }, .effort = 300,
+TINYML_ELEMENTWISE(sinh, "Sinh", .formula = [](double x) { return std::sinh(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy * cosh(g.a); }},
     .call = sinh, .names = {"Sinh", "Sinh", "numpy.Sinh", "math.sinh"})
-TINYML_ELEMENTWISE(cosh, "Cosh", .formula = [](double x) { return std::cosh(x); }, .effort = 300,
+TINYML_ELEMENTWISE(cosh, "Cosh", .formula = [](double x) { return std::cosh(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy * sinh(g.a); }},
     .call = cosh, .names = {"Cosh", "Cosh", "numpy.Cosh", "math.cosh"})
 TINYML_ELEMENTWISE(tanh, "Tanh", .formula = [](double x) { return std::tanh(x); }, .effort = 10,
     .gradients = {[](At g) { return elementwise(F::tanh_grad, {g.dy, g.y}); }},
     .call = tanh, .names = {"Tanh", "Tanh", "numpy.Tanh", "math.tanh"})
-TINYML_ELEMENTWISE(arcsinh, "Asinh", .formula = [](double x) { return std::asinh(x); }, .effort = 300,
+TINYML_ELEMENTWISE(arcsinh, "Asinh", .formula = [](double x) { return std::asinh(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy / cosh(g.y); }},
     .call = arcsinh, .names = {"Asinh", "Asinh", "numpy.Arcsinh", "math.asinh"})
-TINYML_ELEMENTWISE(arccosh, "Acosh", .formula = [](double x) { return std::acosh(x); }, .effort = 300,
+TINYML_ELEMENTWISE(arccosh, "Acosh", .formula = [](double x) { return std::acosh(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy / sinh(g.y); }},
     .call = arccosh, .names = {"Acosh", "Acosh", "numpy.Arccosh", "math.acosh"})
-TINYML_ELEMENTWISE(arctanh, "Atanh", .formula = [](double x) { return std::atanh(x); }, .effort = 300,
+TINYML_ELEMENTWISE(arctanh, "Atanh", .formula = [](double x) { return std::atanh(x); }, .effort = 25,
     .gradients = {[](At g) { return g.dy / (1 - square(g.a)); }},
     .call = arctanh, .names = {"Atanh", "Atanh", "numpy.Arctanh", "math.atanh"})
 
@@ -136,14 +142,14 @@ TINYML_ELEMENTWISE(divide_no_nan, "DivNoNan", .formula = [](double a, double b) 
     .decomposition = [](TensorSpan x) { return where(x[1] == 0, 0, x[0] / x[1]); })
 // The other libraries round a quotient of reals before they take its floor, so only integers are written by name.
 TINYML_ELEMENTWISE(floor_divide, "FloorDiv", .takes = numbers, .gives = steps,
-    .formula = [](auto a, auto b) { return floored_quotient(a, b); }, .effort = 300, .call = floor_divide,
+    .formula = [](auto a, auto b) { return floored_quotient(a, b); }, .effort = 10, .call = floor_divide,
     .names = {"", "FloorDiv", "numpy.FloorDivide", "math.floordiv"}, .decomposition = decomposed_floor_divide)
 TINYML_ELEMENTWISE(mod, "FloorMod", .takes = numbers, .formula = [](auto a, auto b) { return floored_remainder(a, b); },
-    .effort = 300, .gradients = {[](At g) { return g.dy; }, [](At g) { return -g.dy * floor_divide(g.a, g.b); }},
+    .effort = 10, .gradients = {[](At g) { return g.dy; }, [](At g) { return -g.dy * floor_divide(g.a, g.b); }},
     .call = mod, .names = {"Mod", "FloorMod", "numpy.Mod", "math.floormod"})
 // a^0 is constant, also at a = 0, where a^-1 is infinite.
 TINYML_ELEMENTWISE(power, "Pow", .takes = numbers, .formula = [](auto a, auto b) { return raised(a, b); },
-    .effort = 300, .gradients = {[](At g) { return g.dy * (g.b * power(g.a, where(g.b == 0, 1, g.b - 1))); },
+    .effort = 60, .gradients = {[](At g) { return g.dy * (g.b * power(g.a, where(g.b == 0, 1, g.b - 1))); },
                                  [](At g) { return g.dy * g.y * log(where(g.a > 0, g.a, 1)); }},
     .call = power, .names = {"Pow", "Pow", "numpy.Power", "math.pow"})
 TINYML_ELEMENTWISE(squared_difference, "SquaredDifference", .takes = numbers,
@@ -152,11 +158,11 @@ TINYML_ELEMENTWISE(squared_difference, "SquaredDifference", .takes = numbers,
     .call = squared_difference, .names = {.tfjs = "SquaredDifference"},
     .decomposition = [](TensorSpan x) { return square(x[0] - x[1]); })
 TINYML_ELEMENTWISE(maximum, "Maximum", .takes = anything,
-    .formula = [](auto a, auto b) { return a > b || std::isnan(a) ? a : b; },
+    .formula = [](auto a, auto b) { return greater_of(a, b); },
     .gradients = {[](At g) { return where(g.a >= g.b, g.dy, 0); }, [](At g) { return where(g.a >= g.b, 0, g.dy); }},
     .call = maximum, .names = {"Max", "Maximum", "numpy.Maximum", "math.maximum"})
 TINYML_ELEMENTWISE(minimum, "Minimum", .takes = anything,
-    .formula = [](auto a, auto b) { return a < b || std::isnan(a) ? a : b; },
+    .formula = [](auto a, auto b) { return lesser_of(a, b); },
     .gradients = {[](At g) { return where(g.a <= g.b, g.dy, 0); }, [](At g) { return where(g.a <= g.b, 0, g.dy); }},
     .call = minimum, .names = {"Min", "Minimum", "numpy.Minimum", "math.minimum"})
 
@@ -197,6 +203,30 @@ TINYML_ELEMENTWISE(sigmoid_cross_entropy, "SigmoidCrossEntropyWithLogits", .form
     }, .float_ops = 8, .effort = 20,
     .gradients = {[](At g) { return -g.dy * g.b; }, [](At g) { return g.dy * (elementwise(F::sigmoid, g.b) - g.a); }},
     .decomposition = [](TensorSpan x) { return (cast(x[1] > 0, x[1].dtype()) - x[0]) * x[1] + softplus(-abs(x[1])); })
+
+// Shortcuts. Where their steps would be fused or differentiated, the public functions apply those instead.
+
+TINYML_ELEMENTWISE(clip, "Clip", .takes = anything, .gives = shortcut, .formula = [](auto x, auto low, auto high) {
+      return lesser_of(greater_of(x, low), high);
+    }, .float_ops = 2, .decomposition = in_steps<clip_steps>)
+TINYML_ELEMENTWISE(nan_to_num, "NanToNum", .gives = shortcut, .formula = [](double x, double nan, double largest) {
+      return std::isnan(x) ? nan : lesser_of(greater_of(x, -largest), largest);
+    }, .float_ops = 3, .decomposition = in_steps<nan_to_num_steps>)
+TINYML_ELEMENTWISE(hard_sigmoid, "HardSigmoid", .gives = shortcut,
+    .formula = [](double x) { return real_hard_sigmoid(x); }, .float_ops = 3,
+    .decomposition = in_steps<hard_sigmoid_steps>)
+TINYML_ELEMENTWISE(hard_silu, "HardSilu", .gives = shortcut,
+    .formula = [](double x) { return x * real_hard_sigmoid(x); }, .float_ops = 4,
+    .decomposition = in_steps<hard_silu_steps>)
+TINYML_ELEMENTWISE(hard_shrink, "HardShrink", .gives = shortcut,
+    .formula = [](double x, double limit) { return std::abs(x) <= limit ? 0 : x; }, .float_ops = 2,
+    .decomposition = in_steps<hard_shrink_steps>)
+TINYML_ELEMENTWISE(soft_shrink, "SoftShrink", .gives = shortcut,
+    .formula = [](double x, double limit) { return x - lesser_of(greater_of(x, -limit), limit); }, .float_ops = 3,
+    .decomposition = in_steps<soft_shrink_steps>)
+TINYML_ELEMENTWISE(threshold, "Threshold", .gives = shortcut,
+    .formula = [](double x, double limit, double otherwise) { return x <= limit ? otherwise : x; },
+    .decomposition = in_steps<threshold_steps>)
 
 // The gradients of activations, as single ops. `y` is the activation's result, and `x` its operand.
 

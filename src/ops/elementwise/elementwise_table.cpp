@@ -70,6 +70,7 @@ constinit const std::array<ElementRow, element_function_count> element_table = [
   return std::array<ElementRow, element_function_count>{{
 #define TINYML_ELEMENTWISE(id, label, ...) {.function = F::id, .name = (label), __VA_ARGS__},
 #include "ops/elementwise/elementwise_rows.inc"
+#include "ops/elementwise/shortcuts.hpp"
 #undef TINYML_ELEMENTWISE
   }};
 }();

@@ -69,6 +69,7 @@ struct ElementRow {
     values,  ///< Its input's dtype, with a gradient.
     steps,   ///< Its input's dtype, piecewise constant.
     truths,
+    shortcut,  ///< Its input's dtype. It is only applied where no gradient is needed; see shortcuts.hpp.
   };
   /// What a gradient is made from: the first two operands, the result, and the result's gradient.
   struct Point {
@@ -83,8 +84,8 @@ struct ElementRow {
   Takes takes = Takes::reals;
   Gives gives = Gives::values;
   ScalarFormula formula;
-  int float_ops = 1;  ///< For each element, as the profiler counts them.
-  int effort = 1;     ///< The time for an element, in additions. It is about 300 without a vector form.
+  int float_ops = 1;                                    ///< For each element, as the profiler counts them.
+  int effort = 1;                                       ///< The time for an element, in additions.
   std::array<Tensor (*)(const Point&), 3> gradients{};  ///< For each operand; null for none.
   PublicFunction call{};                                ///< What the readers of the formats call for `names`.
   ForeignNames names{};

@@ -1,8 +1,6 @@
 // Elementwise mathematical functions.
 #include "tinyml/ops/math.hpp"
 
-#include <numbers>
-
 #include "ops/elementwise/promotion.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -41,8 +39,8 @@ Tensor expm1(const Tensor& x, const CallSite& site) { return promoted(F::expm1, 
 Tensor log(const Tensor& x, const CallSite& site) { return promoted(F::log, x, site); }
 Tensor log1p(const Tensor& x, const CallSite& site) { return promoted(F::log1p, x, site); }
 
-Tensor log2(const Tensor& x, const CallSite& site) { return divide(log(x, site.unnamed()), std::numbers::ln2, site); }
-Tensor log10(const Tensor& x, const CallSite& site) { return divide(log(x, site.unnamed()), std::numbers::ln10, site); }
+Tensor log2(const Tensor& x, const CallSite& site) { return promoted(F::log2, x, site); }
+Tensor log10(const Tensor& x, const CallSite& site) { return promoted(F::log10, x, site); }
 
 Tensor logaddexp(const Operand& a, const Operand& b, const CallSite& site) {
   const CallSite step = site.unnamed();

@@ -22,7 +22,8 @@ double inverse_erf(double x) {
 
 double floored_remainder(double a, double b) {
   const double remainder = std::fmod(a, b);
-  return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
+  if (remainder == 0) return std::copysign(0.0, b);
+  return (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
 std::int64_t floored_remainder(std::int64_t a, std::int64_t b) {

@@ -12,6 +12,17 @@ template <typename T>
   return static_cast<std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>>(x);
 }
 
+/// These pass NaN on.
+template <typename T>
+[[nodiscard]] T greater_of(T a, T b) {
+  return a > b || std::isnan(a) ? a : b;
+}
+template <typename T>
+[[nodiscard]] T lesser_of(T a, T b) {
+  return a < b || std::isnan(a) ? a : b;
+}
+
+[[nodiscard]] inline double real_hard_sigmoid(double x) { return lesser_of(greater_of(x + 3, 0.0), 6.0) / 6; }
 [[nodiscard]] double inverse_erf(double x);
 [[nodiscard]] inline double real_softplus(double x) { return (x <= 0 ? 0 : x) + std::log1p(std::exp(-std::abs(x))); }
 

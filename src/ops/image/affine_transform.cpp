@@ -16,7 +16,7 @@ namespace {
 // Brings a position into [0, size - 1], unless the edge is constant. The periods are TensorFlow's.
 float fold_position(float position, float size, FillMode edge) {
   if (edge == FillMode::constant || (position >= 0 && position <= size - 1)) return position;
-  if (size <= 1) return 0;
+  if (size <= 1) return std::isnan(position) ? position : 0;
   if (edge == FillMode::reflect) {
     const float period = 2 * size;
     position -= period * std::trunc(position / period);
@@ -34,15 +34,12 @@ float fold_position(float position, float size, FillMode edge) {
 }  // namespace
 
 WarpSample warp_sample(const WarpProblem& problem, std::int64_t image, std::int64_t row, std::int64_t column) {
-  const float* t = problem.transforms + image * problem.transform_stride;
   const float height = static_cast<float>(problem.height);
   const float width = static_cast<float>(problem.width);
-  const float u = static_cast<float>(column);
-  const float v = static_cast<float>(row);
-  const float k = t[6] * u + t[7] * v + 1;
-  const float x = fold_position((t[0] * u + t[1] * v + t[2]) / k, width, problem.edge);
-  const float y = fold_position((t[3] * u + t[4] * v + t[5]) / k, height, problem.edge);
-  const bool near_image = k != 0 && x > -1 && x < width && y > -1 && y < height;  // False for NaN.
+  const auto [across, along] = warp_position(problem, image, row, column);
+  const float x = fold_position(across, width, problem.edge);
+  const float y = fold_position(along, height, problem.edge);
+  const bool near_image = x > -1 && x < width && y > -1 && y < height;  // False for NaN.
   if (!near_image) return {.fill_weight = 1};
 
   WarpSample sample;
@@ -104,7 +101,7 @@ WarpProblem ProjectiveTransform::problem(const KernelCall& call) const {
           .channels = shape.at(-1),
           .bilinear = options.interpolation == Interpolation::bilinear,
           .edge = options.fill_mode,
-          .fill_value = static_cast<float>(options.fill_value),
+          .fill_value = options.fill_value,
           .transforms = call.input(1).data<float>(),
           .transform_stride = call.input(1).size() == 8 ? 0 : 8};
 }

@@ -95,11 +95,8 @@ class GridSampler {
 
   void sample() const {
     call_.workers.for_ranges(shape_[0] * points_, nanoseconds_, [&](IndexRange part) {
-      std::fill_n(call_.output().data<T>() + part.begin * channels_, part.size() * channels_, T{0});
-      for_pixels(part, [&](std::int64_t point, std::int64_t pixel, const Tap& x, const Tap& y, const Tap& z) {
-        add_scaled(call_.input().data<T>() + pixel, x.weight * y.weight * z.weight,
-                   call_.output().data<T>() + point * channels_);
-      });
+      if (axes_ != 2 || options_.interpolation != Interpolation::bilinear || channels_ > 8) return sample_any(part);
+      sample_few_channels(part);
     });
   }
 
@@ -133,6 +130,42 @@ class GridSampler {
 
  private:
   using Tap = GridTap<T>;
+
+  void sample_any(IndexRange points) const {
+    std::fill_n(call_.output().data<T>() + points.begin * channels_, points.size() * channels_, T{0});
+    for_pixels(points, [&](std::int64_t point, std::int64_t pixel, const Tap& x, const Tap& y, const Tap& z) {
+      add_scaled(call_.input().data<T>() + pixel, x.weight * y.weight * z.weight,
+                 call_.output().data<T>() + point * channels_);
+    });
+  }
+
+  /// For bilinear samples of a plane, where finding the pixels takes most of the time. Few points touch the edge.
+  void sample_few_channels(IndexRange points) const {
+    const std::array sizes{static_cast<T>(shape_[2]), static_cast<T>(shape_[1])};
+    const T inset = options_.align_corners ? 1 : 0;
+    const std::int64_t channels = channels_;
+    const std::int64_t row = strides_[1];
+    for (std::int64_t point = points.begin, image = point / points_; point < points.end; ++point) {
+      if (point == (image + 1) * points_) ++image;
+      const T* coordinates = call_.input(1).data<T>() + 2 * point;
+      const T across = (coordinates[0] + 1) * ((sizes[0] - inset) / 2) - (1 - inset) / 2;
+      const T along = (coordinates[1] + 1) * ((sizes[1] - inset) / 2) - (1 - inset) / 2;
+      if (!(across >= 0 && along >= 0 && across < sizes[0] - 1 && along < sizes[1] - 1)) {
+        sample_any({point, point + 1});
+        continue;
+      }
+      const auto left = static_cast<std::int64_t>(across);
+      const auto top = static_cast<std::int64_t>(along);
+      const T right = across - static_cast<T>(left);
+      const T down = along - static_cast<T>(top);
+      const T* x = call_.input().data<T>() + image * strides_[0] + top * row + left * channels;
+      T* const y = call_.output().data<T>() + point * channels;
+      for (std::int64_t c = 0; c < channels; ++c, ++x) {
+        y[c] = (1 - down) * ((1 - right) * x[0] + right * x[channels]) +
+               down * ((1 - right) * x[row] + right * x[row + channels]);
+      }
+    }
+  }
 
   void add_scaled(const T* from, T weight, T* to) const { add_scaled_row(from, weight, channels_, to); }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include <array>
 #include <cstdint>
+#include <limits>
 
 #include "tinyml/core/op.hpp"
 #include "tinyml/ops/image.hpp"
@@ -15,7 +16,7 @@ struct WarpProblem {
   std::int64_t channels = 0;
   bool bilinear = true;
   FillMode edge = FillMode::constant;
-  float fill_value = 0;
+  double fill_value = 0;
   const float* transforms = nullptr;  ///< Rows of 8.
   std::int64_t transform_stride = 8;  ///< 0 if all images share one.
 };
@@ -27,6 +28,17 @@ struct WarpSample {
   std::array<float, 4> weights{};
   float fill_weight = 0;  ///< The share that falls outside the image.
 };
+
+/// The column and the row that an output pixel reads, before the edge is considered. They are NaN at the horizon.
+[[nodiscard]] inline std::array<float, 2> warp_position(const WarpProblem& problem, std::int64_t image,
+                                                        std::int64_t row, std::int64_t column) {
+  const float* t = problem.transforms + image * problem.transform_stride;
+  const auto u = static_cast<float>(column);
+  const auto v = static_cast<float>(row);
+  const float depth = t[6] * u + t[7] * v + 1;
+  const float k = depth == 0 ? std::numeric_limits<float>::quiet_NaN() : depth;
+  return {(t[0] * u + t[1] * v + t[2]) / k, (t[3] * u + t[4] * v + t[5]) / k};
+}
 
 [[nodiscard]] WarpSample warp_sample(const WarpProblem& problem, std::int64_t image, std::int64_t row,
                                      std::int64_t column);

@@ -1,6 +1,7 @@
 // Random numbers from Threefry-2x32 with 20 rounds (Salmon et al., 2011). It is a function of a key and a counter, so
 // any part of a stream can be computed alone, by any thread and on any back end.
 #pragma once
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -9,6 +10,26 @@ namespace tinyml::detail {
 using RandomWords = std::array<std::uint32_t, 2>;
 
 [[nodiscard]] RandomWords threefry(RandomWords key, RandomWords counter);
+
+/// Both words of each of 64 counters, from `first` on. The second word is the high half.
+using WideDraws = std::array<std::uint64_t, 64>;
+void wide_draws(RandomWords key, std::int64_t first, WideDraws& draws);
+
+/// Calls `visit(counter, draw)` for the counters [begin, end), in order.
+template <typename Visitor>
+void for_wide_draws(RandomWords key, std::int64_t begin, std::int64_t end, const Visitor& visit) {
+  WideDraws draws{};
+  for (std::int64_t first = begin; first < end; first += std::ssize(draws)) {
+    wide_draws(key, first, draws);
+    const std::int64_t count = std::min(std::ssize(draws), end - first);
+    for (std::int64_t i = 0; i < count; ++i) visit(first + i, draws.data()[i]);
+  }
+}
+
+/// In [0, 1), from the top 53 bits.
+[[nodiscard]] inline double fraction_of(std::uint64_t draw) {
+  return static_cast<double>(static_cast<std::int64_t>(draw >> 11)) * 0x1p-53;
+}
 
 /// Word `index` of the key's stream. Each 32 words are the first words of 16 counters, and then their second words.
 [[nodiscard]] std::uint32_t random_word(RandomWords key, std::int64_t index);

@@ -8,6 +8,7 @@
 #include "ops/elementwise/promotion.hpp"
 #include "ops/random/random_ops.hpp"
 #include "ops/reference.hpp"
+#include "platform/checked_math.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
@@ -27,7 +28,7 @@ xt::xtensor<double, 1> draw_fractions(RandomWords stream, std::int64_t count, DT
   auto fractions = xt::xtensor<double, 1>::from_shape({static_cast<std::size_t>(count)});
   for (std::int64_t i = 0; i < count; ++i) {
     fractions.data()[i] = dtype == DType::float32 ? (detail::random_word(stream, i) >> 8) * 0x1p-24
-                                                  : static_cast<double>(wide_draw(stream, i) >> 11) * 0x1p-53;
+                                                  : detail::fraction_of(wide_draw(stream, i));
   }
   return fractions;
 }
@@ -48,10 +49,14 @@ struct RandomIntegers : RandomFill {
     const RandomWords stream = stream_of(call.input());
     const auto low = static_cast<std::uint64_t>(minval);
     const std::uint64_t range = static_cast<std::uint64_t>(maxval) - low;
+    const std::uint64_t inverse = std::numeric_limits<std::uint64_t>::max() / range;
     visit_dtype(spec.dtype, [&]<typename T>() {
-      for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
-        call.output().data<T>()[i] = static_cast<T>(static_cast<std::int64_t>(low + wide_draw(stream, i) % range));
-      }
+      T* const values = call.output().data<T>();
+      detail::for_wide_draws(stream, 0, spec.size(), [=](std::int64_t i, std::uint64_t draw) {
+        // The remainder of draw / range, without a division. This quotient may be 1 too small.
+        const std::uint64_t rest = draw - detail::high_product(draw, inverse) * range;
+        values[i] = static_cast<T>(static_cast<std::int64_t>(low + (rest < range ? rest : rest - range)));
+      });
     });
   }
 };
@@ -67,10 +72,10 @@ struct RandomPermutation : RandomFill {
     const RandomWords stream = stream_of(call.input());
     visit_dtype(spec.dtype, [&]<typename T>() {
       T* order = call.output().data<T>();
-      for (std::int64_t i = 0, count = spec.size(); i < count; ++i) {
+      detail::for_wide_draws(stream, 0, spec.size(), [=](std::int64_t i, std::uint64_t draw) {
         order[i] = static_cast<T>(i);
-        std::swap(order[i], order[wide_draw(stream, i) % static_cast<std::uint64_t>(i + 1)]);
-      }
+        std::swap(order[i], order[draw % static_cast<std::uint64_t>(i + 1)]);
+      });
     });
   }
 };

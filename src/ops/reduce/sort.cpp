@@ -1,5 +1,6 @@
 // The ops that work through a whole axis in order: sorting and running sums.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -28,12 +29,30 @@ std::int64_t sort_key(T value) {
   }
 }
 
+using SortEntry = std::pair<std::int64_t, std::int32_t>;
+
+/// A stable sort by key, a byte at a time, of the bytes in which the keys differ. `spare` is as long as `entries`.
+/// Returns the one that has the result.
+SortEntry* radix_sorted(SortEntry* entries, SortEntry* spare, std::int64_t count) {
+  const std::span all(entries, static_cast<std::size_t>(count));
+  const auto least = static_cast<std::uint64_t>(std::ranges::min(all, {}, &SortEntry::first).first);
+  const auto distance = [least](const SortEntry& entry) { return static_cast<std::uint64_t>(entry.first) - least; };
+  std::uint64_t varying = 0;
+  for (const SortEntry& entry : all) varying |= distance(entry);
+  for (int shift = std::countr_zero(varying); shift < 64 && varying >> shift != 0; shift += 8) {
+    std::array<std::int32_t, 256> places{};
+    for (std::int64_t i = 0; i < count; ++i) ++places[distance(entries[i]) >> shift & 255];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
+    for (std::int64_t i = 0; i < count; ++i) spare[places[distance(entries[i]) >> shift & 255]++] = entries[i];
+    std::swap(entries, spare);
+  }
+  return entries;
+}
+
 struct ArgSortOp : detail::WithoutArithmetic {
   static constexpr OpTraits traits{.no_gradient = true};
   int axis;
   std::optional<std::int64_t> top;  ///< If set, only so many of the largest, largest first.
-
-  using Entry = std::pair<std::int64_t, std::int32_t>;
 
   std::string_view name() const { return top ? "TopKIndices" : "ArgSort"; }
   Config attributes() const { return Config::object({{"axis", axis}, {"k", top ? Config(*top) : Config()}}); }
@@ -81,14 +100,14 @@ struct ArgSortOp : detail::WithoutArithmetic {
   }
   std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const {
     const detail::AxisSplit x(inputs[0].shape, axis);
-    return shards_for(x, workers) * x.size * static_cast<std::int64_t>(sizeof(Entry));
+    return shards_for(x, workers) * 2 * x.size * static_cast<std::int64_t>(sizeof(SortEntry));
   }
   void run(const KernelCall& call) const {
     const detail::AxisSplit x(call.input().shape(), axis);
     const std::int64_t kept = call.output().shape()[axis];
     const int shards = shards_for(x, call.workers);
     call.workers.run(shards, [&](int shard) {
-      Entry* entries = reinterpret_cast<Entry*>(call.scratch) + shard * x.size;
+      SortEntry* const entries = reinterpret_cast<SortEntry*>(call.scratch) + 2 * x.size * shard;
       const IndexRange lines = detail::shard_range(x.outer * x.inner, shard, shards);
       for (std::int64_t line = lines.begin; line < lines.end; ++line) {
         const std::int64_t outer = line / x.inner;
@@ -99,15 +118,18 @@ struct ArgSortOp : detail::WithoutArithmetic {
             entries[i] = {top ? ~key : key, i};
           }
         });
+        const SortEntry* sorted = entries;
         // A heap is the fastest only while few entries get into it.
         if (32 * kept < x.size) {
           std::partial_sort(entries, entries + kept, entries + x.size);
+        } else if (kept >= 128) {
+          sorted = radix_sorted(entries, entries + x.size, x.size);
         } else {
           std::nth_element(entries, entries + kept, entries + x.size);
           std::sort(entries, entries + kept);
         }
         for (std::int64_t i = 0; i < kept; ++i) {
-          call.output().data<std::int32_t>()[(outer * kept + i) * x.inner + inner] = entries[i].second;
+          call.output().data<std::int32_t>()[(outer * kept + i) * x.inner + inner] = sorted[i].second;
         }
       }
     });

@@ -108,9 +108,12 @@ void walk_along_axis(const Shape& x, int axis, const TensorView& indices, std::b
                                             detail::broadcast_strides(indices.shape(), indices.strides, shape)});
   std::int64_t next = 0;
   walk.for_rows(0, walk.rows(), [&](const detail::StridedWalk<2>::Offsets& row) {
-    for (std::int64_t i = 0; i < walk.row_length(); ++i) {
-      visit(next++, row[0] + i * walk.row_stride(0) + entries[row[1] + i * walk.row_stride(1)] * strides[axis]);
-    }
+    const auto [length, first, x_step, index_step] =
+        std::array{walk.row_length(), next, walk.row_stride(0), walk.row_stride(1)};
+    const auto [start, stride] = std::array{row[0], strides[axis]};
+    const std::int64_t* const own = entries + row[1];
+    for (std::int64_t i = 0; i < length; ++i) visit(first + i, start + i * x_step + own[i * index_step] * stride);
+    next += length;
   });
 }
 
@@ -240,6 +243,17 @@ namespace detail {
 const std::int64_t* resolve_indices(std::string_view who, const TensorView& indices, std::int64_t size, void* memory,
                                     bool are_ids) {
   const std::span<std::int64_t> resolved(static_cast<std::int64_t*>(memory), static_cast<std::size_t>(indices.size()));
+  if (indices.dtype() == DType::int32 && indices.is_contiguous()) {
+    // One pass, for the usual indices.
+    const auto* const given = indices.data<std::int32_t>();
+    std::size_t done = 0;
+#pragma GCC unroll 4
+    for (; done < resolved.size(); ++done) {
+      resolved[done] = given[done];
+      if (static_cast<std::uint64_t>(resolved[done]) >= static_cast<std::uint64_t>(size)) break;
+    }
+    if (done == resolved.size()) return resolved.data();
+  }
   if (!resolved.empty()) detail::copy_elements(indices, DType::int64, memory);
   const std::int64_t lowest = are_ids ? 0 : -size;
   for (std::int64_t& index : resolved) {

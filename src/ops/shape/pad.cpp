@@ -45,9 +45,9 @@ void remap_reference(const KernelCall& call, EntryMap map, double fill = 0) {
   detail::fetch_positions(call.input(), positions, call.output(), fill);
 }
 
-/// For a contiguous input, and a map that leaves no entry out. If given, `whole_at` has for each axis where the output
-/// shows all its entries in order.
-void remap_tuned(const KernelCall& call, EntryMap map, const Shape& whole_at = {}) {
+/// For a contiguous input, and a map that leaves no entry out. It `wraps` if each entry of the input is followed by the
+/// next. Otherwise `whole_at` has for each axis where the output shows all its entries in order.
+void remap_tuned(const KernelCall& call, EntryMap map, bool wraps, const Shape& whole_at = {}) {
   const Shape& from = call.input().shape();
   const Shape& to = call.output().shape();
   // Trailing axes that map to themselves move as one block. A map that keeps the size is a rotation.
@@ -57,7 +57,7 @@ void remap_tuned(const KernelCall& call, EntryMap map, const Shape& whole_at = {
   const Strides strides = detail::contiguous_strides(from);
   const DType dtype = call.input().dtype();
   const detail::AxisSplit rows(to, last);
-  const double row_nanoseconds = static_cast<double>(rows.size) * (5 + 0.1 * static_cast<double>(rows.inner));
+  const double row_nanoseconds = 30 + 0.1 * static_cast<double>(rows.size * rows.inner);
   call.workers.for_ranges(rows.outer, row_nanoseconds, [&](IndexRange part) {
     for (std::int64_t row = part.begin; row < part.end; ++row) {
       std::int64_t offset = 0;
@@ -67,9 +67,10 @@ void remap_tuned(const KernelCall& call, EntryMap map, const Shape& whole_at = {
         rest /= to[axis];
       }
       for (std::int64_t i = 0, count = 1; i < rows.size; i += count) {
-        count = !whole_at.empty() && i == whole_at[last] ? from[last] : 1;
+        const std::int64_t entry = map(last, i, from[last]);
+        count = wraps || i == whole_at[last] ? std::min(from[last] - entry, rows.size - i) : 1;
         std::memcpy(detail::element_at(call.output().pointer, dtype, (row * rows.size + i) * rows.inner),
-                    detail::element_at(call.input().pointer, dtype, offset + map(last, i, from[last]) * rows.inner),
+                    detail::element_at(call.input().pointer, dtype, offset + entry * rows.inner),
                     static_cast<std::size_t>(count * rows.inner * size_of(dtype)));
       }
     }
@@ -137,7 +138,7 @@ struct PadOp : detail::WithoutArithmetic {
   }
   void reference(const KernelCall& call) const { remap_reference(call, *this, options.constant_values); }
   void run(const KernelCall& call) const {
-    if (!is_constant()) return remap_tuned(call, *this, before);
+    if (!is_constant()) return remap_tuned(call, *this, options.mode == PadMode::wrap, before);
     const TensorView& x = call.input();
     const OutputView& y = call.output();
     std::int64_t bits = 0;
@@ -209,7 +210,7 @@ struct TileOp : detail::WithoutArithmetic {
     return rules;
   }
   void reference(const KernelCall& call) const { remap_reference(call, *this); }
-  void run(const KernelCall& call) const { remap_tuned(call, *this); }
+  void run(const KernelCall& call) const { remap_tuned(call, *this, true); }
   Tensors vjp(const Backward& backward) const {
     Tensor gradient = backward.gradient();
     for (int axis = 0; axis < repeats.rank(); ++axis) {
@@ -241,6 +242,14 @@ struct RepeatOp : detail::WithoutArithmetic {
   }
   void run(const KernelCall& call) const {
     const detail::AxisSplit x(call.input().shape(), axis);
+    if (x.inner == 1 && repeats < 8) {
+      // Rows of a few elements would take longer to start than to copy.
+      return visit_dtype(call.input().dtype(), [&]<typename T>() {
+        T* y = call.output().data<T>();
+        for (const T value : std::span(call.input().data<T>(), static_cast<std::size_t>(call.input().size())))
+          y = std::fill_n(y, repeats, value);
+      });
+    }
     const TensorSpec copies{call.input().dtype(), {x.outer * x.size, repeats, x.inner}};
     detail::copy_into({copies, {x.inner, 0, 1}, call.input().pointer}, call.output(), call.workers);
   }
@@ -275,7 +284,7 @@ struct RollOp : detail::WithoutArithmetic {
     roll_with(call, [&](const KernelCall& shaped) { remap_reference(shaped, *this); });
   }
   void run(const KernelCall& call) const {
-    roll_with(call, [&](const KernelCall& shaped) { remap_tuned(shaped, *this); });
+    roll_with(call, [&](const KernelCall& shaped) { remap_tuned(shaped, *this, true); });
   }
   Tensors vjp(const Backward& backward) const { return {roll(backward.gradient(), -shift, axes)}; }
   /// Rolls of one axis each, and for such a roll two slices.

@@ -1,4 +1,4 @@
-// What a Fourier transform computes. Its kernel is in fourier_kernel.cpp.
+// What a Fourier transform computes.
 #include "ops/signal/fourier_op.hpp"
 
 #include <bit>

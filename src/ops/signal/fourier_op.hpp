@@ -29,10 +29,6 @@ struct Fourier {
   /// A product with the matrix of the transform, unless that is huge.
   [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
   void reference(const KernelCall& call) const;
-
-  [[nodiscard]] static bool has_kernel(SpecSpan /*inputs*/) { return true; }
-  [[nodiscard]] std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const;
-  void run(const KernelCall& call) const;
 };
 
 }  // namespace tinyml::detail

@@ -15,11 +15,14 @@ Tensor cosine_window(std::string_view who, std::int64_t length, const WindowOpti
   if (length < 0) throw ValueError("{}: expected a length of 0 or more, got {}", who, length);
   if (!is_floating(options.dtype)) throw TypeError("{}: expected a floating dtype, got {}", who, options.dtype);
   if (length <= 1) return ones({length}, options.dtype);
-  const double step = 2 * std::numbers::pi / static_cast<double>(options.periodic ? length : length - 1);
+  const std::int64_t period = options.periodic ? length : length - 1;
+  const double step = 2 * std::numbers::pi / static_cast<double>(period);
   TensorBuilder window({length}, DType::float64);
-  for (double i = 0; double& value : window.values<double>()) {
-    const double angle = step * i++;
-    value = weights[0] + weights[2] * std::cos(2 * angle) - weights[1] * std::cos(angle);
+  double* const values = window.values<double>().data();
+  for (std::int64_t i = 0; i <= period / 2; ++i) {
+    const double cosine = std::cos(step * static_cast<double>(i));
+    values[i] = weights[0] + weights[2] * (2 * cosine * cosine - 1) - weights[1] * cosine;
+    if (period - i < length) values[period - i] = values[i];
   }
   return cast(std::move(window).build(), options.dtype);
 }

@@ -48,5 +48,8 @@ struct OpCase {
 }  // namespace tinyml::cli
 
 /// A row of a table of cases. In the expression, `x` is the list of inputs.
-#define TINYML_OP_CASE(name, dtypes, inputs, ...) \
-  OpCase { name, OpDtypes::dtypes, std::vector<OpInput> inputs, []([[maybe_unused]] const Tensors& x) -> Tensor { return __VA_ARGS__; } }
+#define TINYML_OP_CASE(name, dtypes, inputs, ...)                               \
+  OpCase {                                                                      \
+    name, OpDtypes::dtypes, std::vector<OpInput> inputs,                        \
+        []([[maybe_unused]] const Tensors& x) -> Tensor { return __VA_ARGS__; } \
+  }

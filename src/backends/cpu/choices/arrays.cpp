@@ -1,4 +1,4 @@
-// The kernels that pick, blend or pool the elements of tables and images.
+// The kernels that pick, blend, pool or transform the elements of tables, images and signals.
 #include <cstring>
 
 #include "backends/cpu/choices/kernel_table.hpp"
@@ -8,6 +8,7 @@
 #include "backends/cpu/kernels/image/resample.hpp"
 #include "backends/cpu/kernels/image/suppress.hpp"
 #include "backends/cpu/kernels/image/warp.hpp"
+#include "backends/cpu/kernels/signal/fourier.hpp"
 #include "ops/image/resize_op.hpp"
 #include "ops/image/suppression_op.hpp"
 #include "ops/nn/pooling_ops.hpp"
@@ -123,8 +124,18 @@ Kernel choose_resize(const ResizeAxis& op, SpecSpan inputs, Workers /*workers*/)
 
 Kernel choose_warp(const ProjectiveTransform& op, SpecSpan /*inputs*/, Workers /*workers*/) {
   return {.name = "warp",
-          .run = [&op, warp = op.transposed ? kernels::warp_gradient : kernels::warp](const KernelCall& call) {
+          .run = [&op, warp = op.transposed ? kernels::warp_gradient : kernels::warp<float>](const KernelCall& call) {
             warp(op.problem(call), input_floats(call), output_floats(call), call.workers);
+          }};
+}
+
+bool is_double_warp(const ProjectiveTransform& op, SpecSpan inputs) {
+  return Takes::some_float64(inputs) && !op.transposed;
+}
+
+Kernel choose_double_warp(const ProjectiveTransform& op, SpecSpan /*inputs*/, Workers /*workers*/) {
+  return {.name = "warp", .run = [&op](const KernelCall& call) {
+            kernels::warp(op.problem(call), input_doubles(call), output_doubles(call), call.workers);
           }};
 }
 
@@ -148,12 +159,19 @@ Kernel choose_suppression(const SuppressionOp& op, SpecSpan inputs, Workers work
   return {.name = "suppress", .scratch_bytes = shards * problem.scratch_bytes(), .run = run};
 }
 
+Kernel choose_fourier(const Fourier& op, SpecSpan inputs, Workers workers) {
+  return {.name = "fourier",
+          .scratch_bytes = kernels::fourier_scratch_bytes(op, inputs[0], workers),
+          .run = [op](const KernelCall& call) { kernels::fourier(op, call); }};
+}
+
 }  // namespace
 
 void add_array_kernels(KernelTable& table) {
-  table.add<Takes::anything, choose_gather, choose_scatter, choose_scatter_add>();
+  table.add<Takes::anything, choose_gather, choose_scatter, choose_scatter_add, choose_fourier>();
   table.add<Takes::float32, choose_pool<MaxPool>, choose_pool<AvgPool>, choose_max_pool_gradient,
             choose_average_pool_gradient, choose_resize, choose_warp, choose_suppression>();
+  table.add<is_double_warp, choose_double_warp>();
 }
 
 }  // namespace tinyml::detail::cpu

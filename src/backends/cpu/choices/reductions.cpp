@@ -1,10 +1,12 @@
 // The kernels of the reductions.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "backends/cpu/choices/kernel_table.hpp"
 #include "backends/cpu/kernels/arrays/reduce.hpp"
+#include "backends/cpu/kernels/arrays/typed_folds.hpp"
 #include "core/strided.hpp"
 #include "ops/reduce/reduction_ops.hpp"
 
@@ -23,6 +25,9 @@ class RunningReduction {
   template <typename T>
   void add(const T* x, std::int64_t count, std::int64_t stride) {
     const bool largest = kind_ == ReduceKind::max || kind_ == ReduceKind::argmax;
+    if (kind_ >= ReduceKind::argmax || largest || kind_ == ReduceKind::min)
+      return largest ? find_extreme(x, count, stride, std::less_equal())
+                     : find_extreme(x, count, stride, std::greater_equal());
     Wide value = value_;
     for (std::int64_t i = 0; i < count; ++i) {
       const Wide next = static_cast<Wide>(x[i * stride]);
@@ -32,11 +37,8 @@ class RunningReduction {
         value = static_cast<Wide>(static_cast<WrappingSum<Wide>>(value) * static_cast<WrappingSum<Wide>>(next));
       } else if (kind_ == ReduceKind::any) {
         value = value != 0 || next != 0 ? 1 : 0;
-      } else if (kind_ == ReduceKind::all) {
+      } else {
         value = value != 0 && next != 0 ? 1 : 0;
-      } else if (seen_ + i == 0 || (!(largest ? next <= value : next >= value) && !std::isnan(value))) {
-        value = next;
-        index_ = seen_ + i;
       }
     }
     value_ = value;
@@ -49,6 +51,22 @@ class RunningReduction {
   }
 
  private:
+  /// The first NaN wins.
+  template <typename T, typename Loses>
+  void find_extreme(const T* x, std::int64_t count, std::int64_t stride, Loses loses) {
+    if (count == 0) return;
+    T best = seen_ == 0 ? x[0] : static_cast<T>(value_);
+    for (std::int64_t i = 0; i < count; ++i) {
+      if (loses(x[i * stride], best)) [[likely]]
+        continue;
+      if (std::isnan(best)) break;
+      best = x[i * stride];
+      index_ = seen_ + i;
+    }
+    value_ = static_cast<Wide>(best);
+    seen_ += count;
+  }
+
   ReduceKind kind_;
   Wide value_;
   std::int64_t index_ = 0;
@@ -78,6 +96,34 @@ void reduce_each(ReduceKind kind, const ReductionAxes& axes, const KernelCall& c
       write_reduced(call.output(), result, reduction.result());
     }
   });
+}
+
+/// Where the reduced axes are adjacent, and the dtype has a vector loop. Returns false otherwise.
+bool reduce_in_vectors(ReduceKind kind, const Axes& axes, const KernelCall& call) {
+  const Shape& shape = call.input().shape();
+  const kernels::TypedFold fold = kernels::typed_fold(kind, call.input().dtype());
+  if (fold.run == nullptr || call.input().size() == 0 || axes.empty()) return false;
+  const auto [first, last] = std::ranges::minmax(axes);
+  const std::int64_t inner = shape.slice(static_cast<int>(last) + 1).elements();
+  const std::int64_t length = call.input().size() / call.output().size();
+  if (shape.slice(static_cast<int>(first)).elements() != length * inner) return false;
+  call.workers.for_ranges(
+      call.output().size(), 2 + 0.2 * static_cast<double>(length),
+      [&](IndexRange part) {
+        std::array<double, kernels::most_folds> results;  // NOLINT(*-member-init)
+        for (std::int64_t at = part.begin, count = 0; at < part.end; at += count) {
+          count = std::min({kernels::most_folds, part.end - at, inner == 1 ? part.end : inner - at % inner});
+          const std::int64_t start = at / inner * length * inner + at % inner;
+          fold.run(call.input().data<std::byte>() + start * size_of(call.input().dtype()), inner == 1 ? length : 1,
+                   length, inner, results.data(), count);
+          for (std::int64_t i = 0; kind == ReduceKind::mean && i < count; ++i)
+            results.data()[i] /= static_cast<double>(length);
+          copy_elements({{fold.result, {count}}, {1}, results.data()}, call.output().dtype(),
+                        call.output().data<std::byte>() + at * size_of(call.output().dtype()));
+        }
+      },
+      inner == 1 ? 1 : 64);
+  return true;
 }
 
 /// The passes of the float32 kernel: one for each run of adjacent reduced axes, from the first on.
@@ -118,6 +164,7 @@ Kernel choose_reduction(const ReduceOp& op, SpecSpan inputs, Workers workers) {
   const Axes reduced = op.reduced_axes(inputs[0].rank());
   if (!FoldPasses::apply_to(op.kind, inputs[0])) {
     return {.name = "reduce_each", .run = [kind = op.kind, reduced](const KernelCall& call) {
+              if (reduce_in_vectors(kind, reduced, call)) return;
               const ReductionAxes axes(call.input().shape(), reduced);
               visit_dtype(call.input().dtype(), [&]<typename T>() { reduce_each<T>(kind, axes, call); });
             }};

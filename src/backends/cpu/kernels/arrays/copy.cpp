@@ -1,4 +1,4 @@
-// `copy_strided`. A transposition of 4-byte elements goes through register tiles.
+// `copy_strided`. A transposition of elements of 4 or 8 bytes goes through register tiles.
 #include <algorithm>
 #include <cstring>
 
@@ -8,54 +8,10 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/kernels/arrays/copy.cpp"
 #include "backends/cpu/kernels/simd/foreach_target.hpp"
 
+#include "backends/cpu/kernels/simd/transpose.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
-
-/// Uses the widest square tile, of at most `Lanes`, that fits. The last tile along each axis overlaps its neighbour.
-template <std::size_t Lanes>
-void transpose_in_tiles(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride,
-                        std::int64_t rows, std::int64_t columns) {
-  if constexpr (Lanes < 4) {
-    for (std::int64_t column = 0; column < columns; ++column) {
-      for (std::int64_t row = 0; row < rows; ++row) {
-        std::memcpy(to + column * to_stride + row, from + row * from_stride + column, sizeof(float));
-      }
-    }
-  } else {
-#if HWY_TARGET != HWY_SCALAR
-    constexpr std::int64_t n = Lanes;
-    if (rows < n || columns < n) return transpose_in_tiles<Lanes / 2>(from, from_stride, to, to_stride, rows, columns);
-    const hn::CappedTag<float, Lanes> d;
-    // The rows of one band stay in the first-level cache until all of each cache line has been used.
-    constexpr std::int64_t band = 64;
-    for (std::int64_t first = 0; first < rows; first += band) {
-      for (std::int64_t c = 0; c < columns; c += n) {
-        const std::int64_t column = std::min(c, columns - n);
-        for (std::int64_t r = first; r < std::min(first + band, rows); r += n) {
-          const std::int64_t row = std::min(r, rows - n);
-          hn::Vec<decltype(d)> tile[Lanes];
-          hn::Vec<decltype(d)> next[Lanes];
-#pragma GCC unroll 16
-          for (std::int64_t i = 0; i < n; ++i) tile[i] = hn::LoadU(d, from + (row + i) * from_stride + column);
-          // Separating even from odd elements rotates the bits of each element's index by one.
-#pragma GCC unroll 4
-          for (std::int64_t round = 1; round < n; round *= 2) {
-#pragma GCC unroll 8
-            for (std::int64_t i = 0; i < n / 2; ++i) {
-              next[i] = hn::ConcatEven(d, tile[2 * i + 1], tile[2 * i]);
-              next[n / 2 + i] = hn::ConcatOdd(d, tile[2 * i + 1], tile[2 * i]);
-            }
-#pragma GCC unroll 16
-            for (std::int64_t i = 0; i < n; ++i) tile[i] = next[i];
-          }
-#pragma GCC unroll 16
-          for (std::int64_t i = 0; i < n; ++i) hn::StoreU(tile[i], d, to + (column + i) * to_stride + row);
-        }
-      }
-    }
-#endif
-  }
-}
 
 /// to[column][row] = from[row][column]. It only moves bits, so it serves int32 too.
 void transpose_matrix(const float* from, std::int64_t from_stride, float* to, std::int64_t to_stride, std::int64_t rows,
@@ -73,12 +29,19 @@ void transpose_matrix(const float* from, std::int64_t from_stride, float* to, st
                                                              rows, columns - done);
 }
 
+void transpose_doubles(const double* from, std::int64_t from_stride, double* to, std::int64_t to_stride,
+                       std::int64_t rows, std::int64_t columns) {
+  constexpr std::size_t lanes = HWY_HAVE_FLOAT64 ? hn::MaxLanes(hn::CappedTag<double, 4>()) : 1;
+  transpose_in_tiles<lanes>(from, from_stride, to, to_stride, rows, columns);
+}
+
 }  // namespace tinyml::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace tinyml::kernels {
 HWY_EXPORT(transpose_matrix);
+HWY_EXPORT(transpose_doubles);
 
 namespace {
 
@@ -102,14 +65,8 @@ inline void copy_row(const Bits* from, std::int64_t from_stride, Bits* to, std::
   if (from_stride == 1 && to_stride == 1) {
     copy_bytes(reinterpret_cast<const std::byte*>(from), static_cast<std::size_t>(count) * sizeof(Bits),
                reinterpret_cast<std::byte*>(to));
-  } else if (from_stride == 0 && to_stride == 1) {
-    Bits value;
-    std::memcpy(&value, from, sizeof(Bits));
-    if (value == 0) {
-      std::memset(to, 0, static_cast<std::size_t>(count) * sizeof(Bits));
-    } else {
-      for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i, &value, sizeof(Bits));
-    }
+  } else if (to_stride == 1) {
+    detail::copy_row<Bits>(from, from_stride, to, count);
   } else {
     for (std::int64_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, sizeof(Bits));
   }
@@ -138,7 +95,11 @@ void copy_rows(const CopyWalk& walk, const void* source, void* destination, Work
 }
 
 /// The source is dense along `axis`, and the destination along the last axis.
-void copy_transposing(CopyWalk walk, int axis, const float* from, float* to, Workers workers) {
+template <typename T, typename Transpose>
+void copy_transposing(CopyWalk walk, int axis, Transpose transpose, const void* source, void* destination,
+                      Workers workers) {
+  const T* const from = static_cast<const T*>(source);
+  T* const to = static_cast<T*>(destination);
   const std::int64_t rows = walk.row_length();
   const std::int64_t columns = walk.shape[axis];
   const std::int64_t from_stride = walk.row_stride(0);
@@ -147,7 +108,6 @@ void copy_transposing(CopyWalk walk, int axis, const float* from, float* to, Wor
   constexpr std::int64_t strip = 64;
   const std::int64_t strips = (columns + strip - 1) / strip;
   walk.shape[axis] = 1;
-  const auto transpose = TINYML_DISPATCH(transpose_matrix);
   const double strip_nanoseconds = 10 + 0.2 * static_cast<double>(rows * std::min(strip, columns));
   workers.for_ranges(walk.rows() * strips, strip_nanoseconds, [&](IndexRange part) {
     for (std::int64_t item = part.begin; item < part.end; ++item) {
@@ -175,7 +135,6 @@ void copy_strided(const TensorView& view, void* destination, const Strides& dest
   if (shape.elements() == 0) return;
   const CopyWalk walk(shape, {view.strides, destination_strides});
   if (element_bytes == 1) return copy_rows<std::uint8_t>(walk, source, destination, workers);
-  if (element_bytes == 8) return copy_rows<std::uint64_t>(walk, source, destination, workers);
   static_assert(std::ranges::all_of(
                     detail::dtype_table,
                     [](const detail::DTypeTraits& row) { return row.bytes == 1 || row.bytes == 4 || row.bytes == 8; }),
@@ -183,9 +142,12 @@ void copy_strided(const TensorView& view, void* destination, const Strides& dest
   if (walk.row_stride(1) == 1 && walk.row_stride(0) != 0 && walk.row_stride(0) != 1 && walk.row_length() >= 3) {
     for (int axis = walk.shape.rank() - 2; axis >= 0; --axis) {
       if (walk.strides[0][axis] != 1 || walk.shape[axis] < 4) continue;
-      return copy_transposing(walk, axis, static_cast<const float*>(source), static_cast<float*>(destination), workers);
+      if (element_bytes == 8)
+        return copy_transposing<double>(walk, axis, &TINYML_DISPATCH(transpose_doubles), source, destination, workers);
+      return copy_transposing<float>(walk, axis, &TINYML_DISPATCH(transpose_matrix), source, destination, workers);
     }
   }
+  if (element_bytes == 8) return copy_rows<std::uint64_t>(walk, source, destination, workers);
   copy_rows<std::uint32_t>(walk, source, destination, workers);
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "ops/elementwise/elementwise_op.hpp"
 #include "ops/elementwise/elementwise_table.hpp"
 #include "tinyml/core/tensor_view.hpp"
 #include "tinyml/core/workers.hpp"
@@ -32,7 +33,11 @@ struct Instruction {
 void run_program(std::span<const Instruction> program, std::span<const TensorView> inputs,
                  std::span<const OutputView> outputs, Workers workers);
 
-/// One function on any dtypes, in double if an input is floating, and otherwise in int64.
+/// One function or cast on any dtypes, with vectors of those dtypes where it can.
+void run_typed(const detail::Elementwise& op, std::span<const TensorView> inputs, const OutputView& output,
+               Workers workers);
+
+/// One function on any dtypes, an element at a time: in double if an input is floating, and otherwise in int64.
 void run_scalar(ElementFunction function, std::span<const TensorView> inputs, const OutputView& output,
                 Workers workers);
 

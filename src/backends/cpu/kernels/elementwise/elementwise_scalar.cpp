@@ -1,4 +1,4 @@
-// Elementwise functions on integers and float64: plain loops over short pieces of rows, which need no heap.
+// Elementwise functions that have no vector loop: plain loops over short pieces of rows, which need no heap.
 #include <algorithm>
 #include <array>
 

@@ -1,5 +1,5 @@
-// Optimizer steps on contiguous float32 arrays; `tinyml/ops/updates.hpp` has the formulas. Any new array may have the
-// memory of any old one.
+// Optimizer steps on contiguous float32 or float64 arrays; `tinyml/ops/updates.hpp` has the formulas. Any new array may
+// have the memory of any old one.
 #pragma once
 #include <cstdint>
 
@@ -8,20 +8,29 @@
 namespace tinyml::kernels {
 
 /// Null stands for an array that the rule does not have.
+template <typename T>
 struct UpdateArrays {
   std::int64_t count = 0;
-  float rate = 0;
-  const float* weight = nullptr;
-  const float* gradient = nullptr;
-  const float* momentum = nullptr;
-  const float* velocity = nullptr;
-  float* new_weight = nullptr;
-  float* new_momentum = nullptr;
-  float* new_velocity = nullptr;
+  T rate = 0;
+  const T* weight = nullptr;
+  const T* gradient = nullptr;
+  const T* momentum = nullptr;
+  const T* velocity = nullptr;
+  T* new_weight = nullptr;
+  T* new_momentum = nullptr;
+  T* new_velocity = nullptr;
 };
 
-void sgd_update(const UpdateArrays& arrays, Workers workers);
-void momentum_update(const UpdateArrays& arrays, double momentum, bool nesterov, Workers workers);
-void adam_update(const UpdateArrays& arrays, double beta_1, double beta_2, double epsilon, Workers workers);
+struct UpdateRule {
+  double momentum = 0;
+  bool nesterov = false;
+  double beta_1 = 0;
+  double beta_2 = 0;
+  double epsilon = 0;
+};
+
+/// Adam's step if there is a momentum, otherwise that of SGD, with momentum if there is a velocity.
+void update(const UpdateRule& rule, const UpdateArrays<float>& arrays, Workers workers);
+void update(const UpdateRule& rule, const UpdateArrays<double>& arrays, Workers workers);
 
 }  // namespace tinyml::kernels

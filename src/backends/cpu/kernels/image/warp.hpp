@@ -7,7 +7,9 @@ namespace tinyml::kernels {
 
 using detail::WarpProblem, detail::WarpSample;
 
-void warp(const WarpProblem& problem, const float* x, float* y, Workers workers);
+/// For float and double.
+template <typename T>
+void warp(const WarpProblem& problem, const T* x, T* y, Workers workers);
 
 /// The transpose of `warp` with a fill value of 0.
 void warp_gradient(const WarpProblem& problem, const float* dy, float* dx, Workers workers);
