@@ -11,7 +11,7 @@ using RandomWords = std::array<std::uint32_t, 2>;
 
 [[nodiscard]] RandomWords threefry(RandomWords key, RandomWords counter);
 
-/// Both words of each of 64 counters, from `first` on. The second word is the high half.
+/// Both words of each of 64 counters, from `first` on. The second word is the high half. The CPU's back end defines it.
 using WideDraws = std::array<std::uint64_t, 64>;
 void wide_draws(RandomWords key, std::int64_t first, WideDraws& draws);
 

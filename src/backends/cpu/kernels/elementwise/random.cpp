@@ -53,6 +53,21 @@ void draw_range(RandomWords key, float* result, IndexRange range) {
   }
 }
 
+void draw_wide(RandomWords key, std::int64_t first, detail::WideDraws& draws) {
+  const simd::Bits first_low = simd::splat_bits(static_cast<std::uint32_t>(first));
+  const auto first_high = static_cast<std::uint32_t>(first >> 32);
+  std::array<std::uint32_t, std::tuple_size_v<detail::WideDraws>> low;  // NOLINT(*-member-init)
+  decltype(low) high;                                                   // NOLINT(*-member-init)
+  for (std::uint32_t i = 0; i < draws.size(); i += simd::lanes) {
+    simd::Bits a = hn::Add(first_low, hn::Iota(simd::BitsTag(), i));
+    simd::Bits b = hn::IfThenElse(hn::Lt(a, first_low), simd::splat_bits(first_high + 1), simd::splat_bits(first_high));
+    simd::threefry_lanes(key, a, b);
+    hn::StoreU(a, simd::BitsTag(), &low[i]);
+    hn::StoreU(b, simd::BitsTag(), &high[i]);
+  }
+  for (std::size_t i = 0; i < draws.size(); ++i) draws[i] = std::uint64_t{high[i]} << 32 | low[i];
+}
+
 }  // namespace tinyml::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -60,10 +75,16 @@ HWY_AFTER_NAMESPACE();
 namespace tinyml::kernels {
 
 HWY_EXPORT(draw_range);
+HWY_EXPORT(draw_wide);
 
 void random_uniform(RandomWords key, float* result, std::int64_t count, Workers workers) {
   workers.for_ranges(count, 0.5, [&](IndexRange range) { TINYML_DISPATCH(draw_range)(key, result, range); }, 32);
 }
 
 }  // namespace tinyml::kernels
+
+void tinyml::detail::wide_draws(RandomWords key, std::int64_t first, WideDraws& draws) {
+  using namespace kernels;
+  TINYML_DISPATCH(draw_wide)(key, first, draws);
+}
 #endif
