@@ -9,7 +9,7 @@
 #include "tinyml/core/detail/symbol.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/shape.hpp"
-#include "train/metric_ops.hpp"
+#include "train/metrics/metric_ops.hpp"
 #include "train/sample_weights.hpp"
 
 namespace tinyml {

@@ -8,7 +8,7 @@
 
 #include "tinyml/ops/indexing.hpp"
 #include "tinyml/train/metrics.hpp"
-#include "train/metric_ops.hpp"
+#include "train/metrics/metric_ops.hpp"
 #include "train/sample_weights.hpp"
 
 namespace tinyml {
