@@ -84,6 +84,14 @@ TEST_CASE("the library's ops are exported to every format as their decomposition
                       });
 }
 
+TEST_CASE("cross-entropies are exported to every format", "[decomposition]") {
+  const Tensors inputs{3 * normal_data({5, 3, 4}), uniform_data({5, 3, 4}, 2, 0, 1), integer_data({5, 3}, 3, 0, 4)};
+  check_raw_op_export("cross_entropies", GENERATE(from_range(op_format_files)), inputs, [](TensorSpan in) -> Tensors {
+    return {softmax_cross_entropy(in[1], in[0]), sparse_softmax_cross_entropy(in[2], in[0]),
+            sparse_softmax_cross_entropy(in[2] + 0.5, in[0])};
+  });
+}
+
 TEST_CASE("signals, patches and rotations are exported to every format", "[decomposition]") {
   check_raw_op_export("signals", GENERATE(from_range(op_format_files)), {normal_data({3, 5, 6, 2})},
                       [](TensorSpan in) -> Tensors {

@@ -10,6 +10,7 @@
 #include "tinyml/core/detail/symbol.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/losses.hpp"
 #include "tinyml/ops/math.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -63,6 +64,11 @@ RowMatrix dense_labels(const KernelCall& call, bool sparse) {
   return labels;
 }
 
+/// Class numbers as bool rows like `logits`. That of a label out of range is all false.
+Tensor labelled_classes(const Tensor& labels, const Tensor& logits) {
+  return expand_dims(floor(cast(labels, logits.dtype())), -1) == arange(logits.dim(-1), logits.dtype());
+}
+
 }  // namespace
 
 std::int64_t class_of(const TensorView& labels, std::int64_t row, std::int64_t classes) {
@@ -91,6 +97,12 @@ Tensors SoftmaxGrad::vjp(const Backward& backward) const {
     return {-weighted * sum_last_axes(dy, axes), g - sum_last_axes(weighted, axes)};
   }
   return {g * (dy - sum_last_axes(y * dy, axes)) - dy * sum_last_axes(g * y, axes), apply(*this, {y, g})};
+}
+
+Tensors SoftmaxGrad::decompose(TensorSpan inputs) const {
+  const Tensor& y = inputs[0];
+  const Tensor& dy = inputs[1];
+  return {logarithm ? dy - exp(y) * sum_last_axes(dy, axes) : y * (dy - sum_last_axes(y * dy, axes))};
 }
 
 void Softmax::reference(const KernelCall& call) const {
@@ -129,6 +141,11 @@ Tensors CrossEntropyGrad::vjp(const Backward& backward) const {
   return {probabilities * centered * weight, sparse ? Tensor() : -centered * scale, sum(g * slopes, -1)};
 }
 
+Tensors CrossEntropyGrad::decompose(TensorSpan inputs) const {
+  const Tensor labels = sparse ? cast(labelled_classes(inputs[1], inputs[0]), inputs[0].dtype()) : inputs[1];
+  return {(apply(Softmax{}, inputs[0]) * sum_last_axes(labels, 1) - labels) * expand_dims(inputs[2], -1)};
+}
+
 TensorSpec CrossEntropy::infer(SpecSpan inputs) const {
   const std::string_view who = sparse ? "sparse_softmax_cross_entropy" : "softmax_cross_entropy";
   const Shape& logits = inputs[0].shape;
@@ -158,6 +175,15 @@ Tensors CrossEntropy::vjp(const Backward& backward) const {
   if (backward.needs(0)) gradients[0] = apply(CrossEntropyGrad{sparse}, {logits, backward.input(1), g});
   if (backward.needs(1) && !sparse) gradients[1] = -expand_dims(g, -1) * log_softmax(logits);
   return gradients;
+}
+
+Tensors CrossEntropy::decompose(TensorSpan inputs) const {
+  const Tensor logs = log_softmax(inputs[0]);
+  // A logit of minus infinity adds nothing where its label is 0.
+  if (!sparse) return {-sum(inputs[1] * where(inputs[1] == 0, 0, logs), -1)};
+  // A file cannot throw, so the second term makes the loss of a label out of range infinite.
+  const Tensor labelled = labelled_classes(inputs[1], inputs[0]);
+  return {-sum(where(labelled, logs, 0), -1) - log(sum(cast(labelled, logs.dtype()), -1))};
 }
 
 }  // namespace detail

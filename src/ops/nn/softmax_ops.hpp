@@ -31,6 +31,7 @@ struct SoftmaxGrad : SoftmaxAttributes {
   static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {4 * inputs[0].size()}; }
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
 };
 
 struct Softmax : SoftmaxAttributes {
@@ -58,6 +59,7 @@ struct CrossEntropyGrad {
 
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
 };
 
 /// (logits, labels) -> losses.
@@ -77,6 +79,7 @@ struct CrossEntropy {
 
   void reference(const KernelCall& call) const;
   [[nodiscard]] Tensors vjp(const Backward& backward) const;
+  [[nodiscard]] Tensors decompose(TensorSpan inputs) const;
 };
 
 }  // namespace tinyml::detail
