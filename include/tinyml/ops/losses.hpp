@@ -1,8 +1,9 @@
 // Cross-entropies computed from logits in one step, which stay accurate where the probabilities would round to 0 or 1.
-// None of them averages over the batch.
+// None of them averages over the batch. CTC is in `ctc.hpp`, which this includes.
 #pragma once
 #include "tinyml/core/scope.hpp"
 #include "tinyml/core/tensor.hpp"
+#include "tinyml/ops/ctc.hpp"
 
 namespace tinyml {
 
