@@ -67,6 +67,12 @@ void describe_crossentropy(OptionVisitor& option, Options& options) {
   option("axis", options.axis);
 }
 
+/// Keras has null for all axes.
+void describe_overlap_axes(OptionVisitor& option, Axes& axes) {
+  if (option.writing() && axes.empty()) return option.fixed("axis", Config());
+  option("axis", axes);
+}
+
 void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
   detail::add_builtin<losses::MeanSquaredError>(catalog, {"MeanSquaredError", "mse"});
   detail::add_builtin<losses::MeanAbsoluteError>(catalog, {"MeanAbsoluteError", "mae"});
@@ -85,6 +91,10 @@ void add_builtin_losses(detail::Catalog<LossHandle>& catalog) {
   detail::add_builtin<losses::SparseCategoricalCrossentropy>(catalog, {"SparseCategoricalCrossentropy"});
   detail::add_builtin<losses::BinaryFocalCrossentropy>(catalog, {"BinaryFocalCrossentropy"});
   detail::add_builtin<losses::CategoricalFocalCrossentropy>(catalog, {"CategoricalFocalCrossentropy"});
+  detail::add_builtin<losses::CategoricalGeneralizedCrossEntropy>(catalog, {"CategoricalGeneralizedCrossEntropy"});
+  detail::add_builtin<losses::CTC>(catalog, {"CTC"});
+  detail::add_builtin<losses::Dice>(catalog, {"Dice"});
+  detail::add_builtin<losses::Tversky>(catalog, {"Tversky"});
   catalog.add_builtin({"crossentropy", "ce"},
                       [](const Config& /*options*/) { return LossHandle(CrossentropyByShape()); });
 }
@@ -116,6 +126,7 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor
 Tensor detail::replica_loss(const Loss& loss, const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
                             const Replica* replica) {
   Tensor values = loss.per_sample(y_true, y_pred);
+  if (replica != nullptr && values.rank() > 0 && pools_batch(loss, y_pred.rank())) replica = nullptr;
   const auto aligned = [&](const Tensor& given) {
     if (!given.defined()) return given;
     // A loss over predictions of rank 1 is one number, which each weight then scales.
@@ -123,7 +134,8 @@ Tensor detail::replica_loss(const Loss& loss, const Tensor& y_true, const Tensor
     return detail::pad_weights(cast(detail::check_weights(loss.name(), given, values.shape()), values.dtype()),
                                values.rank());
   };
-  const Tensor mask = detail::combine_weights(aligned(detail::annotations_of(y_pred).mask),
+  const bool has_used_mask = dynamic_cast<const losses::CTC*>(&loss) != nullptr;
+  const Tensor mask = detail::combine_weights(has_used_mask ? Tensor() : aligned(detail::annotations_of(y_pred).mask),
                                               aligned(detail::annotations_of(values).mask));
   const Tensor weights = detail::combine_weights(aligned(sample_weight), mask);
   if (weights.defined()) values *= weights;
@@ -207,6 +219,23 @@ void CategoricalFocalOptions::describe(OptionVisitor& option) {
   describe_crossentropy(option, *this);
   detail::describe_numbers(option, "alpha", alpha, true);
   option("gamma", gamma);
+}
+
+void GeneralizedCrossEntropyOptions::describe(OptionVisitor& option) {
+  describe_loss(option, *this);
+  option("q", q);
+}
+
+void DiceOptions::describe(OptionVisitor& option) {
+  describe_loss(option, *this);
+  describe_overlap_axes(option, axis);
+}
+
+void TverskyOptions::describe(OptionVisitor& option) {
+  describe_loss(option, *this);
+  option("alpha", alpha);
+  option("beta", beta);
+  describe_overlap_axes(option, axis);
 }
 
 }  // namespace losses

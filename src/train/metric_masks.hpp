@@ -9,9 +9,26 @@
 namespace tinyml::detail {
 
 [[nodiscard]] inline bool counts_masked_steps_in_keras3(const Metric& metric) {
-  constexpr auto kinds =
-      std::to_array<std::string_view>({"AUC", "F1Score", "FalseNegatives", "FalsePositives", "Precision", "Recall",
-                                       "RootMeanSquaredError", "TrueNegatives", "TruePositives"});
+  constexpr auto kinds = std::to_array<std::string_view>({"AUC",
+                                                          "BinaryIoU",
+                                                          "F1Score",
+                                                          "FBetaScore",
+                                                          "FalseNegatives",
+                                                          "FalsePositives",
+                                                          "IoU",
+                                                          "MeanIoU",
+                                                          "OneHotIoU",
+                                                          "OneHotMeanIoU",
+                                                          "Precision",
+                                                          "PrecisionAtRecall",
+                                                          "R2Score",
+                                                          "Recall",
+                                                          "RecallAtPrecision",
+                                                          "RootMeanSquaredError",
+                                                          "SensitivityAtSpecificity",
+                                                          "SpecificityAtSensitivity",
+                                                          "TrueNegatives",
+                                                          "TruePositives"});
   return std::ranges::find(kinds, metric.class_name()) != kinds.end();
 }
 

@@ -10,4 +10,7 @@ namespace tinyml::detail {
 [[nodiscard]] Tensor replica_loss(const Loss& loss, const Tensor& y_true, const Tensor& y_pred,
                                   const Tensor& sample_weight, const Replica* replica);
 
+/// Whether `loss`, for predictions of this rank, gives every replica the values of the whole batch.
+[[nodiscard]] bool pools_batch(const Loss& loss, int rank);
+
 }  // namespace tinyml::detail

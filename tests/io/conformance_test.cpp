@@ -103,7 +103,8 @@ TEST_CASE("a model keeps its numbers in the other format, or is refused by name"
     try {
       save_model(model, other);
     } catch (const ValueError& error) {
-      CHECK_THAT(error, Mentions({"cannot hold this model", "layer '"}));
+      CHECK_THAT(error.what(), Catch::Contains("cannot hold this model") &&
+                                   (Catch::Contains("layer '") || Catch::Contains("the loss: Keras 2 has no")));
       continue;
     }
     check_case(file, other, true);

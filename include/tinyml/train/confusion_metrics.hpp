@@ -34,6 +34,7 @@ struct Confusion {
   [[nodiscard]] static double share(double part, double rest) { return part + rest == 0 ? 0 : part / (part + rest); }
   [[nodiscard]] double precision() const { return share(true_positives, false_positives); }
   [[nodiscard]] double recall() const { return share(true_positives, false_negatives); }
+  [[nodiscard]] double specificity() const { return share(true_negatives, false_positives); }
 };
 
 /// A metric that is a function of the counts at each of its thresholds.
@@ -55,6 +56,31 @@ class ThresholdMetric : public WithOptions<Metric, metrics::ThresholdOptions> {
   Formula formula_;
   Tensor sorted_thresholds_;
   Tensor places_;  // Of the given thresholds among the sorted ones.
+};
+
+/// The best value of one rate among the thresholds at which another reaches a given value.
+class OperatingPointMetric : public Metric {
+ public:
+  struct Point {
+    double (Confusion::*best)() const;
+    double (Confusion::*held)() const;
+    const char* held_name;
+    double least;
+  };
+
+  [[nodiscard]] Tensor result() const override;
+  [[nodiscard]] Direction direction() const override { return Direction::max; }
+
+ protected:
+  OperatingPointMetric(const std::string& name, const Point& point, std::int64_t num_thresholds,
+                       std::optional<std::int64_t> class_id);
+
+ private:
+  void accumulate(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const override;
+
+  Point point_;
+  std::optional<std::int64_t> class_id_;
+  Tensor thresholds_;
 };
 
 }  // namespace tinyml::detail
@@ -105,6 +131,85 @@ class FalseNegatives final : public detail::ThresholdMetric {
                         [](const detail::Confusion& counts) { return counts.false_negatives; }) {}
 };
 
+struct PrecisionAtRecallOptions {
+  double recall = -1;                      ///< Required, in [0, 1].
+  std::int64_t num_thresholds = 200;       ///< Spread evenly over [0, 1]. A single one is 0.5.
+  std::optional<std::int64_t> class_id{};  ///< Counts only this entry of the last axis.
+  std::string name = "precision_at_recall";
+
+  void describe(OptionVisitor& option);
+};
+
+/// The best precision among the thresholds whose recall is at least the given one, or 0 if there is none.
+class PrecisionAtRecall final : public detail::WithOptions<detail::OperatingPointMetric, PrecisionAtRecallOptions> {
+ public:
+  explicit PrecisionAtRecall(const Options& options)
+      : WithOptions("PrecisionAtRecall", options, options.name,
+                    Point{&detail::Confusion::precision, &detail::Confusion::recall, "recall", options.recall},
+                    options.num_thresholds, options.class_id) {}
+};
+
+/// Each is as in PrecisionAtRecallOptions.
+struct RecallAtPrecisionOptions {
+  double precision = -1;
+  std::int64_t num_thresholds = 200;
+  std::optional<std::int64_t> class_id{};
+  std::string name = "recall_at_precision";
+
+  void describe(OptionVisitor& option);
+};
+
+/// The best recall at a precision.
+class RecallAtPrecision final : public detail::WithOptions<detail::OperatingPointMetric, RecallAtPrecisionOptions> {
+ public:
+  explicit RecallAtPrecision(const Options& options)
+      : WithOptions("RecallAtPrecision", options, options.name,
+                    Point{&detail::Confusion::recall, &detail::Confusion::precision, "precision", options.precision},
+                    options.num_thresholds, options.class_id) {}
+};
+
+/// Each is as in PrecisionAtRecallOptions.
+struct SensitivityAtSpecificityOptions {
+  double specificity = -1;
+  std::int64_t num_thresholds = 200;
+  std::optional<std::int64_t> class_id{};
+  std::string name = "sensitivity_at_specificity";
+
+  void describe(OptionVisitor& option);
+};
+
+/// The best sensitivity, which is the recall, at a specificity: the share of real negatives that are found.
+class SensitivityAtSpecificity final
+    : public detail::WithOptions<detail::OperatingPointMetric, SensitivityAtSpecificityOptions> {
+ public:
+  explicit SensitivityAtSpecificity(const Options& options)
+      : WithOptions(
+            "SensitivityAtSpecificity", options, options.name,
+            Point{&detail::Confusion::recall, &detail::Confusion::specificity, "specificity", options.specificity},
+            options.num_thresholds, options.class_id) {}
+};
+
+/// Each is as in PrecisionAtRecallOptions.
+struct SpecificityAtSensitivityOptions {
+  double sensitivity = -1;
+  std::int64_t num_thresholds = 200;
+  std::optional<std::int64_t> class_id{};
+  std::string name = "specificity_at_sensitivity";
+
+  void describe(OptionVisitor& option);
+};
+
+/// The best specificity at a sensitivity.
+class SpecificityAtSensitivity final
+    : public detail::WithOptions<detail::OperatingPointMetric, SpecificityAtSensitivityOptions> {
+ public:
+  explicit SpecificityAtSensitivity(const Options& options)
+      : WithOptions(
+            "SpecificityAtSensitivity", options, options.name,
+            Point{&detail::Confusion::specificity, &detail::Confusion::recall, "sensitivity", options.sensitivity},
+            options.num_thresholds, options.class_id) {}
+};
+
 /// How the scores of the classes become one.
 enum class Average : std::uint8_t {
   none,      ///< They do not: the result has one for each class.
@@ -122,10 +227,32 @@ struct F1ScoreOptions {
   void describe(OptionVisitor& option);
 };
 
-/// The harmonic mean of precision and recall, for one-hot or multi-hot targets [..., classes].
+/// The harmonic mean of precision and recall, for one-hot or multi-hot targets [..., classes]. A soft target, such as
+/// 0.9, is a positive with that weight and a negative with the rest.
 class F1Score final : public detail::WithOptions<Metric, F1ScoreOptions> {
  public:
   explicit F1Score(const Options& options = {});
+
+  [[nodiscard]] Tensor result() const override;
+  [[nodiscard]] Direction direction() const override { return Direction::max; }
+
+ private:
+  void accumulate(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const override;
+};
+
+struct FBetaScoreOptions {
+  Average average = Average::none;
+  double beta = 1;                    ///< Recall counts so many times as much as precision.
+  std::optional<double> threshold{};  ///< As for F1Score.
+  std::string name = "fbeta_score";
+
+  void describe(OptionVisitor& option);
+};
+
+/// F1Score with a weighted harmonic mean.
+class FBetaScore final : public detail::WithOptions<Metric, FBetaScoreOptions> {
+ public:
+  explicit FBetaScore(const Options& options = {});
 
   [[nodiscard]] Tensor result() const override;
   [[nodiscard]] Direction direction() const override { return Direction::max; }

@@ -178,4 +178,26 @@ class CategoricalFocalCrossentropy final : public detail::BuiltinLoss<Categorica
   }
 };
 
+struct GeneralizedCrossEntropyOptions {
+  double q = 0.5;  ///< In (0, 1). Towards 0 the loss becomes the cross-entropy, and towards 1 the absolute error.
+  Reduction reduction = Reduction::sum_over_batch_size;
+  std::string name{};
+
+  void describe(OptionVisitor& option);
+};
+
+/// (1 - p^q) / q, where p is the probability of the labelled class, so wrong labels do less harm. It takes class
+/// numbers and probabilities, which it does not clip. Throws IndexError for a label out of range.
+class CategoricalGeneralizedCrossEntropy final : public detail::BuiltinLoss<GeneralizedCrossEntropyOptions> {
+ public:
+  explicit CategoricalGeneralizedCrossEntropy(const Options& options = {})
+      : BuiltinLoss("CategoricalGeneralizedCrossEntropy", "categorical_generalized_cross_entropy", options) {
+    if (!(options.q > 0 && options.q < 1)) throw ValueError("{}: q must be in (0, 1), got {}", name(), options.q);
+  }
+
+ private:
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override;
+  [[nodiscard]] bool takes_labels() const override { return true; }
+};
+
 }  // namespace tinyml::losses

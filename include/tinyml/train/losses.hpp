@@ -1,5 +1,5 @@
 // The built-in losses, with Keras's formulas. Each throws ShapeError unless targets and predictions have one shape.
-// The cross-entropies are in `crossentropies.hpp`, which this includes.
+// This includes `crossentropies.hpp` and `overlap_losses.hpp`, which have the rest.
 #pragma once
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -8,6 +8,7 @@
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/train/crossentropies.hpp"
 #include "tinyml/train/detail/builtin.hpp"
+#include "tinyml/train/overlap_losses.hpp"
 
 namespace tinyml::detail {
 
@@ -195,6 +196,17 @@ class CosineSimilarity final : public detail::BuiltinLoss<CosineSimilarityOption
   [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override {
     return -detail::cosine(y_true, y_pred, options().axis, options().epsilon);
   }
+};
+
+/// `ctc_loss` for labels [batch, width] that are padded at the end with 0, the blank, and logits [batch, steps,
+/// classes]. All steps count, unless the logits have a mask.
+class CTC final : public detail::BuiltinLoss<LossOptions> {
+ public:
+  explicit CTC(const Options& options = {}) : BuiltinLoss("CTC", "ctc", options) {}
+
+ private:
+  [[nodiscard]] Tensor measure(const Tensor& y_true, const Tensor& y_pred) const override;
+  [[nodiscard]] bool takes_labels() const override { return true; }
 };
 
 }  // namespace tinyml::losses

@@ -1,34 +1,17 @@
-// The built-in metrics that average a value of each sample. Those that count hits and misses are in
-// `confusion_metrics.hpp`, which this includes. Any loss is a metric too: see `MetricHandle`.
+// The built-in metrics that average a value of each sample. This includes the headers of the others. Any loss is a
+// metric too: see `MetricHandle`.
 #pragma once
 #include <cmath>
 
 #include "tinyml/ops/shape.hpp"
 #include "tinyml/train/confusion_metrics.hpp"
+#include "tinyml/train/detail/builtin_mean.hpp"
+#include "tinyml/train/iou_metrics.hpp"
 #include "tinyml/train/losses.hpp"
 #include "tinyml/train/metric.hpp"
+#include "tinyml/train/regression_metrics.hpp"
 
 namespace tinyml::detail {
-
-template <typename Options>
-class BuiltinMean : public WithOptions<metrics::Mean, Options> {
- public:
-  [[nodiscard]] Direction direction() const override { return direction_; }
-
- protected:
-  BuiltinMean(const char* saved_name, const char* default_name, const Options& given, Direction better = Direction::min)
-      : WithOptions<metrics::Mean, Options>(saved_name, given,
-                                            metrics::MeanOptions{given.name.empty() ? default_name : given.name}),
-        direction_(better) {}
-
- private:
-  [[nodiscard]] virtual Tensor measure(const Tensor& y_true, const Tensor& y_pred) const = 0;
-  void accumulate(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const override {
-    this->add(measure(y_true, y_pred), sample_weight);
-  }
-
-  Direction direction_;
-};
 
 /// `align_targets`, and then `require_same_shape`.
 [[nodiscard]] TargetPair matching_targets(std::string_view who, const Tensor& y_true, const Tensor& y_pred);

@@ -21,14 +21,15 @@ constexpr std::string_view histogram_state = "histogram";
 /// histogram, targets, predictions, weights, float32 thresholds -> the new histogram.
 struct AccumulateConfusion : detail::MetricOp<AccumulateConfusion> {
   static constexpr std::string_view name = "AccumulateConfusion";
+  bool soft_targets;
 
+  [[nodiscard]] Config attributes() const { return Config::object({{"soft_targets", soft_targets}}); }
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const { return inputs[0]; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {inputs[2].size()}; }
   [[nodiscard]] bool can_overwrite(std::size_t input) const { return input == 0; }
 
   void reference(const KernelCall& call) const {
-    double* histogram = call.output().data<double>();
-    if (histogram != call.input().pointer) std::copy_n(call.input().data<double>(), call.input().size(), histogram);
+    double* histogram = detail::carried_state(call);
     const std::int64_t count = call.input(2).size();
     if (count == 0) return;
     const std::int64_t labels = call.input().shape()[0];
@@ -38,17 +39,21 @@ struct AccumulateConfusion : detail::MetricOp<AccumulateConfusion> {
     for (std::int64_t i = 0; i < count; ++i) {
       const auto prediction = static_cast<float>(detail::element_as_double(call.input(2), i));
       const std::int64_t bucket = std::lower_bound(thresholds, thresholds + buckets - 1, prediction) - thresholds;
-      const bool positive = detail::element_as_double(call.input(1), i) != 0;
-      histogram[(i % labels * buckets + bucket) * 2 + (positive ? 1 : 0)] +=
-          detail::element_as_double(call.input(3), i / run_length);
+      const double target = detail::element_as_double(call.input(1), i);
+      const double positive = soft_targets || target == 0 ? target : 1;
+      const double weight = detail::element_as_double(call.input(3), i / run_length);
+      double* const cells = histogram + (i % labels * buckets + bucket) * 2;
+      cells[0] += weight * (1 - positive);
+      cells[1] += weight * positive;
     }
   }
 };
 
 void accumulate_confusion(std::string_view who, const Variable& histogram, const detail::TargetPair& pair,
-                          const Tensor& weights, const Tensor& thresholds) {
-  histogram.assign(apply(AccumulateConfusion{}, {histogram.value(), pair.y_true, pair.y_pred,
-                                                 detail::run_weights(who, weights, pair.y_pred.shape()), thresholds}));
+                          const Tensor& weights, const Tensor& thresholds, bool soft_targets = false) {
+  histogram.assign(apply(AccumulateConfusion{{}, soft_targets},
+                         {histogram.value(), pair.y_true, pair.y_pred,
+                          detail::run_weights(who, weights, pair.y_pred.shape()), thresholds}));
 }
 
 /// The counts of one label, as the threshold falls from above all predictions.
@@ -97,11 +102,33 @@ struct ScoreAtThresholds : detail::MetricOp<ScoreAtThresholds> {
   }
 };
 
-struct ScoreF1 : detail::MetricOp<ScoreF1> {
-  static constexpr std::string_view name = "ScoreF1";
-  metrics::Average average;
+struct ScoreOperatingPoint : detail::MetricOp<ScoreOperatingPoint> {
+  static constexpr std::string_view name = "ScoreOperatingPoint";
+  detail::OperatingPointMetric::Point point;
 
-  [[nodiscard]] Config attributes() const { return Config::object({{"average", static_cast<int>(average)}}); }
+  [[nodiscard]] TensorSpec infer(SpecSpan /*inputs*/) const { return {DType::float64, {}}; }
+  [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) const { return {4 * inputs[0].size()}; }
+  void reference(const KernelCall& call) const {
+    FallingThreshold threshold(call.input(), 0);
+    double best = 0;
+    for (std::int64_t index = call.input().shape()[1] - 2; index >= 0; --index) {
+      const Confusion counts = threshold.at(index);
+      // As floats, so that a rate which only the rounding of its sums keeps from the given value reaches it.
+      if (static_cast<float>((counts.*point.held)()) >= static_cast<float>(point.least))
+        best = std::max(best, (counts.*point.best)());
+    }
+    *call.output().data<double>() = best;
+  }
+};
+
+struct ScoreFBeta : detail::MetricOp<ScoreFBeta> {
+  static constexpr std::string_view name = "ScoreFBeta";
+  metrics::Average average;
+  double beta;
+
+  [[nodiscard]] Config attributes() const {
+    return Config::object({{"average", static_cast<int>(average)}, {"beta", beta}});
+  }
   [[nodiscard]] TensorSpec infer(SpecSpan inputs) const {
     return {DType::float64, average == metrics::Average::none ? inputs[0].shape.slice(0, 1) : Shape{}};
   }
@@ -111,7 +138,8 @@ struct ScoreF1 : detail::MetricOp<ScoreF1> {
     double weights = 0;
     for (std::int64_t label = 0; label < call.input().shape()[0]; ++label) {
       const Confusion counts = FallingThreshold(call.input(), label).at(0);
-      const double score = Confusion::share(2 * counts.true_positives, counts.false_positives + counts.false_negatives);
+      const double score = Confusion::share((1 + beta * beta) * counts.true_positives,
+                                            counts.false_positives + beta * beta * counts.false_negatives);
       const double weight = average == metrics::Average::weighted ? counts.true_positives + counts.false_negatives : 1;
       if (average == metrics::Average::none) call.output().data<double>()[label] = score;
       total += weight * score;
@@ -192,6 +220,41 @@ std::int64_t count_classes(std::string_view who, const Tensor& y_pred) {
   throw ShapeError("{}: expected predictions of shape [batch, ..., classes], got {}", who, y_pred.shape());
 }
 
+/// Keeps only one entry of the last axis, if `id` names one.
+void select_class(std::string_view who, std::optional<std::int64_t> id, detail::TargetPair& pair, Tensor& weights) {
+  if (!id) return;
+  const std::int64_t classes = count_classes(who, pair.y_pred);
+  if (*id < 0 || *id >= classes) throw IndexError("{}: class_id must be in [0, {}), got {}", who, classes, *id);
+  const Slice one{id, *id + 1};
+  if (weights.defined() && weights.rank() == pair.y_pred.rank() && weights.dim(-1) == classes)
+    weights = slice(weights, -1, one);
+  pair = {slice(pair.y_true, -1, one), slice(pair.y_pred, -1, one)};
+}
+
+/// `count` thresholds from 0 to 1.
+std::vector<float> even_thresholds(std::int64_t count) {
+  std::vector<float> thresholds(static_cast<std::size_t>(count));
+  for (std::size_t i = 0; i < thresholds.size(); ++i)
+    thresholds[i] = static_cast<float>(static_cast<double>(i) / static_cast<double>(count - 1));
+  return thresholds;
+}
+
+/// Adds a batch to the histogram of an F-score, which `state` gives for its shape.
+void accumulate_f_score(std::string_view who, metrics::Average average, std::optional<double> threshold,
+                        detail::TargetPair pair, const Tensor& weights, FunctionRef<Variable(const Shape&)> state) {
+  const std::int64_t classes = count_classes(who, pair.y_pred);
+  if (!threshold) {
+    // A row of zeros picks no class.
+    pair.y_pred = pair.y_pred >= max(pair.y_pred, -1, {.keepdims = true}) && abs(pair.y_pred) > 1e-9;
+  }
+  accumulate_confusion(who, state({average == metrics::Average::micro ? 1 : classes, 2, 2}), pair, weights,
+                       full({1}, threshold.value_or(0.5)), true);
+}
+
+Tensor f_score_of(const Variables& state, metrics::Average average, double beta) {
+  return state.empty() ? scalar(0.0) : apply(ScoreFBeta{{}, average, beta}, state.front().value());
+}
+
 }  // namespace
 
 detail::ThresholdMetric::ThresholdMetric(const char* saved_name, const char* default_name, const Options& given,
@@ -220,13 +283,7 @@ void detail::ThresholdMetric::accumulate(const Tensor& y_true, const Tensor& y_p
     const Tensor best = expand_dims(top_k(pair.y_pred, *k).indices, -1) == arange(pair.y_pred.dim(-1));
     pair.y_pred = where(any(best, -2), pair.y_pred, -std::numeric_limits<double>::infinity());
   }
-  if (const std::optional<std::int64_t> id = options().class_id) {
-    const std::int64_t classes = count_classes(name(), pair.y_pred);
-    if (*id < 0 || *id >= classes) throw IndexError("{}: class_id must be in [0, {}), got {}", name(), classes, *id);
-    const Slice one{id, *id + 1};
-    if (weights.defined() && weights.shape() == pair.y_pred.shape()) weights = slice(weights, -1, one);
-    pair = {slice(pair.y_true, -1, one), slice(pair.y_pred, -1, one)};
-  }
+  select_class(name(), options().class_id, pair, weights);
   const Variable histogram = state(histogram_state, {1, sorted_thresholds_.size() + 1, 2}, DType::float64);
   accumulate_confusion(name(), histogram, pair, weights, sorted_thresholds_);
 }
@@ -236,6 +293,29 @@ Tensor detail::ThresholdMetric::result() const {
   return apply(ScoreAtThresholds{{}, formula_}, {histogram.value(), places_});
 }
 
+detail::OperatingPointMetric::OperatingPointMetric(const std::string& name, const Point& point,
+                                                   std::int64_t num_thresholds, std::optional<std::int64_t> class_id)
+    : Metric(name), point_(point), class_id_(class_id) {
+  require_option_in(name, point.held_name, point.least, 0, 1);
+  require_option_in(name, "num_thresholds", static_cast<double>(num_thresholds), 1, 1e7);
+  thresholds_ = tensor(num_thresholds == 1 ? std::vector{0.5f} : even_thresholds(num_thresholds));
+}
+
+void detail::OperatingPointMetric::accumulate(const Tensor& y_true, const Tensor& y_pred,
+                                              const Tensor& sample_weight) const {
+  TargetPair pair = matching_targets(name(), y_true, y_pred);
+  Tensor weights = sample_weight;
+  select_class(name(), class_id_, pair, weights);
+  pair.y_pred = minimum(pair.y_pred, 1);  // As in Keras, nothing is above the last threshold.
+  accumulate_confusion(name(), state(histogram_state, {1, thresholds_.size() + 1, 2}, DType::float64), pair, weights,
+                       thresholds_);
+}
+
+Tensor detail::OperatingPointMetric::result() const {
+  return apply(ScoreOperatingPoint{{}, point_},
+               state(histogram_state, {1, thresholds_.size() + 1, 2}, DType::float64).value());
+}
+
 namespace metrics {
 
 F1Score::F1Score(const Options& options) : WithOptions("F1Score", options, options.name) {
@@ -243,29 +323,30 @@ F1Score::F1Score(const Options& options) : WithOptions("F1Score", options, optio
 }
 
 void F1Score::accumulate(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const {
-  detail::TargetPair pair = detail::matching_targets(name(), y_true, y_pred);
-  const std::int64_t classes = count_classes(name(), pair.y_pred);
-  if (!options().threshold) {
-    // A row of zeros picks no class.
-    pair.y_pred = pair.y_pred >= max(pair.y_pred, -1, {.keepdims = true}) && abs(pair.y_pred) > 1e-9;
-  }
-  const Variable histogram =
-      state(histogram_state, {options().average == Average::micro ? 1 : classes, 2, 2}, DType::float64);
-  accumulate_confusion(name(), histogram, pair, sample_weight, full({1}, options().threshold.value_or(0.5)));
+  accumulate_f_score(name(), options().average, options().threshold, detail::matching_targets(name(), y_true, y_pred),
+                     sample_weight, [&](const Shape& shape) { return state(histogram_state, shape, DType::float64); });
 }
 
-Tensor F1Score::result() const {
-  return variables().empty() ? scalar(0.0) : apply(ScoreF1{{}, options().average}, variables().front().value());
+Tensor F1Score::result() const { return f_score_of(variables(), options().average, 1); }
+
+FBetaScore::FBetaScore(const Options& options) : WithOptions("FBetaScore", options, options.name) {
+  detail::require_positive_option("FBetaScore", "beta", options.beta);
+  if (options.threshold) detail::require_option_in("FBetaScore", "threshold", *options.threshold, 0, 1);
 }
+
+void FBetaScore::accumulate(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const {
+  accumulate_f_score(name(), options().average, options().threshold, detail::matching_targets(name(), y_true, y_pred),
+                     sample_weight, [&](const Shape& shape) { return state(histogram_state, shape, DType::float64); });
+}
+
+Tensor FBetaScore::result() const { return f_score_of(variables(), options().average, options().beta); }
 
 AUC::AUC(const Options& options) : WithOptions("AUC", options, options.name) {
   std::vector<float> thresholds = checked_thresholds("AUC", options.thresholds);
   if (thresholds.empty()) {
     detail::require_option_in("AUC", "num_thresholds", static_cast<double>(options.num_thresholds), 2, 1e7);
-    for (std::int64_t i = 1; i < options.num_thresholds - 1; ++i) {
-      thresholds.push_back(
-          static_cast<float>(static_cast<double>(i) / static_cast<double>(options.num_thresholds - 1)));
-    }
+    const std::vector<float> even = even_thresholds(options.num_thresholds);
+    thresholds.assign(even.begin() + 1, even.end() - 1);
   }
   // The two ends of the curve: every probability is above the first, and none is above the second.
   thresholds.push_back(static_cast<float>(-detail::fuzz));

@@ -3,6 +3,7 @@
 
 #include "tinyml/train/metrics.hpp"
 #include "train/catalog.hpp"
+#include "train/replica_loss.hpp"
 #include "train/sample_weights.hpp"
 
 namespace tinyml {
@@ -16,6 +17,18 @@ struct OptionCodec<metrics::Average> {
   }
   static metrics::Average read(const Config& config) {
     return static_cast<metrics::Average>(config.is_null() ? 0 : detail::find_option_name(names, config));
+  }
+};
+
+template <>
+struct OptionCodec<metrics::ClassAggregation> {
+  static constexpr std::array<std::string_view, 3> names{"none", "uniform_average", "variance_weighted_average"};
+
+  static Config write(metrics::ClassAggregation value) {
+    return value == metrics::ClassAggregation::none ? Config() : Config(names.at(static_cast<std::size_t>(value)));
+  }
+  static metrics::ClassAggregation read(const Config& config) {
+    return static_cast<metrics::ClassAggregation>(config.is_null() ? 0 : detail::find_option_name(names, config));
   }
 };
 
@@ -67,7 +80,12 @@ class MeanOfLoss final : public metrics::Mean {
  private:
   void accumulate(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) const override {
     const Tensor values = loss_->per_sample(y_true, y_pred);
-    add(values, detail::combine_weights(sample_weight, detail::annotations_of(values).mask));
+    Tensor weights = detail::combine_weights(sample_weight, detail::annotations_of(values).mask);
+    // A value of the whole batch counts once, however many replicas have it.
+    const detail::Replica* const replica = detail::Replica::current;
+    if (replica != nullptr && !weights.defined() && (values.rank() == 0 || detail::pools_batch(*loss_, y_pred.rank())))
+      weights = scalar(replica->share.fraction());
+    add(values, weights);
   }
 
   LossHandle loss_;
@@ -77,6 +95,24 @@ class MeanOfLoss final : public metrics::Mean {
 void describe_metric(OptionVisitor& option, std::string& name) {
   option("name", name);
   option.ignored("dtype");
+}
+
+template <typename Options>
+void describe_operating_point(OptionVisitor& option, Options& options) {
+  describe_metric(option, options.name);
+  option("num_thresholds", options.num_thresholds);
+  option("class_id", options.class_id);
+}
+
+template <typename Options>
+void describe_iou(OptionVisitor& option, Options& options) {
+  describe_metric(option, options.name);
+  option("num_classes", options.num_classes);
+  if constexpr (requires { options.target_class_ids; }) option("target_class_ids", options.target_class_ids);
+  option("ignore_class", options.ignore_class);
+  if constexpr (requires { options.sparse_y_true; }) option("sparse_y_true", options.sparse_y_true);
+  option("sparse_y_pred", options.sparse_y_pred);
+  option("axis", options.axis);
 }
 
 void add_builtin_metrics(detail::Catalog<MetricHandle>& catalog) {
@@ -98,6 +134,19 @@ void add_builtin_metrics(detail::Catalog<MetricHandle>& catalog) {
   detail::add_builtin<metrics::FalseNegatives>(catalog, {"FalseNegatives"});
   detail::add_builtin<metrics::F1Score>(catalog, {"F1Score"});
   detail::add_builtin<metrics::AUC>(catalog, {"AUC"});
+  detail::add_builtin<metrics::FBetaScore>(catalog, {"FBetaScore"});
+  detail::add_builtin<metrics::PrecisionAtRecall>(catalog, {"PrecisionAtRecall"});
+  detail::add_builtin<metrics::RecallAtPrecision>(catalog, {"RecallAtPrecision"});
+  detail::add_builtin<metrics::SensitivityAtSpecificity>(catalog, {"SensitivityAtSpecificity"});
+  detail::add_builtin<metrics::SpecificityAtSensitivity>(catalog, {"SpecificityAtSensitivity"});
+  detail::add_builtin<metrics::IoU>(catalog, {"IoU"});
+  detail::add_builtin<metrics::MeanIoU>(catalog, {"MeanIoU"});
+  detail::add_builtin<metrics::BinaryIoU>(catalog, {"BinaryIoU"});
+  detail::add_builtin<metrics::OneHotIoU>(catalog, {"OneHotIoU"});
+  detail::add_builtin<metrics::OneHotMeanIoU>(catalog, {"OneHotMeanIoU"});
+  detail::add_builtin<metrics::R2Score>(catalog, {"R2Score"});
+  detail::add_builtin<metrics::PearsonCorrelation>(catalog, {"PearsonCorrelation"});
+  detail::add_builtin<metrics::ConcordanceCorrelation>(catalog, {"ConcordanceCorrelation"});
   const auto make_mean = [](const Config& options) {
     return MetricHandle(metrics::Mean({read_options<metrics::MetricOptions>("Mean", options, {"mean"}).name}));
   };
@@ -183,6 +232,55 @@ void F1ScoreOptions::describe(OptionVisitor& option) {
   describe_metric(option, name);
   option("average", average);
   option("threshold", threshold);
+}
+
+void FBetaScoreOptions::describe(OptionVisitor& option) {
+  describe_metric(option, name);
+  option("average", average);
+  option("beta", beta);
+  option("threshold", threshold);
+}
+
+void PrecisionAtRecallOptions::describe(OptionVisitor& option) {
+  describe_operating_point(option, *this);
+  option("recall", recall);
+}
+
+void RecallAtPrecisionOptions::describe(OptionVisitor& option) {
+  describe_operating_point(option, *this);
+  option("precision", precision);
+}
+
+void SensitivityAtSpecificityOptions::describe(OptionVisitor& option) {
+  describe_operating_point(option, *this);
+  option("specificity", specificity);
+}
+
+void SpecificityAtSensitivityOptions::describe(OptionVisitor& option) {
+  describe_operating_point(option, *this);
+  option("sensitivity", sensitivity);
+}
+
+void IoUOptions::describe(OptionVisitor& option) { describe_iou(option, *this); }
+void MeanIoUOptions::describe(OptionVisitor& option) { describe_iou(option, *this); }
+void OneHotIoUOptions::describe(OptionVisitor& option) { describe_iou(option, *this); }
+void OneHotMeanIoUOptions::describe(OptionVisitor& option) { describe_iou(option, *this); }
+
+void BinaryIoUOptions::describe(OptionVisitor& option) {
+  describe_metric(option, name);
+  option("target_class_ids", target_class_ids);
+  option("threshold", threshold);
+}
+
+void R2ScoreOptions::describe(OptionVisitor& option) {
+  describe_metric(option, name);
+  option("class_aggregation", class_aggregation);
+  option("num_regressors", num_regressors);
+}
+
+void CorrelationOptions::describe(OptionVisitor& option) {
+  describe_metric(option, name);
+  option("axis", axis);
 }
 
 void AUCOptions::describe(OptionVisitor& option) {
