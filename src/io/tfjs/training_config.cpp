@@ -4,6 +4,7 @@
 
 #include "io/tfjs/layers_model.hpp"
 #include "support/ascii.hpp"
+#include "train/stand_ins.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
@@ -46,6 +47,7 @@ void require_defaults(std::string_view kind, const Config& options, const Config
 }
 
 Config optimizer_for_tfjs(const Optimizer& optimizer) {
+  if (const StandIn* unknown = stand_in_of(optimizer)) throw ValueError("{}", unknown->problem);
   std::string kind(optimizer.class_name());
   const TfjsName* found = find_keras_name(tfjs_optimizers, kind);
   if (found == nullptr) throw ValueError("it has no optimizer {}", kind);
@@ -67,6 +69,7 @@ Config optimizer_for_tfjs(const Optimizer& optimizer) {
 
 Config loss_for_tfjs(const LossHandle& loss) {
   if (!loss.defined()) throw ValueError("it needs a loss for each output");
+  if (const StandIn* unknown = stand_in_of(*loss)) throw ValueError("{}", unknown->problem);
   const std::string kind(loss->class_name());
   if (!is_among(kind, tfjs_losses)) throw ValueError("it has no loss {}", kind);
   require_defaults(kind, loss->config(), LossHandle(kind)->config(), "epsilon epsilon_inside_log");

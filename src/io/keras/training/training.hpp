@@ -5,9 +5,9 @@
 
 namespace tinyml::detail::keras {
 
-/// For the model of `entry`, which is from `upgrade_model`. None if the model was not compiled.
-[[nodiscard]] std::optional<CompileOptions> read_compile_options(const Config& saved, const Config& entry,
-                                                                 const Dialect& dialect, Problems& problems);
+/// Compiles `model`, whose `entry` is from `upgrade_model`, unless it was saved uncompiled. What cannot be read gets a
+/// stand-in, so nothing in `saved` keeps the model from predicting.
+void compile_as_saved(const Model& model, const Config& saved, const Config& entry, const Dialect& dialect);
 
 /// The "compile_config" of Keras 3 or the "training_config" of Keras 2.
 [[nodiscard]] Config describe_training(const Model& model, const Dialect& dialect, Problems& problems,

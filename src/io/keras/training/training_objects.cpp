@@ -1,6 +1,7 @@
 #include "io/keras/training/training_objects.hpp"
 
 #include "io/keras/describe.hpp"
+#include "io/keras/training/authors_objects.hpp"
 #include "tinyml/train/losses.hpp"
 #include "tinyml/train/metrics.hpp"
 #include "train/catalog.hpp"
@@ -93,6 +94,11 @@ Config loss_as_metric(const Config& entry, const Dialect& dialect) {
   return result;
 }
 
+void require_class_in(const Dialect& dialect, const Config& entry) {
+  if (dialect.major < 3 && is_new_in_keras3(entry))
+    throw ValueError("{} has no {}", dialect.tool_name(), text_of(entry, "class_name"));
+}
+
 void to_keras2_object(Config& entry) {
   entry = without_modules(entry);
   Config* config = entry.find("config");
@@ -113,6 +119,7 @@ LossHandle read_loss(const Config& saved, const Dialect& dialect) {
   LossHandle loss = losses::deserialize(saved);
   if (loss->class_name().empty()) return loss;
   Config entry = losses::serialize(*loss);
+  require_same_object("loss", saved, entry, dialect);
   return set_version_option(entry, saved, dialect) ? losses::deserialize(entry) : loss;
 }
 
@@ -125,11 +132,14 @@ MetricHandle read_metric(const Config& saved, const Dialect& dialect) {
   } catch (const ValueError&) {
     return metric;  // One of the user's that cannot be saved.
   }
+  require_same_object("metric", saved, entry, dialect);
   return set_version_option(entry, saved, dialect) ? metrics::deserialize(entry) : metric;
 }
 
 Config describe_loss(const TrainedOutput& output, const Dialect& dialect) {
+  if (const StandIn* stand_in = stand_in_of(*output.loss)) return describe_stand_in(*stand_in, dialect);
   Config entry = losses::serialize(*output.loss);
+  require_class_in(dialect, entry);
   if (entry.is_string() && dialect.major < 3) entry = losses::serialize(*LossHandle(crossentropy_for(output, dialect)));
   move_version_option_to_extras(entry, dialect);
   if (dialect.major < 3) to_keras2_object(entry);
@@ -137,7 +147,9 @@ Config describe_loss(const TrainedOutput& output, const Dialect& dialect) {
 }
 
 Config describe_metric(const Metric& metric, const TrainedOutput& output, const Dialect& dialect) {
+  if (const StandIn* stand_in = stand_in_of(metric)) return describe_stand_in(*stand_in, dialect);
   Config entry = metric_entry(metric);
+  require_class_in(dialect, entry);
   if (is_accuracy_by_shape(entry)) {
     if (dialect.major >= 3) return entry;
     // Keras 2 would settle this name when it loads the file, as if the targets had the shape of the output.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "io/keras/ends.hpp"
+#include "io/keras/training/authors_objects.hpp"
 #include "io/keras/training/training.hpp"
 #include "io/keras/training/training_objects.hpp"
 #include "io/keras/versions/upgrade.hpp"
@@ -83,32 +84,25 @@ class SavedOutputs {
 
 class TrainingReader {
  public:
-  TrainingReader(const Config& entry, const Dialect& dialect, Problems& problems)
-      : outputs_(entry, dialect), dialect_(dialect), problems_(problems) {}
+  TrainingReader(const Config& entry, const Dialect& dialect) : outputs_(entry, dialect), dialect_(dialect) {}
 
   CompileOptions read(const Config& saved) {
     CompileOptions options;
     layers_first_ = dialect_.major < 3 && saved.find("optimizer_config") != nullptr;
-    problems_.attempt("the optimizer", [&] { options.optimizer = read_optimizer(saved); });
-    problems_.attempt("the loss", [&] {
-      if (value_of(saved, "loss").is_null()) return;
-      for (const Config& each : by_output(saved.at("loss"))) {
-        problems_.attempt("the loss",
-                          [&] { options.loss.push_back(each.is_null() ? LossHandle() : read_loss(each, dialect_)); });
-      }
+    const Config& optimizer = saved.at(saved.find("optimizer_config") != nullptr ? "optimizer_config" : "optimizer");
+    options.optimizer = read_or_stand_in("the optimizer", optimizer, dialect_, stand_in_optimizer,
+                                         [&] { return read_optimizer(optimizer); });
+    const LossHandle for_losses = read_or_stand_in("the losses and their weights", {}, dialect_, stand_in_loss, [&] {
+      read_losses(saved, options);
+      return LossHandle();
     });
-    problems_.attempt("the loss weights", [&] {
-      if (value_of(saved, "loss_weights").is_null()) return;
-      for (const Config& each : by_output(paired_weights(saved))) {
-        options.loss_weights.push_back(each.is_null() ? 1 : OptionCodec<double>::read(each));
-      }
-      if (options.loss_weights.size() == 1)
-        options.loss_weights.resize(std::max<std::size_t>(outputs_.size(), 1), options.loss_weights[0]);
-    });
-    problems_.attempt("the metrics", [&] {
+    if (for_losses.defined()) options.loss = for_losses;
+    const MetricHandle for_metrics = read_or_stand_in("the metrics", {}, dialect_, stand_in_metric, [&] {
       read_metrics(value_of(saved, "metrics"), options.metrics, options.output_metrics);
       read_metrics(value_of(saved, "weighted_metrics"), options.weighted_metrics, options.output_weighted_metrics);
+      return MetricHandle();
     });
+    if (for_metrics.defined()) options.metrics.push_back(for_metrics);
     return options;
   }
 
@@ -131,15 +125,31 @@ class TrainingReader {
     return paired;
   }
 
-  static OptimizerHandle read_optimizer(const Config& saved) {
-    Config optimizer = saved.at(saved.find("optimizer_config") != nullptr ? "optimizer_config" : "optimizer");
+  void read_losses(const Config& saved, CompileOptions& options) {
+    const Config& losses = value_of(saved, "loss");
+    options.loss = transformed(losses.is_null() ? std::vector<Config>() : by_output(losses), [&](const Config& each) {
+      if (each.is_null()) return LossHandle();
+      return read_or_stand_in("the loss", each, dialect_, stand_in_loss, [&] { return read_loss(each, dialect_); });
+    });
+    if (value_of(saved, "loss_weights").is_null()) return;
+    options.loss_weights = transformed(by_output(paired_weights(saved)), [](const Config& each) {
+      return each.is_null() ? 1 : OptionCodec<double>::read(each);
+    });
+    if (options.loss_weights.size() == 1)
+      options.loss_weights.resize(std::max<std::size_t>(outputs_.size(), 1), options.loss_weights[0]);
+  }
+
+  [[nodiscard]] OptimizerHandle read_optimizer(Config optimizer) const {
     // Scaling the loss only keeps float16 gradients in range.
     if (text_of(optimizer, "class_name").find("LossScaleOptimizer") != std::string::npos) {
       const Config config = optimizer.at("config");
       optimizer = config.at(config.find("inner_optimizer") != nullptr ? "inner_optimizer" : "optimizer");
     }
     restore_extra_options(optimizer);
-    return optimizers::deserialize(optimizer);
+    OptimizerHandle result = optimizers::deserialize(optimizer);
+    if (!result->class_name().empty())
+      require_same_object("optimizer", optimizer, optimizers::serialize(*result), dialect_);
+    return result;
   }
 
   Metrics metrics_in(Config value, const std::string& output) {
@@ -153,7 +163,9 @@ class TrainingReader {
       } else if (dialect_.major < 3 && name.starts_with(output + "_")) {
         mutable_at(each, "config").set("name", name.substr(output.size() + 1));
       }
-      if (!each.is_null()) problems_.attempt("a metric", [&] { result.push_back(read_metric(each, dialect_)); });
+      if (each.is_null()) continue;
+      result.push_back(
+          read_or_stand_in("a metric", each, dialect_, stand_in_metric, [&] { return read_metric(each, dialect_); }));
     }
     return result;
   }
@@ -174,15 +186,20 @@ class TrainingReader {
   SavedOutputs outputs_;
   bool layers_first_ = false;
   Dialect dialect_;
-  Problems& problems_;
 };
 
 }  // namespace
 
-std::optional<CompileOptions> read_compile_options(const Config& saved, const Config& entry, const Dialect& dialect,
-                                                   Problems& problems) {
-  if (value_of(saved, "optimizer").is_null() && value_of(saved, "optimizer_config").is_null()) return std::nullopt;
-  return TrainingReader(entry, dialect, problems).read(without_python_types(saved));
+void compile_as_saved(const Model& model, const Config& saved, const Config& entry, const Dialect& dialect) {
+  if (value_of(saved, "optimizer").is_null() && value_of(saved, "optimizer_config").is_null()) return;
+  CompileOptions options;
+  // `compile` refuses lists that do not fit the outputs.
+  const LossHandle for_all = read_or_stand_in("the losses and metrics", {}, dialect, stand_in_loss, [&] {
+    options = TrainingReader(entry, dialect).read(without_python_types(saved));
+    model.compile(options);
+    return LossHandle();
+  });
+  if (for_all.defined()) model.compile({.optimizer = options.optimizer, .loss = for_all});
 }
 
 }  // namespace tinyml::detail::keras

@@ -3,6 +3,7 @@
 
 #include "io/keras/describe.hpp"
 #include "io/keras/ends.hpp"
+#include "io/keras/training/authors_objects.hpp"
 #include "io/keras/training/training.hpp"
 #include "io/keras/training/training_objects.hpp"
 #include "model/unique_names.hpp"
@@ -144,13 +145,15 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
   };
 
   const auto optimizer = [&] {
+    if (const StandIn* stand_in = stand_in_of(model.optimizer())) return describe_stand_in(*stand_in, dialect);
     return dialect.major < 3 ? keras2_optimizer(model.optimizer()) : keras3_optimizer(model.optimizer(), warn);
   };
   const auto loss_of = [&](std::size_t output) {
     const TrainedOutput trained = output_at(output);
     if (!trained.loss.defined()) return Config();
     Config loss = attempt("the loss", [&] { return describe_loss(trained, dialect); });
-    if (!extra_of(loss, "config").is_null() && !takes_logits(model, output, loss))
+    if (stand_in_of(*trained.loss) == nullptr && !extra_of(loss, "config").is_null() &&
+        !takes_logits(model, output, loss))
       warn(fmt::format("Keras {} has another epsilon in the loss '{}'", dialect.major, trained.loss->name()));
     return loss;
   };
