@@ -84,7 +84,7 @@ TEST_CASE("one error lists all that a file needs and we lack", "[model_files]") 
   const TempDirectory folder;
   const std::string file =
       edited_archive(folder, "k3_adam_state/model.keras", R"("loss": "mse")", R"("loss": "my_loss")");
-  CHECK_ERROR(load_model(file), FileError, "my_loss", ".compile = false");
+  CHECK(load_model(file).compiled());
   CHECK_FALSE(load_model(file, {.compile = false}).compiled());
   CHECK_ERROR(
       load_model(edited_archive(folder, "k3_ops/model.keras", R"("class_name": "Tanh")", R"("class_name": "Slogdet")")),

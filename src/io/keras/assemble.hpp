@@ -17,7 +17,7 @@ struct SavedConfigs {
   std::string place{};  ///< Where they are in the file, for errors.
 };
 
-/// The built and compiled model, with zeros for weights. Throws one FileError that lists all that we lack.
+/// The built and compiled model, with zeros for weights. Throws one FileError that lists all layers that we lack.
 [[nodiscard]] LayerTree assemble_saved(const SavedConfigs& saved);
 
 }  // namespace tinyml::detail::keras
