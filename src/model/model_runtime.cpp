@@ -7,6 +7,7 @@
 #include "layers/base/layer_state.hpp"
 #include "model/training/trainer.hpp"
 #include "train/replica_group.hpp"
+#include "train/stand_ins.hpp"
 
 namespace tinyml {
 
@@ -40,18 +41,22 @@ const std::shared_ptr<Trainer>& ModelRuntime::trainer(std::string_view action) c
 }
 
 ModelRuntime::TrainerUse ModelRuntime::use_trainer(std::string_view action, StepKind kind) {
+  const auto usable = [&]() -> const std::shared_ptr<Trainer>& {
+    refuse_stand_ins(action, trainer(action)->options(), kind == StepKind::train);
+    return trainer_;
+  };
   std::unique_lock own(trainer_mutex_, std::defer_lock);
   const bool may_go_first = kind == StepKind::train || waiting_to_train_ == 0;
-  if (may_go_first && own.try_lock()) return {trainer(action), std::move(own)};
+  if (may_go_first && own.try_lock()) return {usable(), std::move(own)};
   if (kind == StepKind::train) {
     ++waiting_to_train_;
     own.lock();
     --waiting_to_train_;
-    return {trainer(action), std::move(own)};
+    return {usable(), std::move(own)};
   }
   std::unique_lock spare(evaluator_mutex_);
   if (evaluator_ == nullptr) {
-    evaluator_ = std::make_shared<Trainer>(network_, trainer(action)->options(), Trainer::MetricStates::own);
+    evaluator_ = std::make_shared<Trainer>(network_, usable()->options(), Trainer::MetricStates::own);
   }
   return {evaluator_, std::move(spare)};
 }

@@ -17,6 +17,7 @@
 #include "tinyml/layers/recurrent.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/shape.hpp"
+#include "train/stand_ins.hpp"
 
 namespace tinyml {
 namespace {
@@ -364,6 +365,7 @@ BatchLogs run_one_batch(const Model& model, detail::ModelRuntime& runtime, StepK
   }
   return detail::together(runtime.strategy(), [&] {
     Trainer& trainer = *runtime.trainer(action);
+    detail::refuse_stand_ins(action, trainer.options(), kind == StepKind::train);
     const Example whole{x.to_vector(), y.to_vector(), sample_weight.to_vector()};
     BatchFeed feed(action, runtime.strategy());
     const BatchFeed::Batch* const part = feed.take(&whole);

@@ -5,6 +5,7 @@
 #include "io/keras/training/training.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/shape.hpp"
+#include "train/stand_ins.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -64,10 +65,29 @@ std::vector<std::string> optimizer_datasets(const SavedFile& file) {
   return names;
 }
 
+// We know only their shapes. A scalar may count steps, which float64 holds exactly.
+void keep_unknown_state(const SavedFile& file, StandIn& stand_in) {
+  for (const std::string& dataset : optimizer_datasets(file)) {
+    const DType dtype = file.weights.shape(dataset).empty() ? DType::float64 : DType::float32;
+    stand_in.variables.push_back(file.weights.read(dataset, dtype));
+  }
+}
+
+void add_unknown_state(Hdf5Contents& contents, const StandIn& stand_in, const Dialect& dialect) {
+  const std::string group = dialect.major >= 3 ? "optimizer/vars" : "optimizer_weights";
+  std::vector<std::string> names;
+  for (const Tensor& value : stand_in.variables) {
+    names.push_back(std::to_string(names.size()));
+    contents.datasets.emplace_back(joined(group, names.back()), value);
+  }
+  if (dialect.major < 3 && !names.empty()) add_name_list(contents, group, "weight_names", names);
+}
+
 }  // namespace
 
 void read_optimizer_state(const SavedFile& file, const LayerTree& model, const Warn& warn) {
   const Optimizer& optimizer = model.layer.as<Model>().optimizer();
+  if (StandIn* stand_in = stand_in_of(optimizer)) return keep_unknown_state(file, *stand_in);
   const std::vector<std::string> datasets = optimizer_datasets(file);
   const Shapes shapes = transformed(datasets, [&](const std::string& dataset) { return file.weights.shape(dataset); });
   // One that has made no slots needs none yet, and its config has its rate.
@@ -92,6 +112,7 @@ void read_optimizer_state(const SavedFile& file, const LayerTree& model, const W
 
 void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const Dialect& dialect) {
   const Optimizer& optimizer = model.layer.as<Model>().optimizer();
+  if (const StandIn* stand_in = stand_in_of(optimizer)) return add_unknown_state(contents, *stand_in, dialect);
   const Variables weights = optimizer.built() ? trainable_in_order(model) : Variables();
   if (dialect.major >= 3) {
     Variables variables = optimizer.built() ? optimizer.variables(weights) : optimizer.variables();
