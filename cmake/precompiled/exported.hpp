@@ -55,4 +55,5 @@
 #include "support/unicode.hpp"
 #include "train/catalog.hpp"
 #include "train/metric_masks.hpp"
+#include "train/stand_ins.hpp"
 #pragma GCC visibility pop

@@ -25,18 +25,26 @@ CompileOptions options_from_flags(const FitArguments& arguments) {
   return options;
 }
 
+/// Of the metrics from a file, only those that tinyml lacks have no class.
+void drop_unknown_metrics(CompileOptions& options) {
+  const auto drop_from = [](Metrics& metrics) {
+    std::erase_if(metrics, [](const MetricHandle& metric) {
+      if (!metric->class_name().empty()) return false;
+      print_warning(fmt::format("the metric '{}' is left out, as tinyml does not have it", metric->name()));
+      return true;
+    });
+  };
+  drop_from(options.metrics);
+  drop_from(options.weighted_metrics);
+  for (Metrics& metrics : options.output_metrics) drop_from(metrics);
+  for (Metrics& metrics : options.output_weighted_metrics) drop_from(metrics);
+}
+
 Model open_for_training(const FitArguments& arguments) {
   const bool names_optimizer = !arguments.optimizer.empty();
   const bool names_loss = !arguments.losses.empty();
   const CompileOptions named = as_usage([&] { return options_from_flags(arguments); });
-  Model model;
-  try {
-    model = open_model(arguments.run.model, true, arguments.run.weights);
-  } catch (const FileError&) {
-    // The flags may replace what could not be read, such as a loss that was written in Python.
-    if (!names_optimizer || !names_loss) throw;
-    model = open_model(arguments.run.model, false, arguments.run.weights);
-  }
+  Model model = open_model(arguments.run.model, true, arguments.run.weights);
   if (!model.compiled() && !names_loss) {
     throw UsageError(fmt::format("'{}' holds no loss; name one with --loss", arguments.run.model));
   }
@@ -44,6 +52,7 @@ Model open_for_training(const FitArguments& arguments) {
     CompileOptions options = model.compiled() ? model.compile_options() : CompileOptions{};
     if (names_optimizer) options.optimizer = named.optimizer;
     if (names_loss) options.loss = named.loss;
+    drop_unknown_metrics(options);
     model.compile(options);
   }
   model.set_run_eagerly(arguments.run.eager);

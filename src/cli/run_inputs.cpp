@@ -146,8 +146,12 @@ Tensors generated_targets(const Model& model, const Tensors& inputs) {
   Tensors targets;
   for (const Tensor& output : model.predict_all_on_batch(inputs)) {
     const std::size_t index = losses.size() == 1 ? 0 : targets.size();
-    const bool labels =
-        index < losses.size() && losses[index].defined() && losses[index]->class_name().starts_with("Sparse");
+    const std::string_view loss = index < losses.size() && losses[index].defined() ? losses[index]->class_name() : "";
+    if (loss == "CTC" && output.rank() == 3) {
+      targets.push_back(ones({output.dim(0), (output.dim(1) + 3) / 4}, DType::int32));
+      continue;
+    }
+    const bool labels = loss.starts_with("Sparse") || loss == "CategoricalGeneralizedCrossEntropy";
     targets.push_back(labels ? zeros(output.shape().slice(0, -1), DType::int32) : random::uniform(output.shape()));
   }
   return targets;
