@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 
 namespace tinyml {
 namespace {
@@ -48,7 +49,7 @@ Callback& CallbackHandle::operator*() const {
 }
 
 CallbackList::CallbackList(std::span<const CallbackHandle> callbacks, RunContext& context)
-    : callbacks_(callbacks.begin(), callbacks.end()) {
+    : callbacks_(callbacks.begin(), callbacks.end()), exceptions_(std::uncaught_exceptions()) {
   if (!context.strategy.is_chief()) {
     std::erase_if(callbacks_, [](const CallbackHandle& each) { return !each->runs_on_every_rank(); });
   }
@@ -62,6 +63,12 @@ CallbackList::CallbackList(std::span<const CallbackHandle> callbacks, RunContext
 }
 
 CallbackList::~CallbackList() {
+  for (std::size_t i = 0; std::uncaught_exceptions() > exceptions_ && i < callbacks_.size(); ++i) {
+    try {
+      callbacks_[i]->put_back_weights();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the error that ended the run is the one to report.
+    }
+  }
   for (const Joined& joined : joined_) joined.callback->context_ = joined.outer;
 }
 

@@ -38,6 +38,7 @@ struct RunContext {
   /// `fit` reads it after each batch and each epoch. If any rank sets it, all stop.
   bool stop_training = false;
   Strategy strategy{};
+  std::vector<OptimizerHandle> layer_optimizers{};  ///< Those that `compile` got beside `optimizer`.
 };
 
 /// What a callback needs in order to go on where it was, after the process is started anew.
@@ -74,6 +75,10 @@ class Callback {
   virtual void on_predict_end() {}
   virtual void on_predict_batch_begin(std::int64_t /*batch*/) {}
   virtual void on_predict_batch_end(std::int64_t /*batch*/, TensorSpan /*outputs*/) {}
+
+  /// For a callback that changes the model's weights for a while. It is called between the last epoch of `fit` and
+  /// `on_train_end`, and when any run ends with an exception.
+  virtual void put_back_weights() {}
 
   /// For backups: `save_state` comes after an epoch's `on_epoch_end`, and `restore_state` after `on_train_begin`.
   [[nodiscard]] virtual CallbackState save_state() const { return {}; }
@@ -152,6 +157,7 @@ class CallbackList {
 
   std::vector<CallbackHandle> callbacks_;  // In the order of their calls.
   std::vector<Joined> joined_;
+  int exceptions_;  // Those that were under way when the run began.
 };
 
 /// Follows one logged number for a callback, and knows whether it got better.

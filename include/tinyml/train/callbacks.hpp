@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tinyml/layers/options.hpp"
 #include "tinyml/train/callback.hpp"
@@ -158,6 +159,42 @@ class TerminateOnNaN final : public Callback {
 
  private:
   bool triggered_ = false;
+};
+
+struct SwapEMAWeightsOptions {
+  /// Also from the end of each epoch to the start of the next, so that a ModelCheckpoint listed after it saves them.
+  bool swap_on_epoch = false;
+};
+
+/// Puts the moving averages of an optimizer with `use_ema` in the place of the weights during validation, `evaluate`
+/// and `predict`. Throws StateError if no optimizer of the model has `use_ema`.
+class SwapEMAWeights final : public Callback {
+ public:
+  explicit SwapEMAWeights(const SwapEMAWeightsOptions& options = {}) : options_(options) {}
+
+  void on_train_begin() override;
+  void on_epoch_begin(std::int64_t /*epoch*/) override { put_back_weights(); }
+  void on_epoch_end(std::int64_t epoch, Logs& logs) override;
+  void on_test_begin() override { swap_in(); }
+  void on_test_end(const Logs& /*logs*/) override { put_back_weights(); }
+  void on_predict_begin() override { swap_in(); }
+  void on_predict_end() override { put_back_weights(); }
+  void put_back_weights() override;
+  [[nodiscard]] CallbackState save_state() const override;
+  void restore_state(const CallbackState& state) override;
+
+ private:
+  struct Pair {
+    Variable weight;
+    Variable average;
+  };
+
+  [[nodiscard]] std::vector<Pair> averaged_weights() const;
+  void swap_in();
+  void exchange() const;
+
+  SwapEMAWeightsOptions options_;
+  std::vector<Pair> swapped_;  // Those that hold each other's values now.
 };
 
 }  // namespace tinyml::callbacks

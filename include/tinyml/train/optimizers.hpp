@@ -1,6 +1,7 @@
 // The built-in optimizers, with Keras's formulas. `OptimizerOptions` describes the options that they all have. Each
 // throws ValueError for an option out of range.
 #pragma once
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -9,39 +10,10 @@
 #include "tinyml/ops/math.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/updates.hpp"
-#include "tinyml/train/detail/builtin.hpp"
-#include "tinyml/train/optimizer.hpp"
+#include "tinyml/train/detail/builtin_optimizer.hpp"
+#include "tinyml/train/specialized_optimizers.hpp"
 
 namespace tinyml::detail {
-
-template <typename Options>
-class BuiltinOptimizer : public WithOptions<Optimizer, Options> {
- protected:
-  BuiltinOptimizer(const char* saved_name, const Options& given)
-      : WithOptions<Optimizer, Options>(saved_name, given, common(given)) {}
-
-  void require_fraction(std::string_view option, double value) const {
-    require_option_in(this->class_name(), option, value, 0, 1);
-  }
-  void require_not_negative(std::string_view option, double value) const {
-    if (value != 0) require_positive_option(this->class_name(), option, value);
-  }
-
- private:
-  static OptimizerOptions common(const Options& given) {
-    OptimizerOptions result{given.learning_rate, given.weight_decay,    given.clipnorm,
-                            given.clipvalue,     given.global_clipnorm, given.name};
-    if constexpr (requires { given.decay; }) result.decay = given.decay;
-    return result;
-  }
-};
-
-/// Moves `average` towards `value`, keeping the share `keep` of it, and returns the result.
-inline Tensor update_average(const Variable& average, const Tensor& value, double keep) {
-  Tensor result = keep * average + (1 - keep) * value;
-  average.assign(result);
-  return result;
-}
 
 /// Adam and AdamW, which differ only in their options.
 template <typename Options>
@@ -103,6 +75,10 @@ struct SGDOptions {
   std::optional<double> global_clipnorm{};
   std::string name = "sgd";
   double decay = 0;
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -143,6 +119,10 @@ struct RMSpropOptions {
   std::string name = "rmsprop";
   double decay = 0;
   bool epsilon_outside_root = false;  ///< As in Keras 2's legacy optimizer without momentum.
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -189,6 +169,10 @@ struct AdamOptions {
   /// A row of a matrix whose gradient is all zeros keeps its value and its averages, where Keras goes on moving it. A
   /// step on an embedding then costs only the rows that were looked up.
   bool lazy = false;
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -210,6 +194,10 @@ struct AdamWOptions {
   std::optional<double> clipvalue{};
   std::optional<double> global_clipnorm{};
   std::string name = "adamw";
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -231,6 +219,10 @@ struct AdagradOptions {
   std::string name = "adagrad";
   double decay = 0;
   bool epsilon_outside_root = false;  ///< As in Keras 2's legacy optimizer.
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -266,6 +258,10 @@ struct AdadeltaOptions {
   std::optional<double> global_clipnorm{};
   std::string name = "adadelta";
   double decay = 0;
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -300,6 +296,10 @@ struct AdamaxOptions {
   std::optional<double> global_clipnorm{};
   std::string name = "adamax";
   double decay = 0;
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -338,6 +338,10 @@ struct NadamOptions {
   std::optional<double> global_clipnorm{};
   std::string name = "nadam";
   double schedule_decay = 1;  ///< How fast the momentum rises to `beta_1`. Keras 2's legacy optimizer has 0.004.
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };
@@ -385,6 +389,10 @@ struct LionOptions {
   std::optional<double> clipvalue{};
   std::optional<double> global_clipnorm{};
   std::string name = "lion";
+  bool use_ema = false;
+  double ema_momentum = 0.99;
+  std::optional<std::int64_t> ema_overwrite_frequency{};
+  std::optional<std::int64_t> gradient_accumulation_steps{};
 
   void describe(OptionVisitor& option);
 };

@@ -149,8 +149,8 @@ TEST_CASE("the saved forms of older Keras versions are understood", "[train]") {
   const Config current =
       optimizer(R"({"class_name": "Custom>RMSprop", "config": {"jit_compile": true, "use_ema": false}})");
   CHECK(current.find("epsilon_outside_root") == nullptr);
-  CHECK_ERROR(optimizer(R"({"class_name": "Adam", "config": {"use_ema": true, "gradient_accumulation_steps": 4}})"),
-              ValueError, "use_ema", "gradient_accumulation_steps");
+  CHECK_ERROR(optimizer(R"({"class_name": "Adam", "config": {"use_ema": true, "gradient_accumulation_steps": 1}})"),
+              ValueError, "gradient_accumulation_steps");
   CHECK_ERROR(optimizer(R"({"class_name": "mine>Adam", "config": {}})"), ValueError, "mine>Adam", "register_optimizer");
 
   const LossHandle huber = losses::deserialize(detail::parse_json(

@@ -17,13 +17,17 @@ Variables chained(std::initializer_list<Variables> parts) {
 
 // The orders in which the versions of Keras list the variables. An undefined one stands for one that only Keras has.
 Variables keras2_optimizer_order(const Optimizer& optimizer, const Variables& weights) {
-  if (optimizer.class_name() == "SGD" && optimizer.slot_names().empty())
-    return chained({{optimizer.iterations()}, Variables(weights.size())});
-  // Those of Keras 3 without the rate and the shared state.
-  const Variables all = optimizer.variables(weights);
-  const auto end = all.end() - std::ssize(optimizer.shared_state());
-  return chained({{optimizer.iterations()},
-                  Variables(end - static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size()), end)});
+  // Those of Keras 3 without the rate, the shared state, and the factors that Adafactor has no use for.
+  Variables order = optimizer.variables(weights);
+  if (!optimizer.common_options().learning_rate.is_schedule()) order.erase(order.begin() + 1);
+  order.resize(order.size() - optimizer.shared_state().size());
+  for (const Variable& weight : weights) {
+    if (optimizer.class_name() != "Adafactor" || weight.shape().rank() >= 2) continue;
+    const auto rows = std::ranges::find(order, optimizer.slot(weight, "rows").id(), &Variable::id);
+    order.erase(rows, rows + 2);
+  }
+  if (optimizer.class_name() == "SGD" && optimizer.slot_names().empty()) order.resize(order.size() + weights.size());
+  return order;
 }
 
 Variables legacy_optimizer_slots(const Optimizer& optimizer, const Variables& weights) {
@@ -35,6 +39,16 @@ Variables legacy_optimizer_slots(const Optimizer& optimizer, const Variables& we
   return slots;
 }
 
+// Earlier releases of Keras 3 have each weight's average and accumulated gradient side by side.
+Variables with_averages_interleaved(Variables order, const Optimizer& optimizer, std::size_t weights) {
+  const OptimizerOptions& options = optimizer.common_options();
+  if (!options.use_ema || !options.gradient_accumulation_steps) return order;
+  const Variables grouped = order;
+  const std::size_t first = options.learning_rate.is_schedule() ? 1 : 2;
+  for (std::size_t i = 0; i < 2 * weights; ++i) order[first + i] = grouped[first + (i % 2) * weights + i / 2];
+  return order;
+}
+
 // The file does not say which variable is which, and the order has changed between releases.
 std::vector<Variables> possible_orders(const SavedFile& file, const Optimizer& optimizer, const Variables& weights) {
   const Variables unused(weights.size());  // The momentum of a plain SGD, or an Adam's unused maximum.
@@ -43,10 +57,11 @@ std::vector<Variables> possible_orders(const SavedFile& file, const Optimizer& o
   if (file.dialect.major >= 3) {
     const Variables current = optimizer.variables(weights);
     Variables shared_first = current;
-    const auto slots = static_cast<std::ptrdiff_t>(weights.size() * optimizer.slot_names().size());
+    const auto slots = static_cast<std::ptrdiff_t>(shared.empty() ? 0 : weights.size() * optimizer.slot_names().size());
     std::rotate(shared_first.end() - std::ssize(shared) - slots, shared_first.end() - std::ssize(shared),
                 shared_first.end());
-    return {current, shared_first, chained({current, unused})};
+    return {current, shared_first, chained({current, unused}),
+            with_averages_interleaved(current, optimizer, weights.size())};
   }
   const Config& saved = value_of(file.training, file.by_class ? "optimizer" : "optimizer_config");
   if (value_of(value_of(saved, "config"), "is_legacy_optimizer") == false)
@@ -110,8 +125,8 @@ void add_optimizer_state(Hdf5Contents& contents, const LayerTree& model, const D
     // Keras 2's SGD has a momentum for each weight even if it never uses it.
     const bool unused = !variables[i].defined();
     names.push_back(fmt::format("{}:{}", unused ? "unused" : variables[i].name(), i));
-    const Tensor value =
-        unused ? broadcast_to(zeros({}, weights[i - 1].dtype()), weights[i - 1].shape()) : variables[i].value();
+    const Variable& like = unused ? weights[i + weights.size() - variables.size()] : variables[i];
+    const Tensor value = unused ? broadcast_to(zeros({}, like.dtype()), like.shape()) : like.value();
     contents.datasets.emplace_back(joined("optimizer_weights", names.back()), value);
   }
   add_name_list(contents, "optimizer_weights", "weight_names", names);

@@ -1,12 +1,10 @@
-// Optimizer: its variables, and all of a step but the update itself: checks, clipping, weight decay and the count.
+// Optimizer: its variables, and what surrounds the update of each weight: checks, clipping, weight decay and the count.
 #include "tinyml/train/optimizer.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <mutex>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "autograd/sparse_rows.hpp"
 #include "core/scope_stack.hpp"
@@ -21,44 +19,10 @@
 #include "tinyml/ops/math.hpp"
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/train/detail/builtin.hpp"
+#include "train/optimizers/optimizer_state.hpp"
+#include "train/optimizers/update_check.hpp"
 
 namespace tinyml {
-
-struct detail::OptimizerState {
-  /// Slots that were declared together: the range [first, last) of `slot_names`.
-  struct SlotGroup {
-    std::size_t first;
-    std::size_t last;
-    double initial_value;
-  };
-
-  OptimizerOptions options;
-  Variable iterations;
-  Variable learning_rate;  ///< Undefined with a schedule.
-  Variables shared;
-  std::vector<std::string> slot_names;
-  std::vector<SlotGroup> groups;
-  Variables weights;  ///< In the order in which they were first seen. Holding them keeps their ids unique.
-  std::unordered_map<const void*, Variables> slots;
-  Variables undecayed;
-  std::unordered_set<const void*> undecayed_ids;
-  std::vector<std::string> undecayed_names;
-  std::recursive_mutex slots_mutex;  ///< For `weights` and `slots`: a model may be saved during its first step.
-
-  [[nodiscard]] Variable make_variable(const std::string& name, const TensorSpec& spec, double value) const {
-    const EagerScope eager;
-    const NameScope scope(options.name, {.absolute = true});
-    return detail::VariableAccess::as_state(
-        Variable(full(spec.shape, value, spec.dtype), {.name = name, .trainable = false}));
-  }
-
-  [[nodiscard]] bool decays(const Variable& weight) const {
-    const std::string_view leaf = std::string_view(weight.name()).substr(weight.name().rfind('/') + 1);
-    return options.weight_decay.value_or(0) != 0 && !undecayed_ids.contains(weight.id()) &&
-           std::none_of(undecayed_names.begin(), undecayed_names.end(),
-                        [&](const std::string& name) { return leaf.find(name) != std::string_view::npos; });
-  }
-};
 
 namespace {
 
@@ -145,6 +109,13 @@ Optimizer::Optimizer(OptimizerOptions options) : state_(std::make_shared<detail:
   if ((options.clipnorm && options.clipvalue) || (clips_each && options.global_clipnorm))
     throw ValueError("{}: set only one of clipnorm, clipvalue and global_clipnorm", who);
   check_learning_rate(who, options.learning_rate.constant());
+  if (options.use_ema) detail::require_option_in(who, "ema_momentum", options.ema_momentum, 0, 1);
+  if (options.use_ema && options.ema_overwrite_frequency.value_or(1) < 1)
+    throw ValueError("{}: ema_overwrite_frequency must be positive, got {}", who, *options.ema_overwrite_frequency);
+  if (options.gradient_accumulation_steps.value_or(2) < 2) {
+    throw ValueError("{}: gradient_accumulation_steps must be 2 or more, got {}", who,
+                     *options.gradient_accumulation_steps);
+  }
 
   state_->options = std::move(options);
   state_->iterations = state_->make_variable("iteration", {DType::int64}, 0);
@@ -155,8 +126,17 @@ Optimizer::Optimizer(OptimizerOptions options) : state_(std::make_shared<detail:
 
 void Optimizer::add_slots(const std::vector<std::string>& names, double initial_value) {
   if (built()) throw StateError("{}: slots must be declared before the optimizer is built", name());
-  state_->groups.push_back({state_->slot_names.size(), state_->slot_names.size() + names.size(), initial_value});
+  state_->groups.push_back({state_->slot_names.size(), state_->slot_names.size() + names.size()});
   state_->slot_names.insert(state_->slot_names.end(), names.begin(), names.end());
+  state_->initial_values.resize(state_->slot_names.size(), initial_value);
+}
+
+void Optimizer::add_slots(const std::vector<std::string>& names, std::initializer_list<double> initial_values) {
+  if (initial_values.size() != names.size())
+    throw ValueError("{}: expected an initial value for each of {} slots, got {}", name(), names.size(),
+                     initial_values.size());
+  add_slots(names);
+  std::ranges::copy(initial_values, state_->initial_values.end() - std::ssize(names));
 }
 
 Variable Optimizer::add_shared_state(const std::string& name, double initial_value) {
@@ -171,11 +151,18 @@ void Optimizer::build(const Variables& variables) const {
       throw TypeError("{}: '{}' must be floating, got {}", name(), weight.name(), weight.dtype());
     std::string prefix = weight.name() + '_';
     std::replace(prefix.begin(), prefix.end(), '/', '_');
-    Variables slots;
-    for (const detail::OptimizerState::SlotGroup& group : state_->groups) {
-      for (std::size_t i = group.first; i < group.last; ++i) {
-        slots.push_back(state_->make_variable(prefix + state_->slot_names[i], weight.spec(), group.initial_value));
-      }
+    detail::OptimizerState::Slots slots{.weight_decay = weight_decay_of(weight)};
+    if (state_->options.use_ema) {
+      const detail::EagerScope eager;
+      slots.average = state_->make_variable(prefix + "average", weight.value());
+    }
+    if (state_->options.gradient_accumulation_steps)
+      slots.accumulator = state_->make_variable(prefix + "gradient_accumulator", weight.spec(), 0);
+    for (std::size_t i = 0; i < state_->slot_names.size(); ++i) {
+      const std::optional<Shape> shape = slot_shape(weight, i);
+      slots.own.push_back(shape ? state_->make_variable(prefix + state_->slot_names[i], {weight.dtype(), *shape},
+                                                        state_->initial_values[i])
+                                : Variable());
     }
     state_->weights.push_back(weight);
     state_->slots.emplace(weight.id(), std::move(slots));
@@ -191,6 +178,7 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLo
   const detail::DispatchPhase dispatch;
   const OptimizerOptions& options = state_->options;
   check_gradients(name(), gradients, variables);
+  detail::UpdateCheck::run(*this, variables);
   const std::lock_guard guard(state_->slots_mutex);
   build(variables);
 
@@ -198,19 +186,40 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLo
   const detail::StageScope stage(TrainingStage::optimizer);
   std::optional<NameScope> scope(std::in_place, name(), NameScope::Options{}, location);
   const Tensor count = state_->iterations.value();
+  if (options.gradient_accumulation_steps) {
+    state_->accumulate(gradients, variables, count, [&](TensorSpan means) { update_all(means, variables, count); });
+  } else {
+    update_all(gradients, variables, count);
+  }
+  if (options.use_ema) state_->update_averages(variables, count);
+  state_->iterations.assign(count + 1);
+  scope.reset();
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (gradients[i].defined()) detail::constrain(variables[i]);
+  }
+}
+
+void Optimizer::update_all(TensorSpan gradients, const Variables& variables, const Tensor& count) const {
+  const OptimizerOptions& options = state_->options;
   const Tensor steps_done = cast(count, DType::float32);
   Tensor rate =
       options.learning_rate.is_schedule() ? (*options.learning_rate)(steps_done) : state_->learning_rate.value();
   if (options.decay != 0) rate /= 1 + options.decay * steps_done;
 
   // The step's scalars in float32, and in any other dtype once a weight needs it. The rate comes last.
-  Tensors step_scalars = begin_step(rate, steps_done + 1);
+  const Tensor updates_done =
+      options.gradient_accumulation_steps ? cast(state_->updates_among(count), DType::float32) : steps_done;
+  Tensors step_scalars = begin_step(rate, updates_done + 1);
   step_scalars.push_back(rate);
   std::map<DType, Tensors> scalars{{DType::float32, step_scalars}};
+  const auto decay_of = [&](const Variable& weight) {
+    const double decay = state_->slots.at(weight.id()).weight_decay;
+    return decay != 0 && !state_->is_undecayed(weight) ? decay : 0;
+  };
   Tensors narrowed = gradients.to_vector();
   Tensors rows(variables.size());
   for (std::size_t i = 0; i < variables.size() && leaves_idle_rows(); ++i) {
-    if (narrowed[i].defined() && !state_->decays(variables[i])) rows[i] = narrow_to_rows(narrowed[i]);
+    if (narrowed[i].defined() && decay_of(variables[i]) == 0) rows[i] = narrow_to_rows(narrowed[i]);
   }
   const Tensors clipped = clip_gradients(options, narrowed);
   for (std::size_t i = 0; i < variables.size(); ++i) {
@@ -220,14 +229,9 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLo
     if (typed.empty()) {
       for (const Tensor& narrow : step_scalars) typed.push_back(cast(narrow, weight.dtype()));
     }
-    if (state_->decays(weight)) weight.assign(weight - weight * (*options.weight_decay * typed.back()));
-    update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()), std::span(typed).first(typed.size() - 1),
-            rows[i]});
-  }
-  state_->iterations.assign(count + 1);
-  scope.reset();
-  for (std::size_t i = 0; i < variables.size(); ++i) {
-    if (gradients[i].defined()) detail::constrain(variables[i]);
+    if (const double decay = decay_of(weight); decay != 0) weight.assign(weight - weight * (decay * typed.back()));
+    update({weight, clipped[i], typed.back(), state_->slots.at(weight.id()).own,
+            std::span(typed).first(typed.size() - 1), rows[i]});
   }
 }
 
@@ -252,6 +256,11 @@ void Optimizer::set_learning_rate(double rate) const {
   }
   check_learning_rate(name(), rate);
   state_->learning_rate.assign(scalar(static_cast<float>(rate)));
+}
+
+std::int64_t Optimizer::updates() const {
+  const detail::EagerScope eager;
+  return state_->iterations.value().item<std::int64_t>() / state_->options.gradient_accumulation_steps.value_or(1);
 }
 
 const Variable& Optimizer::iterations() const { return state_->iterations; }
@@ -279,13 +288,16 @@ Variables Optimizer::variables(const Variables& weights) const {
   const std::lock_guard guard(state_->slots_mutex);
   build(weights);
   Variables result{state_->iterations};
-  if (state_->learning_rate.defined()) result.push_back(state_->learning_rate);
+  result.push_back(state_->learning_rate);
+  for (const Variable& weight : weights) result.push_back(state_->slots.at(weight.id()).average);
+  for (const Variable& weight : weights) result.push_back(state_->slots.at(weight.id()).accumulator);
   for (const detail::OptimizerState::SlotGroup& group : state_->groups) {
     for (const Variable& weight : weights) {
-      for (std::size_t i = group.first; i < group.last; ++i) result.push_back(state_->slots.at(weight.id())[i]);
+      for (std::size_t i = group.first; i < group.last; ++i) result.push_back(state_->slots.at(weight.id()).own[i]);
     }
   }
   result.insert(result.end(), state_->shared.begin(), state_->shared.end());
+  std::erase_if(result, [](const Variable& variable) { return !variable.defined(); });
   return result;
 }
 
@@ -296,12 +308,15 @@ Variable Optimizer::slot(const Variable& weight, std::string_view slot_name) con
   const std::vector<std::string>& names = state_->slot_names;
   const auto found = std::find(names.begin(), names.end(), slot_name);
   if (found == names.end()) throw ValueError("{}: it has no slot '{}'", name(), slot_name);
-  return slots->second[static_cast<std::size_t>(found - names.begin())];
+  Variable result = slots->second.own[static_cast<std::size_t>(found - names.begin())];
+  if (!result.defined()) throw ValueError("{}: it has no slot '{}' for '{}'", name(), slot_name, weight.name());
+  return result;
 }
 
 Config Optimizer::config() const {
   const OptimizerOptions& options = state_->options;
   using Optional = OptionCodec<std::optional<double>>;
+  using Count = OptionCodec<std::optional<std::int64_t>>;
   Config result = Config::object({
       {"name", options.name},
       {"learning_rate",
@@ -310,8 +325,13 @@ Config Optimizer::config() const {
       {"clipnorm", Optional::write(options.clipnorm)},
       {"global_clipnorm", Optional::write(options.global_clipnorm)},
       {"clipvalue", Optional::write(options.clipvalue)},
+      {"use_ema", options.use_ema},
+      {"ema_momentum", options.ema_momentum},
+      {"ema_overwrite_frequency", Count::write(options.ema_overwrite_frequency)},
+      {"gradient_accumulation_steps", Count::write(options.gradient_accumulation_steps)},
   });
   if (options.decay != 0) result.set("decay", options.decay);
+  if (state_->ema_includes_start) result.set("ema_includes_start", true);
   return result;
 }
 

@@ -21,11 +21,11 @@ void describe_optimizer(OptionVisitor& option, Options& options) {
   option("global_clipnorm", options.global_clipnorm);
   option("clipvalue", options.clipvalue);
   if constexpr (requires { options.decay; }) detail::describe_if_unusual(option, "decay", options.decay, 0.0);
-  option.assumed("use_ema", false);
-  for (const char* key :
-       {"ema_momentum", "ema_overwrite_frequency", "loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) {
-    option.ignored(key);
-  }
+  option("use_ema", options.use_ema);
+  option("ema_momentum", options.ema_momentum);
+  option("ema_overwrite_frequency", options.ema_overwrite_frequency);
+  option("gradient_accumulation_steps", options.gradient_accumulation_steps);
+  for (const char* key : {"loss_scale_factor", "jit_compile", "is_legacy_optimizer"}) option.ignored(key);
 }
 
 template <typename Options>
@@ -59,6 +59,10 @@ void add_builtin_optimizers(detail::Catalog<OptimizerHandle>& catalog) {
   detail::add_builtin<optimizers::Adamax>(catalog, {"Adamax"});
   detail::add_builtin<optimizers::Nadam>(catalog, {"Nadam"});
   detail::add_builtin<optimizers::Lion>(catalog, {"Lion"});
+  detail::add_builtin<optimizers::Lamb>(catalog, {"Lamb"});
+  detail::add_builtin<optimizers::Adafactor>(catalog, {"Adafactor"});
+  detail::add_builtin<optimizers::Ftrl>(catalog, {"Ftrl"});
+  detail::add_builtin<optimizers::Muon>(catalog, {"Muon"});
 }
 
 detail::Catalog<OptimizerHandle>& optimizer_catalog() {
@@ -75,10 +79,13 @@ void upgrade_optimizer_options(std::string_view key, Config& options) {
     options.set(to, Config(options.at(from)));
     options.erase(from);
   };
-  for (const char* name : {"clipnorm", "clipvalue", "global_clipnorm"}) {
+  for (const char* name :
+       {"clipnorm", "clipvalue", "global_clipnorm", "ema_overwrite_frequency", "gradient_accumulation_steps"}) {
     if (has(name) && options.at(name) == 0) options.erase(name);
   }
-  if (has("epsilon") && options.at("epsilon").is_null()) options.erase("epsilon");
+  for (const char* name : {"epsilon", "ema_momentum", "exclude_layers"}) {
+    if (has(name) && options.at(name).is_null()) options.erase(name);
+  }
   if (!has("decay") && !has("lr")) return;
 
   // Before it moved into TensorFlow, Keras clipped by the norm of all gradients.
@@ -98,9 +105,16 @@ namespace optimizers {
 
 OptimizerHandle deserialize(const Config& saved) {
   detail::SavedObject object = detail::parse_saved_object("optimizer", saved);
+  // Only Keras 2 writes "is_legacy_optimizer".
+  const Config* const stated = object.options.find("ema_includes_start");
+  const bool ema_includes_start =
+      stated != nullptr ? *stated == true : object.options.find("is_legacy_optimizer") != nullptr;
+  if (stated != nullptr) object.options.erase("ema_includes_start");
   if (detail::is_builtin(optimizer_catalog(), object.name))
     upgrade_optimizer_options(detail::folded_name(object.class_name()), object.options);
-  return optimizer_catalog().at(object.class_name()).value(object.options);
+  OptimizerHandle optimizer = optimizer_catalog().at(object.class_name()).value(object.options);
+  if (ema_includes_start && optimizer->common_options().use_ema) optimizer->include_start_in_ema();
+  return optimizer;
 }
 
 Config serialize(const Optimizer& optimizer) {
@@ -129,6 +143,7 @@ void AdamOptions::describe(OptionVisitor& option) {
 void AdamWOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
 void AdamaxOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
 void LionOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
+void LambOptions::describe(OptionVisitor& option) { describe_moments(option, *this); }
 
 void NadamOptions::describe(OptionVisitor& option) {
   describe_moments(option, *this);
@@ -145,6 +160,43 @@ void AdadeltaOptions::describe(OptionVisitor& option) {
   describe_optimizer(option, *this);
   option("rho", rho);
   option("epsilon", epsilon);
+}
+
+void AdafactorOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("beta_2_decay", beta_2_decay);
+  option("epsilon_1", epsilon_1);
+  option("epsilon_2", epsilon_2);
+  option("clip_threshold", clip_threshold);
+  option("relative_step", relative_step);
+}
+
+void FtrlOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("learning_rate_power", learning_rate_power);
+  option("initial_accumulator_value", initial_accumulator_value);
+  option("l1_regularization_strength", l1_regularization_strength);
+  option("l2_regularization_strength", l2_regularization_strength);
+  option("l2_shrinkage_regularization_strength", l2_shrinkage_regularization_strength);
+  option("beta", beta);
+}
+
+void MuonOptions::describe(OptionVisitor& option) {
+  describe_optimizer(option, *this);
+  option("adam_beta_1", adam_beta_1);
+  option("adam_beta_2", adam_beta_2);
+  option("epsilon", epsilon);
+  option("exclude_layers", exclude_layers);
+  option("muon_a", muon_a);
+  option("muon_b", muon_b);
+  option("muon_c", muon_c);
+  option("adam_lr_ratio", adam_lr_ratio);
+  option("momentum", momentum);
+  option("ns_steps", ns_steps);
+  option("nesterov", nesterov);
+  option("exclude_embeddings", exclude_embeddings);
+  option("adam_weight_decay", adam_weight_decay);
+  option("rms_rate", rms_rate);
 }
 
 }  // namespace optimizers
