@@ -25,6 +25,10 @@ Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
     extra.set(key, take_key(config, key));
     warn(fmt::format("the optimizer has Keras 2's '{}', which Keras 3 trains without", key));
   }
+  if (config.find("ema_includes_start") != nullptr) {
+    extra.set("ema_includes_start", take_key(config, "ema_includes_start"));
+    if (optimizer.updates() == 0) warn("Keras 3 will leave the initial weights out of their moving averages");
+  }
   if (config.find("lazy") != nullptr) {
     extra.set("lazy", take_key(config, "lazy"));
     warn("Keras has no lazy Adam, and will train with the ordinary one");
@@ -33,14 +37,24 @@ Config keras3_optimizer(const Optimizer& optimizer, const Warn& warn) {
   return entry.set("config", config);
 }
 
-Config keras2_optimizer(const Optimizer& optimizer) {
+Config keras2_optimizer(const Optimizer& optimizer, const Warn& warn) {
   Config entry = without_modules(optimizers::serialize(optimizer));
   Config& config = mutable_at(entry, "config");
   if (config.find("lazy") != nullptr) throw ValueError("Keras 2 has no lazy Adam; save it as .keras");
-  erase_keys(config, {"loss_scale_factor", "gradient_accumulation_steps"});
+  if (!take_key(config, "gradient_accumulation_steps").is_null())
+    throw ValueError("Keras 2 has no gradient_accumulation_steps; save it as .keras");
+  config.erase("loss_scale_factor");
   const std::string kind = text_of(entry, "class_name");
+  if (is_among(kind, "Lamb Muon")) throw ValueError("Keras 2 has no {}; save it as .keras", kind);
+  const bool use_ema = optimizer.common_options().use_ema;
+  if (use_ema && is_legacy_optimizer(optimizer))
+    throw ValueError("Keras 2 has 'decay' only in its legacy optimizers, which have no use_ema");
   if (!is_legacy_optimizer(optimizer)) {
     config.set("jit_compile", false).set("is_legacy_optimizer", false);
+    if (use_ema && take_key(config, "ema_includes_start").is_null()) {
+      set_extra_option(entry, "ema_includes_start", false);
+      if (optimizer.updates() == 0) warn("Keras 2 will count the initial weights in their moving averages");
+    }
     return kind.find('>') == std::string::npos ? entry.set("class_name", "Custom>" + kind) : entry;
   }
   if (!take_key(config, "weight_decay").is_null() || is_among(kind, "Lion AdamW")) {
@@ -144,7 +158,7 @@ Config describe_training(const Model& model, const Dialect& dialect, Problems& p
   };
 
   const auto optimizer = [&] {
-    return dialect.major < 3 ? keras2_optimizer(model.optimizer()) : keras3_optimizer(model.optimizer(), warn);
+    return dialect.major < 3 ? keras2_optimizer(model.optimizer(), warn) : keras3_optimizer(model.optimizer(), warn);
   };
   const auto loss_of = [&](std::size_t output) {
     const TrainedOutput trained = output_at(output);
