@@ -160,7 +160,7 @@ Variables Model::training_state() const {
   const detail::Trainer& trainer = *runtime().trainer("training_state");
   require_built(*this);
   Variables state = weights();
-  for (const Variables& group : {(*this)->state_variables(), optimizer().variables(trainable_weights())}) {
+  for (const Variables& group : {(*this)->state_variables(), trainer.step_state()}) {
     state.insert(state.end(), group.begin(), group.end());
   }
   state.push_back(trainer.shuffle_seed());

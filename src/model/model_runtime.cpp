@@ -43,7 +43,8 @@ ModelRuntime::TrainerUse ModelRuntime::use_trainer(std::string_view action, Step
   std::unique_lock own(trainer_mutex_, std::defer_lock);
   const bool may_go_first = kind == StepKind::train || waiting_to_train_ == 0;
   if (may_go_first && own.try_lock()) return {trainer(action), std::move(own)};
-  if (kind == StepKind::train) {
+  // A user's step holds its trackers itself, so there are no copies of them to evaluate with.
+  if (kind == StepKind::train || !trainer(action)->options().trackers.empty()) {
     ++waiting_to_train_;
     own.lock();
     --waiting_to_train_;
@@ -63,6 +64,7 @@ void ModelRuntime::set_execution(bool run_eagerly, const Passes& passes) {
 }
 
 void ModelRuntime::set_strategy(const Strategy& strategy) {
+  if (compiled()) trainer_->require_strategy_fits(strategy);
   strategy_ = strategy;
   forget_graphs();
 }

@@ -12,6 +12,7 @@
 #include "model/model_runtime.hpp"
 #include "model/training/progress.hpp"
 #include "model/training/rank_sync.hpp"
+#include "model/training/trainer.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -94,7 +95,10 @@ Tensors predict_batches(Model model, const detail::ModelRuntime& runtime, const 
   if (!options.callbacks.empty() || context.strategy.num_ranks() > 1) {
     if (!model.built()) model.build_all(detail::specs_of_tensors(stream.peek().inputs));
     context.weights = model.weights();
-    if (model.compiled()) context.optimizer = model.compile_options().optimizer;
+    if (model.compiled()) {
+      context.optimizer = model.compile_options().optimizer;
+      context.layer_optimizers = detail::layer_optimizers_of(model.compile_options());
+    }
     detail::require_same_model("predict", model, false);
     context.strategy.broadcast(context.weights);
   }

@@ -145,6 +145,7 @@ class Model : public LayerHandle {
   /// Every variable that the rest of a `fit` depends on, in a fixed order: the weights, the layers' random state, the
   /// optimizer's variables (which it builds), and the seed of the shuffles. `fit` draws that seed before
   /// `on_train_begin` when it starts at epoch 0, and an epoch's order depends only on it and on the epoch's number.
+  /// With steps of your own, their generator and the layers and optimizers of `layer_optimizers` come before that seed.
   [[nodiscard]] Variables training_state() const;
 
   // Inference, which needs no `compile`. The forms that return one Tensor throw ValueError for several outputs.

@@ -13,6 +13,7 @@
 
 #include "tinyml/data/dataset.hpp"
 #include "tinyml/graph/graph_function.hpp"
+#include "tinyml/model/training_step.hpp"
 #include "tinyml/train/callback.hpp"
 #include "tinyml/train/logs.hpp"
 #include "tinyml/train/loss.hpp"
@@ -56,6 +57,13 @@ struct CompileOptions {
   Passes passes{};
   /// Spreads each batch over replicas, in `predict` too. A batch size counts the samples of all replicas.
   Strategy strategy{};
+  /// Take the place of the built-in steps: see TrainingStep. They cannot run under a strategy with several replicas.
+  StepFunction train_step{};
+  StepFunction test_step{};
+  /// Metrics that those steps update themselves. They are reset and logged as the others are.
+  Metrics trackers{};
+  /// For a `train_step`, such as a GAN's. A weight belongs to the first that has it, and otherwise to `optimizer`.
+  std::vector<LayerOptimizer> layer_optimizers{};
 };
 
 /// Tensors (`{x, y}`, `{x, y, sample_weight}`) or a dataset of batches.

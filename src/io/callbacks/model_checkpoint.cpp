@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "io/model_formats.hpp"
+#include "model/training/trainer.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/host.hpp"
 #include "tinyml/io/checkpoints.hpp"
@@ -70,7 +71,8 @@ void ModelCheckpoint::save(const Logs& logs) {
   if (options_.save_weights_only) {
     save_weights(model(), path);
   } else {
-    save_model(model(), path);
+    save_model(model(), path,
+               {.include_optimizer = model().compiled() && !detail::has_own_steps(model().compile_options())});
   }
   if (value != nullptr) best_ = *value;
   if (options_.verbose) write_log(fmt::format("Epoch {}: saved the model to {}", epoch_ + 1, path.string()));

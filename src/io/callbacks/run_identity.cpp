@@ -121,6 +121,12 @@ Config describe_run(const Model& model, std::int64_t steps) {
   const std::vector<Config> loss_weights(compiled.loss_weights.begin(), compiled.loss_weights.end());
   Config run = Config::object({{"layers", layers}, {"optimizer", optimizer}});
   run.set("loss", transformed(compiled.loss, described_loss)).set("loss_weights", loss_weights).set("start", start);
+  std::vector<Config> others;
+  for (const LayerOptimizer& entry : compiled.layer_optimizers) {
+    Config& other = others.emplace_back(class_and_options(*entry.optimizer));
+    if (Config* options = other.find("options")) options->erase("learning_rate");
+  }
+  run.set("train_step", compiled.train_step ? "own" : "built-in").set("layer_optimizers", others);
   if (steps >= 0) run.set("steps_per_epoch", steps);
   return run;
 }

@@ -68,7 +68,8 @@ class TrainingRun {
                  .optimizer = trainer->options().optimizer,
                  .weights = model.weights(),
                  .metrics = trainer->logged(),
-                 .strategy = model.strategy()},
+                 .strategy = model.strategy(),
+                 .layer_optimizers = detail::layer_optimizers_of(trainer->options())},
         callbacks_(callbacks, context_),
         stop_(std::move(stop)) {}
 
@@ -117,6 +118,8 @@ class TrainingRun {
       end_epoch(epoch, logs, feed);
       history.append(epoch, logs);
     }
+    for (const CallbackHandle& callback : callbacks_) callback->put_back_weights();
+    if (options.epochs > 0) trainer_->finalize_weights();
     detail::call_hooks(callbacks_, &Callback::on_train_end, logs);
     return history;
   }
@@ -138,6 +141,7 @@ class TrainingRun {
     trainer_->prepare({});
     trainer_->reset_metrics();
     context_.optimizer = trainer_->options().optimizer;
+    context_.layer_optimizers = detail::layer_optimizers_of(trainer_->options());
     context_.metrics = trainer_->logged();
   }
 
@@ -161,7 +165,7 @@ class TrainingRun {
     const auto update_logs = [&] {
       StepLosses means = sums;
       for (double& value : means) value /= samples;
-      trainer_->log(means, logs);
+      trainer_->log(kind, means, logs);
     };
 
     steps_done_ = 0;
@@ -239,6 +243,7 @@ History fit_batches(const Model& model, const std::shared_ptr<Trainer>& trainer,
                     const ValidationData& validation_data, const FitOptions& options) {
   std::optional<BatchStream> validation;
   if (validation_data.defined()) {
+    trainer->require_test_step("fit");
     const std::int64_t batch_size = options.validation_batch_size.value_or(options.batch_size);
     validation.emplace("fit: validation_data",
                        validation_data.batches().defined()

@@ -12,6 +12,7 @@
 #include "layers/base/mask_dialect.hpp"
 #include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
+#include "model/training/own_step.hpp"
 #include "model/training/replica_totals.hpp"
 #include "support/lists.hpp"
 #include "tinyml/autograd/tape.hpp"
@@ -55,6 +56,10 @@ Trainer::Trainer(Network& network, CompileOptions options, MetricStates metric_s
       metric_states_(metric_states),
       shuffle_seed_(scalar(std::int64_t{-1}), {.name = "shuffle_seed"}) {
   if (!options_.optimizer.defined()) options_.optimizer = OptimizerHandle("rmsprop");
+  check_own_steps();
+  if (options_.train_step) own_steps_[0] = std::make_shared<OwnStep>(*this, StepKind::train);
+  if (options_.test_step) own_steps_[1] = std::make_shared<OwnStep>(*this, StepKind::test);
+  if (has_own_steps(options_)) step_seed_.emplace(std::nullopt, "step_seed");
   if (network_.built()) assign_outputs(network_.output_specs(LayerAccess::state(network_).build_specs).size());
 }
 
@@ -69,8 +74,10 @@ void Trainer::forget_graphs(bool run_eagerly, const Passes& passes, const Strate
 
 void Trainer::prepare(TensorSpan x) {
   if (prepared()) return;
+  // The batch of a user's step need not be the model's input.
+  const bool as_built = x.empty() || (has_own_steps(options_) && network_.built());
   assign_outputs(
-      network_.output_specs(x.empty() ? LayerAccess::state(network_).build_specs : specs_of_tensors(x)).size());
+      network_.output_specs(as_built ? LayerAccess::state(network_).build_specs : specs_of_tensors(x)).size());
 }
 
 void Trainer::assign_outputs(std::size_t count) {
@@ -101,9 +108,16 @@ void Trainer::assign_outputs(std::size_t count) {
         {names[i], loss, options_.loss_weights.empty() ? 1 : options_.loss_weights[i], metrics_of(i, metric_names)});
     if (count > 1 && loss.defined()) loss_keys_.push_back(loss_names[i] + "_loss");
   }
+  for (const MetricHandle& tracker : options_.trackers) {
+    const auto has_its_name = [&](const Output& output) {
+      return std::ranges::count(output.metrics, tracker->name(), &OutputMetric::key) != 0;
+    };
+    if (std::ranges::any_of(outputs, has_its_name))
+      throw ValueError("compile: a metric and a tracker both have the name '{}'", tracker->name());
+  }
   outputs_ = std::move(outputs);
   batch_logs_ = {};
-  batch_keys_ = nullptr;
+  batch_keys_ = {};
 }
 
 std::vector<Trainer::OutputMetric> Trainer::metrics_of(std::size_t index, const std::vector<std::string>& names) const {
@@ -186,13 +200,14 @@ BatchLogs Trainer::single_step(StepKind kind, TensorSpan x, TensorSpan y, Tensor
   prepare(x);
   reset_metrics();
   StepLosses values = step(kind, x, y, sample_weight, share);
-  log(values, batch_logs_);
-  if (batch_keys_ == nullptr || batch_keys_->size() != batch_logs_.size()) {
-    batch_keys_ = std::make_shared<const std::vector<std::string>>(transformed(batch_logs_, &Logs::Entry::name));
-  }
+  Logs& logs = batch_logs_[static_cast<std::size_t>(kind)];
+  std::shared_ptr<const std::vector<std::string>>& keys = batch_keys_[static_cast<std::size_t>(kind)];
+  log(kind, values, logs);
+  if (keys == nullptr || keys->size() != logs.size())
+    keys = std::make_shared<const std::vector<std::string>>(transformed(logs, &Logs::Entry::name));
   values.clear();
-  for (const Logs::Entry& entry : batch_logs_) values.push_back(entry.value);
-  return {batch_keys_, std::move(values)};
+  for (const Logs::Entry& entry : logs) values.push_back(entry.value);
+  return {keys, std::move(values)};
 }
 
 /// Spreads a list over the outputs. It may leave out those that have no loss.
@@ -234,12 +249,44 @@ Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, Tens
   return losses;
 }
 
+Tensors Trainer::weights_for_outputs(TensorSpan sample_weight) const {
+  if (sample_weight.size() > 1) return for_each_output(sample_weight, "one sample weight for all or one");
+  Tensors weights(outputs_.size(), sample_weight.empty() ? Tensor() : sample_weight.front());
+  return weights;
+}
+
+void Trainer::require_prediction_count(std::string_view who, TensorSpan predictions) const {
+  if (predictions.size() == outputs_.size()) return;
+  throw ValueError("{}: expected a prediction for each of the {} outputs of '{}', got {}", who, outputs_.size(),
+                   network_.name(), predictions.size());
+}
+
+void Trainer::update_metrics(TensorSpan predictions, TensorSpan targets, TensorSpan weights,
+                             ReplicaTotals* totals) const {
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    for (const OutputMetric& entry : outputs_[i].metrics) {
+      if (!targets[i].defined())
+        throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
+      const NameScope scope("metrics/" + entry.key);
+      const Tensor weight = entry.weighted ? weights[i] : Tensor();
+      const bool counts_all =
+          mask_dialect_of(network_) == MaskDialect::keras3 && counts_masked_steps_in_keras3(*entry.metric);
+      const Tensor predicted = counts_all ? with_mask(predictions[i], {}) : predictions[i];
+      if (totals != nullptr) {
+        totals->update(*entry.metric, targets[i], predicted, weight);
+      } else {
+        entry.metric->update_state(targets[i], predicted, weight);
+      }
+    }
+  }
+}
+
 Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight,
                          const Replica* replica) const {
+  if (OwnStep* const own = own_step(kind)) return {own->run(x, y, sample_weight)};
+  if (kind == StepKind::test) require_test_step("evaluate");
   const Tensors targets = for_each_output(y, "a target");
-  const Tensors weights = sample_weight.size() <= 1
-                              ? Tensors(outputs_.size(), sample_weight.empty() ? Tensor() : sample_weight.front())
-                              : for_each_output(sample_weight, "one sample weight for all or one");
+  const Tensors weights = weights_for_outputs(sample_weight);
   const Variables trained = kind == StepKind::train ? network_.trainable_weights() : Variables();
 
   std::optional<ReplicaTotals> totals;
@@ -267,22 +314,7 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   if (replica != nullptr) gradients = replica->reduce_gradients(gradients);
 
   // Metrics come before the update, so that one which rejects the targets leaves the weights as they were.
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    for (const OutputMetric& entry : outputs_[i].metrics) {
-      if (!targets[i].defined())
-        throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
-      const NameScope scope("metrics/" + entry.key);
-      const Tensor weight = entry.weighted ? weights[i] : Tensor();
-      const bool counts_all =
-          mask_dialect_of(network_) == MaskDialect::keras3 && counts_masked_steps_in_keras3(*entry.metric);
-      const Tensor predicted = counts_all ? with_mask(predictions[i], {}) : predictions[i];
-      if (totals) {
-        totals->update(*entry.metric, targets[i], predicted, weight);
-      } else {
-        entry.metric->update_state(targets[i], predicted, weight);
-      }
-    }
-  }
+  update_metrics(predictions, targets, weights, totals ? &*totals : nullptr);
   for (Tensor& loss : losses) {
     if (loss.rank() != 0) loss = mean(loss);
   }
@@ -298,11 +330,20 @@ void Trainer::reset_metrics() const {
   for (const Output& output : outputs_) {
     for (const OutputMetric& entry : output.metrics) entry.metric->reset_state();
   }
+  for (const MetricHandle& tracker : options_.trackers) tracker->reset_state();
+  for (const std::shared_ptr<OwnStep>& own : own_steps_) {
+    if (own != nullptr) own->reset_means();
+  }
 }
 
-void Trainer::log(const StepLosses& losses, Logs& logs) const {
+void Trainer::log(StepKind kind, const StepLosses& losses, Logs& logs) const {
   const EagerScope unrecorded;
   for (std::size_t i = 0; i < losses.size(); ++i) logs.set(loss_keys_[i], losses[i]);
+  if (const OwnStep* const own = own_step(kind)) {
+    own->log_means(logs);
+    for (const MetricHandle& tracker : options_.trackers) tracker->log(logs, tracker->name());
+    if (!own->updates_metrics()) return;
+  }
   for (const Output& output : outputs_) {
     for (const OutputMetric& entry : output.metrics) entry.metric->log(logs, entry.key);
   }
@@ -314,6 +355,7 @@ std::vector<RunContext::Logged> Trainer::logged() const {
   for (const Output& output : outputs_) {
     for (const OutputMetric& entry : output.metrics) result.push_back({entry.key, entry.metric->direction()});
   }
+  for (const MetricHandle& tracker : options_.trackers) result.push_back({tracker->name(), tracker->direction()});
   return result;
 }
 

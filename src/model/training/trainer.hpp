@@ -1,7 +1,9 @@
 // Trainer: what `compile` makes. It turns the loss, the metrics and the optimizer into one graph for each kind of step.
 #pragma once
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,10 +12,18 @@
 
 namespace tinyml::detail {
 
+class OwnStep;
+class ReplicaTotals;
+
 enum class StepKind : std::uint8_t { train, test };
 
 /// The total loss of a batch, then that of each output with a loss if there are several outputs.
 using StepLosses = PooledVector<double>;
+
+[[nodiscard]] inline bool has_own_steps(const CompileOptions& options) {
+  return options.train_step || options.test_step;
+}
+[[nodiscard]] std::vector<OptimizerHandle> layer_optimizers_of(const CompileOptions& options);
 
 class Trainer {
  public:
@@ -24,6 +34,10 @@ class Trainer {
   Trainer(Network& network, CompileOptions options, MetricStates metric_states = MetricStates::given);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
+  /// Throws ValueError if the user's steps would have to run on several replicas.
+  void require_strategy_fits(const Strategy& strategy) const;
+  /// Throws StateError if the built-in step would evaluate a model whose loss only the user's `train_step` knows.
+  void require_test_step(std::string_view action) const;
   void forget_graphs(bool run_eagerly, const Passes& passes, const Strategy& strategy);
 
   /// Builds the model for such inputs if need be, and gives each output its loss and metrics. Call it before the rest.
@@ -39,8 +53,20 @@ class Trainer {
 
   void reset_metrics() const;
   /// Writes the losses under their names, then the metrics as they are now.
-  void log(const StepLosses& losses, Logs& logs) const;
+  void log(StepKind kind, const StepLosses& losses, Logs& logs) const;
   [[nodiscard]] std::vector<RunContext::Logged> logged() const;
+
+  /// An optimizer, and the trainable weights that belong to it.
+  struct Share {
+    OptimizerHandle optimizer;
+    Variables weights{};
+  };
+  /// The main optimizer's comes first.
+  [[nodiscard]] std::vector<Share> shares() const;
+  /// The variables that steps change, other than the model's own and the metrics'. It builds the optimizers.
+  [[nodiscard]] Variables step_state() const;
+  /// Replaces the weights by their moving averages, where an optimizer keeps those.
+  void finalize_weights() const;
 
   /// An int64 scalar; negative until `fit` has drawn one.
   [[nodiscard]] const Variable& shuffle_seed() const { return shuffle_seed_; }
@@ -48,6 +74,9 @@ class Trainer {
   bool ranks_in_step = false;  ///< The ranks of the strategy have been given one training state.
 
  private:
+  friend class OwnStep;
+  friend class tinyml::TrainingStep;
+
   struct OutputMetric {
     MetricHandle metric;
     std::string key;
@@ -69,6 +98,12 @@ class Trainer {
     std::shared_ptr<ReplicatedFunction> replicated{};  ///< In its place, for several replicas.
   };
 
+  void check_own_steps() const;
+  /// Null where the step is the built-in one.
+  [[nodiscard]] OwnStep* own_step(StepKind kind) const { return own_steps_[static_cast<std::size_t>(kind)].get(); }
+  /// A handle that does not own the network.
+  [[nodiscard]] Model model() const { return Model(std::shared_ptr<Layer>(std::shared_ptr<void>(), &network_)); }
+
   void assign_outputs(std::size_t count);
   [[nodiscard]] std::vector<OutputMetric> metrics_of(std::size_t index, const std::vector<std::string>& names) const;
   [[nodiscard]] const Step& step_for(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight);
@@ -77,6 +112,9 @@ class Trainer {
   [[nodiscard]] Tensors compute_losses(TensorSpan predictions, TensorSpan targets, TensorSpan weights,
                                        Tensors penalties, const Replica* replica) const;
   [[nodiscard]] Tensors for_each_output(TensorSpan tensors, std::string_view role) const;
+  [[nodiscard]] Tensors weights_for_outputs(TensorSpan sample_weight) const;
+  void require_prediction_count(std::string_view who, TensorSpan predictions) const;
+  void update_metrics(TensorSpan predictions, TensorSpan targets, TensorSpan weights, ReplicaTotals* totals) const;
 
   Network& network_;
   CompileOptions options_;
@@ -85,9 +123,11 @@ class Trainer {
   std::vector<Output> outputs_;
   std::vector<std::string> loss_keys_;
   std::vector<Step> steps_;
+  std::array<std::shared_ptr<OwnStep>, 2> own_steps_;  ///< By StepKind, as are the logs and their keys.
+  std::optional<SeedGenerator> step_seed_;
 
-  Logs batch_logs_;
-  std::shared_ptr<const std::vector<std::string>> batch_keys_;
+  std::array<Logs, 2> batch_logs_;
+  std::array<std::shared_ptr<const std::vector<std::string>>, 2> batch_keys_;
 };
 
 }  // namespace tinyml::detail
