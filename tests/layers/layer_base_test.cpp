@@ -291,12 +291,12 @@ TEST_CASE("one error lists all that a config has wrong", "[layers]") {
   const Config config = Config::object({{"name", "d"},
                                         {"units", "many"},
                                         {"activation", "wobble"},
-                                        {"lora_rank", 4},
+                                        {"flavour", 4},
                                         {"kernel_initializer", "mine"},
                                         {"dtype", "float16"},
                                         {"unset", Config()}});
   CHECK_ERROR(layers::deserialize("Dense", config), ValueError, "Dense 'd'", "'units'", "wobble",
-              "unknown option 'lora_rank'", "register_initializer", "float16");
+              "unknown option 'flavour'", "register_initializer", "float16");
   CHECK_THROWS_WITH(layers::deserialize("Dense", config), !Catch::Contains("unset"));
   CHECK_ERROR(layers::deserialize("Relu", Config::object()), ValueError, "Relu", "register_layer");
   for (const char* name : {"HeNormal", "he_normal", "heNormal"})

@@ -3,6 +3,7 @@
 
 #include "core/variables/transactions.hpp"
 #include "layers/base/layer_state.hpp"
+#include "layers/weights/lora_layers.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml {
@@ -42,6 +43,7 @@ class CloneSession {
     LayerState& to = LayerAccess::state(*copy);
     copy_settings(original, *copy);
     if (from.built && !to.built) copy->output_specs(from.build_specs);
+    detail::match_lora(original, *copy);
 
     if (from.weights.size() != to.weights.size() || from.state_variables.size() != to.state_variables.size() ||
         from.sublayers.size() != to.sublayers.size()) {

@@ -85,6 +85,10 @@ struct LayerAccess {
   [[nodiscard]] static bool is_model(const Layer& layer) { return layer.is_model({}); }
   [[nodiscard]] static LayerHandle remake(const Layer& layer) { return layer.remake({}); }
   static void add_weight(Layer& layer, const Variable& weight) { layer.add_weight(weight); }
+  static Variable add_weight(Layer& layer, std::string_view name, const Shape& shape, const Initializer& initializer,
+                             const WeightOptions& options) {
+    return layer.add_weight(name, shape, initializer, options);
+  }
   static void add_sublayer(Layer& layer, Sublayer sublayer) { layer.add_sublayer(std::move(sublayer)); }
 };
 
