@@ -28,7 +28,8 @@ void refuse_strided_dilation(const Layer& layer, const Sizes& strides, const Siz
 
 }  // namespace
 
-ConvLayer::ConvLayer(const Options& options, int rank) : Convolving(fmt::format("conv{}d", rank), options, rank) {
+ConvLayer::ConvLayer(const Options& options, int rank)
+    : Convolving(fmt::format("conv{}d", rank), options, rank), Lora(*this, options.lora_rank, options.lora_alpha) {
   require_option(options.filters > 0, "filters", "positive", options.filters);
   require_option(options.groups > 0 && options.filters % options.groups == 0, "groups", "a divisor of filters",
                  options.groups);

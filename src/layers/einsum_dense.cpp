@@ -63,7 +63,8 @@ Initializer with_fan_axes(const Initializer& initializer, const Axes& inputs, co
 
 }  // namespace
 
-EinsumDenseLayer::EinsumDenseLayer(const Options& options) : Configured("einsum_dense", options) {
+EinsumDenseLayer::EinsumDenseLayer(const Options& options)
+    : Configured("einsum_dense", options), Lora(*this, options.lora_rank, options.lora_alpha) {
   const std::optional<DenseEquation> parts = parse_dense_equation(options.equation);
   require_option(parts.has_value(), "equation", R"(like "ab,bc->ac", "...b,bc->...c" or "ab...,bc->ac...")",
                  options.equation);
@@ -141,10 +142,10 @@ EinsumDenseLayer::Plan EinsumDenseLayer::plan_weights(const Shape& input) {
   return plan;
 }
 
-Tensor EinsumDenseLayer::as_dense(const Tensor& x) const {
+Tensor EinsumDenseLayer::as_dense(const Tensor& x, const Tensor& kernel) const {
   const auto merged = [](const Tensor& y, int first, int last) { return first == last ? y : flatten(y, first, last); };
   const Shape made = kernel_.shape().slice(trailing_sums_);
-  const Tensor matrix = merged(merged(kernel_, 0, trailing_sums_ - 1), 1, made.rank());
+  const Tensor matrix = merged(merged(kernel, 0, trailing_sums_ - 1), 1, made.rank());
   Tensor y = matmul(merged(x, -trailing_sums_, -1), matrix);
   if (options_.bias_axes) y = y + merged(bias_, 0, made.rank() - 1);
   return made.rank() == 1 ? y : unflatten(y, -1, made);

@@ -1,9 +1,11 @@
 // Convolutions and transposed convolutions over 1 to 3 spatial axes. Shapes are given with the channels last.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "tinyml/layers/detail/convolution_base.hpp"
+#include "tinyml/layers/lora.hpp"
 
 namespace tinyml::layers {
 
@@ -26,6 +28,8 @@ struct ConvOptions {
   Constraint bias_constraint{};
   std::string name{};
   bool trainable = true;
+  std::optional<std::int64_t> lora_rank{};  ///< See Lora.
+  std::optional<double> lora_alpha{};
 
   void describe(OptionVisitor& option) {
     detail::describe_conv_window(option, *this);
@@ -33,14 +37,16 @@ struct ConvOptions {
     option("activation", activation);
     option("use_bias", use_bias);
     detail::describe_kernel_and_bias(option, *this);
+    detail::describe_lora(option, *this);
   }
 };
 
 /// activation(conv(x, kernel) + bias): [batch..., spatial..., channels] -> [batch..., spatial'..., filters].
-class ConvLayer : public detail::Convolving<ConvOptions> {
+class ConvLayer : public detail::Convolving<ConvOptions>, public Lora {
  public:
   ConvLayer(const Options& options, int rank);
 
+  [[nodiscard]] Config config() const override { return with_lora(Convolving::config()); }
   /// [kernel_size..., channels / groups, filters]
   [[nodiscard]] const Variable& kernel() const { return kernel_; }
 
@@ -56,10 +62,11 @@ class ConvLayer : public detail::Convolving<ConvOptions> {
                          options_.kernel_initializer,
                          {.regularizer = options_.kernel_regularizer, .constraint = options_.kernel_constraint});
     add_bias(options_.filters);
+    make_adaptable(kernel_);
   }
 
-  Tensor convolve(const Tensor& input) const override {
-    return conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
+  Tensor convolve(const Tensor& input, const CallContext& context) const override {
+    return conv(input, adapted(context), {options_.strides, options_.padding, options_.dilation_rate, options_.groups});
   }
 
   Variable kernel_;
@@ -118,7 +125,7 @@ class ConvTransposeLayer : public detail::Convolving<ConvTransposeOptions> {
     add_bias(options_.filters);
   }
 
-  Tensor convolve(const Tensor& input) const override {
+  Tensor convolve(const Tensor& input, const CallContext& /*context*/) const override {
     return conv_transpose(input, kernel_,
                           {options_.strides, options_.padding, options_.output_padding, options_.dilation_rate});
   }

@@ -1,11 +1,13 @@
 // The fully connected layer.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "tinyml/layers/activation.hpp"
 #include "tinyml/layers/layer.hpp"
+#include "tinyml/layers/lora.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/matmul.hpp"
 
@@ -24,6 +26,8 @@ struct DenseOptions {
   Constraint bias_constraint{};
   std::string name{};
   bool trainable = true;
+  std::optional<std::int64_t> lora_rank{};  ///< See Lora.
+  std::optional<double> lora_alpha{};
 
   // Layer itself writes and reads the name, `trainable` and the activity regularizer.
   void describe(OptionVisitor& option) {
@@ -36,20 +40,25 @@ struct DenseOptions {
     option("bias_regularizer", bias_regularizer);
     option("kernel_constraint", kernel_constraint);
     option("bias_constraint", bias_constraint);
+    detail::describe_lora(option, *this);
   }
 };
 
 /// activation(x kernel + bias) along the last axis: [batch, ..., inputs] -> [batch, ..., units].
-class DenseLayer final : public Layer {
+class DenseLayer final : public Layer, public Lora {
  public:
   using Options = DenseOptions;
-  explicit DenseLayer(Options options) : Layer("dense", options.name, options.trainable), options_(std::move(options)) {
+  explicit DenseLayer(Options options)
+      : Layer("dense", options.name, options.trainable),
+        Lora(*this, options.lora_rank, options.lora_alpha),
+        options_(std::move(options)) {
     require_option(options_.units > 0, "units", "positive", options_.units);
     set_activity_regularizer(options_.activity_regularizer);
     set_supports_masking(true);
   }
 
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] Config config() const override { return with_lora(Layer::config()); }
   /// [inputs, units]
   [[nodiscard]] const Variable& kernel() const { return kernel_; }
   /// [units], or undefined without `use_bias`.
@@ -64,10 +73,11 @@ class DenseLayer final : public Layer {
       bias_ = add_weight("bias", {options_.units}, options_.bias_initializer,
                          {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
     }
+    make_adaptable(kernel_);
   }
 
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    const Tensor product = matmul(x, kernel_);
+  Tensor call(const Tensor& x, const CallContext& context) const override {
+    const Tensor product = through_adapted(context, [&](const Tensor& kernel) { return matmul(x, kernel); });
     return options_.activation(options_.use_bias ? product + bias_ : product);
   }
 

@@ -62,7 +62,7 @@ class DepthwiseConvLayer : public detail::Convolving<DepthwiseConvOptions> {
     add_bias(depth.elements());
   }
 
-  Tensor convolve(const Tensor& input) const override {
+  Tensor convolve(const Tensor& input, const CallContext& /*context*/) const override {
     return depthwise_conv(input, kernel_, {options_.strides, options_.padding, options_.dilation_rate});
   }
 
@@ -137,7 +137,7 @@ class SeparableConvLayer : public detail::Convolving<SeparableConvOptions> {
     add_bias(options_.filters);
   }
 
-  Tensor convolve(const Tensor& input) const override {
+  Tensor convolve(const Tensor& input, const CallContext& /*context*/) const override {
     const Tensor spatial =
         depthwise_conv(input, depthwise_kernel_, {options_.strides, options_.padding, options_.dilation_rate});
     return conv(spatial, pointwise_kernel_);

@@ -1,10 +1,12 @@
 // A fully connected layer over any axes.
 #pragma once
+#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "tinyml/layers/activation.hpp"
 #include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/layers/lora.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/einsum.hpp"
 
@@ -26,6 +28,8 @@ struct EinsumDenseOptions {
   Constraint bias_constraint{};
   std::string name{};
   bool trainable = true;
+  std::optional<std::int64_t> lora_rank{};  ///< See Lora.
+  std::optional<double> lora_alpha{};
 
   void describe(OptionVisitor& option) {
     option("equation", equation);
@@ -33,14 +37,16 @@ struct EinsumDenseOptions {
     option("activation", activation);
     option("bias_axes", bias_axes);
     detail::describe_kernel_and_bias(option, *this);
+    detail::describe_lora(option, *this);
   }
 };
 
 /// activation(einsum(equation, x, kernel) + bias).
-class EinsumDenseLayer final : public detail::Configured<EinsumDenseOptions> {
+class EinsumDenseLayer final : public detail::Configured<EinsumDenseOptions>, public Lora {
  public:
   explicit EinsumDenseLayer(const Options& options);
 
+  [[nodiscard]] Config config() const override { return with_lora(Configured::config()); }
   [[nodiscard]] const Variable& kernel() const { return kernel_; }
   /// Undefined without `bias_axes`.
   [[nodiscard]] const Variable& bias() const { return bias_; }
@@ -62,17 +68,18 @@ class EinsumDenseLayer final : public detail::Configured<EinsumDenseOptions> {
       bias_ = add_weight("bias", plan.bias_shape, options_.bias_initializer,
                          {.regularizer = options_.bias_regularizer, .constraint = options_.bias_constraint});
     }
+    make_adaptable(kernel_);
   }
 
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
-    if (trailing_sums_ > 0) return options_.activation(as_dense(cast(x, dtype())));
-    const Tensor product = einsum(options_.equation, {cast(x, dtype()), kernel_});
+  Tensor call(const Tensor& x, const CallContext& context) const override {
+    if (trailing_sums_ > 0) return options_.activation(as_dense(cast(x, dtype()), adapted(context)));
+    const Tensor product = einsum(options_.equation, {cast(x, dtype()), adapted(context)});
     return options_.activation(options_.bias_axes ? product + bias_ : product);
   }
 
   [[nodiscard]] Plan plan_weights(const Shape& input);
   /// With the bias added straight to a matrix product, where a graph can fuse the two.
-  [[nodiscard]] Tensor as_dense(const Tensor& x) const;
+  [[nodiscard]] Tensor as_dense(const Tensor& x, const Tensor& kernel) const;
 
   Variable kernel_;
   Variable bias_;

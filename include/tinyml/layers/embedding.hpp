@@ -1,9 +1,11 @@
 // The layer that turns ids into learnt vectors.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/layers/lora.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/compare.hpp"
 #include "tinyml/ops/indexing.hpp"
@@ -20,6 +22,8 @@ struct EmbeddingOptions {
   bool mask_zero = false;  ///< Id 0 is padding: the output carries a mask that is false there.
   std::string name{};
   bool trainable = true;
+  std::optional<std::int64_t> lora_rank{};  ///< See Lora.
+  std::optional<double> lora_alpha{};
 
   void describe(OptionVisitor& option) {
     option("input_dim", input_dim);
@@ -28,21 +32,24 @@ struct EmbeddingOptions {
     option("embeddings_regularizer", embeddings_regularizer);
     option("embeddings_constraint", embeddings_constraint);
     option("mask_zero", mask_zero);
+    detail::describe_lora(option, *this);
     option.ignored("input_length");
     option.ignored("sparse");
   }
 };
 
 /// ids [...] -> [..., output_dim]. Floating ids lose their fraction. One outside [0, input_dim) throws IndexError.
-class EmbeddingLayer final : public detail::Configured<EmbeddingOptions> {
+class EmbeddingLayer final : public detail::Configured<EmbeddingOptions>, public Lora {
  public:
-  explicit EmbeddingLayer(const Options& options) : Configured("embedding", options) {
+  explicit EmbeddingLayer(const Options& options)
+      : Configured("embedding", options), Lora(*this, options.lora_rank, options.lora_alpha) {
     require_option(options.input_dim > 0, "input_dim", "positive", options.input_dim);
     require_option(options.output_dim > 0, "output_dim", "positive", options.output_dim);
     set_activity_regularizer(options.activity_regularizer);
     set_autocast(false);
   }
 
+  [[nodiscard]] Config config() const override { return with_lora(Configured::config()); }
   /// [input_dim, output_dim]
   [[nodiscard]] const Variable& embeddings() const { return embeddings_; }
 
@@ -51,10 +58,12 @@ class EmbeddingLayer final : public detail::Configured<EmbeddingOptions> {
     embeddings_ =
         add_weight("embeddings", {options_.input_dim, options_.output_dim}, options_.embeddings_initializer,
                    {.regularizer = options_.embeddings_regularizer, .constraint = options_.embeddings_constraint});
+    make_adaptable(embeddings_);
   }
 
-  Tensor call(const Tensor& ids, const CallContext& /*context*/) const override {
-    const Tensor vectors = embedding(embeddings_, is_integer(ids.dtype()) ? ids : cast(ids, DType::int32));
+  Tensor call(const Tensor& ids, const CallContext& context) const override {
+    const Tensor rows = is_integer(ids.dtype()) ? ids : cast(ids, DType::int32);
+    const Tensor vectors = through_adapted(context, [&](const Tensor& table) { return embedding(table, rows); });
     return options_.mask_zero ? with_mask(vectors, not_equal(ids, 0)) : vectors;
   }
 

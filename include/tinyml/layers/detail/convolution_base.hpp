@@ -17,7 +17,7 @@ class Convolving : public Spatial<LayerOptions> {
   using Spatial<LayerOptions>::Spatial;
 
   /// `input` is [batch, spatial..., channels], and so is the result.
-  [[nodiscard]] virtual Tensor convolve(const Tensor& input) const = 0;
+  [[nodiscard]] virtual Tensor convolve(const Tensor& input, const CallContext& context) const = 0;
 
   /// Does nothing without `use_bias`.
   void add_bias(std::int64_t size) {
@@ -28,9 +28,9 @@ class Convolving : public Spatial<LayerOptions> {
   }
 
  private:
-  Tensor call(const Tensor& x, const CallContext& /*context*/) const override {
+  Tensor call(const Tensor& x, const CallContext& context) const override {
     return this->options_.activation(this->axes_.with_channels_last(x, this->dtype(), [&](const Tensor& input) {
-      const Tensor y = convolve(input);
+      const Tensor y = convolve(input, context);
       return bias_.defined() ? y + bias_ : y;
     }));
   }

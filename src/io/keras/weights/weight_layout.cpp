@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "layers/weights/lora_layers.hpp"
 #include "support/ascii.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/model/model.hpp"
@@ -46,7 +47,13 @@ std::vector<LayerTree> children_in_walking_order(const LayerTree& tree, const Di
 void add_class_groups(const LayerTree& tree, const std::string& path, const Dialect& dialect,
                       std::unordered_set<const Layer*>& seen, std::vector<WeightGroup>& groups) {
   if (!seen.insert(&*tree.layer).second) return;
-  groups.push_back({joined(path, "vars"), tree.layer, tree.layer->own_weights()});
+  const layers::Lora* const lora = enabled_lora(*tree.layer);
+  groups.push_back({joined(path, "vars"), tree.layer, tree.layer->own_weights(), lora});
+  if (lora != nullptr) {
+    std::erase_if(groups.back().weights, [&](const Variable& weight) {
+      return weight.id() == lora->lora_a().id() || weight.id() == lora->lora_b().id();
+    });
+  }
   std::map<std::string, int> counts;
   for (const LayerTree& child : children_in_walking_order(tree, dialect)) {
     // A layer that was met before takes a number in Keras 3 only.
@@ -122,6 +129,12 @@ void read_placed(const Hdf5File& file, const Placement& placement) {
 
 void Hdf5Contents::add(const Placement& placement) {
   for (const Placed& placed : placement) datasets.emplace_back(placed.dataset, placed.variable.value());
+}
+
+void Hdf5Contents::add_numbered(const WeightGroup& group) {
+  const std::size_t first = datasets.size();
+  add(numbered(group.path, group.weights));
+  if (group.lora != nullptr) datasets[first].second = group.lora->merged_weight();
 }
 
 void Hdf5Contents::write(const std::filesystem::path& path, std::map<std::int64_t, Tensor>* left_out) const {

@@ -8,6 +8,7 @@
 #include "io/containers/hdf5.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/keras/weights/layer_tree.hpp"
+#include "tinyml/layers/lora.hpp"
 
 namespace tinyml::detail::keras {
 
@@ -16,6 +17,8 @@ struct WeightGroup {
   std::string path{};
   LayerHandle layer{};
   Variables weights{};
+  /// Set if the first of `weights` stands for its sum with these factors, which the group leaves out.
+  const layers::Lora* lora = nullptr;
 };
 
 /// The layout of `.keras` and `.weights.h5`: a group for each layer at any depth, named by its class and a counter.
@@ -61,6 +64,8 @@ struct Hdf5Contents {
   std::vector<std::pair<std::string, Tensor>> datasets{};
 
   void add(const Placement& placement);
+  /// Its weights as "path/0", "path/1", ...
+  void add_numbered(const WeightGroup& group);
   /// With `left_out`, the tensors' places stay unwritten, and it gets each tensor under its offset in the file.
   void write(const std::filesystem::path& path, std::map<std::int64_t, Tensor>* left_out = nullptr) const;
   /// Writes it atomically. Errors name the file.

@@ -7,6 +7,7 @@
 
 #include "io/keras/weights/saved_groups.hpp"
 #include "layers/base/layer_state.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/layers/registry.hpp"
 #include "tinyml/ops/shape.hpp"
 
@@ -96,6 +97,11 @@ class WeightPlacer {
         require_fit(file_, placed);
       }
       placement_.insert(placement_.end(), found.begin(), found.end());
+      // The saved weight has the factors' product in it. The first factor stays, or neither could get a gradient.
+      if (group.lora != nullptr) {
+        const Variable& b = group.lora->lora_b();
+        placement_.push_back({.variable = b, .initial = zeros(b.shape(), b.dtype())});
+      }
     } catch (const FileError& error) {
       if (!options_.skip_mismatch) throw;
       leave(group, error.message());
