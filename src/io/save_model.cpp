@@ -3,7 +3,9 @@
 
 #include "core/variables/transactions.hpp"
 #include "io/model_formats.hpp"
+#include "io/streams/signatures.hpp"
 #include "layers/base/layer_state.hpp"
+#include "model/training/trainer.hpp"
 #include "recording/phase.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
@@ -24,6 +26,12 @@ detail::PendingWrite prepare_save(const Model& model, const std::filesystem::pat
   named.warn = [&](std::string_view text) {
     if (options.warn && told.emplace(text).second) options.warn(fmt::format("{}: {}", path.string(), text));
   };
+  // Compiled without its steps, the model that is read back would train in another way.
+  const bool holds_training = named.include_optimizer && !named.as_graph && !detail::has_ending(path, ".onnx");
+  if (holds_training && model.compiled() && detail::has_own_steps(model.compile_options())) {
+    named.include_optimizer = false;
+    named.warn("a file cannot hold a train_step or a test_step, so the model is saved as if it were not compiled");
+  }
   return writer.prepare_write(model, path, named);
 }
 

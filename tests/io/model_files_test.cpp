@@ -78,7 +78,7 @@ TEST_CASE("JSON is read as Python writes it", "[model_files]") {
 
 TEST_CASE("one error lists all that a file needs and we lack", "[model_files]") {
   CHECK_ERROR(load_model(keras_fixture("k3_unsupported/refused.keras")), FileError, "refused.keras",
-              "'double' (Lambda)", "'odd' (Mystery)", "'low_rank'", "lora_rank", "register_layer");
+              "'double' (Lambda)", "'odd' (Mystery)", "register_layer");
   CHECK_ERROR(load_model(keras_fixture("k2_lambda/refused.h5")), FileError, "'double' (Lambda)", "never run");
 
   const TempDirectory folder;

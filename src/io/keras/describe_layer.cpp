@@ -7,6 +7,7 @@
 #include "io/keras/versions/recurrent_layers.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/symbolic.hpp"
+#include "layers/weights/lora_layers.hpp"
 #include "tinyml/layers/einsum_dense.hpp"
 #include "tinyml/layers/wrappers.hpp"
 
@@ -110,6 +111,15 @@ void require_keras2_activations(const LayerHandle& layer) {
   }
 }
 
+void require_no_lora(const LayerHandle& layer, const Dialect& dialect) {
+  std::vector<LayerHandle> inside = layer->nested_layers();
+  inside.push_back(layer);
+  for (const LayerHandle& each : inside) {
+    if (enabled_lora(*each) != nullptr)
+      throw ValueError("{} has no LoRA; call merge_lora on '{}' first", dialect.tool_name(), each->name());
+  }
+}
+
 // Keras 3 calls the inner layer for each step, and Keras 2 once for all.
 void describe_time_distributed(Config& entry, const layers::TimeDistributed& layer, const Dialect& dialect,
                                const Warn& warn) {
@@ -190,6 +200,7 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
     return entry;
   }
   if (is_builtin_layer(*layer)) require_keras2_activations(layer);
+  require_no_lora(layer, dialect);
   to_keras2(entry);
   describe_wrapper_flag(entry, layer);
   return without_modules(entry);

@@ -26,7 +26,7 @@ namespace {
 void add_weights_by_class(Hdf5Contents& contents, const LayerTree& model) {
   for (const WeightGroup& group : groups_by_class(model, {3})) {
     contents.attributes.push_back({group.path, "name", group.layer->name()});
-    contents.add(numbered(group.path, group.weights));
+    contents.add_numbered(group);
   }
 }
 

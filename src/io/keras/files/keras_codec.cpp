@@ -35,8 +35,8 @@ Model read_keras_model(const keras::SavedFile& file, const LoadModelOptions& opt
   Model model = tree.layer.as<Model>();
   within_weights(file, [&] {
     keras::read_placed(file.weights, keras::place_weights(file, tree));
+    keras::read_own_state(file.weights, tree);  // It can add LoRA's factors, which the optimizer has slots for.
     if (model.compiled()) keras::read_optimizer_state(file, tree, options.warn);
-    keras::read_own_state(file.weights, tree);
   });
   ModelRuntime::of(model).metadata = keras_metadata(file);
   return model;
