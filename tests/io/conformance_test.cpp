@@ -103,7 +103,8 @@ TEST_CASE("a model keeps its numbers in the other format, or is refused by name"
     try {
       save_model(model, other);
     } catch (const ValueError& error) {
-      CHECK_THAT(error, Mentions({"cannot hold this model", "layer '"}));
+      const bool for_its_optimizer = file.parent_path().filename().string().starts_with("opt_");
+      CHECK_THAT(error, Mentions({"cannot hold this model", for_its_optimizer ? "the optimizer: Keras 2" : "layer '"}));
       continue;
     }
     check_case(file, other, true);
