@@ -46,7 +46,7 @@ std::int64_t float_ops_of_warm_call(const Model& model) {
     const auto step = profiler.record();
     static_cast<void>(model.predict_on_batch(ids));
   }
-  return profiler.profile(View::scope).root.total.float_ops;
+  return profiler.profile(View::scope).root.total.executed_float_ops;
 }
 
 TEST_CASE("LoRA adds a scaled product to a frozen kernel", "[lora]") {
