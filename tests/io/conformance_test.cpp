@@ -103,8 +103,11 @@ TEST_CASE("a model keeps its numbers in the other format, or is refused by name"
     try {
       save_model(model, other);
     } catch (const ValueError& error) {
-      CHECK_THAT(error.what(), Catch::Contains("cannot hold this model") &&
-                                   (Catch::Contains("layer '") || Catch::Contains("the loss: Keras 2 has no")));
+      const std::string name = file.parent_path().filename().string();
+      const char* const part = name.starts_with("opt_")    ? "the optimizer: Keras 2"
+                               : name.starts_with("loss_") ? "the loss: Keras 2 has no"
+                                                           : "layer '";
+      CHECK_THAT(error, Mentions({"cannot hold this model", part}));
       continue;
     }
     check_case(file, other, true);
