@@ -6,7 +6,7 @@
 #include "io/arrays/stored_array.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/model_formats.hpp"
-#include "io/named_weights.hpp"
+#include "io/safetensors/safetensors_file.hpp"
 #include "io/streams/limited_read.hpp"
 #include "recording/phase.hpp"
 #include "support/config_entries.hpp"
@@ -63,29 +63,6 @@ detail::StoredWeight safetensors_entry(const std::string& name, const Config& en
           }};
 }
 
-/// Checks the whole header, and reads no tensor yet.
-std::vector<detail::StoredWeight> open_safetensors(const std::filesystem::path& path) {
-  const std::shared_ptr<detail::ByteStream> stream = detail::open_joined_files({path}, "its data");
-  std::int64_t length = 0;
-  if (stream->read_up_to(&length, sizeof(length)) != sizeof(length) || length < 2 ||
-      length > longest_safetensors_header) {
-    throw FileError("this is no safetensors file");
-  }
-  if (length > stream->max_size() - stream->position()) throw FileError("the file is cut off within its header");
-  detail::require_within(&FileLimits::text_bytes, length, "the size of its header");
-  std::string text(static_cast<std::size_t>(length), '\0');
-  stream->read(text.data(), text.size(), "the header");
-  const Config header = detail::parse_json(text);
-  std::vector<detail::StoredWeight> weights;
-  for (const Config::Entry& entry : header.as_object()) {
-    if (entry.key == safetensors_metadata) continue;
-    detail::keras::within(fmt::format("entry '{}'", entry.key), [&] {
-      weights.push_back(safetensors_entry(entry.key, entry.value, stream, stream->position()));
-    });
-  }
-  return weights;
-}
-
 void write_named_weights(const detail::keras::LayerTree& model, const std::filesystem::path& path) {
   std::map<std::string, Tensor> tensors;
   for (const detail::WeightPath& weight : detail::weight_paths(model)) {
@@ -97,11 +74,36 @@ void write_named_weights(const detail::keras::LayerTree& model, const std::files
 
 constexpr detail::ModelCodec safetensors_codec{
     .read_weights = [](const auto& model, const auto& path, const auto& options) {
-      detail::assign_named_weights(model, open_safetensors(path), options);
+      detail::assign_named_weights(model, detail::open_safetensors(path).weights, options);
     }};
 constexpr detail::ModelWriter safetensors_writer{.write_weights = write_named_weights};
 
 }  // namespace
+
+detail::SafetensorsFile detail::open_safetensors(const std::filesystem::path& path) {
+  const std::shared_ptr<ByteStream> stream = open_joined_files({path}, "its data");
+  std::int64_t length = 0;
+  if (stream->read_up_to(&length, sizeof(length)) != sizeof(length) || length < 2 ||
+      length > longest_safetensors_header) {
+    throw FileError("this is no safetensors file");
+  }
+  if (length > stream->max_size() - stream->position()) throw FileError("the file is cut off within its header");
+  require_within(&FileLimits::text_bytes, length, "the size of its header");
+  std::string text(static_cast<std::size_t>(length), '\0');
+  stream->read(text.data(), text.size(), "the header");
+  const Config header = parse_json(text);
+  SafetensorsFile file;
+  for (const Config::Entry& entry : header.as_object()) {
+    if (entry.key == safetensors_metadata) {
+      file.metadata = entry.value;
+      continue;
+    }
+    keras::within(fmt::format("entry '{}'", entry.key), [&] {
+      file.weights.push_back(safetensors_entry(entry.key, entry.value, stream, stream->position()));
+    });
+  }
+  return file;
+}
 
 const detail::ModelCodec* detail::linked_safetensors() { return &safetensors_codec; }
 const detail::ModelWriter* detail::linked_safetensors_writer() { return &safetensors_writer; }
@@ -110,7 +112,8 @@ std::map<std::string, Tensor> io::read_safetensors(const std::filesystem::path& 
   const detail::WholePhase phase(detail::phases::load);
   std::map<std::string, Tensor> tensors;
   detail::read_file_within_limits(path, [&] {
-    for (const detail::StoredWeight& weight : open_safetensors(path)) tensors.emplace(weight.name, weight.read());
+    for (const detail::StoredWeight& weight : detail::open_safetensors(path).weights)
+      tensors.emplace(weight.name, weight.read());
   });
   return tensors;
 }
