@@ -229,11 +229,10 @@ class NamedPlacement {
   [[nodiscard]] std::string_view advice() const {
     const bool of_pytorch = std::ranges::any_of(left_over_, [&](const auto& each) {
       const std::string& name = stored_[each.second].name;
-      return name.ends_with(".weight") || name.find(".weight_ih") != std::string::npos;
+      const std::string_view key = std::string_view(name).substr(name.rfind('.') + 1);
+      return key == "weight" || key.starts_with("weight_ih");
     });
-    return of_pytorch ? " (they have PyTorch's names and layouts; rearrange those that io::read_safetensors gives, or "
-                        "export the model as ONNX)"
-                      : "";
+    return of_pytorch ? " (they have PyTorch's names and layouts; load them with load_torch_weights)" : "";
   }
 
   const std::vector<WeightPath>& paths_;

@@ -113,7 +113,7 @@ TEST_CASE("a layer that a file names gets all of its weights, or the error says 
     load_weights(model, file, options);
   };
   const std::map<std::string, Tensor> of_pytorch{{"fc.weight", ones({4, 4})}, {"fc.bias", ones({4})}};
-  CHECK_ERROR(load(of_pytorch), FileError, "'fc/kernel' is missing", "PyTorch");
+  CHECK_ERROR(load(of_pytorch), FileError, "'fc/kernel' is missing", "PyTorch", "load_torch_weights");
   CHECK_ERROR(load(of_pytorch, {.skip_mismatch = true}), FileError, "'fc/kernel' is missing");
   CHECK_ERROR(load({{"fc.weight", ones({4, 4})}}), FileError, "'fc/kernel' is missing");
   CHECK_ERROR(load({{"fc.kernel", ones({4, 4})}, {"fc.bias", ones({4})}, {"fc.scale", ones({4})}}), FileError,
