@@ -47,7 +47,9 @@ std::string start_of_file(const std::filesystem::path& path, std::uint64_t most)
 }
 
 void refuse_pytorch_file() {
-  throw FileError("this is a PyTorch file or another pickle, which only Python can read; use torch.onnx.export");
+  throw FileError(
+      "this is a PyTorch file or another pickle, which only Python can read; use torch.onnx.export, or "
+      "safetensors.torch.save_file and then load_torch_weights");
 }
 
 void refuse_unknown_content(std::string_view start) {
