@@ -138,6 +138,35 @@ std::vector<AxisLink> axis_links_of(const Graph& graph) {
   return links;
 }
 
+std::vector<GrownImage> grown_images(const Graph& graph) {
+  std::vector<GrownImage> grown;
+  std::vector<int> channel_axes(graph.specs.size(), 0);  // 0 for a value that is no image.
+  const auto shows_order = [&](ValueId value) {
+    const Shape& shape = graph.specs[value].shape;
+    const int axis = channel_axes[value];
+    return axis > 0 && shape[axis] > 1 && shape.with(axis, 1).slice(1).elements() > 1;
+  };
+  for (const GraphNode& node : graph.nodes) {
+    if (works_on_images(node)) channel_axes[node.outputs[0]] = graph.specs[node.outputs[0]].rank() - 1;
+    if (works_on_images(node) || only_reshapes(node) || is_op_among(node, "MatMul")) continue;
+    for (const ValueId output : node.outputs) {
+      const auto image = std::ranges::find_if(node.inputs, [&](ValueId input) {
+        return channel_axes[input] > 0 && graph.specs[input].rank() == graph.specs[output].rank();
+      });
+      if (image == node.inputs.end()) continue;
+      int axis = channel_axes[*image];
+      if (is_op_among(node, "Transpose")) {
+        const AxisRules rules = node.op->axis_rules(graph.specs_of(node.inputs));
+        axis = std::ranges::find(rules, axis, [](const AxisRule& rule) { return rule.input_axis(0); })->output_axis(0);
+      }
+      channel_axes[output] = axis;
+      if (!shows_order(output) || std::ranges::any_of(node.inputs, shows_order)) continue;
+      grown.push_back({output, axis, is_op_among(node, "Concat") && graph.specs[*image].shape[axis] == 1});
+    }
+  }
+  return grown;
+}
+
 std::vector<bool> values_of_rows(const Graph& graph) {
   std::vector<bool> of_rows(graph.specs.size());
   for (const GraphNode& node : graph.nodes) {

@@ -34,4 +34,12 @@ struct AxisLink {
 /// recurrence or a layer normalization, and no convolution or pooling has followed.
 [[nodiscard]] std::vector<bool> values_of_rows(const Graph& graph);
 
+/// An image that is made from some which have one pixel or one channel, and so show no order themselves.
+struct GrownImage {
+  ValueId value = 0;
+  int channel_axis = 0;
+  bool joins_channels = false;  ///< It is their concatenation along that axis.
+};
+[[nodiscard]] std::vector<GrownImage> grown_images(const Graph& graph);
+
 }  // namespace tinyml::detail::torch

@@ -30,6 +30,8 @@ class RoleSpreader {
       mark_image(node.outputs[0], -1, true);
     }
     mark_adaptive_poolings(model);
+    for (const GrownImage& image : grown_images(graph))
+      mark_image(image.value, image.channel_axis, image.joins_channels);
     spread();
     for (const GraphNode& node : graph.nodes) mark_possible_images(node);
     spread();

@@ -161,7 +161,7 @@ class TakerCollector {
   }
 
   void add_own_weights(const LayerHandle& layer, const Place& place, bool backwards) {
-    const bool builtin = is_builtin_layer(*layer);
+    const bool builtin = is_builtin_layer(*layer) || dynamic_cast<const BuiltinCell*>(&*layer) != nullptr;
     Taker whole{.place = place, .kind = layer->class_name(), .backwards = backwards};
     if (builtin && whole.kind.starts_with("SeparableConv")) return add_separable(layer, whole);
     std::vector<Taker> parameters;
@@ -201,15 +201,12 @@ class TakerCollector {
   std::optional<Need> builtin_need(const Layer& layer, const Variable& variable, Taker& taker) const {
     const std::string name = own_name_of(variable);
     const Shape& shape = variable.shape();
-    if (taker.kind.starts_with("ConvLSTM")) {
-      taker.refusal = "PyTorch has no such module";
-      return Need{variable};
-    }
     // With zeros in its second factor, LoRA adds nothing to the new weight.
     if (name.starts_with("lora_")) return name.ends_with("_b") ? Need{variable} : Need{};
-    if (dynamic_cast<const BuiltinCell*>(&layer) != nullptr) {
+    if (const auto* cell = dynamic_cast<const BuiltinCell*>(&layer)) {
+      if (cell->kernel().shape().rank() > 2) taker.refusal = "PyTorch has no ConvLSTM";
       const bool is_gru = taker.kind == "GRUCell";
-      const Variable& bias = static_cast<const BuiltinCell&>(layer).bias();
+      const Variable& bias = cell->bias();
       if (is_gru && (bias.defined() ? bias.shape().rank() == 1 : layer.config().at("reset_after") == false))
         taker.refusal =
             "PyTorch's GRU applies its reset gate after the product; make the layer with reset_after = true";

@@ -122,6 +122,9 @@ TEST_CASE("a flattened image whose order cannot be followed does not take PyTorc
 
   const Model normalized = with([](const Tensor& x) { return flatten(layer_norm(x, {}, {}), 1); });
   CHECK_ERROR(load_torch_weights(normalized, file), FileError, R"({"fc", true})");
+  const Model pooled = with(
+      [](const Tensor& x) { return flatten(concatenate(Tensors(27, max(x, {1, 2, 3}, {.keepdims = true})), 1), 1); });
+  CHECK_ERROR(load_torch_weights(pooled, file), FileError, R"({"fc", true})");
   const Model branching = with([](const Tensor& x) {
     return cond(isnan(sum(x)), [&] { return -flatten(x, 1); }, [&] { return flatten(x, 1); });
   });
@@ -131,6 +134,32 @@ TEST_CASE("a flattened image whose order cannot be followed does not take PyTorc
   check_torch_case(
       with([](const Tensor& x) { return flatten(slice(pad(x, {{}, {1, 0}, {}, {}, {}}), 1, {.start = 1}), 1); }),
       "volume");
+}
+
+TEST_CASE("PyTorch's order survives what keeps an image whole", "[torch]") {
+  const auto ops = [](const std::function<Tensor(const Tensor&)>& body) { return make<OpsLayer>({body}); };
+  const auto gated = [](const Tensor& x) {
+    return x * sigmoid(matmul(mean(x, {1, 2, 3}, {.keepdims = true}), ones({2, 2})));
+  };
+  const std::vector<std::vector<LayerHandle>> middles{
+      {GroupNormalization({.groups = 1, .center = false, .scale = false})},
+      {LayerNormalization({.axis = {1, 2, 3, 4}, .center = false, .scale = false})},
+      {UpSampling3D({.size = 2}), AdaptiveMaxPooling3D({.output_size = 3})},
+      {UnitNormalization(), Softmax()},
+      {ops(gated)},
+      {ops([](const Tensor& x) { return concatenate({slice(x, -1, {1, 2}), slice(x, -1, {0, 1})}, -1); })}};
+  for (std::size_t i = 0; i < middles.size(); ++i) {
+    // With the channels moved first by hand, the Linear's matrix needs no reordering.
+    const auto predict = [&](const Axes& dims) {
+      const Sequential model(Input({.shape = {2, 3, 4, 2}}), Conv3D({.filters = 3, .kernel_size = {1, 2, 3}}),
+                             Conv3DTranspose({.filters = 2, .kernel_size = 2}), Sequential({.layers = middles[i]}),
+                             Permute({.dims = dims}), Flatten(), Dense({.units = 2}));
+      load_torch_weights(model, torch_file("volume"));
+      return model.predict(torch_value("volume.x"));
+    };
+    CAPTURE(i);
+    CHECK_THAT(predict({1, 2, 3, 4}), AllClose(predict({4, 1, 2, 3})));
+  }
 }
 
 class TorchUntraceable final : public Network {

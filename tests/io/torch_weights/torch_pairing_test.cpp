@@ -145,6 +145,8 @@ TEST_CASE("options of PyTorch's modules that no layer has are refused by name", 
                   Sequential(Input({.shape = {3, 2}}), GRU({.units = 2, .use_bias = false, .reset_after = false})),
                   {{"weight_ih_l0", {6, 2}}, {"weight_hh_l0", {6, 2}}}),
               FileError, "reset_after");
+  const Sequential frames(Input({.shape = {2, 3, 2}}), ConvLSTM1D({.filters = 2, .kernel_size = 1}));
+  CHECK_ERROR(load_torch_weights(frames, torch_file("twins")), FileError, "no ConvLSTM");
   CHECK_ERROR(load_torch_weights(Sequential(Dense({.units = 2})), torch_file("twins")), StateError, "build it");
 }
 
