@@ -6,8 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "data/made_ahead.hpp"
 #include "data/source.hpp"
-#include "recording/recording.hpp"
 #include "tinyml/data/dataset.hpp"
 
 namespace tinyml {
@@ -34,7 +34,7 @@ class Prefetcher {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return count_ > 0 || ended_; });
     if (count_ == 0) {
-      hand_over(std::exchange(last_log_, nullptr));
+      Element::hand_over(std::exchange(last_log_, nullptr));
       if (error_ != nullptr) std::rethrow_exception(std::exchange(error_, nullptr));
       return false;
     }
@@ -44,44 +44,20 @@ class Prefetcher {
     --count_;
     changed_.notify_one();
     lock.unlock();
-    hand_over(log);
+    Element::hand_over(log);
     return true;
   }
 
  private:
-  /// The record of its making goes with it, and so into the step that uses it.
-  struct Element {
-    Example example;
-    std::shared_ptr<const detail::RunLog> log;
-  };
-
-  static void hand_over(const std::shared_ptr<const detail::RunLog>& log) {
-    detail::Recording* const recording = detail::modes().recording;
-    if (recording != nullptr && log != nullptr) recording->add_background(log);
-  }
-
-  bool read(Element& element) const {
-    element.log = nullptr;
-    const std::optional<RecordedValues> values = detail::Recording::Interest::of_all();
-    if (!values) return upstream_.next(element.example);
-    detail::Recording recording(*values);
-    const auto finish = [&] { element.log = std::make_shared<const detail::RunLog>(recording.finish()); };
-    try {
-      const bool found = upstream_.next(element.example);
-      finish();
-      return found;
-    } catch (...) {
-      finish();
-      throw;
-    }
-  }
+  using Element = detail::MadeAhead;
 
   void produce() {
     detail::reads_ahead = true;
     std::exception_ptr error;
     Element element;
+    const auto read = [&](Example& example) { return upstream_.next(example); };
     try {
-      while (wait_for_room() && read(element)) {
+      while (wait_for_room() && element.make(read)) {
         const std::lock_guard lock(mutex_);
         std::swap(element, ring_[(head_ + count_++) % ring_.size()]);
         changed_.notify_one();

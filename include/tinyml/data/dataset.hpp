@@ -36,6 +36,11 @@ struct BatchOptions {
   bool drop_remainder = false;
 };
 
+struct ParallelMapOptions {
+  int threads = 0;               ///< By default `num_threads()`.
+  std::int64_t buffer_size = 0;  ///< Elements that are made ahead of the reader; by default four for each thread.
+};
+
 /// A cheap, immutable handle. Each transformation returns a new dataset and reads nothing; a pass does the work.
 /// Passes have numbers, and the order of pass N depends on nothing but N and the seeds. `fit` reads pass N in epoch N.
 /// The stages that run your code take a last argument, which names them in profiles: `images.map(decode, "decode")`.
@@ -78,6 +83,10 @@ class Dataset {
   [[nodiscard]] static Dataset zip(const Dataset& inputs, const Dataset& targets);
 
   [[nodiscard]] Dataset map(std::function<Example(Example)> transform, const CallSite& site = {}) const;
+  /// `map` on threads of its own, ahead of the reader. Elements and exceptions keep their order, but the calls overlap,
+  /// so random numbers repeat only if each call has a seed of its own.
+  [[nodiscard]] Dataset parallel_map(std::function<Example(Example)> transform, const ParallelMapOptions& options = {},
+                                     const CallSite& site = {}) const;
   [[nodiscard]] Dataset filter(std::function<bool(const Example&)> keep, const CallSite& site = {}) const;
   /// Draws each element at random from a buffer of the next `buffer_size`. One as large as the dataset shuffles fully.
   [[nodiscard]] Dataset shuffle(std::int64_t buffer_size, const ShuffleOptions& options = {}) const;
