@@ -11,6 +11,9 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 # A program that links tinyml needs these to build, and they bring what the tinyml program needs to run.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "libfmt-dev, libhwy-dev, libxtensor-dev, libre2-dev, zlib1g-dev, libzip-dev, libedit2")
+if(TARGET tinyml::media)
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libpng-dev, libjpeg-dev, libexif-dev, libsndfile1-dev")
+endif()
 if(TARGET tinyml::blas)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libopenblas-dev")
 endif()

@@ -27,6 +27,7 @@ endif()
 tinyml_part(streams "Bytes and arrays in files" INTERNAL
             SOURCES io/streams io/arrays/stored_array.cpp NEEDS core USES zlib)
 tinyml_part(data "Data files: .npy, .npz, IDX and CSV" SOURCES io/arrays io/csv NEEDS streams USES libzip)
+tinyml_part(media "Images and sounds: PNG, JPEG and WAV" SOURCES io/media NEEDS streams USES png jpeg exif sndfile)
 tinyml_part(model_files "load_model, save_model and what the formats share" INTERNAL SMALL
             SOURCES io io/keras/saved_form.cpp io/keras/weights/layer_tree.cpp NEEDS streams USES zlib)
 tinyml_part(keras_configs "Keras's descriptions of models, which TensorFlow.js shares" INTERNAL
@@ -41,7 +42,7 @@ tinyml_part(onnx "ONNX model files" SMALL PROVIDES ModelCodec ModelWriter
 tinyml_part(safetensors "Weights in safetensors files" PROVIDES ModelCodec ModelWriter
             SOURCES io/safetensors NEEDS model_files)
 tinyml_part(io "All model and data files" SOURCES io/callbacks/logging.cpp
-            NEEDS tinyml data keras tfjs onnx safetensors USES protozero zlib)
+            NEEDS tinyml data media keras tfjs onnx safetensors USES protozero zlib)
 
 # These folders belong to the targets below.
 tinyml_folders_of(c c)

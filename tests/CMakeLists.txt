@@ -51,6 +51,7 @@ endif()
 
 if(TARGET tinyml::io)
   target_include_directories(tinyml_tests SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_link_libraries(tinyml_tests PRIVATE tinyml_use_zlib)
   add_executable(tinyml_depth_benchmark EXCLUDE_FROM_ALL depth/depth_benchmark.cpp support/temp_directory.cpp)
   target_include_directories(tinyml_depth_benchmark PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(tinyml_depth_benchmark PRIVATE tinyml::io)

@@ -29,7 +29,8 @@ constinit std::array<StoredLimit, sizeof(FileLimits) / sizeof(std::int64_t)> sto
      {"text_bytes", &FileLimits::text_bytes},
      {"array_bytes", &FileLimits::array_bytes},
      {"load_bytes", &FileLimits::load_bytes},
-     {"load_ratio", &FileLimits::load_ratio}}};
+     {"load_ratio", &FileLimits::load_ratio},
+     {"image_pixels", &FileLimits::image_pixels}}};
 
 const StoredLimit& stored_limit(detail::Limit limit) {
   return *std::ranges::find(stored_limits, limit, &StoredLimit::member);

@@ -37,6 +37,9 @@ inline Seeds contents_of(const std::vector<std::filesystem::path>& paths) {
 
 inline Seeds npy_seeds() { return contents_of(fixtures("arrays", ".npy")); }
 inline Seeds npz_seeds() { return contents_of(fixtures("arrays", ".npz")); }
+inline Seeds png_seeds() { return contents_of(fixtures("media", ".png")); }
+inline Seeds jpeg_seeds() { return contents_of(fixtures("media", ".jpg")); }
+inline Seeds wav_seeds() { return contents_of(fixtures("media", ".wav")); }
 
 inline Seeds idx_seeds() {
   const std::string packed = contents_of(fixtures("arrays", ".idx.gz")).at(0);

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "fuzz/mutations.hpp"
+#include "fuzz/png_checksums.hpp"
 #include "fuzz/seeds.hpp"
 #include "io/keras/assemble.hpp"
 #include "io/streams/byte_stream.hpp"
@@ -17,7 +18,7 @@
 namespace tinyml::fuzz {
 
 /// Low enough to keep each run short, and high enough for every seed.
-inline constexpr FileLimits low_limits{.array_bytes = 4 << 20, .load_bytes = 32 << 20};
+inline constexpr FileLimits low_limits{.array_bytes = 4 << 20, .load_bytes = 32 << 20, .image_pixels = 1 << 20};
 
 inline void require_property(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
@@ -56,6 +57,22 @@ inline void run_csv(std::string_view bytes) {
 
 inline void run_safetensors(std::string_view bytes) {
   static_cast<void>(io::read_safetensors(scratch_file("data.safetensors", bytes)));
+}
+
+inline void run_image(std::string_view bytes) {
+  const auto mode = static_cast<io::ColorMode>(bytes.size() % 4);
+  const Tensor image = io::decode_image(std::as_bytes(std::span(bytes)), {.color_mode = mode});
+  require_property(image.rank() == 3 && image.size() > 0, "an image has no pixels");
+}
+
+inline std::string mutate_png(std::string bytes, Dice& dice) {
+  return with_png_checksums(mutate_bytes(std::move(bytes), dice));
+}
+
+inline void run_wav(std::string_view bytes) {
+  const io::Audio audio = io::decode_audio(std::as_bytes(std::span(bytes)));
+  require_property(audio.sample_rate > 0, "a sound has no rate");
+  static_cast<void>(io::resample_audio(audio, 100));
 }
 
 /// A model that loads must also run, or throw. It is compiled only once an eager run has shown it to be small.
@@ -140,13 +157,16 @@ struct Target {
   Mutation mutate;  ///< It knows enough of the format to get past the first checks.
 };
 
-inline constexpr std::array<Target, 12> targets{
+inline constexpr std::array<Target, 15> targets{
     {{"json", run_json, json_seeds, mutate_bytes},
      {"npy", run_npy, npy_seeds, mutate_bytes},
      {"npz", run_npz, npz_seeds, mutate_bytes},
      {"idx", run_idx, idx_seeds, mutate_bytes},
      {"csv", run_csv, csv_seeds, mutate_bytes},
      {"safetensors", run_safetensors, safetensors_seeds, mutate_safetensors},
+     {"png", run_image, png_seeds, mutate_png},
+     {"jpeg", run_image, jpeg_seeds, mutate_bytes},
+     {"wav", run_wav, wav_seeds, mutate_bytes},
      {"keras", run_keras, keras_seeds, mutate_json},
      {"tfjs", run_tfjs, tfjs_seeds, mutate_json},
      {"onnx", run_onnx, onnx_seeds, mutate_protobuf},

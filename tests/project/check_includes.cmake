@@ -31,7 +31,7 @@ set(exceptions
 list(JOIN exceptions "|" exceptions)
 
 # Portable libraries. Any other header that is not the standard's or ours is the system's.
-set(libraries "^((fmt|hwy|xtensor|xtensor-blas|nlohmann|protozero|re2|CLI|editline|catch2)/.*|(zlib|zip|hdf5|mpi|utf8|xxhash)\\.h)$")
+set(libraries "^((fmt|hwy|xtensor|xtensor-blas|nlohmann|protozero|re2|CLI|editline|catch2|libexif)/.*|(zlib|zip|hdf5|mpi|utf8|xxhash|png|jpeglib|jerror|sndfile)\\.h)$")
 set(may_use_system "^(src/platform|include/tinyml/platform|src/backends/cpu/kernels)/")
 # Reserved names, attributes, assembly and pragmas; and functions of POSIX that the standard's headers let through.
 string(JOIN "|" unportable "__[A-Za-z0-9_]+" "(gnu|clang)::[a-z_]+" "asm[ (]" "_Pragma" "pragma +[A-Za-z]+"
@@ -64,7 +64,7 @@ function(check_include file included)
       message(SEND_ERROR "${file} includes ${included}, which is above it")
     elseif(file MATCHES "^include/" AND NOT included MATCHES "^tinyml/")
       message(SEND_ERROR "the public header ${file} includes the internal ${included}")
-    elseif(from MATCHES "^(cli|suites)$" AND (NOT included MATCHES "^(tinyml|suites)/" OR included MATCHES "/detail/"))
+    elseif(from MATCHES "^(cli|suites)$" AND (NOT included MATCHES "^(tinyml|cli|suites)/" OR included MATCHES "/detail/"))
       message(SEND_ERROR "${file} includes ${included}, but the program may use only the public API")
     endif()
   elseif(file MATCHES "^include/" AND NOT included MATCHES "^([a-z_]+|fmt/.*)$")

@@ -17,12 +17,15 @@ struct FileLimits {
   std::int64_t entries = 10'000'000;
   /// One JSON text, HDF5 attribute, or line or field of CSV.
   std::int64_t text_bytes = std::int64_t{256} << 20;
-  /// What a compressed data file unpacks to at once, and one input that a model declares.
+  /// What a compressed data file unpacks to at once, a file of an image or a sound, and one input that a model
+  /// declares.
   std::int64_t array_bytes = std::int64_t{16} << 30;
   /// Loading a model, weights or a profile may spend `load_bytes`, and `load_ratio` more for each byte of its files.
   /// All that is allocated or unzipped counts, even if it is freed again, and so does work.
   std::int64_t load_bytes = std::int64_t{1} << 30;
   std::int64_t load_ratio = 32;
+  /// The height of an image times its width. Pillow refuses more than this too.
+  std::int64_t image_pixels = 178'956'970;
 
   friend bool operator==(const FileLimits&, const FileLimits&) = default;
 };
