@@ -35,7 +35,7 @@ struct CsvOptions {
   /// Lines to pass over at the start, such as a title. Text above the first row is passed over by default, if it has
   /// fewer fields than that row.
   std::int64_t skip_rows = 0;
-  /// The value of an empty field, "NA", "N/A" or "null". Without one, they are errors.
+  /// The value of an empty field, "NA", "N/A" or "null", which without one are errors, and of "NaN".
   std::optional<double> missing_value{};
   DType dtype = DType::float32;
   /// '.', ',', ' ' or '\'': the mark between groups of three digits. Without one, such numbers are errors.

@@ -109,7 +109,9 @@ T CsvTable::read_field(std::size_t column) const {
   }
   std::optional<double> value = parse_csv_number(field, layout_.decimal);
   if (!value && options_.thousands) value = parse_grouped_csv_number(field, layout_.decimal, *options_.thousands);
-  if (!value && is_missing_field(field)) value = options_.missing_value;
+  // NumPy and MATLAB write a missing value as NaN.
+  const bool missing = value ? std::isnan(*value) && options_.missing_value : is_missing_field(field);
+  if (missing) value = options_.missing_value;
   if (!value) reject(column, "a number", advice_for(field));
   constexpr auto lowest = static_cast<double>(std::numeric_limits<T>::lowest());
   constexpr auto highest = static_cast<double>(std::numeric_limits<T>::max());
@@ -118,7 +120,7 @@ T CsvTable::read_field(std::size_t column) const {
                         ? !std::isfinite(*value) || std::abs(*value) / (1 + 2e-8) <= highest
                         : *value >= lowest && *value < highest + 1 && *value == std::trunc(*value);
   if (!fits) reject(column, fmt::format("a value that fits in {}", options_.dtype), "");
-  if (std::is_same_v<T, std::int64_t> && std::abs(*value) >= 0x1p53 && !is_missing_field(field))
+  if (std::is_same_v<T, std::int64_t> && std::abs(*value) >= 0x1p53 && !missing)
     reject(column, "digits alone, which keep so large an integer exact", "");
   return static_cast<T>(*value);
 }
@@ -152,9 +154,10 @@ std::string_view CsvTable::advice_for(std::string_view field) const {
   if (grouped) return "; set thousands to the mark between its thousands";
   if (line_number() == layout_.skipped_lines + 1)
     return "; if that line is a header or a title, set header or skip_rows";
-  return line_number() <= layout_.skipped_lines + 3 && !holds_csv_values(fields()) && !is_bad_csv_number(field)
-             ? "; if the table starts later, set skip_rows"
-             : "";
+  if (line_number() <= layout_.skipped_lines + 3 && !holds_csv_values(fields()) && !is_bad_csv_number(field))
+    return "; if the table starts later, set skip_rows";
+  const bool reads_all = options_.columns.empty() && inputs_.size() > 1;
+  return reads_all && !is_bad_csv_number(field) ? "; to leave that column out, set columns to the others" : "";
 }
 
 void CsvTable::reject(std::size_t column, std::string_view expected, std::string_view advice) const {
