@@ -5,8 +5,8 @@
 
 #include "command_files.hpp"
 #include "commands.hpp"
+#include "inputs/run_inputs.hpp"
 #include "models.hpp"
-#include "run_inputs.hpp"
 #include "suites/suites.hpp"
 #include "tinyml/bench.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "run_inputs.hpp"
+#include "inputs/run_inputs.hpp"
 #include "support/ascii.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
@@ -59,6 +59,11 @@ void CommandFiles::add_written(const File& file, const std::string& name) {
   if (std::error_code error; name == "/dev/stdout" || name == "/dev/stderr" || fs::is_other(name, error)) return;
   for (const File& other : files_) {
     if (file.is_model && other.is_model && !other.is_written) continue;
+    if (std::error_code error;
+        !other.is_written && fs::is_directory(other.path, error) && paths_collide(file.path, other.path)) {
+      throw UsageError(
+          fmt::format("{} '{}' would change the folder of {}; put it elsewhere", file.role, name, other.role));
+    }
     if (paths_collide(file.path, other.path) ||
         (other.is_model && other.is_written && may_become_part(other.path, file.path))) {
       throw UsageError(fmt::format("{} '{}' would replace {}; give it another name", file.role, name, other.role));

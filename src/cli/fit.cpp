@@ -1,13 +1,15 @@
 // tinyml fit.
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 #include <fstream>
 
 #include "command_files.hpp"
 #include "commands.hpp"
+#include "inputs/samples.hpp"
 #include "models.hpp"
 #include "platform/process.hpp"
-#include "samples.hpp"
 #include "strategy.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/checkpoints.hpp"
@@ -85,21 +87,34 @@ struct Checksum {
 };
 
 /// What tells this run from another of the same layers, for its backup.
-Config describe_run(const FitArguments& arguments, const Model& model) {
+Config describe_run(const FitArguments& arguments, const Model& model, const std::vector<MediaInput>& media) {
   Checksum data;
   std::string block(std::size_t{1} << 16U, '\0');
+  const auto add_file = [&](const std::filesystem::path& path) {
+    for (std::ifstream file(path, std::ios::binary); file.read(block.data(), std::ssize(block)).gcount() > 0;)
+      data.add(block.data(), file.gcount());
+  };
   for (const std::vector<std::string>* paths : {&arguments.inputs, &arguments.targets}) {
     for (const std::string& path : *paths) {
-      for (std::ifstream file(path, std::ios::binary); file.read(block.data(), std::ssize(block)).gcount() > 0;)
-        data.add(block.data(), file.gcount());
+      if (!is_media_path(path)) add_file(path);
     }
   }
   // How the files are read decides the data too.
   const io::CsvOptions& csv = arguments.csv;
   const auto text_of = [](const auto& option) { return option ? fmt::format("{}", *option) : std::string(); };
-  const std::string reading =
+  std::string reading =
       fmt::format("{}|{}|{}|{}|{}|{}|{}", text_of(csv.header), text_of(csv.delimiter), text_of(csv.decimal),
                   csv.skip_rows, text_of(csv.missing_value), text_of(csv.thousands), text_of(csv.skip_blank_rows));
+  for (const std::vector<io::CsvColumn>* columns : {&csv.columns, &csv.target_columns}) {
+    for (const io::CsvColumn& column : *columns) reading += fmt::format("|{}{}", column.name, text_of(column.index));
+  }
+  for (const MediaInput& input : media) {
+    for (const std::filesystem::path& path : input.files().file_paths) add_file(path);
+    const MediaArguments& flags = arguments.media;
+    reading += fmt::format("|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}", input.files().labels, flags.image_size,
+                           text_of(flags.channels_first), flags.interpolation, flags.antialias, flags.crop, flags.pad,
+                           flags.bgr, flags.scale, flags.mean, flags.std, text_of(flags.sample_rate));
+  }
   data.add(reading.data(), std::ssize(reading));
   const RunArguments& run = arguments.run;
   const bool drawn_anew = run.model.starts_with("zoo:") && run.weights.empty() && !run.seeded;
@@ -119,11 +134,16 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   const Model model = open_for_training(arguments);
   if (strategy.is_chief() && model.built()) require_savable(model, arguments.save);
   model.set_strategy(strategy);
-  const Dataset batches = stream_batches(model, {.inputs = arguments.inputs,
-                                                 .targets = arguments.targets,
-                                                 .batch_size = batch_size_for(model, arguments.run),
-                                                 .shuffle = !arguments.no_shuffle,
-                                                 .csv = arguments.csv});
+  const auto [batches, media] = stream_batches(model, {.inputs = arguments.inputs,
+                                                       .targets = arguments.targets,
+                                                       .needs_targets = true,
+                                                       .batch_size = batch_size_for(model, arguments.run),
+                                                       .shuffle = !arguments.no_shuffle,
+                                                       .csv = arguments.csv,
+                                                       .media = arguments.media});
+  for (const MediaInput& input : media) {
+    if (strategy.is_chief()) fmt::print("{}", input.description());
+  }
 
   // A launcher may give a rank a terminal, though the job's output goes to a file.
   FitOptions options{.epochs = arguments.epochs,
@@ -132,7 +152,7 @@ void fit_and_save(const FitArguments& arguments, const Strategy& strategy) {
   if (!arguments.profile.empty()) options.callbacks.emplace_back(profiled);
   // The backup must outlast `fit`, until the model is saved.
   callbacks::BackupAndRestoreOptions backup{.backup_dir = arguments.backup, .delete_checkpoint = false};
-  if (!arguments.backup.empty() && strategy.is_chief()) backup.run = describe_run(arguments, model);
+  if (!arguments.backup.empty() && strategy.is_chief()) backup.run = describe_run(arguments, model, media);
   if (!arguments.backup.empty()) options.callbacks.emplace_back(callbacks::BackupAndRestore(backup));
   const History history = model.fit(batches, options);
   if (!strategy.is_chief()) return;

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "command_files.hpp"
+#include "inputs/run_inputs.hpp"
 #include "models.hpp"
 #include "profile_session.hpp"
 #include "prompt.hpp"
-#include "run_inputs.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/arrays.hpp"
 #include "tinyml/io/model_files.hpp"

@@ -15,5 +15,7 @@ namespace tinyml::io {
 /// `seed`, the pass and the number of elements, so files of inputs and labels that have the same seed stay paired.
 /// A plain .npy or IDX file is read in place. Any other is first unpacked into a temporary file in TMPDIR or /var/tmp.
 [[nodiscard]] Dataset stream_shuffled(const std::filesystem::path& path, std::int64_t seed, const CsvOptions& csv = {});
+/// The int64 scalars 0, 1, ..., count - 1, in the order that `stream_shuffled` gives so many elements with this seed.
+[[nodiscard]] Dataset shuffled_range(std::int64_t count, std::int64_t seed);
 
 }  // namespace tinyml::io

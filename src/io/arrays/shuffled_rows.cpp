@@ -7,6 +7,7 @@
 #include "data/source.hpp"
 #include "platform/file.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/io/data_files.hpp"
 
 namespace tinyml::detail {
 namespace {
@@ -134,3 +135,8 @@ Dataset shuffled_copy(const Dataset& rows, const std::string& name, std::int64_t
 }
 
 }  // namespace tinyml::detail
+
+tinyml::Dataset tinyml::io::shuffled_range(std::int64_t count, std::int64_t seed) {
+  if (count < 0) throw ValueError("shuffled_range: the count must be at least 0, got {}", count);
+  return detail::in_random_order(count, seed, [](std::int64_t index) { return Example{.inputs = {scalar(index)}}; });
+}

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "commands.hpp"
+#include "cli/commands.hpp"
 #include "size_formula.hpp"
 #include "tinyml/io/axis_names.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "models.hpp"
+#include "cli/models.hpp"
 #include "open_axes.hpp"
 #include "samples.hpp"
 #include "tinyml/core/creation.hpp"
@@ -100,7 +100,8 @@ std::string file_of_input_flag(const std::string& text) {
 }
 
 RunInputs inputs_for_run(const Model& model, const RunArguments& run, const InputArguments& arguments) {
-  const SampleFiles files{.inputs = paths_by_input(model, arguments.files), .csv = arguments.csv};
+  const SampleFiles files{
+      .inputs = paths_by_input(model, arguments.files), .csv = arguments.csv, .media = arguments.media};
   if (!model.built()) {
     TensorSpecs found;
     for (const Tensor& x : read_first_batch(model, files, 1))

@@ -4,8 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "commands.hpp"
+#include "cli/commands.hpp"
 #include "tinyml/io/data_files.hpp"
 #include "tinyml/ops/random.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -16,7 +17,9 @@ namespace {
 struct SampleFile {
   std::string path;
   Dataset samples;
-  TensorSpec sample;
+  TensorSpec sample{};
+  std::optional<MediaInput> media{};
+  Dataset targets{};  ///< Columns of the same CSV file.
 };
 
 SampleFile open_samples(const std::string& path, io::CsvOptions csv, DType csv_dtype,
@@ -25,7 +28,11 @@ SampleFile open_samples(const std::string& path, io::CsvOptions csv, DType csv_d
   const Dataset samples = seed ? io::stream_shuffled(path, *seed, csv) : io::stream_data(path, csv);
   Example first;
   if (!samples.pass(0).next(first)) throw FileError("'{}' has no samples", path);
-  return {path, samples, first.input().spec()};
+  if (first.targets.empty()) return {path, samples, first.input().spec()};
+  const auto only = [&](Tensors Example::* role) {
+    return samples.map([role](const Example& row) { return Example{.inputs = row.*role}; });
+  };
+  return {path, only(&Example::inputs), first.input().spec(), std::nullopt, only(&Example::targets)};
 }
 
 Shape without_unit_axes(const Shape& shape) {
@@ -87,19 +94,61 @@ TensorSpecs specs_for_files(const Model& model, const SampleFiles& files) {
   return model.built() ? model.input_specs() : TensorSpecs{};
 }
 
+std::vector<MediaInput> media_among(const std::vector<SampleFile>& files) {
+  std::vector<MediaInput> media;
+  for (const SampleFile& file : files) {
+    if (file.media) media.push_back(*file.media);
+  }
+  return media;
+}
+
+/// All files of a model that is not batched. An input with too few axes for a batch takes a single file.
+Tensor read_whole_media(const std::string& path, const TensorSpec& spec, const MediaArguments& flags,
+                        std::vector<MediaInput>& media) {
+  const std::optional<io::MediaKind> single = io::media_kind_of(path);
+  const bool alone =
+      single && spec.rank() <= (single == io::MediaKind::image ? 3 : 1) && (spec.rank() != 2 || spec.shape[0] != 1);
+  const TensorSpec sample{spec.dtype, alone || spec.rank() == 0 ? spec.shape : spec.shape.slice(1)};
+  const MediaInput& input = media.emplace_back(path, sample, flags, false);
+  const std::int64_t count = std::ssize(input.files().file_paths);
+  const Tensor all = input.samples(std::nullopt, count).batch(count).begin()->input();
+  return alone ? all[0] : all;
+}
+
 /// Passes over an empty path.
 std::vector<SampleFile> open_input_files(const Model& model, const SampleFiles& files,
                                          std::optional<std::int64_t> seed) {
   const TensorSpecs specs = specs_for_files(model, files);
   std::vector<SampleFile> opened;
   for (std::size_t i = 0; i < files.inputs.size(); ++i) {
-    if (files.inputs[i].empty()) continue;
+    const std::string& path = files.inputs[i];
+    if (path.empty()) continue;
+    if (is_media_path(path)) {
+      std::optional<TensorSpec> sample;
+      if (!specs.empty()) sample = {specs[i].dtype, specs[i].shape.slice(1)};
+      const bool labelled = files.needs_targets && files.targets.empty() && files.csv.target_columns.empty();
+      const MediaInput media(path, sample, files.media, labelled);
+      opened.push_back({.path = path, .samples = media.samples(seed, files.batch_size), .media = media});
+      continue;
+    }
+    io::CsvOptions csv = files.csv;
+    if (!files.targets.empty() && std::ranges::count(files.targets, path) == 0) csv.target_columns.clear();
     // A float32 cannot hold every id.
     const bool narrow = specs.empty() || specs[i].dtype == DType::float32;
-    opened.push_back(open_samples(files.inputs[i], files.csv, narrow ? DType::float32 : DType::float64, seed));
+    opened.push_back(open_samples(path, csv, narrow ? DType::float32 : DType::float64, seed));
     if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
   }
+  require_media_for_flags(files.media, media_among(opened));
   return opened;
+}
+
+/// Those that no --target names.
+Dataset targets_within(const std::vector<SampleFile>& inputs, const Model& model, std::optional<std::int64_t> seed) {
+  for (const SampleFile& file : inputs) {
+    if (file.targets.defined()) return file.targets;
+    if (file.media && !file.media->files().labels.empty()) return file.media->labels(seed, model);
+  }
+  throw UsageError("--target is required, unless an --input is a folder of classes, or CSV with --target-columns");
 }
 
 }  // namespace
@@ -110,11 +159,26 @@ void require_file_for_each_input(const Model& model, std::size_t count) {
                                count, fmt::join(model.input_names(), "', '")));
 }
 
-Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
+void require_media_for_flags(const MediaArguments& flags, const std::vector<MediaInput>& media) {
+  const auto require = [](const std::string& flag, bool found, std::string_view what) {
+    if (!flag.empty() && !found)
+      throw UsageError(fmt::format("{} applies only to {}, and no --input is one", flag, what));
+  };
+  require(flags.image_flag, std::ranges::count(media, io::MediaKind::image, &MediaInput::kind) > 0, "images");
+  require(flags.sound_flag, std::ranges::count(media, io::MediaKind::audio, &MediaInput::kind) > 0, "sounds");
+  require(flags.media_flag, !media.empty(), "images and sounds");
+}
+
+Tensors read_whole_inputs(const Model& model, const SampleFiles& files, std::vector<MediaInput>* media) {
   Tensors inputs;
+  std::vector<MediaInput> found;
   for (const TensorSpec& spec : specs_for_files(model, files)) {
     if (files.inputs[inputs.size()].empty()) {
       inputs.emplace_back();
+      continue;
+    }
+    if (is_media_path(files.inputs[inputs.size()])) {
+      inputs.push_back(read_whole_media(files.inputs[inputs.size()], spec, files.media, found));
       continue;
     }
     io::CsvOptions csv = files.csv;
@@ -124,12 +188,17 @@ Tensors read_whole_inputs(const Model& model, const SampleFiles& files) {
     const bool flat = x.rank() == 2 && spec.rank() < 2 && (x.dim(0) == 1 || x.dim(1) == 1);
     inputs.push_back(flat ? reshape(x, Shape::filled(spec.rank(), -1)) : x);
   }
+  require_media_for_flags(files.media, found);
+  if (media != nullptr) *media = std::move(found);
   return inputs;
 }
 
 Tensors read_first_batch(const Model& model, const SampleFiles& files, std::optional<std::int64_t> batch_size) {
-  const std::vector<SampleFile> opened = open_input_files(model, files, std::nullopt);
+  SampleFiles sized = files;
+  sized.batch_size = batch_size.value_or(files.batch_size);
+  const std::vector<SampleFile> opened = open_input_files(model, sized, std::nullopt);
   require_one_length(opened);
+  if (!media_among(opened).empty()) batch_size = sized.batch_size;
   Tensors inputs;
   auto file = opened.begin();
   for (const std::string& path : files.inputs) {
@@ -144,18 +213,22 @@ Tensors read_first_batch(const Model& model, const SampleFiles& files, std::opti
   return inputs;
 }
 
-Dataset stream_batches(const Model& model, const SampleFiles& files) {
+SampleStream stream_batches(const Model& model, const SampleFiles& files) {
   std::optional<std::int64_t> seed;
   if (files.shuffle) seed = random::make_seed();
   std::vector<SampleFile> opened = open_input_files(model, files, seed);
   Dataset::Parts parts;
   for (const SampleFile& file : opened) parts.inputs.push_back(file.samples);
+  if (files.needs_targets && files.targets.empty()) parts.targets.push_back(targets_within(opened, model, seed));
+  io::CsvOptions target_csv = files.csv;
+  target_csv.columns = std::exchange(target_csv.target_columns, {});
   for (const std::string& path : files.targets) {
-    opened.push_back(open_samples(path, files.csv, model->dtype(), seed));
+    if (is_media_path(path)) throw UsageError(fmt::format("--target '{}': images and sounds can only be inputs", path));
+    opened.push_back(open_samples(path, target_csv, model->dtype(), seed));
     parts.targets.push_back(opened.back().samples);
   }
   require_one_length(opened);
-  return Dataset::zip(parts).batch(files.batch_size);
+  return {Dataset::zip(parts).batch(files.batch_size), media_among(opened)};
 }
 
 }  // namespace tinyml::cli
