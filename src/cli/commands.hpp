@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "inputs/media_arguments.hpp"
 #include "tinyml/bench/suite.hpp"
 #include "tinyml/core/error.hpp"
 #include "tinyml/io/csv.hpp"
@@ -43,6 +44,7 @@ struct InputArguments {
   std::vector<std::string> sizes{};  ///< NAME=N.
   std::optional<std::int64_t> open_size{};
   io::CsvOptions csv{};
+  MediaArguments media{};
 };
 
 struct PredictArguments {
@@ -50,6 +52,7 @@ struct PredictArguments {
   std::vector<std::string> inputs{};
   std::string output{};
   io::CsvOptions csv{};
+  MediaArguments media{};
 };
 
 struct FitArguments {
@@ -65,6 +68,7 @@ struct FitArguments {
   std::string backup{};
   std::string profile{};
   io::CsvOptions csv{};
+  MediaArguments media{};
 };
 
 struct ConvertArguments {

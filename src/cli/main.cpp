@@ -1,6 +1,7 @@
 // The tinyml program: its flags, and its exit codes. Only this file sees CLI11.
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <cstdio>
 #include <exception>
 #include <limits>
@@ -19,6 +20,8 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr const char* model_help = "A .keras, .h5 or .onnx file, a TensorFlow.js model.json or its folder, or zoo:NAME";
+constexpr const char* input_help =
+    "A .npy, IDX, CSV, PNG, JPEG or WAV file, or a folder of images or sounds; one for each input, in order";
 
 CLI::Validator positive_count() {
   return CLI::Range(std::int64_t{1}, std::int64_t{std::numeric_limits<int>::max()}).description("");
@@ -73,7 +76,22 @@ void add_strategy_flags(CLI::App& command, RunArguments& run) {
   command.get_option("--seed")->each([&](const std::string& /*seed*/) { run.seeded = true; });
 }
 
+void add_columns_flag(CLI::App& command, const std::string& flag, std::vector<io::CsvColumn>& columns,
+                      const std::string& help) {
+  const auto choose = [&](const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      int position = 0;
+      const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), position);
+      const bool is_number = error == std::errc() && end == name.data() + name.size();
+      columns.push_back(is_number ? io::CsvColumn(position) : io::CsvColumn(name));
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(flag, choose, help)->delimiter(',')->allow_extra_args(false);
+}
+
 void add_csv_flags(CLI::App& command, io::CsvOptions& csv) {
+  add_columns_flag(command, "--columns", csv.columns,
+                   "The columns of CSV inputs: names, or positions from 0, with commas (default: all)");
   const auto set_delimiter = [&](const std::string& text) {
     const bool tab = text == "tab" || text == "\\t";
     if (!tab && text.size() != 1) throw CLI::ValidationError("--delimiter", "must be one character, or 'tab'");
@@ -104,6 +122,47 @@ void add_csv_flags(CLI::App& command, io::CsvOptions& csv) {
       ->check(CLI::NonNegativeNumber);
 }
 
+void add_media_flags(CLI::App& command, MediaArguments& media) {
+  const auto note = [](std::string& given, CLI::Option* flag) {
+    return flag->group("Images and sounds")->each([&given, flag](const std::string& /*value*/) {
+      given = flag->get_name();
+    });
+  };
+  const auto for_images = [&](CLI::Option* flag) { return note(media.image_flag, flag); };
+  for_images(command.add_option("--scale", media.scale, "Multiplies pixels, which are from 0 to 255; such as 1/255"));
+  for_images(command.add_option("--mean", media.mean, "Is then subtracted: one number, or one for each channel"))
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  for_images(command.add_option("--std", media.std, "Then divides, likewise"))->delimiter(',')->allow_extra_args(false);
+  for_images(command.add_flag("--bgr", media.bgr, "Put blue first"));
+  const auto set_size = [&](const std::vector<std::int64_t>& sides) {
+    if (sides.size() > 2) throw CLI::ValidationError("--image-size", "must be HEIGHTxWIDTH, or one number for both");
+    media.image_size = {sides.front(), sides.back()};
+  };
+  for_images(command.add_option_function<std::vector<std::int64_t>>("--image-size", set_size,
+                                                                    "HEIGHTxWIDTH, if the model leaves it open"))
+      ->delimiter('x')
+      ->allow_extra_args(false)
+      ->check(positive_count());
+  for_images(
+      command.add_option("--interpolation", media.interpolation, "A Keras name, such as bicubic (default: bilinear)"));
+  for_images(
+      command.add_flag("--antialias", media.antialias, "Average over all pixels when shrinking, as Pillow does"));
+  CLI::Option* crop = command.add_flag("--crop", media.crop,
+                                       "Keep the proportions of images by cropping, and the start of long sounds");
+  for_images(command.add_flag("--pad", media.pad, "Keep the proportions of images by padding"))
+      ->excludes(note(media.media_flag, crop));
+  const auto set_format = [&](const std::string& name) { media.channels_first = name == "channels_first"; };
+  note(media.media_flag,
+       command.add_option_function<std::string>("--data-format", set_format,
+                                                "Where the model has the channels (default: as its input shows)"))
+      ->check(CLI::IsMember({"channels_last", "channels_first"}));
+  const auto set_rate = [&](std::int64_t rate) { media.sample_rate = rate; };
+  note(media.sound_flag,
+       command.add_option_function<std::int64_t>("--sample-rate", set_rate, "Resample sounds to the model's rate"))
+      ->check(positive_count());
+}
+
 /// Returns the flags that it added.
 std::vector<CLI::Option*> add_input_flags(CLI::App& command, InputArguments& inputs) {
   const std::ptrdiff_t earlier = std::ssize(command.get_options());
@@ -113,11 +172,11 @@ std::vector<CLI::Option*> add_input_flags(CLI::App& command, InputArguments& inp
           "--open-size", [&](std::int64_t size) { inputs.open_size = size; },
           "The size of the other open axes (default: 64, if none has a size)")
       ->check(positive_count());
-  CLI::Option* input =
-      add_list(command, "--input", inputs.files,
-               "A .npy, IDX or CSV file; one for each input, in order, or NAME=FILE for some (default: generated)");
+  CLI::Option* input = add_list(command, "--input", inputs.files,
+                                fmt::format("{}, or NAME=FILE for some (default: generated)", input_help));
   const std::ptrdiff_t before_csv = std::ssize(command.get_options());
   add_csv_flags(command, inputs.csv);
+  add_media_flags(command, inputs.media);
   const std::vector<CLI::Option*> all = command.get_options();
   std::for_each(all.begin() + before_csv, all.end(), [&](CLI::Option* flag) { flag->needs(input); });
   return {all.begin() + earlier, all.end()};
@@ -132,19 +191,23 @@ void add_summary(CLI::App& app, std::string& model) {
 void add_predict(CLI::App& app, PredictArguments& arguments) {
   CLI::App& command = add_command(app, "predict", "Run a model on data files");
   command.add_option("MODEL", arguments.run.model, model_help)->required();
-  add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
+  add_list(command, "--input", arguments.inputs, input_help)->required();
   command.add_option("--output", arguments.output, "The folder for output_0.npy, output_1.npy, ...")->required();
   add_run_flags(command, arguments.run);
   add_strategy_flags(command, arguments.run);
   add_csv_flags(command, arguments.csv);
+  add_media_flags(command, arguments.media);
   command.callback([&] { predict_command(arguments); });
 }
 
 void add_fit(CLI::App& app, FitArguments& arguments) {
   CLI::App& command = add_command(app, "fit", "Train a model on data files of any size, and save it");
   command.add_option("MODEL", arguments.run.model, model_help)->required();
-  add_list(command, "--input", arguments.inputs, "A .npy, IDX or CSV file; one for each input, in order")->required();
-  add_list(command, "--target", arguments.targets, "The same, for each output")->required();
+  add_list(command, "--input", arguments.inputs, input_help)->required();
+  add_list(command, "--target", arguments.targets,
+           "A .npy, IDX or CSV file for each output (default: a folder's classes)");
+  add_columns_flag(command, "--target-columns", arguments.csv.target_columns,
+                   "The CSV columns that are the target, in --target or else in --input");
   command.add_option("--save", arguments.save, "The model file to write; its ending chooses the format")->required();
   command.add_option("--epochs", arguments.epochs, "Passes over the data (default: 1)")->check(positive_count());
   add_run_flags(command, arguments.run);
@@ -156,6 +219,7 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
   command.add_option("--profile", arguments.profile, "A file for the profile of steps 2 to 6, on all ranks");
   add_strategy_flags(command, arguments.run);
   add_csv_flags(command, arguments.csv);
+  add_media_flags(command, arguments.media);
   command.callback([&] { fit_command(arguments); });
 }
 
