@@ -119,6 +119,8 @@ TEST_CASE_METHOD(MediaWorkspace, "columns of CSV files are chosen by name or by 
   write("table.csv", "b;Remarks;y;a\n0;checked;0;1\n2;;0;0\n");
   CHECK_THAT(seen({2}, "--input table.csv --columns a,b"), AllClose({2, 2}, {1, 0, 0, 2}));
   CHECK_THAT(seen({2}, "--input table.csv --columns 3,0"), AllClose({2, 2}, {1, 0, 0, 2}));
+  write("cases.csv", "AREA,x,X\n1,2,3\n");
+  CHECK_THAT(seen({2}, "--input cases.csv --columns X,area"), AllClose({1, 2}, {3, 1}));
   refuse(1, {2}, "--input table.csv", "set columns");
   succeed("fit line.keras --input x.npy --target y.csv --save plain.keras");
   for (const std::string files :

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "io/csv/csv_fields.hpp"
+#include "support/ascii.hpp"
 #include "support/unicode.hpp"
 #include "tinyml/core/creation.hpp"
 
@@ -39,7 +40,11 @@ std::vector<std::size_t> CsvTable::chosen() const {
 std::vector<std::size_t> CsvTable::locate(const std::vector<io::CsvColumn>& columns) const {
   if (columns.empty()) return {};
   std::unordered_multimap<std::string_view, std::size_t> by_name;
-  for (std::size_t column = 0; column < names_.size(); ++column) by_name.emplace(names_[column], column);
+  std::unordered_multimap<std::string, std::size_t> by_lower_case;
+  for (std::size_t column = 0; column < names_.size(); ++column) {
+    by_name.emplace(names_[column], column);
+    by_lower_case.emplace(lower_cased(names_[column]), column);
+  }
   std::vector<std::size_t> found;
   for (const io::CsvColumn& column : columns) {
     if (column.index) {
@@ -49,6 +54,8 @@ std::vector<std::size_t> CsvTable::locate(const std::vector<io::CsvColumn>& colu
       found.push_back(static_cast<std::size_t>(index));
     } else if (const std::size_t matches = by_name.count(column.name); matches == 1) {
       found.push_back(by_name.find(column.name)->second);
+    } else if (const std::string lower = lower_cased(column.name); by_lower_case.count(lower) == 1) {
+      found.push_back(by_lower_case.find(lower)->second);
     } else {
       constexpr std::size_t most_shown = 50;
       std::string header;
