@@ -77,6 +77,9 @@ def png_files(rng: np.random.Generator, most: int) -> Files:
                 before += chunk(b"tRNS", rng.bytes(2**depth - 1) if kind == 3 else key)
             label = f"{name}{depth}" + "_interlaced" * interlaced + "_trns" * transparent
             yield label + ".png", png(samples, kind, depth, interlaced, before)
+    bulk = chunk(b"mkTS", bytes(9 << 20)) + chunk(b"tEXt", b"Comment\0" + b"x" * (2 << 20))
+    samples = np.random.default_rng(most).integers(256, size=(700, 600, 3))
+    yield "bulky.png", png(samples, 2, 8, False, bulk + chunk(b"eXIf", exif(6, ">")))
     for turn in range(10):
         profile = b"\nexif\n  32\n" + (b"Exif\0\0" + exif(turn, "<")).hex("\n", 20).encode() + b"\n"
         places = {

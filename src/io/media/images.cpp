@@ -1,7 +1,7 @@
 // Reading and writing images, whatever their format.
 #include "tinyml/io/images.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #include "io/media/media_formats.hpp"
 #include "io/media/stored_image.hpp"
@@ -9,9 +9,6 @@
 #include "support/limit_checks.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/core/creation.hpp"
-#include "tinyml/layers/detail/spatial.hpp"
-#include "tinyml/ops/arithmetic.hpp"
-#include "tinyml/ops/math.hpp"
 #include "tinyml/ops/shape.hpp"
 
 namespace tinyml {
@@ -27,16 +24,6 @@ void detail::require_image_size(std::int64_t height, std::int64_t width, std::si
   }
 }
 
-void detail::require_load_options(std::string_view who, const io::LoadImageOptions& options) {
-  const Shape& size = options.image_size;
-  if (size.rank() != 0 && (size.rank() != 2 || size[0] < 1 || size[1] < 1)) {
-    throw ValueError("{}: image_size must be a positive height and width, got {}", who, size);
-  }
-  if (options.crop_to_aspect_ratio && options.pad_to_aspect_ratio) {
-    throw ValueError("{}: set only one of crop_to_aspect_ratio and pad_to_aspect_ratio", who);
-  }
-}
-
 namespace io {
 namespace {
 
@@ -45,21 +32,6 @@ Tensor pixels_of_file(std::string_view bytes, const ReadImageOptions& options) {
   const detail::StoredImage image = png ? detail::decode_png(bytes) : detail::decode_jpeg(bytes);
   const Tensor pixels = detail::convert_colors(image, options);
   return options.exif_transpose ? detail::turn_upright(pixels, image) : pixels;
-}
-
-/// As TensorFlow's `resize_with_pad`, whose sizes come from float32 arithmetic.
-Tensor resize_inside_border(const Tensor& image, const Shape& size, const ResizeOptions& options) {
-  const auto real = [](std::int64_t count) { return static_cast<float>(count); };
-  const float ratio = std::max(real(image.dim(0)) / real(size[0]), real(image.dim(1)) / real(size[1]));
-  Shape inner = size;
-  std::vector<PadWidth> borders(3);
-  for (const int axis : {0, 1}) {
-    const float exact = real(image.dim(axis)) / ratio;
-    inner[axis] = std::clamp<std::int64_t>(static_cast<std::int64_t>(exact), 1, size[axis]);
-    const auto before = static_cast<std::int64_t>((real(size[axis]) - exact) / 2);
-    borders[static_cast<std::size_t>(axis)] = {before, size[axis] - inner[axis] - before};
-  }
-  return pad(resize(image, inner, options), borders);
 }
 
 /// uint8 [height, width, bytes of a pixel], with high bytes first.
@@ -100,20 +72,6 @@ Tensor read_image(const std::filesystem::path& path, const ReadImageOptions& opt
 Tensor decode_image(std::span<const std::byte> bytes, const ReadImageOptions& options) {
   const detail::WholePhase phase(detail::phases::load);
   return detail::naming_file("decode_image", [&] { return pixels_of_file(detail::as_chars(bytes), options); });
-}
-
-Tensor load_image(const std::filesystem::path& path, const LoadImageOptions& options) {
-  detail::require_load_options("load_image", options);
-  // The ops have other sizes for each file, and would each get a node of their own.
-  const detail::WholePhase phase(detail::phases::load);
-  Tensor image = read_image(path, {.color_mode = options.color_mode, .scale_16_bit = true});
-  if (const Shape& size = options.image_size; size.rank() != 0) {
-    const ResizeOptions filter{options.interpolation, options.antialias};
-    if (options.crop_to_aspect_ratio) image = detail::crop_to_proportions(expand_dims(image, 0), size[0], size[1])[0];
-    image = options.pad_to_aspect_ratio ? resize_inside_border(image, size, filter) : resize(image, size, filter);
-  }
-  if (options.data_format == DataFormat::channels_first) image = transpose(image, {2, 0, 1});
-  return cast(image, DType::float32).contiguous();
 }
 
 std::vector<std::byte> encode_image(const Tensor& image, ImageFormat format, const WriteImageOptions& options) {

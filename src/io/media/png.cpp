@@ -44,6 +44,10 @@ class PngSession {
     png_set_read_fn(png_, this, [](png_structp png, png_bytep destination, std::size_t count) {
       auto& self = *static_cast<PngSession*>(png_get_io_ptr(png));
       self.cut_off_ = count > self.unread_.size();
+      // libpng allocates what a chunk of text declares before it reads any of it.
+      if (!self.cut_off_ && (png_get_io_state(png) & PNG_IO_MASK_LOC) == PNG_IO_CHUNK_HDR) {
+        self.cut_off_ = png_get_uint_32(reinterpret_cast<png_const_bytep>(self.unread_.data())) > self.unread_.size();
+      }
       if (self.cut_off_) png_error(png, "");
       self.unread_.remove_prefix(self.unread_.copy(reinterpret_cast<char*>(destination), count));
     });

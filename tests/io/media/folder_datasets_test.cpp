@@ -139,7 +139,9 @@ TEST_CASE("a resumed fit on a folder ends as an unbroken one, and a profile show
     const Profiler::Step step = profiler.record();
     grays(pets.open());
   }
-  CHECK(profiler.profile(View::scope).at("_data/prefetch/batch/decode").total.background_time.count() >= 0);
+  const ProfileTree tree = profiler.profile(View::scope);
+  const ProfileValues& decoding = tree.at("_data/prefetch/batch/decode/threads/_load").total;
+  CHECK((decoding.exec_time + decoding.background_time).count() > 0);
 }
 
 TEST_CASE("sounds are padded or cut, and their rates and channels are not mixed unasked", "[io]") {

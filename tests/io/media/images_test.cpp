@@ -107,6 +107,7 @@ TEST_CASE("an image that declares a huge size is refused before it is allocated"
   };
   CHECK_ERROR(decode(png_of_side("\x7F\xFF\xFF\xFF")), FileError, "2147483647 by 2147483647", "image_pixels");
   CHECK_ERROR(decode(png_of_side({"\0\0\x30\0", 4})), FileError, "cannot hold the 12288 by 12288 pixels");
+  CHECK_ERROR(decode(read_file(fixtures() / "rgb8.png").insert(33, "\x7F\xFF\xFF\xF0tEXt")), FileError, "truncated");
   const auto jpeg_of_size = [](std::string_view size) {
     std::string bytes = read_file(fixtures() / "rgb_progressive_422.jpg");
     return bytes.replace(bytes.find("\xFF\xC2") + 5, 4, size);
@@ -184,6 +185,16 @@ TEST_CASE("load_image resizes as Keras's image_dataset_from_directory does", "[i
   CHECK_THAT(load({.image_size = {4, 4}, .pad_to_aspect_ratio = true}),
              AllClose({4, 4, 1}, {13.75, 26.25, 38.75, 51.25, 88.75, 101.25, 113.75, 126.25, 0, 0, 0, 0, 0, 0, 0, 0}));
   CHECK_ERROR(load({.image_size = {2, 2, 1}}), ValueError, "image_size");
+}
+
+TEST_CASE("a large image is resized as a small one is", "[io]") {
+  const TempDirectory folder;
+  io::write_image(folder.file("a.jpg"), noise({600, 701, 3}));
+  const Tensor pixels = io::read_image(folder.file("a.jpg"));
+  for (const Interpolation kind : {Interpolation::bilinear, Interpolation::lanczos3, Interpolation::gaussian}) {
+    CHECK_THAT(io::load_image(folder.file("a.jpg"), {.image_size = {50, 41}, .interpolation = kind, .antialias = true}),
+               AllClose(resize(pixels, {50, 41}, {kind, true})));
+  }
 }
 
 }  // namespace tinyml::testing::images_test
