@@ -113,7 +113,7 @@ Config describe_run(const FitArguments& arguments, const Model& model, const std
     const MediaArguments& flags = arguments.media;
     reading += fmt::format("|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}|{}", input.files().labels, flags.image_size,
                            text_of(flags.channels_first), flags.interpolation, flags.antialias, flags.crop, flags.pad,
-                           flags.bgr, flags.scale, flags.mean, flags.std, text_of(flags.sample_rate));
+                           flags.bgr, flags.scale, flags.mean, flags.stddev, text_of(flags.sample_rate));
   }
   data.add(reading.data(), std::ssize(reading));
   const RunArguments& run = arguments.run;

@@ -87,9 +87,9 @@ class PixelRange {
   PixelRange(const MediaArguments& flags, std::int64_t channels)
       : scale_(fraction(flags.scale)),
         mean_(for_channels("--mean", flags.mean, 0, channels)),
-        std_(for_channels("--std", flags.std, 1, channels)),
-        changes_(scale_ != 1 || !flags.mean.empty() || !flags.std.empty()) {
-    if (std::ranges::count(flags.std, 0) != 0) throw UsageError("--std must not be 0");
+        std_(for_channels("--std", flags.stddev, 1, channels)),
+        changes_(scale_ != 1 || !flags.mean.empty() || !flags.stddev.empty()) {
+    if (std::ranges::count(flags.stddev, 0) != 0) throw UsageError("--std must not be 0");
   }
 
   [[nodiscard]] bool changes() const { return changes_; }

@@ -17,7 +17,7 @@ struct MediaArguments {
   bool bgr = false;
   std::string scale = "1";  ///< A number or a fraction.
   std::vector<double> mean{};
-  std::vector<double> std{};
+  std::vector<double> stddev{};
   std::optional<std::int64_t> sample_rate{};
   // A flag that was given and needs such an input, or empty.
   std::string image_flag{};
