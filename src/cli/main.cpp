@@ -133,7 +133,9 @@ void add_media_flags(CLI::App& command, MediaArguments& media) {
   for_images(command.add_option("--mean", media.mean, "Is then subtracted: one number, or one for each channel"))
       ->delimiter(',')
       ->allow_extra_args(false);
-  for_images(command.add_option("--std", media.std, "Then divides, likewise"))->delimiter(',')->allow_extra_args(false);
+  for_images(command.add_option("--std", media.stddev, "Then divides, likewise"))
+      ->delimiter(',')
+      ->allow_extra_args(false);
   for_images(command.add_flag("--bgr", media.bgr, "Put blue first"));
   const auto set_size = [&](const std::vector<std::int64_t>& sides) {
     if (sides.size() > 2) throw CLI::ValidationError("--image-size", "must be HEIGHTxWIDTH, or one number for both");
