@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "io/csv/csv_fields.hpp"
+#include "support/ascii.hpp"
 #include "support/unicode.hpp"
 #include "tinyml/core/creation.hpp"
 
@@ -39,7 +40,11 @@ std::vector<std::size_t> CsvTable::chosen() const {
 std::vector<std::size_t> CsvTable::locate(const std::vector<io::CsvColumn>& columns) const {
   if (columns.empty()) return {};
   std::unordered_multimap<std::string_view, std::size_t> by_name;
-  for (std::size_t column = 0; column < names_.size(); ++column) by_name.emplace(names_[column], column);
+  std::unordered_multimap<std::string, std::size_t> by_lower_case;
+  for (std::size_t column = 0; column < names_.size(); ++column) {
+    by_name.emplace(names_[column], column);
+    by_lower_case.emplace(lower_cased(names_[column]), column);
+  }
   std::vector<std::size_t> found;
   for (const io::CsvColumn& column : columns) {
     if (column.index) {
@@ -49,6 +54,8 @@ std::vector<std::size_t> CsvTable::locate(const std::vector<io::CsvColumn>& colu
       found.push_back(static_cast<std::size_t>(index));
     } else if (const std::size_t matches = by_name.count(column.name); matches == 1) {
       found.push_back(by_name.find(column.name)->second);
+    } else if (const std::string lower = lower_cased(column.name); by_lower_case.count(lower) == 1) {
+      found.push_back(by_lower_case.find(lower)->second);
     } else {
       constexpr std::size_t most_shown = 50;
       std::string header;
@@ -109,7 +116,9 @@ T CsvTable::read_field(std::size_t column) const {
   }
   std::optional<double> value = parse_csv_number(field, layout_.decimal);
   if (!value && options_.thousands) value = parse_grouped_csv_number(field, layout_.decimal, *options_.thousands);
-  if (!value && is_missing_field(field)) value = options_.missing_value;
+  // NumPy and MATLAB write a missing value as NaN.
+  const bool missing = value ? std::isnan(*value) && options_.missing_value : is_missing_field(field);
+  if (missing) value = options_.missing_value;
   if (!value) reject(column, "a number", advice_for(field));
   constexpr auto lowest = static_cast<double>(std::numeric_limits<T>::lowest());
   constexpr auto highest = static_cast<double>(std::numeric_limits<T>::max());
@@ -118,7 +127,7 @@ T CsvTable::read_field(std::size_t column) const {
                         ? !std::isfinite(*value) || std::abs(*value) / (1 + 2e-8) <= highest
                         : *value >= lowest && *value < highest + 1 && *value == std::trunc(*value);
   if (!fits) reject(column, fmt::format("a value that fits in {}", options_.dtype), "");
-  if (std::is_same_v<T, std::int64_t> && std::abs(*value) >= 0x1p53 && !is_missing_field(field))
+  if (std::is_same_v<T, std::int64_t> && std::abs(*value) >= 0x1p53 && !missing)
     reject(column, "digits alone, which keep so large an integer exact", "");
   return static_cast<T>(*value);
 }
@@ -152,9 +161,10 @@ std::string_view CsvTable::advice_for(std::string_view field) const {
   if (grouped) return "; set thousands to the mark between its thousands";
   if (line_number() == layout_.skipped_lines + 1)
     return "; if that line is a header or a title, set header or skip_rows";
-  return line_number() <= layout_.skipped_lines + 3 && !holds_csv_values(fields()) && !is_bad_csv_number(field)
-             ? "; if the table starts later, set skip_rows"
-             : "";
+  if (line_number() <= layout_.skipped_lines + 3 && !holds_csv_values(fields()) && !is_bad_csv_number(field))
+    return "; if the table starts later, set skip_rows";
+  const bool reads_all = options_.columns.empty() && inputs_.size() > 1;
+  return reads_all && !is_bad_csv_number(field) ? "; to leave that column out, set columns to the others" : "";
 }
 
 void CsvTable::reject(std::size_t column, std::string_view expected, std::string_view advice) const {
