@@ -332,8 +332,6 @@ Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis, con
   return apply(GatherOp{normalize_axis("take", *axis, x.rank()), false}, {x, indices}, site);
 }
 
-Tensor Tensor::operator[](const Tensor& indices) const { return take(*this, indices, 0); }
-
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis, const CallSite& site) {
   return apply(GatherAlongAxisOp{{}, normalize_axis("take_along_axis", axis, x.rank())}, {x, indices}, site);
 }
