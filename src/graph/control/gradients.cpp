@@ -106,6 +106,10 @@ class BackwardTrace {
   [[nodiscard]] std::vector<ValueId> run(const std::vector<ValueId>& sources) {
     const ModesGuard guard(backward_.tracing_modes());
     const Tensors gradients = backpropagate(entries_, targets_, seeds_, elements_at(tensors_, sources));
+    if (!backward_.variables().empty()) {
+      throw TraceError("a gradient inside a traced loop or branch uses the variable '{}'; make that an input of its op",
+                       backward_.variables().front().variable.name());
+    }
     std::vector<ValueId> values;
     for (std::size_t i = 0; i < sources.size(); ++i) {
       values.push_back(backward_.value_of(gradients[i].defined() ? gradients[i] : zeros_like(tensors_[sources[i]])));
