@@ -1,6 +1,7 @@
 // All of tinyml but the parts that have headers of their own: `io.hpp`, `distribute.hpp`, `bench.hpp`, `zoo.hpp` and
 // `xtensor.hpp`.
 #pragma once
+#include "tinyml/autograd/custom_gradient.hpp"
 #include "tinyml/autograd/grad.hpp"
 #include "tinyml/autograd/tape.hpp"
 #include "tinyml/core/apply.hpp"

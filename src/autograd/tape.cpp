@@ -22,6 +22,7 @@ class Tape final : public TapeHook {
   ~Tape() override { stop(); }
 
   void record(const Op& op, TensorSpan inputs, TensorSpan outputs, const NodeInfoPointer& info) override {
+    if (stopped_) return;
     if (std::none_of(inputs.begin(), inputs.end(), [this](const Tensor& input) { return follows(input); })) return;
     bool differentiable = false;
     for (const Tensor& output : outputs) {
@@ -33,7 +34,7 @@ class Tape final : public TapeHook {
   }
 
   void record_read(const Variable& variable, const Tensor& value) override {
-    if (!variable.trainable() && !reads_.contains(variable.id())) return;
+    if (stopped_ || (!variable.trainable() && !reads_.contains(variable.id()))) return;
     Tensors& values = watch(variable);
     if (!values.empty() && id_of(values.back()) == id_of(value)) return;
     values.push_back(value);
@@ -63,13 +64,15 @@ class Tape final : public TapeHook {
     Tensors values;
   };
 
-  /// Tapes need not end in the reverse order of their starts.
+  /// Tapes need not end in the reverse order of their starts. One that `no_grad` hides stays linked for now.
   void stop() {
+    stopped_ = true;
     TapeHook** link = &modes().tape;
     while (*link != nullptr && *link != this) link = &(*link)->outer;
     if (*link == this) *link = outer;
   }
 
+  bool stopped_ = false;
   std::vector<TapeEntry> entries_;
   std::unordered_set<std::uint64_t> followed_;
   std::unordered_map<const void*, Reads> reads_;

@@ -1,6 +1,7 @@
 #include "tinyml/core/creation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -9,6 +10,30 @@
 #include "recording/phase.hpp"
 
 namespace tinyml {
+namespace {
+
+/// start, start + step, ..., each computed in float64 and then converted.
+Tensor evenly_spaced(double start, double step, std::int64_t count, DType dtype, bool rounds_down) {
+  const detail::WholePhase phase(detail::phases::fill, count);
+  TensorBuilder result({count}, dtype);
+  // Blocks of a fixed length stay in the cache, and the compiler vectorizes their loops.
+  constexpr int block = 256;
+  std::array<double, block> exact{};
+  for (std::int64_t first = 0; first < count; first += block) {
+    for (int i = 0; i < block; ++i) exact.data()[i] = start + (static_cast<double>(first) + i) * step;
+    if (rounds_down) std::ranges::transform(exact, exact.begin(), [](double value) { return std::floor(value); });
+    const std::int64_t length = std::min<std::int64_t>(block, count - first);
+    std::byte* const destination = result.bytes().data() + first * size_of(dtype);
+    if (dtype == DType::float32 && length == block) {
+      for (int i = 0; i < block; ++i) reinterpret_cast<float*>(destination)[i] = static_cast<float>(exact.data()[i]);
+    } else {
+      detail::copy_elements({{DType::float64, {length}}, {1}, exact.data()}, dtype, destination);
+    }
+  }
+  return std::move(result).build();
+}
+
+}  // namespace
 
 TensorBuilder::TensorBuilder(const Shape& shape, DType dtype) : tensor_(detail::allocate_tensor({dtype, shape})) {}
 
@@ -32,12 +57,21 @@ Tensor detail::copy_from(const void* values, std::size_t count, const TensorSpec
   return result;
 }
 
+void detail::refuse_ragged(const Shape& shape, int axis, std::int64_t length) {
+  throw ShapeError("tensor: expected {} entries in each list of axis {}, as in the first, got {}", shape[axis], axis,
+                   length);
+}
+
+void detail::convert_real(double value, DType dtype, void* destination) {
+  copy_elements({{DType::float64, {}}, {}, &value}, dtype, destination);
+}
+
 Tensor full(const Shape& shape, double value, DType dtype) {
   TensorBuilder result(shape, dtype);
   const detail::WholePhase phase(detail::phases::fill, shape.elements());
   visit_dtype(dtype, [&]<typename T>() {
     T element{};
-    detail::copy_elements({{DType::float64, {}}, {}, &value}, dtype, &element);
+    detail::convert_real(value, dtype, &element);
     const std::span<T> values = result.values<T>();
     std::fill(values.begin(), values.end(), element);
   });
@@ -49,23 +83,36 @@ Tensor arange(double start, double stop, double step, DType dtype) {
   if (step == 0 || !std::isfinite(step) || !(count < 0x1p62)) {
     throw ValueError("arange: expected finite bounds and a step that is not 0, got {}, {} and {}", start, stop, step);
   }
-  const detail::WholePhase phase(detail::phases::fill, static_cast<std::int64_t>(count));
-  TensorBuilder exact({static_cast<std::int64_t>(count)}, DType::float64);
-  const std::span<double> values = exact.values<double>();
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = start + static_cast<double>(i) * step;
-  Tensor doubles = std::move(exact).build();
-  if (dtype == DType::float64) return doubles;
-  TensorBuilder result(doubles.shape(), dtype);
-  detail::copy_elements(doubles.view(), dtype, result.view().pointer);
-  return std::move(result).build();
+  return evenly_spaced(start, step, static_cast<std::int64_t>(count), dtype, false);
 }
 
 Tensor arange(std::int64_t count, DType dtype) { return arange(0, static_cast<double>(count), 1, dtype); }
 
-Tensor eye(std::int64_t rows, std::int64_t columns, DType dtype) {
+Tensor linspace(double start, double stop, std::int64_t count, const LinspaceOptions& options) {
+  if (count < 0 || !std::isfinite(stop - start)) {
+    throw ValueError("linspace: expected finite bounds and a count of 0 or more, got {}, {} and {}", start, stop,
+                     count);
+  }
+  const std::int64_t steps = std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1);
+  const bool rounds_down = is_integer(options.dtype);
+  Tensor result = evenly_spaced(start, (stop - start) / static_cast<double>(steps), count, options.dtype, rounds_down);
+  if (options.endpoint && count > 1) {
+    std::byte* const last = static_cast<std::byte*>(detail::writable(result)) + (count - 1) * size_of(options.dtype);
+    detail::convert_real(rounds_down ? std::floor(stop) : stop, options.dtype, last);
+  }
+  return result;
+}
+
+Tensor eye(std::int64_t rows, std::int64_t columns, DType dtype) { return eye(rows, columns, 0, dtype); }
+
+Tensor eye(std::int64_t rows, std::int64_t columns, std::int64_t k, DType dtype) {
   Tensor result = zeros({rows, columns}, dtype);
+  if (k <= -rows || k >= columns || result.size() == 0) return result;
+  const std::int64_t row = std::max<std::int64_t>(-k, 0);
+  const std::int64_t column = std::max<std::int64_t>(k, 0);
   const bool one = true;
-  detail::copy_elements({{DType::boolean, {std::min(rows, columns)}}, {0}, &one}, dtype, detail::writable(result),
+  detail::copy_elements({{DType::boolean, {std::min(rows - row, columns - column)}}, {0}, &one}, dtype,
+                        static_cast<std::byte*>(detail::writable(result)) + (row * columns + column) * size_of(dtype),
                         {columns + 1});
   return result;
 }

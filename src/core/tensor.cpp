@@ -2,6 +2,8 @@
 
 #include "core/strided.hpp"
 #include "core/tensor_data.hpp"
+#include "core/variables/variable_data.hpp"
+#include "platform/fork.hpp"
 #include "recording/phase.hpp"
 
 namespace tinyml {
@@ -10,7 +12,7 @@ bool Tensor::has_value() const { return detail::TensorAccess::data(*this).has_va
 
 const TensorSpec& Tensor::spec() const { return detail::TensorAccess::data(*this).view.spec; }
 
-const TensorView& Tensor::view() const {
+const TensorView& Tensor::view() const& {
   if (has_value()) return data_->view;
   if (data_->symbol != nullptr) {
     throw TraceError("a symbolic tensor, {}, has no values; make a Model from it and call that on data", spec());
@@ -19,6 +21,15 @@ const TensorView& Tensor::view() const {
       "a traced tensor, {}, has no values; return it from the function and read the result, or branch on it with "
       "tinyml::cond and loop with tinyml::loop",
       spec());
+}
+
+std::shared_ptr<const void> Tensor::kept_elements() const {
+  // These were unpacked for this reader alone, who will take the pointer for the variable's own.
+  if (data_->is_variable_value && data_.use_count() == 1) {
+    const detail::ForkGuard fork_guard;
+    if (const auto variable = data_->origin->variable.lock()) static_cast<void>(variable->try_load());
+  }
+  return data_;
 }
 
 Tensor Tensor::contiguous() const {

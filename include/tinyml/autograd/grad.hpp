@@ -1,8 +1,10 @@
 // Turns a function into its gradient.
 #pragma once
+#include <type_traits>
 #include <utility>
 
 #include "tinyml/autograd/tape.hpp"
+#include "tinyml/core/detail/modes.hpp"
 #include "tinyml/core/scope.hpp"
 
 namespace tinyml {
@@ -16,6 +18,25 @@ namespace detail {
 [[nodiscard]] Tensors watched_alias(GradientTape& tape, const Tensors& xs);
 void require_single_element(const Tensor& value);
 }  // namespace detail
+
+/// Calls `body` so that no tape records it or keeps its values. It returns nothing, a Tensor or Tensors, through which
+/// no gradient passes.
+template <typename Body>
+auto no_grad(Body&& body) {
+  detail::Modes untaped = detail::modes();
+  untaped.tape = nullptr;
+  const detail::ModesGuard guard(untaped);
+  // A traced loop is differentiated from its graph, with no tape, so the results are marked too.
+  if constexpr (std::is_void_v<decltype(body())>) {
+    body();
+  } else if constexpr (std::is_convertible_v<decltype(body()), Tensor>) {
+    return stop_gradient(body());
+  } else {
+    Tensors results = body();
+    for (Tensor& result : results) result = result.defined() ? stop_gradient(result) : result;
+    return results;
+  }
+}
 
 /// A function with the arguments of `f` that returns {f's value, its gradient for the first argument}. That argument
 /// is a Tensor or Tensors, and the gradient has the same form. `f` must return one element, or ShapeError is thrown.

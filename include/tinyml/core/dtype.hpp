@@ -125,3 +125,5 @@ namespace detail {
 
 template <>
 struct fmt::formatter<tinyml::DType> : tinyml::detail::ToStringFormatter<tinyml::DType> {};
+template <>
+inline constexpr bool tinyml::detail::streams_as_text<tinyml::DType> = true;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "tinyml/core/format.hpp"
 
@@ -17,6 +18,24 @@ inline constexpr int max_rank = 8;
 /// A size that is not known until the model is called, as Keras's `None`. In `reshape`, the size to be inferred.
 inline constexpr std::int64_t open_dim = -1;
 
+class Shape;
+
+namespace detail {
+
+/// What a range, such as a vector or an array, holds.
+template <typename Range>
+using RangeEntry = std::remove_cvref_t<decltype(*std::begin(std::declval<Range&>()))>;
+
+/// Integers that stand for numbers, and not for truths or letters.
+template <typename T>
+concept WholeNumber = std::is_integral_v<T> && !std::is_same_v<T, bool> &&
+                      (std::is_same_v<T, std::make_signed_t<T>> || std::is_same_v<T, std::make_unsigned_t<T>>);
+
+template <typename Range>
+concept IntegerRange = WholeNumber<RangeEntry<Range>> && !std::is_base_of_v<Shape, std::remove_cvref_t<Range>>;
+
+}  // namespace detail
+
 /// The size of each axis, outermost first. Growing past `max_rank` throws ShapeError.
 class Shape {
  public:
@@ -24,6 +43,11 @@ class Shape {
   Shape(std::initializer_list<std::int64_t> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
   explicit Shape(std::span<const std::int64_t> sizes) {
     for (const std::int64_t size : sizes) push_back(size);
+  }
+  /// From a vector, an array, a span or any other range of integers.
+  template <detail::IntegerRange Range>
+  Shape(Range&& sizes) {
+    for (const auto size : sizes) push_back(static_cast<std::int64_t>(size));
   }
   /// `rank` axes, each of the given size.
   [[nodiscard]] static Shape filled(int rank, std::int64_t size);
@@ -80,6 +104,8 @@ class Axes : public Shape {
   Axes() = default;
   Axes(int axis) : Shape{axis} {}
   Axes(std::initializer_list<std::int64_t> axes) : Shape(axes) {}
+  template <detail::IntegerRange Range>
+  Axes(Range&& axes) : Shape(axes) {}
   explicit Axes(const Shape& axes) : Shape(axes) {}
 
   [[nodiscard]] bool contains(int axis) const;
@@ -113,3 +139,7 @@ template <>
 struct fmt::formatter<tinyml::Shape> : tinyml::detail::ToStringFormatter<tinyml::Shape> {};
 template <>
 struct fmt::formatter<tinyml::Axes> : tinyml::detail::ToStringFormatter<tinyml::Axes> {};
+template <>
+inline constexpr bool tinyml::detail::streams_as_text<tinyml::Shape> = true;
+template <>
+inline constexpr bool tinyml::detail::streams_as_text<tinyml::Axes> = true;

@@ -13,6 +13,9 @@
 
 namespace tinyml {
 
+struct Slice;
+class Subscript;
+
 namespace detail {
 struct TensorData;
 struct TensorAccess;
@@ -20,6 +23,11 @@ struct TensorAccess;
 /// A span that keeps its elements alive.
 template <typename T>
 struct KeptValues : std::span<const T> {
+  std::shared_ptr<const void> owner;
+};
+
+/// A view that does so.
+struct KeptView : TensorView {
   std::shared_ptr<const void> owner;
 };
 }  // namespace detail
@@ -35,7 +43,7 @@ class Tensor {
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) noexcept = default;
   ~Tensor() = default;
-  /// Only a named tensor can be assigned: `t[0] = x` would change nothing. See `slice_update`.
+  /// Only a named tensor can be assigned: `t[0] = x` would change nothing. See `index_update`.
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
 
@@ -52,7 +60,10 @@ class Tensor {
   [[nodiscard]] std::int64_t size() const { return spec().size(); }
 
   /// The pointer and strides of the elements, valid while this tensor or a copy of it lives.
-  [[nodiscard]] const TensorView& view() const;
+  [[nodiscard]] const TensorView& view() const&;
+  /// Those of a temporary live as long as the result. Those of `variable.value()` also stay with the variable until it
+  /// is assigned.
+  [[nodiscard]] detail::KeptView view() const&& { return {view(), kept_elements()}; }
   /// The same values, row-major with no gaps: this tensor if it is so already, or else a copy.
   [[nodiscard]] Tensor contiguous() const;
 
@@ -92,13 +103,17 @@ class Tensor {
   /// Those of a temporary live as long as the result, so a loop can go over them.
   template <Element T>
   [[nodiscard]] detail::KeptValues<T> values() const&& {
-    return {{values<T>()}, data_};
+    return {{values<T>()}, kept_elements()};
   }
 
   /// One entry of the first axis, as a view: [n, ...] -> [...]. A negative index counts from the end.
   [[nodiscard]] Tensor operator[](std::int64_t index) const;
-  /// The entries of the first axis at `indices`, as `take(*this, indices, 0)`.
+  /// The entries of the first axis at `indices`, or those of the leading axes where a bool mask is true.
   [[nodiscard]] Tensor operator[](const Tensor& indices) const;
+  /// A stretch of the first axis, as a view: `x[Slice{1, 3}]`.
+  [[nodiscard]] Tensor operator[](const Slice& range) const;
+  /// NumPy's `x[i, j]` is `x[{i, j}]`; see `ops/subscript.hpp`.
+  [[nodiscard]] Tensor operator[](std::initializer_list<Subscript> subscripts) const;
 
  private:
   friend struct detail::TensorAccess;
@@ -107,6 +122,7 @@ class Tensor {
   void read_at(const Shape& index, DType as, void* destination) const;
   void read_all(DType as, void* destination) const;
   [[nodiscard]] const void* contiguous_pointer(DType as) const;
+  [[nodiscard]] std::shared_ptr<const void> kept_elements() const;
 
   std::shared_ptr<const detail::TensorData> data_;
 };
@@ -129,7 +145,34 @@ class TensorSpan : public std::span<const Tensor> {
 /// The dtype, the shape and the values, with the middle of long axes left out.
 [[nodiscard]] std::string to_string(const Tensor& tensor);
 
+namespace detail {
+
+/// As `to_string`, with each element in one of fmt's number formats, such as ".3f". Throws ValueError for a bad one.
+[[nodiscard]] std::string formatted_tensor(const Tensor& tensor, std::string_view spec);
+/// The same with the stream's width, precision and notation.
+void write_tensor(std::ostream& stream, const Tensor& tensor);
+
+/// With a number format, a tensor of rank 0 is a bare number.
+struct TensorFormatter : SpecFormatter {
+  fmt::format_context::iterator format(const Tensor& tensor, fmt::format_context& context) const {
+    return fmt::format_to(context.out(), "{}", formatted_tensor(tensor, spec(context)));
+  }
+};
+
+template <typename T>
+inline constexpr bool streams_as_tensor = std::is_same_v<T, Tensor>;
+
+}  // namespace detail
+
+/// The stream's width, precision and notation apply to each element.
+template <typename T>
+  requires detail::streams_as_tensor<T>
+std::ostream& operator<<(std::ostream& stream, const T& tensor) {
+  detail::write_tensor(stream, tensor);
+  return stream;
+}
+
 }  // namespace tinyml
 
 template <>
-struct fmt::formatter<tinyml::Tensor> : tinyml::detail::ToStringFormatter<tinyml::Tensor> {};
+struct fmt::formatter<tinyml::Tensor> : tinyml::detail::TensorFormatter {};

@@ -60,3 +60,5 @@ struct OutputView {
 
 template <>
 struct fmt::formatter<tinyml::TensorSpec> : tinyml::detail::ToStringFormatter<tinyml::TensorSpec> {};
+template <>
+inline constexpr bool tinyml::detail::streams_as_text<tinyml::TensorSpec> = true;

@@ -10,6 +10,8 @@
 
 namespace tinyml {
 
+class VariablePart;
+
 namespace detail {
 struct VariableData;
 struct VariableAccess;
@@ -43,6 +45,8 @@ class Variable {
   [[nodiscard]] const TensorSpec& spec() const;
   [[nodiscard]] DType dtype() const { return spec().dtype; }
   [[nodiscard]] const Shape& shape() const { return spec().shape; }
+  [[nodiscard]] int rank() const { return shape().rank(); }
+  [[nodiscard]] std::int64_t dim(int axis) const { return shape().at(axis); }
   [[nodiscard]] std::int64_t size() const { return spec().size(); }
 
   [[nodiscard]] bool trainable() const;
@@ -53,6 +57,26 @@ class Variable {
   /// stands for whatever the variable holds at this point of each run.
   [[nodiscard]] Tensor value() const;
   operator Tensor() const { return value(); }
+
+  /// These read the value as a Tensor's do.
+  template <Element T>
+  [[nodiscard]] T item() const {
+    return value().item<T>();
+  }
+  template <Element T>
+  [[nodiscard]] T at(const Shape& index) const {
+    return value().at<T>(index);
+  }
+  template <Element T>
+  [[nodiscard]] std::vector<T> to_vector() const {
+    return value().to_vector<T>();
+  }
+
+  /// The part that a Tensor's `[]` picks, to read or to assign: `v[0] = row`, `v[v < 0] = 0`. See `ops/subscript.hpp`.
+  [[nodiscard]] VariablePart operator[](std::int64_t index) const;
+  [[nodiscard]] VariablePart operator[](const Tensor& indices) const;
+  [[nodiscard]] VariablePart operator[](const Slice& range) const;
+  [[nodiscard]] VariablePart operator[](std::initializer_list<Subscript> subscripts) const;
 
   /// Replaces the value; no gradient passes through. Under tracing, it happens on each run of the graph.
   /// Throws ShapeError or TypeError if the shape or the dtype differs.
@@ -72,4 +96,25 @@ class Variable {
 
 using Variables = std::vector<Variable>;
 
+namespace detail {
+/// Undefined for an undefined variable.
+[[nodiscard]] inline Tensor printed_value(const Variable& variable) {
+  return variable.defined() ? variable.value() : Tensor();
+}
+}  // namespace detail
+
+/// A variable is printed as its value is.
+template <typename T>
+  requires std::is_same_v<T, Variable>
+std::ostream& operator<<(std::ostream& stream, const T& variable) {
+  return stream << detail::printed_value(variable);
+}
+
 }  // namespace tinyml
+
+template <>
+struct fmt::formatter<tinyml::Variable> : tinyml::detail::TensorFormatter {
+  fmt::format_context::iterator format(const tinyml::Variable& variable, fmt::format_context& context) const {
+    return TensorFormatter::format(tinyml::detail::printed_value(variable), context);
+  }
+};

@@ -45,5 +45,14 @@ inline Tensor& operator+=(Tensor& a, const Operand& b) { return a = add(a, b, b.
 inline Tensor& operator-=(Tensor& a, const Operand& b) { return a = subtract(a, b, b.location()); }
 inline Tensor& operator*=(Tensor& a, const Operand& b) { return a = multiply(a, b, b.location()); }
 inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = divide(a, b, b.location()); }
+inline Tensor& operator%=(Tensor& a, const Operand& b) { return a = mod(a, b, b.location()); }
+
+/// These assign the variable, so all its copies change. The result gets its dtype. Throws TypeError if it would lose a
+/// fraction by that, and ShapeError if `b` does not broadcast to its shape.
+const Variable& operator+=(const Variable& a, const Operand& b);
+const Variable& operator-=(const Variable& a, const Operand& b);
+const Variable& operator*=(const Variable& a, const Operand& b);
+const Variable& operator/=(const Variable& a, const Operand& b);
+const Variable& operator%=(const Variable& a, const Operand& b);
 
 }  // namespace tinyml

@@ -1,4 +1,5 @@
 // Scaled dot-product attention. It works in blocks, so its memory is linear in the lengths, forward and backward.
+// A second derivative holds the scores in full.
 #pragma once
 #include <cstdint>
 #include <optional>

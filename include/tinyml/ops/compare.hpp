@@ -22,6 +22,8 @@ struct IsCloseOptions {
 /// Whether |a - b| <= atol + rtol * |b|. An infinity is close only to itself.
 [[nodiscard]] Tensor isclose(const Operand& a, const Operand& b, const IsCloseOptions& options = {},
                              const CallSite& site = {});
+/// Whether that holds for all elements. It reads them, so it throws TraceError for a traced tensor.
+[[nodiscard]] bool allclose(const Operand& a, const Operand& b, const IsCloseOptions& options = {});
 
 [[nodiscard]] Tensor isnan(const Tensor& x, const CallSite& site = {});
 [[nodiscard]] Tensor isinf(const Tensor& x, const CallSite& site = {});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tinyml/ops/shape.hpp"
+#include "tinyml/ops/subscript.hpp"
 
 namespace tinyml {
 
@@ -77,5 +78,26 @@ struct CumsumOptions {
 /// Running sums along `axis`. Without an axis, `x` is flattened first. bool and uint8 give int32.
 [[nodiscard]] Tensor cumsum(const Tensor& x, std::optional<int> axis = {}, const CumsumOptions& options = {},
                             const CallSite& site = {});
+
+/// Running products, with the axes and dtypes of `cumsum`. Its gradients divide by nothing, so they are right at zeros.
+[[nodiscard]] Tensor cumprod(const Tensor& x, std::optional<int> axis = {}, const CallSite& site = {});
+
+struct SearchSortedOptions {
+  bool right = false;  ///< NumPy's `side="right"`: a value goes after the entries that equal it, and not before them.
+};
+
+/// For each of `values`, the index at which it would be put into `sorted` to keep that in the order of `sort`. A vector
+/// `sorted` takes values of any shape. Otherwise each row has its own: [..., n], [..., m] -> [..., m].
+[[nodiscard]] Tensor searchsorted(const Tensor& sorted, const Operand& values, const SearchSortedOptions& options = {},
+                                  const CallSite& site = {});
+
+// The shapes that the next three give depend on the elements of `x`, so they throw TraceError for a traced one.
+
+/// The indices of the elements that are not zero, in row-major order: one vector for each axis.
+[[nodiscard]] Tensors nonzero(const Tensor& x);
+/// The same as rows, [count, rank], which is what PyTorch's `nonzero` gives.
+[[nodiscard]] Tensor argwhere(const Tensor& x);
+/// The same in the flattened tensor: [count].
+[[nodiscard]] Tensor flatnonzero(const Tensor& x);
 
 }  // namespace tinyml

@@ -10,7 +10,7 @@
 
 namespace tinyml {
 
-/// A Tensor, a Variable or a C++ number, each of which converts to it implicitly.
+/// A Tensor, a Variable, a part of one or a C++ number, each of which converts to it implicitly.
 ///
 /// A number takes the dtype of the other operands, so `x * 0.5` is float32 if `x` is. If that dtype cannot hold it,
 /// a floating-point number counts as float32, and an integer as int32 or int64.
@@ -18,6 +18,7 @@ class Operand {
  public:
   Operand(Tensor tensor, SourceLocation location = {}) : tensor_(std::move(tensor)), location_(location) {}
   Operand(const Variable& variable, SourceLocation location = {}) : tensor_(variable.value()), location_(location) {}
+  Operand(const VariablePart& part, SourceLocation location = {});
   template <typename Number>
     requires std::is_arithmetic_v<Number>
   Operand(Number number, SourceLocation location = {}) : real_(static_cast<double>(number)), location_(location) {

@@ -25,6 +25,10 @@ struct ReduceOptions {
 /// The square root of `var`. Call it as `tinyml::std`, to tell it from the namespace.
 [[nodiscard]] Tensor std(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {},
                          const CallSite& site = {});
+/// The middle element in sorted order, or the mean of the two in the middle, with the dtypes of `mean`. NaN if any
+/// element is, or if there is none. Ties share the gradient equally.
+[[nodiscard]] Tensor median(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {},
+                            const CallSite& site = {});
 /// log(sum(exp(x))), without overflow.
 [[nodiscard]] Tensor logsumexp(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {},
                                const CallSite& site = {});

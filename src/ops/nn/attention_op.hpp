@@ -62,6 +62,8 @@ struct AttentionGrad : AttentionAttributes {
 
   static SpecList infer(SpecSpan inputs) { return {inputs[0], inputs[1], inputs[2]}; }
   [[nodiscard]] Cost cost(SpecSpan inputs, SpecSpan outputs) const;
+  /// It goes through the decomposition, and so holds the scores in full.
+  [[nodiscard]] Tensors vjp(const Backward& backward) const;
   [[nodiscard]] AxisRules axis_rules(SpecSpan inputs) const { return {batch_rule(inputs)}; }
   void reference(const KernelCall& call) const;
 };

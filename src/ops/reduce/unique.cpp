@@ -1,7 +1,9 @@
-// Finds the distinct entries by sorting their indices.
+// Finds the distinct entries by a radix sort of their indices.
 #include "tinyml/ops/unique.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -13,31 +15,127 @@
 namespace tinyml {
 namespace {
 
-/// For each entry of the first axis, the first entry that equals it; and all such first entries, by ascending value.
-struct EqualEntries {
-  std::vector<std::int32_t> first_of;
-  std::vector<std::int32_t> ascending;
+/// An unsigned integer that orders as `value` does, with all NaNs as one above all numbers, and both zeros equal.
+template <typename Key, typename T>
+Key distinct_key(T value) {
+  constexpr Key top = Key{1} << (8 * sizeof(Key) - 1);
+  if constexpr (std::is_floating_point_v<T>) {
+    const Key bits = std::bit_cast<Key>(value);
+    const Key negative = Key{0} - (bits >> (8 * sizeof(Key) - 1));
+    return std::isnan(value) ? ~Key{0} : top + (((bits & ~top) ^ negative) - negative);
+  } else {
+    return top + static_cast<Key>(value);
+  }
+}
+
+template <typename Key>
+struct KeyedEntry {
+  Key key;
+  std::int32_t index;
 };
 
-template <typename T>
-EqualEntries find_equal_entries(const Tensor& x) {
-  const std::vector<T> elements = x.to_vector<T>();
-  const std::int64_t width = x.shape().slice(1).elements();
-  const auto precedes = [&](std::int32_t a, std::int32_t b) {
-    const T* left = elements.data() + a * width;
-    const T* right = elements.data() + b * width;
-    return std::lexicographical_compare(left, left + width, right, right + width,
-                                        [](T p, T q) { return p < q || (std::isnan(q) && !std::isnan(p)); });
-  };
-  std::vector<std::int32_t> order(static_cast<std::size_t>(x.dim(0)));
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, precedes);
-  EqualEntries found{std::vector<std::int32_t>(order.size()), {}};
-  for (const std::int32_t entry : order) {
-    if (found.ascending.empty() || precedes(found.ascending.back(), entry)) found.ascending.push_back(entry);
-    found.first_of[static_cast<std::size_t>(entry)] = found.ascending.back();
+/// Sorts by the keys, a digit at a time from the lowest, so that equal ones keep their order. `spare` is as long as
+/// `entries`. Returns the one that has the result.
+template <typename Key>
+std::span<KeyedEntry<Key>> sorted_by_digits(std::span<KeyedEntry<Key>> entries, std::span<KeyedEntry<Key>> spare) {
+  constexpr int digit_bits = 11;  // The ends of so many runs stay in the cache.
+  constexpr Key digit_mask = (Key{1} << digit_bits) - 1;
+  Key least = ~Key{0};
+  for (const KeyedEntry<Key>& entry : entries) least = std::min(least, entry.key);
+  Key used_bits = 0;
+  for (KeyedEntry<Key>& entry : entries) used_bits |= entry.key -= least;
+  while (used_bits != 0) {
+    const int shift = std::countr_zero(used_bits);
+    used_bits &= ~(digit_mask << shift);
+    std::array<std::uint32_t, digit_mask + 1> next{};
+    for (const KeyedEntry<Key>& entry : entries) ++next[entry.key >> shift & digit_mask];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    for (const KeyedEntry<Key>& entry : entries) spare[next[entry.key >> shift & digit_mask]++] = entry;
+    std::swap(entries, spare);
   }
-  return found;
+  return entries;
+}
+
+/// All but the values, from entries in ascending order, where equal ones have equal keys.
+template <typename Key>
+Unique runs_of_equal_keys(std::span<KeyedEntry<Key>> sorted) {
+  std::int64_t distinct = sorted.empty() ? 0 : 1;
+  for (std::size_t i = 1; i < sorted.size(); ++i) distinct += sorted[i].key != sorted[i - 1].key ? 1 : 0;
+  TensorBuilder indices({distinct}, DType::int32);
+  TensorBuilder inverse({std::ssize(sorted)}, DType::int32);
+  TensorBuilder counts({distinct}, DType::int32);
+  std::int32_t* const first_of = indices.values<std::int32_t>().data();
+  std::int32_t* const place_of = inverse.values<std::int32_t>().data();
+  std::int32_t* const count_of = counts.values<std::int32_t>().data();
+  // Backwards, so that the first entry of a run is written last.
+  auto place = static_cast<std::int32_t>(distinct - 1);
+  std::int32_t count = 0;
+  for (std::size_t i = sorted.size(); i-- > 0;) {
+    first_of[place] = sorted[i].index;
+    count_of[place] = ++count;
+    place_of[sorted[i].index] = place;
+    const std::int32_t ends = i > 0 && sorted[i - 1].key != sorted[i].key ? 1 : 0;
+    place -= ends;
+    count *= 1 - ends;
+  }
+  return {{}, std::move(indices).build(), std::move(inverse).build(), std::move(counts).build()};
+}
+
+/// Of the elements of `x`, which is contiguous, and whose dtype is as wide as `Key` or fits in it.
+template <typename Key>
+Unique distinct_elements(const Tensor& x) {
+  const auto size = static_cast<std::size_t>(x.size());
+  const detail::Block memory(2 * size * sizeof(KeyedEntry<Key>));
+  const std::span both(reinterpret_cast<KeyedEntry<Key>*>(memory.data()), 2 * size);
+  visit_dtype(x.dtype(), [&]<typename T>() {
+    if constexpr (std::max<std::size_t>(sizeof(T), 4) == sizeof(Key)) {
+      const T* const values = x.view().data<T>();
+      for (std::size_t i = 0; i < size; ++i) both[i] = {distinct_key<Key>(values[i]), static_cast<std::int32_t>(i)};
+    }
+  });
+  return runs_of_equal_keys(sorted_by_digits(both.first(size), both.last(size)));
+}
+
+Unique distinct_elements(const Tensor& x) {
+  const Tensor elements = x.contiguous();
+  return size_of(x.dtype()) == 8 ? distinct_elements<std::uint64_t>(elements)
+                                 : distinct_elements<std::uint32_t>(elements);
+}
+
+/// Of the entries of the first axis. Each element's place among the distinct elements stands for it.
+Unique distinct_rows(const Tensor& x) {
+  const Tensor places = distinct_elements(x).inverse;
+  const std::int64_t width = x.shape().slice(1).elements();
+  const std::int32_t* const elements = places.view().data<std::int32_t>();
+  const auto precedes = [&](std::int32_t a, std::int32_t b) {
+    return std::lexicographical_compare(elements + a * width, elements + (a + 1) * width, elements + b * width,
+                                        elements + (b + 1) * width);
+  };
+  std::vector<KeyedEntry<std::uint32_t>> rows(static_cast<std::size_t>(x.dim(0)));
+  for (std::int32_t i = 0; KeyedEntry<std::uint32_t> & row : rows) row.index = i++;
+  std::ranges::stable_sort(rows, precedes, &KeyedEntry<std::uint32_t>::index);
+  for (std::size_t i = 1; i < rows.size(); ++i)
+    rows[i].key = rows[i - 1].key + (precedes(rows[i - 1].index, rows[i].index) ? 1 : 0);
+  return runs_of_equal_keys(std::span(rows));
+}
+
+/// The same entries, numbered as they first appear.
+Unique in_order_of_appearance(const Unique& sorted) {
+  const std::span<const std::int32_t> sorted_counts = sorted.counts.values<std::int32_t>();
+  std::vector<std::int32_t> inverse = sorted.inverse.to_vector<std::int32_t>();
+  std::vector<std::int32_t> new_place(sorted_counts.size(), -1);
+  std::vector<std::int32_t> indices;
+  std::vector<std::int32_t> counts;
+  for (std::size_t i = 0; i < inverse.size(); ++i) {
+    const auto old_place = static_cast<std::size_t>(inverse[i]);
+    if (new_place[old_place] < 0) {
+      new_place[old_place] = static_cast<std::int32_t>(indices.size());
+      indices.push_back(static_cast<std::int32_t>(i));
+      counts.push_back(sorted_counts[old_place]);
+    }
+    inverse[i] = new_place[old_place];
+  }
+  return {{}, tensor(indices), tensor(inverse), tensor(counts)};
 }
 
 }  // namespace
@@ -48,25 +146,15 @@ Unique unique(const Tensor& x, const UniqueOptions& options, const CallSite& sit
   const CallSite step = site.unnamed();
   const Tensor source = options.axis ? x : flatten(x, 0, -1, step);
   const int axis = normalize_axis("unique", options.axis.value_or(0), source.rank());
-  if (source.dim(axis) > std::numeric_limits<std::int32_t>::max())
-    throw ShapeError("unique: int32 cannot index {} entries", source.dim(axis));
-  detail::LoadBudget::spend(source.size(), sizeof(double));
-  detail::LoadBudget::spend(source.dim(axis), 6 * sizeof(std::int32_t));
+  if (std::max(source.dim(axis), source.size()) > std::numeric_limits<std::int32_t>::max())
+    throw ShapeError("unique: int32 cannot index the entries of {}", source.shape());
+  detail::LoadBudget::spend(source.size(), 2 * sizeof(KeyedEntry<std::uint64_t>));
+  detail::LoadBudget::spend(source.dim(axis), 4 * sizeof(std::int32_t));
 
-  const Tensor entries = moveaxis(source, axis, 0, step);
-  auto [inverse, firsts] =
-      is_floating(x.dtype()) ? find_equal_entries<double>(entries) : find_equal_entries<std::int64_t>(entries);
-  if (!options.sorted) std::ranges::sort(firsts);
-
-  std::vector<std::int32_t> place_of(inverse.size());
-  for (std::int32_t place = 0; const std::int32_t entry : firsts) place_of[static_cast<std::size_t>(entry)] = place++;
-  std::vector<std::int32_t> counts(firsts.size());
-  for (std::int32_t& entry : inverse) {
-    entry = place_of[static_cast<std::size_t>(entry)];
-    ++counts[static_cast<std::size_t>(entry)];
-  }
-  const Tensor indices = tensor(firsts);
-  return {take(source, indices, axis, site), indices, tensor(inverse), tensor(counts)};
+  Unique found = source.rank() == 1 ? distinct_elements(source) : distinct_rows(moveaxis(source, axis, 0, step));
+  if (!options.sorted) found = in_order_of_appearance(found);
+  found.values = take(source, found.indices, axis, site);
+  return found;
 }
 
 }  // namespace tinyml
