@@ -21,12 +21,18 @@ Tensor evenly_spaced(double start, double step, std::int64_t count, DType dtype,
   std::array<double, block> exact{};
   for (std::int64_t first = 0; first < count; first += block) {
     for (int i = 0; i < block; ++i) exact.data()[i] = start + (static_cast<double>(first) + i) * step;
-    if (rounds_down) std::ranges::transform(exact, exact.begin(), [](double value) { return std::floor(value); });
     const std::int64_t length = std::min<std::int64_t>(block, count - first);
-    std::byte* const destination = result.bytes().data() + first * size_of(dtype);
-    if (dtype == DType::float32 && length == block) {
-      for (int i = 0; i < block; ++i) reinterpret_cast<float*>(destination)[i] = static_cast<float>(exact.data()[i]);
+    void* const destination = result.bytes().data() + first * size_of(dtype);
+    const bool fits_int32 = std::max(std::abs(exact.front()), std::abs(exact.back())) < 0x1p31 - 1;
+    if (length == block && dtype == DType::float32) {
+      for (int i = 0; i < block; ++i) static_cast<float*>(destination)[i] = static_cast<float>(exact.data()[i]);
+    } else if (length == block && dtype == DType::int32 && fits_int32) {
+      auto* const whole = static_cast<std::int32_t*>(destination);
+      for (int i = 0; i < block; ++i) whole[i] = static_cast<std::int32_t>(exact.data()[i]);
+      if (!rounds_down || std::min(exact.front(), exact.back()) >= 0) continue;
+      for (int i = 0; i < block; ++i) whole[i] -= whole[i] > exact.data()[i] ? 1 : 0;
     } else {
+      if (rounds_down) std::ranges::transform(exact, exact.begin(), [](double value) { return std::floor(value); });
       detail::copy_elements({{DType::float64, {length}}, {1}, exact.data()}, dtype, destination);
     }
   }
@@ -69,12 +75,20 @@ void detail::convert_real(double value, DType dtype, void* destination) {
 Tensor full(const Shape& shape, double value, DType dtype) {
   TensorBuilder result(shape, dtype);
   const detail::WholePhase phase(detail::phases::fill, shape.elements());
-  visit_dtype(dtype, [&]<typename T>() {
-    T element{};
-    detail::convert_real(value, dtype, &element);
-    const std::span<T> values = result.values<T>();
-    std::fill(values.begin(), values.end(), element);
-  });
+  const std::span<std::byte> bytes = result.bytes();
+  if (bytes.empty()) return std::move(result).build();
+  if (value == 0 && !std::signbit(value)) {
+    std::memset(bytes.data(), 0, bytes.size());
+    return std::move(result).build();
+  }
+  // What is filled is copied to double it, up to a block that stays in the cache.
+  constexpr std::size_t block = 16384;
+  detail::convert_real(value, dtype, bytes.data());
+  for (auto filled = static_cast<std::size_t>(size_of(dtype)); filled < bytes.size();) {
+    const std::size_t count = std::min({filled, block, bytes.size() - filled});
+    std::memcpy(bytes.data() + filled, bytes.data(), count);
+    filled += count;
+  }
   return std::move(result).build();
 }
 

@@ -1,5 +1,6 @@
 // Tensors and shapes from the host's containers, and evenly spaced numbers.
 #include <array>
+#include <cmath>
 #include <list>
 #include <ranges>
 
@@ -68,6 +69,13 @@ TEST_CASE("shapes and axes come from any range of integers", "[core]") {
   STATIC_REQUIRE_FALSE(std::is_convertible_v<Shape, Axes>);
 }
 
+TEST_CASE("full fills every element", "[core]") {
+  const std::size_t size = GENERATE(0, 1, 3, 4096, 10001);
+  CHECK(full(std::array{size}, 2.5).to_vector<float>() == std::vector(size, 2.5F));
+  CHECK(full(std::array{size}, 300, DType::uint8).to_vector<int>() == std::vector(size, 255));
+  CHECK(std::signbit(full({2}, -0.0).at<float>({1})));
+}
+
 TEST_CASE("linspace and eye give NumPy's numbers", "[core]") {
   CHECK_THAT(linspace(2, 3, 5), AllClose(tensor({2.0F, 2.25F, 2.5F, 2.75F, 3.0F})));
   CHECK_THAT(linspace(2, 3, 4, {.endpoint = false}), AllClose({4}, {2, 2.25, 2.5, 2.75}));
@@ -76,6 +84,8 @@ TEST_CASE("linspace and eye give NumPy's numbers", "[core]") {
   CHECK(linspace(0, 1, 0).shape() == Shape{0});
   CHECK(linspace(0, 1, 50, {.dtype = DType::float64}).at<double>({-1}) == 1);  // 49 * (1 / 49) is less.
   CHECK_THAT(linspace(0, 999, 1000), AllClose(cast(cumsum(ones({1000}, DType::int32)) - 1, DType::float32), 0));
+  CHECK_THAT(linspace(-150, 150, 601, {.dtype = DType::int32}), AllClose(floor_divide(arange(-300, 301), 2)));
+  CHECK(arange(-100.5, 400.0, 1.0, DType::int32).at<int>({0}) == -100);
   CHECK_ERROR(linspace(0, 1, -1), ValueError, "linspace", "-1");
   CHECK_THAT(eye(2, DType::int32), AllClose(tensor({{1, 0}, {0, 1}})));
   CHECK_THAT(eye(2, 3, 1), AllClose({2, 3}, {0, 1, 0, 0, 0, 1}));

@@ -108,8 +108,11 @@ TEST_CASE("unique agrees with a map in every dtype", "[arrays]") {
   const DType dtype =
       GENERATE(DType::boolean, DType::uint8, DType::int32, DType::int64, DType::float32, DType::float64);
   const Tensor draws = take(normal_data({700}, 1, DType::float64), integer_data({3000}, 2, 0, 700), 0);
-  const Tensor x = cast(concatenate({draws * 100, draws * 1e12, tensor({0.0, -0.0, -1e300, 1e300})}), dtype);
-  std::map<long double, std::pair<int, int>> seen;
+  const Tensor x =
+      cast(GENERATE(false, true) ? draws * 100
+                                 : concatenate({draws * 100, draws * 1e12, tensor({0.0, -0.0, -1e300, 1e300})}),
+           dtype);
+  std::map<double, std::pair<int, int>> seen;
   const std::vector<double> values = x.to_vector<double>();
   for (int i = 0; const double value : values) ++seen.try_emplace(value, i++, 0).first->second.second;
   std::vector<int> firsts;
@@ -141,6 +144,8 @@ TEST_CASE("transforms along several axes give NumPy's numbers, and their inverse
   CHECK_THAT(norm(fft2(z, {.norm = FftNorm::ortho})), AllClose(norm(z)));
   check_op([](const Tensor& v) { return irfft2(square(rfft2(v, {.lengths = {6, 3}}))); }, {real},
            {.second_order = true});
+  CHECK_THAT(to_complex(tensor({1, 2}), 3), AllClose(tensor<float>({{1, 3}, {2, 3}})));
+  check_op([](const Tensor& a, const Tensor& b) { return to_complex(a, b); }, {real, uniform_data({5, 1})});
   CHECK_THAT(fftfreq(5, 0.1), AllClose({5}, {0, 2, 4, -4, -2}));
   CHECK_THAT(rfftfreq(4), AllClose({3}, {0, 0.25, 0.5}));
   CHECK_THAT(fftshift(fftfreq(4), 0), AllClose({4}, {-0.5, -0.25, 0, 0.25}));

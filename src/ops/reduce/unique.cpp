@@ -1,4 +1,4 @@
-// Finds the distinct entries by a radix sort of their indices.
+// Finds the distinct entries by a radix sort of their indices, or where the values lie close together, by a table.
 #include "tinyml/ops/unique.hpp"
 
 #include <algorithm>
@@ -35,15 +35,12 @@ struct KeyedEntry {
 };
 
 /// Sorts by the keys, a digit at a time from the lowest, so that equal ones keep their order. `spare` is as long as
-/// `entries`. Returns the one that has the result.
+/// `entries`. No key has a bit outside `used_bits`. Returns the one that has the result.
 template <typename Key>
-std::span<KeyedEntry<Key>> sorted_by_digits(std::span<KeyedEntry<Key>> entries, std::span<KeyedEntry<Key>> spare) {
+std::span<KeyedEntry<Key>> sorted_by_digits(std::span<KeyedEntry<Key>> entries, std::span<KeyedEntry<Key>> spare,
+                                            Key used_bits) {
   constexpr int digit_bits = 11;  // The ends of so many runs stay in the cache.
   constexpr Key digit_mask = (Key{1} << digit_bits) - 1;
-  Key least = ~Key{0};
-  for (const KeyedEntry<Key>& entry : entries) least = std::min(least, entry.key);
-  Key used_bits = 0;
-  for (KeyedEntry<Key>& entry : entries) used_bits |= entry.key -= least;
   while (used_bits != 0) {
     const int shift = std::countr_zero(used_bits);
     used_bits &= ~(digit_mask << shift);
@@ -81,6 +78,32 @@ Unique runs_of_equal_keys(std::span<KeyedEntry<Key>> sorted) {
   return {{}, std::move(indices).build(), std::move(inverse).build(), std::move(counts).build()};
 }
 
+/// The same from entries in their own order, whose keys are all below `slots`.
+template <typename Key>
+Unique counted_in_table(std::span<KeyedEntry<Key>> entries, std::size_t slots) {
+  std::vector<std::int32_t> first_of(slots);
+  std::vector<std::int32_t> count_of(slots);
+  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+    first_of[entry->key] = entry->index;
+    ++count_of[entry->key];
+  }
+  std::vector<std::int32_t> place_of(slots);
+  std::size_t distinct = 0;
+  for (std::size_t key = 0; key < slots; ++key) {
+    const std::int32_t count = count_of[key];
+    place_of[key] = static_cast<std::int32_t>(distinct);
+    first_of[distinct] = first_of[key];
+    count_of[distinct] = count;
+    distinct += count != 0 ? 1 : 0;
+  }
+  first_of.resize(distinct);
+  count_of.resize(distinct);
+  TensorBuilder inverse({std::ssize(entries)}, DType::int32);
+  std::ranges::transform(entries, inverse.values<std::int32_t>().begin(),
+                         [&](const KeyedEntry<Key>& entry) { return place_of[entry.key]; });
+  return {{}, tensor(first_of), std::move(inverse).build(), tensor(count_of)};
+}
+
 /// Of the elements of `x`, which is contiguous, and whose dtype is as wide as `Key` or fits in it.
 template <typename Key>
 Unique distinct_elements(const Tensor& x) {
@@ -93,7 +116,13 @@ Unique distinct_elements(const Tensor& x) {
       for (std::size_t i = 0; i < size; ++i) both[i] = {distinct_key<Key>(values[i]), static_cast<std::int32_t>(i)};
     }
   });
-  return runs_of_equal_keys(sorted_by_digits(both.first(size), both.last(size)));
+  const std::span<KeyedEntry<Key>> entries = both.first(size);
+  Key least = ~Key{0};
+  for (const KeyedEntry<Key>& entry : entries) least = std::min(least, entry.key);
+  Key used_bits = 0;
+  for (KeyedEntry<Key>& entry : entries) used_bits |= entry.key -= least;
+  if (used_bits < size) return counted_in_table(entries, static_cast<std::size_t>(used_bits) + 1);
+  return runs_of_equal_keys(sorted_by_digits(entries, both.last(size), used_bits));
 }
 
 Unique distinct_elements(const Tensor& x) {
@@ -149,7 +178,7 @@ Unique unique(const Tensor& x, const UniqueOptions& options, const CallSite& sit
   if (std::max(source.dim(axis), source.size()) > std::numeric_limits<std::int32_t>::max())
     throw ShapeError("unique: int32 cannot index the entries of {}", source.shape());
   detail::LoadBudget::spend(source.size(), 2 * sizeof(KeyedEntry<std::uint64_t>));
-  detail::LoadBudget::spend(source.dim(axis), 4 * sizeof(std::int32_t));
+  detail::LoadBudget::spend(source.dim(axis), 6 * sizeof(std::int32_t));
 
   Unique found = source.rank() == 1 ? distinct_elements(source) : distinct_rows(moveaxis(source, axis, 0, step));
   if (!options.sorted) found = in_order_of_appearance(found);

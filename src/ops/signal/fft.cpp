@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "ops/axis_rules.hpp"
-#include "ops/elementwise/promotion.hpp"
 #include "ops/signal/fourier_op.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
@@ -185,13 +184,6 @@ Tensor rfft2(const Tensor& x, const FftOptions& options, const CallSite& site) {
 
 Tensor irfft2(const Tensor& x, const FftOptions& options, const CallSite& site) {
   return transform_axes({.who = "irfft2", .real = true, .inverse = true, .usual_axes = 2}, x, options, site);
-}
-
-Tensor to_complex(const Operand& real, const Operand& imaginary, const CallSite& site) {
-  const CallSite step = site.unnamed();
-  const DType dtype = detail::real_dtype(detail::common_dtype(real, imaginary));
-  return where(tensor({true, false}), expand_dims(real.as(dtype, step), -1, step),
-               expand_dims(imaginary.as(dtype, step), -1, step), site);
 }
 
 Tensor fftfreq(std::int64_t length, double spacing, DType dtype) {
