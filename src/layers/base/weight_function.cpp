@@ -1,5 +1,9 @@
 // Initializers, regularizers and constraints by class name.
+#include <utility>
+
 #include "layers/base/class_registry.hpp"
+#include "layers/base/lacking_weight_functions.hpp"
+#include "layers/base/layer_state.hpp"
 #include "platform/modules.hpp"
 #include "tinyml/layers/constraints.hpp"
 #include "tinyml/layers/initializers.hpp"
@@ -61,7 +65,49 @@ WeightRegistry& weight_classes(WeightRole role) {
 
 std::string_view role_name(WeightRole role) { return weight_classes(role).kind(); }
 
+constinit thread_local bool keeps_lacking = false;
+
+class LackingWeightFunction final : public WeightCallable {
+ public:
+  LackingWeightFunction(Config saved, std::string reason) : saved_(std::move(saved)), reason_(std::move(reason)) {}
+
+  Tensor call(const TensorSpec& /*spec*/, const Tensor& /*tensor*/) const override { throw StateError("{}", reason_); }
+  const std::type_info& type() const override { return typeid(LackingWeightFunction); }
+  const void* target() const override { return this; }
+  [[nodiscard]] const Config& saved() const { return saved_; }
+  [[nodiscard]] const std::string& reason() const { return reason_; }
+
+ private:
+  Config saved_;
+  std::string reason_;
+};
+
+WeightCallablePointer read_known_callable(WeightRole role, const Config& config) {
+  const std::string& name = config.is_string()                      ? config.as_string()
+                            : config.at("class_name") == "function" ? config.at("config").as_string()
+                                                                    : serialized_class_name(config);
+  const WeightRegistry::Entry entry = weight_classes(role).at(name);
+  const Config* saved = config.find("config");
+  Config options = saved == nullptr ? Config::object() : *saved;
+  // Keras 2 wrote the dtype of the weight here too.
+  if (role == WeightRole::initializer && entry.builtin && options.is_object()) options.erase("dtype");
+  return entry.value.read(name, options);
+}
+
 }  // namespace
+
+KeepLackingWeightFunctions::KeepLackingWeightFunctions() : outer_(std::exchange(keeps_lacking, true)) {}
+KeepLackingWeightFunctions::~KeepLackingWeightFunctions() { keeps_lacking = outer_; }
+
+void require_known_constraints(const Layer& model) {
+  for (const LayerHandle& layer : model.nested_layers()) {
+    for (const LayerWeight& weight : LayerAccess::state(*layer).weights) {
+      const auto* lacking = weight.options.constraint.get_if<LackingWeightFunction>();
+      if (lacking != nullptr && weight.variable.trainable())
+        throw StateError("{}: {}", weight.variable.name(), lacking->reason());
+    }
+  }
+}
 
 WeightCallablePointer adopt_weight_callable(const WeightCallable* callable) { return WeightCallablePointer(callable); }
 
@@ -71,6 +117,7 @@ void register_weight_class(WeightRole role, std::string_view class_name, const W
 
 Config write_weight_callable(WeightRole role, const WeightCallable* callable) {
   if (callable == nullptr) return {};
+  if (const auto* lacking = dynamic_cast<const LackingWeightFunction*>(callable)) return lacking->saved();
   const std::optional<WeightRegistry::Entry> entry = weight_classes(role).find(callable->type());
   if (!entry) {
     throw ValueError("the {0} '{1}' has no config; make it a struct with `describe`, and call register_{0}",
@@ -82,13 +129,13 @@ Config write_weight_callable(WeightRole role, const WeightCallable* callable) {
 
 WeightCallablePointer read_weight_callable(WeightRole role, const Config& config) {
   if (config.is_null()) return nullptr;
-  const std::string& name = config.is_string() ? config.as_string() : serialized_class_name(config);
-  const WeightRegistry::Entry entry = weight_classes(role).at(name);
-  const Config* saved = config.find("config");
-  Config options = saved == nullptr ? Config::object() : *saved;
-  // Keras 2 wrote the dtype of the weight here too.
-  if (role == WeightRole::initializer && entry.builtin && options.is_object()) options.erase("dtype");
-  return entry.value.read(name, options);
+  try {
+    return read_known_callable(role, config);
+  } catch (const ValueError& error) {
+    if (!keeps_lacking) throw;
+    return adopt_weight_callable(new LackingWeightFunction(
+        config, fmt::format("the model was loaded without one of its {}s: {}", role_name(role), error.message())));
+  }
 }
 
 const WeightCallable& require_weight_callable(WeightRole role, const WeightCallable* callable) {
