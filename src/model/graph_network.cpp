@@ -24,15 +24,19 @@ constexpr auto current_value = [](const Variable& variable) { return variable.va
 
 using NodeCall = FunctionRef<Tensors(const Topology::Node& node, TensorSpan inputs, const CallOptions& options)>;
 
-/// Calls each node in turn, and lets go of each value after its last use.
+/// Calls each node in turn, and lets go of each value after its last use. Without `side_outputs` to add their results
+/// to, it leaves out the nodes that no output needs.
 Tensors walk_topology(const Topology& topology, TensorSpan inputs, NodeCall call,
-                      FunctionRef<Tensor(const Variable&)> read) {
+                      FunctionRef<Tensor(const Variable&)> read, Tensors* side_outputs = nullptr) {
   std::vector<std::size_t> uses(topology.nodes.size());
   const auto count_use = [&](const Topology::Source& source) {
     if (source.node) ++uses[*source.node];
   };
-  for (const Topology::Node& node : topology.nodes) for_each_source(node, count_use);
+  const auto is_called = [&](std::size_t node) { return uses[node] > 0 || side_outputs != nullptr; };
   for (const Topology::Source& source : topology.outputs) count_use(source);
+  for (std::size_t node = uses.size(); node-- > 0;) {
+    if (is_called(node)) for_each_source(topology.nodes[node], count_use);
+  }
 
   std::vector<Tensors> values;
   const auto gather = [&](const std::vector<Topology::Source>& sources) {
@@ -51,6 +55,10 @@ Tensors walk_topology(const Topology& topology, TensorSpan inputs, NodeCall call
   for (const Tensor& input : inputs) values.push_back({input});
   for (const Topology::Node& node : std::span(topology.nodes).subspan(topology.input_count)) {
     LoadBudget::spend_steps();
+    if (!is_called(values.size())) {
+      values.emplace_back();
+      continue;
+    }
     CallOptions options{.training = node.training, .arguments = node.arguments};
     for (const Topology::Argument& argument : node.tensors)
       options.tensors.push_back({argument.name, gather(argument.values)});
@@ -59,6 +67,7 @@ Tensors walk_topology(const Topology& topology, TensorSpan inputs, NodeCall call
       throw StateError("{}: gave {} outputs, but {} when the model was made", node.name, outputs.size(),
                        node.outputs.size());
     }
+    if (side_outputs != nullptr && uses[values.size()] == 0) side_outputs->push_back(outputs.front());
     values.push_back(std::move(outputs));
   }
   return gather(topology.outputs);
@@ -123,9 +132,10 @@ GraphNetwork::GraphNetwork(std::string_view kind, ModelOptions options)
   set_autocast(false);
 }
 
-void GraphNetwork::connect(Tensors inputs, Tensors outputs) {
+void GraphNetwork::connect(Tensors inputs, Tensors outputs, Tensors side_outputs) {
   inputs_ = std::move(inputs);
   outputs_ = std::move(outputs);
+  side_outputs_ = std::move(side_outputs);
   topology_.reset();
   LayerAccess::mark_built(*this, specs_of_tensors(inputs_));
   LayerAccess::state(*this).settled = true;
@@ -136,7 +146,7 @@ const Topology* GraphNetwork::topology(detail::Internal /*only*/) const {
   const ForkGuard no_fork;
   const std::lock_guard guard(topology_mutex_);
   if (!topology_) {
-    topology_ = make_topology(name(), inputs_, outputs_);
+    topology_ = make_topology(name(), inputs_, outputs_, side_outputs_);
     mask_effects_ = {find_mask_effects(*topology_, false), find_mask_effects(*topology_, true)};
   }
   return &*topology_;
@@ -167,7 +177,9 @@ Tensors GraphNetwork::call_all(TensorSpan inputs, const CallContext& context) co
     masks.note_outputs(index, outputs);
     return outputs;
   };
-  return masks.as_read_by(graph.nodes.size(), walk_topology(graph, fitted, call, current_value));
+  Tensors side_outputs;
+  Tensors* const wanted = side_outputs_.empty() || CallOptions(context).losses == nullptr ? nullptr : &side_outputs;
+  return masks.as_read_by(graph.nodes.size(), walk_topology(graph, fitted, call, current_value, wanted));
 }
 
 TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOptions& /*options*/) {
@@ -194,7 +206,8 @@ TensorSpecs GraphNetwork::infer_outputs(const TensorSpecs& inputs, const CallOpt
   return specs_of_tensors(walk_topology(graph, fitted, infer, current_value));
 }
 
-FunctionalNetwork::FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options)
+FunctionalNetwork::FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options,
+                                     TensorSpan side_outputs)
     : GraphNetwork("functional", options) {
   const auto require_keys = [&](const std::vector<std::string>& keys, std::string_view role, std::size_t count) {
     if (keys.empty() || keys.size() == count) return;
@@ -202,7 +215,7 @@ FunctionalNetwork::FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, cons
   };
   require_keys(options.input_keys, "inputs", inputs.size());
   require_keys(options.output_keys, "outputs", outputs.size());
-  connect(inputs.to_vector(), outputs.to_vector());
+  connect(inputs.to_vector(), outputs.to_vector(), side_outputs.to_vector());
 
   const Topology& graph = *topology({});
   for (const std::size_t index : graph.operations) {
@@ -228,10 +241,11 @@ LayerHandle FunctionalNetwork::remake(detail::Internal /*only*/) const {
   const auto call = [](const Topology::Node& node, TensorSpan operands, const CallOptions& options) {
     return node.op ? call_node_op(node, operands) : node.layer.clone().call_all(operands, options, node.location);
   };
-  const Tensors outputs =
-      walk_topology(graph, inputs, call, [](const Variable& variable) { return cloned_variable(variable).value(); });
+  const auto read = [](const Variable& variable) { return cloned_variable(variable).value(); };
+  Tensors side_outputs;
+  const Tensors outputs = walk_topology(graph, inputs, call, read, &side_outputs);
   const auto copy = std::make_shared<FunctionalNetwork>(
-      inputs, outputs, ModelOptions{name(), true, options().input_keys, options().output_keys});
+      inputs, outputs, ModelOptions{name(), true, options().input_keys, options().output_keys}, side_outputs);
   copy->saved_ends() = saved_ends();
   return LayerHandle(copy);
 }

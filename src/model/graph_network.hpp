@@ -12,8 +12,10 @@
 
 namespace tinyml::detail {
 
-/// The nodes that `outputs` need, up to `inputs`. Throws ValueError, naming the model, if they do not make a model.
-[[nodiscard]] Topology make_topology(std::string_view model_name, TensorSpan inputs, TensorSpan outputs);
+/// The nodes that `outputs` and `side_outputs` need, up to `inputs`. Throws ValueError, naming the model, if they do
+/// not make a model.
+[[nodiscard]] Topology make_topology(std::string_view model_name, TensorSpan inputs, TensorSpan outputs,
+                                     TensorSpan side_outputs);
 
 /// Visits the node's inputs, and then the tensors of its named arguments.
 void for_each_source(const Topology::Node& node, FunctionRef<void(const Topology::Source&)> visit);
@@ -33,8 +35,9 @@ class GraphNetwork : public Network {
  protected:
   GraphNetwork(std::string_view kind, ModelOptions options);
 
-  /// Makes this the graph from those symbolic tensors to these, and marks it built.
-  void connect(Tensors inputs, Tensors outputs);
+  /// Makes this the graph from those symbolic tensors to these, and marks it built. `side_outputs` are those of
+  /// layers that add a loss or a metric. They are computed only by a call that gathers losses.
+  void connect(Tensors inputs, Tensors outputs, Tensors side_outputs = {});
   [[nodiscard]] Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
 
  private:
@@ -44,6 +47,7 @@ class GraphNetwork : public Network {
   SavedEnds saved_ends_;
   Tensors inputs_;
   Tensors outputs_;
+  Tensors side_outputs_;
   // Made on first use, so that adding to a Sequential does not walk the whole graph each time.
   mutable std::mutex topology_mutex_;
   mutable std::optional<Topology> topology_;
@@ -52,7 +56,7 @@ class GraphNetwork : public Network {
 
 class FunctionalNetwork final : public GraphNetwork {
  public:
-  FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options);
+  FunctionalNetwork(TensorSpan inputs, TensorSpan outputs, const ModelOptions& options, TensorSpan side_outputs = {});
 
   [[nodiscard]] std::string class_name() const override { return "Functional"; }
 

@@ -16,7 +16,7 @@ class TopologyBuilder {
  public:
   explicit TopologyBuilder(std::string_view model_name) : model_name_(model_name) {}
 
-  Topology build(TensorSpan inputs, TensorSpan outputs) {
+  Topology build(TensorSpan inputs, TensorSpan outputs, TensorSpan side_outputs) {
     if (inputs.empty() || outputs.empty()) throw ValueError("{}: a model needs an input and an output", model_name_);
     for (const Tensor& input : inputs) add_input(input);
     topology_.input_count = inputs.size();
@@ -24,8 +24,11 @@ class TopologyBuilder {
     std::vector<SymbolicOperand> results;
     for (const Tensor& output : outputs) results.push_back(symbolic_operand(output, "output", results.size()));
     for (const SymbolicOperand& result : results) walk_from(result);
+    const std::size_t needed = finished_.size();
+    for (const Tensor& output : side_outputs) walk_from(operand_of(output));
 
     std::vector<const SymbolicNode*> calls = finished_;
+    finished_.resize(needed);
     std::ranges::sort(calls, {}, &SymbolicNode::serial);
     for (const SymbolicNode* call : calls) add_call(*call);
     for (const SymbolicOperand& result : results) topology_.outputs.push_back(source_of(result));
@@ -158,6 +161,7 @@ class TopologyBuilder {
     }
     const auto rank_of = [&](std::size_t index) {
       const void* operation = operation_of(nodes[index].layer, nodes[index].op);
+      if (!depths.contains(operation)) return std::pair(std::int64_t{1}, std::size_t{0});  // No output needs it.
       const auto found = discovered_.find(operation);  // An input that nothing reads was never discovered.
       return std::pair(-depths.at(operation), found == discovered_.end() ? 0 : found->second + 1);
     };
@@ -176,8 +180,8 @@ class TopologyBuilder {
 
 }  // namespace
 
-Topology make_topology(std::string_view model_name, TensorSpan inputs, TensorSpan outputs) {
-  return TopologyBuilder(model_name).build(inputs, outputs);
+Topology make_topology(std::string_view model_name, TensorSpan inputs, TensorSpan outputs, TensorSpan side_outputs) {
+  return TopologyBuilder(model_name).build(inputs, outputs, side_outputs);
 }
 
 }  // namespace tinyml::detail

@@ -8,10 +8,12 @@
 
 #include "core/variables/transactions.hpp"
 #include "core/variables/variable_log.hpp"
+#include "layers/base/lacking_weight_functions.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/mask_dialect.hpp"
 #include "model/graph_network.hpp"
 #include "model/model_runtime.hpp"
+#include "model/training/added_metrics.hpp"
 #include "model/training/replica_totals.hpp"
 #include "support/lists.hpp"
 #include "tinyml/autograd/tape.hpp"
@@ -101,6 +103,8 @@ void Trainer::assign_outputs(std::size_t count) {
         {names[i], loss, options_.loss_weights.empty() ? 1 : options_.loss_weights[i], metrics_of(i, metric_names)});
     if (count > 1 && loss.defined()) loss_keys_.push_back(loss_names[i] + "_loss");
   }
+  for (const std::string& name : added_metric_names(network_))
+    outputs.back().metrics.push_back({.metric = metrics::Mean({name}), .key = name, .added = true});
   outputs_ = std::move(outputs);
   batch_logs_ = {};
   batch_keys_ = nullptr;
@@ -236,6 +240,8 @@ Tensors Trainer::compute_losses(TensorSpan predictions, TensorSpan targets, Tens
 
 Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan sample_weight,
                          const Replica* replica) const {
+  if (kind == StepKind::train) require_known_constraints(network_);
+  AddedMetrics added;
   const Tensors targets = for_each_output(y, "a target");
   const Tensors weights = sample_weight.size() <= 1
                               ? Tensors(outputs_.size(), sample_weight.empty() ? Tensor() : sample_weight.front())
@@ -269,6 +275,12 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   // Metrics come before the update, so that one which rejects the targets leaves the weights as they were.
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     for (const OutputMetric& entry : outputs_[i].metrics) {
+      if (entry.added) {
+        const NameScope scope("metrics/" + entry.key);
+        for (const Tensor& values : AddedMetrics::values_of(entry.key))
+          totals ? totals->update(*entry.metric, values, values, {}) : entry.metric->update_state(values, values);
+        continue;
+      }
       if (!targets[i].defined())
         throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
       const NameScope scope("metrics/" + entry.key);

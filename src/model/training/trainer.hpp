@@ -52,6 +52,7 @@ class Trainer {
     MetricHandle metric;
     std::string key;
     bool weighted = false;
+    bool added = false;  ///< A layer reports its values, under its key.
   };
   struct Output {
     std::string name;
