@@ -85,7 +85,7 @@ struct BenchArguments {
   bool fit_arrays = false;
 };
 
-void summary_command(const std::string& model);
+void summary_command(const RunArguments& run);
 void predict_command(const PredictArguments& arguments);
 void fit_command(const FitArguments& arguments);
 void convert_command(const ConvertArguments& arguments);

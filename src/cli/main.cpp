@@ -18,7 +18,8 @@ namespace {
 
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
-constexpr const char* model_help = "A .keras, .h5 or .onnx file, a TensorFlow.js model.json or its folder, or zoo:NAME";
+constexpr const char* model_help =
+    "A .keras, .h5 or .onnx file, a TensorFlow.js model.json or its folder, Keras's JSON with --weights, or zoo:NAME";
 
 CLI::Validator positive_count() {
   return CLI::Range(std::int64_t{1}, std::int64_t{std::numeric_limits<int>::max()}).description("");
@@ -123,10 +124,11 @@ std::vector<CLI::Option*> add_input_flags(CLI::App& command, InputArguments& inp
   return {all.begin() + earlier, all.end()};
 }
 
-void add_summary(CLI::App& app, std::string& model) {
+void add_summary(CLI::App& app, RunArguments& run) {
   CLI::App& command = add_command(app, "summary", "Print a model's layers, shapes and parameters");
-  command.add_option("MODEL", model, model_help)->required();
-  command.callback([&] { summary_command(model); });
+  command.add_option("MODEL", run.model, model_help)->required();
+  add_weights_flag(command, run.weights);
+  command.callback([&] { summary_command(run); });
 }
 
 void add_predict(CLI::App& app, PredictArguments& arguments) {
@@ -250,7 +252,7 @@ int run_program(int argc, char** argv) {
   CLI::App app("Runs, trains, converts, profiles and times neural networks.", "tinyml");
   app.set_version_flag("--version", fmt::format("tinyml {}", library_version));
   app.require_subcommand(0, 1);
-  std::string summary;
+  RunArguments summary;
   PredictArguments predict;
   FitArguments fit;
   ConvertArguments convert;

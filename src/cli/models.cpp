@@ -19,16 +19,19 @@ std::filesystem::path main_file_of(const std::filesystem::path& path) {
 void print_warning(std::string_view message) { fmt::print(stderr, "tinyml: warning: {}\n", message); }
 
 Model open_model(const std::string& name, bool compile, const std::string& weights) {
-  if (!weights.empty()) {
-    const SkipInitializers skip;
-    Model model = open_model(name, compile);
-    load_weights(model, weights);
-    return model;
-  }
   zoo::register_layers();
+  const LoadModelOptions options{.compile = compile, .warn = print_warning};
+  if (const std::optional<std::string> json = detail::architecture_in(name)) {
+    if (weights.empty())
+      throw UsageError(fmt::format("'{}' holds a model's architecture alone; name its weights with --weights", name));
+    return model_from_json_and_weights(*json, weights, options);
+  }
+  std::optional<SkipInitializers> skip;
+  if (!weights.empty()) skip.emplace();
   constexpr std::string_view zoo_prefix = "zoo:";
-  if (name.starts_with(zoo_prefix)) return zoo::make(name.substr(zoo_prefix.size()));
-  return load_model(name, {.compile = compile, .warn = print_warning});
+  Model model = name.starts_with(zoo_prefix) ? zoo::make(name.substr(zoo_prefix.size())) : load_model(name, options);
+  if (!weights.empty()) load_weights(model, weights);
+  return model;
 }
 
 void require_model_output(const std::string& path) {
@@ -65,9 +68,11 @@ std::int64_t batch_size_for(const Model& model, const RunArguments& run) {
   return run.batch_size ? *run.batch_size : fixed_batch_size(model).value_or(32);
 }
 
-void summary_command(const std::string& model) {
+void summary_command(const RunArguments& run) {
   const SkipInitializers skip;
-  open_model(model, false).print_summary();
+  zoo::register_layers();
+  const std::optional<std::string> json = run.weights.empty() ? detail::architecture_in(run.model) : std::nullopt;
+  (json ? model_from_json(*json, {.compile = false}) : open_model(run.model, false, run.weights)).print_summary();
 }
 
 void convert_command(const ConvertArguments& arguments) {

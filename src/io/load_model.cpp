@@ -17,38 +17,41 @@ void require_model_in(const ModelCodec& codec) {
   if (codec.read == nullptr) throw FileError("it holds weights but no model; build the model and use load_weights");
 }
 
-Model load_named(const std::string& name, const LoadModelOptions& options, SourceLocation location,
-                 FunctionRef<Model(const LoadModelOptions&)> read) {
-  const detail::WholePhase phase(detail::phases::load);
+}  // namespace
+
+Model detail::load_named(const std::string& name, const LoadModelOptions& options, SourceLocation location,
+                         FunctionRef<Model(const LoadModelOptions&)> read) {
+  const WholePhase phase(phases::load);
   LoadModelOptions named = options;
   named.warn = [&](std::string_view text) {
     if (options.warn) options.warn(fmt::format("{}: {}", name, text));
   };
   Model model;
-  detail::read_within_limits(name, [&] { model = read(named); });
-  detail::ModelRuntime& runtime = detail::ModelRuntime::of(static_cast<const Network&>(*model));
+  read_within_limits(name, [&] { model = read(named); });
+  ModelRuntime& runtime = ModelRuntime::of(static_cast<const Network&>(*model));
+  if (runtime.op_network != nullptr && !options.lambdas.empty())
+    throw FileError("{}: `lambdas` names '{}', but a graph of ops has no layers", name, options.lambdas.begin()->first);
   runtime.always_cuts = runtime.op_network == nullptr;
-  detail::LayerAccess::state(*model).location = runtime.compiled_at = location;
-  detail::note_loaded_weights(model);
+  LayerAccess::state(*model).location = runtime.compiled_at = location;
   reset_state(model);  // As in Keras, where a file does not hold them.
   return model;
 }
 
-}  // namespace
-
 Model load_model(const std::filesystem::path& path, const LoadModelOptions& options, SourceLocation location) {
-  return load_named(path.string(), options, location, [&](const LoadModelOptions& named) {
+  Model model = detail::load_named(path.string(), options, location, [&](const LoadModelOptions& named) {
     detail::credit_file(path);
     const ModelCodec& codec = detail::codec_of_file(path);
     require_model_in(codec);
     return codec.read(path, named);
   });
+  detail::note_loaded_weights(model);
+  return model;
 }
 
 Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options,
                             SourceLocation location) {
   const std::string name = "the model in memory";
-  return load_named(name, options, location, [&](const LoadModelOptions& named) {
+  Model model = detail::load_named(name, options, location, [&](const LoadModelOptions& named) {
     detail::LoadBudget::credit(name, std::ssize(bytes));
     const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     const ModelCodec& codec = detail::codec_of_bytes(content);
@@ -56,6 +59,8 @@ Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOpt
     if (codec.read_bytes == nullptr) throw FileError("a TensorFlow.js model is several files, so load it by its path");
     return codec.read_bytes(content, named);
   });
+  detail::note_loaded_weights(model);
+  return model;
 }
 
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {

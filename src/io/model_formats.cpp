@@ -14,7 +14,7 @@ namespace tinyml::detail {
 namespace {
 
 namespace fs = std::filesystem;
-using Endings = std::array<std::string_view, 3>;
+using Endings = std::array<std::string_view, 4>;
 
 struct ModelFormat {
   std::string_view name;
@@ -44,7 +44,12 @@ bool starts_as_onnx(BytesAt file) { return file(0).starts_with('\x08'); }
 
 // The first row that matches counts, so the surest marks come first.
 constexpr std::array<ModelFormat, 4> model_formats{{
-    {"Keras", "keras", linked_keras, starts_as_keras, {".keras", ".h5", ".hdf5"}, {".weights.h5", ".h5", ".hdf5"}},
+    {"Keras",
+     "keras",
+     linked_keras,
+     starts_as_keras,
+     {".keras", ".h5", ".hdf5"},
+     {".weights.h5", ".weights.json", ".h5", ".hdf5"}},
     {"safetensors", "safetensors", linked_safetensors, starts_as_safetensors, {}, {".safetensors"}},
     {"TensorFlow.js", "tfjs", linked_tfjs, starts_as_json, {".json", "/"}},
     {"ONNX", "onnx", linked_onnx, starts_as_onnx, {".onnx"}},
@@ -113,6 +118,12 @@ const ModelCodec& codec_of_bytes(std::string_view bytes) {
 bool is_file_of(const ModelCodec* codec, const fs::path& path) {
   const ModelFormat* const format = format_of_file(path);
   return format != nullptr && format->codec() == codec;
+}
+
+bool is_json_file(const fs::path& path) {
+  std::error_code error;
+  const ModelFormat* const format = fs::is_regular_file(path, error) ? format_of_file(path) : nullptr;
+  return format != nullptr && format->sniff == starts_as_json;
 }
 
 bool names_weights_alone(const fs::path& path) {

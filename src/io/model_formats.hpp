@@ -31,6 +31,8 @@ struct ModelWriter {
   /// The first of a save's two steps, which can refuse a model without touching the disk.
   PendingWrite (*prepare_write)(const Model& model, const Path& path, const SaveModelOptions& options) = nullptr;
   void (*write_weights)(const keras::LayerTree& model, const Path& path) = nullptr;
+  /// For a name that ends in `.weights.json`.
+  void (*write_shards)(const keras::LayerTree& model, const Path& path, std::int64_t max_shard_bytes) = nullptr;
 };
 
 /// Each is null unless the program links the target of that name; cmake/parts.cmake explains how.
@@ -47,6 +49,11 @@ struct ModelWriter {
 [[nodiscard]] const ModelCodec& codec_of_file(const std::filesystem::path& path);
 [[nodiscard]] const ModelCodec& codec_of_bytes(std::string_view bytes);
 [[nodiscard]] bool is_file_of(const ModelCodec* codec, const std::filesystem::path& path);
+[[nodiscard]] bool is_json_file(const std::filesystem::path& path);
+
+/// The frame around the reading of any model: its limits, its name in errors and warnings, and its first state.
+[[nodiscard]] Model load_named(const std::string& name, const LoadModelOptions& options, SourceLocation location,
+                               FunctionRef<Model(const LoadModelOptions&)> read);
 
 /// They throw ValueError if the name asks for no format, or for one whose library is missing.
 [[nodiscard]] const ModelWriter& writer_for_model(const std::filesystem::path& path);

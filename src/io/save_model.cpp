@@ -3,6 +3,7 @@
 
 #include "core/variables/transactions.hpp"
 #include "io/model_formats.hpp"
+#include "io/streams/signatures.hpp"
 #include "layers/base/layer_state.hpp"
 #include "recording/phase.hpp"
 #include "tinyml/core/detail/modes.hpp"
@@ -46,11 +47,15 @@ void require_savable(const Model& model, const std::filesystem::path& path, cons
 
 void detail::require_model_file_name(const std::filesystem::path& path) { (void)detail::writer_for_model(path); }
 
-void save_weights(const Model& model, const std::filesystem::path& path) {
+void save_weights(const Model& model, const std::filesystem::path& path) { save_weights(model, path, {}); }
+
+void save_weights(const Model& model, const std::filesystem::path& path, const SaveWeightsOptions& options) {
   const detail::WholePhase phase(detail::phases::save);
   const detail::ModelWriter& writer = detail::writer_for_weights(path);
   require_built_to_save(model);
   const detail::VariableSnapshot snapshot(model.weights());
+  if (detail::has_ending(path, ".weights.json"))
+    return writer.write_shards(detail::keras::tree_of(model), path, options.max_shard_bytes);
   writer.write_weights(detail::keras::tree_of(model), path);
 }
 

@@ -2,9 +2,12 @@
 #pragma once
 #include <filesystem>
 #include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "tinyml/io/lambda_function.hpp"
 #include "tinyml/model/model.hpp"
 
 namespace tinyml {
@@ -14,14 +17,17 @@ struct LoadModelOptions {
   bool compile = true;
   /// Called if the optimizer's saved state is dropped, because it does not fit the weights that are trainable now.
   std::function<void(std::string_view message)> warn{};
+  /// What the file's Lambda layers do: `{{"double", [](const Tensor& x) { return 2 * x; }}}`. A name that replaces no
+  /// layer is an error.
+  LambdaFunctions lambdas{};
 };
 
 /// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, an `.h5` file (Keras 1, 2 or 3), the
 /// `model.json` of TensorFlow.js or its folder, or an ONNX file. The content decides the format, not the name. No code
 /// in the file is run.
 ///
-/// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers, unknown
-/// classes and unknown options that change results are all listed in one FileError.
+/// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers that are
+/// not replaced, unknown classes and unknown options that change predictions are all listed in one FileError.
 [[nodiscard]] Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {},
                                SourceLocation location = {});
 
@@ -29,6 +35,27 @@ struct LoadModelOptions {
 /// program. The model keeps no reference to it. A model that needs a second file is a FileError.
 [[nodiscard]] Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options = {},
                                           SourceLocation location = {});
+
+/// Makes a model from the text that `to_json` of Keras 1, 2 or 3 or of tinyml gives. Its weights are new ones, from its
+/// initializers. Throws FileError as `load_model` does.
+[[nodiscard]] Model model_from_json(std::string_view json, const LoadModelOptions& options = {},
+                                    SourceLocation location = {});
+
+/// The same with the weights that `load_weights` finds in a file. No initializer runs, so none needs to be known.
+[[nodiscard]] Model model_from_json_and_weights(std::string_view json, const std::filesystem::path& weights,
+                                                const LoadModelOptions& options = {}, SourceLocation location = {});
+
+struct ToJsonOptions {
+  int keras_version = 3;  ///< Or 2, whose text never has the loss and the optimizer.
+  /// Also describe the loss, the metrics and the optimizer, if the model is compiled.
+  bool include_optimizer = true;
+  /// As for `save_model`.
+  std::function<void(std::string_view message)> warn{};
+};
+
+/// The layers of a built model, without weights, for `model_from_json` here or in Keras. Throws ValueError, naming each
+/// layer that the version of Keras cannot express.
+[[nodiscard]] std::string to_json(const Model& model, const ToJsonOptions& options = {});
 
 struct SaveModelOptions {
   /// Also write the loss, the metrics and the optimizer with its state, if the model is compiled.
@@ -70,16 +97,24 @@ struct LoadWeightsOptions {
 /// if no layer gets any, and then changes none.
 void load_weights(const Model& model, const std::filesystem::path& path, const LoadWeightsOptions& options = {});
 
-/// Writes the weights alone: to a name that ends in `.weights.h5` as Keras 3 does, to any other that ends in `.h5` or
-/// `.hdf5` as Keras 2 does, and to one that ends in `.safetensors` under names such as "dense/kernel". It replaces the
-/// file and throws as `save_model` does.
+struct SaveWeightsOptions {
+  /// For a name that ends in `.weights.json`: the most bytes of weights in one shard. A larger weight gets its own.
+  std::int64_t max_shard_bytes = std::int64_t{5} << 30;
+};
+
+/// Writes the weights alone: to a name that ends in `.weights.h5` as Keras 3 does, to one that ends in `.weights.json`
+/// as its list of shards, to any other that ends in `.h5` or `.hdf5` as Keras 2 does, and to one that ends in
+/// `.safetensors` under names such as "dense/kernel". It replaces the file and throws as `save_model` does.
 void save_weights(const Model& model, const std::filesystem::path& path);
+void save_weights(const Model& model, const std::filesystem::path& path, const SaveWeightsOptions& options);
 
 namespace detail {
 /// Throws what `save_model` would for this name, whatever the model is.
 void require_model_file_name(const std::filesystem::path& path);
 /// Whether `save_weights` takes this name and `save_model` does not.
 [[nodiscard]] bool names_weights_alone(const std::filesystem::path& path);
+/// The text of a file that holds what `to_json` gives. Nothing for any other file.
+[[nodiscard]] std::optional<std::string> architecture_in(const std::filesystem::path& path);
 }  // namespace detail
 
 }  // namespace tinyml

@@ -1,16 +1,19 @@
-// Makes the layers of a config, and then repeats its calls on symbolic tensors.
+// Makes the layers and the models of a config.
 #include "io/keras/assemble.hpp"
 
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <set>
+#include <utility>
 
-#include "io/keras/ends.hpp"
+#include "io/keras/kept/lambda_layers.hpp"
+#include "io/keras/kept/side_outputs.hpp"
+#include "io/keras/kept/training_layers.hpp"
 #include "io/keras/masks/saved_masks.hpp"
 #include "io/keras/ops/op_reader.hpp"
 #include "io/keras/versions/attention_layers.hpp"
-#include "io/keras/versions/least_lengths.hpp"
+#include "io/keras/wiring.hpp"
+#include "layers/base/lacking_weight_functions.hpp"
 #include "layers/base/nested_layers.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
@@ -21,143 +24,6 @@ namespace tinyml::detail::keras {
 namespace {
 
 using InputLayerHandle = Handle<layers::InputLayer>;
-
-Tensor declared_input(const LayerHandle& layer) {
-  const InputLayerHandle input = layer.as<InputLayerHandle>();
-  require_declarable(input->name(), input->spec());
-  return input_of(input);
-}
-
-bool is_stand_in(const Config& entry) { return extra_of(entry, stand_in_key) == true; }
-
-// The calls of one functional model.
-class Wiring {
- public:
-  // `layers` has an undefined handle for each op. `order`, unless null, lists an entry for each call in turn.
-  Wiring(const std::vector<Config>& entries, const std::vector<LayerHandle>& layers, const Config& order,
-         const Dialect& dialect)
-      : dialect_(dialect) {
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      Calls& calls = results_[text_of(entries[i], "name")];
-      if (layers[i].defined() && layers[i].is<InputLayerHandle>()) calls.push_back({{declared_input(layers[i])}});
-    }
-    for (const Config& each : order.is_null() ? std::vector<Config>() : order.as_list()) {
-      // It only chooses among valid orders, so a file whose layers were edited since is still read.
-      const auto at = static_cast<std::size_t>(each.as_integer());
-      if (at < entries.size()) within(label_of(entries[at]), [&] { make_ready_calls(entries[at], layers[at], 1); });
-    }
-    // A layer that is called twice may need, the second time, a layer that is listed after it. So the list is gone
-    // through in rounds, each of which visits only the entries whose wait may be over.
-    std::set<std::pair<std::size_t, std::size_t>> visits;  // A round and an entry.
-    for (std::size_t i = 0; i < entries.size(); ++i) visits.emplace(0, i);
-    std::map<std::pair<std::string, std::size_t>, std::vector<std::size_t>> waiting;  // By the call that they need.
-    while (!visits.empty()) {
-      const auto [round, index] = visits.extract(visits.begin()).value();
-      const Config& entry = entries[index];
-      const std::string name = text_of(entry, "name");
-      std::size_t call = results_.at(name).size();
-      const std::optional<Reference> needed =
-          within(label_of(entry), [&, at = index] { return make_ready_calls(entry, layers[at]); });
-      for (; call < results_.at(name).size(); ++call) {
-        const auto woken = waiting.extract({name, call});
-        if (woken.empty()) continue;
-        for (const std::size_t other : woken.mapped()) visits.emplace(other > index ? round : round + 1, other);
-      }
-      if (needed) waiting[{needed->layer, static_cast<std::size_t>(needed->node)}].push_back(index);
-    }
-  }
-
-  [[nodiscard]] Tensors tensors(const Config& structure) const {
-    Tensors result;
-    for (const Config& reference : references_in(structure)) {
-      const Wired* value = find(reference);
-      const Reference place = Reference::from_config(reference);
-      if (value == nullptr)
-        throw ValueError("call {} of layer '{}' is missing, or depends on itself", place.node, place.layer);
-      if (!value->tensor.defined()) throw ValueError("'{}' gives a constant, where a tensor is needed", place.layer);
-      result.push_back(value->tensor);
-    }
-    return result;
-  }
-
- private:
-  using Calls = std::vector<std::vector<Wired>>;
-
-  // Null if the call is not made yet.
-  [[nodiscard]] const Wired* find(const Config& reference) const {
-    const Reference place = Reference::from_config(reference);
-    const auto calls = results_.find(place.layer);
-    if (calls == results_.end()) throw ValueError("there is no layer '{}'", place.layer);
-    if (static_cast<std::size_t>(place.node) >= calls->second.size()) return nullptr;
-    const std::vector<Wired>& outputs = calls->second[static_cast<std::size_t>(place.node)];
-    if (static_cast<std::size_t>(place.tensor) >= outputs.size()) {
-      throw ValueError("layer '{}' has no output {}", place.layer, place.tensor);
-    }
-    return &outputs[static_cast<std::size_t>(place.tensor)];
-  }
-
-  // Returns the call that the entry has to wait for, if any.
-  std::optional<Reference> make_ready_calls(const Config& entry, const LayerHandle& layer,
-                                            std::size_t most = SIZE_MAX) {
-    const std::vector<Config>& nodes = entry.at("inbound_nodes").as_list();
-    Calls& calls = results_.at(text_of(entry, "name"));
-    for (; calls.size() < nodes.size() && most > 0; --most) {
-      const Config& node = nodes[calls.size()];
-      const std::vector<Config> needed = references_in(node);
-      LoadBudget::spend_steps(std::ssize(needed));
-      for (const Config& each : needed) {
-        if (find(each) == nullptr) return Reference::from_config(each);
-      }
-      if (is_stand_in(entry) && needed.size() == 1) {
-        calls.push_back({*find(needed.front())});
-      } else {
-        calls.push_back(layer.defined() ? call_layer(entry, layer, node) : call_saved_op(entry, node));
-      }
-    }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] std::vector<Wired> call_layer(const Config& entry, const LayerHandle& layer,
-                                              const Config& saved) const {
-    const Config node = with_plain_masks(saved, layer, dialect_);
-    CallOptions options;
-    for (const auto& [key, value] : node.at("kwargs").as_object()) {
-      if (value.is_null()) continue;
-      if (key == "training") {
-        // In Keras 3, the flag that a model gets replaces the one that its layers were wired with.
-        if (dialect_.major < 3 || extra_of(entry, "keeps_training_flag") == true) options.training = value == true;
-      } else if (references_in(value).empty()) {
-        options.arguments.set(key, value);
-      } else {
-        options.tensors.push_back({key, tensors(value)});
-      }
-    }
-    const Tensors outputs = layer.call_all(tensors(ordered_arguments(layer, node.at("args"))), options);
-    return transformed(outputs, [](const Tensor& output) { return Wired{.tensor = output}; });
-  }
-
-  [[nodiscard]] std::vector<Wired> call_saved_op(const Config& entry, const Config& node) const {
-    Tensors operands;
-    const Config call = rewritten(node, [&](Config& value) {
-      if (!is_reference(value)) return false;
-      const Wired& found = *find(value);
-      LoadBudget::spend(std::ssize(to_string(found.numbers)), sizeof(Config));
-      value = found.tensor.defined() ? Config::object({{"tensor", operands.size()}}) : found.numbers;
-      if (found.tensor.defined()) operands.push_back(found.tensor);
-      return true;
-    });
-    Config named = call.at("kwargs");
-    for (const auto& [key, value] : entry.at("config").as_object()) named.set(key, value);
-    // An op is a layer of its own each time that it is called, and two layers cannot have one name.
-    std::string name = entry.at("inbound_nodes").as_list().size() == 1 ? text_of(entry, "name") : "";
-    std::replace(name.begin(), name.end(), '/', '_');
-    OpArguments arguments(name, call.at("args").as_list(), named, operands);
-    return call_op(text_of(entry, "op"), arguments);
-  }
-
-  Dialect dialect_;
-  std::map<std::string, Calls> results_;
-};
 
 // The flag of a model or a wrapper is saved beside those of its layers, which need not be the same.
 void freeze_alone(const LayerHandle& outer) {
@@ -207,10 +73,39 @@ void require_tree_within_limits(const LayerTree& tree, std::int64_t depth, std::
   for (const LayerTree& child : tree.children) require_tree_within_limits(child, depth + 1, count);
 }
 
+// A Sequential records only the shape that each layer was built for. One with weights may have been built in another
+// model, for other sizes on the axes that its weights do not depend on.
+void require_lambda_results_fit(const std::vector<Config>& entries, const Sequential& model) {
+  std::map<std::string, Config> built_for;
+  for (const Config& entry : entries)
+    built_for[text_of(entry, "name")] = value_of(value_of(entry, "build_config"), "input_shape");
+  const std::vector<Topology::Node>& nodes = model.topology().nodes;
+  for (std::size_t i = 1; i + 1 < nodes.size(); ++i) {
+    const Topology::Node& next = nodes[i + 1];
+    Config saved = built_for[next.name];
+    if (!saved.is_list() || next.call_index > 0 || nodes[i].outputs.size() > 1 || !holds_lambda(nodes[i].layer))
+      continue;
+    std::vector<Config>& sizes = saved.as_list();
+    if (!sizes.empty() && !next.layer->weights().empty()) std::fill(sizes.begin(), sizes.end() - 1, Config());
+    require_saved_shape(nodes[i].name, nodes[i].outputs.front().shape, saved);
+  }
+}
+
 class Assembler {
  public:
-  Assembler(const Dialect& dialect, MaskDialect masks, Problems& problems)
-      : dialect_(dialect), masks_(masks), problems_(problems) {}
+  Assembler(const SavedConfigs& saved, MaskDialect masks, Problems& problems)
+      : dialect_(saved.dialect), masks_(masks), problems_(problems), lambdas_(saved.lambdas) {}
+
+  LayerTree make_outermost(const Config& entry) {
+    LayerTree tree = make(entry);
+    problems_.attempt("the options", [&] { lambdas_.require_all_used(); });
+    return tree;
+  }
+
+ private:
+  [[nodiscard]] std::string path_of(const Config& entry) const {
+    return path_ ? (path_->empty() ? "" : *path_ + "/") + text_of(entry, "name") : "";
+  }
 
   LayerTree make(const Config& entry) {
     const Config& id = value_of(entry, "shared_object_id");
@@ -218,23 +113,31 @@ class Assembler {
     // If a layer first appears in a nested model, Keras marks only its later appearances.
     const std::string description = description_of(entry);
     const auto earlier = id.is_null() ? unmarked_.end() : unmarked_.find(description);
+    const std::optional<std::string> outer_path = std::exchange(path_, path_of(entry));
     LayerTree tree = earlier != unmarked_.end() ? earlier->second
                      : is_model_entry(entry)    ? make_model(entry)
                                                 : make_layer(entry);
+    path_ = outer_path;
     tree.kind = text_of(entry, "saved_class");
     if (tree.layer.defined()) read_mask_dialect(entry, tree.layer, masks_);
     (id.is_null() ? unmarked_ : shared_).emplace(id.is_null() ? description : to_string(id), tree);
     return tree;
   }
 
- private:
+  // A layer that only a file can make. Undefined if a registered class makes it.
+  LayerHandle make_kept_layer(const Config& entry) {
+    const std::string kind = text_of(entry, "class_name");
+    const std::string path = path_.value_or("");
+    if (is_layer_registered(kind) && !(kind == "Lambda" && lambdas_.has_function_for(entry, path))) return {};
+    LayerHandle layer =
+        kind == "Lambda" ? lambdas_.make(entry, path, dialect_) : training_layers_.make(entry, dialect_);
+    if (!layer.defined()) throw ValueError("the class is unknown");
+    layer->set_activity_regularizer(Regularizer(value_of(entry.at("config"), "activity_regularizer")));
+    return layer;
+  }
+
   LayerTree make_layer(const Config& entry) {
     const std::string kind = text_of(entry, "class_name");
-    if (!is_layer_registered(kind)) {
-      problems_.add(label_of(entry) +
-                    (kind == "Lambda" ? ": it holds Python code, which is never run" : ": the class is unknown"));
-      return {};
-    }
     // Until the layer is built, its children are the layers among its options.
     LayerTree tree;
     bool lacks_inner = false;
@@ -248,6 +151,7 @@ class Assembler {
       return made;
     };
     try {
+      if (const LayerHandle kept = make_kept_layer(entry); kept.defined()) return {kept};
       Config config = entry.at("config");
       const bool frozen = value_of(config, "trainable") == false && config.erase("trainable");
       tree.layer = deserialize_with(kind, config, read_inner);
@@ -275,7 +179,24 @@ class Assembler {
     }
   }
 
+  [[nodiscard]] bool is_lacking(const Config& entry) const {
+    if (entry.find("op") != nullptr) return !is_known_op(text_of(entry, "op"));
+    return text_of(entry, "class_name") == "Lambda" && !is_layer_registered("Lambda") &&
+           !lambdas_.has_function_for(entry, path_of(entry));
+  }
+
   LayerTree make_model(const Config& entry) {
+    if (text_of(entry, "class_name") != "Functional" ||
+        std::ranges::none_of(entry.at("config").at("layers").as_list(), is_side_output)) {
+      return make_model_with(entry, {});
+    }
+    Config rest = entry;
+    const std::vector<std::string> lacking =
+        remove_lacking_side_layers(mutable_at(rest, "config"), [&](const Config& each) { return is_lacking(each); });
+    return make_model_with(rest, lacking.empty() ? LayerHandle() : make_lacking_side_output(lacking));
+  }
+
+  LayerTree make_model_with(const Config& entry, const LayerHandle& side_layer) {
     const Config& config = entry.at("config");
     const bool functional = text_of(entry, "class_name") == "Functional";
     LayerTree tree;
@@ -299,36 +220,30 @@ class Assembler {
       if (functional) check_calls(each, layers.back());
     }
     if (!problems_.empty()) return tree;
-    tree.layer = functional ? wire(entry, layers) : stack(config, layers);
+    tree.layer = functional ? wire_model(entry, layers, side_layer, dialect_) : stack(config, layers);
     if (value_of(config, "trainable") == false) freeze_alone(tree.layer);
     if (const Config& penalty = extra_of(entry, "activity_regularizer"); !penalty.is_null())
       tree.layer->set_activity_regularizer(Regularizer(penalty));
     return tree;
   }
 
-  [[nodiscard]] Model wire(const Config& entry, const std::vector<LayerHandle>& layers) const {
-    const Config& config = entry.at("config");
-    const Wiring wiring(config.at("layers").as_list(), layers, extra_of(entry, "call_order"), dialect_);
-    const Ends inputs = read_ends(entry, "input");
-    const Ends outputs = read_ends(entry, "output");
-    Model model(wiring.tensors(inputs.references), wiring.tensors(outputs.references),
-                {.name = text_of(config, "name"), .input_keys = inputs.keys, .output_keys = outputs.keys});
-    restore_saved_ends(model, entry, dialect_);
-    return model;
-  }
-
-  [[nodiscard]] static Model stack(const Config& config, const std::vector<LayerHandle>& layers) {
+  [[nodiscard]] static Sequential stack(const Config& config, const std::vector<LayerHandle>& layers) {
     SequentialOptions options{.layers = layers, .name = text_of(config, "name")};
     if (!layers.empty() && layers.front().is<InputLayerHandle>()) {
       options.input = declared_input(layers.front());
       options.layers.erase(options.layers.begin());
     }
-    return Sequential(options);
+    Sequential model(options);
+    if (model.built()) require_lambda_results_fit(config.at("layers").as_list(), model);
+    return model;
   }
 
   Dialect dialect_;
   MaskDialect masks_;
   Problems& problems_;
+  LambdaLayers lambdas_;
+  TrainingLayers training_layers_;
+  std::optional<std::string> path_;            // Of the entry that is being made; empty for the outermost.
   std::map<std::string, LayerTree> shared_;    // By id.
   std::map<std::string, LayerTree> unmarked_;  // By description.
 };
@@ -349,9 +264,12 @@ void freeze_wrapped_weights(const LayerTree& tree) {
 
 }  // namespace
 
-LayerTree assemble_model(const Config& entry, const Dialect& dialect, Problems& problems) {
-  const SkipInitializers skip;
-  LayerTree tree = Assembler(dialect, saved_mask_dialect(entry, dialect), problems).make(entry);
+LayerTree assemble_model(const Config& entry, const SavedConfigs& saved, Problems& problems) {
+  const Dialect& dialect = saved.dialect;
+  std::optional<SkipInitializers> skip;
+  if (saved.has_weights) skip.emplace();
+  const KeepLackingWeightFunctions keep;
+  LayerTree tree = Assembler(saved, saved_mask_dialect(entry, dialect), problems).make_outermost(entry);
   if (!problems.empty()) return tree;
   if (!tree.layer.is<Model>()) throw ValueError("{} is no model", label_of(entry));
   if (!is_model_entry(entry)) build_from_saved_shapes(entry, tree.layer);

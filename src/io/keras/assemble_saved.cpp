@@ -30,7 +30,7 @@ LayerTree assemble_saved(const SavedConfigs& saved) {
   std::optional<CompileOptions> training;
   within(saved.place, [&] {
     const Config entry = upgrade_model(saved.model, saved.dialect, layer_problems);
-    tree = assemble_model(entry, saved.dialect, layer_problems);
+    tree = assemble_model(entry, saved, layer_problems);
     training = read_compile_options(saved.training, entry, saved.dialect, training_problems);
   });
   if (!layer_problems.empty() || !training_problems.empty()) throw_unsupported(layer_problems, training_problems);

@@ -5,6 +5,7 @@
 
 #include "io/keras/describe.hpp"
 #include "io/keras/ends.hpp"
+#include "io/keras/kept/op_layer.hpp"
 #include "io/keras/masks/mask_graph.hpp"
 #include "io/keras/masks/saved_masks.hpp"
 #include "io/keras/ops/op_arguments.hpp"
@@ -19,13 +20,15 @@
 namespace tinyml::detail::keras {
 namespace {
 
-// Keras keeps one copy of a layer that repeats in a Sequential. It has none with several inputs, nor Keras 2 one with a
-// layer of several outputs. Such a model is written as a graph.
+// Keras keeps one copy of a layer that repeats in a Sequential. It has none with several inputs, or with an op, nor
+// Keras 2 one with a layer of several outputs. Such a model is written as a graph.
 bool is_plain_stack(const LayerHandle& layer, const Dialect& dialect) {
   if (!layer.is<Sequential>()) return false;
   std::set<const Layer*> distinct;
   const Sequential model = layer.as<Sequential>();
-  for (const LayerHandle& each : model.stack()) distinct.insert(&*each);
+  for (const LayerHandle& each : model.stack()) {
+    if (!each.is<Handle<OpLayer>>()) distinct.insert(&*each);
+  }
   const Topology& graph = model.topology();
   return distinct.size() == model.stack().size() && graph.input_count == 1 &&
          (dialect.major >= 3 ||
@@ -213,6 +216,16 @@ class Describer {
     return inputs;
   }
 
+  [[nodiscard]] std::vector<Config> op_entries(const Topology& graph, const Topology::Node& node) const {
+    const std::vector<Config> inputs = operands(graph, node.inputs, node.op != nullptr);
+    if (node.op) {
+      const TensorSpecs specs = transformed(node.inputs, [&](const auto& input) { return source_spec(graph, input); });
+      return describe_op(node, inputs, specs, dialect_);
+    }
+    if (node.call_index > 0) throw ValueError("it stands for an op, which Keras cannot call twice");
+    return node.layer.as<Handle<OpLayer>>()->describe(inputs, dialect_);
+  }
+
   Description describe_graph(const Model& model) {
     const Topology& graph = masks_.graph_of(model);
     std::vector<Config> entries;
@@ -220,11 +233,9 @@ class Describer {
     std::map<const Layer*, std::size_t> entry_of;
     std::vector<std::size_t> calls;  // The entry of each, in the order in which they run.
     for (const Topology::Node& node : graph.nodes) {
-      if (node.op) {
-        attempt(node.name, node.op->name(), [&] {
-          const TensorSpecs specs =
-              transformed(node.inputs, [&](const auto& input) { return source_spec(graph, input); });
-          for (Config& each : describe_op(node, operands(graph, node.inputs, true), specs, dialect_)) {
+      if (node.op || node.layer.is<Handle<OpLayer>>()) {
+        attempt(node.name, node.op ? std::string(node.op->name()) : node.layer->class_name(), [&] {
+          for (Config& each : op_entries(graph, node)) {
             calls.push_back(entries.size());
             entries.push_back(std::move(each));
           }

@@ -2,9 +2,11 @@
 #include <algorithm>
 
 #include "io/keras/describe.hpp"
+#include "io/keras/kept/kept_layer.hpp"
 #include "io/keras/versions/attention_layers.hpp"
 #include "io/keras/versions/least_lengths.hpp"
 #include "io/keras/versions/recurrent_layers.hpp"
+#include "io/keras/versions/upgrade.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/symbolic.hpp"
 #include "tinyml/layers/einsum_dense.hpp"
@@ -39,9 +41,10 @@ void to_keras2(Config& entry) {
   Config& config = mutable_at(entry, "config");
   if (config.at("dtype").is_object()) config.set("dtype", Config(config.at("dtype").at("config").at("name")));
   for (auto& [key, value] : mutable_entries(config)) {
-    if (key.ends_with("_initializer") && value.find("config") != nullptr) {
+    if (key.ends_with("_initializer") && value_of(value, "config").is_object()) {
       erase_keys(mutable_at(value, "config"), {"input_axes", "output_axes"});
     }
+    if (text_of(value, "class_name") == "function") value = Config(value.at("config"));
     if (!key.ends_with("activation") || !value.is_string()) continue;
     if (value == "hard_sigmoid_keras2" || value == "silu") {
       value = value == "silu" ? "swish" : "hard_sigmoid";
@@ -152,11 +155,28 @@ void describe_wrapper_flag(Config& entry, const LayerHandle& layer) {
     mutable_at(entry, "config").set("trainable", true);
 }
 
+// An initializer that we lack would keep another version from reading the file, whose weights do not need it.
+void describe_lacking_initializers(Config& entry, const Dialect& dialect, const Warn& warn) {
+  const std::string label = label_of(entry);
+  Config& config = mutable_at(entry, "config");
+  for (const std::string& key : transformed(config.as_object(), &Config::Entry::key)) {
+    Config& value = mutable_at(config, key);
+    if (!key.ends_with("_initializer") || value.is_null() || is_known_initializer(value)) continue;
+    const Config version = extra_of(value, initializer_version_key);
+    if (value.is_object()) value.erase(extras_key);
+    if (!dialect.tfjs && (version.is_null() ? dialect.major < 3 : version == dialect.major)) continue;
+    warn(fmt::format("{} is saved without its {}, which {} may not know", label, key, dialect.tool_name()));
+    config.erase(key);
+  }
+}
+
 }  // namespace
 
 Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Warn& warn, NestedWriter inner) {
   const bool keras2 = dialect.major < 3;
+  if (const auto* kept = dynamic_cast<const KeptLayer*>(&*layer)) return kept->describe(dialect, warn);
   Config entry = serialize_with(*layer, inner);
+  describe_lacking_initializers(entry, dialect, warn);
   if (is_builtin_layer(*layer) && entry.at("config").find("as_tfjs") != nullptr && !dialect.tfjs)
     throw ValueError("it places its pixels as TensorFlow.js does, and Keras {} cannot", dialect.major);
   describe_mask_rules(entry, dialect);

@@ -45,7 +45,11 @@ std::vector<std::size_t> keras_layer_order(const std::vector<Config>& entries, c
 
   std::vector<std::size_t> order(entries.size());
   std::iota(order.begin(), order.end(), std::size_t{0});
-  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+  // What only an added loss or metric needs comes last, as it is listed.
+  const auto side = std::stable_partition(order.begin(), order.end(), [&](std::size_t at) {
+    return met[at] >= 0 || entries[at].at("inbound_nodes").as_list().empty();
+  });
+  std::stable_sort(order.begin(), side, [&](std::size_t a, std::size_t b) {
     return depths[a] != depths[b] ? depths[a] > depths[b] : met[a] < met[b];
   });
   return order;

@@ -46,6 +46,12 @@ struct Dialect {
   }
 };
 
+/// The first number of a version such as "2.19.0".
+[[nodiscard]] inline int major_version(std::string_view version, int otherwise) {
+  return version.size() > 1 && version[0] >= '1' && version[0] <= '9' && version[1] == '.' ? version[0] - '0'
+                                                                                           : otherwise;
+}
+
 using Warn = std::function<void(std::string_view)>;
 
 /// An option that a tool lacks, and the one value under which it behaves alike.

@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "io/arrays/stored_array.hpp"
+#include "io/json_files.hpp"
 #include "io/keras/files/saved_file.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/model_formats.hpp"
 #include "io/streams/file_set.hpp"
-#include "io/streams/text_stream.hpp"
 #include "platform/checked_math.hpp"
 #include "support/json.hpp"
 #include "tinyml/core/creation.hpp"
@@ -21,15 +21,6 @@ namespace {
 
 constexpr std::string_view tfjs_format_name = "TensorFlow.js";
 constexpr std::int64_t shard_bytes = 4 << 20;
-
-// An editor may have saved it with a byte order mark, or as UTF-16.
-std::string read_json_text(const std::filesystem::path& path) {
-  TextStream stream(open_joined_files({path}, "the JSON"));
-  require_within(&FileLimits::text_bytes, stream.bytes().max_size(), "the size of the JSON");
-  std::string text;
-  for (std::string piece; stream.read(piece);) text += piece;
-  return text;
-}
 
 StoredType stored_type_of(const std::string& dtype) {
   if (dtype == "float32") return {'f', 4};
@@ -148,6 +139,11 @@ Artifacts open_artifacts(const std::filesystem::path& path) {
   const std::filesystem::path json_path = std::filesystem::is_directory(path, error) ? path / "model.json" : path;
   Artifacts artifacts{.json = parse_json(read_json_text(json_path))};
   if (artifacts.json.find("modelTopology") == nullptr) {
+    if (is_architecture(artifacts.json)) {
+      throw FileError(
+          "it holds a model's architecture but no weights; use model_from_json_and_weights, or model_from_json for "
+          "new weights");
+    }
     throw FileError("this JSON is no TensorFlow.js model: entry 'modelTopology' is missing");
   }
   if (const Config& manifest = value_of(artifacts.json, "weightsManifest"); !manifest.is_null()) {

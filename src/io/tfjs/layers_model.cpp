@@ -123,20 +123,21 @@ void adapt_to_executor(keras::Description& model, NamedTensors& weights, keras::
 
 }  // namespace
 
-Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::Warn& warn) {
+Model read_layers_model(const Artifacts& artifacts, const LoadModelOptions& options) {
   const Config& topology = artifacts.json.at("modelTopology");
   const std::string version = text_of(topology, "keras_version");
   const bool is_native = version.starts_with("tfjs");
   const int major = version.starts_with("3.") ? 3 : version.starts_with("1.") ? 1 : 2;
   keras::SavedConfigs saved{.model = topology.find("model_config") != nullptr ? topology.at("model_config") : topology,
                             .dialect = {.major = major, .tfjs = is_native},
-                            .place = "entry 'modelTopology'"};
+                            .place = "entry 'modelTopology'",
+                            .lambdas = options.lambdas};
   std::vector<StoredWeight> weights = artifacts.weights;
   keras::within(saved.place, [&] {
     if (is_native) saved.model = from_native_layers(saved.model);
     remove_start_gates(saved.model, weights);
   });
-  if (compile) {
+  if (options.compile) {
     saved.training = value_of(topology, "training_config");
     if (const Config& own = value_of(artifacts.json, "trainingConfig"); saved.training.is_null() && !own.is_null()) {
       keras::within("entry 'trainingConfig'", [&] { saved.training = training_from_tfjs(own); });
@@ -154,7 +155,7 @@ Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::W
   }
   assign_named_weights(tree, weights);
   Model model = tree.layer.as<Model>();
-  if (model.compiled()) read_tfjs_optimizer_state(artifacts.optimizer_weights, tree, warn);
+  if (model.compiled()) read_tfjs_optimizer_state(artifacts.optimizer_weights, tree, options.warn);
   return model;
 }
 

@@ -6,7 +6,7 @@
 
 namespace tinyml::detail::tfjs {
 
-[[nodiscard]] Model read_layers_model(const Artifacts& artifacts, bool compile, const keras::Warn& warn);
+[[nodiscard]] Model read_layers_model(const Artifacts& artifacts, const LoadModelOptions& options);
 
 /// Throws ValueError, listing each layer that TensorFlow.js lacks or computes otherwise.
 [[nodiscard]] PendingWrite prepare_layers_model(const Model& model, const std::filesystem::path& path,

@@ -10,8 +10,8 @@ namespace tinyml::detail {
 const ModelCodec* linked_tfjs() {
   constexpr auto read = [](const auto& path, const auto& options) {
     const tfjs::Artifacts artifacts = tfjs::open_artifacts(path);
-    Model model = artifacts.is_graph() ? tfjs::read_graph_model(artifacts)
-                                       : tfjs::read_layers_model(artifacts, options.compile, options.warn);
+    Model model =
+        artifacts.is_graph() ? tfjs::read_graph_model(artifacts) : tfjs::read_layers_model(artifacts, options);
     ModelRuntime::of(model).metadata = artifacts.metadata();
     return model;
   };

@@ -13,6 +13,7 @@
 #include "io/keras/files/own_state.hpp"
 #include "io/keras/portable_names.hpp"
 #include "io/keras/training/training.hpp"
+#include "io/keras/weights/sharded_weights.hpp"
 #include "io/op_graph/imported_model.hpp"
 #include "io/streams/byte_stream.hpp"
 #include "io/streams/signatures.hpp"
@@ -178,6 +179,12 @@ PendingWrite prepare_write(const Model& model, const std::filesystem::path& path
   }
   return prepare_keras_model(model, path, {has_ending(path, ".keras") ? 3 : 2},
                              options.include_optimizer && model.compiled(), options.warn);
+}
+
+void write_sharded_weights(const LayerTree& model, const std::filesystem::path& path, std::int64_t max_shard_bytes) {
+  Hdf5Contents contents;
+  add_weights_by_class(contents, model);
+  write_shards(contents, path, max_shard_bytes);
 }
 
 void write_weights(const LayerTree& model, const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include "io/keras/files/file_writer.hpp"
 #include "io/keras/files/optimizer_state.hpp"
 #include "io/keras/files/own_state.hpp"
+#include "io/keras/weights/sharded_weights.hpp"
 #include "io/keras/weights/weight_reader.hpp"
 #include "model/model_runtime.hpp"
 
@@ -30,8 +31,8 @@ Model read_keras_model(const keras::SavedFile& file, const LoadModelOptions& opt
     throw FileError(
         "it holds weights but no model (entry 'model_config' is missing); build the model and use load_weights");
   }
-  const keras::LayerTree tree =
-      keras::assemble_saved({file.model, options.compile ? file.training : Config(), file.dialect, file.model_place});
+  const keras::LayerTree tree = keras::assemble_saved(
+      {file.model, options.compile ? file.training : Config(), file.dialect, file.model_place, options.lambdas});
   Model model = tree.layer.as<Model>();
   within_weights(file, [&] {
     keras::read_placed(file.weights, keras::place_weights(file, tree));
@@ -53,8 +54,11 @@ constexpr ModelCodec keras_codec{
                const auto& options) { return read_keras_model(keras::open_saved_file(path), options); },
     .read_bytes = [](auto bytes,
                      const auto& options) { return read_keras_model(keras::open_saved_bytes(bytes), options); },
-    .read_weights = read_keras_weights};
-constexpr ModelWriter keras_writer{.prepare_write = keras::prepare_write, .write_weights = keras::write_weights};
+    .read_weights = read_keras_weights,
+    .part_names = keras::shard_files};
+constexpr ModelWriter keras_writer{.prepare_write = keras::prepare_write,
+                                   .write_weights = keras::write_weights,
+                                   .write_shards = keras::write_sharded_weights};
 
 }  // namespace
 

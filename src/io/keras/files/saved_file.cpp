@@ -56,11 +56,6 @@ Hdf5File open_archived_weights(const ZipReader& archive, const std::string& entr
   return within(entry_place(entry), [&] { return Hdf5File::open_bytes(bytes); });
 }
 
-int major_version(std::string_view version, int otherwise) {
-  return version.size() > 1 && version[0] >= '1' && version[0] <= '9' && version[1] == '.' ? version[0] - '0'
-                                                                                           : otherwise;
-}
-
 SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
   const bool from_tf_keras = to_string(model).find("\"batch_input_shape\"") != std::string::npos;
   const Config training = value_of(model, "compile_config");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "io/keras/kept/kept_layer.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/keras/versions/least_lengths.hpp"
 #include "io/keras/weights/layer_tree.hpp"
@@ -245,6 +246,7 @@ class FlowRules {
 }  // namespace
 
 bool is_foreign_layer(const LayerHandle& layer) {
+  if (dynamic_cast<const KeptLayer*>(&*layer) != nullptr) return true;
   return !is_graph_of_layers(layer) && is_layer_registered(layer->class_name()) && is_users_layer(layer);
 }
 

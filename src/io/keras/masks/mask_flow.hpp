@@ -34,7 +34,7 @@ struct MaskFlow {
 [[nodiscard]] MaskFlow mask_flow(const FlowCall& call, const MaskIds& masks, bool is_given_mask,
                                  std::optional<MaskDialect> tool, MaskTerms& terms);
 
-/// Whether its class is the user's.
+/// Whether its class is the user's, or one that only a file can make: only a trace shows what it does with masks.
 [[nodiscard]] bool is_foreign_layer(const LayerHandle& layer);
 
 /// Whether the `call` of Keras's layer has the argument "mask".

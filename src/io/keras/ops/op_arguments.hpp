@@ -16,6 +16,10 @@ namespace tinyml::detail::keras {
 struct Wired {
   Tensor tensor{};
   Config numbers{};
+  bool waits = false;  ///< It is neither, as it is computed from sizes that are open.
+  /// Unless it is a tensor: which result of which of its model's `OpCalls` it is.
+  std::size_t call = 0;
+  std::size_t output = 0;
 };
 
 /// Stands in `Wired::numbers` for a size that is not known until the model is called.
@@ -41,6 +45,7 @@ class OpArguments {
   [[nodiscard]] CallSite site() const { return {name_}; }
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::size_t positional_count() const { return positional_.size(); }
+  [[nodiscard]] std::size_t tensor_count() const { return tensors_.size(); }
 
   void set_library(OpLibrary library) { library_ = library; }
   [[nodiscard]] bool in_tensorflow() const { return library_ == OpLibrary::tensorflow; }
@@ -73,7 +78,8 @@ class OpArguments {
 
   /// The first argument, under any of the names that it has.
   [[nodiscard]] Tensor x() { return tensor(first); }
-  static constexpr Parameter first{0, "x x1 a input inputs input_tensor tensor features logits value t params array"};
+  static constexpr Parameter first{
+      0, "x x1 a input inputs input_tensor tensor features logits value t params array image images"};
 
   /// For an op whose only tensor is then this one.
   void replace_first(const Tensor& values);

@@ -11,12 +11,14 @@ namespace tinyml::detail::keras {
 namespace {
 
 constexpr std::string_view known_modules =
-    "math nn linalg __operators__ raw_ops compat.v1 compat.v1.math compat.v1.nn compat.v1.linalg";
+    "math nn linalg __operators__ raw_ops compat.v1 compat.v1.math compat.v1.nn compat.v1.linalg image compat.v1.image";
 
 // These are not what their last name is elsewhere.
 constexpr auto namesakes = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"compat.v1.where", "whererows"},
     {"raw_ops.Select", "whererows"},
+    {"compat.v1.image.resize", "resizeimages"},
+    {"image.rot90", "imagerot90"},
     {"image.transpose", "imagetranspose"},
     {"keras.backend.batch_flatten", "batchflatten"},
     {"linalg.normalize", "normalizewithnorm"},

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "io/keras/ops/image_ops.hpp"
 #include "io/keras/ops/open_rows.hpp"
 #include "io/keras/saved_form.hpp"
 #include "io/streams/byte_stream.hpp"
@@ -423,6 +424,18 @@ void OpTable::add_shapes() {
     return take_along_axis(axis ? x : flatten(x), a.indices({1, "indices"}), axis.value_or(0), a.site());
   });
   one("onehot", read_one_hot);
+  for (const std::string_view name : {"shape", "size", "rank"})
+    several(name, [name](Args a) { return Tensors{read_sizes(name, a)}; });
+  one("zeros", [](Args a) { return read_filled(a, 0); });
+  one("ones", [](Args a) { return read_filled(a, 1); });
+  one("fill", [](Args a) { return read_filled(a, std::nullopt); });
+  one("range", read_range);
+  one("mapcoordinates", read_map_coordinates);
+  one("scaleandtranslate", read_scale_and_translate);
+  one("ssim", read_ssim);
+  one("ensureshape", read_ensure_shape);
+  one("spacetobatchnd", read_space_to_batch);
+  one("batchtospacend", read_batch_to_space);
 }
 
 const OpTable& op_table() {
@@ -464,7 +477,7 @@ Config shape_arithmetic(const std::string& name, const OpArguments& original) {
 
 bool is_known_op(std::string_view function) {
   const std::string name = identify_op(function).name;
-  return op_table().find(name) != nullptr || name == "shape";
+  return op_table().find(name) != nullptr || is_image_op(name);
 }
 
 std::vector<Wired> call_op(std::string_view function, OpArguments& arguments) {
@@ -474,9 +487,17 @@ std::vector<Wired> call_op(std::string_view function, OpArguments& arguments) {
     return {{.numbers = std::move(sizes)}};
   }
   std::vector<Wired> results;
-  for (const Tensor& result : (*op_table().find(name))(arguments)) {
+  for (const Tensor& result : apply_saved_op(function, arguments)) {
     results.push_back(result.has_value() ? Wired{.numbers = numbers_of(result)} : Wired{.tensor = result});
   }
+  return results;
+}
+
+Tensors apply_saved_op(std::string_view function, OpArguments& arguments) {
+  const auto [name, library] = identify_op(function);
+  arguments.set_library(library);
+  const OpTable::Reader* const read = op_table().find(name);
+  Tensors results = read != nullptr ? (*read)(arguments) : Tensors{apply_image_op(name, arguments)};
   arguments.require_all_read();
   return results;
 }

@@ -17,6 +17,10 @@ void upgrade_entry(Config& entry, const Dialect& dialect, Problems& problems);
 /// The class and the options of one layer that is no model.
 void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems);
 
+/// Among the extras of an initializer that we lack: the version of Keras that it came from.
+inline constexpr std::string_view initializer_version_key = "keras_version";
+[[nodiscard]] bool is_known_initializer(const Config& saved);
+
 /// From Keras 1's names to those of Keras 2.
 void upgrade_keras1_layer(Config& entry, Problems& problems);
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "io/keras/kept/kept_layer.hpp"
 #include "io/keras/ops/op_reader.hpp"
 #include "io/keras/versions/upgrade.hpp"
 
@@ -93,7 +94,7 @@ void require_signed_difference(const Config& entry) {
 // Returns whether the entry is an op.
 bool upgrade_op(Config& entry, const Dialect& dialect) {
   const std::string kind = text_of(entry, "class_name");
-  const Config& config = entry.at("config");
+  const Config config = entry.at("config");
   if (kind == "TensorFlowOpLayer") {
     upgrade_graph_op(entry);
   } else if (kind == "TFOpLambda" || kind == "SlicingOpLambda") {
@@ -110,6 +111,7 @@ bool upgrade_op(Config& entry, const Dialect& dialect) {
     entry.set("op", kind);
     mutable_at(entry, "config").erase("name");
   }
+  entry.set("saved_config", config);
   return true;
 }
 
@@ -142,7 +144,7 @@ void renumber_calls(Config& config, const Dialect& dialect) {
       if (shifted && calls.counts_itself && reference.node > 0) --reference.node;
       // Early versions of Keras 3 also count the calls that other models made.
       if (dialect.major >= 3 && calls.count == 1) reference.node = 0;
-      value = reference.config();
+      mutable_at(value, "config").set("keras_history", reference.list());
       return true;
     });
   };
@@ -235,7 +237,7 @@ Config without_python_types(const Config& saved) {
 }
 
 Config upgrade_model(const Config& saved, const Dialect& dialect, Problems& problems) {
-  Config entry = without_python_types(saved);
+  Config entry = without_python_types(with_kept_options(saved));
   upgrade_entry(entry, dialect, problems);
   return entry;
 }

@@ -60,13 +60,15 @@ void upgrade_activation(Config& activation, const Dialect& dialect) {
   if (activation == "hard_sigmoid" && dialect.major < 3) activation = "hard_sigmoid_keras2";
 }
 
-// Weights come from the file, so an initializer that we lack changes nothing.
-bool is_readable_initializer(Config& initializer) {
-  if (Config* options = initializer.find("config")) options->erase("dtype");
-  try {
-    return Initializer(initializer).defined();
-  } catch (const Error&) {
-    return false;
+// One that we lack stays, with the version of Keras that knows it.
+void upgrade_initializer(Config& initializer, const Dialect& dialect) {
+  if (!initializer.is_object()) return;
+  Config plain = initializer;
+  if (Config* options = plain.find("config"); options != nullptr && options->is_object()) options->erase("dtype");
+  if (is_known_initializer(plain)) {
+    initializer = std::move(plain);
+  } else {
+    set_extra(initializer, initializer_version_key, dialect.major);
   }
 }
 
@@ -91,6 +93,10 @@ void upgrade_keras2_options(const std::string& kind, Config& config) {
 
 }  // namespace
 
+bool is_known_initializer(const Config& saved) try { return Initializer(saved).defined(); } catch (const Error&) {
+  return false;
+}
+
 void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
   if (dialect.major == 1) upgrade_keras1_layer(entry, problems);
   upgrade_recurrent(entry, dialect);
@@ -109,8 +115,8 @@ void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
     Config& value = *config.find(key);
     if (key.ends_with("activation")) upgrade_activation(value, dialect);
     upgrade_inner_layers(key, value, dialect, problems);
-    if (is_among(key, idle_options) || (key.ends_with("_initializer") && !is_readable_initializer(value)))
-      config.erase(key);
+    if (key.ends_with("_initializer")) upgrade_initializer(value, dialect);
+    if (is_among(key, idle_options) || (key.ends_with("_initializer") && value.is_null())) config.erase(key);
   }
   upgrade_attention(entry, dialect);
   upgrade_least_length(entry, dialect);
