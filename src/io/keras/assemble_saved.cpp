@@ -20,7 +20,7 @@ LayerTree assemble_saved(const SavedConfigs& saved) {
   LayerTree tree;
   within(saved.place, [&] {
     const Config entry = upgrade_model(saved.model, saved.dialect, layer_problems);
-    tree = assemble_model(entry, saved.dialect, layer_problems);
+    tree = assemble_model(entry, saved, layer_problems);
     if (layer_problems.empty()) compile_as_saved(tree.layer.as<Model>(), saved.training, entry, saved.dialect);
   });
   if (!layer_problems.empty()) throw_unsupported(layer_problems);
