@@ -149,6 +149,8 @@ struct STFT {
   [[nodiscard]] Tensor operator()(const Shape& shape, DType dtype = DType::float32) const;
   void describe(OptionVisitor& option);
 };
+[[nodiscard]] OptionNames option_names(STFT::Window window);
+[[nodiscard]] OptionNames option_names(STFT::Scaling scaling);
 
 }  // namespace initializers
 }  // namespace tinyml

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 
+#include "tinyml/layers/detail/batches.hpp"
 #include "tinyml/layers/detail/configured.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/math.hpp"
@@ -89,17 +90,10 @@ class NormalizationLayer final : public detail::Configured<NormalizationOptions>
     assign(moments);
   }
   /// The same for batches, in one pass: a batched Dataset, whose first inputs it reads, or any range of tensors.
-  template <typename Batches>
-    requires requires(Batches& batches) { batches.begin() != batches.end(); }
+  template <detail::BatchRange Batches>
   void adapt(Batches&& batches) {
     Moments moments;
-    for (const auto& batch : batches) {
-      if constexpr (requires { batch.input(); }) {
-        accumulate(moments, batch.input());
-      } else {
-        accumulate(moments, batch);
-      }
-    }
+    detail::visit_batches(batches, [&](const Tensor& batch) { accumulate(moments, batch); });
     assign(moments);
   }
 

@@ -118,6 +118,16 @@ std::vector<LayerClass> builtin_classes() {
       builtin_class<layers::RandomContrast::Class, Reads>("RandomContrast"),
       builtin_class<layers::RandomBrightness::Class, Reads>("RandomBrightness"),
       builtin_class<layers::RandomCrop::Class, Reads>("RandomCrop"),
+      builtin_class<layers::Discretization::Class, Reads>("Discretization"),
+      builtin_class<layers::CategoryEncoding::Class, Reads>("CategoryEncoding"),
+      builtin_class<layers::IntegerLookup::Class, Reads>("IntegerLookup"),
+      builtin_class<layers::MelSpectrogram::Class, Reads>("MelSpectrogram"),
+      builtin_class<layers::STFTSpectrogram::Class, Reads>("STFTSpectrogram"),
+      builtin_class<layers::SpectralNormalization::Class, Reads>("SpectralNormalization"),
+      builtin_class<layers::Pipeline::Class, Reads>("Pipeline"),
+      builtin_class<layers::LayerScale::Class, Reads>("LayerScale"),
+      builtin_class<layers::StochasticDepth::Class, Reads>("StochasticDepth"),
+      builtin_class<layers::CustomScaleLayer::Class, Reads>("CustomScaleLayer"),
   };
 }
 

@@ -29,7 +29,10 @@ bool keeps_sizes_open(const Layer& layer) {
       layers::GlobalMaxPooling1D, layers::GlobalMaxPooling2D, layers::GlobalMaxPooling3D,
       layers::GlobalAveragePooling1D, layers::GlobalAveragePooling2D, layers::GlobalAveragePooling3D,
       layers::ZeroPadding1D, layers::ZeroPadding2D, layers::ZeroPadding3D, layers::DepthwiseConv1D,
-      layers::DepthwiseConv2D, layers::SeparableConv1D, layers::SeparableConv2D>(layer);
+      layers::DepthwiseConv2D, layers::SeparableConv1D, layers::SeparableConv2D, layers::Discretization,
+      layers::CategoryEncoding, layers::IntegerLookup, layers::MelSpectrogram, layers::STFTSpectrogram,
+      layers::SpectralNormalization, layers::Pipeline, layers::LayerScale, layers::StochasticDepth,
+      layers::CustomScaleLayer>(layer);
 }
 
 }  // namespace tinyml::detail

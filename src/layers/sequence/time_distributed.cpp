@@ -5,6 +5,7 @@
 #include "layers/base/nested_layers.hpp"
 #include "support/lists.hpp"
 #include "tinyml/layers/batch_normalization.hpp"
+#include "tinyml/layers/spectral_normalization.hpp"
 #include "tinyml/layers/wrappers.hpp"
 
 namespace tinyml::layers {
@@ -20,6 +21,7 @@ bool needs_call_per_step(const TimeDistributedOptions& options, const CallContex
     if (recurrent != nullptr && recurrent->sequence_options().stateful) return true;
     if (!options.step_by_step) return false;
     if (layer.is<BatchNormalization>() && context.training && layer->trainable()) return true;
+    if (layer.is<SpectralNormalization>() && context.training) return true;
     if (layer != options.layer && layer->activity_regularizer().defined()) return penalizes;
     return penalizes && !detail::is_builtin_layer(*layer) && !detail::LayerAccess::is_model(*layer);
   });

@@ -78,11 +78,11 @@ static OptionNames option_names(STFT::Side /*side*/) {
   static constexpr std::array<std::string_view, 2> names{"real", "imag"};
   return names;
 }
-static OptionNames option_names(STFT::Window /*window*/) {
+OptionNames option_names(STFT::Window /*window*/) {
   static constexpr std::array<std::string_view, 5> names{"hann", "hamming", "blackman", "bartlett", "boxcar"};
   return names;
 }
-static OptionNames option_names(STFT::Scaling /*scaling*/) {
+OptionNames option_names(STFT::Scaling /*scaling*/) {
   static constexpr std::array<std::string_view, 2> names{"density", "spectrum"};
   return names;
 }
