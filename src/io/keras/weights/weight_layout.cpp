@@ -95,7 +95,7 @@ Placement numbered(const std::string& group, const Variables& variables) {
 }
 
 void require_fit(const Hdf5File& file, const Placed& placed) {
-  if (placed.initial.defined()) return;
+  if (placed.initial.defined() || placed.set_table) return;
   for (const std::string& dataset : placed.continued_in)
     require_fit(file, {placed.variable, dataset, {}, {}, placed.saved_shape});
   const Shape shape = file.shape(placed.dataset);
@@ -112,6 +112,10 @@ void require_fit(const Hdf5File& file, const Placed& placed) {
 void read_placed(const Hdf5File& file, const Placement& placement) {
   for (const Placed& placed : placement) require_fit(file, placed);
   for (const Placed& placed : placement) {
+    if (placed.set_table) {
+      placed.set_table();
+      continue;
+    }
     Tensor value = placed.initial.defined() ? placed.initial : file.read(placed.dataset, placed.variable.dtype());
     for (const std::string& dataset : placed.continued_in)
       value = concatenate({value, file.read(dataset, value.dtype())}, -1);

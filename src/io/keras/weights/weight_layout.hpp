@@ -37,6 +37,8 @@ struct Placed {
   std::optional<Shape> saved_shape{};
   /// In place of a dataset, for a weight that had no value yet when the file was saved.
   Tensor initial{};
+  /// In place of all that, for what `layer_tables.hpp` reads.
+  std::function<void()> set_table{};
 };
 using Placement = std::vector<Placed>;
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "io/keras/weights/layer_tables.hpp"
 #include "io/keras/weights/saved_groups.hpp"
 #include "layers/base/layer_state.hpp"
 #include "tinyml/layers/registry.hpp"
@@ -65,6 +66,13 @@ class WeightPlacer {
         dialect_(file.dialect),
         options_(options),
         arrangements_(kernel_arrangements(model, file.dialect)) {
+    // Their places follow from the order of the layers.
+    if (!options.by_name)
+      tables_ = find_saved_tables(file, model, [&](const auto& path) { return path_in_file(path); });
+    for (const auto& [name, reason] : tables_.misfits) {
+      if (!options.skip_mismatch) throw FileError("{}", reason);
+      left_.push_back(fmt::format("'{}' is left as it is: {}", name, reason));
+    }
     if (file.by_class) {
       place_by_class(groups_by_class(model, file.dialect));
     } else {
@@ -73,6 +81,7 @@ class WeightPlacer {
   }
 
   Placement take() {
+    placement_.insert(placement_.end(), tables_.placement.begin(), tables_.placement.end());
     report_left_layers(left_, !placement_.empty(), options_);
     return std::move(placement_);
   }
@@ -130,7 +139,11 @@ class WeightPlacer {
 
   [[nodiscard]] SavedGroup numbered_group(const std::string& path) const {
     SavedGroup saved{path};
-    const std::size_t count = file_.contains(path) ? file_.children(path).size() : 0;
+    std::size_t count = 0;
+    if (file_.contains(path)) {
+      for (const std::string& name : file_.children(path))
+        count += tables_.datasets.contains(joined(path, name)) ? 0 : 1;
+    }
     for (std::size_t i = 0; i < count; ++i) saved.datasets.push_back(joined(path, std::to_string(i)));
     return saved;
   }
@@ -229,6 +242,7 @@ class WeightPlacer {
   [[nodiscard]] SavedGroup listed_group(const std::string& root, const std::string& layer_name) const {
     SavedGroup saved{joined(root, layer_name), layer_name};
     for (const std::string& name : read_name_list(file_, saved.path, "weight_names")) {
+      if (tables_.datasets.contains(joined(saved.path, name))) continue;
       // For a while, Keras 2 counted the state of random numbers as a weight.
       if (name.find("StateVar") == std::string::npos) saved.datasets.push_back(joined(saved.path, name));
     }
@@ -259,6 +273,7 @@ class WeightPlacer {
   Dialect dialect_;
   LoadWeightsOptions options_;
   Arrangements arrangements_;
+  SavedTables tables_;
   Placement placement_;
   std::vector<std::string> left_;
 };
