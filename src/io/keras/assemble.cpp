@@ -268,6 +268,7 @@ class Assembler {
       for (const auto& [key, value] : node.at("kwargs").as_object()) {
         if (key == "training" || key == "mask" || value.is_null()) continue;
         if (is_attention_argument(text_of(entry, "class_name"), key)) continue;
+        if (key == "count_weights" && text_of(entry, "class_name") == "CategoryEncoding") continue;
         if (key == "initial_state" && layer.defined() && is_recurrent(*layer)) continue;
         if (!is_model_entry(entry) && (!layer.defined() || is_users_layer(layer))) continue;
         problems_.add(fmt::format("{}: the argument '{}' of its call is not supported", label_of(entry), key));

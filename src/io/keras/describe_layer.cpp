@@ -3,6 +3,7 @@
 
 #include "io/keras/describe.hpp"
 #include "io/keras/versions/attention_layers.hpp"
+#include "io/keras/versions/feature_layers.hpp"
 #include "io/keras/versions/least_lengths.hpp"
 #include "io/keras/versions/recurrent_layers.hpp"
 #include "layers/base/layer_state.hpp"
@@ -161,6 +162,7 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
     throw ValueError("it places its pixels as TensorFlow.js does, and Keras {} cannot", dialect.major);
   describe_mask_rules(entry, dialect);
   if (is_builtin_layer(*layer)) describe_least_length(entry, dialect);
+  if (is_builtin_layer(*layer) && !dialect.tfjs) describe_feature_layer(entry, *layer, dialect);
   if (layer.is<layers::TimeDistributed>())
     describe_time_distributed(entry, layer.as<layers::TimeDistributed>(), dialect, warn);
   if (layer->activity_regularizer().defined() && value_of(entry.at("config"), "always_attends") == !keras2) {

@@ -13,6 +13,7 @@
 #include "io/keras/files/own_state.hpp"
 #include "io/keras/portable_names.hpp"
 #include "io/keras/training/training.hpp"
+#include "io/keras/weights/layer_tables.hpp"
 #include "io/op_graph/imported_model.hpp"
 #include "io/streams/byte_stream.hpp"
 #include "io/streams/signatures.hpp"
@@ -27,6 +28,7 @@ void add_weights_by_class(Hdf5Contents& contents, const LayerTree& model) {
   for (const WeightGroup& group : groups_by_class(model, {3})) {
     contents.attributes.push_back({group.path, "name", group.layer->name()});
     contents.add(numbered(group.path, group.weights));
+    add_tables_by_class(contents, group);
   }
 }
 
@@ -49,6 +51,7 @@ void add_weights_by_name(Hdf5Contents& contents, const LayerTree& model, const s
   UniqueNames group_names;
   group_names.reserve(std::string(own_weights_group));
   for (WeightGroup& group : groups_by_name(model, {2})) {
+    if (group.layer != model.layer) add_tables_by_name(group);
     if (group.layer != model.layer) group.path = group_names.take(as_hdf5_path(group.path));
     const std::string path = joined(root, group.path);
     std::vector<std::string> names;
@@ -91,14 +94,15 @@ std::vector<std::string_view> with_tensors_filled_in(const std::filesystem::path
 }
 
 // The weights go from memory straight into the archive.
-void write_keras_archive(const std::filesystem::path& path, const Config& model, const Hdf5Contents& weights) {
+void write_keras_archive(const std::filesystem::path& path, const Config& model, const Hdf5Contents& weights,
+                         const std::vector<ZipEntry>& assets) {
   require_regular_target(path);
   AtomicFile archive(path.string());
   const std::string date = now_as_text("%Y-%m-%d@%H:%M:%S", TimeZone::local);
   const Config metadata = Config::object({{"keras_version", keras3_release}, {"date_saved", date}});
-  std::array<ZipEntry, 3> entries{{{.name = std::string(metadata_entry), .text = to_string(metadata)},
-                                   {.name = std::string(config_entry), .text = to_string(model)},
-                                   {.name = std::string(weights_entry)}}};
+  std::vector<ZipEntry> entries{{.name = std::string(metadata_entry), .text = to_string(metadata)},
+                                {.name = std::string(config_entry), .text = to_string(model)},
+                                {.name = std::string(weights_entry)}};
   std::map<std::int64_t, Tensor> tensors;
   std::deque<std::string> between;
   {
@@ -108,6 +112,7 @@ void write_keras_archive(const std::filesystem::path& path, const Config& model,
       entries.back().pieces = with_tensors_filled_in(outline.temporary_path(), tensors, between);
     });
   }
+  entries.insert(entries.end(), assets.begin(), assets.end());
   within(path.string(), [&] { write_zip(archive.temporary_path(), entries); });
   archive.commit();
 }
@@ -154,8 +159,9 @@ PendingWrite prepare_keras_model(const Model& model, const std::filesystem::path
   if (dialect.major >= 3) {
     add_weights_by_class(contents, description.tree);
     if (with_training) description.entry.set("compile_config", training);
-    return [path, entry = std::move(description.entry), contents = std::move(contents)] {
-      write_keras_archive(path, entry, contents);
+    std::vector<ZipEntry> assets = move_vocabularies_to_assets(description.entry, description.tree);
+    return [path, entry = std::move(description.entry), contents = std::move(contents), assets = std::move(assets)] {
+      write_keras_archive(path, entry, contents, assets);
     };
   }
   add_weights_by_name(contents, description.tree, "model_weights");

@@ -61,6 +61,10 @@ int major_version(std::string_view version, int otherwise) {
                                                                                            : otherwise;
 }
 
+bool is_vocabulary_entry(std::string_view entry) {
+  return entry.starts_with("assets/") && entry.ends_with("/vocabulary.txt");
+}
+
 SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
   const bool from_tf_keras = to_string(model).find("\"batch_input_shape\"") != std::string::npos;
   const Config training = value_of(model, "compile_config");
@@ -95,7 +99,15 @@ SavedFile open_keras_archive(const ZipReader& archive) {
   };
   Config model = json(config_entry);
   const Config metadata = has(metadata_entry) ? json(metadata_entry) : Config();
-  return from_parts(open_archived_weights(archive, joined(folder, weights_entry)), metadata, std::move(model));
+  SavedFile file =
+      from_parts(open_archived_weights(archive, joined(folder, weights_entry)), metadata, std::move(model));
+  for (const std::string& name : names) {
+    const std::string entry = folder.empty() || !name.starts_with(folder + "/") ? name : name.substr(folder.size() + 1);
+    if (!is_vocabulary_entry(entry)) continue;
+    require_within(&FileLimits::text_bytes, archive.size(name), "the size of " + entry_place(name));
+    file.vocabularies[entry] = whole_entry(archive, name);
+  }
+  return file;
 }
 
 SavedFile open_keras_folder(const std::filesystem::path& path) {
@@ -117,14 +129,23 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
     credit_file(file);
     return file;
   };
-  const auto json = [&](std::string_view entry) {
+  const auto text = [&](std::string_view entry) {
     std::error_code error;
     const std::uint64_t size = std::filesystem::file_size(member(entry), error);
     require_within(&FileLimits::text_bytes, size, "the size of " + entry_place(entry));
-    return parse_entry(entry, start_of_file(path / entry, size));
+    return start_of_file(path / entry, size);
   };
-  return from_parts(within(entry_place(weights_entry), [&] { return Hdf5File::open(member(weights_entry)); }),
-                    has(metadata_entry) ? json(metadata_entry) : Config(), json(config_entry));
+  const auto json = [&](std::string_view entry) { return parse_entry(entry, text(entry)); };
+  SavedFile saved =
+      from_parts(within(entry_place(weights_entry), [&] { return Hdf5File::open(member(weights_entry)); }),
+                 has(metadata_entry) ? json(metadata_entry) : Config(), json(config_entry));
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator each(path / "assets", error), end; !error && each != end;
+       each.increment(error)) {
+    const std::string entry = each->path().lexically_relative(path).generic_string();
+    if (is_vocabulary_entry(entry)) saved.vocabularies[entry] = text(entry);
+  }
+  return saved;
 }
 
 // Keras 1 did not record its backend, but only TensorFlow ends the name of a weight with ":0".

@@ -1,6 +1,7 @@
 // A file of Keras's that is open for reading, whichever its format.
 #pragma once
 #include <filesystem>
+#include <map>
 
 #include "io/containers/hdf5.hpp"
 #include "io/keras/saved_form.hpp"
@@ -24,6 +25,8 @@ struct SavedFile {
   /// For errors: where the config and the weights are. The latter is empty unless they are inside an archive.
   std::string model_place{};
   std::string weights_place{};
+  /// The text of each "assets/.../vocabulary.txt", under that name.
+  std::map<std::string, std::string> vocabularies{};
 };
 
 /// For a folder, or for content that starts as a zip archive, a list of shards or HDF5 does. Throws FileError.

@@ -1,6 +1,7 @@
 // Translates the class and the options of one layer from any version of Keras to Keras 3's.
 
 #include "io/keras/versions/attention_layers.hpp"
+#include "io/keras/versions/feature_layers.hpp"
 #include "io/keras/versions/least_lengths.hpp"
 #include "io/keras/versions/recurrent_layers.hpp"
 #include "io/keras/versions/upgrade.hpp"
@@ -35,7 +36,7 @@ void upgrade_dtype(Config& config) {
 bool is_inner_layer(std::string_view key, const Config& value) {
   const Config& config = value_of(value, "config");
   if (text_of(value, "class_name").empty()) return false;
-  if (is_among(key, "layer backward_layer cell cells") || key.ends_with("activation"))
+  if (is_among(key, "layer layers backward_layer cell cells") || key.ends_with("activation"))
     return config.is_object() || config.is_list();
   return config.find("trainable") != nullptr || config.find("layers") != nullptr;
 }
@@ -94,6 +95,7 @@ void upgrade_keras2_options(const std::string& kind, Config& config) {
 void upgrade_layer(Config& entry, const Dialect& dialect, Problems& problems) {
   if (dialect.major == 1) upgrade_keras1_layer(entry, problems);
   upgrade_recurrent(entry, dialect);
+  upgrade_feature_layer(entry, dialect);
   std::string kind = text_of(entry, "class_name");
   if (kind == "SyncBatchNormalization") mutable_at(entry, "config").set("synchronized", true);
   if (is_among(kind, "BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization")) kind = "BatchNormalization";
