@@ -1,29 +1,11 @@
 // InceptionResNetV2: residual blocks of parallel branches.
 #include <vector>
 
-#include "tinyml/ops/arithmetic.hpp"
+#include "tinyml/layers/residual.hpp"
 #include "zoo/parts.hpp"
 
 namespace tinyml::zoo {
 namespace {
-
-/// inputs[0] + scale * inputs[1].
-class ScaledSum final : public Layer {
- public:
-  struct Options {
-    double scale = 1;
-    void describe(OptionVisitor& option) { option("scale", scale); }
-  };
-  explicit ScaledSum(Options options) : Layer("custom_scale_layer"), options_(options) {}
-
- private:
-  Tensors call_all(TensorSpan inputs, const CallContext& /*context*/) const override {
-    if (inputs.size() != 2) throw ValueError("expected 2 inputs, got {}", inputs.size());
-    return {inputs[0] + inputs[1] * options_.scale};
-  }
-
-  Options options_;
-};
 
 /// A convolution, batch normalization and relu.
 struct InceptionStep {
@@ -66,7 +48,7 @@ Tensor inception_residual(const Tensor& x, const std::vector<InceptionBranch>& b
   const Tensor mixed = parts::joined(inception_branches(x, branches), name + "_mixed");
   const Tensor change =
       parts::conv(mixed, {.filters = x.dim(-1), .kernel_size = 1, .padding = Padding::same, .name = name + "_conv"});
-  return tinyml::make<ScaledSum>({scale})({x, change});
+  return layers::CustomScaleLayer({.scale = scale})({x, change});
 }
 
 Tensor inception_residuals(Tensor x, const std::vector<InceptionBranch>& branches, double scale, int count,
@@ -80,12 +62,7 @@ Tensor inception_residuals(Tensor x, const std::vector<InceptionBranch>& branche
 
 }  // namespace
 
-void parts::register_scaled_sum() {
-  if (!is_layer_registered("CustomScaleLayer")) register_layer<ScaledSum>("CustomScaleLayer");
-}
-
 Model InceptionResNetV2(const ApplicationOptions& options) {
-  parts::register_scaled_sum();
   using Step = InceptionStep;
   const Tensor image = parts::image_input("InceptionResNetV2", options, 299);
   Tensor x = inception_pool(inception_branch(image, {{32, 3, 2}, {32, 3, 1, Padding::valid}, {64, 3}}));

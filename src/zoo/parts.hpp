@@ -46,7 +46,6 @@ struct Entry {
 [[nodiscard]] std::vector<Entry> example_entries();
 
 // For `register_layers`.
-void register_scaled_sum();
 void register_example_layers();
 
 }  // namespace tinyml::zoo::parts

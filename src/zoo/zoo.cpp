@@ -37,10 +37,7 @@ std::vector<parts::Entry> zoo_entries() {
 
 }  // namespace
 
-void register_layers() {
-  parts::register_scaled_sum();
-  parts::register_example_layers();
-}
+void register_layers() { parts::register_example_layers(); }
 
 std::vector<std::string> names() {
   std::vector<std::string> all;
