@@ -67,6 +67,28 @@ void write_sort(Writer& w) {
   w.out(w.cast_to(indices, DType::int32));
 }
 
+/// A long vector is halved again and again. The decomposition compares each value with all of its entries.
+void write_search_sorted(Writer& w) {
+  constexpr std::int64_t longest_compared = 16;
+  if (w.input().rank() != 1 || w.input().size(0).is_open() || w.input().size(0).first <= longest_compared)
+    return w.decompose();
+  const bool right = w.attribute("right").as_bool();
+  w.expand([&](TensorSpan inputs) -> Tensors {
+    const DType dtype = promote(inputs[0].dtype(), DType::int32);
+    const Tensor sorted = cast(inputs[0], dtype);
+    const Tensor values = cast(inputs[1], dtype);
+    Tensor low = zeros({}, DType::int32);
+    for (std::int64_t length = sorted.size(); length > 0; length /= 2) {
+      const std::int64_t half = (length + 1) / 2;
+      const Tensor entry = take(sorted, low + (half - 1), 0);
+      Tensor goes_after = right ? entry <= values : entry < values;
+      if (is_floating(dtype)) goes_after = goes_after || (right ? isnan(values) : isnan(values) && !isnan(entry));
+      low += cast(goes_after, DType::int32) * half;
+    }
+    return {low};
+  });
+}
+
 void write_cumsum(Writer& w) {
   const std::string x = w.input().dtype == w.output().dtype ? w.in() : w.cast_to(w.in(), w.output().dtype);
   w.out(w.add("CumSum", {x, w.constant(scalar(w.attribute("axis").as_integer()))},
@@ -85,6 +107,7 @@ void add_indexing_translations(Translations& table) {
                 {"Positions", write_decomposition},
                 {"Scatter", write_scatter},
                 {"ScatterAdd", write_scatter_add},
+                {"SearchSorted", write_search_sorted},
                 {"TopKIndices", write_sort}});
 }
 

@@ -1,5 +1,6 @@
 // Fourier transforms, and the ops that read pixels by position.
 #include "io/onnx/export/writer.hpp"
+#include "tinyml/core/creation.hpp"
 
 namespace tinyml::detail::onnx {
 namespace {
@@ -20,6 +21,26 @@ void write_fourier(Writer& w) {
   if (inverse) y = conjugate(y);
   y = w.add("Slice", {y, w.integers({0, 0}), w.integers(w.output().first.slice(-2)), w.integers({1, 2})});
   w.out(w.add("Reshape", {y, w.shape_of(w.output())}));
+}
+
+/// The frames of a signal of open length, whose places the file must compute. The decomposition has them as constants.
+void write_unfold(Writer& w) {
+  const Shape kernel = w.attribute("kernel_size").as_shape();
+  const Config none = Config::list({0});
+  if (w.attribute("pad_before") != none || w.attribute("pad_after") != none || !w.input().size(-2).is_open())
+    return w.decompose();
+  const std::int64_t dilation = w.attribute("dilation_rate").as_shape()[0];
+  const std::int64_t span = (kernel[0] - 1) * dilation + 1;
+  const int axis = w.input().rank() - 2;
+  const std::string length = w.add("Shape", {w.in()}, Config::object({{"start", axis}, {"end", axis + 1}}));
+  const std::string limit = w.add("Squeeze", {w.add("Sub", {length, w.integers({span - 1})})});
+  const std::string stride = w.constant(scalar(w.attribute("strides").as_shape()[0]));
+  const std::string starts = w.add("Range", {w.number(0, DType::int64), limit, stride});
+  const std::string places = w.add(
+      "Add", {w.add("Unsqueeze", {starts, w.integers({1})}), w.constant(arange(0, span, dilation, DType::int64))});
+  const std::string frames = w.add("Gather", {w.in(), places}, Config::object({{"axis", axis}}));
+  // A 0 keeps the size that is there.
+  w.out(w.add("Reshape", {frames, w.integers(concatenate(Shape::filled(axis + 1, 0), Shape{-1}))}));
 }
 
 void write_grid_sample(Writer& w) {
@@ -53,7 +74,7 @@ void add_sampling_translations(Translations& table) {
                 {"Fourier", write_fourier},
                 {"GridSample", write_grid_sample},
                 {"RoiAlign", write_roi_align},
-                {"Unfold", write_decomposition}});
+                {"Unfold", write_unfold}});
 }
 
 }  // namespace tinyml::detail::onnx
