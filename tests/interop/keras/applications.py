@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Checks the zoo against keras.applications. Run it with a Python that has Keras 3 (see tests/peers/install).
+"""Checks tinyml against keras.applications. Run it with a Python that has Keras 3 (see tests/peers/install).
 
-Each application gets random weights in Keras. tinyml must list the same layers in the same order, load the file of
-those weights, and give the same log-probabilities within 1e-4 * (1 + |Keras's|).
+Each application gets random weights in Keras. For those of the zoo, tinyml must list the same layers in the same order,
+load the file of those weights, and give the same log-probabilities within 1e-4 * (1 + |Keras's|). A small member of
+each family is saved whole, and tinyml must give the same logits from that file.
 """
 
 from __future__ import annotations
@@ -23,6 +24,12 @@ APPLICATIONS = [
     "DenseNet201", "EfficientNetB7", "InceptionResNetV2", "MobileNetV2", "NASNetLarge", "ResNet50", "ResNet152V2",
     "VGG19", "Xception",
 ]  # fmt: skip
+# A member of each family, and the side of its images.
+FAMILIES = {
+    "ConvNeXtTiny": 32, "DenseNet121": 32, "EfficientNetB0": 32, "EfficientNetV2B0": 32, "InceptionResNetV2": 75,
+    "InceptionV3": 75, "MobileNet": 32, "MobileNetV2": 32, "MobileNetV3Small": 32, "NASNetMobile": 32, "ResNet50": 32,
+    "ResNet50V2": 32, "VGG16": 32, "Xception": 71,
+}  # fmt: skip
 
 
 def run(*command: str | Path) -> str:
@@ -38,6 +45,8 @@ def enliven(model: Any, image: np.ndarray, rng: np.random.Generator) -> None:
     for layer in model.layers:
         if not norms and hasattr(layer, "kernel"):
             layer.kernel.assign(layer.kernel * 1.4)
+        if type(layer).__name__ == "LayerScale":
+            layer.gamma.assign(rng.uniform(0.2, 0.6, layer.gamma.shape))
     if norms:
         model(image, training=True)
     for layer in norms:
@@ -69,20 +78,55 @@ def check_numbers(program: str, name: str, model: Any, scratch: Path) -> list[st
     return problems
 
 
+def check_zoo(program: str, name: str, scratch: Path) -> list[str]:
+    return check_numbers(program, name, getattr(keras.applications, name)(weights=None), scratch)
+
+
+def check_file(program: str, name: str, scratch: Path) -> list[str]:
+    """Leaves a case for `check-models` in `scratch`."""
+    shape = (FAMILIES[name], FAMILIES[name], 3)
+    make = getattr(keras.applications, name)
+    model = make(weights=None, input_shape=shape, classes=10, classifier_activation=None)
+    rng = np.random.default_rng(0)
+    takes_bytes = name.startswith(("ConvNeXt", "EfficientNet", "MobileNetV3"))
+    # The last maps have one pixel, so their statistics need many images.
+    images = rng.uniform(*((0, 255) if takes_bytes else (-1, 1)), (16, *shape)).astype("f4")
+    enliven(model, images, rng)
+    theirs = np.array(model(images[:3]))
+    model.save(scratch / "model.keras")
+    np.save(scratch / "input_0.npy", images[:3])
+    np.save(scratch / "output_0.npy", theirs)
+
+    with tempfile.TemporaryDirectory() as out:
+        run(program, "predict", scratch / "model.keras", f"--input={scratch}/input_0.npy", f"--output={out}")
+        ours = np.load(Path(out) / "output_0.npy")
+    bounds = BOUND * (1 + np.abs(theirs))
+    excess, spread = np.max(np.abs(ours - theirs) / bounds), np.max(np.ptp(theirs, axis=0) / bounds)
+    print(f"{name}: logits differ between images by {spread:.0f} times the bound, error {excess:.2g} of it")
+    return [] if excess <= 1 and spread > 100 else ["the outputs differ, or say too little"]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tinyml", help="the tinyml program")
-    parser.add_argument("--only", default=".", help="a regular expression on the applications' names")
+    parser.add_argument("--only", default=".", help="a regular expression on names such as zoo/VGG19 and file/VGG16")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to leave each saved model, for check-models")
     args = parser.parse_args()
-    chosen = [name for name in APPLICATIONS if re.search(args.only, name)]
+    checks = {f"zoo/{name}": check_zoo for name in APPLICATIONS} | {f"file/{name}": check_file for name in FAMILIES}
+    chosen = [label for label in checks if re.search(args.only, label)]
     failed = 0
-    for name in chosen:
+    for label in chosen:
         keras.backend.clear_session()
         keras.utils.set_random_seed(0)
-        model = getattr(keras.applications, name)(weights=None)
+        kind, name = label.split("/")
         with tempfile.TemporaryDirectory() as scratch:
-            problems = check_numbers(args.tinyml, name, model, Path(scratch))
-        print(f"{name}: {'; '.join(problems) or 'ok'}", flush=True)
+            folder = args.keep / name if args.keep and kind == "file" else Path(scratch)
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                problems = checks[label](args.tinyml, name, folder)
+            except subprocess.CalledProcessError as error:
+                problems = [f"tinyml exited with {error.returncode}"]
+        print(f"{label}: {'; '.join(problems) or 'ok'}", flush=True)
         failed += bool(problems)
     return int(failed > 0 or not chosen)
 

@@ -20,14 +20,22 @@ import tempfile
 import zipfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import keras
 import numpy as np
 import tensorflow as tf
+import tensorflow.compat.v2 as tf_of_keras2
 import tf_keras
+from tf_keras.src.applications import convnext
 
 BOUND = 1e-4
 CASES = Path(__file__).parents[2] / "fixtures" / "cases"
+# Keras 2 does not find these by their names, even in files of its own.
+UNLISTED = {
+    kind.__name__: kind
+    for kind in (convnext.LayerScale, convnext.StochasticDepth, tf_keras.layers.SpectralNormalization)
+}
 
 
 class Mismatch(Exception):
@@ -87,7 +95,9 @@ class Trip:
         """Returns the model, and the case's inputs in the structure that it takes."""
         api = keras if file.suffix == ".keras" else tf_keras
         api.backend.clear_session()
-        model = api.models.load_model(file)
+        # Keras 2's SpectralNormalization takes a class from `tf.keras`, which is Keras 3.
+        with mock.patch.object(tf_of_keras2, "keras", tf_keras), tf_keras.utils.custom_object_scope(UNLISTED):
+            model = api.models.load_model(file)
         model.run_eagerly = True
         inputs = [np.load(path) for path in self.inputs]
         return model, tf.nest.pack_sequence_as(model.input if len(inputs) > 1 else 0, inputs)
