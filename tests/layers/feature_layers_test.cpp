@@ -194,6 +194,17 @@ TEST_CASE("a spectrogram of sound of any length is exported", "[layers]") {
   CHECK_ERROR(model.predict(ones({3, 100})), ShapeError, "128 samples");
 }
 
+TEST_CASE("MelSpectrogram's floor is below the loudest entry of the whole batch", "[layers]") {
+  const auto decibels = [](double top_db) {
+    const Tensor loud_and_quiet = normal_data({2, 40}) * tensor({1.0f, 0.01f}, {2, 1});
+    return layers::MelSpectrogram({.fft_length = 16, .sequence_stride = 8, .num_mel_bins = 3, .top_db = top_db})(
+        loud_and_quiet);
+  };
+  const Tensor whole = decibels(500);
+  CHECK_THAT(decibels(30)[0], AllClose(maximum(whole[0], max(whole) - 30)));
+  CHECK_THAT(decibels(30)[1], AllClose(broadcast_to(max(whole) - 30, {3, 6})));
+}
+
 TEST_CASE("STFTSpectrogram starts as the Fourier transform under its window", "[layers]") {
   const Tensor x = normal_data({2, 20, 1});
   const Tensor window = hamming_window(6, {.periodic = false});

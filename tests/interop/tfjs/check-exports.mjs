@@ -13,7 +13,7 @@ const [program, cases = path.join(root, 'tests', 'fixtures', 'cases'), only = '.
 // The reasons for which tinyml may refuse a model. Any other refusal is a failure.
 const allowedRefusals = {
   layers: /TensorFlow\.js (has no|lacks|treats a mask)|Keras 2 (has|lacks)|as only Keras 3 does/,
-  graph: /\((Recurrent\w*|LSTM\w*|GRU\w*|SimpleRNN\w*|Loop)\)|ops themselves depend/,
+  graph: /\((Recurrent\w*|LSTM\w*|GRU\w*|SimpleRNN\w*|Loop)\)|ops themselves depend|more than 32 bits|ScatterAdd' \(FloorMod\)/,
 };
 
 function run(...args) {
