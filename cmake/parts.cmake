@@ -10,6 +10,7 @@
 # static constructors, and a program that never calls a part still drops its code.
 include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
 set(all_parts "")
+set(tinyml_compact_flags -fno-align-functions -fno-align-jumps -fno-align-labels -fno-reorder-blocks-and-partition)
 
 # tinyml_part(<name> <description> [INTERNAL] [SMALL] [SMALL_FOLDERS <path>...]
 #             [PROVIDES <type> [<type>]] [SOURCES <path>...] [NEEDS <part>...] [USES <library>...])
@@ -17,7 +18,7 @@ set(all_parts "")
 # A source belongs to the part that lists it, or else the nearest folder around it. A part comes after those that it
 # needs. PROVIDES names what `linked_<name>()` points to, and for a format `linked_<name>_writer()`. Users do not name
 # an INTERNAL part. The archive of a SMALL one is optimized for size, since its code runs once for each file.
-# SMALL_FOLDERS asks that for some of its folders.
+# SMALL_FOLDERS asks that for some of its folders, or sources without their ending.
 macro(tinyml_part name description)
   cmake_parse_arguments(${name} "INTERNAL;SMALL" "" "SMALL_FOLDERS;PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
   set(${name}_description "${description}")
@@ -70,6 +71,8 @@ function(tinyml_library_flags target)
   target_compile_options(${target} PRIVATE
                          "$<${tinyml_optimized}:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
                          "$<${tinyml_untyped}:-O2;-DNDEBUG>")
+  # Padding anywhere but before a loop, and cold parts of their own, add size and no speed.
+  target_compile_options(${target} PRIVATE "$<$<AND:${tinyml_optimized},$<CXX_COMPILER_ID:GNU>>:${tinyml_compact_flags}>")
   # A parent's release build has -O3, which makes the hand-vectorized code larger and no faster.
   target_compile_options(${target} PRIVATE "$<$<AND:${tinyml_optimized},$<CONFIG:Release>>:-O2>")
   tinyml_configure(${target})
@@ -87,8 +90,8 @@ function(tinyml_library target)
   if(${part}_SMALL_FOLDERS AND NOT TINYML_QUICK_BUILD)
     list(JOIN ${part}_SMALL_FOLDERS "|" folders)
     set(small_sources ${sources})
-    list(FILTER small_sources INCLUDE REGEX "^(${folders})/")
-    list(FILTER sources EXCLUDE REGEX "^(${folders})/")
+    list(FILTER small_sources INCLUDE REGEX "^(${folders})[/.]")
+    list(FILTER sources EXCLUDE REGEX "^(${folders})[/.]")
     set(${part}_small_SMALL ON)
     tinyml_library(${target}_small OBJECT ${small_sources})
   endif()

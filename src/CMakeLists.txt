@@ -11,7 +11,9 @@ endif()
 
 # The libraries. `core` has every source that no other row lists.
 tinyml_part(core "Tensors, ops, graphs, layers, models and training" USES json xxhash utfcpp
-            SMALL_FOLDERS graph/axes graph/control graph/passes graph/streaming graph/trace)
+            SMALL_FOLDERS graph/axes graph/control graph/passes graph/streaming graph/trace
+                          ops/elementwise/elementwise_table ops/image/grid_sample_decomposition
+                          ops/nn/attention_decomposition ops/nn/recurrent_unrolled ops/products/convolution_decomposition)
 tinyml_part(blas "OpenBLAS under linalg and float64 products" PROVIDES Algebra
             SOURCES linalg/blas NEEDS core USES openblas)
 tinyml_part(profiler "The profiler" SOURCES profiler train/profile_steps.cpp model/runner/runner_profiler.cpp

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "platform/unroll.hpp"
 #include "tinyml/core/tensor_view.hpp"
 
 namespace tinyml::detail {
@@ -80,15 +81,15 @@ void copy_row(const void* source, std::int64_t stride, void* destination, std::i
   std::int64_t i = 0;
   if (stride == 0 && count >= block) {
     for (Bits& value : values) std::memcpy(&value, from, sizeof(Bits));
-#pragma GCC unroll 4
+    TINYML_UNROLL(4)
     for (; i + block <= count; i += block) std::memcpy(to + i, values.data(), sizeof values);
   }
   for (; stride == -1 && i + block <= count; i += block) {
-#pragma GCC unroll 8
+    TINYML_UNROLL(8)
     for (std::int64_t k = 0; k < block; ++k) std::memcpy(&values.data()[k], from - i - k, sizeof(Bits));
     std::memcpy(to + i, values.data(), sizeof values);
   }
-#pragma GCC unroll 4
+  TINYML_UNROLL(4)
   for (; i < count; ++i) std::memcpy(to + i, from + i * stride, sizeof(Bits));
 }
 

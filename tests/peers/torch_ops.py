@@ -53,6 +53,12 @@ def lstm(x: Tensor, kernel: Tensor, recurrent_kernel: Tensor) -> Tensor:
     return torch.lstm(x, (state, state), weights, False, 1, 0, False, False, True)[0]
 
 
+def ctc_decode(x: Tensor) -> Tensor:
+    paths = [row.unique_consecutive() for row in x.max(-1).indices]
+    labels = [path[path != 0] for path in paths]
+    return torch.stack([F.pad(row, (0, x.shape[1] - len(row)), value=-1) for row in labels])
+
+
 CALLS: dict[str, Callable[..., Tensor]] = {
     "negative": torch.negative,
     "abs": torch.abs,
@@ -258,6 +264,36 @@ CALLS: dict[str, Callable[..., Tensor]] = {
     "hann_window": lambda dtype: torch.hann_window(4096, dtype=dtype),
     "hamming_window": lambda dtype: torch.hamming_window(4096, dtype=dtype),
     "blackman_window": lambda dtype: torch.blackman_window(4096, dtype=dtype),
+    "median.rows": lambda x: x.median(1).values,
+    "median": torch.median,
+    "cumprod.rows": lambda x: x.cumprod(1, dtype=x.dtype),
+    "cumprod.columns": lambda x: x.cumprod(0, dtype=x.dtype),
+    "searchsorted": lambda s, x: torch.searchsorted(s.sort().values, x),
+    "nonzero": lambda x: x.nonzero(as_tuple=True)[1],
+    "argwhere": torch.argwhere,
+    "flatnonzero": lambda x: x.flatten().nonzero(),
+    "index_select.mask": lambda x, mask: x[mask],
+    "index_select.pairs": lambda x, i, j: x[i, j],
+    "index_update.mask": lambda x, mask: x.masked_fill(mask, 2),
+    "linspace": lambda dtype: torch.linspace(0, 1, 262144, dtype=dtype),
+    "meshgrid": lambda x, y: torch.meshgrid(x, y, indexing="xy")[1].contiguous(),
+    "diag": torch.diag,
+    "diagonal": lambda x: x.diagonal().contiguous(),
+    "outer": torch.outer,
+    "fft2": lambda x: torch.view_as_real(torch.fft.fft2(torch.view_as_complex(x))),
+    "ifft2": lambda x: torch.view_as_real(torch.fft.ifft2(torch.view_as_complex(x))),
+    "rfft2": lambda x: torch.view_as_real(torch.fft.rfft2(x)),
+    "irfft2": lambda x: torch.fft.irfft2(torch.view_as_complex(x)),
+    "fftn": lambda x: torch.view_as_real(torch.fft.fftn(torch.view_as_complex(x))),
+    "ifftn": lambda x: torch.view_as_real(torch.fft.ifftn(torch.view_as_complex(x))),
+    "rfftn": lambda x: torch.view_as_real(torch.fft.rfftn(x)),
+    "irfftn": lambda x: torch.fft.irfftn(torch.view_as_complex(x)),
+    "fft.long": lambda x: torch.view_as_real(torch.fft.fft(torch.view_as_complex(x))),
+    "to_complex": lambda x, y: torch.view_as_real(torch.complex(x, y)),
+    "fftfreq": lambda dtype: torch.fft.fftfreq(4096, dtype=dtype),
+    "rfftfreq": lambda dtype: torch.fft.rfftfreq(4096, dtype=dtype),
+    "fftshift": torch.fft.fftshift,
+    "ifftshift": torch.fft.ifftshift,
     "matmul": torch.matmul,
     "matmul.vector": torch.matmul,
     "matmul.batch": torch.matmul,
@@ -309,4 +345,6 @@ CALLS: dict[str, Callable[..., Tensor]] = {
     "sgd_update": lambda w, g, rate: w.add(g, alpha=-float(rate)),
     "momentum_update": lambda w, g, v, rate: w + (0.9 * v).add_(g, alpha=-float(rate)),
     "adam_update": lambda w, g, m, v, rate: w.addcdiv(m.lerp(g, 0.1), v.lerp(g * g, 0.001).sqrt().add_(1e-7), value=-float(rate)),
+    "ctc_loss": lambda y, x: F.ctc_loss(x.log_softmax(-1).transpose(0, 1), y + 1, [100] * 16, [20] * 16, reduction="none"),
+    "ctc_decode": ctc_decode,
 }

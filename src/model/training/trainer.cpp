@@ -272,7 +272,8 @@ void Trainer::update_metrics(TensorSpan predictions, TensorSpan targets, TensorS
       if (entry.added) {
         const NameScope scope("metrics/" + entry.key);
         for (const Tensor& values : AddedMetrics::values_of(entry.key))
-          totals != nullptr ? totals->update(*entry.metric, values, values, {}) : entry.metric->update_state(values, values);
+          totals != nullptr ? totals->update(*entry.metric, values, values, {})
+                            : entry.metric->update_state(values, values);
         continue;
       }
       if (!targets[i].defined())

@@ -8,6 +8,7 @@
 #include "ops/axis_rules.hpp"
 #include "ops/shape/gather_ops.hpp"
 #include "ops/shape/rearrange.hpp"
+#include "platform/unroll.hpp"
 #include "tinyml/core/apply.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -247,7 +248,7 @@ const std::int64_t* resolve_indices(std::string_view who, const TensorView& indi
     // One pass, for the usual indices.
     const auto* const given = indices.data<std::int32_t>();
     std::size_t done = 0;
-#pragma GCC unroll 4
+    TINYML_UNROLL(4)
     for (; done < resolved.size(); ++done) {
       resolved[done] = given[done];
       if (static_cast<std::uint64_t>(resolved[done]) >= static_cast<std::uint64_t>(size)) break;

@@ -8,6 +8,7 @@ std::vector<OpCase> array_cases() {
   using In = OpInput;
   const In a;
   const In near_one = In::within(0.9, 1.1);
+  const In planes = In::of({8, 128, 128, 2});
   return {
       TINYML_OP_CASE("sum.rows", numbers, ({a}), sum(x[0], 1)),
       TINYML_OP_CASE("sum.columns", numbers, ({a}), sum(x[0], 0)),
@@ -104,6 +105,37 @@ std::vector<OpCase> array_cases() {
       TINYML_OP_CASE("hann_window", reals, (), hann_window(4096, {.dtype = x[0].dtype()})),
       TINYML_OP_CASE("hamming_window", reals, (), hamming_window(4096, {.dtype = x[0].dtype()})),
       TINYML_OP_CASE("blackman_window", reals, (), blackman_window(4096, {.dtype = x[0].dtype()})),
+      TINYML_OP_CASE("median.rows", numbers, ({In::of({256, 1023})}), median(x[0], 1)),
+      TINYML_OP_CASE("median", numbers, ({In::of({262'143})}), median(x[0])),
+      TINYML_OP_CASE("cumprod.rows", numbers, ({near_one}), cumprod(x[0], 1)),
+      TINYML_OP_CASE("cumprod.columns", numbers, ({near_one}), cumprod(x[0], 0)),
+      TINYML_OP_CASE("searchsorted", numbers, ({In::of({4096}), a}), searchsorted(sort(x[0]), x[1])),
+      TINYML_OP_CASE("nonzero", numbers, ({a}), nonzero(x[0])[1]),
+      TINYML_OP_CASE("argwhere", numbers, ({a}), argwhere(x[0])),
+      TINYML_OP_CASE("flatnonzero", numbers, ({a}), flatnonzero(x[0])),
+      TINYML_OP_CASE("index_select.mask", numbers, ({a, In::truths()}), x[0][x[1]]),
+      TINYML_OP_CASE("index_select.pairs", numbers, ({a, In::indices({65'536}, 256), In::indices({65'536}, 1024)}),
+                     x[0][{x[1], x[2]}]),
+      TINYML_OP_CASE("index_update.mask", numbers, ({a, In::truths()}), index_update(x[0], {x[1]}, 2)),
+      TINYML_OP_CASE("linspace", reals, (), linspace(0, 1, 262'144, {.dtype = x[0].dtype()})),
+      TINYML_OP_CASE("meshgrid", numbers, ({In::of({1024}), In::of({256})}), meshgrid({x[0], x[1]})[1].contiguous()),
+      TINYML_OP_CASE("diag", numbers, ({In::of({512})}), diag(x[0])),
+      TINYML_OP_CASE("diagonal", numbers, ({In::of({512, 512})}), diagonal(x[0]).contiguous()),
+      TINYML_OP_CASE("outer", numbers, ({In::of({256}), In::of({1024})}), outer(x[0], x[1])),
+      TINYML_OP_CASE("fft2", reals, ({planes}), fft2(x[0])),
+      TINYML_OP_CASE("ifft2", reals, ({planes}), ifft2(x[0])),
+      TINYML_OP_CASE("rfft2", reals, ({a}), rfft2(x[0])),
+      TINYML_OP_CASE("irfft2", reals, ({In::of({256, 513, 2})}), irfft2(x[0])),
+      TINYML_OP_CASE("fftn", reals, ({planes}), fftn(x[0])),
+      TINYML_OP_CASE("ifftn", reals, ({planes}), ifftn(x[0])),
+      TINYML_OP_CASE("rfftn", reals, ({In::of({64, 64, 64})}), rfftn(x[0])),
+      TINYML_OP_CASE("irfftn", reals, ({In::of({64, 64, 33, 2})}), irfftn(x[0])),
+      TINYML_OP_CASE("fft.long", reals, ({In::of({131'072, 2})}), fft(x[0])),
+      TINYML_OP_CASE("to_complex", reals, ({a, a}), to_complex(x[0], x[1])),
+      TINYML_OP_CASE("fftfreq", reals, (), fftfreq(4096, 1, x[0].dtype())),
+      TINYML_OP_CASE("rfftfreq", reals, (), rfftfreq(4096, 1, x[0].dtype())),
+      TINYML_OP_CASE("fftshift", numbers, ({a}), fftshift(x[0], {0, 1})),
+      TINYML_OP_CASE("ifftshift", numbers, ({a}), ifftshift(x[0], {0, 1})),
   };
 }
 

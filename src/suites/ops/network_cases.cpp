@@ -78,6 +78,10 @@ std::vector<OpCase> network_cases() {
       TINYML_OP_CASE("momentum_update", reals, ({a, a, a, rate}), momentum_update(x[0], x[1], x[2], x[3]).weight),
       TINYML_OP_CASE("adam_update", reals, ({a, a, a, In::positive(), rate}),
                      adam_update(x[0], x[1], x[2], x[3], x[4]).weight),
+      TINYML_OP_CASE("ctc_loss", reals, ({In::indices({16, 20}, 31), In::of({16, 100, 32})}),
+                     ctc_loss(x[0] + 1, x[1], full({16}, 20, DType::int32), full({16}, 100, DType::int32))),
+      TINYML_OP_CASE("ctc_decode", reals, ({In::of({16, 100, 32})}),
+                     ctc_decode(x[0], full({16}, 100, DType::int32)).decoded),
   };
 }
 
