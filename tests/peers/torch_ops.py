@@ -344,7 +344,11 @@ CALLS: dict[str, Callable[..., Tensor]] = {
     "recurrent": lstm,
     "sgd_update": lambda w, g, rate: w.add(g, alpha=-float(rate)),
     "momentum_update": lambda w, g, v, rate: w + (0.9 * v).add_(g, alpha=-float(rate)),
-    "adam_update": lambda w, g, m, v, rate: w.addcdiv(m.lerp(g, 0.1), v.lerp(g * g, 0.001).sqrt().add_(1e-7), value=-float(rate)),
-    "ctc_loss": lambda y, x: F.ctc_loss(x.log_softmax(-1).transpose(0, 1), y + 1, [100] * 16, [20] * 16, reduction="none"),
+    "adam_update": lambda w, g, m, v, rate: w.addcdiv(
+        m.lerp(g, 0.1), v.lerp(g * g, 0.001).sqrt().add_(1e-7), value=-float(rate)
+    ),
+    "ctc_loss": lambda y, x: F.ctc_loss(
+        x.log_softmax(-1).transpose(0, 1), y + 1, [100] * 16, [20] * 16, reduction="none"
+    ),
     "ctc_decode": ctc_decode,
 }
