@@ -7,6 +7,7 @@
 #include "ops/elementwise/bit_arithmetic.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
 #include "ops/elementwise/scalar_math.hpp"
+#include "ops/elementwise/shortcuts.hpp"
 #include "tinyml/ops/activations.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/bitwise.hpp"
@@ -70,7 +71,6 @@ constinit const std::array<ElementRow, element_function_count> element_table = [
   return std::array<ElementRow, element_function_count>{{
 #define TINYML_ELEMENTWISE(id, label, ...) {.function = F::id, .name = (label), __VA_ARGS__},
 #include "ops/elementwise/elementwise_rows.inc"
-#include "ops/elementwise/shortcuts.hpp"
 #undef TINYML_ELEMENTWISE
   }};
 }();
