@@ -11,6 +11,7 @@
 #include "support/check_op.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
+#include "tinyml/ops/convolution.hpp"
 #include "tinyml/tinyml.hpp"
 
 namespace tinyml::testing {
@@ -96,11 +97,11 @@ TEST_CASE("a reference inside a loop and a branch keeps denormal numbers, and th
           "[graph][backend]") {
   const RuntimeGuard guard;
   set_num_threads(GENERATE(1, 2));
-  // A float64 product has no tuned kernel.
-  const Tensor half = tensor<double>({0.5}, {1, 1});
-  const auto halve = function(
-      [&](const Tensor& x) { return in_loop_and_branch(x, [&](const Tensor& y) { return matmul(y, half); }); });
-  CHECK(halve(tensor<double>({0x1p-1022}, {1, 1})).item<double>() == 0x1p-1025);
+  // A float64 convolution has no tuned kernel.
+  const Tensor half = tensor<double>({0.5}, {1, 1, 1});
+  const auto halve =
+      function([&](const Tensor& x) { return in_loop_and_branch(x, [&](const Tensor& y) { return conv(y, half); }); });
+  CHECK(halve(tensor<double>({0x1p-1022}, {1, 1, 1})).item<double>() == 0x1p-1025);
 
   const std::function<void()> nothing = [] {};
   const auto after_reference = function([&](const Tensor& x) {

@@ -104,9 +104,11 @@ TEST_CASE("a model keeps its numbers in the other format, or is refused by name"
       save_model(model, other);
     } catch (const ValueError& error) {
       const std::string name = file.parent_path().filename().string();
-      const char* const part = name.starts_with("opt_")    ? "the optimizer: Keras 2"
-                               : name.starts_with("loss_") ? "the loss: Keras 2 has no"
-                                                           : "layer '";
+      const char* const part =
+          name.starts_with("opt_") ? "the optimizer: Keras 2"
+          : name == "loss_ctc" || name == "loss_dice" || name == "loss_tversky" || name == "loss_generalized"
+              ? "the loss: Keras 2 has no"
+              : "layer '";
       CHECK_THAT(error, Mentions({"cannot hold this model", part}));
       continue;
     }

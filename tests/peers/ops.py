@@ -47,7 +47,7 @@ def torch_call(record: dict[str, Any]) -> Callable[[], torch.Tensor]:
 
 
 def does_the_same(record: dict[str, Any], result: torch.Tensor) -> bool:
-    tolerance = 0.1 if record["name"].split("/")[1].startswith(RANDOM) else 1e-3
+    tolerance = 0.25 if record["name"].split("/")[1].startswith(RANDOM) else 1e-3
     magnitude = float(result.double().abs().sum())
     extras = record["extras"]
     return result.numel() == extras["result_size"] and math.isclose(

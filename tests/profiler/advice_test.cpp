@@ -69,7 +69,7 @@ TEST_CASE("the advisor finds repeated traces, reference code and copies in real 
   Profiler anew;
   for (std::int64_t step = 0; step < 3; ++step) record_step(once, [&] { return square(ones({2, 2})); });
   for (std::int64_t step = 0; step < 3; ++step)
-    record_step(again, [&] { return square(ones({3 + step, 2}, DType::int32)); });
+    record_step(again, [&] { return square(ones({3 + step, 2}, DType::int64)); });
   for (std::int64_t step = 0; step < 3; ++step)
     record_step(anew, [] { return function([](const Tensor& x) { return -x; })(ones({2})); });
   CHECK(report_of(once, "RetracingChecker").empty());

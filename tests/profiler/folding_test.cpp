@@ -155,7 +155,7 @@ TEST_CASE("nothing is added to a step that was folded", "[profiler]") {
 TEST_CASE("reference code is not forgotten when the node later runs a tuned kernel", "[profiler]") {
   Profiler profiler({.max_bytes = GENERATE(0, 64'000'000)});
   for (int step = 0; step < 50; ++step) {
-    const Tensor x = ones({8, 8}, step < 5 ? DType::int32 : DType::float32);
+    const Tensor x = ones({8, 8}, step < 5 ? DType::int64 : DType::float32);
     record_step(profiler, [&] { return matmul(x, x, "product"); });
   }
   const ProfileTree tree = Profiler::deserialize(profiler.serialize()).profile();

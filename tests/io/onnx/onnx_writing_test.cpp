@@ -45,6 +45,13 @@ Tensor export_weights(const Shape& shape) { return random::normal(shape, {.stdde
 TEST_CASE("each conformance case gives Keras's outputs after a trip through ONNX, at another batch size too",
           "[onnx]") {
   const testing::TempDirectory scratch;
+  const std::map<std::string, std::string> refusals{{"k2_op_filtered_pixels", "depend on an open size"},
+                                                    {"k2_op_moved_pixels_open", "reshape"},
+                                                    {"k2_op_open_sizes", "depend on an open size"},
+                                                    {"k2_op_resize", "resize of an open size"},
+                                                    {"k2_op_short_slice", "depends on an open size"},
+                                                    {"op_image_sampling", "ImageProjectiveTransform"},
+                                                    {"op_images", "ImageProjectiveTransform"}};
   for (const std::filesystem::directory_entry& entry :
        std::filesystem::directory_iterator(std::filesystem::path(TINYML_SOURCE_DIR) / "tests/fixtures/cases")) {
     const std::filesystem::path& folder = entry.path();
@@ -53,7 +60,11 @@ TEST_CASE("each conformance case gives Keras's outputs after a trip through ONNX
     CAPTURE(name);
     const Model original =
         load_model(folder / (exists(folder / "model.keras") ? "model.keras" : "model.h5"), {.compile = false});
-    CHECK_NOTHROW(save_model(original, scratch.file("model.onnx")));
+    if (refusals.contains(name)) {
+      CHECK_ERROR(save_model(original, scratch.file("model.onnx")), ValueError, "cannot hold", refusals.at(name));
+      continue;
+    }
+    REQUIRE_NOTHROW(save_model(original, scratch.file("model.onnx")));
     const Model model = load_model(scratch.file("model.onnx"));
     CHECK(model.input_specs() == original.input_specs());
     CHECK(model.input_names() == original.input_names());

@@ -50,6 +50,13 @@ using CopyWalk = detail::StridedWalk<2>;
 /// A few channels of a pixel take less time to copy than `memcpy` takes to start.
 inline void copy_bytes(const std::byte* from, std::size_t count, std::byte* to) {
   constexpr std::size_t piece = 16;
+  if (count > 2048 && count <= 16384) {
+    // From here on `memcpy` takes a string instruction, which is slow to start.
+    constexpr std::size_t line = 64;
+    for (std::size_t done = 0; done + line < count; done += line) std::memcpy(to + done, from + done, line);
+    std::memcpy(to + count - line, from + count - line, line);
+    return;
+  }
   if (count < piece || count > 12 * piece) {
     std::memcpy(to, from, count);
     return;
@@ -94,6 +101,15 @@ void copy_rows(const CopyWalk& walk, const void* source, void* destination, Work
   });
 }
 
+/// Whether the elements lie in pairs that can be moved as one, as the parts of complex numbers do.
+bool moves_in_pairs(const CopyWalk& walk, const void* source, const void* destination) {
+  const auto is_even = [](std::int64_t stride) { return stride % 2 == 0; };
+  const auto addresses = reinterpret_cast<std::uintptr_t>(source) | reinterpret_cast<std::uintptr_t>(destination);
+  return walk.row_length() == 2 && addresses % 8 == 0 && std::ranges::all_of(walk.strides, [&](const Strides& strides) {
+           return strides.back() == 1 && std::ranges::all_of(strides.slice(0, -1), is_even);
+         });
+}
+
 /// The source is dense along `axis`, and the destination along the last axis.
 template <typename T, typename Transpose>
 void copy_transposing(CopyWalk walk, int axis, Transpose transpose, const void* source, void* destination,
@@ -131,9 +147,18 @@ void copy_strided(const TensorView& view, void* destination, const Strides& dest
   using namespace kernels;
   const Shape& shape = view.shape();
   const void* const source = view.pointer;
-  const std::int64_t element_bytes = size_of(view.dtype());
+  std::int64_t element_bytes = size_of(view.dtype());
   if (shape.elements() == 0) return;
-  const CopyWalk walk(shape, {view.strides, destination_strides});
+  CopyWalk walk(shape, {view.strides, destination_strides});
+  if (element_bytes >= 4 && moves_in_pairs(walk, source, destination)) {
+    std::array<Strides, 2> halved{walk.strides[0].slice(0, -1), walk.strides[1].slice(0, -1)};
+    for (Strides& strides : halved) {
+      for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] /= 2;
+    }
+    walk = CopyWalk(walk.shape.slice(0, -1), halved);
+    element_bytes *= 2;
+  }
+  if (element_bytes == 16) return copy_rows<std::array<std::uint64_t, 2>>(walk, source, destination, workers);
   if (element_bytes == 1) return copy_rows<std::uint8_t>(walk, source, destination, workers);
   static_assert(std::ranges::all_of(
                     detail::dtype_table,

@@ -7,7 +7,7 @@ namespace {
 
 /// Calls `write(to, from)` with the place of each row in the table and among the rows.
 template <typename Write>
-void for_picked_rows(const IndexedRows& picked, const Write& write) {
+void for_picked_rows(const IndexedRows picked, const Write& write) {
   for (std::int64_t outer = 0; outer < picked.outer; ++outer) {
     for (std::int64_t i = 0; i < picked.count; ++i)
       write((outer * picked.size + picked.indices[i]) * picked.inner, (outer * picked.count + i) * picked.inner);
@@ -22,6 +22,18 @@ void replace_rows(const IndexedRows& picked, const void* rows, void* table) {
   });
 }
 
+template <typename T>
+void add_rows(const IndexedRows picked, const T* rows, T* table) {
+  const auto add = [=](std::int64_t to, std::int64_t from) {
+    table[to] = merged(detail::Merge::add, table[to], rows[from]);
+  };
+  if (picked.inner == 1) return for_picked_rows(picked, add);
+  for_picked_rows(picked, [=](std::int64_t to, std::int64_t from) {
+#pragma GCC unroll 4
+    for (std::int64_t c = 0; c < picked.inner; ++c) add(to + c, from + c);
+  });
+}
+
 IndexedRows in_bytes(IndexedRows picked, std::int64_t element_bytes) {
   picked.inner *= element_bytes;
   return picked;
@@ -32,6 +44,8 @@ IndexedRows in_bytes(IndexedRows picked, std::int64_t element_bytes) {
 void merge_rows(const IndexedRows& picked, detail::Merge merge, DType dtype, const void* rows, void* table) {
   if (merge == detail::Merge::replace) return replace_rows(in_bytes(picked, size_of(dtype)), rows, table);
   visit_dtype(dtype, [&]<typename T>() {
+    if (merge == detail::Merge::add && sizeof(T) >= 4)
+      return add_rows(picked, static_cast<const T*>(rows), static_cast<T*>(table));
     for_picked_rows(picked, [&](std::int64_t to, std::int64_t from) {
       T* const kept = static_cast<T*>(table) + to;
       const T* const updates = static_cast<const T*>(rows) + from;

@@ -129,8 +129,12 @@ void gather_block(const BlockSource& source, std::int64_t first, std::int64_t co
 HWY_INLINE const float* read_block(const BlockSource& source, std::int64_t first, std::int64_t count, float* slot) {
   if (source.period != 0) return source.period == 1 ? slot : slot + first % source.period;
   if (count % lanes == 0) {
-    const bool contiguous = source.rank == 1 && source.strides[0] == 1 && source.dtype == DType::float32;
-    if (contiguous) return static_cast<const float*>(source.data) + first;
+    if (source.strides[0] == 1 && source.dtype == DType::float32) {
+      const auto* const data = static_cast<const float*>(source.data);
+      if (source.rank == 1) return data + first;
+      if (source.rank == 2 && count <= source.sizes[0] && first % source.sizes[0] + count <= source.sizes[0])
+        return data + first / source.sizes[0] * source.strides[1] + first % source.sizes[0];
+    }
   } else {
     store(splat(0), slot + count / lanes * lanes);
   }

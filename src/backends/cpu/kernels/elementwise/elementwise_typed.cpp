@@ -13,7 +13,7 @@
 namespace tinyml::kernels {
 namespace {
 
-constexpr std::int64_t typed_block = 8 * most_loop_lanes;
+constexpr std::int64_t typed_block = 4 * most_loop_lanes;
 struct alignas(64) TypedBuffer : std::array<std::byte, typed_block * sizeof(double)> {};
 
 class TypedSource {
@@ -31,27 +31,27 @@ class TypedSource {
     if (count == padded && is_dense()) return data_ + first * bytes_;
     const std::int64_t length = walk_.row_length();
     const std::int64_t stride = walk_.row_stride(0);
-    if (walk_.shape.rank() == 1 && stride == 0) {
-      if (std::exchange(repeated_, std::max(repeated_, padded)) < padded)
-        detail::copy_row(data_, 0, buffer_.data(), padded, bytes_);
+    if (first < row_start_ || first >= row_start_ + length) {
+      row_start_ = first / length * length;
+      walk_.for_rows(first / length, first / length + 1, [&](const auto& row) { row_ = data_ + row[0] * bytes_; });
+      repeated_ = 0;
+    }
+    std::int64_t column = first - row_start_;
+    if (column + count <= length && stride == 1 && count == padded) return row_ + column * bytes_;
+    if (column + count <= length && stride == 0) {
+      if (repeated_ < padded) detail::copy_row(row_, 0, buffer_.data(), repeated_ = padded, bytes_);
       return buffer_.data();
     }
-    std::int64_t column = first % length;
-    const bool in_place = count == padded && stride == 1 && column + count <= length;
-    const std::byte* found = buffer_.data();
+    repeated_ = 0;
     std::int64_t done = 0;
     walk_.for_rows(first / length, (first + count - 1) / length + 1, [&](const detail::StridedWalk<1>::Offsets& row) {
       const std::byte* from = data_ + (row[0] + column * stride) * bytes_;
       const std::int64_t run = std::min(count - done, length - std::exchange(column, 0));
-      if (in_place) {
-        found = from;
-      } else {
-        detail::copy_row(from, stride, buffer_.data() + done * bytes_, run, bytes_);
-      }
+      detail::copy_row(from, stride, buffer_.data() + done * bytes_, run, bytes_);
       done += run;
     });
     if (padded > count) detail::copy_row(buffer_.data(), 0, buffer_.data() + count * bytes_, padded - count, bytes_);
-    return found;
+    return buffer_.data();
   }
 
  private:
@@ -59,6 +59,8 @@ class TypedSource {
   std::int64_t bytes_;
   detail::StridedWalk<1> walk_;
   std::span<std::byte> buffer_;
+  std::int64_t row_start_ = 0;  ///< The first element of the row that was read last.
+  const std::byte* row_ = data_;
   std::int64_t repeated_ = 0;  ///< The copies of a single element that the buffer holds.
 };
 
@@ -73,8 +75,8 @@ void run_typed_range(const TypedLoop& loop, std::span<const TensorView> inputs, 
   for (std::int64_t first = range.begin, count = 0; first < range.end; first += count) {
     // A ragged end is a block of its own, wholly in buffers.
     count = dense ? range.end - first : std::min(typed_block, range.end - first);
-    if (count > most_loop_lanes) count -= count % loop.lanes;
-    const std::int64_t padded = (count + loop.lanes - 1) / loop.lanes * loop.lanes;
+    if (count > most_loop_lanes) count &= -loop.lanes;
+    const std::int64_t padded = (count + loop.lanes - 1) & -loop.lanes;
     std::array<const void*, 3> values{};
     for (std::size_t i = 0; i < values.size(); ++i)
       values[i] = sources[i] ? sources[i]->read(first, count, padded) : values[i - 1];

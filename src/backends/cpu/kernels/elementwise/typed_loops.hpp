@@ -13,7 +13,7 @@ struct TypedLoop {
   /// On contiguous arrays, each of its own dtype. `count` is a multiple of `lanes`, and `result` may be an argument.
   /// The arguments past the function's arity repeat the last one.
   void (*run)(const void* a, const void* b, const void* c, void* result, std::int64_t count) = nullptr;
-  std::int64_t lanes = 1;
+  std::int64_t lanes = 1;  ///< A power of two.
 };
 
 /// `dtype` is that of the last input. `run` is null if the active instruction set has no such loop.
