@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <numeric>
 
 #include "core/tensor_data.hpp"
 #include "graph/control/loop_editor.hpp"
@@ -96,9 +97,14 @@ Tensors emit_cond(const Tensor& predicate, std::array<TracedBranch, 2> branches,
   for (std::size_t side = 0; side < 2; ++side) {
     Graph& graph = both.graphs[side] = std::move(branches[side].graph);
     for (const Tensor& operand : std::span(inputs).subspan(1)) graph.inputs.push_back(graph.add_value(operand.spec()));
-    for (const GraphBuilder::Capture& capture : branches[side].operands) {
-      replace_uses(graph, capture.value, graph.inputs[operand_of.at(id_of(capture.outer))]);
+    std::vector<ValueId> renamed(graph.specs.size());
+    std::iota(renamed.begin(), renamed.end(), ValueId{0});
+    for (const GraphBuilder::Capture& capture : branches[side].operands)
+      renamed[capture.value] = graph.inputs[operand_of.at(id_of(capture.outer))];
+    for (GraphNode& node : graph.nodes) {
+      for (ValueId& input : node.inputs) input = renamed[input];
     }
+    for (ValueId& output : graph.outputs) output = renamed[output];
   }
   for (const Tensor& start : sum_of) both.sum_of.push_back(start.defined() ? operand_of.at(id_of(start)) : no_index);
   GraphNode node;

@@ -1,6 +1,7 @@
 #include "graph/run/control_steps.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "autograd/identity.hpp"
 #include "graph/run/body.hpp"
@@ -48,15 +49,15 @@ std::vector<std::size_t> donors_of(const Backend& backend, const GraphNode& node
 
 std::vector<std::size_t> branch_donors(const Backend& backend, const Branches& branches) {
   std::vector<std::size_t> donors = branches.sum_of;
+  std::unordered_set<std::size_t> given(donors.begin(), donors.end());
   const auto offer = [&](std::size_t output, std::size_t operand) {
-    if (donors[output] == no_index && std::ranges::count(donors, operand) == 0) donors[output] = operand;
+    if (donors[output] == no_index && given.insert(operand).second) donors[output] = operand;
   };
   // What one branch passes on unchanged has the first claim.
   for (const Graph& graph : branches.graphs) {
-    for (std::size_t k = 0; k < donors.size(); ++k) {
-      const auto input = std::ranges::find(graph.inputs, graph.outputs[k]);
-      if (input != graph.inputs.end()) offer(k, static_cast<std::size_t>(input - graph.inputs.begin()));
-    }
+    std::vector<std::size_t> operand_of(graph.specs.size(), no_index);
+    for (std::size_t operand = graph.inputs.size(); operand-- > 0;) operand_of[graph.inputs[operand]] = operand;
+    for (std::size_t k = 0; k < donors.size(); ++k) offer(k, operand_of[graph.outputs[k]]);
   }
   for (const Graph& graph : branches.graphs) {
     const std::vector<std::size_t> updated = updated_inputs(backend, graph);
