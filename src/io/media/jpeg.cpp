@@ -8,6 +8,7 @@
 #include <jerror.h>
 // clang-format on
 
+#include "io/media/jpeg_scan.hpp"
 #include "io/media/stored_image.hpp"
 #include "tinyml/core/creation.hpp"
 
@@ -18,18 +19,38 @@ namespace {
 constexpr int most_jpeg_scans = 500;
 
 /// libjpeg only warns of lost data, and goes on with grey or shifted pixels. Here that is an error.
-bool is_harmless_warning(const jpeg_decompress_struct& state, const std::uint8_t* file_start) {
-  const jpeg_error_mgr& warning = *state.err;
-  if (warning.msg_code != JWRN_EXTRANEOUS_DATA) {
-    return warning.msg_code == JWRN_JFIF_MAJOR || warning.msg_code == JWRN_ADOBE_XFORM ||
-           warning.msg_code == JWRN_NOT_SEQUENTIAL;
+class JpegWarnings {
+ public:
+  explicit JpegWarnings(std::string_view file) : file_(file) {}
+
+  /// Call it once the header has been read.
+  void note_first_scan(jpeg_decompress_struct& state) {
+    if (state.arith_code == 0 && jpeg_has_multiple_scans(&state) == 0) only_scan_ = file_.substr(position(state));
   }
-  if (state.input_scan_number == 0) return true;
-  // Cameras pad a scan with zeros. Other bytes are left over when damage has made the scan end early.
-  const std::uint8_t* const end = state.src->next_input_byte;
-  const std::ptrdiff_t count = std::min<std::ptrdiff_t>(warning.msg_parm.i[0], end - file_start);
-  return std::all_of(end - count, end, [](std::uint8_t byte) { return byte == 0; });
-}
+
+  [[nodiscard]] bool is_harmless(const jpeg_decompress_struct& state) {
+    const jpeg_error_mgr& warning = *state.err;
+    if (warning.msg_code != JWRN_EXTRANEOUS_DATA) {
+      return warning.msg_code == JWRN_JFIF_MAJOR || warning.msg_code == JWRN_ADOBE_XFORM ||
+             warning.msg_code == JWRN_NOT_SEQUENTIAL;
+    }
+    if (state.input_scan_number == 0 || scan_is_whole_) return true;
+    if (!only_scan_.empty()) return scan_is_whole_ = has_only_stray_leftovers(state, only_scan_);
+    // Cameras pad a scan with zeros. Other bytes may be left over because damage has made the scan end early.
+    const std::string_view read = file_.substr(0, position(state));
+    const std::size_t count = std::min(static_cast<std::size_t>(warning.msg_parm.i[0]), read.size());
+    return read.find_first_not_of('\0', read.size() - count) == std::string_view::npos;
+  }
+
+ private:
+  [[nodiscard]] std::size_t position(const jpeg_decompress_struct& state) const {
+    return file_.size() - state.src->bytes_in_buffer;
+  }
+
+  std::string_view file_;
+  std::string_view only_scan_;
+  bool scan_is_whole_ = false;
+};
 
 /// `State` is libjpeg's struct for compressing or for decompressing.
 template <typename State>
@@ -37,13 +58,13 @@ class JpegSession {
  public:
   static constexpr bool reads = std::is_same_v<State, jpeg_decompress_struct>;
 
-  explicit JpegSession(const std::uint8_t* file_start = nullptr) : file_start_(file_start) {
+  explicit JpegSession(std::string_view file = {}) : warnings_(file) {
     state_.err = jpeg_std_error(&errors_);
     state_.client_data = this;
     errors_.error_exit = stop;
     errors_.emit_message = [](j_common_ptr common, int level) {
       if constexpr (reads) {
-        if (level < 0 && !is_harmless_warning(of(common).state_, of(common).file_start_)) stop(common);
+        if (level < 0 && !of(common).warnings_.is_harmless(of(common).state_)) stop(common);
       }
     };
     progress_.progress_monitor = [](j_common_ptr common) {
@@ -55,6 +76,7 @@ class JpegSession {
   ~JpegSession() { jpeg_destroy(common()); }
 
   [[nodiscard]] State& state() { return state_; }
+  [[nodiscard]] JpegWarnings& warnings() { return warnings_; }
   void count_scans() { state_.progress = &progress_; }
 
   template <typename Calls>
@@ -90,7 +112,7 @@ class JpegSession {
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf jump_{};
-  const std::uint8_t* file_start_;
+  JpegWarnings warnings_;
 };
 
 /// Collects the file's bytes. libjpeg's own destination in memory loses its buffer after an error.
@@ -133,7 +155,7 @@ void read_jpeg_metadata(const jpeg_decompress_struct& state, StoredImage& image)
 
 StoredImage decode_jpeg(std::string_view bytes) {
   const auto* const start = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  JpegSession<jpeg_decompress_struct> session(start);
+  JpegSession<jpeg_decompress_struct> session(bytes);
   jpeg_decompress_struct& state = session.state();
   session.guarded([&] {
     jpeg_create_decompress(&state);
@@ -141,6 +163,7 @@ StoredImage decode_jpeg(std::string_view bytes) {
     jpeg_mem_src(&state, start, bytes.size());
     jpeg_save_markers(&state, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&state, TRUE);
+    session.warnings().note_first_scan(state);
   });
   const std::int64_t height = state.image_height;
   const std::int64_t width = state.image_width;

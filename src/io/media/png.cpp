@@ -169,12 +169,15 @@ void read_png_metadata(png_structp png, png_infop info, StoredImage& image) {
 }  // namespace
 
 StoredImage decode_png(std::string_view bytes) {
+  if (bytes.substr(0, 16).ends_with("CgBI"))
+    throw FileError("it is Apple's CgBI form of PNG, which is not read; convert it to plain PNG");
   PngSession session(PngSession::Use::read);
   png_struct* const png = session.png();
   png_info* const info = session.info();
   session.read_from(bytes);
   session.guarded([&] {
     choose_png_chunks(png);
+    png_set_option(png, PNG_MAXIMUM_INFLATE_WINDOW, PNG_OPTION_ON);  // Some encoders declare too small a window.
     png_read_info(png, info);
   });
   const std::int64_t height = png_get_image_height(png, info);

@@ -55,8 +55,9 @@ void require_whole_wav(std::string_view bytes) {
     if (!has_format) throw FileError("the WAV file is damaged: no format comes before its samples");
     const std::size_t left = bytes.size() - at;
     size = long_size.value_or(size);
-    // FFmpeg, SoX and arecord, when they write to a pipe and cannot go back to the header.
-    const bool unknown = size == 0xFFFFFFFF || (size <= 0x7FFFF000 && size > 0x7FFFEF00) || size == 0x80000000;
+    // A program that writes to a pipe cannot go back to the header, so it declares nearly the most that 31 or 32 bits
+    // hold.
+    const bool unknown = size == 0x80000000 || (size <= 0xFFFFFFFF && size % 0x80000000 >= 0x7FFF0000);
     if (size > left && !unknown) {
       throw FileError("the WAV file is truncated: it declares {} bytes of samples, and has {}", size, left);
     }

@@ -56,7 +56,11 @@ TEST_CASE("a sound that is cut off, unfinished or of another format is an error"
 TEST_CASE("a sound from a pipe, or with other chunks, gives the plain file's samples", "[io]") {
   const std::string wav = plain_wav();
   const AllClose same({4, 1}, {0.5, -0.25, 0, -1}, 0);
-  for (const std::string_view size : {std::string_view("\xFF\xFF\xFF\xFF"), {"\0\xF0\xFF\x7F", 4}, {"\0\0\0\x80", 4}}) {
+  for (const std::string_view size : {std::string_view("\xFF\xFF\xFF\xFF"),
+                                      {"\0\xF0\xFF\x7F", 4},
+                                      {"\0\0\0\x80", 4},
+                                      {"\xFF\xFF\xFF\x7F"},
+                                      {"\0\0\xFF\x7F", 4}}) {
     CHECK_THAT(decode(std::string(wav).replace(4, 4, size).replace(40, 4, size)).samples, same);
   }
   const std::string odd_chunk("JUNK\3\0\0\0abc\0", 12);

@@ -91,7 +91,7 @@ TEST_CASE("lost data is an error, and padding is not", "[io]") {
   const std::string body = jpeg.substr(0, jpeg.size() - 2);
   const std::string end = "\xFF\xD9";
   CHECK_ERROR(decode(body.substr(0, body.size() - 200) + end), FileError, "damaged", "premature end");
-  CHECK_ERROR(decode(body + std::string(40, 'x') + end), FileError, "damaged", "extraneous");
+  CHECK_THAT(decode(body + std::string(40, 'x') + end), AllClose(decode(jpeg), 0));
   CHECK_THAT(decode(body + std::string(40, '\0') + end), AllClose(decode(jpeg), 0));
   CHECK_THAT(decode(jpeg + "a phone's trailer"), AllClose(decode(jpeg), 0));
 
@@ -99,6 +99,43 @@ TEST_CASE("lost data is an error, and padding is not", "[io]") {
   png[png.size() / 2] ^= 1;
   CHECK_ERROR(decode(png), FileError, "damaged");
   CHECK_ERROR(decode(fuzz::with_png_checksums(png)), FileError, "damaged");
+}
+
+TEST_CASE("blocks that damage pushes out of a JPEG image are not taken for stray bytes", "[io]") {
+  const std::string jpeg = encoded(noise({64, 32, GENERATE(1, 3)}), io::ImageFormat::jpeg);
+  const std::size_t scan = jpeg.find("\xFF\xDA") + 20;
+  for (std::size_t count = 700; count < 764; ++count) {
+    CAPTURE(count);
+    // A stretch of the file that was written twice.
+    CHECK_THROWS_AS(decode(std::string(jpeg).insert(scan + count, jpeg, scan, count)), FileError);
+  }
+  CHECK_ERROR(decode(std::string(jpeg).replace(jpeg.find("\xFF\xC0") + 5, 2, "\0\x20", 2)), FileError, "extraneous");
+}
+
+TEST_CASE("a webcam's stray bytes before restart markers are passed over", "[io]") {
+  const std::string jpeg = encoded(noise({16, 16, 3}), io::ImageFormat::jpeg);
+  const std::size_t scan = jpeg.find("\xFF\xDA");
+  const std::string blocks = jpeg.substr(scan + 14, jpeg.size() - scan - 16);
+  // The same image three times, one below the other, with a restart between them.
+  std::string header = jpeg.substr(0, scan + 14).insert(scan, "\xFF\xDD\0\4\0\1", 6);
+  header[header.find("\xFF\xC0") + 6] = 48;
+  const auto with = [&](const std::string& stray) {
+    return decode(header + blocks + stray + "\xFF\xD0" + blocks + stray + "\xFF\xD1" + blocks + stray + "\xFF\xD9");
+  };
+  for (std::size_t count = 1; count < 12; ++count) {
+    CAPTURE(count);
+    CHECK_THAT(with(std::string(count, '\0')), AllClose(with(""), 0));
+    CHECK_THAT(with(std::string("stray bytes", count)), AllClose(with(""), 0));
+  }
+}
+
+TEST_CASE("a PNG file with too small a window is read, and Apple's form is named", "[io]") {
+  const Tensor row = noise({1, 200, 3});
+  const std::string png =
+      encoded(concatenate({row, noise({3, 200, 3}, 100), row, noise({3, 200, 3}, 100)}, 0), io::ImageFormat::png);
+  CHECK_THAT(decode(fuzz::with_png_checksums(std::string(png).replace(png.find("IDAT") + 4, 2, "\x08\x1D"))),
+             AllClose(decode(png), 0));
+  CHECK_ERROR(decode(std::string(png).insert(8, "\0\0\0\4CgBI", 8)), FileError, "Apple's CgBI");
 }
 
 TEST_CASE("an image that declares a huge size is refused before it is allocated", "[io]") {
