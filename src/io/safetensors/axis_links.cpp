@@ -28,12 +28,13 @@ class OpLinker {
     if (const auto* convolution = node_.as<Convolution>()) return link_channels(*convolution);
     if (works_on_images(node_)) return add(Kind::same, {input(0, -1), output(-1)});
     if (const auto* recurrent = node_.as<Recurrent>()) return link_kernels(*recurrent);
+    if (is_op_among(node_, "MergeLora")) return link_each_axis();
     link_rules();
     if (is_op_among(node_, "MatMul")) return add(Kind::same, {input(0, -1), input(1, -2)});
     if (is_op_among(node_, "LayerNorm RmsNorm"))
       return add(Kind::same, {input(0, -1), input(1, 0), input(2, 0), output(-1)});
     if (is_op_among(node_, "Softmax LogSoftmax Dropout")) {
-      for (int axis = 0; axis < rank(node_.inputs[0]); ++axis) add(Kind::same, {input(0, axis), output(axis)});
+      link_each_axis();
     } else if (is_op_among(node_, "Concat")) {
       link_parts();
     } else if (node_.as<ReduceOp>() == nullptr) {
@@ -80,6 +81,10 @@ class OpLinker {
       }
       add(Kind::same, ends);
     }
+  }
+
+  void link_each_axis() {
+    for (int axis = 0; axis < rank(node_.inputs[0]); ++axis) add(Kind::same, {input(0, axis), output(axis)});
   }
 
   void link_channels(const Convolution& op) {

@@ -26,7 +26,8 @@ std::string line_of(const Taker& taker) {
 }
 std::string line_of(const Module& module) { return fmt::format("'{}': {}", module.name(), module.contents()); }
 
-/// The options that would pair what is left: each taker with the first module that fits it.
+/// The options that would pair what is left: each taker with the first module that fits it, and if
+/// possible one that is the same part of an attention, or no such part.
 Lines guessed_options(const std::vector<const Taker*>& takers, std::list<const Module*> modules) {
   Lines names;
   Lines kept;
@@ -37,7 +38,10 @@ Lines guessed_options(const std::vector<const Taker*>& takers, std::list<const M
               projection == module->place.projection) &&
              taker->fault(*module).empty();
     };
-    const auto found = std::ranges::find_if(modules, fits);
+    auto found = std::ranges::find_if(modules, [&](const Module* module) {
+      return module->place.projection == taker->place.projection && fits(module);
+    });
+    if (found == modules.end()) found = std::ranges::find_if(modules, fits);
     if (found == modules.end()) {
       kept.push_back(fmt::format("\"{}\"", taker->name()));
     } else {

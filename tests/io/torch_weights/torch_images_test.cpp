@@ -34,6 +34,21 @@ TEST_CASE("PyTorch's Linear before an Unflatten has its outputs reordered", "[to
       "decoder");
 }
 
+TEST_CASE("PyTorch's weights load into layers with LoRA around a flattened image", "[torch]") {
+  const Sequential decoder(Input({.shape = {3}}), Dense({.units = 18, .lora_rank = 2}),
+                           BatchNormalization({.epsilon = 1e-5}), ReLU(), Reshape({.target_shape = {2, 3, 3}}),
+                           Conv2DTranspose({.filters = 3, .kernel_size = 2, .strides = 2}));
+  const Sequential volume(
+      Input({.shape = {2, 3, 4, 2}}), Conv3D({.filters = 3, .kernel_size = {1, 2, 3}, .lora_rank = 2}),
+      Conv3DTranspose({.filters = 2, .kernel_size = 2}), Flatten(),
+      EinsumDense({.equation = "ab,bc->ac", .output_shape = {2}, .bias_axes = "c", .lora_rank = 2}));
+  for (const Sequential& model : {decoder, volume}) {
+    for (const Variable& weight : model.weights()) weight.assign(ones(weight.shape()));
+  }
+  check_torch_case(decoder, "decoder");
+  check_torch_case(volume, "volume");
+}
+
 TEST_CASE("PyTorch's weights find the channels of an image whose sizes are all equal", "[torch]") {
   check_torch_case(Sequential(Input({.shape = {5, 5, 2}}), Conv2D({.filters = 3, .kernel_size = 3}),
                               LayerNormalization({.axis = {1, 2, 3}, .epsilon = 1e-5}), PReLU(),

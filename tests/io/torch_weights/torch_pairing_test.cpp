@@ -45,6 +45,41 @@ TEST_CASE("PyTorch's modules of one shape are paired by name, and never by luck"
       FileError, ".names");
 }
 
+TEST_CASE("PyTorch's grouped queries load, and a guess keeps an attention's projections together", "[torch]") {
+  const auto attention = [](const std::string& name) {
+    return GroupQueryAttention(
+        {.head_dim = 1, .num_query_heads = 4, .num_key_value_heads = 2, .use_bias = false, .name = name});
+  };
+  std::map<std::string, Shape> shapes{{"fc.weight", {4, 4}}};
+  for (const std::string module : {"own", "cross"}) {
+    for (const char part : {'q', 'k', 'v', 'o'})
+      shapes[fmt::format("{}_attn.{}_proj.weight", module, part)] = {part == 'k' || part == 'v' ? 2 : 4, 4};
+  }
+  const Tensor x = Input({.shape = {3, 4}});
+  const Tensor y = attention("a")({x, x});
+  const Model model(x, Dense({.units = 4, .use_bias = false, .name = "out"})(attention("b")({y, x})));
+  CHECK_ERROR(load_torch_shapes(model, shapes), FileError, R"({"b/query", "own_attn.q_proj"})", R"({"out", "fc"})");
+
+  const auto entries = load_torch_shapes(model, shapes, {.names = {{"a", "own_attn"}, {"b", "cross_attn"}}});
+  const Tensor values = random::normal({1, 3, 4});
+  const auto attend = [&](const std::string& module, const Tensor& from) {
+    const auto project = [&](const Tensor& rows, char part) {
+      return matmul(rows, transpose(entries.at(fmt::format("{}.{}_proj.weight", module, part))));
+    };
+    // [heads, length, 1]
+    const auto heads = [](const Tensor& rows, const Tensor& order) {
+      return expand_dims(take(transpose(rows), order, 0), 2);
+    };
+    const Tensor q = heads(project(from, 'q'), arange(4));
+    const Tensor k = heads(project(values[0], 'k'), tensor({0, 0, 1, 1}));
+    const Tensor v = heads(project(values[0], 'v'), tensor({0, 0, 1, 1}));
+    return project(transpose(reshape(matmul(softmax(q * reshape(k, {4, 1, 3})), v), {4, 3})), 'o');
+  };
+  const Tensor expected =
+      matmul(attend("cross_attn", attend("own_attn", values[0])), transpose(entries.at("fc.weight")));
+  CHECK_THAT(model.predict(values)[0], AllClose(expected, 1e-4));
+}
+
 TEST_CASE("a square Linear of PyTorch is not taken for an Embedding", "[torch]") {
   const Sequential model(Input({.shape = {2}, .dtype = DType::int32}), Embedding({.input_dim = 3, .output_dim = 3}),
                          Dense({.units = 3, .use_bias = false, .name = "out"}));
