@@ -95,6 +95,21 @@ TEST_CASE_METHOD(MediaWorkspace, "fit takes its labels from a folder's classes, 
   succeed(fit + " --target cats.csv");
   CHECK_THAT(darkest_and_lightest(), AllClose({2, 1}, {1, 0}, 0.15));
 
+  std::string listed;
+  std::string reversed;
+  for (const std::filesystem::path& path : io::list_folder(file("pets"), io::MediaKind::image).file_paths) {
+    const std::string row = fmt::format("{},{:d}\n", path.string(), path.parent_path().filename() == "cat");
+    listed += row;
+    reversed.insert(0, row);
+  }
+  write("listed.csv", "file,cat\n" + listed);
+  succeed(fit + " --target listed.csv --target-columns cat");
+  CHECK_THAT(darkest_and_lightest(), AllClose({2, 1}, {1, 0}, 0.15));
+  write("reversed.csv", "file,cat\n" + reversed);
+  fail(1, fit + " --target reversed.csv --target-columns cat", "row 1 of 'reversed.csv'");
+  fail(2, fit + " --target listed.csv --columns cat", "--columns applies only to CSV");
+  fail(2, fit + " --std nan", "finite");
+
   fail(2, fit + " --target pets", "only be inputs");
   fail(2, "fit pets.keras --input pets/cat --save out.keras", "--target is required");
   fail(2, "fit line.keras --input x.npy --save out.keras", "--target is required");
@@ -128,6 +143,8 @@ TEST_CASE_METHOD(MediaWorkspace, "columns of CSV files are chosen by name or by 
     succeed("fit line.keras --target-columns y --save chosen.keras --input " + files);
     CHECK_THAT(kernel_of("chosen.keras"), AllClose(kernel_of("plain.keras")));
   }
+  refuse(2, {2}, "--input x.npy --columns 1,0", "--columns applies only to CSV");
+  fail(2, "fit line.keras --input x.npy --target x.npy --target-columns 0 --save out.keras", "applies only to CSV");
   write("gaps.csv", "a,b\nnan,1\n2,NaN\n");
   CHECK_THAT(seen({2}, "--input gaps.csv --missing-value 7"), AllClose({2, 2}, {7, 1, 2, 7}));
 }

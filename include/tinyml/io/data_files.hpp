@@ -19,3 +19,13 @@ namespace tinyml::io {
 [[nodiscard]] Dataset shuffled_range(std::int64_t count, std::int64_t seed);
 
 }  // namespace tinyml::io
+
+namespace tinyml::detail {
+
+/// Whether `read_data` takes it for CSV.
+[[nodiscard]] bool is_csv_file(const std::filesystem::path& path);
+/// The fields of each column that the options leave out.
+[[nodiscard]] std::vector<std::vector<std::string>> read_unchosen_csv_columns(const std::filesystem::path& path,
+                                                                              const io::CsvOptions& options);
+
+}  // namespace tinyml::detail

@@ -118,6 +118,8 @@ class PixelRange {
       throw UsageError(fmt::format("{} needs one number, or one for each of the {} channels, got {}", flag, channels,
                                    values.size()));
     }
+    if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
+      throw UsageError(fmt::format("{} must be finite, got {}", flag, fmt::join(values, ",")));
     return values.empty() ? scalar(otherwise) : cast(tensor(values), DType::float32);
   }
 

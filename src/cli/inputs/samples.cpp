@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "table_checks.hpp"
 #include "tinyml/io/data_files.hpp"
 #include "tinyml/ops/random.hpp"
 #include "tinyml/ops/shape.hpp"
@@ -139,6 +140,7 @@ std::vector<SampleFile> open_input_files(const Model& model, const SampleFiles& 
     if (!specs.empty()) give_shape(opened.back(), specs[i].shape.slice(1));
   }
   require_media_for_flags(files.media, media_among(opened));
+  require_fitting_tables(files, media_among(opened));
   return opened;
 }
 
@@ -189,6 +191,7 @@ Tensors read_whole_inputs(const Model& model, const SampleFiles& files, std::vec
     inputs.push_back(flat ? reshape(x, Shape::filled(spec.rank(), -1)) : x);
   }
   require_media_for_flags(files.media, found);
+  require_fitting_tables(files, found);
   if (media != nullptr) *media = std::move(found);
   return inputs;
 }

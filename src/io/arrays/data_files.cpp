@@ -64,3 +64,5 @@ Dataset stream_shuffled(const std::filesystem::path& path, std::int64_t seed, co
 }
 
 }  // namespace tinyml::io
+
+bool tinyml::detail::is_csv_file(const std::filesystem::path& path) { return io::array_format_of(path) == nullptr; }

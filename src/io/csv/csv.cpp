@@ -1,9 +1,12 @@
 // CSV files as tensors and as datasets.
 #include "tinyml/io/csv.hpp"
 
+#include <unordered_set>
+
 #include "io/csv/csv_layout.hpp"
 #include "recording/phase.hpp"
 #include "tinyml/core/creation.hpp"
+#include "tinyml/io/data_files.hpp"
 
 namespace tinyml::io {
 namespace {
@@ -52,3 +55,22 @@ std::vector<std::string> read_csv_header(const std::filesystem::path& path, cons
 }
 
 }  // namespace tinyml::io
+
+namespace tinyml::detail {
+
+std::vector<std::vector<std::string>> read_unchosen_csv_columns(const std::filesystem::path& path,
+                                                                const io::CsvOptions& options) {
+  CsvTable table = io::open_csv_table(path, options);
+  std::vector<std::vector<std::string>> columns;
+  const std::vector<std::size_t> listed = table.chosen();
+  const std::unordered_set<std::size_t> chosen(listed.begin(), listed.end());
+  while (table.next_row()) {
+    columns.resize(table.fields().size() - chosen.size());
+    for (std::size_t i = 0, next = 0; i < table.fields().size(); ++i) {
+      if (!chosen.contains(i)) columns[next++].push_back(table.fields()[i]);
+    }
+  }
+  return columns;
+}
+
+}  // namespace tinyml::detail
