@@ -6,6 +6,7 @@
 #include "support/ascii.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/io/safetensors.hpp"
 
 namespace tinyml::cli {
 namespace {
@@ -48,7 +49,17 @@ void CommandFiles::reads_model(const std::string& role, const std::string& path)
 
 void CommandFiles::reads_model(const RunArguments& run) {
   reads_model("the model", run.model);
-  reads_model("--weights", run.weights);
+  reads_weights(run.weights);
+}
+
+void CommandFiles::reads_weights(const std::string& path) {
+  if (!reads_state_dict(path)) reads_model("--weights", path);
+}
+
+bool CommandFiles::reads_state_dict(const std::string& path) {
+  const std::vector<fs::path> files = detail::files_of_state_dict(path);
+  for (const fs::path& file : files) reads("--weights", file);
+  return !files.empty();
 }
 
 void CommandFiles::reads_inputs(const InputArguments& inputs) {

@@ -17,6 +17,9 @@ class CommandFiles {
   void reads_model(const std::string& role, const std::string& path);
   /// The model and its --weights.
   void reads_model(const RunArguments& run);
+  void reads_weights(const std::string& path);
+  /// Returns whether these are PyTorch's weights, which no output may replace.
+  bool reads_state_dict(const std::string& path);
   void reads_inputs(const InputArguments& inputs);
 
   /// A file, or a folder that is replaced whole.

@@ -57,7 +57,8 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
 }
 
 void add_weights_flag(CLI::App& command, std::string& weights) {
-  command.add_option("--weights", weights, "A file of weights to load into the model, such as one from the zoo");
+  command.add_option("--weights", weights,
+                     "A file of weights to load into the model, such as one from the zoo, or PyTorch's as safetensors");
 }
 
 void add_run_flags(CLI::App& command, RunArguments& run) {

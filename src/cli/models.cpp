@@ -4,6 +4,7 @@
 #include "command_files.hpp"
 #include "tinyml/core/atomic_file.hpp"
 #include "tinyml/io/model_files.hpp"
+#include "tinyml/io/safetensors.hpp"
 #include "tinyml/zoo.hpp"
 
 namespace tinyml::cli {
@@ -21,16 +22,25 @@ void print_warning(std::string_view message) { fmt::print(stderr, "tinyml: warni
 Model open_model(const std::string& name, bool compile, const std::string& weights) {
   zoo::register_layers();
   const LoadModelOptions options{.compile = compile, .warn = print_warning};
-  if (const std::optional<std::string> json = detail::architecture_in(name)) {
+  const bool of_pytorch = !detail::files_of_state_dict(weights).empty();
+  const std::optional<std::string> json = detail::architecture_in(name);
+  if (json) {
     if (weights.empty())
       throw UsageError(fmt::format("'{}' holds a model's architecture alone; name its weights with --weights", name));
-    return model_from_json_and_weights(*json, weights, options);
+    if (!of_pytorch) return model_from_json_and_weights(*json, weights, options);
   }
   std::optional<SkipInitializers> skip;
   if (!weights.empty()) skip.emplace();
   constexpr std::string_view zoo_prefix = "zoo:";
-  Model model = name.starts_with(zoo_prefix) ? zoo::make(name.substr(zoo_prefix.size())) : load_model(name, options);
-  if (!weights.empty()) load_weights(model, weights);
+  Model model = json                           ? model_from_json(*json, options)
+                : name.starts_with(zoo_prefix) ? zoo::make(name.substr(zoo_prefix.size()))
+                                               : load_model(name, options);
+  // An imported graph has no layers, and its variables keep PyTorch's names and layouts.
+  if (of_pytorch && !model.layers().empty()) {
+    load_torch_weights(model, weights);
+  } else if (!weights.empty()) {
+    load_weights(model, weights);
+  }
   return model;
 }
 
@@ -82,10 +92,11 @@ void convert_command(const ConvertArguments& arguments) {
   CommandFiles files;
   files.reads_model("the model", arguments.model);
   if (detail::names_weights_alone(arguments.output)) {
+    files.reads_state_dict(arguments.weights);
     files.writes("OUT", arguments.output);
     return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
   }
-  files.reads_model("--weights", arguments.weights);
+  files.reads_weights(arguments.weights);
   files.writes_model("OUT", arguments.output);
   require_model_output(arguments.output);
   store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights),

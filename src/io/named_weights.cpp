@@ -227,11 +227,8 @@ class NamedPlacement {
   }
 
   [[nodiscard]] std::string_view advice() const {
-    const bool of_pytorch = std::ranges::any_of(left_over_, [&](const auto& each) {
-      const std::string& name = stored_[each.second].name;
-      const std::string_view key = std::string_view(name).substr(name.rfind('.') + 1);
-      return key == "weight" || key.starts_with("weight_ih");
-    });
+    const bool of_pytorch =
+        std::ranges::any_of(left_over_, [&](const auto& each) { return has_torch_name(stored_[each.second]); });
     return of_pytorch ? " (they have PyTorch's names and layouts; load them with load_torch_weights)" : "";
   }
 
@@ -248,6 +245,11 @@ class NamedPlacement {
 };
 
 }  // namespace
+
+bool has_torch_name(const StoredWeight& weight) {
+  const std::string_view key = std::string_view(weight.name).substr(weight.name.rfind('.') + 1);
+  return key == "weight" || key.starts_with("weight_ih");
+}
 
 std::string WeightPath::leaf() const {
   const std::string whole(variable.name());

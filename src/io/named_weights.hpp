@@ -16,6 +16,9 @@ struct StoredWeight {
   std::function<Tensor()> read{};
 };
 
+/// Whether it is named as the weight of a module of PyTorch.
+[[nodiscard]] bool has_torch_name(const StoredWeight& weight);
+
 /// A variable and the layers around it, outermost first and without the model itself.
 struct WeightPath {
   Variable variable{};

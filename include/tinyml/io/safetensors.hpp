@@ -45,4 +45,9 @@ struct LoadTorchWeightsOptions {
 void load_torch_weights(const Model& model, const std::filesystem::path& path,
                         const LoadTorchWeightsOptions& options = {});
 
+namespace detail {
+/// The file, if it is safetensors with PyTorch's names, or an index and its shards. None for any other file.
+[[nodiscard]] std::vector<std::filesystem::path> files_of_state_dict(const std::filesystem::path& path);
+}  // namespace detail
+
 }  // namespace tinyml

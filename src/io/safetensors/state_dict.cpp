@@ -9,6 +9,7 @@
 #include "io/keras/saved_form.hpp"
 #include "io/safetensors/safetensors_file.hpp"
 #include "io/streams/byte_stream.hpp"
+#include "io/streams/limited_read.hpp"
 #include "io/streams/signatures.hpp"
 #include "support/json.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -16,15 +17,19 @@
 #include "tinyml/ops/reductions.hpp"
 #include "tinyml/ops/shape.hpp"
 
-namespace tinyml::detail::torch {
+namespace tinyml::detail {
+namespace torch {
 namespace {
 
 using Entries = std::map<std::string, StoredWeight>;
 
+bool starts_as_safetensors(std::string_view start) {
+  return start.size() > 8 && start.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
+}
+
 void add_entries_of_file(const std::filesystem::path& path, Entries& entries) {
   const std::string start = start_of_file(path, 256);
-  const bool is_safetensors = start.size() > 8 && start.substr(4, 5) == std::string_view("\0\0\0\0{", 5);
-  if (!is_safetensors && (is_zip_signature(start) || start.starts_with('\x80'))) {
+  if (!starts_as_safetensors(start) && (is_zip_signature(start) || start.starts_with('\x80'))) {
     throw FileError(
         "this is a pickle or an archive, as torch.save writes, which only Python can read; there, save the weights "
         "with safetensors.torch.save_file(model.state_dict(), \"model.safetensors\")");
@@ -42,22 +47,30 @@ void add_entries_of_file(const std::filesystem::path& path, Entries& entries) {
   }
 }
 
+/// The shard of each entry.
+Config read_weight_map(const std::filesystem::path& index) {
+  const std::int64_t size = open_joined_files({index}, "the index")->max_size();
+  require_within(&FileLimits::text_bytes, size, "its size");
+  return parse_json(start_of_file(index, static_cast<std::uint64_t>(size))).at("weight_map");
+}
+
+std::set<std::string> shards_in(const Config& weight_map) {
+  std::set<std::string> shards;
+  for (const Config::Entry& entry : weight_map.as_object()) shards.insert(entry.value.as_string());
+  require_within(&FileLimits::entries, shards.size(), "the number of its shards");
+  return shards;
+}
+
 Entries entries_of_files(const std::filesystem::path& path) {
   Entries entries;
   if (!has_ending(path, ".json")) {
     add_entries_of_file(path, entries);
     return entries;
   }
-  const std::int64_t size = open_joined_files({path}, "the index")->max_size();
-  require_within(&FileLimits::text_bytes, size, "its size");
-  const Config index = parse_json(start_of_file(path, static_cast<std::uint64_t>(size)));
-  const std::vector<Config::Entry>& listed = index.at("weight_map").as_object();
-  std::set<std::string> shards;
-  for (const Config::Entry& entry : listed) shards.insert(entry.value.as_string());
-  require_within(&FileLimits::entries, shards.size(), "the number of its shards");
-  for (const std::string& shard : shards)
+  const Config weight_map = read_weight_map(path);
+  for (const std::string& shard : shards_in(weight_map))
     keras::within(fmt::format("shard '{}'", shard), [&] { add_entries_of_file(file_beside(path, shard), entries); });
-  for (const auto& [name, shard] : listed) {
+  for (const auto& [name, shard] : weight_map.as_object()) {
     if (!entries.contains(name)) throw FileError("shard '{}' lacks entry '{}'", shard.as_string(), name);
   }
   return entries;
@@ -254,4 +267,22 @@ StateDict open_state_dict(const std::filesystem::path& path, const LoadTorchWeig
   return state;
 }
 
-}  // namespace tinyml::detail::torch
+}  // namespace torch
+
+std::vector<std::filesystem::path> files_of_state_dict(const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> files;
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return files;
+  read_file_within_limits(path, [&] {
+    if (has_ending(path, ".safetensors.index.json")) {
+      files.push_back(path);
+      for (const std::string& shard : torch::shards_in(torch::read_weight_map(path)))
+        files.push_back(file_beside(path, shard));
+    } else if (torch::starts_as_safetensors(start_of_file(path, 16)) &&
+               std::ranges::any_of(open_safetensors(path).weights, has_torch_name)) {
+      files.push_back(path);
+    }
+  });
+  return files;
+}
+
+}  // namespace tinyml::detail
