@@ -53,6 +53,61 @@ TEST_CASE("every optimizer steps on accumulated gradients as on their mean", "[o
   CHECK(optimizers::deserialize(optimizers::serialize(*accumulating))->config() == accumulating->config());
 }
 
+TEST_CASE("a weight with a gradient in only some steps loses none of it", "[optimizers]") {
+  const optimizers::SGD sgd({.learning_rate = 1, .gradient_accumulation_steps = 3});
+  const Variables weights{Variable(scalar(0.0f)), Variable(scalar(0.0f))};
+  const auto first = function([&](const Tensor& gradient) { sgd.apply({gradient, Tensor()}, weights); });
+  const auto second = function([&](const Tensor& gradient) { sgd.apply({Tensor(), gradient}, weights); });
+  for (int turn = 0; turn < 3; ++turn) {
+    first(scalar(3.0f));
+    second(scalar(6.0f));
+  }
+  CHECK(weights[0].value().item<float>() == -3);
+  CHECK(weights[1].value().item<float>() == -6);
+}
+
+TEST_CASE("what happens at every other step is refused for weights that take turns", "[optimizers]") {
+  const bool accumulates = GENERATE(true, false);
+  const optimizers::SGD sgd = accumulates ? optimizers::SGD({.gradient_accumulation_steps = 2})
+                                          : optimizers::SGD({.use_ema = true, .ema_overwrite_frequency = 2});
+  const Variable encoder(ones({1}), {.name = "encoder"});
+  const Variable decoder(ones({1}));
+  sgd.apply(ones({1}), {encoder});
+  CHECK_ERROR(sgd.apply(ones({1}), {decoder}), StateError, "'encoder'",
+              accumulates ? "gradient_accumulation_steps" : "ema_overwrite_frequency");
+  encoder.set_trainable(false);
+  sgd.apply(ones({1}), {decoder});
+  CHECK(decoder.value().item<float>() < 1);
+}
+
+TEST_CASE("fit averages from weights that were set since the last fit", "[optimizers]") {
+  const Model model = rising_line(optimizers::SGD({.learning_rate = 1, .use_ema = true, .ema_momentum = 0.5}));
+  const Tensor x = ones({1, 1});
+  const Tensor y = full({1, 1}, 100);
+  model.fit(x, y, {.verbose = 0});
+  model.set_weights({full({1, 1}, 50)});
+  model.fit(x, y, {.verbose = 0});
+  CHECK(slope(model) == 50.5);
+
+  // Steps since then keep their average: 51 after this one, and the weight goes on to 52.5.
+  model.train_on_batch(x, y);
+  model.fit(x, y, {.verbose = 0});
+  CHECK(slope(model) == 51.75);
+}
+
+TEST_CASE("Ftrl changes nothing at a rate of 0", "[optimizers]") {
+  const optimizers::Ftrl ftrl({.learning_rate = 0.5});
+  const optimizers::Ftrl paused({.learning_rate = 0});
+  const Variable expected(ones({2}));
+  const Variable actual(ones({2}));
+  paused.apply(ones({2}), {actual});
+  CHECK_THAT(actual.value(), AllClose(expected));
+  paused.set_learning_rate(0.5);
+  paused.apply(ones({2}), {actual});
+  ftrl.apply(ones({2}), {expected});
+  CHECK_THAT(actual.value(), AllClose(expected));
+}
+
 TEST_CASE("moving averages begin with the first update, or in Keras 2 before it", "[optimizers]") {
   const bool as_keras2 = GENERATE(false, true);
   const optimizers::SGD sgd({.learning_rate = 1, .use_ema = true, .ema_momentum = 0.5});

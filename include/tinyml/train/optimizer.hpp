@@ -52,6 +52,8 @@ class Optimizer {
   /// One step; it can be traced. A variable whose gradient is undefined is skipped, and one that is new gets its slots.
   /// Throws ValueError if the counts differ or no gradient is defined, and ShapeError or TypeError for one that does
   /// not fit its variable. A layer's weight that has a constraint gets it after its update.
+  /// With accumulation or `ema_overwrite_frequency`, it throws StateError if a trainable weight of an earlier step is
+  /// left out.
   void apply(TensorSpan gradients, const Variables& variables, SourceLocation location = {}) const;
   /// Makes the slots of those variables that have none yet.
   void build(const Variables& variables) const;
@@ -71,6 +73,9 @@ class Optimizer {
 
   /// With `use_ema`, replaces each of these weights by its moving average. `fit` ends with it.
   void finalize_variable_values(const Variables& weights) const;
+  /// If there has been no step since that, starts the averages afresh from these weights, which may have been replaced.
+  /// `fit` begins with it.
+  void resume_averaging(const Variables& weights) const;
   /// The moving average of a weight. Undefined without `use_ema`, before the first step, and for a weight that the
   /// optimizer is not built for.
   [[nodiscard]] Variable moving_average(const Variable& weight) const;

@@ -87,6 +87,7 @@ class TrainingRun {
   /// Afterwards every rank has the state of rank 0, where a callback may have restored a backup.
   void begin_training() {
     const std::int64_t first_epoch = context_.initial_epoch;
+    for (const Trainer::Share& share : trainer_->shares()) share.optimizer->resume_averaging(share.weights);
     detail::call_hooks(callbacks_, &Callback::on_train_begin);
     if (context_.strategy.num_ranks() == 1) return;
     context_.strategy.broadcast(model_.training_state());

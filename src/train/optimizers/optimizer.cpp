@@ -181,21 +181,22 @@ void Optimizer::apply(TensorSpan gradients, const Variables& variables, SourceLo
   detail::UpdateCheck::run(*this, variables);
   const std::lock_guard guard(state_->slots_mutex);
   build(variables);
+  const Tensors whole = state_->whole_gradients(gradients, variables);
 
   const detail::JointAssignment together;
   const detail::StageScope stage(TrainingStage::optimizer);
   std::optional<NameScope> scope(std::in_place, name(), NameScope::Options{}, location);
   const Tensor count = state_->iterations.value();
   if (options.gradient_accumulation_steps) {
-    state_->accumulate(gradients, variables, count, [&](TensorSpan means) { update_all(means, variables, count); });
+    state_->accumulate(whole, variables, count, [&](TensorSpan means) { update_all(means, variables, count); });
   } else {
-    update_all(gradients, variables, count);
+    update_all(whole, variables, count);
   }
   if (options.use_ema) state_->update_averages(variables, count);
   state_->iterations.assign(count + 1);
   scope.reset();
   for (std::size_t i = 0; i < variables.size(); ++i) {
-    if (gradients[i].defined()) detail::constrain(variables[i]);
+    if (whole[i].defined()) detail::constrain(variables[i]);
   }
 }
 

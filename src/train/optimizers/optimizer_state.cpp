@@ -32,6 +32,28 @@ bool OptimizerState::is_undecayed(const Variable& weight) const {
          });
 }
 
+Tensors OptimizerState::whole_gradients(TensorSpan gradients, const Variables& variables) {
+  Tensors whole = gradients.to_vector();
+  const bool accumulates = options.gradient_accumulation_steps.has_value();
+  if (!accumulates && !(options.use_ema && options.ema_overwrite_frequency.value_or(1) > 1)) return whole;
+  std::unordered_set<const void*> given;
+  for (const Variable& weight : variables) given.insert(weight.id());
+  for (const Variable& weight : weights) {
+    if (!slots.at(weight.id()).had_gradient || !weight.trainable() || given.contains(weight.id())) continue;
+    throw StateError(
+        "{}: with {}, each step must have all of its weights, but this one lacks '{}'; update them together, or give "
+        "each group an optimizer of its own",
+        options.name, accumulates ? "gradient_accumulation_steps" : "ema_overwrite_frequency", weight.name());
+  }
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    bool& had_gradient = slots.at(variables[i].id()).had_gradient;
+    if (accumulates && had_gradient && !whole[i].defined())
+      whole[i] = zeros(variables[i].shape(), variables[i].dtype());
+    had_gradient = had_gradient || whole[i].defined();
+  }
+  return whole;
+}
+
 Tensor OptimizerState::updates_among(const Tensor& count) const {
   return options.gradient_accumulation_steps ? floor_divide(count, *options.gradient_accumulation_steps) : count;
 }
@@ -53,8 +75,9 @@ void OptimizerState::accumulate(TensorSpan gradients, const Variables& variables
     update(means);
   };
   cond(due, update_by_means, [] {});
-  for (std::size_t i = 0; i < sums.size(); ++i)
-    accumulator(i).assign(where(due, 0, sums[i].defined() ? sums[i] : accumulator(i).value()));
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    if (sums[i].defined()) accumulator(i).assign(where(due, 0, sums[i]));
+  }
 }
 
 void OptimizerState::update_averages(const Variables& variables, const Tensor& count) const {
@@ -87,6 +110,15 @@ void Optimizer::finalize_variable_values(const Variables& weights) const {
   const detail::JointAssignment together;
   for (const Variable& weight : weights) {
     if (const Variable average = moving_average(weight); average.defined()) weight.assign(average);
+  }
+  state_->finalized_at = detail::VariableAccess::data(state_->iterations).version();
+}
+
+void Optimizer::resume_averaging(const Variables& weights) const {
+  if (state_->finalized_at != detail::VariableAccess::data(state_->iterations).version()) return;
+  const detail::JointAssignment together;
+  for (const Variable& weight : weights) {
+    if (const Variable average = moving_average(weight); average.defined()) average.assign(weight);
   }
 }
 

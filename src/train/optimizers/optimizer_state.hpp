@@ -1,6 +1,7 @@
 // What the copies of an optimizer share.
 #pragma once
 #include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -22,7 +23,8 @@ struct OptimizerState {
     double weight_decay = 0;
     Variable average{};
     Variable accumulator{};
-    Variables own{};  ///< One for each of `slot_names`.
+    Variables own{};            ///< One for each of `slot_names`.
+    bool had_gradient = false;  ///< Noted only with options that act at every so many steps.
   };
 
   OptimizerOptions options;
@@ -38,11 +40,16 @@ struct OptimizerState {
   Variables undecayed;
   std::unordered_set<const void*> undecayed_ids;
   std::vector<std::string> undecayed_names;
+  std::optional<std::uint64_t> finalized_at;  ///< The version of `iterations` when the weights became their averages.
   std::recursive_mutex slots_mutex;  ///< For `weights` and `slots`: a model may be saved during its first step.
 
   [[nodiscard]] Variable make_variable(const std::string& name, const Tensor& initial) const;
   [[nodiscard]] Variable make_variable(const std::string& name, const TensorSpec& spec, double value) const;
   [[nodiscard]] bool is_undecayed(const Variable& weight) const;
+
+  /// What happens at every so many steps must reach all weights. Throws StateError if `variables` lack one that has had
+  /// a gradient and is still trainable. With accumulation, zeros stand in where such a one has no gradient now.
+  [[nodiscard]] Tensors whole_gradients(TensorSpan gradients, const Variables& variables);
 
   // In these, `count` has the steps before this one.
 

@@ -121,9 +121,10 @@ void Ftrl::update(const Update& u) const {
                         (now - damping(u.slots[0])) / u.learning_rate * u.weight;
   const Tensor quadratic = (now + given.beta) / u.learning_rate + 2 * given.l2_regularization_strength;
   const double l1 = given.l1_regularization_strength;
-  u.weight.assign(divide_no_nan(clip(linear, -l1, l1) - linear, quadratic));
-  u.slots[0].assign(total);
-  u.slots[1].assign(linear);
+  const Tensor moves = u.learning_rate > 0;  // A schedule may begin or end with 0.
+  u.weight.assign(where(moves, divide_no_nan(clip(linear, -l1, l1) - linear, quadratic), u.weight));
+  u.slots[0].assign(where(moves, total, u.slots[0]));
+  u.slots[1].assign(where(moves, linear, u.slots[1]));
 }
 
 Muon::Muon(const Options& options) : BuiltinOptimizer("Muon", options) {
