@@ -1,4 +1,5 @@
 // LoRA: its weights, its graphs, clones and files. Keras's numbers are in the fixtures `lora_*` and `fit_runs/lora`.
+#include "io/case_arrays.hpp"
 #include "support/data.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
@@ -15,6 +16,7 @@ namespace tinyml::lora_test {
 using testing::AllClose;
 using testing::normal_data;
 
+const std::filesystem::path keras_runs = std::filesystem::path(TINYML_SOURCE_DIR) / "tests/fixtures/fit_runs";
 const layers::LoraOptions active{.lora_alpha = 3, .b_initializer = initializers::RandomNormal{.stddev = 0.3}};
 
 Model every_kind() {
@@ -133,6 +135,57 @@ TEST_CASE("files hold the merged weights, and training goes on from ours", "[lor
     save_model(model, folder.file("a.h5"));
     CHECK_THAT(load_model(folder.file("a.h5")).predict(some_ids()), AllClose(expected, 1e-4));
   }
+}
+
+TEST_CASE("every layer trains after a load of merged weights", "[lora]") {
+  const auto check_trains = [](const Model& model, const Tensor& x) {
+    model.compile({.optimizer = "sgd", .loss = "mse"});
+    model.train_on_batch(x, model.predict(x) + 1);
+    for_each_lora(model, [](layers::Lora& lora) {
+      if (lora.lora_enabled()) CHECK(max(abs(lora.lora_b())).item<float>() > 0);
+    });
+  };
+  SECTION("from Keras's file") {
+    const std::string name = GENERATE("lora", "lora_ema");
+    const std::filesystem::path folder = keras_runs / name;
+    const Model model = load_model(folder / "start.keras");
+    const Tensors again = load_model(folder / "start.keras").get_weights();
+    for (std::size_t i = 0; i < again.size(); ++i) CHECK_THAT(model.weights()[i].value(), AllClose(again[i], 0));
+    check_trains(model, testing::case_array(folder, "input"));
+  }
+  SECTION("into a model that was made without initializers") {
+    const testing::TempDirectory folder;
+    const Model plain = every_kind();
+    save_weights(plain, folder.file("a.weights.h5"));
+    const SkipInitializers skip;
+    const Model model = adapted_model();
+    load_weights(model, folder.file("a.weights.h5"));
+    CHECK_THAT(model.predict(some_ids()), AllClose(plain.predict(some_ids()), 1e-4));
+    check_trains(model, some_ids());
+  }
+}
+
+TEST_CASE("the averages in Keras's file do not add the merged factors again", "[lora]") {
+  const Model model = load_model(keras_runs / "lora_ema/start.keras");
+  for_each_lora(model, [&](layers::Lora& lora) {
+    CHECK_THAT(model.optimizer().moving_average(lora.lora_a()).value(), AllClose(lora.lora_a(), 0));
+    CHECK(max(abs(model.optimizer().moving_average(lora.lora_b()))).item<float>() == 0);
+  });
+}
+
+TEST_CASE("training with accumulation and averages goes on after merge_lora", "[lora]") {
+  const Model model = every_kind();
+  const Tensor y = normal_data({2, 5, 3});
+  model.compile({.optimizer = optimizers::SGD({.use_ema = true, .gradient_accumulation_steps = 2}), .loss = "mse"});
+  const auto fit = [&] { model.fit(some_ids(), y, {.epochs = 4, .verbose = 0}); };
+  fit();
+  for_each_lora(model, [](layers::Lora& lora) { lora.enable_lora(2, active); });
+  fit();
+  const Tensor expected = model.predict(some_ids());
+  for_each_lora(model, [](layers::Lora& lora) { lora.merge_lora(); });
+  model.optimizer().set_learning_rate(0);
+  fit();
+  CHECK_THAT(model.predict(some_ids()), AllClose(expected, 1e-4));
 }
 
 TEST_CASE("LoRA is refused where Keras refuses it", "[lora]") {

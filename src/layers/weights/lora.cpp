@@ -109,12 +109,19 @@ void Lora::enable_lora(std::int64_t rank, const LoraOptions& options) {
 
   std::vector<LayerWeight>& weights = LayerAccess::state(layer_).weights;
   const std::vector<LayerWeight> before = weights;
+  const detail::EagerScope eager;
   const std::string stem = "lora_" + weight_.name().substr(weight_.name().rfind('/') + 1);
   try {
     const auto add_factor = [&](const char* ending, const Shape& shape, const Initializer& initializer) {
       return LayerAccess::add_weight(layer_, stem + ending, shape, initializer, {.regularizer = given.regularizer});
     };
-    const Variable a = add_factor("_a", weight_.shape().with(-1, rank), options.a_initializer);
+    bool skipped = true;
+    const Variable a = add_factor("_a", weight_.shape().with(-1, rank), [&](const Shape& shape, DType dtype) {
+      skipped = false;
+      return options.a_initializer(shape, dtype);
+    });
+    // A file of merged weights will not fill it, and two factors of zeros get no gradient. The seed makes loads alike.
+    if (skipped) a.assign(initializers::HeUniform{.seed = 1}(a.shape(), a.dtype()));
     b_ = add_factor("_b", {rank, weight_.shape().back()}, options.b_initializer);
     a_ = a;
   } catch (...) {
@@ -138,6 +145,8 @@ void Lora::merge_lora() {
   });
   entry_of_weight(layer_, weight_).options.trainable = true;
   weight_.set_trainable(layer_.trainable());
+  a_.set_trainable(false);  // An optimizer may still hold them.
+  b_.set_trainable(false);
   a_ = b_ = Variable();
   rank_ = 0;
   alpha_ = 0;

@@ -10,7 +10,7 @@ namespace tinyml::detail {
   return lora != nullptr && lora->lora_enabled() ? lora : nullptr;
 }
 
-/// Gives a built layer factors of this rank, which are zeros, or none for a rank of 0. It keeps those that fit.
+/// Gives a built layer factors of this rank, whose product is zero, or none for a rank of 0. It keeps those that fit.
 /// Throws ValueError if the layer can have none.
 void set_lora(Layer& layer, std::int64_t rank, double alpha);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/keras/training/training.hpp"
+#include "layers/weights/lora_layers.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/shape.hpp"
 #include "train/stand_ins.hpp"
@@ -98,6 +99,17 @@ void add_unknown_state(Hdf5Contents& contents, const StandIn& stand_in, const Di
   if (dialect.major < 3 && !names.empty()) add_name_list(contents, group, "weight_names", names);
 }
 
+// Keras saves the averages of LoRA's factors, although it has merged the factors themselves into the weight.
+void restart_lora_averages(const Optimizer& optimizer, const LayerTree& model) {
+  for_each_layer(model, [&](const LayerTree& node) {
+    const layers::Lora* const lora = enabled_lora(*node.layer);
+    if (lora == nullptr) return;
+    for (const Variable& factor : {lora->lora_a(), lora->lora_b()}) {
+      if (const Variable average = optimizer.moving_average(factor); average.defined()) average.assign(factor);
+    }
+  });
+}
+
 }  // namespace
 
 void read_optimizer_state(const SavedFile& file, const LayerTree& model, const Warn& warn) {
@@ -119,7 +131,10 @@ void read_optimizer_state(const SavedFile& file, const LayerTree& model, const W
       fits = fits && order[i].shape() == shapes[i];
       placement.push_back({order[i], datasets[i]});
     }
-    if (fits) return read_placed(file.weights, placement);
+    if (!fits) continue;
+    read_placed(file.weights, placement);
+    if (!file.dialect.by_tinyml) restart_lora_averages(optimizer, model);
+    return;
   }
   warn(fmt::format("the optimizer starts afresh: its {} saved variables do not fit the weights that are trainable",
                    datasets.size()));
