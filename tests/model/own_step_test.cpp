@@ -170,6 +170,25 @@ TEST_CASE("the profiler sees the ops of a step", "[own_step]") {
   CHECK_THAT(to_string(profiler.profile(View::scope)), Catch::Contains("mine") && Catch::Contains("adam"));
 }
 
+TEST_CASE("a layer that a step would never train is refused until it is frozen", "[own_step]") {
+  const Model model = perceptron(3, 2);
+  const layers::Dense head({.units = 1, .name = "head"});
+  const auto step = [&](TrainingStep& own) {
+    GradientTape tape;
+    Tensor loss = mean(square(head(own.model()(own.input(), own), own)));
+    own.minimize(tape, loss);
+    return loss;
+  };
+  model.compile({.optimizer = "sgd", .run_eagerly = GENERATE(false, true), .train_step = step});
+  const Tensor x = normal_data({4, 3});
+  const Model before = model.clone();
+  CHECK_ERROR(model.train_on_batch(x, {}), StateError, "head/kernel", "layer_optimizers");
+  check_same_weights(model, before, 0);
+  head->set_trainable(false);
+  const double first = model.train_on_batch(x, {}).at("loss");
+  CHECK(model.train_on_batch(x, {}).at("loss") < first);
+}
+
 TEST_CASE("what a step cannot do right is refused", "[own_step]") {
   const Model model = perceptron(3, 1);
   const Tensor x = normal_data({4, 3});

@@ -69,7 +69,8 @@ class TrainingStep {
   void log(const std::string& name, const Tensor& values) const;
 
   /// Updates the model's trainable weights, but for those in `CompileOptions::layer_optimizers`, by the gradients of
-  /// `loss`. Outside training it does nothing, so one function can be both steps.
+  /// `loss`. Outside training it does nothing, so one function can be both steps. Throws StateError if `loss` depends
+  /// on a trainable variable that no optimizer has.
   void minimize(GradientTape& tape, const Tensor& loss) const;
   /// The same for the trainable weights of one layer or inner model, each by its own optimizer.
   void minimize(GradientTape& tape, const Tensor& loss, const LayerHandle& layer) const;

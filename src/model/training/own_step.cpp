@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/variables/variable_log.hpp"
 #include "model/model_runtime.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops/arithmetic.hpp"
@@ -44,6 +45,8 @@ Tensor OwnStep::run(TensorSpan x, TensorSpan y, TensorSpan sample_weight) {
     }
   };
   const UpdateCheck check(require_known);
+  const VariableLog reads;
+  reads_ = &reads;
   const Model model = trainer_.model();
   const NameScope frame({}, ModelRuntime::of(model).compiled_at);
   TrainingStep context(*this, model, {x.to_vector(), y.to_vector(), sample_weight.to_vector()});
@@ -70,12 +73,17 @@ void OwnStep::log_means(Logs& logs) const {
 
 void OwnStep::minimize(GradientTape& tape, const Tensor& loss, const Variables& weights) const {
   if (kind_ != StepKind::train || weights.empty()) return;
-  const Tensors gradients = tape.gradient(loss, weights);
+  std::vector<Trainer::Share> shares = trainer_.shares();
+  Variables known = weights;
+  for (const Trainer::Share& share : shares) known.insert(known.end(), share.weights.begin(), share.weights.end());
+  const Tensors gradients =
+      gradients_of_weights(tape, loss, weights, reads_->trainable_apart_from(known), trainer_.model().name(),
+                           "make its layer part of the model or list it in layer_optimizers, or freeze it");
   std::unordered_map<const void*, Tensor> left;
   for (std::size_t i = 0; i < weights.size(); ++i) left.emplace(weights[i].id(), gradients[i]);
 
   std::vector<std::pair<Trainer::Share, Tensors>> updates;
-  for (Trainer::Share& share : trainer_.shares()) {
+  for (Trainer::Share& share : shares) {
     std::erase_if(share.weights, [&](const Variable& weight) { return !left.contains(weight.id()); });
     Tensors own;
     for (const Variable& weight : share.weights) own.push_back(left.extract(weight.id()).mapped());

@@ -7,6 +7,8 @@
 
 namespace tinyml::detail {
 
+class VariableLog;
+
 class OwnStep {
  public:
   OwnStep(const Trainer& trainer, StepKind kind) : trainer_(trainer), kind_(kind) {}
@@ -28,6 +30,7 @@ class OwnStep {
 
   const Trainer& trainer_;
   StepKind kind_;
+  const VariableLog* reads_ = nullptr;  ///< Valid during `run`.
   bool updates_metrics_ = false;
   std::vector<metrics::Mean> means_;
 };

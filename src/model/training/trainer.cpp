@@ -33,24 +33,22 @@ bool has_defined_flags(TensorSpan tensors, const std::vector<bool>& flags) {
   return std::ranges::equal(tensors, flags, {}, &Tensor::defined);
 }
 
-/// `strays` are the trainable variables that the model read beside its weights. Throws if the loss depends on one.
-Tensors gradients_of_weights(const Network& network, GradientTape& tape, const Tensor& loss, const Variables& weights,
-                             const Variables& strays) {
+}  // namespace
+
+Tensors gradients_of_weights(GradientTape& tape, const Tensor& loss, const Variables& weights, const Variables& strays,
+                             std::string_view model, std::string_view remedy) {
   Variables sources = weights;
   sources.insert(sources.end(), strays.begin(), strays.end());
   Tensors gradients = tape.gradient(loss, sources);
   for (std::size_t i = weights.size(); i < sources.size(); ++i) {
     if (!gradients[i].defined()) continue;
     throw StateError(
-        "the model '{}' reads the trainable variable '{}', which is none of its weights and would never be trained; "
-        "give it to `add_weight` or its layer to `track`, or freeze it",
-        network.name(), sources[i].name());
+        "the model '{}' reads the trainable variable '{}', which is none of its weights and would never be trained; {}",
+        model, sources[i].name(), remedy);
   }
   gradients.resize(weights.size());
   return gradients;
 }
-
-}  // namespace
 
 Trainer::Trainer(Network& network, CompileOptions options, MetricStates metric_states)
     : network_(network),
@@ -322,7 +320,9 @@ Tensors Trainer::compute(StepKind kind, TensorSpan x, TensorSpan y, TensorSpan s
   // The replicas' gradients are summed, so each minimizes its part of a mean, or its own rows of an unreduced loss.
   Tensor minimized = losses.front();
   if (tape && replica != nullptr && minimized.rank() == 0) minimized *= replica->share.fraction();
-  Tensors gradients = tape ? gradients_of_weights(network_, *tape, minimized, trained, strays) : Tensors();
+  Tensors gradients = tape ? gradients_of_weights(*tape, minimized, trained, strays, network_.name(),
+                                                  "give it to `add_weight` or its layer to `track`, or freeze it")
+                           : Tensors();
   tape.reset();
   if (replica != nullptr) gradients = replica->reduce_gradients(gradients);
 

@@ -25,6 +25,11 @@ using StepLosses = PooledVector<double>;
 }
 [[nodiscard]] std::vector<OptimizerHandle> layer_optimizers_of(const CompileOptions& options);
 
+/// `strays` are the trainable variables that were read and that no optimizer has. Throws StateError if the loss depends
+/// on one.
+[[nodiscard]] Tensors gradients_of_weights(GradientTape& tape, const Tensor& loss, const Variables& weights,
+                                           const Variables& strays, std::string_view model, std::string_view remedy);
+
 class Trainer {
  public:
   /// Whether it updates the very metrics in its options, or clones of them.
