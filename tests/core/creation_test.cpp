@@ -32,6 +32,21 @@ TEST_CASE("tensors are made from nested lists and containers", "[core]") {
   CHECK_ERROR(tensor(plain, {5}), ShapeError, "[5]", "6");
 }
 
+TEST_CASE("empty lists have the axes that are written, and empty containers those of their type", "[core]") {
+  CHECK(tensor<float>({}).shape() == Shape{0});
+  CHECK(tensor<float>({{}, {}}).shape() == Shape{2, 0});
+  CHECK(tensor<float>({}, {0, 3}).shape() == Shape{0, 3});
+  CHECK(tensor(std::vector<std::array<float, 4>>{}).shape() == Shape{0, 4});
+  CHECK_ERROR(tensor<float>({{}, {1}}), ShapeError, "expected 0 entries", "got 1");
+}
+
+TEST_CASE("integers that have no dtype give one that holds them", "[core]") {
+  CHECK_THAT(tensor(std::vector<std::int16_t>{-32768, 7}), AllClose(tensor({-32768, 7})));
+  CHECK_THAT(tensor(std::vector<unsigned>{4000000000}), AllClose(tensor<std::int64_t>({4000000000})));
+  CHECK_THAT(tensor(std::vector<std::size_t>{5000000000}), AllClose(tensor<std::int64_t>({5000000000})));
+  CHECK_ERROR(tensor(std::vector<std::uint64_t>{UINT64_MAX}), ValueError, "int64", "18446744073709551615");
+}
+
 TEST_CASE("tensors are copied from spans and pointers, and converted if a type is named", "[core]") {
   std::vector<float> host{1.5F, 2, 3, 4};
   const Tensors copies{tensor(std::span(host)), tensor(host.data(), {4}), tensor<float>(host.data(), {4}),

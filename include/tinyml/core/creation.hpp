@@ -106,7 +106,8 @@ template <Element T>
 }
 
 /// A copy of an array, a span or another range that has a size, or of such ranges within one another. The dtype is that
-/// of the numbers, unless one is named to convert them to: `tensor<float>(doubles)`.
+/// of the numbers, unless one is named to convert them to: `tensor<float>(doubles)`. Integers that have no dtype, such
+/// as `short` and `size_t`, give int32 or int64; ValueError is thrown for one that int64 cannot hold.
 template <typename T = void, detail::NestedNumbers<T> Range>
 [[nodiscard]] Tensor tensor(const Range& values) {
   return detail::copy_nested<detail::ChosenElement<T, Range>>(values, nullptr);
