@@ -13,6 +13,29 @@
 
 namespace tinyml {
 namespace detail {
+namespace {
+
+HiddenTapes*& innermost_hidden_tapes() {
+  static constinit thread_local HiddenTapes* innermost = nullptr;
+  return innermost;
+}
+
+/// The link that leads to `tape` in a chain, or else the chain's end.
+TapeHook*& link_to(const TapeHook* tape, TapeHook*& first) {
+  TapeHook** link = &first;
+  while (*link != nullptr && *link != tape) link = &(*link)->outer;
+  return *link;
+}
+
+}  // namespace
+
+HiddenTapes::HiddenTapes()
+    : tapes_(std::exchange(modes().tape, nullptr)), outer_(std::exchange(innermost_hidden_tapes(), this)) {}
+
+HiddenTapes::~HiddenTapes() {
+  innermost_hidden_tapes() = outer_;
+  link_to(nullptr, modes().tape) = tapes_;
+}
 
 class Tape final : public TapeHook {
  public:
@@ -22,7 +45,6 @@ class Tape final : public TapeHook {
   ~Tape() override { stop(); }
 
   void record(const Op& op, TensorSpan inputs, TensorSpan outputs, const NodeInfoPointer& info) override {
-    if (stopped_) return;
     if (std::none_of(inputs.begin(), inputs.end(), [this](const Tensor& input) { return follows(input); })) return;
     bool differentiable = false;
     for (const Tensor& output : outputs) {
@@ -34,7 +56,7 @@ class Tape final : public TapeHook {
   }
 
   void record_read(const Variable& variable, const Tensor& value) override {
-    if (stopped_ || (!variable.trainable() && !reads_.contains(variable.id()))) return;
+    if (!variable.trainable() && !reads_.contains(variable.id())) return;
     Tensors& values = watch(variable);
     if (!values.empty() && id_of(values.back()) == id_of(value)) return;
     values.push_back(value);
@@ -64,15 +86,16 @@ class Tape final : public TapeHook {
     Tensors values;
   };
 
-  /// Tapes need not end in the reverse order of their starts. One that `no_grad` hides stays linked for now.
+  /// Tapes need not end in the reverse order of their starts.
   void stop() {
-    stopped_ = true;
-    TapeHook** link = &modes().tape;
-    while (*link != nullptr && *link != this) link = &(*link)->outer;
-    if (*link == this) *link = outer;
+    const auto leave = [this](TapeHook*& first) {
+      if (TapeHook*& link = link_to(this, first); link == this) link = outer;
+    };
+    leave(modes().tape);
+    for (HiddenTapes* hidden = innermost_hidden_tapes(); hidden != nullptr; hidden = hidden->outer_)
+      leave(hidden->tapes_);
   }
 
-  bool stopped_ = false;
   std::vector<TapeEntry> entries_;
   std::unordered_set<std::uint64_t> followed_;
   std::unordered_map<const void*, Reads> reads_;

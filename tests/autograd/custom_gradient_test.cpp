@@ -1,6 +1,8 @@
 // Gradients of one's own, and code that no tape sees.
 #include "tinyml/autograd/custom_gradient.hpp"
 
+#include <optional>
+
 #include "support/op_models.hpp"
 #include "support/ops_layer.hpp"
 
@@ -102,6 +104,18 @@ TEST_CASE("no gradient passes through no_grad, also in a traced loop", "[autogra
   const Tensor loss = w * w;
   no_grad([&] { w -= tape.gradient(loss, w); });
   CHECK(w.item<float>() == -3);
+}
+
+TEST_CASE("a tape may start or end inside no_grad", "[autograd]") {
+  const Variable w(scalar(3.0F));
+  GradientTape outer;
+  std::optional<GradientTape> inner(std::in_place);
+  no_grad([&] { no_grad([&] { inner.reset(); }); });
+  const Tensor twice = w * 2;
+  no_grad([&] { inner.emplace(); });
+  const Tensor loss = twice * w;
+  CHECK_THAT(inner->gradient(loss, w), AllClose({}, {6}));
+  CHECK_THAT(outer.gradient(loss, w), AllClose({}, {12}));
 }
 
 }  // namespace

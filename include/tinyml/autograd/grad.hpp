@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "tinyml/autograd/tape.hpp"
-#include "tinyml/core/detail/modes.hpp"
 #include "tinyml/core/scope.hpp"
 
 namespace tinyml {
@@ -23,9 +22,7 @@ void require_single_element(const Tensor& value);
 /// no gradient passes.
 template <typename Body>
 auto no_grad(Body&& body) {
-  detail::Modes untaped = detail::modes();
-  untaped.tape = nullptr;
-  const detail::ModesGuard guard(untaped);
+  const detail::HiddenTapes hidden;
   // A traced loop is differentiated from its graph, with no tape, so the results are marked too.
   if constexpr (std::is_void_v<decltype(body())>) {
     body();

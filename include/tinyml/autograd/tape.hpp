@@ -9,7 +9,22 @@ namespace tinyml {
 
 namespace detail {
 class Tape;
-}
+class TapeHook;
+
+/// While it lives, the tapes that this thread had when it began record nothing. Tapes may start and end meanwhile.
+class HiddenTapes {
+ public:
+  HiddenTapes();
+  HiddenTapes(const HiddenTapes&) = delete;
+  HiddenTapes& operator=(const HiddenTapes&) = delete;
+  ~HiddenTapes();
+
+ private:
+  friend class Tape;
+  TapeHook* tapes_;
+  HiddenTapes* outer_;
+};
+}  // namespace detail
 
 /// Records, from its construction, the ops on this thread that depend on a trainable variable or a watched tensor.
 /// It works the same eagerly and under tracing. Gradients are ops, so an outer tape can differentiate them again.
@@ -41,6 +56,8 @@ class GradientTape {
   /// is neither trainable nor watched. Optimizers skip those.
   [[nodiscard]] Tensor gradient(const Tensor& target, const Variable& source);
   [[nodiscard]] Tensors gradient(const Tensor& target, const Variables& sources);
+  /// `v[i]` is read anew, so no target depends on it. Take that part of the variable's gradient.
+  Tensor gradient(const Tensor& target, const VariablePart& source) = delete;
 
  private:
   std::unique_ptr<detail::Tape> tape_;
