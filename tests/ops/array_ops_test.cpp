@@ -82,6 +82,8 @@ TEST_CASE("searchsorted finds either side of equal entries, with NaN last", "[ar
   CHECK_THAT(searchsorted(sorted, values), AllClose(tensor({{0, 1}, {4, 4}})));
   CHECK_THAT(searchsorted(sorted, values, {.right = true}), AllClose(tensor({{0, 3}, {4, 5}})));
   CHECK_THAT(searchsorted(tensor({1, 2, 3}), 2.5), AllClose(scalar(2)));
+  CHECK_THAT(searchsorted(tensor({1700000000, 1700000010, 1700000020}), 1700000015.5), AllClose(scalar(2)));
+  CHECK_THAT(searchsorted(tensor<float>({16777216}), tensor({16777217})), AllClose(tensor({1})));
   CHECK_THAT(searchsorted(zeros({0}), ones({2})), AllClose(tensor({0, 0})));
   CHECK_THAT(searchsorted(tensor({{1, 3}, {5, 7}}), tensor({{4}, {4}})), AllClose(tensor({{2}, {0}})));
   CHECK_ERROR(searchsorted(zeros({2, 3}), zeros({3, 1})), ShapeError, "searchsorted", "[2, 3]", "[3, 1]");

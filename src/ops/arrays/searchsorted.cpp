@@ -128,7 +128,11 @@ struct SearchSortedOp {
 Tensor searchsorted(const Tensor& sorted, const Operand& values, const SearchSortedOptions& options,
                     const CallSite& site) {
   const CallSite step = site.unnamed();
-  const DType dtype = detail::common_dtype(sorted, values);
+  DType dtype = detail::common_dtype(sorted, values);
+  // float32 would round large integers, such as times, and so put them on the wrong side.
+  const bool has_integers =
+      is_integer(sorted.dtype()) || (!values.is_number() && is_integer(values.promoted_with(DType::boolean)));
+  if (is_floating(dtype) && has_integers) dtype = DType::float64;
   return apply(SearchSortedOp{options.right}, {cast(sorted, dtype, step), values.as(dtype, step)}, site);
 }
 
