@@ -331,6 +331,17 @@ TEST_CASE("numbers are weak, and tensors promote in the order of DType", "[ops][
   CHECK_THAT(relu(ints), AllClose(tensor({7, 0})));
 }
 
+TEST_CASE("a floored quotient has NumPy's value at infinities, and its sign at 0", "[ops][elementwise]") {
+  const Tensor a = tensor<float>({-3, 3, 3, -1, -0.0F, 3});
+  const Tensor b = tensor<float>({INFINITY, -INFINITY, INFINITY, -2, 2, 0});
+  on_every_kernel([&] {
+    const Tensor quotients = floor_divide(a, b);
+    CHECK_THAT(quotients, AllClose(tensor<float>({-1, -1, 0, 0, 0, INFINITY})));
+    CHECK_FALSE(std::signbit(quotients.at<float>({3})));
+    CHECK(std::signbit(quotients.at<float>({4})));
+  });
+}
+
 TEST_CASE("integer arithmetic is exact, wraps around, and never traps", "[ops][elementwise]") {
   constexpr std::int64_t least = std::numeric_limits<std::int64_t>::min();
   const Tensor a = tensor({7, -7, 7, -7, 5});

@@ -40,7 +40,8 @@ Tensor decomposed_arctan2(TensorSpan operands) {
 Tensor decomposed_floor_divide(TensorSpan operands) {
   const Tensor& a = operands[0];
   const Tensor& b = operands[1];
-  return is_floating(a.dtype()) ? where(b == 0 || isinf(b), floor(a / b), round((a - a % b) / b)) : Tensor();
+  if (!is_floating(a.dtype())) return {};
+  return where(b == 0 || isinf(b), a / b - cast(a * b < 0, a.dtype()), round((a - a % b) / b));
 }
 
 /// Two minimax polynomials, for the middle and for the ends. They have the digits of float32 only.

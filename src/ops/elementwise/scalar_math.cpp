@@ -34,8 +34,8 @@ std::int64_t floored_remainder(std::int64_t a, std::int64_t b) {
 
 // floor(a / b) would disagree with the remainder where the quotient rounds up to a whole number.
 double floored_quotient(double a, double b) {
-  if (b == 0 || std::isinf(b)) return std::floor(a / b);
-  return std::round((a - floored_remainder(a, b)) / b);
+  if (b == 0 || std::isinf(b)) return a / b - (a * b < 0 ? 1 : 0);
+  return std::copysign(std::round((a - floored_remainder(a, b)) / b), a / b);
 }
 
 std::int64_t floored_quotient(std::int64_t a, std::int64_t b) {
