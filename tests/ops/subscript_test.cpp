@@ -17,6 +17,17 @@ TEST_CASE("integers, slices, new axes and an ellipsis give views", "[subscript]"
   CHECK(x[Slice{5, 9}].shape() == Shape{0, 3, 4});
 }
 
+TEST_CASE("a new axis or an ellipsis needs no braces on its own", "[subscript]") {
+  const Variable v(counted_cube());
+  CHECK(counted_cube()[newaxis].shape() == Shape{1, 2, 3, 4});
+  CHECK(v[0][newaxis].spec() == TensorSpec{DType::float32, {1, 3, 4}});
+  CHECK(v[newaxis].rank() == 4);
+  CHECK(v[1].dim(-1) == 4);
+  CHECK(v[1].size() == 12);
+  v[ellipsis] = 1;
+  CHECK_THAT(v.value(), AllClose(ones({2, 3, 4})));
+}
+
 TEST_CASE("tensors of indices broadcast, and their axes come first unless they stand together", "[subscript]") {
   const Tensor x = counted_cube();
   const Tensor pair = tensor({1, -2});
@@ -110,6 +121,8 @@ TEST_CASE("a refused assignment leaves the variable as it was", "[subscript]") {
   CHECK_ERROR(counts[0] += 0.5, TypeError, "counts", "float32");
   CHECK_ERROR(counts += ones({2, 2}, DType::int32), ShapeError, "counts", "[2, 2]");
   CHECK_ERROR(counts[tensor({0, 2})] = 0, IndexError, "2");
+  CHECK_ERROR(counts[0] = 3000000000, ValueError, "int32", "3000000000");
+  CHECK_ERROR(index_update(zeros({2}, DType::uint8), {0}, -1), ValueError, "uint8", "-1");
   CHECK_THAT(counts.value(), AllClose(tensor({1, 2})));
 }
 

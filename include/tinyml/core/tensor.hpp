@@ -114,6 +114,12 @@ class Tensor {
   [[nodiscard]] Tensor operator[](const Slice& range) const;
   /// NumPy's `x[i, j]` is `x[{i, j}]`; see `ops/subscript.hpp`.
   [[nodiscard]] Tensor operator[](std::initializer_list<Subscript> subscripts) const;
+  /// `x[newaxis]` and `x[ellipsis]`.
+  template <typename Kind, Kind Of>
+    requires std::is_enum_v<Kind>
+  [[nodiscard]] Tensor operator[](std::integral_constant<Kind, Of> marker) const {
+    return (*this)[{marker}];
+  }
 
  private:
   friend struct detail::TensorAccess;

@@ -77,6 +77,11 @@ class Variable {
   [[nodiscard]] VariablePart operator[](const Tensor& indices) const;
   [[nodiscard]] VariablePart operator[](const Slice& range) const;
   [[nodiscard]] VariablePart operator[](std::initializer_list<Subscript> subscripts) const;
+  template <typename Kind, Kind Of>
+    requires std::is_enum_v<Kind>
+  [[nodiscard]] auto operator[](std::integral_constant<Kind, Of> marker) const {
+    return (*this)[{marker}];
+  }
 
   /// Replaces the value; no gradient passes through. Under tracing, it happens on each run of the graph.
   /// Throws ShapeError or TypeError if the shape or the dtype differs.

@@ -56,7 +56,7 @@ inline constexpr std::integral_constant<Subscript::Kind, Subscript::Kind::other_
 
 /// `x` with the part that these subscripts pick replaced by `updates`, which broadcasts to it and gets the dtype of
 /// `x`. Of repeated indices, the last one counts. A mask may be traced if no other subscript is a tensor and `updates`
-/// is the same for all entries that it picks.
+/// is the same for all entries that it picks. Throws ValueError for a C++ integer that the dtype cannot hold.
 [[nodiscard]] Tensor index_update(const Tensor& x, const Subscripts& subscripts, const Operand& updates,
                                   const CallSite& site = {});
 
@@ -73,6 +73,10 @@ class VariablePart {
   operator Tensor() const { return value(); }
   [[nodiscard]] DType dtype() const { return variable_.dtype(); }
   [[nodiscard]] Shape shape() const { return value().shape(); }
+  [[nodiscard]] TensorSpec spec() const { return value().spec(); }
+  [[nodiscard]] int rank() const { return shape().rank(); }
+  [[nodiscard]] std::int64_t dim(int axis) const { return shape().at(axis); }
+  [[nodiscard]] std::int64_t size() const { return spec().size(); }
 
   /// These read the value as a Tensor's do.
   template <Element T>
@@ -92,6 +96,10 @@ class VariablePart {
   [[nodiscard]] VariablePart operator[](const Tensor& indices) const { return (*this)[{Subscript(indices)}]; }
   [[nodiscard]] VariablePart operator[](const Slice& range) const { return (*this)[{Subscript(range)}]; }
   [[nodiscard]] VariablePart operator[](std::initializer_list<Subscript> subscripts) const;
+  template <Subscript::Kind Of>
+  [[nodiscard]] VariablePart operator[](std::integral_constant<Subscript::Kind, Of> marker) const {
+    return (*this)[{marker}];
+  }
 
   /// Assigns the variable, with this part replaced as by `index_update`.
   void assign(const Operand& values) const;

@@ -233,6 +233,9 @@ Tensor index_select(const Tensor& x, const Subscripts& subscripts, const CallSit
 }
 
 Tensor index_update(const Tensor& x, const Subscripts& subscripts, const Operand& updates, const CallSite& site) {
+  if (const DType wanted = updates.promoted_with(x.dtype());
+      updates.is_number() && is_integer(x.dtype()) && is_integer(wanted) && wanted != x.dtype())
+    throw ValueError("index: {} cannot hold {}", x.dtype(), updates.as(wanted).item<std::int64_t>());
   return SubscriptPlan(x.shape(), subscripts, site).write(x, updates.as(x.dtype(), site.unnamed()), nullptr);
 }
 
