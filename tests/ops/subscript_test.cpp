@@ -143,5 +143,12 @@ TEST_CASE("subscripts keep a model's batch open", "[subscript]") {
   check_in_runner(picked, {uniform_data({5, 3, 4})});
 }
 
+TEST_CASE("an update is repeated along a model's open batch", "[subscript]") {
+  const Tensor input = Input({.shape = {3}});
+  const Tensor marked = index_update(index_update(input, {Slice{}, 0}, 7), {ellipsis, tensor({2})}, tensor({9}));
+  const Model model(input, scatter_add(marked, tensor({1}), ones({1, 1}), 1));
+  CHECK_THAT(model.predict(tensor<float>({{1, 2, 3}, {4, 5, 6}})), AllClose({2, 3}, {7, 3, 9, 7, 6, 9}));
+}
+
 }  // namespace
 }  // namespace tinyml::testing

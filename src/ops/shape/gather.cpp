@@ -273,6 +273,11 @@ Tensor updates_for(std::string_view who, const Tensor& x, const Tensor& indices,
   Tensor values = updates.dtype() == x.dtype() ? updates : cast(updates, x.dtype(), site.unnamed());
   if (values.shape() == shape) return values;
   if (shape.is_concrete()) require_broadcasts_to(who, values.shape(), shape);
+  for (int back = 1; back <= shape.rank(); ++back) {
+    // Only another tensor can say how far to repeat them along an open axis.
+    if (shape.at(-back) == open_dim && (back > values.rank() || values.dim(-back) == 1))
+      return where(true, values, take(x, indices, axis, site.unnamed()), site.unnamed());
+  }
   return broadcast_to(values, shape, site.unnamed());
 }
 
