@@ -18,7 +18,7 @@ set(tinyml_compact_flags -fno-align-functions -fno-align-jumps -fno-align-labels
 # A source belongs to the part that lists it, or else the nearest folder around it. A part comes after those that it
 # needs. PROVIDES names what `linked_<name>()` points to, and for a format `linked_<name>_writer()`. Users do not name
 # an INTERNAL part. The archive of a SMALL one is optimized for size, since its code runs once for each file.
-# SMALL_FOLDERS asks that for some of its folders, or sources without their ending.
+# SMALL_FOLDERS asks that for some of its folders, or sources without their ending; each is a regular expression.
 macro(tinyml_part name description)
   cmake_parse_arguments(${name} "INTERNAL;SMALL" "" "SMALL_FOLDERS;PROVIDES;SOURCES;NEEDS;USES" ${ARGN})
   set(${name}_description "${description}")

@@ -9,11 +9,16 @@ elseif(TINYML_SANITIZE OR TINYML_SANITIZE_THREADS OR CMAKE_BUILD_TYPE STREQUAL "
   set(tinyml_kernel_flags -O1)  # Unoptimized, each vector operation is a call, and the tests take minutes.
 endif()
 
+# These build graphs and layers, or check arguments and compose ops. They have no loop over elements.
+set(composing_sources graph/axes graph/control graph/passes graph/streaming graph/trace
+    "layers/base/(builtin_layers|clone|configured|options|registry|shape_probe|symbolic)"
+    "ops/elementwise/(bit_arithmetic|bitwise|elementwise_table)" "ops/image/(affine_grid|grid_sample_decomposition)"
+    "ops/nn/(attention|attention_decomposition|batch_norm|key_value_cache|layer_norm|recurrent|recurrent_unrolled|rotary)"
+    "ops/products/(convolution_decomposition|einsum)" "ops/signal/(fft|stft)")
+
 # The libraries. `core` has every source that no other row lists.
 tinyml_part(core "Tensors, ops, graphs, layers, models and training" USES json xxhash utfcpp
-            SMALL_FOLDERS graph/axes graph/control graph/passes graph/streaming graph/trace
-                          ops/elementwise/elementwise_table ops/image/grid_sample_decomposition
-                          ops/nn/attention_decomposition ops/nn/recurrent_unrolled ops/products/convolution_decomposition)
+            SMALL_FOLDERS ${composing_sources})
 tinyml_part(blas "OpenBLAS under linalg and float64 products" PROVIDES Algebra
             SOURCES linalg/blas NEEDS core USES openblas)
 tinyml_part(profiler "The profiler" SOURCES profiler train/profile_steps.cpp model/runner/runner_profiler.cpp

@@ -26,6 +26,8 @@ Tensor evenly_spaced(double start, double step, std::int64_t count, DType dtype,
     const bool fits_int32 = std::max(std::abs(exact.front()), std::abs(exact.back())) < 0x1p31 - 1;
     if (length == block && dtype == DType::float32) {
       for (int i = 0; i < block; ++i) static_cast<float*>(destination)[i] = static_cast<float>(exact.data()[i]);
+    } else if (length == block && dtype == DType::float64) {
+      for (int i = 0; i < block; ++i) static_cast<double*>(destination)[i] = exact.data()[i];
     } else if (length == block && dtype == DType::int32 && fits_int32) {
       auto* const whole = static_cast<std::int32_t*>(destination);
       for (int i = 0; i < block; ++i) whole[i] = static_cast<std::int32_t>(exact.data()[i]);

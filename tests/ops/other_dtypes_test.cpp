@@ -33,11 +33,12 @@ Tensor numbers_of_every_kind(DType dtype, std::uint64_t seed) {
   const auto powers = [&](double low, double high) {
     return map_in_double(spread(low, high), [](double x) { return std::pow(10, x); });
   };
-  const Tensor sizes = concatenate(
-      {tensor({0.0,   0.1,   0.5,   1.0,   2.0,    3.0,          6.0,          8.0,  31.0,  32.0, 88.0,        89.0,
-               255.0, 256.0, 709.0, 710.0, 1000.0, 2147483647.0, 2147483648.0, 3e38, 1e300, inf,  std::nan("")}),
-       spread(0, 1), spread(0, 8), floor(spread(0, 40)), powers(-18, 18), 1 - powers(-15, 0), 1 + powers(-15, 0),
-       floor(spread(0, 300)) * (std::numbers::pi / 2)});
+  const Tensor sizes =
+      concatenate({tensor({0.0,     0.1,     0.5,          1.0,          2.0,   3.0,   6.0,   8.0,         31.0,
+                           32.0,    88.0,    89.0,         255.0,        256.0, 709.0, 710.0, 1000.0,      32768.0,
+                           33000.0, 65536.0, 2147483647.0, 2147483648.0, 3e38,  1e300, inf,   std::nan("")}),
+                   spread(0, 1), spread(0, 8), floor(spread(0, 40)), powers(-18, 18), 1 - powers(-15, 0),
+                   1 + powers(-15, 0), floor(spread(0, 300)) * (std::numbers::pi / 2)});
   const Tensor both = concatenate({sizes, -sizes});
   return cast(take(both, argsort(uniform_data(both.shape(), seed))), dtype);
 }
@@ -92,6 +93,14 @@ TEST_CASE("a power of the base has a whole logarithm, and a remainder of 0 has t
   CHECK_THAT(log10(power(10, arange(0, 11, 1, dtype))), AllClose(arange(0, 11, 1, dtype), 0));
   const Tensor remainders = cast(tensor({-4.0, 4.0, 4.0}), dtype) % cast(tensor({2.0, 2.0, -2.0}), dtype);
   CHECK_THAT(sign(1 / remainders), AllClose({3}, {1, 1, -1}));
+}
+
+TEST_CASE("the odd functions keep the sign of zero", "[elementwise]") {
+  const Tensor zero = full({9}, -0.0, GENERATE(DType::float32, DType::float64));
+  using Function = Tensor (*)(const Tensor&, const CallSite&);
+  for (const Function function : std::initializer_list<Function>{sin, tan, sinh, tanh, arcsin, arctan, arcsinh, arctanh,
+                                                                 erf, erfinv, expm1, log1p})
+    CHECK(all(1 / function(zero, {}) < 0).item<bool>());
 }
 
 TEST_CASE("a function of a few steps has their gradient, also through a variable that was read earlier",
@@ -185,6 +194,14 @@ TEST_CASE("products, windows and attention agree with the references in float64 
     CAPTURE(i);
     check_against_reference(cases[i], 1e-13);
   }
+}
+
+TEST_CASE("with a bias and an offset, a query that sees no key gives the mean of all values", "[attention]") {
+  const Tensor values = tensor({1.0F, 2.0F, 6.0F}, {1, 3, 1, 1});
+  const Tensor output = dot_product_attention(
+      ones({1, 1, 1, 1}), values, values,
+      {.bias = zeros({3}), .mask = zeros({3}, DType::boolean), .is_causal = true, .query_offset = scalar(0)});
+  CHECK_THAT(output, AllClose({1, 1, 1, 1}, {3}));
 }
 
 TEST_CASE("real and complex transforms agree with the plain sum, for any rows, lengths and padding", "[fft]") {

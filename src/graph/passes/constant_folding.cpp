@@ -47,14 +47,15 @@ void sink_constants(Graph& graph) {
     if (!is_control(node)) continue;
     // Either kind of subgraph has the node's inputs last.
     const auto sink = [&](Graph& subgraph, std::size_t count) {
+      std::vector<GraphNode> sunk;
       for (std::size_t back = 1; back <= count; ++back) {
         const Tensor constant = constant_in(graph, uses, node.inputs[node.inputs.size() - back]);
         if (!constant.defined() || (constant.size() != 1 && !is_zeros_view(constant))) continue;
         ValueId& input = subgraph.inputs[subgraph.inputs.size() - back];
-        subgraph.nodes.insert(subgraph.nodes.begin(),
-                              {.kind = GraphNode::Kind::constant, .outputs = {input}, .constant = constant});
+        sunk.push_back({.kind = GraphNode::Kind::constant, .outputs = {input}, .constant = constant});
         input = subgraph.add_value(constant.spec());
       }
+      subgraph.nodes.insert(subgraph.nodes.begin(), sunk.rbegin(), sunk.rend());
       renew_input_nodes(subgraph);
     };
     if (const auto* loop = node.as<Loop>()) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "core/sizes/open_sizes.hpp"
 #include "ops/axis_rules.hpp"
@@ -174,9 +175,10 @@ class SubscriptPlan {
         throw ShapeError("index: several tensors cannot index axes of an open size, got {}", shape_);
       detail::pin_size(size);
       next += is_mask ? pick.rank() : 1;
+      const DType dtype =
+          part.shape().is_concrete() && std::in_range<std::int32_t>(part.size()) ? DType::int32 : DType::int64;
       // The lookup refuses an index that is out of range, and turns a negative one into its place.
-      const Tensor own =
-          is_mask ? cast(flatnonzero(pick), DType::int64, step()) : take(arange(size, DType::int64), pick, 0, step());
+      const Tensor own = is_mask ? cast(flatnonzero(pick), dtype, step()) : take(arange(size, dtype), pick, 0, step());
       if (total.defined() && own.shape().is_concrete() && total.shape().is_concrete())
         static_cast<void>(broadcast_shapes("index", total.shape(), own.shape()));
       total = total.defined() ? tinyml::add(multiply(total, size, step()), own, step()) : own;

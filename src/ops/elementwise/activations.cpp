@@ -100,8 +100,7 @@ Tensor sparse_plus(const Tensor& x, const CallSite& site) {
 }
 
 Tensor sparse_sigmoid(const Tensor& x, const CallSite& site) {
-  const CallSite step = site.unnamed();
-  return where(greater_equal(x, 1, step), 1, multiply(relu(add(x, 1.0, step), step), 0.5, step), site);
+  return shortcut_or(F::sparse_sigmoid, detail::sparse_sigmoid_steps, {x}, site);
 }
 
 Tensor hard_sigmoid(const Tensor& x, const CallSite& site) {

@@ -218,6 +218,9 @@ TINYML_ELEMENTWISE(hard_sigmoid, "HardSigmoid", .gives = shortcut,
 TINYML_ELEMENTWISE(hard_silu, "HardSilu", .gives = shortcut,
     .formula = [](double x) { return x * real_hard_sigmoid(x); }, .float_ops = 4,
     .decomposition = in_steps<hard_silu_steps>)
+TINYML_ELEMENTWISE(sparse_sigmoid, "SparseSigmoid", .gives = shortcut,
+    .formula = [](double x) { return lesser_of(greater_of(x + 1, 0.0), 2.0) / 2; }, .float_ops = 4,
+    .decomposition = in_steps<sparse_sigmoid_steps>)
 TINYML_ELEMENTWISE(hard_shrink, "HardShrink", .gives = shortcut,
     .formula = [](double x, double limit) { return std::abs(x) <= limit ? 0 : x; }, .float_ops = 2,
     .decomposition = in_steps<hard_shrink_steps>)

@@ -54,6 +54,12 @@ Tensor hard_silu_steps(const Operand* operands, const CallSite& site) {
   return multiply(operands[0], hard_sigmoid_steps(operands, site.unnamed()), site);
 }
 
+Tensor sparse_sigmoid_steps(const Operand* operands, const CallSite& site) {
+  const CallSite step = site.unnamed();
+  const Operand& x = operands[0];
+  return where(greater_equal(x, 1, step), 1, multiply(relu(add(x, 1.0, step), step), 0.5, step), site);
+}
+
 Tensor hard_shrink_steps(const Operand* operands, const CallSite& site) {
   const Tensor x = operand_tensor(operands[0]);
   return where(less_equal(abs(x, site.unnamed()), operands[1], site.unnamed()), 0.0, x, site);

@@ -15,6 +15,7 @@ Steps clip_steps;
 Steps nan_to_num_steps;
 Steps hard_sigmoid_steps;
 Steps hard_silu_steps;
+Steps sparse_sigmoid_steps;
 Steps hard_shrink_steps;
 Steps soft_shrink_steps;
 Steps threshold_steps;

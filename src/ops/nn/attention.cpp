@@ -145,7 +145,8 @@ Tensor dot_product_attention(const Tensor& query, const Tensor& key, const Tenso
     if (!options.query_offset.defined()) return attend(weights, value, site);
     // A weight of 0 would not hide an infinity that is left in a cache.
     const Tensor is_read = any(keys_near_queries(options, query.dim(1), key.dim(1), step), 0, {}, step);
-    return attend(weights, where(reshape(is_read, {key.dim(1), 1, 1}, step), value, 0, step), site);
+    const Tensor is_harmless = logical_or(reshape(is_read, {key.dim(1), 1, 1}, step), isfinite(value, step), step);
+    return attend(weights, where(is_harmless, value, 0, step), site);
   }
 
   const detail::Attention op{{attention_scale(options, query), options.is_causal, options.sliding_window,

@@ -47,7 +47,10 @@ ReferenceMatrix before_squash(Squash kind, const ReferenceMatrix& y, ReferenceMa
 
 /// The `index`th group of `width` columns: a gate, a slot of what a step keeps, or a direction.
 ReferenceMatrix part_of(const ReferenceMatrix& matrix, std::size_t index, std::size_t width) {
-  return xt::view(matrix, xt::all(), xt::range(index * width, (index + 1) * width));
+  ReferenceMatrix part = ReferenceMatrix::from_shape({matrix.shape(0), width});
+  for (std::size_t row = 0; row < matrix.shape(0); ++row)
+    std::copy_n(matrix.data() + row * matrix.shape(1) + index * width, width, part.data() + row * width);
+  return part;
 }
 
 /// All have one shape.

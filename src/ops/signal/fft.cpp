@@ -102,6 +102,8 @@ Tensor transform_axes(const FftKind& kind, Tensor x, const FftOptions& options, 
     divisor = 1;
   }
 
+  // It comes first, while the elements are still in order.
+  if (divisor != 1 && (!kind.real || !kind.inverse)) x = divide(x, divisor, step);
   const int last = x.rank() - (kind.real && !kind.inverse ? 1 : 2);
   const auto exchanged = [&](const Tensor& y, std::int64_t axis) {
     return axis == last ? y : swapaxes(y, static_cast<int>(axis), last, step);
@@ -109,7 +111,7 @@ Tensor transform_axes(const FftKind& kind, Tensor x, const FftOptions& options, 
   if (kind.real && !kind.inverse) x = exchanged(rfft(exchanged(x, axes.back()), lengths.back(), site), axes.back());
   for (int i = axes.rank() - (kind.real ? 2 : 1); i >= 0; --i)
     x = exchanged(unscaled_transform(exchanged(x, axes[i]), lengths[i], kind.inverse, i == 0 ? site : step), axes[i]);
-  if (!kind.real || !kind.inverse) return divisor == 1 ? x : divide(x, divisor, step);
+  if (!kind.real || !kind.inverse) return x;
   x = exchanged(x, axes.back());
   return exchanged(real_signal(x, real_signal_length(kind.who, x, lengths.back()), divisor, site), axes.back());
 }

@@ -123,6 +123,8 @@ HWY_INLINE auto real_form(D d, [[maybe_unused]] V a, [[maybe_unused]] V b, [[may
   if constexpr (Function == F::leaky_relu) return hn::IfThenElse(hn::Gt(a, zero), a, hn::Mul(a, b));
   if constexpr (Function == F::hard_sigmoid) return gate;
   if constexpr (Function == F::hard_silu) return hn::Mul(a, gate);
+  if constexpr (Function == F::sparse_sigmoid)
+    return hn::Mul(smaller(d, larger(d, hn::Add(a, one), zero), Math::of(2)), Math::of(0.5));
   if constexpr (Function == F::hard_shrink) return hn::IfThenZeroElse(hn::Le(hn::Abs(a), b), a);
   if constexpr (Function == F::soft_shrink) return hn::Sub(a, smaller(d, larger(d, a, hn::Neg(b)), b));
   if constexpr (Function == F::threshold) return hn::IfThenElse(hn::Le(a, b), c, a);

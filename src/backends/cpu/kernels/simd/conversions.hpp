@@ -31,7 +31,8 @@ HWY_INLINE hn::Vec<D> converted(D d, V x) {
       return hn::DemoteTo(d, number);
     }
   } else if constexpr (sizeof(To) == 1 && std::is_floating_point_v<From>) {
-    return hn::DemoteTo(d, converted(words, x));
+    // Highway 1.0's own saturation fails from 2^15 on.
+    return hn::DemoteTo(d, hn::Min(converted(words, x), hn::Set(words, 0xFF)));
   } else if constexpr (sizeof(To) == 1) {
     return hn::DemoteTo(d, hn::And(x, hn::Set(words, 0xFF)));
   } else if constexpr (sizeof(From) == 1 && std::is_floating_point_v<To>) {

@@ -71,7 +71,7 @@ struct RealMath {
       return {hn::CallExp(d, x), hn::Le(x, of(largest_exponent))};
     }
   }
-  static HWY_INLINE Result expm1(V x) { return {hn::CallExpm1(d, x), up_to(x, largest_exponent)}; }
+  static HWY_INLINE Result expm1(V x) { return {hn::CopySign(hn::CallExpm1(d, x), x), up_to(x, largest_exponent)}; }
   static HWY_INLINE Result log(V x) {
     if constexpr (single) {
       return everywhere(simd::log(x));
@@ -98,7 +98,7 @@ struct RealMath {
   static HWY_INLINE Result wave(V x, V value) {
     return {value, hn::And(up_to(x, 30000), hn::Ge(hn::Abs(value), hn::Mul(hn::Abs(x), of(1e-7))))};
   }
-  static HWY_INLINE Result sin(V x) { return wave(x, hn::CallSin(d, x)); }
+  static HWY_INLINE Result sin(V x) { return wave(x, hn::IfThenElse(hn::Eq(x, of(0)), x, hn::CallSin(d, x))); }
   static HWY_INLINE Result cos(V x) { return wave(x, hn::CallCos(d, x)); }
   static HWY_INLINE Result tan(V x) {
     if constexpr (single) {

@@ -103,7 +103,8 @@ HWY_INLINE Floats exp2_of_negative(Floats x) {
 }
 
 HWY_INLINE Floats expm1(Floats x) {
-  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.3466f)), expm1_near_zero(x), hn::Sub(exp(x), splat(1)));
+  const Floats near_zero = hn::CopySign(expm1_near_zero(x), x);  // For -0.
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.3466f)), near_zero, hn::Sub(exp(x), splat(1)));
 }
 
 HWY_INLINE Floats log(Floats x) {
