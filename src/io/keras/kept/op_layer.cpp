@@ -4,8 +4,13 @@
 
 #include "io/keras/kept/kept_layer.hpp"
 #include "io/keras/ops/op_reader.hpp"
+#include "layers/base/layer_state.hpp"
+#include "layers/base/shape_probe.hpp"
 #include "support/load_budget.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/core/detail/modes.hpp"
+#include "tinyml/graph/graph_function.hpp"
+#include "tinyml/ops/shape.hpp"
 
 namespace tinyml::detail::keras {
 namespace {
@@ -26,6 +31,13 @@ Wired as_argument(const Tensor& result) {
   if (!is_integer(result.dtype()) || result.size() > most_sizes || result.size() == 0) return {.tensor = result};
   const Config array = Config::object({{"value", numbers_of(result)}, {"dtype", result.dtype()}});
   return {.numbers = Config::object({{"class_name", "__tensor__"}, {"config", array}})};
+}
+
+Tensors apply_step(const OpStep& step, OpArguments& arguments) {
+  std::optional<EagerScope> at_once;
+  if (std::ranges::all_of(step.operands, [](const OpStep::Operand& each) { return each.step.has_value(); }))
+    at_once.emplace();
+  return apply_saved_op(text_of(step.entry, "op"), arguments);
 }
 
 }  // namespace
@@ -56,22 +68,44 @@ Config OpLayer::config() const {
   return Config::object({{"name", name()}, {"trainable", trainable()}, {"ops", transformed(steps_, describe_step)}});
 }
 
-Tensors OpLayer::call_all(TensorSpan inputs, const CallContext& /*context*/) const {
+OpArguments OpLayer::last_arguments(TensorSpan inputs) const {
   std::vector<Tensors> results;
-  for (const OpStep& step : steps_) {
+  while (true) {
     LoadBudget::spend_steps();
+    const OpStep& step = steps_.at(results.size());
     const std::vector<Wired> values = transformed(step.operands, [&](const OpStep::Operand& operand) -> Wired {
       const TensorSpan source = operand.step ? TensorSpan(results[*operand.step]) : inputs;
       if (operand.index >= source.size()) throw ValueError("operand {} of an op is missing", operand.index);
       return operand.step ? as_argument(source[operand.index]) : Wired{.tensor = source[operand.index]};
     });
     OpArguments arguments = step.arguments("", values);
-    std::optional<EagerScope> at_once;
-    if (std::ranges::all_of(step.operands, [](const OpStep::Operand& each) { return each.step.has_value(); }))
-      at_once.emplace();
-    results.push_back(apply_saved_op(text_of(step.entry, "op"), arguments));
+    if (&step == &steps_.back()) return arguments;
+    results.push_back(apply_step(step, arguments));
   }
-  return transformed(results.back(), [](const Tensor& y) { return with_mask(y, {}); });
+}
+
+Tensors OpLayer::call_all(TensorSpan inputs, const CallContext& /*context*/) const {
+  OpArguments arguments = last_arguments(inputs);
+  return transformed(apply_step(steps_.back(), arguments), [](const Tensor& y) { return with_mask(y, {}); });
+}
+
+TensorSpecs OpLayer::infer_outputs(const TensorSpecs& inputs, const CallOptions& options) try {
+  return Layer::infer_outputs(inputs, options);
+} catch (const ShapeError&) {
+  // A reshape to the sizes of another tensor fits only if their open sizes are related, which no stand-ins for them
+  // are.
+  const auto is_concrete = [](const TensorSpec& input) { return input.shape.is_concrete(); };
+  if (identify_op(text_of(steps_.back().entry, "op")).name != "reshape" || std::ranges::all_of(inputs, is_concrete))
+    throw;
+  const GraphFunction::Body target = [&](TensorSpan traced) -> Tensors {
+    OpArguments arguments = last_arguments(traced);
+    const Tensor x = arguments.x();
+    Shape shape = arguments.axes({1, "newshape shape"});
+    std::ranges::replace(shape, open_dim, x.size());  // Any size that changes with the stand-ins stays open.
+    return {broadcast_to(zeros({}, x.dtype()), shape)};
+  };
+  return probe_open_sizes(
+      inputs, [&](const TensorSpecs& concrete) { return specs_of_tensors(trace_shapes(target, concrete)); });
 }
 
 std::vector<Config> OpLayer::describe(const std::vector<Config>& inputs, const Dialect& dialect) const {

@@ -47,6 +47,10 @@ class OpLayer final : public Layer {
 
  private:
   Tensors call_all(TensorSpan inputs, const CallContext& context) const override;
+  [[nodiscard]] TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;
+
+  /// Those of the last step, which the others are applied for.
+  [[nodiscard]] OpArguments last_arguments(TensorSpan inputs) const;
 
   std::vector<OpStep> steps_;
   int major_;
