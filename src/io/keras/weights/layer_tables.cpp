@@ -27,6 +27,37 @@ Tensor saved_idf_weights(const LayerHandle& layer) {
   return cast(layer.as<IntegerLookup>()->idf_weights(), layer->dtype());
 }
 
+bool is_table_layer(const LayerHandle& layer) { return layer.is<Discretization>() || layer.is<IntegerLookup>(); }
+
+bool is_summary(const std::string& dataset) { return dataset.ends_with("/summary:0"); }
+
+/// Each once.
+std::vector<LayerHandle> layers_within(const LayerTree& tree, bool (*wanted)(const LayerHandle&)) {
+  std::vector<LayerHandle> found;
+  std::set<const Layer*> seen;
+  for_each_layer(tree, [&](const LayerTree& node) {
+    if (wanted(node.layer) && seen.insert(&*node.layer).second) found.push_back(node.layer);
+  });
+  return found;
+}
+
+std::vector<std::string> listed_datasets(const SavedFile& file) {
+  std::vector<std::string> datasets;
+  for (const std::string& layer : read_name_list(file.weights, file.weights_root, "layer_names")) {
+    const std::string group = joined(file.weights_root, layer);
+    for (const std::string& name : read_name_list(file.weights, group, "weight_names"))
+      datasets.push_back(joined(group, name));
+  }
+  return datasets;
+}
+
+/// As "layers/integer_lookup_2/vars" is.
+bool is_table_path(std::string_view path) {
+  path = path.substr(0, path.rfind('/'));
+  path = path.substr(0, path.find_last_not_of("_0123456789") + 1);
+  return path.ends_with("/integer_lookup") || path.ends_with("/discretization");
+}
+
 std::string asset_of(const std::string& group) {
   return fmt::format("assets/{}/vocabulary.txt", group.substr(0, group.rfind('/')));
 }
@@ -60,30 +91,19 @@ class TableFinder {
   }
 
   /// Keras 2 lists them among the weights, under names of their own.
-  void find_listed(const LayerTree& model) {
-    std::vector<LayerHandle> learners;
-    std::vector<LayerHandle> weighers;
-    std::set<const Layer*> seen;
-    for_each_layer(model, [&](const LayerTree& node) {
-      if (!seen.insert(&*node.layer).second) return;
-      if (learns_boundaries(node.layer)) learners.push_back(node.layer);
-      if (has_idf_weights(node.layer)) weighers.push_back(node.layer);
-    });
-    if (learners.empty() && weighers.empty()) return;
+  void find_listed(const LayerTree& model, const std::vector<std::string>& datasets) {
+    const std::vector<LayerHandle> learners = layers_within(model, learns_boundaries);
+    const std::vector<LayerHandle> weighers = layers_within(model, has_idf_weights);
     std::vector<std::string> summaries;
     std::vector<std::string> idf_weights;
-    for (const std::string& layer : read_name_list(file_.weights, file_.weights_root, "layer_names")) {
-      const std::string group = joined(file_.weights_root, layer);
-      for (const std::string& name : read_name_list(file_.weights, group, "weight_names")) {
-        const std::string dataset = joined(group, name);
-        if (dataset.ends_with("/summary:0")) summaries.push_back(dataset);
-        // Any variable without a name has this one.
-        if (dataset.find("/Variable:") == std::string::npos) continue;
-        const auto fits = [&](const LayerHandle& each) {
-          return file_.weights.shape(dataset) == each.as<IntegerLookup>()->idf_weights().shape();
-        };
-        if (std::ranges::any_of(weighers, fits)) idf_weights.push_back(dataset);
-      }
+    for (const std::string& dataset : datasets) {
+      if (is_summary(dataset)) summaries.push_back(dataset);
+      // Any variable without a name has this one.
+      if (dataset.find("/Variable:") == std::string::npos) continue;
+      const auto fits = [&](const LayerHandle& each) {
+        return file_.weights.shape(dataset) == each.as<IntegerLookup>()->idf_weights().shape();
+      };
+      if (std::ranges::any_of(weighers, fits)) idf_weights.push_back(dataset);
     }
     // Otherwise they count as weights, and the file does not fit the model.
     for (std::size_t i = 0; summaries.size() == learners.size() && i < learners.size(); ++i)
@@ -153,13 +173,42 @@ SavedTables find_saved_tables(const SavedFile& file, const LayerTree& model,
                               FunctionRef<std::string(const std::string&)> path_in_file) {
   TableFinder finder(file);
   if (!file.by_class) {
-    if (file.dialect.major < 3) finder.find_listed(model);
+    if (file.dialect.major < 3 && !layers_within(model, is_table_layer).empty())
+      finder.find_listed(model, listed_datasets(file));
     return finder.take();
   }
   for (const WeightGroup& group : groups_by_class(model, file.dialect)) {
-    if (group.layer.is<Discretization>() || group.layer.is<IntegerLookup>())
-      finder.find_in_group(group.layer, path_in_file(group.path), group.path);
+    if (is_table_layer(group.layer)) finder.find_in_group(group.layer, path_in_file(group.path), group.path);
   }
+  return finder.take();
+}
+
+void mark_tables(const SavedFile& file, std::vector<SavedGroup>& saved, std::vector<WeightGroup>& groups) {
+  if (!file.by_class) {
+    if (file.dialect.major >= 3) return;
+    const bool has_summaries = std::ranges::any_of(listed_datasets(file), is_summary);
+    for (WeightGroup& group : groups) {
+      const LayerTree tree = tree_of(group.layer);
+      group.has_table = !layers_within(tree, has_idf_weights).empty() ||
+                        (has_summaries && !layers_within(tree, learns_boundaries).empty());
+    }
+    return;
+  }
+  const auto holds_table = [&](const SavedGroup& group) {
+    return file.vocabularies.contains(asset_of(group.path)) ||
+           file.weights.contains(joined(group.path, "idf_weights")) ||
+           (is_table_path(group.path) && !group.datasets.empty());
+  };
+  if (std::ranges::none_of(saved, holds_table)) return;
+  // Those that the file has no table for count too, since layers without names are paired in order.
+  for (SavedGroup& group : saved) group.has_table = holds_table(group) || is_table_path(group.path);
+  for (WeightGroup& group : groups) group.has_table = is_table_layer(group.layer);
+}
+
+SavedTables find_tables_in(const SavedFile& file, const SavedGroup& saved, const LayerHandle& layer) {
+  TableFinder finder(file);
+  file.by_class ? finder.find_in_group(layer, saved.path, saved.path)
+                : finder.find_listed(tree_of(layer), saved.datasets);
   return finder.take();
 }
 

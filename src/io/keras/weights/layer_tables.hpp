@@ -5,7 +5,7 @@
 
 #include "io/containers/zip.hpp"
 #include "io/keras/files/saved_file.hpp"
-#include "io/keras/weights/weight_layout.hpp"
+#include "io/keras/weights/saved_groups.hpp"
 
 namespace tinyml::detail::keras {
 
@@ -19,6 +19,11 @@ struct SavedTables {
 /// `path_in_file` gives the name that the file has for a group of `groups_by_class`. Throws FileError.
 [[nodiscard]] SavedTables find_saved_tables(const SavedFile& file, const LayerTree& model,
                                             FunctionRef<std::string(const std::string&)> path_in_file);
+
+/// For matching by name: sets `has_table` on both sides, if the file has any table.
+void mark_tables(const SavedFile& file, std::vector<SavedGroup>& saved, std::vector<WeightGroup>& groups);
+/// Those of a layer that was matched with this group. Throws FileError.
+[[nodiscard]] SavedTables find_tables_in(const SavedFile& file, const SavedGroup& saved, const LayerHandle& layer);
 
 /// The vocabularies as entries of a `.keras` archive. It takes them out of the model's `entry`, where a large one would
 /// be slow to read.

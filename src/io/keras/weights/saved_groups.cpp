@@ -23,7 +23,8 @@ struct GroupNesting {
       }
     }
     for (std::size_t i = 0; i < groups.size(); ++i) {
-      for (std::size_t at = i; at != no_group && !(groups[i].*weights).empty(); at = parents[at]) weighted[at] = true;
+      if ((groups[i].*weights).empty() && !groups[i].has_table) continue;
+      for (std::size_t at = i; at != no_group; at = parents[at]) weighted[at] = true;
     }
   }
 
@@ -31,7 +32,7 @@ struct GroupNesting {
 
   std::map<std::string, std::size_t> by_path;
   std::vector<std::size_t> parents;
-  std::vector<bool> weighted;  // Whether it, or a group within it, has weights.
+  std::vector<bool> weighted;  // Whether it, or a group within it, has weights or a table.
 };
 
 class GroupMatcher {

@@ -10,6 +10,8 @@ struct SavedGroup {
   std::string path{};
   std::string layer_name{};
   std::vector<std::string> datasets{};
+  /// Set by `mark_tables`.
+  bool has_table = false;
 };
 
 /// For each of a model's groups, that of the file, or none if the file does not name the layer.

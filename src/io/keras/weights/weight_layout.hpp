@@ -19,6 +19,8 @@ struct WeightGroup {
   Variables weights{};
   /// Set if the first of `weights` stands for its sum with these factors, which the group leaves out.
   const layers::Lora* lora = nullptr;
+  /// Set by `mark_tables`.
+  bool has_table = false;
 };
 
 /// The layout of `.keras` and `.weights.h5`: a group for each layer at any depth, named by its class and a counter.

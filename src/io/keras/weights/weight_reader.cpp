@@ -25,6 +25,12 @@ Tensor keras1_kernel(const Tensor& kernel, std::string_view kind, bool channels_
   return transpose(kernel, kind == "Conv3D" ? Axes{2, 3, 4, 1, 0} : Axes{2, 3, 1, 0});
 }
 
+Tensor spatially_flipped(const Tensor& kernel) {
+  Axes spatial;
+  for (int axis = 0; axis + 2 < kernel.rank(); ++axis) spatial.push_back(axis);
+  return flip(kernel, spatial);
+}
+
 using Arrangements = std::map<const void*, std::function<Tensor(const Tensor&)>>;
 
 // By the variable's id.
@@ -33,14 +39,17 @@ Arrangements kernel_arrangements(const LayerTree& model, const Dialect& dialect)
   if (dialect.major > 1 && !dialect.theano) return result;
   for_each_layer(model, [&](const LayerTree& node) {
     const std::string kind = node.layer->class_name();
-    if (!is_among(kind, "Conv1D Conv2D Conv3D Conv2DTranspose") || !node.layer->built()) return;
+    if (dialect.theano && kind.starts_with("ConvLSTM")) {
+      for (const Variable& weight : node.layer->weights()) {
+        if (weight.shape().rank() > 2) result[weight.id()] = spatially_flipped;
+      }
+    }
+    if (!is_among(kind, "Conv1D Conv2D Conv3D Conv2DTranspose Conv3DTranspose") || !node.layer->built()) return;
     const Variable kernel = node.layer->own_weights().at(0);
     const bool channels_first = text_of(node.layer->config(), "data_format") == "channels_first";
     result[kernel.id()] = [=, expected = kernel.shape()](const Tensor& saved) {
       const Tensor value = dialect.major == 1 ? keras1_kernel(saved, kind, channels_first, expected) : saved;
-      Axes spatial;
-      for (int axis = 0; axis + 2 < value.rank(); ++axis) spatial.push_back(axis);
-      return dialect.theano ? flip(value, spatial) : value;
+      return dialect.theano ? spatially_flipped(value) : value;
     };
   });
   return result;
@@ -63,17 +72,14 @@ WeightGroup without_adopted(WeightGroup group) {
 class WeightPlacer {
  public:
   WeightPlacer(const SavedFile& file, const LayerTree& model, const LoadWeightsOptions& options)
-      : file_(file.weights),
+      : saved_file_(file),
+        file_(file.weights),
         dialect_(file.dialect),
         options_(options),
         arrangements_(kernel_arrangements(model, file.dialect)) {
     // Their places follow from the order of the layers.
     if (!options.by_name)
       tables_ = find_saved_tables(file, model, [&](const auto& path) { return path_in_file(path); });
-    for (const auto& [name, reason] : tables_.misfits) {
-      if (!options.skip_mismatch) throw FileError("{}", reason);
-      left_.push_back(fmt::format("'{}' is left as it is: {}", name, reason));
-    }
     if (file.by_class) {
       place_by_class(groups_by_class(model, file.dialect));
     } else {
@@ -82,12 +88,29 @@ class WeightPlacer {
   }
 
   Placement take() {
-    placement_.insert(placement_.end(), tables_.placement.begin(), tables_.placement.end());
+    place_tables(tables_);
+    // A damaged weight shows only when it is read, and then no table may have changed.
+    std::ranges::stable_partition(placement_, [](const Placed& placed) { return !placed.set_table; });
     report_left_layers(left_, !placement_.empty(), options_);
     return std::move(placement_);
   }
 
  private:
+  void place_tables(const SavedTables& tables) {
+    for (const auto& [name, reason] : tables.misfits) {
+      if (!options_.skip_mismatch) throw FileError("{}", reason);
+      left_.push_back(fmt::format("'{}' is left as it is: {}", name, reason));
+    }
+    placement_.insert(placement_.end(), tables.placement.begin(), tables.placement.end());
+  }
+
+  void place_with_tables(const WeightGroup& group, SavedGroup saved) {
+    const SavedTables tables = find_tables_in(saved_file_, saved, group.layer);
+    place_tables(tables);
+    std::erase_if(saved.datasets, [&](const std::string& dataset) { return tables.datasets.contains(dataset); });
+    if (!group.weights.empty()) place(group, saved);
+  }
+
   void place(const WeightGroup& group, const SavedGroup& saved) {
     if (saved.datasets.size() < group.weights.size()) {
       const WeightGroup added = without_adopted(group);
@@ -118,7 +141,8 @@ class WeightPlacer {
   }
 
   void leave(const WeightGroup& group, std::string_view reason) {
-    if (!group.weights.empty()) left_.push_back(fmt::format("'{}' is left as it is: {}", group.layer->name(), reason));
+    if (!group.weights.empty() || group.has_table)
+      left_.push_back(fmt::format("'{}' is left as it is: {}", group.layer->name(), reason));
   }
 
   // Keras 2.13 had another name for the list of layers, and Keras 2 on Windows joined the steps by backslashes.
@@ -174,7 +198,7 @@ class WeightPlacer {
       left_.resize(left);
       for (std::size_t i = 0; i < groups.size(); ++i) {
         if (const std::optional<SavedGroup>& match = matches[i]) {
-          place(groups[i], *match);
+          groups[i].has_table ? place_with_tables(groups[i], *match) : place(groups[i], *match);
         } else {
           leave(groups[i], "the file does not name it");
         }
@@ -218,12 +242,13 @@ class WeightPlacer {
       placement_.push_back({.variable = group.weights[i], .initial = initial.at(i).value()});
   }
 
-  void place_by_class(const std::vector<WeightGroup>& groups) {
+  void place_by_class(std::vector<WeightGroup> groups) {
     if (options_.by_name) {
       std::vector<SavedGroup> saved;
       find_numbered_groups("", saved);
       if (std::ranges::all_of(saved, [](const SavedGroup& each) { return each.layer_name.empty(); }))
         throw FileError("the file does not record the names of its layers");
+      mark_tables(saved_file_, saved, groups);
       return place_by_name(groups, saved, true);
     }
     for (const WeightGroup& group : groups) {
@@ -255,19 +280,35 @@ class WeightPlacer {
     return saved;
   }
 
-  void place_listed(const std::string& root, std::vector<WeightGroup> groups) {
-    if (!groups.back().weights.empty()) place(groups.back(), listed_group(root, groups.back().path));
-    groups.pop_back();
-    std::erase_if(groups, [](const WeightGroup& group) { return group.weights.empty(); });
+  [[nodiscard]] std::vector<SavedGroup> listed_groups(const std::string& root) const {
     std::vector<SavedGroup> saved;
     for (const std::string& name : read_name_list(file_, root, "layer_names")) {
       if (SavedGroup group = listed_group(root, name); !group.datasets.empty()) saved.push_back(std::move(group));
     }
-    if (saved.size() < groups.size())
-      std::erase_if(groups, [](const WeightGroup& group) { return without_adopted(group).weights.empty(); });
+    return saved;
+  }
+
+  [[nodiscard]] static std::vector<WeightGroup> worth_listing(std::vector<WeightGroup> groups, std::size_t saved) {
+    std::erase_if(groups, [](const WeightGroup& group) { return !group.has_table && group.weights.empty(); });
+    if (saved < groups.size()) {
+      std::erase_if(
+          groups, [](const WeightGroup& group) { return !group.has_table && without_adopted(group).weights.empty(); });
+    }
+    return groups;
+  }
+
+  void place_listed(const std::string& root, std::vector<WeightGroup> all) {
+    if (!all.back().weights.empty()) place(all.back(), listed_group(root, all.back().path));
+    all.pop_back();
+    std::vector<SavedGroup> saved = listed_groups(root);
+    const std::vector<WeightGroup> groups = worth_listing(all, saved.size());
     // With a layer more or less, positions would pair the wrong ones.
-    if (options_.by_name || (options_.skip_mismatch && saved.size() != groups.size()))
-      return place_by_name(groups, saved, false);
+    if (options_.by_name || (options_.skip_mismatch && saved.size() != groups.size())) {
+      tables_ = {};
+      saved = listed_groups(root);
+      mark_tables(saved_file_, saved, all);
+      return place_by_name(worth_listing(all, saved.size()), saved, false);
+    }
     if (saved.size() != groups.size()) {
       throw FileError("entry '{}' lists {} layers with weights, but the model has {}", joined(root, "layer_names"),
                       saved.size(), groups.size());
@@ -275,6 +316,7 @@ class WeightPlacer {
     for (std::size_t i = 0; i < groups.size(); ++i) place(groups[i], saved[i]);
   }
 
+  const SavedFile& saved_file_;
   const Hdf5File& file_;
   Dialect dialect_;
   LoadWeightsOptions options_;
