@@ -7,6 +7,7 @@
 
 #include "tinyml/layers/detail/batches.hpp"
 #include "tinyml/layers/detail/configured.hpp"
+#include "tinyml/layers/detail/table_holder.hpp"
 
 namespace tinyml::layers {
 
@@ -58,7 +59,7 @@ struct DiscretizationOptions {
 
 /// Gives each number the int32 id of its bin, which is the count of the boundaries that are not above it. NaN is in the
 /// last bin. A call throws StateError while the layer has no boundaries.
-class DiscretizationLayer final : public detail::Configured<DiscretizationOptions> {
+class DiscretizationLayer final : public detail::Configured<DiscretizationOptions>, public detail::TableHolder {
  public:
   explicit DiscretizationLayer(const Options& options);
 
@@ -81,6 +82,7 @@ class DiscretizationLayer final : public detail::Configured<DiscretizationOption
   Tensor call(const Tensor& x, const CallContext& context) const override;
   [[nodiscard]] TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;
   [[nodiscard]] LayerHandle remake(detail::Internal /*only*/) const override;
+  void copy_table(const TableHolder& original) override;
 
   void learn(detail::BatchSource source);
   [[nodiscard]] std::int64_t bin_count() const;
@@ -112,7 +114,7 @@ struct IntegerLookupOptions {
 
 /// Maps any integers, called tokens, to int64 ids from 0 on: first that of the mask, then those of unknown tokens, then
 /// those of the vocabulary. Floating tokens lose their fraction. A call throws StateError while it has no vocabulary.
-class IntegerLookupLayer final : public detail::Configured<IntegerLookupOptions> {
+class IntegerLookupLayer final : public detail::Configured<IntegerLookupOptions>, public detail::TableHolder {
  public:
   explicit IntegerLookupLayer(const Options& options);
 
@@ -140,6 +142,7 @@ class IntegerLookupLayer final : public detail::Configured<IntegerLookupOptions>
   Tensor call(const Tensor& x, const CallContext& context) const override;
   [[nodiscard]] TensorSpecs infer_outputs(const TensorSpecs& inputs, const CallOptions& options) override;
   [[nodiscard]] LayerHandle remake(detail::Internal /*only*/) const override;
+  void copy_table(const TableHolder& original) override;
 
   void learn(detail::BatchSource source);
   [[nodiscard]] Tensor ids_of(const Tensor& tokens) const;

@@ -143,7 +143,7 @@ class Layer {
   SeedGenerator add_seed_generator(std::optional<std::int64_t> seed = std::nullopt);
 
   /// Makes a layer part of this one, in the constructor or in `build`, and returns it: `inner_ = track("inner", ...)`.
-  /// An inner layer with variables that is not tracked by the end of the first call is tracked under its own name.
+  /// An untracked inner layer with variables or a table is tracked under its own name when the first call uses it.
   template <std::derived_from<LayerHandle> H>
   H track(std::string_view attribute, H layer) {
     add_sublayer({layer, std::string(attribute), false});

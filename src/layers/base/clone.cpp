@@ -5,6 +5,7 @@
 #include "layers/base/layer_state.hpp"
 #include "layers/weights/lora_layers.hpp"
 #include "tinyml/core/detail/modes.hpp"
+#include "tinyml/layers/detail/table_holder.hpp"
 
 namespace tinyml {
 namespace {
@@ -72,6 +73,8 @@ class CloneSession {
     to.activity_regularizer = from.activity_regularizer;
     to.penalizes_frozen_weights = from.penalizes_frozen_weights;
     to.mask_dialect = from.mask_dialect;
+    if (auto* const holder = dynamic_cast<detail::TableHolder*>(&copy))
+      holder->copy_table(dynamic_cast<const detail::TableHolder&>(original));
     if (to.built) return;
     to.name = from.name;
     to.dtype = from.dtype;

@@ -16,6 +16,7 @@
 #include "support/lists.hpp"
 #include "tinyml/core/detail/modes.hpp"
 #include "tinyml/graph/graph_function.hpp"
+#include "tinyml/layers/detail/table_holder.hpp"
 #include "tinyml/layers/input.hpp"
 #include "tinyml/ops/arithmetic.hpp"
 #include "tinyml/ops/reductions.hpp"
@@ -83,13 +84,19 @@ class CallFrame {
   CallFrame* outer_;
 };
 
-/// Without this, the weights of an inner layer that nobody tracked would silently never train.
+bool holds_table(const LayerHandle& layer) {
+  return dynamic_cast<const detail::TableHolder*>(&*layer) != nullptr ||
+         std::ranges::any_of(layer->sublayers(), holds_table, &Sublayer::layer);
+}
+
+/// Without this, the weights of an inner layer that nobody tracked would silently never train, and clones and files
+/// would lack its table.
 void track_if_forgotten(const LayerHandle& inner) {
   if (CallFrame::innermost == nullptr) return;
   Layer& outer = CallFrame::innermost->layer;
   if (LayerAccess::state(outer).settled || &outer == &*inner) return;
   std::unordered_set<const Layer*>& known = CallFrame::innermost->known_inner;
-  if (known.contains(&*inner) || detail::all_variables_of(*inner).empty()) return;
+  if (known.contains(&*inner) || (detail::all_variables_of(*inner).empty() && !holds_table(inner))) return;
   for (const LayerHandle& tracked : outer.nested_layers()) known.insert(&*tracked);
   if (!known.contains(&*inner)) LayerAccess::add_sublayer(outer, {inner, inner->name(), false});
 }

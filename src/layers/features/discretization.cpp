@@ -78,4 +78,9 @@ TensorSpecs DiscretizationLayer::infer_outputs(const TensorSpecs& inputs, const 
 
 LayerHandle DiscretizationLayer::remake(detail::Internal /*only*/) const { return Discretization(options_); }
 
+void DiscretizationLayer::copy_table(const TableHolder& original) {
+  const std::vector<double>& boundaries = dynamic_cast<const DiscretizationLayer&>(original).bin_boundaries();
+  if (boundaries != bin_boundaries()) set_bin_boundaries(boundaries);
+}
+
 }  // namespace tinyml::layers

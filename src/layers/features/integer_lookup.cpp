@@ -264,4 +264,10 @@ TensorSpecs IntegerLookupLayer::infer_outputs(const TensorSpecs& inputs, const C
 
 LayerHandle IntegerLookupLayer::remake(detail::Internal /*only*/) const { return IntegerLookup(options_); }
 
+void IntegerLookupLayer::copy_table(const TableHolder& original) {
+  const Options& from = dynamic_cast<const IntegerLookupLayer&>(original).options();
+  if (from.vocabulary != options_.vocabulary || from.idf_weights != options_.idf_weights)
+    set_vocabulary(from.vocabulary, from.idf_weights);
+}
+
 }  // namespace tinyml::layers
