@@ -107,5 +107,7 @@ RandomCropLayer::RandomCropLayer(const Options& options)
   require_image_size(*this, options.height, options.width);
 }
 
+LayerHandle RandomCropLayer::remake(detail::Internal /*only*/) const { return RandomCrop(options_); }
+
 }  // namespace layers
 }  // namespace tinyml

@@ -213,22 +213,33 @@ struct RandomCropOptions {
   DataFormat data_format = DataFormat::channels_last;
   std::string name{};
   bool trainable = true;
+  /// Leaves the images whole at inference, as Keras 3.15 does. Its files set this, and Keras 2's cannot hold it.
+  bool idle_at_inference = false;
 
   void describe(OptionVisitor& option) {
     option("height", height);
     option("width", width);
     detail::describe_augmentation(option, *this);
+    if (option.reading() || idle_at_inference) option("idle_at_inference", idle_at_inference);
   }
 };
 
 /// Cuts the same random window out of all images of a batch. At inference, and for images that are too small, it crops
-/// them to the window's proportions and resizes them, so the output always has the given size.
+/// them to the window's proportions and resizes them, so the output has the given size.
 class RandomCropLayer final : public detail::Configured<RandomCropOptions> {
  public:
   explicit RandomCropLayer(const Options& options);
 
+  void set_idle_at_inference(bool idle) {
+    options_.idle_at_inference = idle;
+    retrace();
+  }
+
  private:
+  [[nodiscard]] LayerHandle remake(detail::Internal /*only*/) const override;
+
   Tensor call(const Tensor& x, const CallContext& context) const override {
+    if (options_.idle_at_inference && !context.training) return is_floating(x.dtype()) ? x : cast(x, dtype());
     const std::int64_t height = options_.height;
     const std::int64_t width = options_.width;
     return detail::with_image_batch(x, options_.data_format, dtype(), [&](const Tensor& images) {

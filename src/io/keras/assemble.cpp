@@ -12,6 +12,8 @@
 #include "io/keras/masks/saved_masks.hpp"
 #include "io/keras/ops/op_reader.hpp"
 #include "io/keras/versions/attention_layers.hpp"
+#include "io/keras/versions/inference.hpp"
+#include "io/keras/weights/inner_tables.hpp"
 #include "io/keras/wiring.hpp"
 #include "layers/base/lacking_weight_functions.hpp"
 #include "layers/base/nested_layers.hpp"
@@ -155,6 +157,7 @@ class Assembler {
       Config config = entry.at("config");
       const bool frozen = value_of(config, "trainable") == false && config.erase("trainable");
       tree.layer = deserialize_with(kind, config, read_inner);
+      restore_inner_tables(entry, tree.layer);
       if (frozen) tree.children.empty() ? tree.layer->set_trainable(false) : freeze_alone(tree.layer);
       const Config& penalizes = extra_of(entry, "penalizes_frozen_weights");
       set_penalizes_within(tree.layer, penalizes.is_null() ? dialect_.major < 3 : penalizes.as_bool());
@@ -276,6 +279,7 @@ LayerTree assemble_model(const Config& entry, const SavedConfigs& saved, Problem
   if (!is_model_entry(entry)) build_from_saved_shapes(entry, tree.layer);
   add_sublayers(tree);
   if (dialect.major < 3) freeze_wrapped_weights(tree);
+  if (!dialect.by_tinyml) predict_as_version(tree, dialect);
   return tree;
 }
 

@@ -5,9 +5,11 @@
 #include "io/keras/kept/kept_layer.hpp"
 #include "io/keras/versions/attention_layers.hpp"
 #include "io/keras/versions/feature_layers.hpp"
+#include "io/keras/versions/inference.hpp"
 #include "io/keras/versions/least_lengths.hpp"
 #include "io/keras/versions/recurrent_layers.hpp"
 #include "io/keras/versions/upgrade.hpp"
+#include "io/keras/weights/inner_tables.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/symbolic.hpp"
 #include "layers/weights/lora_layers.hpp"
@@ -193,6 +195,8 @@ Config describe_layer(const LayerHandle& layer, const Dialect& dialect, const Wa
   describe_mask_rules(entry, dialect);
   if (is_builtin_layer(*layer)) describe_least_length(entry, dialect);
   if (is_builtin_layer(*layer) && !dialect.tfjs) describe_feature_layer(entry, *layer, dialect);
+  if (is_builtin_layer(*layer)) describe_inference(entry, layer, dialect, warn);
+  if (is_users_layer(layer)) describe_inner_tables(entry, layer);
   if (layer.is<layers::TimeDistributed>())
     describe_time_distributed(entry, layer.as<layers::TimeDistributed>(), dialect, warn);
   if (layer->activity_regularizer().defined() && value_of(entry.at("config"), "always_attends") == !keras2) {

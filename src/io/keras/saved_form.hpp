@@ -39,6 +39,8 @@ struct Dialect {
   bool tfjs = false;
   /// The file has the form of that version, but we wrote it.
   bool by_tinyml = false;
+  /// A release from 3.0 to 3.5.
+  bool early_keras3 = false;
 
   [[nodiscard]] std::string tool_name() const { return tfjs ? "TensorFlow.js" : fmt::format("Keras {}", major); }
   [[nodiscard]] MaskDialect tool_masks() const {
@@ -50,6 +52,10 @@ struct Dialect {
 [[nodiscard]] inline int major_version(std::string_view version, int otherwise) {
   return version.size() > 1 && version[0] >= '1' && version[0] <= '9' && version[1] == '.' ? version[0] - '0'
                                                                                            : otherwise;
+}
+
+[[nodiscard]] inline bool is_early_keras3(std::string_view version) {
+  return version.size() > 3 && version.starts_with("3.") && version[2] < '6' && version[3] == '.';
 }
 
 using Warn = std::function<void(std::string_view)>;

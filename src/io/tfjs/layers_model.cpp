@@ -128,10 +128,11 @@ Model read_layers_model(const Artifacts& artifacts, const LoadModelOptions& opti
   const std::string version = text_of(topology, "keras_version");
   const bool is_native = version.starts_with("tfjs");
   const int major = version.starts_with("3.") ? 3 : version.starts_with("1.") ? 1 : 2;
-  keras::SavedConfigs saved{.model = topology.find("model_config") != nullptr ? topology.at("model_config") : topology,
-                            .dialect = {.major = major, .tfjs = is_native},
-                            .place = "entry 'modelTopology'",
-                            .lambdas = options.lambdas};
+  keras::SavedConfigs saved{
+      .model = topology.find("model_config") != nullptr ? topology.at("model_config") : topology,
+      .dialect = {.major = major, .tfjs = is_native, .early_keras3 = keras::is_early_keras3(version)},
+      .place = "entry 'modelTopology'",
+      .lambdas = options.lambdas};
   std::vector<StoredWeight> weights = artifacts.weights;
   keras::within(saved.place, [&] {
     if (is_native) saved.model = from_native_layers(saved.model);

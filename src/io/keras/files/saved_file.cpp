@@ -63,8 +63,10 @@ bool is_vocabulary_entry(std::string_view entry) {
 SavedFile from_parts(Hdf5File weights, const Config& metadata, Config model) {
   const bool from_tf_keras = to_string(model).find("\"batch_input_shape\"") != std::string::npos;
   const Config training = value_of(model, "compile_config");
-  const Dialect dialect{.major = major_version(text_of(metadata, "keras_version"), from_tf_keras ? 2 : 3),
-                        .by_tinyml = weights.contains(std::string(extras_key))};
+  const std::string version = text_of(metadata, "keras_version");
+  const Dialect dialect{.major = major_version(version, from_tf_keras ? 2 : 3),
+                        .by_tinyml = weights.contains(std::string(extras_key)),
+                        .early_keras3 = is_early_keras3(version)};
   return {.weights = std::move(weights),
           .dialect = dialect,
           .by_class = true,
@@ -143,12 +145,14 @@ SavedFile open_keras_folder(const std::filesystem::path& path) {
   return saved;
 }
 
-// Keras 1 did not record its backend, but only TensorFlow ends the name of a weight with ":0".
+// Keras 1 did not record its backend, but only TensorFlow ends the name of a weight with ":0". A converter may leave
+// out the version from weights alone, so there a name must also be one that Keras 1 gives to a kernel.
 bool has_theano_names(const SavedFile& file) {
   for (const std::string& layer : read_name_list(file.weights, file.weights_root, "layer_names")) {
-    const std::vector<std::string> names =
-        read_name_list(file.weights, joined(file.weights_root, layer), "weight_names");
-    if (!names.empty()) return names.front().find(':') == std::string::npos;
+    for (const std::string& name : read_name_list(file.weights, joined(file.weights_root, layer), "weight_names")) {
+      if (name.find(':') != std::string::npos) return false;
+      if (!file.model.is_null() || name.ends_with("_W") || name.ends_with("_W_i") || name == "param_0") return true;
+    }
   }
   return false;
 }
@@ -176,8 +180,8 @@ SavedFile open_hdf5(Hdf5File opened) {
   }
   file.dialect.major = major_version(attribute("keras_version"), 1);
   file.dialect.by_tinyml = hdf5.contains(std::string(extras_key));
-  file.dialect.theano =
-      attribute("backend") == "theano" || (file.dialect.major == 1 && !file.model.is_null() && has_theano_names(file));
+  file.dialect.theano = attribute("backend") == "theano" || (file.dialect.major == 1 && has_theano_names(file));
+  file.dialect.early_keras3 = is_early_keras3(attribute("keras_version"));
   return file;
 }
 
