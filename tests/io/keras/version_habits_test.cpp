@@ -84,7 +84,7 @@ TEST_CASE("SpectralNormalization of integers is neither read from Keras 3 nor wr
   CHECK_ERROR(to_json(model_from_json(stacked("2.19.0", input, wrapped))), ValueError, "bounded", "int32");
 }
 
-TEST_CASE("Keras 2 compares a float64 with boundaries of float32", "[architecture]") {
+TEST_CASE("Discretization compares a float64 as its version of Keras does", "[architecture]") {
   constexpr std::string_view input = R"("batch_shape": [null, 2], "dtype": "float64")";
   constexpr std::string_view bins =
       R"({"class_name": "Discretization", "config": {"name": "bins", "bin_boundaries": [0.1, 0.7]}})";
@@ -94,6 +94,12 @@ TEST_CASE("Keras 2 compares a float64 with boundaries of float32", "[architectur
   CHECK(model_from_json(to_json(model, {.keras_version = 2})).predict(x).to_vector<std::int32_t>() ==
         std::vector{0, 2});
   CHECK(model_from_json(stacked("3.15.1", input, bins)).predict(x).to_vector<std::int32_t>() == std::vector{1, 2});
+  constexpr std::string_view wide =
+      R"({"class_name": "Discretization", "config": {"dtype": "float64", "bin_boundaries": [0.100000001, 0.7]}})";
+  CHECK(model_from_json(stacked("3.15.1", input, wide)).predict(x).to_vector<std::int32_t>() == std::vector{1, 2});
+  std::string warning;
+  static_cast<void>(to_json(model, {.warn = [&](std::string_view text) { warning = text; }}));
+  CHECK_THAT(warning, Catch::Contains("Keras 3 compares in float32"));
 }
 
 TEST_CASE("a tensor is reshaped to the open sizes of another", "[architecture]") {

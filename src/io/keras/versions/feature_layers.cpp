@@ -77,6 +77,8 @@ void upgrade_feature_layer(Config& entry, const Dialect& dialect) {
                      path);
   }
   if (kind == "CategoryEncoding") name_count_weights(entry);
+  // Keras 3 compares in float32, whatever the policy is.
+  if (kind == "Discretization" && dialect.major >= 3 && !dialect.by_tinyml) config.erase("dtype");
 }
 
 void describe_feature_layer(Config& entry, const Layer& layer, const Dialect& dialect) {

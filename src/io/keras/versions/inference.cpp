@@ -32,6 +32,13 @@ void compare_as_keras2(const LayerHandle& layer) {
   if (!bins->bin_boundaries().empty()) bins->set_bin_boundaries(transformed(bins->bin_boundaries(), rounded));
 }
 
+void warn_of_other_comparison(const layers::Discretization& bins, const Dialect& dialect, const Warn& warn) {
+  const bool there = dialect.major < 3 && bins->options().output_mode == layers::OutputMode::integer;
+  if (built_for_dtype(*bins) != DType::float64 || there == (bins->dtype() == DType::float64)) return;
+  warn(fmt::format("{} compares in float{}, so it may put a number at a boundary of layer '{}' into the other bin",
+                   dialect.tool_name(), there ? 64 : 32, bins->name()));
+}
+
 // Whether some layer refuses the shapes that it gets at inference. The model's topology has those that it was wired
 // with.
 bool needs_other_shapes(const Layer& model) try {
@@ -71,6 +78,7 @@ void predict_as_version(const LayerTree& model, const Dialect& dialect) {
 
 void describe_inference(Config& entry, const LayerHandle& layer, const Dialect& dialect, const Warn& warn) {
   if (dialect.major >= 3 && layer.is<layers::SpectralNormalization>()) require_real_wrapper_input(layer);
+  if (layer.is<layers::Discretization>()) warn_of_other_comparison(layer.as<layers::Discretization>(), dialect, warn);
   if (!layer.is<layers::RandomCrop>()) return;
   if (mutable_at(entry, "config").erase("idle_at_inference")) {
     if (dialect.major < 3) throw ValueError("it is idle at inference, and that of {} is not", dialect.tool_name());
