@@ -1,5 +1,7 @@
 #include "io/op_graph/branches.hpp"
 
+#include <algorithm>
+
 #include "tinyml/graph/control_flow.hpp"
 
 namespace tinyml::detail::op_graph {
@@ -15,6 +17,13 @@ Values as_values(const Tensors& first, const Tensors& second) {
   Values values(first.begin(), first.end());
   values.insert(values.end(), second.begin(), second.end());
   return values;
+}
+
+bool reads_known_integers(const NodeCall& call) {
+  const auto is_known_integer = [](const Value& x) {
+    return x.defined() && !x.is_sequence() && x.stored().has_value() && !is_floating(x.dtype());
+  };
+  return call.node.graphs.empty() && std::ranges::all_of(call.inputs, is_known_integer);
 }
 
 Values lower_if(const NodeCall& call) {

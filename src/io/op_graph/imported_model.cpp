@@ -12,6 +12,7 @@
 #include "io/op_graph/segmented_run.hpp"
 #include "io/op_graph/trainable.hpp"
 #include "io/op_graph/value_flow.hpp"
+#include "layers/base/keeps_state.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/model_runtime.hpp"
 #include "platform/fork.hpp"
@@ -55,7 +56,7 @@ TensorSpec spec_of_port(const Port& port) {
   return {port.dtype.value_or(DType::float32), port.shape.value_or(Shape{open_dim})};
 }
 
-class ImportedNetwork final : public OpNetwork {
+class ImportedNetwork final : public OpNetwork, public KeepsState {
  public:
   explicit ImportedNetwork(ImportedGraph source) : OpNetwork(source.graph.name), source_(std::move(source)) {
     const EagerScope eager;
@@ -66,8 +67,10 @@ class ImportedNetwork final : public OpNetwork {
     make_weights(needs_values_ ? ValueFlow(source_.graph).options() : needed);
     graph_ = source_.graph;
     if (source_.fuse != nullptr) source_.fuse(graph_);
-    for (const Port& input : graph_.inputs) require_declarable(input.name, inputs_.emplace_back(spec_of_port(input)));
-    for (const Port& output : graph_.outputs) outputs_.push_back(spec_of_port(output));
+    for (const Initializer& state : source_.states) states_.push_back(add_state(state.name, state.value));
+    for (const Port& input : shown(graph_.inputs))
+      require_declarable(input.name, inputs_.emplace_back(spec_of_port(input)));
+    for (const Port& output : shown(graph_.outputs)) outputs_.push_back(spec_of_port(output));
     if (!needs_values_) find_shapes();
     LayerAccess::mark_built(*this, inputs_);
     ModelRuntime::of(*this).set_execution(false, {});
@@ -84,8 +87,14 @@ class ImportedNetwork final : public OpNetwork {
   [[nodiscard]] const std::vector<Port>& input_ports() const { return graph_.inputs; }
 
   std::string class_name() const override { return source_.format + " graph"; }
-  Names input_names() const override { return transformed(graph_.inputs, &Port::name); }
+  Names input_names() const override { return transformed(shown(graph_.inputs), &Port::name); }
   bool needs_values() const override { return needs_values_; }
+
+  bool is_stateful() const override { return !states_.empty(); }
+
+  void reset_state() const override {
+    for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(source_.states[i].value);
+  }
 
   void forget_segments() const override {
     const ForkGuard fork_guard;
@@ -128,18 +137,24 @@ class ImportedNetwork final : public OpNetwork {
  private:
   using Observer = std::function<void(const OpNode&, const Values&)>;
 
-  Names output_names() const override { return transformed(graph_.outputs, &Port::name); }
+  Names output_names() const override { return transformed(shown(graph_.outputs), &Port::name); }
   LayerHandle remake(detail::Internal /*only*/) const override { return make_imported_model(current()); }
+
+  /// Without those of the states.
+  [[nodiscard]] std::span<const Port> shown(std::span<const Port> ports) const {
+    return ports.first(ports.size() - states_.size());
+  }
 
   void make_weights(const std::set<std::string>& needed) {
     std::set<std::string> read;
     for (const OpNode& node : source_.graph.nodes) {
       for (const std::string& name : node.reads()) read.insert(name);
     }
-    for (auto& [name, value, stated, padding_row] : source_.graph.initializers) {
+    for (auto& [name, value, stated, padding_row, is_quantized] : source_.graph.initializers) {
       const bool trainable = stated.value_or(false);
       const bool is_number = value.size() == 1 && !trainable;
-      if (!is_floating(value.dtype()) || is_number || needed.contains(name) || !read.contains(name)) continue;
+      const bool is_real = is_quantized || is_floating(value.dtype());
+      if (!is_real || is_number || needed.contains(name) || !read.contains(name)) continue;
       WeightOptions options;
       if (padding_row && value.rank() == 2) {
         const Tensor is_padding = expand_dims(arange(value.dim(0)) == *padding_row, 1);
@@ -197,11 +212,25 @@ class ImportedNetwork final : public OpNetwork {
       }
       arguments.emplace_back(cast(inputs[i], inputs_[i].dtype));
     }
-    if (runs_in_segments()) return transformed((*segments())(arguments), &Value::tensor);
+    for (const Variable& state : states_) arguments.emplace_back(state.value());
+    Tensors results = transformed(run_nodes(arguments, observer), &Value::tensor);
+    const std::size_t count = results.size() - states_.size();
+    for (std::size_t i = 0; i < states_.size(); ++i) {
+      if (results[count + i].spec() == states_[i].spec()) continue;
+      throw ShapeError("the variable '{}' is {}, and cannot become {}", source_.states[i].name, states_[i].spec(),
+                       results[count + i].spec());
+    }
+    for (std::size_t i = 0; i < states_.size(); ++i) states_[i].assign(results[count + i]);
+    results.resize(count);
+    return results;
+  }
+
+  Values run_nodes(const Values& arguments, const Observer& observer) const {
+    if (runs_in_segments()) return (*segments())(arguments);
     Scope scope;
     scope.observer = observer;
     for (const auto& [name, weight] : weights_) scope.bind(name, weight.value());
-    return transformed(scope.run(graph_, arguments), &Value::tensor);
+    return scope.run(graph_, arguments);
   }
 
   /// A tape or a trace must see each op.
@@ -277,6 +306,7 @@ class ImportedNetwork final : public OpNetwork {
   ImportedGraph source_;  ///< Without the values of the weights.
   OpGraph graph_;         ///< What runs.
   std::map<std::string, Variable> weights_;
+  Variables states_;
   TensorSpecs inputs_;
   TensorSpecs outputs_;
   std::map<const OpNode*, Shapes> node_shapes_;

@@ -14,12 +14,21 @@ struct ImportedGraph {
   Config header{};       ///< What else the format's writer needs in order to write the file again.
   /// May replace patterns of nodes by fused ones, in the copy of the graph that runs. It leaves the graph linked.
   void (*fuse)(OpGraph& graph) = nullptr;
+  /// What one call leaves for the next, with the values at the start. The last inputs of the graph read these, and its
+  /// last outputs give their new values; the model shows neither.
+  std::vector<Initializer> states{};
 };
 
-/// Floating initializers become weights under their own names, except single numbers that are not trained, and those
-/// that a shape or an option is read from. The graph is traced once, so a node that does not fit its inputs throws
-/// here.
+/// Floating and quantized initializers become weights under their own names, except single numbers that are not
+/// trained, and those that a shape or an option is read from. The graph is traced once, so a node that does not fit its
+/// inputs throws here.
 [[nodiscard]] Model make_imported_model(ImportedGraph source);
+
+/// The message with its scope, which names the node.
+[[nodiscard]] inline std::string_view placed_message(const Error& error) {
+  const std::string_view text = error.what();
+  return text.substr(text.find(": ") + 2);
+}
 
 [[nodiscard]] bool is_imported(const Model& model);
 

@@ -87,6 +87,9 @@ class NodeCall {
   /// Runs one of the node's graphs, which sees the values around the node.
   [[nodiscard]] Values run(const OpGraph& inner, const Values& arguments) const;
 
+  /// For a rule that calls another, with a node in that one's terms.
+  [[nodiscard]] NodeCall as(const OpNode& other, Values operands) const { return {other, std::move(operands), scope_}; }
+
   const OpNode& node;
   Values inputs;
 

@@ -40,6 +40,7 @@ struct OpNode {
   const OpRule* rule = nullptr;
   Variable generator{};  ///< The state of its random numbers, if it has a seed of its own.
   std::string domain{};  ///< Empty for the format's own ops. Otherwise `type` starts with it, and `version` is its own.
+  std::shared_ptr<const void> details{};  ///< What else the format's rules need, in a struct of theirs.
 
   /// Its inputs, and the values around them that its graphs read.
   [[nodiscard]] Names reads() const;
@@ -50,6 +51,7 @@ struct Initializer {
   Tensor value{};
   std::optional<bool> trainable{};            ///< Unset if the file does not say.
   std::optional<std::int64_t> padding_row{};  ///< The row of a table that training leaves at zero.
+  bool is_quantized = false;                  ///< Its integers stand for real numbers.
 };
 
 struct OpGraph {

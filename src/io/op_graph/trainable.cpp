@@ -10,20 +10,23 @@
 namespace tinyml::detail::op_graph {
 namespace {
 
-// The types of nodes, in ONNX and in TensorFlow.
+// The types of nodes, in ONNX, TensorFlow and TensorFlow Lite.
 constexpr std::string_view rearrangements =
     "BroadcastTo Cast Expand ExpandDims Flatten Identity Reshape Slice Split Squeeze StridedSlice Tile Transpose "
-    "Unsqueeze";
+    "Unsqueeze DEQUANTIZE RESHAPE TRANSPOSE";
 constexpr std::string_view comparisons =
-    "Equal Greater GreaterEqual GreaterOrEqual Less LessEqual LessOrEqual NotEqual";
+    "Equal Greater GreaterEqual GreaterOrEqual Less LessEqual LessOrEqual NotEqual "
+    "EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL";
 constexpr std::string_view products =
     "BatchMatMul BatchMatMulV2 Conv Conv2D Conv2DBackpropInput Conv3D ConvTranspose DepthwiseConv2dNative Einsum "
     "FusedDepthwiseConv2dNative GRU Gemm LSTM MatMul RNN _FusedConv2D _FusedMatMul "
-    "com.microsoft.Attention com.microsoft.FusedConv com.microsoft.FusedGemm com.microsoft.FusedMatMul";
-constexpr std::string_view lookups = "Gather GatherV2";
+    "com.microsoft.Attention com.microsoft.FusedConv com.microsoft.FusedGemm com.microsoft.FusedMatMul "
+    "BATCH_MATMUL CONV_2D CONV_3D CONV_3D_TRANSPOSE Convolution2DTransposeBias DEPTHWISE_CONV_2D FULLY_CONNECTED "
+    "TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN";
+constexpr std::string_view lookups = "Gather GatherV2 EMBEDDING_LOOKUP GATHER";
 constexpr std::string_view other_layers =
     "BatchNormalization BiasAdd FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 GroupNormalization "
-    "InstanceNormalization LayerNormalization PRelu Prelu RMSNormalization SimplifiedLayerNormalization "
+    "InstanceNormalization LayerNormalization PRELU PRelu Prelu RMSNormalization SimplifiedLayerNormalization "
     "com.microsoft.BiasGelu com.microsoft.EmbedLayerNormalization com.microsoft.FastGelu "
     "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization";
 
