@@ -260,6 +260,13 @@ std::string WeightPath::name() const {
   return text + leaf();
 }
 
+std::vector<StoredWeight> stored_weights_of(const Model& model) {
+  std::vector<StoredWeight> stored;
+  for (const Variable& weight : model.weights())
+    stored.push_back({.name = weight.name(), .shape = weight.shape(), .read = [weight] { return weight.value(); }});
+  return stored;
+}
+
 std::vector<WeightPath> weight_paths(const keras::LayerTree& model) {
   std::vector<const keras::LayerTree*> layers;
   std::set<const void*> seen;

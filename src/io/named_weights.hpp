@@ -16,6 +16,9 @@ struct StoredWeight {
   std::function<Tensor()> read{};
 };
 
+/// The weights of a model that was read from a file, under their names.
+[[nodiscard]] std::vector<StoredWeight> stored_weights_of(const Model& model);
+
 /// A variable and the layers around it, outermost first and without the model itself.
 struct WeightPath {
   Variable variable{};

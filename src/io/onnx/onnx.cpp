@@ -16,11 +16,7 @@ extern "C" void tinyml_link_onnx() {}  // The linker is asked for this symbol, a
 namespace tinyml::detail::onnx {
 namespace {
 
-/// The message with its scope, which names the node.
-std::string_view placed_message(const Error& error) {
-  const std::string_view text = error.what();
-  return text.substr(text.find(": ") + 2);
-}
+using op_graph::placed_message;
 
 ModelMetadata metadata_in(const Config& header) {
   const std::string& name = header.at("producer_name").as_string();
@@ -73,10 +69,7 @@ PendingWrite prepare_write(const Model& model, const std::filesystem::path& path
 }
 
 void read_weights(const keras::LayerTree& model, const std::filesystem::path& path, const LoadWeightsOptions& options) {
-  std::vector<StoredWeight> stored;
-  for (const Variable& weight : read_model(path, {}).weights())
-    stored.push_back({.name = weight.name(), .shape = weight.shape(), .read = [weight] { return weight.value(); }});
-  assign_named_weights(model, stored, options);
+  assign_named_weights(model, stored_weights_of(read_model(path, {})), options);
 }
 
 constexpr ModelCodec onnx_codec{.read = read_model,

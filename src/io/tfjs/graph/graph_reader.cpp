@@ -11,35 +11,9 @@
 #include "io/tfjs/graph/graph_model.hpp"
 #include "support/limit_checks.hpp"
 #include "support/load_budget.hpp"
-#include "tinyml/core/detail/modes.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
-
-using GraphRules = std::map<std::string_view, OpRule>;
-
-const GraphRules& graph_rules() {
-  static const GraphRules rules = [] {
-    GraphRules all;
-    for (const OpRules& group :
-         {math_rules(), network_rules(), shape_rules(), selection_rules(), control_rules(), list_rules()}) {
-      for (const OpRule& rule : group) all.emplace(rule.type, rule);
-    }
-    return all;
-  }();
-  return rules;
-}
-
-/// A traced branch or loop computes nothing ahead, but the shapes in it come from arithmetic on known integers.
-Values lower_folding_integers(const NodeCall& call) {
-  const auto is_known_integer = [](const Value& x) {
-    return !x.is_sequence() && x.stored().has_value() && !is_floating(x.dtype());
-  };
-  std::optional<EagerScope> eager;
-  if (modes().tracer != nullptr && call.node.graphs.empty() && std::ranges::all_of(call.inputs, is_known_integer))
-    eager.emplace();
-  return graph_rules().at(call.node.type).lower(call);
-}
 
 /// These have no result that a graph for inference needs, but others may wait for them.
 constexpr std::string_view silent_ops = "NoOp Assert TensorArrayCloseV3";
@@ -310,20 +284,6 @@ class GraphReader {
 };
 
 }  // namespace
-
-const OpRule* find_inner_rule(std::string_view type) {
-  static const GraphRules rules = [] {
-    GraphRules all = graph_rules();
-    for (auto& [name, rule] : all) rule.lower = lower_folding_integers;
-    return all;
-  }();
-  return &rules.at(type);
-}
-
-const OpRule* find_graph_rule(std::string_view type) {
-  const auto found = graph_rules().find(type);
-  return found == graph_rules().end() ? nullptr : &found->second;
-}
 
 Model read_graph_model(const Artifacts& artifacts) {
   return op_graph::make_imported_model({.graph = GraphReader(artifacts).take(), .format = "TensorFlow.js"});

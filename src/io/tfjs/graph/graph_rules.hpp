@@ -1,5 +1,6 @@
-// How TensorFlow's ops become ours.
+// How TensorFlow's ops become ours. The reader of .tflite files calls these rules too.
 #pragma once
+#include <map>
 
 #include "io/op_graph/branches.hpp"
 #include "io/op_graph/node_call.hpp"
@@ -23,6 +24,9 @@ using Call = const NodeCall&;
 /// Our ops count a negative index from the end, and TensorFlow's refuse it.
 [[nodiscard]] Tensor past_end_if_negative(const Tensor& index, std::int64_t size);
 
+using GraphRules = std::map<std::string_view, OpRule>;
+/// All of the above, by type.
+[[nodiscard]] const GraphRules& graph_rules();
 /// Null for an op that tinyml lacks.
 [[nodiscard]] const OpRule* find_graph_rule(std::string_view type);
 /// The rule of an op that tinyml has, for a node inside a branch or a loop.
