@@ -1,5 +1,6 @@
 #include "tinyml/layers/recurrent.hpp"
 
+#include "layers/base/keeps_state.hpp"
 #include "layers/base/layer_state.hpp"
 #include "layers/base/mask_dialect.hpp"
 #include "layers/base/tfjs_masks.hpp"
@@ -127,6 +128,7 @@ void reset_state(const LayerHandle& layer) {
   all.push_back(layer);
   for (const LayerHandle& each : all) {
     if (const auto* stepping = dynamic_cast<const layers::RecurrentLayer*>(&*each)) stepping->reset_state();
+    if (const auto* other = dynamic_cast<const detail::KeepsState*>(&*each)) other->reset_state();
   }
 }
 

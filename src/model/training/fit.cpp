@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/variables/transactions.hpp"
+#include "layers/base/keeps_state.hpp"
 #include "layers/base/layer_state.hpp"
 #include "model/batch_feed.hpp"
 #include "model/callback_calls.hpp"
@@ -218,7 +219,10 @@ class TrainingRun {
 
 /// Whether each row of a batch goes on from that of the batch before.
 bool has_stateful_layer(const Model& model) {
-  return std::ranges::any_of(model->nested_layers(), [](const LayerHandle& layer) {
+  std::vector<LayerHandle> all = model->nested_layers();
+  all.push_back(model);
+  return std::ranges::any_of(all, [](const LayerHandle& layer) {
+    if (const auto* const other = dynamic_cast<const detail::KeepsState*>(&*layer)) return other->is_stateful();
     const auto* const recurrent = dynamic_cast<const layers::RecurrentLayer*>(&*layer);
     return recurrent != nullptr && recurrent->sequence_options().stateful;
   });
