@@ -35,14 +35,20 @@ tinyml_part(keras_configs "Keras's descriptions of models, which TensorFlow.js s
 tinyml_part(keras "Keras's model files" PROVIDES ModelCodec ModelWriter
             SOURCES io/containers io/keras/files io/keras/weights io/callbacks/backup_and_restore.cpp
             NEEDS keras_configs USES hdf5 libzip)
+tinyml_part(tensorflow_ops "The rules for TensorFlow's ops, which TensorFlow.js and TensorFlow Lite share" INTERNAL
+            SOURCES io/tfjs/control io/tfjs/graph/graph_def.cpp io/tfjs/graph/graph_rules.cpp
+                    io/tfjs/graph/graph_rules_math.cpp io/tfjs/graph/graph_rules_network.cpp
+                    io/tfjs/graph/graph_rules_selection.cpp io/tfjs/graph/graph_rules_shape.cpp NEEDS keras_configs)
 tinyml_part(tfjs "TensorFlow.js's model files" PROVIDES ModelCodec ModelWriter
-            SOURCES io/tfjs NEEDS keras_configs)
+            SOURCES io/tfjs NEEDS tensorflow_ops)
+tinyml_part(tflite "TensorFlow Lite's model files" SMALL PROVIDES ModelCodec
+            SOURCES io/tflite NEEDS tensorflow_ops USES flatbuffers)
 tinyml_part(onnx "ONNX model files" SMALL PROVIDES ModelCodec ModelWriter
             SOURCES io/onnx NEEDS model_files USES protozero)
 tinyml_part(safetensors "Weights in safetensors files" PROVIDES ModelCodec ModelWriter
             SOURCES io/safetensors NEEDS model_files)
 tinyml_part(io "All model and data files" SOURCES io/callbacks/logging.cpp
-            NEEDS tinyml data media keras tfjs onnx safetensors USES protozero zlib)
+            NEEDS tinyml data media keras tfjs tflite onnx safetensors USES protozero zlib)
 
 # These folders belong to the targets below.
 tinyml_folders_of(c c)

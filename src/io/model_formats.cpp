@@ -25,6 +25,9 @@ struct ModelFormat {
   Endings weight_endings{};
 };
 
+// The place of its first table comes first, in four bytes.
+bool starts_as_tflite(BytesAt file) { return file(4).starts_with("TFL3"); }
+
 bool starts_as_keras(BytesAt file) {
   return is_zip_signature(file(0)) || keras::is_shard_list(file(0)) || holds_hdf5(file);
 }
@@ -43,15 +46,18 @@ bool starts_as_json(BytesAt file) {
 bool starts_as_onnx(BytesAt file) { return file(0).starts_with('\x08'); }
 
 // The first row that matches counts, so the surest marks come first.
-constexpr std::array<ModelFormat, 4> model_formats{{
+constexpr std::array<ModelFormat, 5> model_formats{{
+    {"TensorFlow Lite", "tflite", linked_tflite, starts_as_tflite, {".tflite"}},
     {"Keras", "keras", linked_keras, starts_as_keras, {".keras", ".h5", ".hdf5"}, {".weights.h5", ".h5", ".hdf5"}},
     {"safetensors", "safetensors", linked_safetensors, starts_as_safetensors, {}, {".safetensors"}},
     {"TensorFlow.js", "tfjs", linked_tfjs, starts_as_json, {".json", "/"}},
     {"ONNX", "onnx", linked_onnx, starts_as_onnx, {".onnx"}},
 }};
-// In the same order. In the rows above, they would be linked by any program that reads a model.
-constexpr std::array model_writers{linked_keras_writer, linked_safetensors_writer, linked_tfjs_writer,
-                                   linked_onnx_writer};
+// In the same order, and null for a format that is only read. In the rows above, they would be linked by any program
+// that reads a model.
+using LinkedWriter = const ModelWriter* (*)();
+constexpr auto model_writers = std::to_array<LinkedWriter>(
+    {nullptr, linked_keras_writer, linked_safetensors_writer, linked_tfjs_writer, linked_onnx_writer});
 static_assert(model_writers.size() == model_formats.size());
 
 const ModelFormat* find_format(FunctionRef<bool(const ModelFormat&)> matches) {
@@ -85,16 +91,22 @@ const ModelCodec& codec_to_read(const ModelFormat* format, FunctionRef<std::stri
   throw FileError("to read the files of {}, link the program with tinyml::{}", format->name, format->target);
 }
 
+LinkedWriter linked_writer_of(const ModelFormat& format) {
+  return model_writers[static_cast<std::size_t>(&format - model_formats.data())];
+}
+
 const ModelWriter& writer_of(const fs::path& path, const ModelFormat* format, Endings ModelFormat::* endings) {
   if (format == nullptr) {
     std::vector<std::string_view> known;
-    for (const ModelFormat& each : model_formats)
-      known.insert(known.end(), (each.*endings).begin(), (each.*endings).end());
+    for (const ModelFormat& each : model_formats) {
+      if (linked_writer_of(each) != nullptr) known.insert(known.end(), (each.*endings).begin(), (each.*endings).end());
+    }
     std::erase(known, "");
     throw ValueError("{}: the name of this file must end in one of {}", path.string(), fmt::join(known, " "));
   }
-  if (const ModelWriter* const writer = model_writers[static_cast<std::size_t>(format - model_formats.data())]())
-    return *writer;
+  if (linked_writer_of(*format) == nullptr)
+    throw ValueError("{}: tinyml reads the files of {}, but does not write them", path.string(), format->name);
+  if (const ModelWriter* const writer = linked_writer_of(*format)()) return *writer;
   throw ValueError("{}: to write the files of {}, link the program with tinyml::{}", path.string(), format->name,
                    format->target);
 }

@@ -22,6 +22,7 @@ struct ModelCodec {
   Model (*read_bytes)(std::string_view bytes, const LoadModelOptions& options) = nullptr;
   void (*read_weights)(const keras::LayerTree& model, const Path& path, const LoadWeightsOptions& options) = nullptr;
   PartNames part_names = nullptr;
+  bool has_signatures = false;  ///< Whether it takes `LoadModelOptions::signature`.
 };
 
 /// The same for writing. It stands apart so that a program which saves no model links no writer.
@@ -38,6 +39,7 @@ struct ModelWriter {
 [[nodiscard]] const ModelCodec* linked_safetensors();
 [[nodiscard]] const ModelCodec* linked_tfjs();
 [[nodiscard]] const ModelCodec* linked_onnx();
+[[nodiscard]] const ModelCodec* linked_tflite();
 [[nodiscard]] const ModelWriter* linked_keras_writer();
 [[nodiscard]] const ModelWriter* linked_safetensors_writer();
 [[nodiscard]] const ModelWriter* linked_tfjs_writer();
