@@ -13,8 +13,10 @@ namespace {
 
 using detail::ModelCodec;
 
-void require_model_in(const ModelCodec& codec) {
+void require_model_in(const ModelCodec& codec, const LoadModelOptions& options) {
   if (codec.read == nullptr) throw FileError("it holds weights but no model; build the model and use load_weights");
+  if (!options.signature.empty() && !codec.has_signatures)
+    throw FileError("the signature '{}' is asked for, but only a .tflite file has those", options.signature);
 }
 
 Model load_named(const std::string& name, const LoadModelOptions& options, SourceLocation location,
@@ -40,7 +42,7 @@ Model load_model(const std::filesystem::path& path, const LoadModelOptions& opti
   return load_named(path.string(), options, location, [&](const LoadModelOptions& named) {
     detail::credit_file(path);
     const ModelCodec& codec = detail::codec_of_file(path);
-    require_model_in(codec);
+    require_model_in(codec, named);
     return codec.read(path, named);
   });
 }
@@ -52,7 +54,7 @@ Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOpt
     detail::LoadBudget::credit(name, std::ssize(bytes));
     const std::string_view content(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     const ModelCodec& codec = detail::codec_of_bytes(content);
-    require_model_in(codec);
+    require_model_in(codec, named);
     if (codec.read_bytes == nullptr) throw FileError("a TensorFlow.js model is several files, so load it by its path");
     return codec.read_bytes(content, named);
   });

@@ -31,7 +31,7 @@ set(exceptions
 list(JOIN exceptions "|" exceptions)
 
 # Portable libraries. Any other header that is not the standard's or ours is the system's.
-set(libraries "^((fmt|hwy|xtensor|xtensor-blas|nlohmann|protozero|re2|CLI|editline|catch2|libexif)/.*|(zlib|zip|hdf5|mpi|utf8|xxhash|png|jpeglib|jerror|sndfile)\\.h)$")
+set(libraries "^((fmt|hwy|xtensor|xtensor-blas|nlohmann|protozero|flatbuffers|re2|CLI|editline|catch2|libexif)/.*|(zlib|zip|hdf5|mpi|utf8|xxhash|png|jpeglib|jerror|sndfile)\\.h)$")
 set(may_use_system "^(src/platform|include/tinyml/platform|src/backends/cpu/kernels)/")
 # Reserved names, attributes, assembly and pragmas; and functions of POSIX that the standard's headers let through.
 string(JOIN "|" unportable "__[A-Za-z0-9_]+" "(gnu|clang)::[a-z_]+" "asm[ (]" "_Pragma" "pragma +[A-Za-z]+"

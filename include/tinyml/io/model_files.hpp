@@ -2,6 +2,7 @@
 #pragma once
 #include <filesystem>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,19 +15,21 @@ struct LoadModelOptions {
   bool compile = true;
   /// Called if the optimizer's saved state is dropped, because it does not fit the weights that are trainable now.
   std::function<void(std::string_view message)> warn{};
+  /// Which of a `.tflite` file's functions to load. By default it is the first, as in its interpreter.
+  std::string signature{};
 };
 
 /// Opens a `.keras` file (Keras 2.13 onward), the folder that it unzips to, an `.h5` file (Keras 1, 2 or 3), the
-/// `model.json` of TensorFlow.js or its folder, or an ONNX file. The content decides the format, not the name. No code
-/// in the file is run.
+/// `model.json` of TensorFlow.js or its folder, an ONNX file or a `.tflite` file. The content decides the format, not
+/// the name. No code in the file is run.
 ///
 /// Throws FileError, naming the file and the entry, if it is missing, cut off or inconsistent. Lambda layers, unknown
 /// classes and unknown options that change results are all listed in one FileError.
 [[nodiscard]] Model load_model(const std::filesystem::path& path, const LoadModelOptions& options = {},
                                SourceLocation location = {});
 
-/// The same for the content of a `.keras`, `.h5` or ONNX file, such as one that `tinyml_embed_file` has put into the
-/// program. The model keeps no reference to it. A model that needs a second file is a FileError.
+/// The same for the content of a `.keras`, `.h5`, ONNX or `.tflite` file, such as one that `tinyml_embed_file` has put
+/// into the program. The model keeps no reference to it. A model that needs a second file is a FileError.
 [[nodiscard]] Model load_model_from_bytes(std::span<const std::byte> bytes, const LoadModelOptions& options = {},
                                           SourceLocation location = {});
 

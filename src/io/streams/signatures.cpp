@@ -57,7 +57,7 @@ void refuse_unknown_content(std::string_view start) {
   if (start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) refuse_pytorch_file();
   if (start.starts_with("version https://git-lfs"))
     throw FileError("this is a Git LFS pointer; fetch the file with `git lfs pull`");
-  throw FileError("this is not a .keras, HDF5, ONNX or TensorFlow.js file");
+  throw FileError("this is not a .keras, HDF5, ONNX, .tflite or TensorFlow.js file");
 }
 
 }  // namespace tinyml::detail
