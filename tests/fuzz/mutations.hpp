@@ -62,6 +62,14 @@ inline std::string mutate_bytes(std::string bytes, Dice& dice) {
   }
 }
 
+/// Changes a byte or an aligned number in place, since moving any would break each offset that leads past it.
+inline std::string mutate_flatbuffer(std::string bytes, Dice& dice) {
+  const std::size_t width = std::size_t{1} << dice.below(3);
+  if (bytes.size() < width) return bytes;
+  const std::size_t at = dice.below(bytes.size() / width) * width;
+  return bytes.replace(at, width, std::bit_cast<std::array<char, 8>>(dice.edge()).data(), width);
+}
+
 /// Each value of a JSON tree, with the key that it or its list has.
 inline void list_values(Config& value, std::string_view key, std::vector<std::pair<std::string_view, Config*>>& found) {
   found.emplace_back(key, &value);

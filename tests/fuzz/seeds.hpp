@@ -40,6 +40,7 @@ inline Seeds npz_seeds() { return contents_of(fixtures("arrays", ".npz")); }
 inline Seeds png_seeds() { return contents_of(fixtures("media", ".png")); }
 inline Seeds jpeg_seeds() { return contents_of(fixtures("media", ".jpg")); }
 inline Seeds wav_seeds() { return contents_of(fixtures("media", ".wav")); }
+inline Seeds tflite_seeds() { return contents_of(fixtures("tflite", ".tflite")); }
 
 inline Seeds idx_seeds() {
   const std::string packed = contents_of(fixtures("arrays", ".idx.gz")).at(0);

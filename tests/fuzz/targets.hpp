@@ -117,6 +117,11 @@ inline void run_onnx(std::string_view bytes) {
   run_loaded(load_model(scratch_file("model.onnx", bytes)));
 }
 
+inline void run_tflite(std::string_view bytes) {
+  if (bytes.size() < 8 || bytes.substr(4, 4) != "TFL3") throw FileError("it does not start as a .tflite file does");
+  run_loaded(load_model_from_bytes(std::as_bytes(std::span(bytes))));
+}
+
 /// What is inside the gzip stream, whose checksum would stop nearly every change.
 inline void run_profile(std::string_view bytes) {
   const Profiler profiler = Profiler::deserialize("tinyml profile 2\n" + detail::gzip_compress(bytes));
@@ -157,7 +162,7 @@ struct Target {
   Mutation mutate;  ///< It knows enough of the format to get past the first checks.
 };
 
-inline constexpr std::array<Target, 15> targets{
+inline constexpr std::array<Target, 16> targets{
     {{"json", run_json, json_seeds, mutate_bytes},
      {"npy", run_npy, npy_seeds, mutate_bytes},
      {"npz", run_npz, npz_seeds, mutate_bytes},
@@ -170,6 +175,7 @@ inline constexpr std::array<Target, 15> targets{
      {"keras", run_keras, keras_seeds, mutate_json},
      {"tfjs", run_tfjs, tfjs_seeds, mutate_json},
      {"onnx", run_onnx, onnx_seeds, mutate_protobuf},
+     {"tflite", run_tflite, tflite_seeds, mutate_flatbuffer},
      {"profile", run_profile, profile_seeds, mutate_bytes},
      {"profile_option", run_profile_option, option_seeds, mutate_bytes},
      {"einsum", run_einsum, einsum_seeds, mutate_bytes}}};

@@ -27,11 +27,13 @@ std::map<std::string, std::string> files_in(const TempDirectory& folder) {
 /// Cuts `file` to each shorter length, while `path`, which is the same file or names it, is read.
 void check_each_truncation(const std::string& file, const std::string& path, const FileKind& kind) {
   const std::vector<float> expected = kind.read(path);
-  for (std::uintmax_t size = std::filesystem::file_size(file); size-- > 0;) {
+  const std::uintmax_t whole = std::filesystem::file_size(file);
+  for (std::uintmax_t size = whole; size-- > 0;) {
     std::filesystem::resize_file(file, size);
     try {
-      // ONNX has no mark at its end, and its data has padding there; without either, the model is whole.
-      if (kind.read(path) != expected || !path.ends_with(".onnx")) FAIL(file << " is read with " << size << " bytes");
+      // ONNX has no mark at its end, and its data and FlatBuffers have padding there; without it, the model is whole.
+      const bool may_be_whole = path.ends_with(".onnx") || (path.ends_with(".tflite") && whole - size < 4);
+      if (kind.read(path) != expected || !may_be_whole) FAIL(file << " is read with " << size << " bytes");
     } catch (const FileError& error) {
       if (error.message().find(path) == std::string_view::npos) FAIL("at " << size << " bytes: " << error.what());
     }
@@ -142,6 +144,18 @@ TEST_CASE("each truncation of a packed data file is an error that names it", "[f
         folder.write("table.csv.gz", detail::gzip_compress("a,b\n1,2\n3,4\n"))}) {
     check_each_truncation(path, path, data);
   }
+}
+
+TEST_CASE("each truncation of a .tflite file is an error that names it", "[file_faults]") {
+  const std::string name = GENERATE("outer_buffers", "uint8_weights", "fused_lstm_int8", "variables");
+  const TempDirectory folder;
+  const std::string path =
+      folder.write("model.tflite", read_file(TINYML_SOURCE_DIR "/tests/fixtures/tflite/" + name + "/model.tflite"));
+  const auto read = [](const std::string& file) {
+    const Model model = load_model(file);
+    return model.call_all(ones(model.input_specs().front().shape)).front().to_vector<float>();
+  };
+  check_each_truncation(path, path, {"", {}, read});
 }
 
 TEST_CASE("a save that runs out of room at any size leaves the old files as they were", "[file_faults]") {

@@ -19,7 +19,7 @@ function(prints target model expected)
 endfunction()
 
 add_subdirectory(onnx_alone)
-find_package(tinyml REQUIRED COMPONENTS io core tfjs)
+find_package(tinyml REQUIRED COMPONENTS io core tfjs tflite)
 
 # HDF5 must be fit for a shared library too.
 add_library(write_models SHARED write_models.cpp)
@@ -44,6 +44,16 @@ target_link_libraries(predict_tfjs PRIVATE tinyml::tfjs)
 prints(predict_tfjs model.json "^7.5\n")
 prints(predict_tfjs model.onnx "model.onnx: .*link the program with tinyml::onnx")
 loads_none_of(predict_tfjs "blas|hdf5|zip|sz|re2|crypto|${network}")
+
+# tinyml writes no .tflite file, so this one is a copy of the fixture outer_buffers.
+configure_file(model.tflite model.tflite COPYONLY)
+add_executable(predict_tflite $<TARGET_OBJECTS:predict>)
+target_link_libraries(predict_tflite PRIVATE tinyml::tflite)
+prints(predict_tflite model.tflite "^7.5\n")
+prints(predict_all model.tflite "^7.5\n")
+prints(predict_tflite model.json "link the program with tinyml::tfjs")
+prints(predict_tfjs model.tflite "link the program with tinyml::tflite")
+loads_none_of(predict_tflite "blas|hdf5|zip|sz|re2|crypto|flatbuffers|${network}")
 
 add_executable(train train.cpp)
 target_link_libraries(train PRIVATE tinyml::core)
