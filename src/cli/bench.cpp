@@ -15,7 +15,7 @@ namespace {
 
 void time_model(bench::State& state, const BenchArguments& arguments, const ModelMeasures& measures) {
   const ModelTiming timing(state, measures);
-  const Model model = open_model(arguments.run.model, arguments.fit, arguments.run.weights);
+  const Model model = open_model(arguments.run.model, arguments.fit, arguments.run.weights, arguments.run.signature);
   if (arguments.fit && !model.compiled()) model.compile({.optimizer = "sgd", .loss = "mse"});
   model.set_run_eagerly(arguments.run.eager);
   const auto [inputs, batch_size] = inputs_for_run(model, arguments.run, arguments.inputs);

@@ -36,6 +36,7 @@ struct RunArguments {
   std::string strategy = "off";
   int num_devices = 0;
   bool seeded = false;
+  std::string signature{};  ///< Of a .tflite file.
 };
 
 /// What `profile` and `bench --model` run a model on.
@@ -77,6 +78,7 @@ struct ConvertArguments {
   std::string weights{};
   bool no_compile = false;
   bool graph = false;
+  std::string signature{};
 };
 
 struct BenchArguments {

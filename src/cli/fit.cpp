@@ -46,7 +46,7 @@ Model open_for_training(const FitArguments& arguments) {
   const bool names_optimizer = !arguments.optimizer.empty();
   const bool names_loss = !arguments.losses.empty();
   const CompileOptions named = as_usage([&] { return options_from_flags(arguments); });
-  Model model = open_model(arguments.run.model, true, arguments.run.weights);
+  Model model = open_model(arguments.run.model, true, arguments.run.weights, arguments.run.signature);
   if (!model.compiled() && !names_loss) {
     throw UsageError(fmt::format("'{}' holds no loss; name one with --loss", arguments.run.model));
   }

@@ -20,7 +20,8 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr const char* model_help =
-    "A .keras, .h5 or .onnx file, a TensorFlow.js model.json or its folder, Keras's JSON with --weights, or zoo:NAME";
+    "A .keras, .h5, .onnx or .tflite file, a TensorFlow.js model.json or its folder, Keras's JSON with --weights, or "
+    "zoo:NAME";
 constexpr const char* input_help =
     "A .npy, IDX, CSV, PNG, JPEG or WAV file, or a folder of images or sounds; one for each input, in order";
 
@@ -56,12 +57,16 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
   return command.add_option(flag, values, help)->allow_extra_args(false)->check(require_text);
 }
 
-void add_weights_flag(CLI::App& command, std::string& weights) {
-  command.add_option("--weights", weights, "A file of weights to load into the model, such as one from the zoo");
+template <typename Arguments>
+void add_model_flags(CLI::App& command, Arguments& arguments) {
+  command.add_option("--weights", arguments.weights,
+                     "A file of weights to load into the model, such as one from the zoo");
+  command.add_option("--signature", arguments.signature,
+                     "Which function of a .tflite file to load (default: the first)");
 }
 
 void add_run_flags(CLI::App& command, RunArguments& run) {
-  add_weights_flag(command, run.weights);
+  add_model_flags(command, run);
   command
       .add_option_function<std::int64_t>(
           "--batch-size", [&](std::int64_t size) { run.batch_size = size; },
@@ -188,7 +193,7 @@ std::vector<CLI::Option*> add_input_flags(CLI::App& command, InputArguments& inp
 void add_summary(CLI::App& app, RunArguments& run) {
   CLI::App& command = add_command(app, "summary", "Print a model's layers, shapes and parameters");
   command.add_option("MODEL", run.model, model_help)->required();
-  add_weights_flag(command, run.weights);
+  add_model_flags(command, run);
   command.callback([&] { summary_command(run); });
 }
 
@@ -231,7 +236,7 @@ void add_convert(CLI::App& app, ConvertArguments& arguments) {
   CLI::App& command = add_command(app, "convert", "Write a model in another format");
   command.add_option("MODEL", arguments.model, model_help)->required();
   command.add_option("OUT", arguments.output, "The model file to write; its ending chooses the format")->required();
-  add_weights_flag(command, arguments.weights);
+  add_model_flags(command, arguments);
   command.add_flag("--no-compile", arguments.no_compile, "Leave out the loss, the metrics and the optimizer");
   command.add_flag("--graph", arguments.graph, "For TensorFlow.js: write a graph model instead of a layers model");
   command.callback([&] { convert_command(arguments); });
@@ -256,7 +261,8 @@ void add_bench(CLI::App& app, BenchArguments& arguments) {
   add_run_flags(command, arguments.run);
   command.add_flag("--fit", arguments.fit, "Time a training step instead of a prediction");
   for (CLI::Option* flag : add_input_flags(command, arguments.inputs)) flag->needs(model);
-  for (const char* flag : {"--batch-size", "--eager", "--fit", "--weights"}) command.get_option(flag)->needs(model);
+  for (const char* flag : {"--batch-size", "--eager", "--fit", "--weights", "--signature"})
+    command.get_option(flag)->needs(model);
   command.callback([&] {
     arguments.suite = as_usage([&] { return detail::SuiteFlags(command.remaining()); });
     bench_command(arguments);
@@ -290,8 +296,8 @@ void add_profile(CLI::App& app, ProfileArguments& arguments) {
         ->group("Options of the views");
   }
   command.callback([&] {
-    for (const char* flag : {"--weights", "--batch-size", "--eager", "--fit", "--unfused", "--values", "--steps",
-                             "--open-size", "--size", "--input"}) {
+    for (const char* flag : {"--weights", "--signature", "--batch-size", "--eager", "--fit", "--unfused", "--values",
+                             "--steps", "--open-size", "--size", "--input"}) {
       if (command.count(flag) > 0) arguments.run_flag = flag;
     }
     profile_command(arguments);

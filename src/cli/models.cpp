@@ -18,17 +18,20 @@ std::filesystem::path main_file_of(const std::filesystem::path& path) {
 
 void print_warning(std::string_view message) { fmt::print(stderr, "tinyml: warning: {}\n", message); }
 
-Model open_model(const std::string& name, bool compile, const std::string& weights) {
+Model open_model(const std::string& name, bool compile, const std::string& weights, const std::string& signature) {
   zoo::register_layers();
-  const LoadModelOptions options{.compile = compile, .warn = print_warning};
-  if (const std::optional<std::string> json = detail::architecture_in(name)) {
+  const LoadModelOptions options{.compile = compile, .warn = print_warning, .signature = signature};
+  const std::optional<std::string> json = detail::architecture_in(name);
+  constexpr std::string_view zoo_prefix = "zoo:";
+  if (!signature.empty() && (json || name.starts_with(zoo_prefix)))
+    throw UsageError(fmt::format("--signature is for a .tflite file, which '{}' is not", name));
+  if (json) {
     if (weights.empty())
       throw UsageError(fmt::format("'{}' holds a model's architecture alone; name its weights with --weights", name));
     return model_from_json_and_weights(*json, weights, options);
   }
   std::optional<SkipInitializers> skip;
   if (!weights.empty()) skip.emplace();
-  constexpr std::string_view zoo_prefix = "zoo:";
   Model model = name.starts_with(zoo_prefix) ? zoo::make(name.substr(zoo_prefix.size())) : load_model(name, options);
   if (!weights.empty()) load_weights(model, weights);
   return model;
@@ -72,7 +75,8 @@ void summary_command(const RunArguments& run) {
   const SkipInitializers skip;
   zoo::register_layers();
   const std::optional<std::string> json = run.weights.empty() ? detail::architecture_in(run.model) : std::nullopt;
-  (json ? model_from_json(*json, {.compile = false}) : open_model(run.model, false, run.weights)).print_summary();
+  (json ? model_from_json(*json, {.compile = false}) : open_model(run.model, false, run.weights, run.signature))
+      .print_summary();
 }
 
 void convert_command(const ConvertArguments& arguments) {
@@ -83,13 +87,14 @@ void convert_command(const ConvertArguments& arguments) {
   files.reads_model("the model", arguments.model);
   if (detail::names_weights_alone(arguments.output)) {
     files.writes("OUT", arguments.output);
-    return save_weights(open_model(arguments.model, false, arguments.weights), arguments.output);
+    return save_weights(open_model(arguments.model, false, arguments.weights, arguments.signature), arguments.output);
   }
   files.reads_model("--weights", arguments.weights);
   files.writes_model("OUT", arguments.output);
   require_model_output(arguments.output);
-  store_model(open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights),
-              arguments.output, arguments.graph);
+  store_model(
+      open_model(arguments.model, !arguments.no_compile && !arguments.graph, arguments.weights, arguments.signature),
+      arguments.output, arguments.graph);
 }
 
 }  // namespace tinyml::cli

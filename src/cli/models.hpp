@@ -11,7 +11,8 @@ namespace tinyml::cli {
 
 /// A model file, or "zoo:NAME". With `compile`, it has the loss and the optimizer that were saved with it, if any.
 /// With `weights`, those in that file replace the model's. An architecture in JSON needs them.
-[[nodiscard]] Model open_model(const std::string& name, bool compile, const std::string& weights = {});
+[[nodiscard]] Model open_model(const std::string& name, bool compile, const std::string& weights = {},
+                               const std::string& signature = {});
 
 /// Throws unless a model can be saved under this name, so that no work is done in vain.
 void require_model_output(const std::string& path);

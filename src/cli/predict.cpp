@@ -58,7 +58,7 @@ std::vector<std::string> output_paths(const PredictArguments& arguments, std::si
 }
 
 void predict_and_save(const PredictArguments& arguments, const Strategy& strategy) {
-  const Model model = open_model(arguments.run.model, false, arguments.run.weights);
+  const Model model = open_model(arguments.run.model, false, arguments.run.weights, arguments.run.signature);
   model.set_run_eagerly(arguments.run.eager);
   model.set_strategy(strategy);
   const SampleFiles files{.inputs = arguments.inputs,

@@ -100,7 +100,8 @@ void profile_command(const ProfileArguments& arguments) {
   if (is_saved && !arguments.run_flag.empty())
     throw UsageError(fmt::format("'{}' is a saved profile, so {} does not apply", file, arguments.run_flag));
   // It holds the variables' values.
-  const Model model = is_saved ? Model() : open_model(file, arguments.fit, arguments.run.weights);
+  const Model model =
+      is_saved ? Model() : open_model(file, arguments.fit, arguments.run.weights, arguments.run.signature);
   Profiler profiler = is_saved ? Profiler::from_file(file) : profile_of_model(model, arguments);
   if (is_saved && !arguments.checkpoint.empty()) attach_checkpoint_file(profiler, arguments.checkpoint, nullptr);
   if (!arguments.annotations.empty()) profiler.load_annotations(arguments.annotations);
