@@ -154,7 +154,7 @@ TEST_CASE("quantized weights stay integers, and are dequantized ahead of the run
   Profiler profiler;
   {
     const Profiler::Step recording = profiler.record();
-    static_cast<void>(model.predict_on_batch(lite_inputs("uint8_weights")));
+    static_cast<void>(model.predict_all_on_batch(lite_inputs("uint8_weights")));
   }
   std::string text;
   static_cast<void>(profiler.profile(View::scope, {.output = {.format = ProfileOutput::Format::json, .text = &text}}));

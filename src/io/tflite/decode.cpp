@@ -74,9 +74,9 @@ void decode_quantization(const FlatTable& table, StoredTensor& tensor) {
   }
   for (const std::int64_t zero_point : zero_points) {
     if (zero_point < -65536 || zero_point > 65536) fail(fmt::format("has the zero point {}", zero_point));
-    tensor.zero_points.push_back(static_cast<std::int32_t>(zero_point));
   }
-  tensor.scales = std::move(scales);
+  tensor.set_quantization(std::move(scales),
+                          transformed(zero_points, [](auto each) { return static_cast<std::int32_t>(each); }));
 }
 
 TensorPointer decode_tensor(const FlatTable& table, std::size_t buffers) {

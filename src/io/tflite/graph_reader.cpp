@@ -220,9 +220,10 @@ class LiteGraphReader {
     use.nodes.push_back(std::move(node));
   }
 
-  /// A file names only tensors.
+  /// A file names only tensors. The converter lists there all that it has fused, with semicolons between.
   static std::string name_of(const GraphUse& use, const StoredOperator& op) {
-    return op.outputs.empty() ? op.type : use.tensor(op.outputs.front())->name;
+    const std::string& name = op.outputs.empty() ? op.type : use.tensor(op.outputs.front())->name;
+    return name.substr(0, name.find(';'));
   }
 
   void read_branches(GraphUse& use, const StoredOperator& op) {

@@ -77,7 +77,7 @@ Operators math_operators() {
       {"L2_NORMALIZATION", "", real, {12, {activation_option}}, lite_l2_normalization},
 
       {"MEAN", "Mean", mean, reducer},
-      {"SUM", "Sum", rescale, reducer},
+      {"SUM", "Sum", real, reducer},
       {"REDUCE_PROD", "Prod", real, reducer},
       {"REDUCE_MAX", "Max", moves, reducer},
       {"REDUCE_MIN", "Min", moves, reducer},

@@ -1,5 +1,6 @@
 // The products, convolutions, pools and resizing.
 #include <algorithm>
+#include <limits>
 
 #include "core/sizes/open_sizes.hpp"
 #include "io/op_graph/empty_tensors.hpp"
@@ -115,6 +116,39 @@ Values lite_transpose_conv_with_bias(Call call) {
   return with_bias(transposed_convolution(call, shape, filter, call.tensor(0), padding == 1), call, 2);
 }
 
+/// The kernels for signed integers step through an axis in 1024ths of a pixel.
+constexpr std::int64_t pixel_parts = 1024;
+
+/// How far such a kernel steps for each pixel of its result, and whether that is exact.
+std::pair<std::int64_t, bool> resize_step(Call call, int axis, std::int64_t size) {
+  const std::int64_t shared = call.flag("align_corners") && size > 1 ? 1 : 0;
+  const std::int64_t span = pixel_parts * (call.value().dim(axis) - shared);
+  const std::int64_t step = (span + (size - shared) / 2) / (size - shared);
+  return {step, span % (size - shared) == 0 && step % 2 == 0};
+}
+
+Tensor resized_in_parts(Call call, const Tensor& x, int axis, std::int64_t size) {
+  const std::int64_t step = resize_step(call, axis, size).first;
+  const std::int64_t start = call.flag("half_pixel_centers") ? step / 2 - pixel_parts / 2 : 0;
+  const Tensor places = clip(arange(size, DType::int64) * step + start, 0, (x.dim(axis) - 1) * pixel_parts);
+  const Tensor below = floor_divide(places, pixel_parts);
+  const Tensor shares = cast(places % pixel_parts, DType::float32) / pixel_parts;
+  const Tensor first = take(x, below, axis);
+  const Tensor second = take(x, minimum(below + 1, x.dim(axis) - 1), axis);
+  return first + (second - first) * reshape(shares, Shape::filled(x.rank() - axis, 1).with(0, size));
+}
+
+Values lite_resize_bilinear(Call call) {
+  const StoredTensor* const quantized = tensors_of(call.node).quantized_input(0);
+  const Integers size = call.integers(1);
+  const auto is_usual = [](std::int64_t each) { return each > 0 && each <= std::numeric_limits<std::int32_t>::max(); };
+  if (quantized == nullptr || quantized->type == ElementType::uint8 || size.size() != 2 ||
+      !std::ranges::all_of(size, is_usual) ||
+      (resize_step(call, 1, size[0]).second && resize_step(call, 2, size[1]).second))
+    return as_tensorflow(call, "ResizeBilinear", call.inputs);
+  return resized_in_parts(call, resized_in_parts(call, call.tensor(), 1, size[0]), 2, size[1]);
+}
+
 PoolOptions pool_options(Call call) {
   return {Sizes(spatial_options(call, "filter")), Sizes(spatial_options(call, "stride")), padding_of(call)};
 }
@@ -185,7 +219,8 @@ Operators network_operators() {
       {"RESIZE_BILINEAR",
        "ResizeBilinear",
        average,
-       {15, {redundant_option, redundant_option, align_corners, half_pixel_centers}}},
+       {15, {redundant_option, redundant_option, align_corners, half_pixel_centers}},
+       lite_resize_bilinear},
       {"RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor", moves, {74, {align_corners, half_pixel_centers}}},
   };
 }

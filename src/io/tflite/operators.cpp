@@ -21,7 +21,7 @@ Value real_values_of(const Value& x, const StoredTensor* quantized) {
   if (quantized == nullptr || !x.defined() || is_floating(x.dtype())) return x;
   std::optional<EagerScope> eager;
   if (x.stored().has_value() && x.stored().size() == 1) eager.emplace();  // It may be an option, as in PADV2.
-  return dequantize(x.tensor(), quantized->quantization());
+  return dequantize(x.tensor(), quantized->quantization);
 }
 
 Values computed_by(const Operator& op, Call call) {

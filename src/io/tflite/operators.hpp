@@ -59,7 +59,7 @@ enum class Arithmetic : std::uint8_t {
   product,   ///< It scales sums of products with input 1.
   multiply,  ///< It scales single products.
   add,
-  rescale,  ///< It scales the input's integers, or their sum.
+  rescale,  ///< It scales the input's integers.
   leaky,    ///< Likewise, with another factor below zero.
   mean,
   average,  ///< It rounds a mean of the stored integers, without regard to their zero point.

@@ -18,7 +18,7 @@ Tensor recurrent_product(Call call, const Tensor& x, const std::vector<std::size
 /// `x` as the tensor at this input would hold it.
 Tensor as_state_at(Call call, std::size_t input, const Tensor& x) {
   const StoredTensor* const quantized = tensors_of(call.node).quantized_input(input);
-  return quantized != nullptr ? round_to_steps(x, quantized->quantization(), Rounding::half_away_from_zero) : x;
+  return quantized != nullptr ? round_to_steps(x, quantized->quantization, Rounding::half_away_from_zero) : x;
 }
 
 /// Runs `step`, whose output is its first state, over the input times its `weights`. Gives the outputs and the states.

@@ -124,7 +124,7 @@ Value rounded_result(Call call, Arithmetic arithmetic, const Value& y, const Sto
   if (arithmetic == Arithmetic::moves ||
       (arithmetic == Arithmetic::joins && std::ranges::all_of(tensors.inputs, has_same_steps)))
     return y;
-  const Quantization to = declared.quantization();
+  const Quantization& to = declared.quantization;
   const float scale = declared.scales[0];
   const std::vector<Scaling> scalings = scalings_of(call, arithmetic, y, scale);
   // A node without the file's operands stands at an input of the model, where NumPy's rounding is the custom.

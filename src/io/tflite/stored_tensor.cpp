@@ -89,18 +89,19 @@ std::optional<DType> StoredTensor::dtype() const {
   return is_quantized() ? DType::float32 : row_of_type(type).stored().dtype();
 }
 
-Quantization StoredTensor::quantization() const {
+void StoredTensor::set_quantization(std::vector<float> steps, std::vector<std::int32_t> zeros) {
+  scales = std::move(steps);
+  zero_points = std::move(zeros);
   const TypeRow row = row_of_type(type);
   const std::int32_t shift = is_shifted(row) ? signed_byte_shift : 0;
   const Shape each = scales.size() == 1 ? Shape() : Shape::filled(shape.rank() - axis, 1).with(0, std::ssize(scales));
-  Quantization result{tensor(scales, each),
-                      tensor(transformed(zero_points, [&](std::int32_t zero) { return zero + shift; }), each),
-                      std::numeric_limits<std::int32_t>::min(), std::numeric_limits<std::int32_t>::max()};
+  quantization = {tensor(scales, each),
+                  tensor(transformed(zero_points, [&](std::int32_t zero) { return zero + shift; }), each),
+                  std::numeric_limits<std::int32_t>::min(), std::numeric_limits<std::int32_t>::max()};
   if (row.bits < 32) {
-    result.low = (row.kind == 'u' ? 0 : -(1 << (row.bits - 1))) + shift;
-    result.high = result.low + (1 << row.bits) - 1;
+    quantization.low = (row.kind == 'u' ? 0 : -(1 << (row.bits - 1))) + shift;
+    quantization.high = quantization.low + (1 << row.bits) - 1;
   }
-  return result;
 }
 
 bool StoredTensor::has_steps_of(const StoredTensor& other) const {

@@ -23,13 +23,15 @@ struct StoredTensor {
   std::vector<float> scales{};  ///< None unless it is quantized; otherwise one, or one for each entry of `axis`.
   std::vector<std::int32_t> zero_points{};  ///< As many.
   int axis = 0;
+  /// The same for ops. There is no dtype int8, so those integers and their zero points are moved up by 128.
+  Quantization quantization{};
   std::string unsupported{};  ///< What tinyml lacks for it, if anything.
 
   [[nodiscard]] bool is_quantized() const { return !scales.empty(); }
   /// That of its values. Nothing if no dtype holds them.
   [[nodiscard]] std::optional<DType> dtype() const;
-  /// For a quantized one. There is no dtype int8, so those integers and their zero points are moved up by 128.
-  [[nodiscard]] Quantization quantization() const;
+  /// `zeros` are as many as `steps`, and fit `axis` if there are several.
+  void set_quantization(std::vector<float> steps, std::vector<std::int32_t> zeros);
   /// Whether the same integers stand for the same values in both.
   [[nodiscard]] bool has_steps_of(const StoredTensor& other) const;
 

@@ -11,6 +11,7 @@
 #include "io/tflite/graph_reader.hpp"
 #include "io/tflite/unsupported.hpp"
 #include "model/model_runtime.hpp"
+#include "support/lists.hpp"
 #include "tinyml/core/detail/modes.hpp"
 
 extern "C" void tinyml_link_tflite() {}  // The linker is asked for this symbol, and so takes this file.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "ops/axis_rules.hpp"
 #include "tinyml/autograd/grad.hpp"
@@ -46,72 +47,109 @@ void require_parameters(std::string_view op, SpecSpan inputs, std::size_t count)
   }
 }
 
-/// A parameter's value for each channel, which is an entry of the axes along which the parameters vary.
+/// The loops take this many elements at a time, which lets the compiler use vectors.
+constexpr std::int64_t block_size = 16;
+
+/// Reads an input a block at a time.
 template <typename T>
-class ByChannel {
+class BlockReader {
  public:
-  explicit ByChannel(const TensorView& view) : data_(view.data<T>()), step_(view.size() == 1 ? 0 : 1) {}
-  T operator[](std::int64_t channel) const { return data_[channel * step_]; }
+  explicit BlockReader(const TensorView& view) : data_(view.data<T>()), is_single_(view.size() == 1) {}
+
+  /// `count` elements from `first` on, or without `along`, that one over and over. Any others fill the block up.
+  const T* block(std::int64_t first, std::int64_t count, bool along) {
+    if (along && !is_single_) {
+      if (count == block_size) return data_ + first;
+      std::copy_n(data_ + first, count, copy_.begin());
+    } else if (const T* const wanted = is_single_ ? data_ : data_ + first; wanted != repeated_) {
+      copy_.fill(*wanted);
+      repeated_ = wanted;
+    }
+    return copy_.data();
+  }
 
  private:
   const T* data_;
-  std::int64_t step_;
+  bool is_single_;
+  std::array<T, block_size> copy_{};
+  const T* repeated_ = nullptr;
 };
 
-/// Sets each element of the output to `formula(element of input 0, its channel)`.
-template <typename From, typename To, typename Formula>
-void map_by_channel(const KernelCall& call, const Formula& formula) {
-  constexpr double nanoseconds_per_element = 1.5;
+/// Sets each element of the output to `formula(value, parameters...)`, whose types are those of the inputs.
+template <typename To, typename From, typename... Parameters, typename Formula>
+void map_with_parameters(const KernelCall& call, const Formula& formula) {
+  constexpr double nanoseconds_per_element = 1;
   const TensorView& x = call.input();
+  // A channel is an entry of the axes along which the parameters vary. It spans `run` neighbouring values.
   const TensorView& widest = *std::ranges::max_element(call.inputs.subspan(1), {}, &TensorView::size);
   const std::int64_t channels = widest.size();
   const std::int64_t run =
       channels == 1 ? x.size() : x.shape().slice(x.shape().rank() - trailing_ones(widest.shape())).elements();
-  call.workers.for_ranges(x.size(), nanoseconds_per_element, [&](IndexRange range) {
-    // Copies, which a store of bytes cannot change.
-    const Formula each = formula;
-    const From* const from = x.data<From>();
-    To* const to = call.output().data<To>();
-    std::int64_t channel = range.begin / run % channels;
-    for (std::int64_t i = range.begin; i < range.end; channel = run == 1 ? 0 : (channel + 1) % channels) {
-      if (run == 1) {
-        for (const std::int64_t end = std::min(range.end, i + channels - channel); i < end; ++i)
-          to[i] = static_cast<To>(each(from[i], channel++));
-      } else {
-        for (const std::int64_t end = std::min(range.end, (i / run + 1) * run); i < end; ++i)
-          to[i] = static_cast<To>(each(from[i], channel));
+  const bool along = run == 1;
+  const std::int64_t row = along ? channels : run;
+  const auto map_range = [&](IndexRange range, BlockReader<From> values, BlockReader<Parameters>... parameters) {
+    To* const results = call.output().data<To>();
+    for (std::int64_t i = range.begin; i < range.end;) {
+      std::int64_t channel = i / run % channels;
+      for (const std::int64_t end = std::min(range.end, (i / row + 1) * row); i < end;) {
+        const std::int64_t count = std::min(block_size, end - i);
+        std::array<To, block_size> block{};
+        [&](const auto*... operands) {
+          for (std::size_t k = 0; k < block.size(); ++k) block[k] = static_cast<To>(formula(operands[k]...));
+        }(values.block(i, count, true), parameters.block(channel, count, along)...);
+        if (count == block_size) {
+          std::memcpy(results + i, block.data(), sizeof(block));
+        } else {
+          std::copy_n(block.begin(), count, results + i);
+        }
+        i += count;
+        channel += along ? count : 0;
       }
     }
+  };
+  call.workers.for_ranges(x.size(), nanoseconds_per_element, [&](IndexRange range) {
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      map_range(range, BlockReader<From>(x), BlockReader<Parameters>(call.input(I + 1))...);
+    }(std::index_sequence_for<Parameters...>());
   });
 }
 
 /// `to_even` and `down` round a double to a whole one.
-template <typename ToEven, typename Down>
+template <typename To, typename ToEven, typename Down>
 void quantize_elements(const Quantize& op, const KernelCall& call, ToEven to_even, Down down) {
-  const ByChannel<float> scale(call.input(1));
-  const ByChannel<std::int32_t> zero_point(call.input(2));
-  const auto store = [&](auto steps) {
-    const auto formula = [=, low = op.low * 1.0, high = op.high * 1.0](float x, std::int64_t channel) {
-      return std::min(high, std::max(low, steps(x, channel) + zero_point[channel]));
-    };
-    if (op.dtype() == DType::uint8) return map_by_channel<float, std::uint8_t>(call, formula);
-    map_by_channel<float, std::int32_t>(call, formula);
+  const auto stored = [low = op.low * 1.0, high = op.high * 1.0](double steps, std::int32_t zero_point) {
+    const double integer = steps + zero_point;
+    const double above = integer > low ? integer : low;
+    return static_cast<std::int32_t>(above < high ? above : high);
   };
-  if (op.rounding == Rounding::half_to_even)
-    return store([=](float x, std::int64_t channel) { return to_even(x / scale[channel]); });
-  if (op.rounding == Rounding::half_away_from_zero) {
-    return store([=](float x, std::int64_t channel) {
-      const double v = x / scale[channel];
-      return std::copysign(down(std::abs(v) + 0.5), v);
+  if (op.rounding == Rounding::half_to_even) {
+    map_with_parameters<To, float, float, std::int32_t>(
+        call, [=](float x, float scale, std::int32_t zero_point) { return stored(to_even(x / scale), zero_point); });
+  } else if (op.rounding == Rounding::half_away_from_zero) {
+    map_with_parameters<To, float, float, std::int32_t>(call, [=](float x, float scale, std::int32_t zero_point) {
+      const double v = x / scale;
+      return stored(std::copysign(down(std::abs(v) + 0.5), v), zero_point);
     });
+  } else {
+    const auto formula = [=, pivot = op.pivot * 1.0](float x, float /*scale*/, std::int32_t zero_point, float unit,
+                                                     double multiplier, double nudge) {
+      const double v = to_even(x / unit) * multiplier + 0.0;  // The sum turns -0 into 0.
+      return stored(down(v + 0.5 + std::copysign(nudge, v - pivot)), zero_point);
+    };
+    map_with_parameters<To, float, float, std::int32_t, float, double, double>(call, formula);
   }
-  const ByChannel<float> unit(call.input(3));
-  const ByChannel<double> multiplier(call.input(4));
-  const ByChannel<double> nudge(call.input(5));
-  store([=, pivot = op.pivot](float x, std::int64_t channel) {
-    // Adding 0 turns -0 into 0.
-    const double v = to_even(x / unit[channel]) * multiplier[channel] + 0.0;
-    return down(v + 0.5 + std::copysign(nudge[channel], v - pivot));
+}
+
+template <typename ToEven, typename Down>
+void quantize_with(const Quantize& op, const KernelCall& call, ToEven to_even, Down down) {
+  if (op.dtype() == DType::uint8) return quantize_elements<std::uint8_t>(op, call, to_even, down);
+  quantize_elements<std::int32_t>(op, call, to_even, down);
+}
+
+template <typename From>
+void dequantize_elements(const KernelCall& call) {
+  map_with_parameters<float, From, float, std::int32_t>(call, [](From integer, float scale, std::int32_t zero_point) {
+    return (static_cast<float>(integer) - static_cast<float>(zero_point)) * scale;
   });
 }
 
@@ -157,11 +195,12 @@ void Quantize::run(const KernelCall& call) const {
   // Beside this number a double has no fraction. Without SSE4, the library's functions would be calls.
   constexpr double large = 0x1.8p52;
   const auto to_even = [](double v) { return v + large - large; };
-  quantize_elements(*this, call, to_even, [=](double v) { return to_even(v) - static_cast<int>(to_even(v) > v); });
+  // The sign of what is left tells which way that went, with no branch.
+  quantize_with(*this, call, to_even, [=](double v) { return to_even(v) - 0.5 + std::copysign(0.5, v - to_even(v)); });
 }
 
 void Quantize::reference(const KernelCall& call) const {
-  quantize_elements(*this, call, [](double v) { return std::nearbyint(v); }, [](double v) { return std::floor(v); });
+  quantize_with(*this, call, [](double v) { return std::nearbyint(v); }, [](double v) { return std::floor(v); });
 }
 
 TensorSpec Dequantize::infer(SpecSpan inputs) {
@@ -183,14 +222,9 @@ Tensors Dequantize::decompose(TensorSpan inputs) {
 }
 
 void Dequantize::run(const KernelCall& call) {
-  const ByChannel<float> scale(call.input(1));
-  const ByChannel<std::int32_t> zero_point(call.input(2));
-  const auto formula = [=](auto integer, std::int64_t channel) {
-    return (static_cast<float>(integer) - static_cast<float>(zero_point[channel])) * scale[channel];
-  };
-  if (call.input().spec.dtype == DType::uint8) return map_by_channel<std::uint8_t, float>(call, formula);
-  if (call.input().spec.dtype == DType::int32) return map_by_channel<std::int32_t, float>(call, formula);
-  map_by_channel<std::int64_t, float>(call, formula);
+  if (call.input().spec.dtype == DType::uint8) return dequantize_elements<std::uint8_t>(call);
+  if (call.input().spec.dtype == DType::int32) return dequantize_elements<std::int32_t>(call);
+  dequantize_elements<std::int64_t>(call);
 }
 
 Tensor quantize(const Tensor& x, const Quantization& to, Rounding rounding) {

@@ -55,6 +55,7 @@ struct Quantize {
 struct Dequantize {
   static constexpr std::string_view name = "Dequantize";
 
+  [[nodiscard]] static Config attributes() { return Config::object({{"dtype", "float32"}}); }
   [[nodiscard]] static TensorSpec infer(SpecSpan inputs);
   [[nodiscard]] static Cost cost(SpecSpan inputs, SpecSpan /*outputs*/) { return {inputs[0].size()}; }
   [[nodiscard]] static AxisRules axis_rules(SpecSpan inputs);

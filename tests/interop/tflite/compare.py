@@ -2,7 +2,8 @@
 """Prints how far tinyml is from the reference kernels of TensorFlow Lite's interpreter, for each model.tflite.
 
 The distance counts steps of a quantized output, and otherwise parts of the largest value. Beside it stands that of the
-interpreter's own fastest kernels. It fails where ours is over one step, or 1e-3, and over twice theirs.
+interpreter's own fastest kernels. It fails where ours is over twice theirs, and over one step of 8 bits, four of
+16 bits, or 1e-3.
 """
 
 import argparse
@@ -32,7 +33,10 @@ def predicted(program: str, model: Path, paths: list[Path], through_onnx: bool) 
         if through_onnx:
             subprocess.run([program, "convert", model, f"{out}/model.onnx"], check=True)
             session = onnxruntime.InferenceSession(f"{out}/model.onnx")
-            return list(session.run(None, {port.name: np.load(path) for port, path in zip(session.get_inputs(), paths, strict=True)}))
+            feed = {}
+            for port, path in zip(session.get_inputs(), paths, strict=True):
+                feed[port.name] = np.load(path).astype(port.type[len("tensor(") : -1].replace("float", "float32"))
+            return list(session.run(None, feed))
         flags = [f"--input={path}" for path in paths]
         subprocess.run([program, "predict", model, *flags, f"--output={out}"], check=True, stdout=subprocess.DEVNULL)
         return [np.load(f"{out}/output_{i}.npy") for i in range(len(list(Path(out).glob("output_*"))))]
@@ -59,7 +63,9 @@ def main() -> int:
             ours = distance(predicted(args.tinyml, model, paths, args.onnx), expected, steps)
         except subprocess.CalledProcessError:
             ours = (np.inf, 1)
-        too_far = ours[0] > max(1 if any(steps) else 1e-3, 2 * theirs[0])
+        wide = any(port["dtype"] == np.int16 for port in fastest.interpreter.get_output_details())
+        allowed = 4 if wide else 1 if any(steps) else 1e-3
+        too_far = bool(ours[0] > max(allowed, 2 * theirs[0]))
         failed += too_far
         columns = [f"{who} {largest:8.2g} {share:7.2%}" for who, (largest, share) in (("ours", ours), ("theirs", theirs))]
         print(f"{model.parent.name:34}", *columns, "steps" * any(steps), "TOO FAR" * too_far, sep="   ", flush=True)

@@ -17,7 +17,7 @@ import tensorflow as tf
 from interpreter import Interpreter, convert, converter_of, write_case
 
 layers = keras.layers
-# Each takes two tensors [2, 12, 12, 16].
+# Each takes tensors [2, 12, 12, 16]. SUM is left out, since the reference kernel overflows on integers.
 OPS: dict[str, Callable[[Any, Any], Any]] = {
     "conv": lambda x, y: layers.Conv2D(24, 3, strides=2, padding="same", activation="relu6")(x),
     "conv_dilated_groups": lambda x, y: layers.Conv2D(24, 3, dilation_rate=2, groups=2)(x),
@@ -34,7 +34,6 @@ OPS: dict[str, Callable[[Any, Any], Any]] = {
     "max_pool": lambda x, y: layers.MaxPooling2D(3, 2, "same")(x),
     "mean": lambda x, y: layers.GlobalAveragePooling2D()(x),
     "mean_of_channels": lambda x, y: keras.ops.mean(x, -1),
-    "sum": lambda x, y: keras.ops.sum(x, -1),
     "bilinear": lambda x, y: layers.UpSampling2D(interpolation="bilinear")(x),
     "bilinear_uneven": lambda x, y: layers.Resizing(17, 7)(x),
     "nearest": lambda x, y: layers.Resizing(17, 7, "nearest")(x),
@@ -47,6 +46,7 @@ OPS: dict[str, Callable[[Any, Any], Any]] = {
         for name in ("relu", "leaky_relu", "sigmoid", "tanh", "hard_swish", "gelu", "softmax", "log_softmax")
     },
 }
+BINARY = ("matmul", "add", "subtract", "multiply", "maximum", "concatenate", "attention")
 WITH_WEIGHTS = ("conv", "conv_dilated_groups", "depthwise", "conv_transpose", "dense", "attention", "gru")
 
 
@@ -68,8 +68,9 @@ def main() -> None:
             folder.mkdir(parents=True)
             rng = np.random.default_rng(0)
             inputs = [rng.normal(mean, 1 + mean, (2, 12, 12, 16)).astype(np.float32) for mean in (0.3, 1)]
+            inputs = inputs[: 2 if name in BINARY else 1]
             symbols = [keras.Input(batch_shape=x.shape) for x in inputs]
-            model = keras.Model(symbols, [op(*symbols), *symbols])
+            model = keras.Model(symbols, [op(symbols[0], symbols[-1]), *symbols])
             model.set_weights([rng.normal(0, 0.2, w.shape) for w in model.get_weights()])
             converter = converter_of(lambda *x, model=model: model(list(x))[0], [tf.TensorSpec(x.shape) for x in inputs])
             with contextlib.suppress(RuntimeError, ValueError):
