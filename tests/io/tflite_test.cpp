@@ -156,9 +156,13 @@ TEST_CASE("quantized weights stay integers, and are dequantized ahead of the run
     const Profiler::Step recording = profiler.record();
     static_cast<void>(model.predict_all_on_batch(lite_inputs("uint8_weights")));
   }
-  std::string text;
-  static_cast<void>(profiler.profile(View::scope, {.output = {.format = ProfileOutput::Format::json, .text = &text}}));
-  CHECK_THAT(text, Catch::Contains("t3/Conv2D") && Catch::Contains("t4/Quantize"));
+  const ProfileTree tree = profiler.profile(View::scope, {.select = {ProfileColumn::occurrence}});
+  CHECK(tree.at("t3/Conv2D").self.run_count == 1);
+  CHECK(tree.at("t3/Quantize").self.run_count == 1);
+  // The filter's, the bias's and the result's.
+  CHECK(tree.at("t3/Dequantize").kernel.empty());
+  CHECK(tree.at("t3/Dequantize_1").kernel.empty());
+  CHECK(tree.at("t3/Dequantize_2").kernel == "Dequantize");
 
   const TempDirectory folder;
   save_weights(model, folder.file("kept.safetensors"));

@@ -58,7 +58,11 @@ def main() -> int:
             expected, steps = reference(inputs), reference.output_steps()
             theirs = distance(fastest(inputs), expected, steps)
         except RuntimeError:  # It has an op that only one of the two knows.
-            expected, steps, theirs = [np.load(p) for p in sorted(model.parent.glob("output_*"))], fastest.output_steps(), (0, 0)
+            expected, steps, theirs = (
+                [np.load(p) for p in sorted(model.parent.glob("output_*"))],
+                fastest.output_steps(),
+                (0, 0),
+            )
         try:
             ours = distance(predicted(args.tinyml, model, paths, args.onnx), expected, steps)
         except subprocess.CalledProcessError:
@@ -67,7 +71,9 @@ def main() -> int:
         allowed = 4 if wide else 1 if any(steps) else 1e-3
         too_far = bool(ours[0] > max(allowed, 2 * theirs[0]))
         failed += too_far
-        columns = [f"{who} {largest:8.2g} {share:7.2%}" for who, (largest, share) in (("ours", ours), ("theirs", theirs))]
+        columns = [
+            f"{who} {largest:8.2g} {share:7.2%}" for who, (largest, share) in (("ours", ours), ("theirs", theirs))
+        ]
         print(f"{model.parent.name:34}", *columns, "steps" * any(steps), "TOO FAR" * too_far, sep="   ", flush=True)
     return int(failed > 0)
 

@@ -18,6 +18,13 @@ import tf_keras
 from interpreter import Arrays, Interpreter, convert, converter_of, write_case
 
 
+def inputs_of(case: Path) -> Arrays:
+    if not (case / "values.npz").exists():
+        return [np.load(path) for path in sorted(case.glob("input_*.npy"))]
+    values = np.load(case / "values.npz")
+    return [values[name] for name in sorted(values) if name.startswith("input_")]
+
+
 def converted(path: Path, inputs: Arrays, open_batch: bool) -> bytes:
     library = tf_keras if path.parent.name.startswith("k2_") else keras
     model = library.models.load_model(path, compile=False)
@@ -31,7 +38,7 @@ def converted(path: Path, inputs: Arrays, open_batch: bool) -> bytes:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("cases", type=Path, help="holds a folder for each model, with model.* and input_<i>.npy")
+    parser.add_argument("cases", type=Path, help="holds a folder for each model, with its input_<i>.npy or values.npz")
     parser.add_argument("out", type=Path)
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start no case after this time")
     args = parser.parse_args()
@@ -43,7 +50,7 @@ def main() -> None:
         if time.monotonic() - start > args.seconds:
             raise SystemExit("some cases are left")
         folder.mkdir(parents=True)
-        inputs = [np.load(each) for each in sorted(path.parent.glob("input_*.npy"))]
+        inputs = inputs_of(path.parent)
         reasons = []
         for open_batch in (True, False):
             try:

@@ -72,7 +72,9 @@ def main() -> None:
             symbols = [keras.Input(batch_shape=x.shape) for x in inputs]
             model = keras.Model(symbols, [op(symbols[0], symbols[-1]), *symbols])
             model.set_weights([rng.normal(0, 0.2, w.shape) for w in model.get_weights()])
-            converter = converter_of(lambda *x, model=model: model(list(x))[0], [tf.TensorSpec(x.shape) for x in inputs])
+            converter = converter_of(
+                lambda *x, model=model: model(list(x))[0], [tf.TensorSpec(x.shape) for x in inputs]
+            )
             with contextlib.suppress(RuntimeError, ValueError):
                 content = convert(converter, form, [inputs])
                 write_case(folder, content, inputs, Interpreter(content)(inputs))

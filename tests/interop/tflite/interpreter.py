@@ -61,7 +61,9 @@ class Interpreter:
         for port, x in zip(ports, inputs, strict=True):
             scale, zero = port["quantization"]
             if scale and np.issubdtype(port["dtype"], np.integer):
-                x = np.clip(np.rint(x / np.float32(scale)) + zero, np.iinfo(port["dtype"]).min, np.iinfo(port["dtype"]).max)
+                x = np.clip(
+                    np.rint(x / np.float32(scale)) + zero, np.iinfo(port["dtype"]).min, np.iinfo(port["dtype"]).max
+                )
             self.interpreter.set_tensor(port["index"], x.astype(port["dtype"]))
         self.interpreter.invoke()
         outputs = []
