@@ -32,6 +32,8 @@ std::shared_ptr<const void> Tensor::kept_elements() const {
   return data_;
 }
 
+Tensor::~Tensor() = default;
+
 Tensor Tensor::contiguous() const {
   if (!has_value() || view().is_contiguous()) return *this;
   const detail::WholePhase phase(detail::phases::copy, size());

@@ -19,6 +19,9 @@ struct StoredWeight {
 /// Whether it is named as the weight of a module of PyTorch.
 [[nodiscard]] bool has_torch_name(const StoredWeight& weight);
 
+/// The weights of a model that was read from a file, under their names.
+[[nodiscard]] std::vector<StoredWeight> stored_weights_of(const Model& model);
+
 /// A variable and the layers around it, outermost first and without the model itself.
 struct WeightPath {
   Variable variable{};
