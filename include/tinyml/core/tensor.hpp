@@ -42,7 +42,7 @@ class Tensor {
   Tensor() = default;
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) noexcept = default;
-  ~Tensor();  // Inlined wherever a temporary ends, it would add a tenth to the code that composes ops.
+  ~Tensor();  // Not inline, since code that composes ops ends many temporaries.
   /// Only a named tensor can be assigned: `t[0] = x` would change nothing. See `index_update`.
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
