@@ -38,7 +38,7 @@ tinyml_part(media "Images and sounds: PNG, JPEG and WAV" SOURCES io/media NEEDS 
 tinyml_part(model_files "load_model, save_model and what the formats share" INTERNAL SMALL
             SOURCES io io/keras/saved_form.cpp io/keras/weights/layer_tree.cpp NEEDS streams USES zlib)
 tinyml_part(keras_configs "Keras's descriptions of models, which TensorFlow.js shares" INTERNAL
-            SOURCES io/keras NEEDS model_files)
+            SOURCES io/keras io/keras/weights/inner_tables.cpp io/keras/weights/weight_layout.cpp NEEDS model_files)
 tinyml_part(keras "Keras's model files" PROVIDES ModelCodec ModelWriter
             SOURCES io/containers io/keras/files io/keras/weights io/callbacks/backup_and_restore.cpp
             NEEDS keras_configs USES hdf5 libzip)

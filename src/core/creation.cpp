@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "core/strided.hpp"
 #include "core/tensor_data.hpp"
+#include "platform/unroll.hpp"
 #include "recording/phase.hpp"
 
 namespace tinyml {
@@ -18,15 +20,23 @@ Tensor evenly_spaced(double start, double step, std::int64_t count, DType dtype,
   TensorBuilder result({count}, dtype);
   // Blocks of a fixed length stay in the cache, and the compiler vectorizes their loops.
   constexpr int block = 256;
+  static constexpr auto ramp = [] {
+    std::array<double, block> numbers{};
+    std::iota(numbers.begin(), numbers.end(), 0.0);
+    return numbers;
+  }();
   std::array<double, block> exact{};
   for (std::int64_t first = 0; first < count; first += block) {
-    for (int i = 0; i < block; ++i) exact.data()[i] = start + (static_cast<double>(first) + i) * step;
+    const auto offset = static_cast<double>(first);
+    TINYML_UNROLL(4)
+    for (int i = 0; i < block; ++i) exact.data()[i] = start + (offset + ramp.data()[i]) * step;
     const std::int64_t length = std::min<std::int64_t>(block, count - first);
     void* const destination = result.bytes().data() + first * size_of(dtype);
     const bool fits_int32 = std::max(std::abs(exact.front()), std::abs(exact.back())) < 0x1p31 - 1;
     if (length == block && dtype == DType::float32) {
       for (int i = 0; i < block; ++i) static_cast<float*>(destination)[i] = static_cast<float>(exact.data()[i]);
     } else if (length == block && dtype == DType::float64) {
+      TINYML_UNROLL(4)
       for (int i = 0; i < block; ++i) static_cast<double*>(destination)[i] = exact.data()[i];
     } else if (length == block && dtype == DType::int32 && fits_int32) {
       auto* const whole = static_cast<std::int32_t*>(destination);

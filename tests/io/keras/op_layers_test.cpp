@@ -7,6 +7,7 @@
 #include "support/json.hpp"
 #include "support/matchers.hpp"
 #include "support/temp_directory.hpp"
+#include "tinyml/core/creation.hpp"
 #include "tinyml/io/model_files.hpp"
 #include "tinyml/layers/input.hpp"
 #include "tinyml/ops.hpp"
