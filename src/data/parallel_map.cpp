@@ -102,7 +102,7 @@ class ParallelMapper {
       lock.unlock();
       try {
         slot.element.make([&](Example& example) {
-          const detail::NamingPhase phase(phase_);
+          const detail::NamingPhase phase(phase_name);
           example = transform_(std::move(example));
           return true;
         });
@@ -115,7 +115,7 @@ class ParallelMapper {
     }
   }
 
-  static constexpr std::string_view phase_ = "_data/threads";
+  static constexpr std::string_view phase_name = "_data/threads";
 
   Dataset::Pass upstream_;
   std::function<Example(Example)> transform_;

@@ -93,15 +93,16 @@ template <Element T>
 
 /// Nested lists, up to four deep: `tensor({{1, 2}, {3, 4}})`. Throws ShapeError if those of one level differ in length.
 template <Element T>
-[[nodiscard]] Tensor tensor(detail::List2<T> values) {
+[[nodiscard]] Tensor tensor(std::initializer_list<std::initializer_list<T>> values) {
   return detail::copy_nested<T>(values, nullptr);
 }
 template <Element T>
-[[nodiscard]] Tensor tensor(detail::List3<T> values) {
+[[nodiscard]] Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> values) {
   return detail::copy_nested<T>(values, nullptr);
 }
 template <Element T>
-[[nodiscard]] Tensor tensor(detail::List4<T> values) {
+[[nodiscard]] Tensor tensor(
+    std::initializer_list<std::initializer_list<std::initializer_list<std::initializer_list<T>>>> values) {
   return detail::copy_nested<T>(values, nullptr);
 }
 
@@ -122,7 +123,8 @@ template <typename T = void, typename Pointer>
   requires std::is_pointer_v<Pointer> && detail::NestedNumbers<std::span<std::remove_pointer_t<Pointer>>, T>
 [[nodiscard]] Tensor tensor(const Pointer& values, const Shape& shape) {
   if (values == nullptr && shape.elements() != 0) throw ValueError("tensor: the pointer to {} is null", shape);
-  return tensor<T>(std::span(values, static_cast<std::size_t>(shape.elements())), shape);
+  std::span all(values, static_cast<std::size_t>(shape.elements()));
+  return tensor<detail::ChosenElement<T, decltype(all)>>(all, shape);
 }
 
 /// A tensor of rank 0, with the dtype of `value`.

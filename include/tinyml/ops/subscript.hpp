@@ -64,8 +64,8 @@ inline constexpr std::integral_constant<Subscript::Kind, Subscript::Kind::other_
 /// a Tensor, so any op takes it.
 class VariablePart {
  public:
-  VariablePart(Variable variable, Subscripts subscripts)
-      : variable_(std::move(variable)), path_(1, std::move(subscripts)) {}
+  VariablePart(Variable variable, const Subscripts& subscripts)
+      : variable_(std::move(variable)), path_(1, subscripts) {}
   VariablePart(const VariablePart&) = default;
   ~VariablePart() = default;
 

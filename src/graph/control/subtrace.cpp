@@ -1,8 +1,8 @@
 #include "graph/control/subtrace.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <numeric>
+#include <unordered_map>
 
 #include "core/tensor_data.hpp"
 #include "graph/control/loop_editor.hpp"

@@ -98,7 +98,8 @@ class PngSession {
 void choose_png_chunks(png_structp png) {
   const auto names = [](const char* list) { return reinterpret_cast<png_const_bytep>(list); };
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-  png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, names("tEXt\0zTXt\0iTXt"), 3);
+  for (const char* text : {"tEXt", "zTXt", "iTXt"})
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, names(text), 1);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, names("eXIf"), 1);
   png_set_chunk_malloc_max(png, 1U << 20U);
   png_set_chunk_cache_max(png, 256);

@@ -100,7 +100,7 @@ struct ArgSortOp : detail::WithoutArithmetic {
   }
   std::int64_t scratch_bytes(SpecSpan inputs, Workers workers) const {
     const detail::AxisSplit x(inputs[0].shape, axis);
-    return shards_for(x, workers) * 2 * x.size * static_cast<std::int64_t>(sizeof(SortEntry));
+    return 2 * x.size * shards_for(x, workers) * static_cast<std::int64_t>(sizeof(SortEntry));
   }
   void run(const KernelCall& call) const {
     const detail::AxisSplit x(call.input().shape(), axis);

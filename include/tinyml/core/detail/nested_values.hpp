@@ -11,13 +11,6 @@
 
 namespace tinyml::detail {
 
-template <typename T>
-using List2 = std::initializer_list<std::initializer_list<T>>;
-template <typename T>
-using List3 = std::initializer_list<List2<T>>;
-template <typename T>
-using List4 = std::initializer_list<List3<T>>;
-
 /// A range whose entries are of another type than itself, as those of a path are not.
 template <typename T>
 concept RangeWithSize = requires(const T& values) { std::size(values); } && !std::is_same_v<RangeEntry<const T>, T>;

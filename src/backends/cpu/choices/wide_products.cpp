@@ -48,7 +48,7 @@ void multiply_by_rows(const KernelCall& call) {
 
 Kernel choose_wide_matmul(const MatMul& /*op*/, SpecSpan inputs, Workers /*workers*/) {
   return {.name = "rows",
-          .run = inputs[0].dtype == DType::int32 ? multiply_by_rows<std::int32_t> : multiply_by_rows<double>};
+          .run = inputs[0].dtype == DType::int32 ? &multiply_by_rows<std::int32_t> : &multiply_by_rows<double>};
 }
 
 /// BLAS gets copies of the matrices, which pays once each element is used several times.

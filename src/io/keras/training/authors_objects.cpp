@@ -7,7 +7,7 @@ namespace tinyml::detail::keras {
 namespace {
 
 // The function or object inside one of Keras's wrappers, or else `saved` itself.
-const Config& unwrapped_object(const Config& saved) {
+Config unwrapped_object(const Config& saved) {
   if (!is_among(text_of(saved, "class_name"), "MeanMetricWrapper LossFunctionWrapper")) return saved;
   const Config& function = value_of(value_of(saved, "config"), "fn");
   return function.is_null() ? saved : function;
