@@ -41,7 +41,8 @@ std::vector<KeptBox> suppress_softly(std::span<const double> boxes, std::span<co
       const double overlap =
           box_overlap(&boxes[4 * best.index], &boxes[4 * kept[best.compared].index], options.centred);
       best.score *= std::exp(-0.5 * overlap * overlap / options.soft_sigma);
-      dropped = !(best.score > options.score_to_exceed);
+      dropped = !(best.score > options.score_to_exceed) ||
+                (options.overlap_is_limit && static_cast<float>(overlap) >= options.most_overlap);
     }
     if (dropped) continue;
     if (best.score == score) {
@@ -77,7 +78,9 @@ Tensors true_coordinates(const Tensor& x) {
 }
 
 Tensor kept_boxes(const Tensor& boxes, const Tensor& scores, const Suppression& options) {
-  return apply(SuppressionOp{options.most_boxes, options.most_overlap, options.score_to_exceed, options.centred},
+  const float below = options.most_overlap > 0 ? std::nextafter(static_cast<float>(options.most_overlap), 0.0F) : -1;
+  const double most_overlap = options.overlap_is_limit ? below : options.most_overlap;
+  return apply(SuppressionOp{options.most_boxes, most_overlap, options.score_to_exceed, options.centred},
                {boxes, cast(scores, boxes.dtype())});
 }
 

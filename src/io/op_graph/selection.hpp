@@ -19,7 +19,8 @@ struct Suppression {
   double score_to_exceed = -std::numeric_limits<double>::infinity();
   /// If it is positive, an overlap of any size drops no box, but scales its score by exp(-overlap² / (2 sigma)).
   double soft_sigma = 0;
-  bool centred = false;  ///< A box is a centre and two sizes, not two corners.
+  bool centred = false;           ///< A box is a centre and two sizes, not two corners.
+  bool overlap_is_limit = false;  ///< An overlap of just `most_overlap` drops a box too, and does so with `soft_sigma`.
 };
 
 struct KeptBox {

@@ -27,6 +27,7 @@ Values tf_non_max_suppression(const NodeCall& call) {
                      call.value(1).shape());
   }
   op_graph::Suppression options{.most_boxes = call.integer(2), .most_overlap = call.reals(3).at(0)};
+  options.overlap_is_limit = call.flag("overlap_is_limit");  // Only TensorFlow Lite has it so.
   if (call.has(4)) options.score_to_exceed = call.reals(4).at(0);
   if (call.has(5)) options.soft_sigma = call.reals(5).at(0);
   if (options.most_boxes < 0 || options.soft_sigma < 0 || options.most_overlap < 0 || options.most_overlap > 1) {
