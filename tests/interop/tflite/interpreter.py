@@ -78,9 +78,12 @@ class Interpreter:
 
 
 def write_case(folder: Path, content: bytes, inputs: Arrays, outputs: Arrays) -> None:
-    """Writes a folder as tests/interop/check-models reads it."""
+    """Writes a folder as compare.py reads it, with values.npz for tests/interop/check-models."""
     folder.mkdir(parents=True, exist_ok=True)
+    values: dict[str, Any] = {}
     for stem, arrays in (("input", inputs), ("output", outputs)):
-        for i, array in enumerate(arrays):
-            np.save(folder / f"{stem}_{i}.npy", array.copy(order="C"))
+        values |= {f"{stem}_{i}": array.copy(order="C") for i, array in enumerate(arrays)}
+    for name, array in values.items():
+        np.save(folder / f"{name}.npy", array)
+    np.savez(folder / "values.npz", **values)
     (folder / "model.tflite").write_bytes(content)
