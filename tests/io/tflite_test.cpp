@@ -61,7 +61,7 @@ TEST_CASE("each .tflite fixture gives the interpreter's outputs, call after call
   if (way == "reference") set_kernels(Kernels::reference);
   const Model model = lite_model(name);
   model.set_run_eagerly(way == "eager");
-  CHECK(detail::ModelRuntime::of(model).op_network->needs_values() == (name == "selection"));
+  CHECK(detail::ModelRuntime::of(model).op_network->needs_values() == (name == "selection" || name == "suppression"));
   const Tensors inputs = lite_inputs(name);
   check_lite_outputs(name, model.predict_all(inputs));
   const Model copy = model.clone();
@@ -210,6 +210,14 @@ TEST_CASE("one error lists all that a .tflite file needs and tinyml lacks", "[tf
               "the TensorFlow op FlexErf, as in 't1'", "the custom op TFLite_Detection_PostProcess", "the op SVDF",
               "ADD with activation 5", "NEG with option number 0", "sparse tensors", "the type string",
               "RESHAPE with a result that is not quantized as its operand is");
+}
+
+TEST_CASE("forms in which the interpreter does not compute what the op means are refused", "[tflite]") {
+  CHECK_ERROR(refused_lite_model("unlike_kernels"), FileError, "MUL with activation 4", "CAST with complex tensors",
+              "LESS with int16 operands of different scales", "FLOOR_DIV with quantized", "FLOOR_MOD with quantized",
+              "SCATTER_ND with quantized", "RNN with a quantized input", "LSTM with no activation",
+              "LSTM with an input of int16", "an activation other than tanh", "a quantized input and a projection",
+              "the state of a fused op in a branch");
 }
 
 TEST_CASE("a .tflite file whose parts do not fit, or that is past a limit, is a FileError", "[tflite]") {

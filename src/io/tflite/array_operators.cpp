@@ -97,7 +97,7 @@ Values lite_unsorted_segment_sum(Call call) {
 template <bool Soft>
 Values lite_suppression(Call call) {
   return as_tensorflow(call, Soft ? "NonMaxSuppressionV5" : "NonMaxSuppressionV4", call.inputs,
-                       Config::object({{"pad_to_max_output_size", true}}));
+                       Config::object({{"pad_to_max_output_size", true}, {"overlap_is_limit", true}}));
 }
 
 }  // namespace
@@ -162,7 +162,7 @@ Operators array_operators() {
        [](Call c) { return gathered_from(c, c.value(0), c.tensor(1), c.integer("axis")); }},
       {"EMBEDDING_LOOKUP", "", real, {}, [](Call c) { return gathered_from(c, c.value(1), c.tensor(0), 0); }},
       {"GATHER_ND", "GatherNd", moves},
-      {"SCATTER_ND", "ScatterNd", moves},
+      {"SCATTER_ND", "ScatterNd", none},
       {"SEGMENT_SUM", "", none, {}, lite_segment_sum, ".v", false},
       {"UNSORTED_SEGMENT_SUM", "", none, {}, lite_unsorted_segment_sum, "..v", false},
       {"TOPK_V2", "TopKV2", moves},

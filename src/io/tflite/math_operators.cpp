@@ -1,4 +1,6 @@
 // The elementwise ops, the reductions and the Fourier transform.
+#include <algorithm>
+
 #include "io/tflite/operators.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
@@ -11,6 +13,24 @@ Values lite_divide(Call call) {
   return op_graph::broadcasting(Values{call.value(0), call.value(1)}, [](const Tensors& x) {
     return is_floating(x[0].dtype()) ? x[0] / x[1] : floor_divide(abs(x[0]), abs(x[1])) * sign(x[0]) * sign(x[1]);
   });
+}
+
+/// The count is clipped to the width of the file's type.
+Values lite_right_shift(Call call) {
+  const int most = bits_of(tensors_of(call.node).outputs.at(0)->type) - 1;
+  return op_graph::broadcasting(Values{call.value(0), call.value(1)},
+                                [&](const Tensors& x) { return right_shift(x[0], clip(x[1], 0, most)); });
+}
+
+/// An axis may be listed twice.
+Values lite_reduce(Call call) {
+  Integers axes = call.integers(1);
+  for (std::int64_t& axis : axes) {
+    if (axis < 0 && axis >= -call.value().rank()) axis += call.value().rank();
+  }
+  std::ranges::sort(axes);
+  axes.erase(std::ranges::unique(axes).begin(), axes.end());
+  return as_tensorflow(call, find_operator(call.node.type)->tensorflow, {call.value(), Value(tensor(axes))});
 }
 
 template <int Low>
@@ -53,7 +73,15 @@ Operators math_operators() {
       {"MAXIMUM", "Maximum", moves},
       {"MINIMUM", "Minimum", moves},
       {"BITWISE_XOR", "", none, {}, op_graph::binary<bitwise_xor>},
-      {"RIGHT_SHIFT", "", none, {}, op_graph::binary<right_shift>},
+      {"RIGHT_SHIFT", "", none, {}, lite_right_shift},
+      {"FLOOR_DIV", "FloorDiv", none},
+      {"FLOOR_MOD", "FloorMod", none},
+      {"EQUAL", "Equal", compare},
+      {"NOT_EQUAL", "NotEqual", compare},
+      {"LESS", "Less", compare},
+      {"LESS_EQUAL", "LessEqual", compare},
+      {"GREATER", "Greater", compare},
+      {"GREATER_EQUAL", "GreaterEqual", compare},
       {"SELECT", "Select", moves},
       {"SELECT_V2", "SelectV2", moves},
       {"CAST", "Identity", none, {37, {redundant_option, redundant_option}}},
@@ -76,13 +104,13 @@ Operators math_operators() {
       {"SOFTMAX", "", real, {9, {real_option("beta")}}, lite_softmax},
       {"L2_NORMALIZATION", "", real, {12, {activation_option}}, lite_l2_normalization},
 
-      {"MEAN", "Mean", mean, reducer},
-      {"SUM", "Sum", real, reducer},
-      {"REDUCE_PROD", "Prod", real, reducer},
-      {"REDUCE_MAX", "Max", moves, reducer},
-      {"REDUCE_MIN", "Min", moves, reducer},
-      {"REDUCE_ANY", "Any", none, reducer},
-      {"REDUCE_ALL", "All", none, reducer},
+      {"MEAN", "Mean", mean, reducer, lite_reduce},
+      {"SUM", "Sum", real, reducer, lite_reduce},
+      {"REDUCE_PROD", "Prod", real, reducer, lite_reduce},
+      {"REDUCE_MAX", "Max", moves, reducer, lite_reduce},
+      {"REDUCE_MIN", "Min", moves, reducer, lite_reduce},
+      {"REDUCE_ANY", "Any", none, reducer, lite_reduce},
+      {"REDUCE_ALL", "All", none, reducer, lite_reduce},
       {"ARG_MAX", "ArgMax", real, {40, {redundant_option}}},
       {"ARG_MIN", "ArgMin", real, {57, {redundant_option}}},
       {"CUMSUM", "Cumsum", none, {102, {flag_option("exclusive"), flag_option("reverse")}}},
@@ -95,16 +123,9 @@ Operators math_operators() {
                                                                      {"COMPLEX_ABS", "ComplexAbs"},
                                                                      {"COS", "Cos"},
                                                                      {"ELU", "Elu"},
-                                                                     {"EQUAL", "Equal"},
                                                                      {"EXP", "Exp"},
                                                                      {"FLOOR", "Floor"},
-                                                                     {"FLOOR_DIV", "FloorDiv"},
-                                                                     {"FLOOR_MOD", "FloorMod"},
-                                                                     {"GREATER", "Greater"},
-                                                                     {"GREATER_EQUAL", "GreaterEqual"},
                                                                      {"IMAG", "Imag"},
-                                                                     {"LESS", "Less"},
-                                                                     {"LESS_EQUAL", "LessEqual"},
                                                                      {"LOG", "Log"},
                                                                      {"LOGICAL_AND", "LogicalAnd"},
                                                                      {"LOGICAL_NOT", "LogicalNot"},
@@ -112,7 +133,6 @@ Operators math_operators() {
                                                                      {"LOGISTIC", "Sigmoid"},
                                                                      {"LOG_SOFTMAX", "LogSoftmax"},
                                                                      {"NEG", "Neg"},
-                                                                     {"NOT_EQUAL", "NotEqual"},
                                                                      {"POW", "Pow"},
                                                                      {"REAL", "Real"},
                                                                      {"ROUND", "Round"},

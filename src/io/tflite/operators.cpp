@@ -47,8 +47,12 @@ Values lower_operator(Call given) {
     eager.emplace();
   }
   NodeCall call = given;
-  for (std::size_t i = 0; i < call.inputs.size(); ++i)
-    call.inputs[i] = real_values_of(call.inputs[i], tensors.quantized_input(i));
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    const StoredTensor* const quantized = tensors.quantized_input(i);
+    call.inputs[i] = real_values_of(call.inputs[i], quantized);
+    if (op.arithmetic == Arithmetic::compare && quantized != nullptr)
+      call.inputs[i] = as_compared(call.inputs[i], *quantized);
+  }
   Values results = computed_by(op, call);
   for (std::size_t i = 0; i < std::min(results.size(), tensors.outputs.size()); ++i) {
     if (results[i].is_sequence()) continue;

@@ -47,8 +47,11 @@ struct Options {
   return {name, Option::Kind::byte, 0, most};
 }
 inline constexpr Option redundant_option{};
-/// It is applied to the result of any op that has it.
-inline constexpr Option activation_option = choice_option("activation", static_cast<int>(FusedActivation::tanh));
+/// It is applied to the result of any op that has it. Most of the interpreter's kernels can only clip, and skip a tanh.
+inline constexpr Option activation_option = choice_option("activation", static_cast<int>(FusedActivation::relu6));
+[[nodiscard]] constexpr Option with_tanh(std::string_view name) {
+  return choice_option(name, static_cast<int>(FusedActivation::tanh));
+}
 inline constexpr Option asymmetric_option = flag_option("asymmetric_quantize_inputs");
 
 /// How the interpreter's integer kernel for an op comes to its result.
@@ -63,8 +66,11 @@ enum class Arithmetic : std::uint8_t {
   leaky,    ///< Likewise, with another factor below zero.
   mean,
   average,  ///< It rounds a mean of the stored integers, without regard to their zero point.
+  compare,  ///< With 8 bits, it compares its operands in 256ths. With 16, it compares their integers.
   none,     ///< It knows nothing of scales.
 };
+
+struct NodeTensors;
 
 /// An op is computed in real numbers: its quantized constants are dequantized ahead of `compute`, and its results are
 /// rounded afterwards.
@@ -80,6 +86,8 @@ struct Operator {
   /// The inputs that it updates if they are variables. It gives their new values after its outputs.
   std::vector<std::size_t> states{};
   bool is_custom = false;
+  /// The forms that a node has and only this op lacks, each to follow "<type> with".
+  Names (*lacking_forms)(const Config& options, const NodeTensors& tensors) = nullptr;
 };
 using Operators = std::vector<Operator>;
 

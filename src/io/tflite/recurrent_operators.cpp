@@ -46,7 +46,7 @@ Values run_recurrence(Call call, const std::vector<std::size_t>& weights, const 
 Values lite_rnn(Call call) {
   return run_recurrence(call, {1}, {4}, [&](const Tensors& state, const Tensor& input) {
     const Tensor sum = input + recurrent_product(call, state[0], {2}) + call.tensor(3);
-    return Tensors{as_state_at(call, 4, activated(sum, call.integer("cell_activation")))};
+    return Tensors{activated(sum, call.integer("cell_activation"))};
   });
 }
 
@@ -105,15 +105,33 @@ Values lite_lstm(Call call) {
   return run_recurrence(call, transformed(gates, &GateInputs::kernel), {output_state_input, cell_state_input}, step);
 }
 
+Names lacking_rnn_forms(const Config& /*options*/, const NodeTensors& tensors) {
+  return tensors.quantized_input(0) != nullptr ? Names{"a quantized input"} : Names();
+}
+
+Names lacking_lstm_forms(const Config& options, const NodeTensors& tensors) {
+  const auto activation = static_cast<FusedActivation>(options.at("cell_activation").as_integer());
+  Names forms;
+  // The interpreter then makes its output of a buffer that it has not written.
+  if (activation == FusedActivation::none) forms.emplace_back("no activation");
+  const StoredTensor* const x = tensors.quantized_input(0);
+  if (x == nullptr) return forms;
+  if (x->type != ElementType::int8) forms.push_back(fmt::format("an input of {}", to_string(x->type)));
+  if (activation != FusedActivation::tanh) forms.emplace_back("a quantized input and an activation other than tanh");
+  if (projection_input < tensors.inputs.size() && tensors.inputs[projection_input])
+    forms.emplace_back("a quantized input and a projection");
+  return forms;
+}
+
 }  // namespace
 
 Operators recurrent_operators() {
-  const Option activation = choice_option("cell_activation", activation_option.most);
+  const Option activation = with_tanh("cell_activation");
   const Option time_major = flag_option("time_major");
   const Option cell_clip = real_option("cell_clip");
   const Option proj_clip = real_option("proj_clip");
   const auto rnn = [](std::string_view type, const Options& options) {
-    return Operator{type, "", Arithmetic::real, options, lite_rnn, "....f", false, {4}};
+    return Operator{type, "", Arithmetic::real, options, lite_rnn, "....f", false, {4}, false, lacking_rnn_forms};
   };
   const auto lstm = [](std::string_view type, const Options& options) {
     return Operator{type,
@@ -123,7 +141,9 @@ Operators recurrent_operators() {
                     lite_lstm,
                     "..................ff",
                     false,
-                    {output_state_input, cell_state_input}};
+                    {output_state_input, cell_state_input},
+                    false,
+                    lacking_lstm_forms};
   };
   return {
       rnn("RNN", {7, {activation, asymmetric_option}}),

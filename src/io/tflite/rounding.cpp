@@ -140,6 +140,15 @@ Value rounded_result(Call call, Arithmetic arithmetic, const Value& y, const Sto
                rounded);
 }
 
+Value as_compared(const Value& x, const StoredTensor& declared) {
+  if (declared.type != ElementType::int8 && declared.type != ElementType::uint8) return x;
+  constexpr float part = 1.0F / 256;
+  const float step = declared.scales[0];
+  const Quantization parts{scalar(part), scalar(0), std::numeric_limits<std::int32_t>::min(),
+                           std::numeric_limits<std::int32_t>::max()};
+  return x.like(round_to_steps(x.stored(), parts, fixed_point_of({rounded_twice(step * part, step)})));
+}
+
 bool has_dynamic_range(const NodeTensors& tensors, std::size_t data, std::size_t weights) {
   return tensors.quantized_input(weights) != nullptr && tensors.quantized_input(data) == nullptr;
 }

@@ -84,6 +84,8 @@ std::string to_string(ElementType type) {
 
 bool is_integer_type(ElementType type) { return row_of_type(type).kind == 'i' || row_of_type(type).kind == 'u'; }
 
+int bits_of(ElementType type) { return row_of_type(type).bits; }
+
 std::optional<DType> StoredTensor::dtype() const {
   if (row_of_type(type).kind == 0) return std::nullopt;
   return is_quantized() ? DType::float32 : row_of_type(type).stored().dtype();

@@ -46,5 +46,6 @@ using TensorPointer = std::shared_ptr<const StoredTensor>;
 
 [[nodiscard]] std::string to_string(ElementType type);
 [[nodiscard]] bool is_integer_type(ElementType type);
+[[nodiscard]] int bits_of(ElementType type);
 
 }  // namespace tinyml::detail::tflite

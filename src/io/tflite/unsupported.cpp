@@ -1,6 +1,7 @@
 #include "io/tflite/unsupported.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -24,6 +25,17 @@ bool changes_steps(const NodeTensors& tensors) {
   return std::ranges::any_of(tensors.inputs, differs);
 }
 
+/// A complex tensor is held as its two parts, which only these ops can take or give.
+bool lacks_complex_form(const Operator& op, const NodeTensors& tensors) {
+  if (op_graph::is_listed(op.type, "RFFT2D REAL IMAG COMPLEX_ABS STABLEHLO_COMPOSITE")) return false;
+  const auto is_complex = [](const TensorPointer& each) { return each && each->type == ElementType::complex64; };
+  const auto inputs = std::ranges::count_if(tensors.inputs, is_complex);
+  const auto outputs = std::ranges::count_if(tensors.outputs, is_complex);
+  const bool moves_one =
+      op.arithmetic == Arithmetic::moves && inputs == 1 && outputs == 1 && is_complex(tensors.inputs[0]);
+  return inputs + outputs > 0 && !moves_one;
+}
+
 class SupportCheck {
  public:
   SupportCheck(const StoredModel& model, std::size_t main) : model_(model), pending_{main}, seen_{main} {
@@ -38,7 +50,7 @@ class SupportCheck {
     while (!pending_.empty()) {
       const std::size_t next = pending_.back();
       pending_.pop_back();
-      check(model.graphs[next]);
+      check(model.graphs[next], next == main);
     }
   }
 
@@ -51,12 +63,15 @@ class SupportCheck {
  private:
   void note(const std::string& what, const std::string& place) { found_.try_emplace(what, place); }
 
-  void check(const StoredGraph& graph) {
+  void check(const StoredGraph& graph, bool is_main) {
     const auto tensor_at = [&](std::int32_t index) {
       return index == left_out ? nullptr : graph.tensors[static_cast<std::size_t>(index)];
     };
     for (const TensorPointer& tensor : graph.tensors) {
       if (!tensor->unsupported.empty()) note(tensor->unsupported, tensor->name);
+      // The interpreter does not keep it from call to call there.
+      if (tensor->is_variable && !is_main)
+        note("the state of a fused op in a branch, a loop or a composite", tensor->name);
       if (!model_.buffers[tensor->buffer].empty()) {
         if (tensor->type == ElementType::complex64) note("complex constants", tensor->name);
       } else if (tensor->scales.size() > 1) {
@@ -80,6 +95,8 @@ class SupportCheck {
 
   static Names lacking_forms(const StoredOperator& op, const Operator& known, const NodeTensors& tensors) {
     Names forms = op.unsupported;
+    if (known.lacking_forms != nullptr)
+      std::ranges::copy(known.lacking_forms(op.options, tensors), std::back_inserter(forms));
     const auto is_quantized = [](const TensorPointer& each) { return each && each->is_quantized(); };
     const auto is_on = [&](std::string_view option) { return keras::value_of(op.options, option) == true; };
     if (known.arithmetic == Arithmetic::none &&
@@ -87,6 +104,11 @@ class SupportCheck {
       forms.emplace_back("quantized tensors");
     if (known.arithmetic == Arithmetic::moves && changes_steps(tensors))
       forms.emplace_back("a result that is not quantized as its operand is");
+    if (known.arithmetic == Arithmetic::compare && tensors.inputs.size() == 2 &&
+        tensors.quantized_input(0) != nullptr && tensors.inputs[1] && tensors.inputs[0]->type == ElementType::int16 &&
+        !tensors.inputs[0]->has_steps_of(*tensors.inputs[1]))
+      forms.emplace_back("int16 operands of different scales");
+    if (lacks_complex_form(known, tensors)) forms.emplace_back("complex tensors");
     // The first files with dynamic range held signed weights under this type.
     if (known.arithmetic == Arithmetic::product || !known.states.empty()) {
       const std::size_t weights = known.states.size() == 2 ? 2 : 1;
