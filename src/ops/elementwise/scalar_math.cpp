@@ -44,7 +44,6 @@ std::int64_t floored_quotient(std::int64_t a, std::int64_t b) {
 }
 
 std::int64_t raised(std::int64_t base, std::int64_t exponent) {
-  if (exponent == 2) return static_cast<std::int64_t>(wrapping(base) * wrapping(base));
   if (exponent < 0) {
     if (base != 1 && base != -1) return 0;
     return exponent % 2 == 0 ? 1 : base;

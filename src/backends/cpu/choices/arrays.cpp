@@ -55,7 +55,7 @@ Kernel choose_scatter(const ScatterOp& op, SpecSpan inputs, Workers /*workers*/)
           .undo = op.of_variable ? kernels::restore_rows : nullptr};
 }
 
-/// For the dtypes that have no vector code.
+/// For the dtypes that have no vector code, and for rows of one element.
 Kernel scalar_scatter_add(const ScatterAddOp& op, SpecSpan inputs) {
   const auto run = [&op](const KernelCall& call) {
     const OutputView& table = call.output();
@@ -71,7 +71,8 @@ Kernel scalar_scatter_add(const ScatterAddOp& op, SpecSpan inputs) {
 }
 
 Kernel choose_scatter_add(const ScatterAddOp& op, SpecSpan inputs, Workers /*workers*/) {
-  if (inputs[0].dtype != DType::float32) return scalar_scatter_add(op, inputs);
+  const bool along_last_axis = inputs[0].rank() == op.axis + inputs[1].rank();
+  if (inputs[0].dtype != DType::float32 || along_last_axis) return scalar_scatter_add(op, inputs);
   const auto run = [&op](const KernelCall& call) {
     kernels::scatter_add_rows(indexed_rows("scatter_add", call.output().shape(), op.axis, call, false),
                               op.zeros_shape ? nullptr : input_floats(call, 2), input_floats(call), output_floats(call),

@@ -64,6 +64,18 @@ HWY_INLINE auto common_form(D d, [[maybe_unused]] V a, [[maybe_unused]] V b, [[m
   if constexpr (Function == F::logical_or) return hn::Not(hn::And(hn::Eq(a, zero), hn::Eq(b, zero)));
 }
 
+template <typename D, typename V>
+HWY_INLINE V whole_power(D d, V base, V exponent) {
+  const V one = hn::Set(d, 1);
+  // A negative power leaves nothing of any base but 1 and -1, where only its last bit counts.
+  const auto is_negative = hn::Lt(exponent, hn::Zero(d));
+  V result = hn::IfThenZeroElse(hn::AndNot(hn::Eq(hn::Abs(base), one), is_negative), one);
+  V bits = hn::IfThenElse(is_negative, hn::And(exponent, one), exponent);
+  for (; !hn::AllTrue(d, hn::Eq(bits, hn::Zero(d))); bits = hn::ShiftRight<1>(bits), base = hn::Mul(base, base))
+    result = hn::IfThenElse(hn::TestBit(bits, one), hn::Mul(result, base), result);
+  return result;
+}
+
 /// For int32.
 template <F Function, typename D, typename V>
 HWY_INLINE auto whole_form(D d, [[maybe_unused]] V a, [[maybe_unused]] V b, V /*c*/) {
@@ -76,6 +88,7 @@ HWY_INLINE auto whole_form(D d, [[maybe_unused]] V a, [[maybe_unused]] V b, V /*
   if constexpr (Function == F::square) return hn::Mul(a, a);
   if constexpr (Function == F::multiply) return hn::Mul(a, b);
   if constexpr (Function == F::squared_difference) return hn::Mul(hn::Sub(a, b), hn::Sub(a, b));
+  if constexpr (Function == F::power) return whole_power(d, a, b);
   if constexpr (Function == F::relu) return hn::Max(a, zero);
   if constexpr (Function == F::relu6) return hn::Clamp(a, zero, hn::Set(d, 6));
   if constexpr (Function == F::isinf) return is_nan(d, a);
