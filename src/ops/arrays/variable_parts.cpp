@@ -19,8 +19,9 @@ Tensor combined_for(const Variable& variable, BinaryArithmetic arithmetic, const
   return cast(result, dtype, site);
 }
 
-void combine_whole(const Variable& variable, BinaryArithmetic arithmetic, const Operand& b) {
+const Variable& combine_whole(const Variable& variable, BinaryArithmetic arithmetic, const Operand& b) {
   variable.assign(combined_for(variable, arithmetic, variable.value(), b, b.location()));
+  return variable;  // NOLINT(bugprone-return-const-ref-from-parameter): as every assignment does.
 }
 
 using InnermostChange = FunctionRef<Tensor(const Tensor&, const Subscripts&)>;
@@ -45,26 +46,11 @@ void combine_part(const Variable& variable, std::span<const Subscripts> path, Bi
 
 }  // namespace
 
-const Variable& operator+=(const Variable& a, const Operand& b) {
-  combine_whole(a, add, b);
-  return a;
-}
-const Variable& operator-=(const Variable& a, const Operand& b) {
-  combine_whole(a, subtract, b);
-  return a;
-}
-const Variable& operator*=(const Variable& a, const Operand& b) {
-  combine_whole(a, multiply, b);
-  return a;
-}
-const Variable& operator/=(const Variable& a, const Operand& b) {
-  combine_whole(a, divide, b);
-  return a;
-}
-const Variable& operator%=(const Variable& a, const Operand& b) {
-  combine_whole(a, mod, b);
-  return a;
-}
+const Variable& operator+=(const Variable& a, const Operand& b) { return combine_whole(a, add, b); }
+const Variable& operator-=(const Variable& a, const Operand& b) { return combine_whole(a, subtract, b); }
+const Variable& operator*=(const Variable& a, const Operand& b) { return combine_whole(a, multiply, b); }
+const Variable& operator/=(const Variable& a, const Operand& b) { return combine_whole(a, divide, b); }
+const Variable& operator%=(const Variable& a, const Operand& b) { return combine_whole(a, mod, b); }
 
 VariablePart Variable::operator[](std::int64_t index) const { return {*this, {Subscript(index)}}; }
 VariablePart Variable::operator[](const Tensor& indices) const { return {*this, {Subscript(indices)}}; }

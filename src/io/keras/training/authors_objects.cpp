@@ -6,17 +6,18 @@
 namespace tinyml::detail::keras {
 namespace {
 
-// The function or object inside one of Keras's wrappers, or else `saved` itself.
-Config unwrapped_object(const Config& saved) {
-  if (!is_among(text_of(saved, "class_name"), "MeanMetricWrapper LossFunctionWrapper")) return saved;
-  const Config& function = value_of(value_of(saved, "config"), "fn");
-  return function.is_null() ? saved : function;
+bool is_keras_wrapper(const Config& saved) {
+  return is_among(text_of(saved, "class_name"), "MeanMetricWrapper LossFunctionWrapper") &&
+         !value_of(value_of(saved, "config"), "fn").is_null();
 }
+
+// The function or object inside one of Keras's wrappers, or else `saved` itself.
+Config unwrapped_object(const Config& saved) { return is_keras_wrapper(saved) ? saved.at("config").at("fn") : saved; }
 
 // Empty unless `saved` is a function that has no options.
 std::string plain_function_name(const Config& saved) {
-  const Config& inner = unwrapped_object(saved);
-  if (&inner != &saved) {
+  const Config inner = unwrapped_object(saved);
+  if (is_keras_wrapper(saved)) {
     for (const Config::Entry& entry : saved.at("config").as_object()) {
       if (!is_among(entry.key, "name dtype fn")) return "";
     }
@@ -48,7 +49,7 @@ bool is_new_in_keras3(const Config& entry) {
 
 void require_same_object(std::string_view kind, const Config& saved, const Config& ours, const Dialect& dialect) {
   if (!text_of(ours, "module").starts_with("keras.")) return;
-  const Config& inner = unwrapped_object(saved);
+  const Config inner = unwrapped_object(saved);
   const SavedObject object = parse_saved_object(kind, inner);
   const std::string class_name = text_of(ours, "class_name");
   // Keras 3 and TensorFlow.js take the name of a class in other spellings too.
