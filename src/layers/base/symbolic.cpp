@@ -20,9 +20,9 @@ using detail::SymbolicOperand;
 
 std::atomic<std::uint64_t> next_node_serial = 0;
 
-class NodeOutput final : public detail::Symbol {
+class SymbolicOutput final : public detail::Symbol {
  public:
-  NodeOutput(std::shared_ptr<SymbolicNode> of, std::size_t index) : node(std::move(of)), output(index) {}
+  SymbolicOutput(std::shared_ptr<SymbolicNode> of, std::size_t index) : node(std::move(of)), output(index) {}
 
   detail::TensorList apply(const detail::Op& op, TensorSpan inputs, const CallSite& site) const override {
     const Tensors outputs = detail::wire_op(op, inputs, site);
@@ -35,7 +35,7 @@ class NodeOutput final : public detail::Symbol {
 
 Tensor symbolic_output(const std::shared_ptr<SymbolicNode>& node, std::size_t index) {
   detail::Wiring::begin();
-  return detail::make_symbolic(node->outputs[index], std::make_shared<NodeOutput>(node, index));
+  return detail::make_symbolic(node->outputs[index], std::make_shared<SymbolicOutput>(node, index));
 }
 
 Tensors symbolic_outputs(const std::shared_ptr<SymbolicNode>& node) {
@@ -98,7 +98,7 @@ SymbolicNode::~SymbolicNode() {
 }
 
 SymbolicOperand operand_of(const Tensor& tensor) {
-  if (const auto* source = dynamic_cast<const NodeOutput*>(symbol_of(tensor).get())) {
+  if (const auto* source = dynamic_cast<const SymbolicOutput*>(symbol_of(tensor).get())) {
     return {.node = source->node, .output = source->output};
   }
   if (!tensor.has_value()) throw TraceError("a traced tensor cannot be combined with the symbolic ones of a model");

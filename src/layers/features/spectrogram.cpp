@@ -172,7 +172,7 @@ void STFTSpectrogramLayer::build(const Shape& input) {
 }
 
 Tensor STFTSpectrogramLayer::spectra_of(const Tensor& signals) const {
-  const ConvOptions framing{.strides = frame_step_of(options_), .padding = options_.padding};
+  const tinyml::ConvOptions framing{.strides = frame_step_of(options_), .padding = options_.padding};
   if (options_.mode == SpectrogramMode::real) return conv1d(signals, real_kernel_, framing);
   const Tensor imaginary = conv1d(signals, imag_kernel_, framing);
   if (options_.mode == SpectrogramMode::imag) return imaginary;

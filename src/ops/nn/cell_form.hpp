@@ -4,20 +4,20 @@
 
 namespace tinyml::detail {
 
-enum class Cell : std::uint8_t { simple, gru, gru_reset_before, lstm };
+enum class CellType : std::uint8_t { simple, gru, gru_reset_before, lstm };
 enum class Squash : std::uint8_t { linear, relu, tanh, sigmoid, hard_sigmoid, hard_sigmoid_keras2, softsign };
 
 struct CellForm {
-  Cell cell = Cell::lstm;
+  CellType cell = CellType::lstm;
   Squash activation = Squash::tanh;
   Squash recurrent_activation = Squash::sigmoid;
 
-  [[nodiscard]] constexpr bool is_gru() const { return cell == Cell::gru || cell == Cell::gru_reset_before; }
-  [[nodiscard]] constexpr std::int64_t gates() const { return cell == Cell::simple ? 1 : (is_gru() ? 3 : 4); }
+  [[nodiscard]] constexpr bool is_gru() const { return cell == CellType::gru || cell == CellType::gru_reset_before; }
+  [[nodiscard]] constexpr std::int64_t gates() const { return cell == CellType::simple ? 1 : (is_gru() ? 3 : 4); }
   /// What a step keeps for the gradient, `units` floats each: the h before it, each activated gate, and last an LSTM's
   /// c before it, or a GRU's h U + b1 for n.
   [[nodiscard]] constexpr std::int64_t kept_slots() const {
-    return 1 + gates() + (cell == Cell::lstm || cell == Cell::gru ? 1 : 0);
+    return 1 + gates() + (cell == CellType::lstm || cell == CellType::gru ? 1 : 0);
   }
 };
 

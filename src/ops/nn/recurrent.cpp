@@ -16,7 +16,8 @@ namespace tinyml {
 namespace detail {
 namespace {
 
-static_assert(static_cast<Cell>(CellKind::lstm) == Cell::lstm && static_cast<Cell>(CellKind::gru) == Cell::gru);
+static_assert(static_cast<CellType>(CellKind::lstm) == CellType::lstm &&
+              static_cast<CellType>(CellKind::gru) == CellType::gru);
 static_assert(static_cast<Squash>(GateActivation::softsign) == Squash::softsign);
 
 std::string_view squash_name(Squash squash) {
@@ -26,7 +27,7 @@ std::string_view squash_name(Squash squash) {
 }
 
 Shape recurrent_bias_shape(const CellForm& form, std::int64_t columns) {
-  return form.cell == Cell::gru ? Shape{2, columns} : Shape{columns};
+  return form.cell == CellType::gru ? Shape{2, columns} : Shape{columns};
 }
 
 void require_recurrent_operand(std::string_view what, const TensorSpec& given, const TensorSpec& expected) {
@@ -35,20 +36,22 @@ void require_recurrent_operand(std::string_view what, const TensorSpec& given, c
 }
 
 /// For each unit and step, beside the products: the additions to the sums, the activations and the new state.
-std::int64_t gate_float_ops(const CellForm& form) { return form.cell == Cell::simple ? 2 : (form.is_gru() ? 11 : 13); }
+std::int64_t gate_float_ops(const CellForm& form) {
+  return form.cell == CellType::simple ? 2 : (form.is_gru() ? 11 : 13);
+}
 
 }  // namespace
 
 std::string_view Recurrent::name() const {
-  return form.cell == Cell::simple ? "SimpleRNN" : (form.is_gru() ? "GRU" : "LSTM");
+  return form.cell == CellType::simple ? "SimpleRNN" : (form.is_gru() ? "GRU" : "LSTM");
 }
 
 Config Recurrent::attributes() const {
   Config result = Config::object({{"activation", squash_name(form.activation)},
                                   {"direction", directions == 2 ? "both" : (reverse[0] ? "reverse" : "forward")},
                                   {"return_sequences", return_sequences}});
-  if (form.cell != Cell::simple) result.set("recurrent_activation", squash_name(form.recurrent_activation));
-  if (form.is_gru()) result.set("reset_after", form.cell == Cell::gru);
+  if (form.cell != CellType::simple) result.set("recurrent_activation", squash_name(form.recurrent_activation));
+  if (form.is_gru()) result.set("reset_after", form.cell == CellType::gru);
   if (directions == 2) result.set("reverse", Config::list({reverse[0], reverse[1]}));
   if (has_mask) result.set("zero_output_for_mask", zero_output_for_mask);
   result.set("operands",
@@ -122,7 +125,7 @@ Tensors Recurrent::vjp(const Backward& backward) const {
 }
 
 std::string_view RecurrentGrad::name() const {
-  return forward.form.cell == Cell::simple ? "SimpleRNNGrad" : (forward.form.is_gru() ? "GRUGrad" : "LSTMGrad");
+  return forward.form.cell == CellType::simple ? "SimpleRNNGrad" : (forward.form.is_gru() ? "GRUGrad" : "LSTMGrad");
 }
 
 Config RecurrentGrad::attributes() const {
@@ -192,7 +195,7 @@ Recurrent describe_recurrent(const Tensor& x, const std::vector<RecurrentDirecti
   if (directions.empty() || directions.size() > 2) {
     throw ValueError("recurrent: expected 1 or 2 directions, got {}", directions.size());
   }
-  Recurrent op{.form = {static_cast<Cell>(options.cell), static_cast<Squash>(options.activation),
+  Recurrent op{.form = {static_cast<CellType>(options.cell), static_cast<Squash>(options.activation),
                         static_cast<Squash>(options.recurrent_activation)},
                .directions = directions.size(),
                .has_mask = options.mask.defined(),

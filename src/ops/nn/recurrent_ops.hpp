@@ -24,7 +24,7 @@ struct Recurrent {
   bool zero_output_for_mask = false;
   bool keeps = false;
 
-  [[nodiscard]] std::size_t states() const { return form.cell == Cell::lstm ? 2 : 1; }
+  [[nodiscard]] std::size_t states() const { return form.cell == CellType::lstm ? 2 : 1; }
   [[nodiscard]] std::size_t weights() const { return has_bias ? 3 : 2; }
   [[nodiscard]] std::size_t kernel_input(std::size_t direction) const {
     return 1 + direction * (weights() + (has_state ? states() : 0));

@@ -114,7 +114,7 @@ struct ReferenceCell {
     if (!op.has_bias) return;
     const ReferenceMatrix bias = load_rows(call.input(op.kernel_input(direction) + 2));
     x_bias = rows_of(bias, {0});
-    if (form.cell == Cell::gru) h_bias = rows_of(bias, {1});
+    if (form.cell == CellType::gru) h_bias = rows_of(bias, {1});
   }
 
   /// Advances `h` and `c`, and returns what the gradient needs.
@@ -127,8 +127,8 @@ struct ReferenceCell {
     const auto gate = [&](std::size_t index) {
       return squashed(form.recurrent_activation, part_of(sums, index, units));
     };
-    if (form.cell == Cell::simple) return {std::exchange(h, squashed(form.activation, sums)), h};
-    if (form.cell == Cell::lstm) {
+    if (form.cell == CellType::simple) return {std::exchange(h, squashed(form.activation, sums)), h};
+    if (form.cell == CellType::lstm) {
       const ReferenceMatrix i = gate(0), f = gate(1), g = squashed(form.activation, part_of(sums, 2, units)),
                             o = gate(3);
       std::vector<ReferenceMatrix> kept{h, i, f, g, o, c};
@@ -137,11 +137,11 @@ struct ReferenceCell {
       return kept;
     }
     const ReferenceMatrix z = gate(0), r = gate(1), n_from_h = part_of(from_h, 2, units);
-    const ReferenceMatrix reset = form.cell == Cell::gru ? ReferenceMatrix(r * n_from_h)
-                                                         : part_of(reference_product(r * fed, recurrent), 2, units);
+    const ReferenceMatrix reset = form.cell == CellType::gru ? ReferenceMatrix(r * n_from_h)
+                                                             : part_of(reference_product(r * fed, recurrent), 2, units);
     const ReferenceMatrix n = squashed(form.activation, part_of(from_x, 2, units) + reset);
     std::vector<ReferenceMatrix> kept{h, z, r, n};
-    if (form.cell == Cell::gru) kept.push_back(n_from_h);
+    if (form.cell == CellType::gru) kept.push_back(n_from_h);
     h = z * h + (1 - z) * n;
     return kept;
   }
@@ -156,9 +156,9 @@ struct ReferenceCell {
     };
     const ReferenceMatrix h = slot(0), fed = h * scale, zeros(h.shape(), 0.0);
     ReferenceMatrix x_sums, h_sums, carried = zeros;
-    if (form.cell == Cell::simple) {
+    if (form.cell == CellType::simple) {
       h_sums = x_sums = before_squash(form.activation, slot(1), dh);
-    } else if (form.cell == Cell::lstm) {
+    } else if (form.cell == CellType::lstm) {
       const ReferenceMatrix i = slot(1), f = slot(2), g = slot(3), o = slot(4), c = slot(5);
       const ReferenceMatrix shown = squashed(form.activation, f * c + i * g);
       dc = before_squash(form.activation, shown, dh * o) + dc;
@@ -170,7 +170,7 @@ struct ReferenceCell {
       const ReferenceMatrix dz = before_gate(z, dh * (h - n)), dn = before_squash(form.activation, n, dh * (1 - z));
       ReferenceMatrix dr;
       carried = dh * z;
-      if (form.cell == Cell::gru) {
+      if (form.cell == CellType::gru) {
         dr = before_gate(r, slot(4) * dn);
       } else {
         const ReferenceMatrix only_n = side_by_side({zeros, zeros, dn});
@@ -180,7 +180,7 @@ struct ReferenceCell {
         carried = ReferenceMatrix(d_reset * r) * scale + carried;
       }
       x_sums = side_by_side({dz, dr, dn});
-      h_sums = side_by_side({dz, dr, form.cell == Cell::gru ? ReferenceMatrix(dn * r) : zeros});
+      h_sums = side_by_side({dz, dr, form.cell == CellType::gru ? ReferenceMatrix(dn * r) : zeros});
     }
     dh = reference_product(h_sums, recurrent, Transposed::second) * scale + carried;
     d_recurrent = reference_product(fed, h_sums, Transposed::first) + d_recurrent;

@@ -32,13 +32,13 @@ Tensors unrolled_step(const Recurrent& op, TensorSpan inputs, std::size_t direct
   const Tensor fed = op.has_scale ? state[0] * inputs[op.scale_input(direction)] : state[0];
   Tensor from_x = matmul(x, inputs[first]);
   Tensor from_h = matmul(fed, inputs[first + 1]);
-  const bool resets_after = op.form.cell == Cell::gru;
+  const bool resets_after = op.form.cell == CellType::gru;
   if (op.has_bias) from_x += resets_after ? inputs[first + 2][0] : inputs[first + 2];
   if (op.has_bias && resets_after) from_h += inputs[first + 2][1];
 
   const Tensors sums = split(from_x + from_h, op.form.gates(), 1);
-  if (op.form.cell == Cell::simple) return {act(sums[0])};
-  if (op.form.cell == Cell::lstm) {
+  if (op.form.cell == CellType::simple) return {act(sums[0])};
+  if (op.form.cell == CellType::lstm) {
     const Tensor c = gate(sums[1]) * state[1] + gate(sums[0]) * act(sums[2]);
     return {gate(sums[3]) * act(c), c};
   }

@@ -20,7 +20,7 @@ struct OnnxRecurrence {
 
   [[nodiscard]] SpecList infer(SpecSpan inputs) const {
     const Shape state{1, inputs[0].shape[1], inputs[2].shape[2]};
-    SpecList outputs(form.cell == Cell::lstm ? 3 : 2, {inputs[0].dtype, state});
+    SpecList outputs(form.cell == CellType::lstm ? 3 : 2, {inputs[0].dtype, state});
     outputs[0].shape = concatenate(Shape{inputs[0].shape[0]}, state);
     return outputs;
   }
@@ -32,8 +32,8 @@ struct OnnxRecurrence {
 void write_recurrence(Writer& w) {
   const OnnxRecurrence& op = *w.node().op->as<OnnxRecurrence>();
   std::vector<Squash> squashes{op.form.activation};
-  if (op.form.cell != Cell::simple) squashes.insert(squashes.begin(), op.form.recurrent_activation);
-  if (op.form.cell == Cell::lstm) squashes.push_back(op.form.activation);
+  if (op.form.cell != CellType::simple) squashes.insert(squashes.begin(), op.form.recurrent_activation);
+  if (op.form.cell == CellType::lstm) squashes.push_back(op.form.activation);
   std::vector<Config> names;
   std::vector<Config> alphas;
   std::vector<Config> betas;
@@ -51,27 +51,27 @@ void write_recurrence(Writer& w) {
   }
   Config attributes = Config::object({{"hidden_size", w.input(2).first[2]}, {"activations", names}});
   if (!alphas.empty()) attributes.set("activation_alpha", alphas).set("activation_beta", betas);
-  if (op.form.cell == Cell::gru) attributes.set("linear_before_reset", 1);
+  if (op.form.cell == CellType::gru) attributes.set("linear_before_reset", 1);
   Names inputs;
   for (std::size_t i = 0; i < w.node().inputs.size(); ++i) {
     if (i == 4 && !op.has_lengths) inputs.emplace_back();
     inputs.push_back(w.in(i));
   }
-  const std::string_view type = op.form.cell == Cell::lstm ? "LSTM" : op.form.is_gru() ? "GRU" : "RNN";
+  const std::string_view type = op.form.cell == CellType::lstm ? "LSTM" : op.form.is_gru() ? "GRU" : "RNN";
   const Names outputs = w.add_many(type, inputs, w.node().outputs.size(), attributes).outputs;
   for (std::size_t i = 0; i < outputs.size(); ++i) w.out(outputs[i], false, i);
 }
 
 /// [..., gates * units] as [1, gates * units, ...], with ONNX's order of gates.
-Tensor gates_first(const Tensor& weight, Cell cell) {
+Tensor gates_first(const Tensor& weight, CellType cell) {
   const Tensor rows = transpose(weight);
   return expand_dims(
-      cell == Cell::lstm ? flatten(take(unflatten(rows, 0, {4, -1}), tensor({0, 3, 1, 2}), 0), 0, 1) : rows, 0);
+      cell == CellType::lstm ? flatten(take(unflatten(rows, 0, {4, -1}), tensor({0, 3, 1, 2}), 0), 0, 1) : rows, 0);
 }
 
 /// One direction's output, then its states.
 Tensors one_direction(const Recurrent& op, TensorSpan inputs, std::size_t d) {
-  const Cell cell = op.form.cell;
+  const CellType cell = op.form.cell;
   const auto in_order_taken = [&](const Tensor& x) { return op.reverse[d] ? flip(x, 1) : x; };
   const Tensor& kernel = inputs[op.kernel_input(d)];
   const Tensor no_bias = zeros({kernel.dim(1)}, kernel.dtype());
@@ -123,7 +123,7 @@ void write_recurrent(Writer& w) {
 
 void add_recurrent_translations(Translations& table) {
   table[OnnxRecurrence::name] = write_recurrence;
-  for (const Cell cell : {Cell::simple, Cell::gru, Cell::gru_reset_before, Cell::lstm})
+  for (const CellType cell : {CellType::simple, CellType::gru, CellType::gru_reset_before, CellType::lstm})
     table[Recurrent{.form = {.cell = cell}}.name()] = write_recurrent;
 }
 

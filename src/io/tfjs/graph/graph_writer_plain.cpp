@@ -3,22 +3,12 @@
 #include "io/tfjs/graph/graph_builder.hpp"
 #include "io/tfjs/graph/graph_def.hpp"
 #include "ops/elementwise/elementwise_op.hpp"
+#include "ops/recognize.hpp"
 #include "tinyml/core/creation.hpp"
 #include "tinyml/ops.hpp"
 
 namespace tinyml::detail::tfjs {
 namespace {
-
-std::vector<Slice> slices_of(const Op& op) {
-  const auto bound = [](const Config& value) {
-    return value.is_null() ? std::nullopt : std::optional(value.as_integer());
-  };
-  const Config options = op.attributes();
-  std::vector<Slice> slices;
-  for (const Config& range : options.at("slices").as_list())
-    slices.push_back({bound(range.at("start")), bound(range.at("stop")), range.at("step").as_integer()});
-  return slices;
-}
 
 class PlainWriter {
  public:
@@ -164,7 +154,7 @@ class PlainWriter {
       return op("Squeeze", {sliced_on_axis({index, index == -1 ? std::nullopt : std::optional(index + 1)})},
                 {{"squeeze_dims", Shape{axis()}}});
     }
-    return is("StridedSlice") ? sliced(slices_of(*node_.op), slices_of(*node_.second_op)) : Wire();
+    return is("StridedSlice") ? sliced(slices_of(*node_.op).value(), slices_of(*node_.second_op).value()) : Wire();
   }
 
   Wire padded() {

@@ -8,7 +8,7 @@
 
 namespace tinyml::kernels {
 
-using detail::Cell, detail::CellForm, detail::RecurrentShape, detail::Squash;
+using detail::CellType, detail::CellForm, detail::RecurrentShape, detail::Squash;
 
 /// One direction's tensors, or their gradients. Those that are not there are null.
 template <typename T>

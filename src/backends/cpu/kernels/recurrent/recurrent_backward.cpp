@@ -136,7 +136,7 @@ class BackwardShard {
                 .active = gates.active,
                 .factor = scale});
 
-    const bool resets_before = shape_.form.cell == Cell::gru_reset_before;
+    const bool resets_before = shape_.form.cell == CellType::gru_reset_before;
     if (shape_.form.is_gru()) {
       const Rows<float> sums = resets_before ? gates.sums.from(0, 2 * units) : gates.candidate;
       multiply({rows, units, sums.matrix(), recurrent_candidate_, {}, through_});
@@ -170,10 +170,10 @@ class BackwardShard {
     add(ones, 1, sums_, shape_.columns(), weight_sums_.bias);
     add(fed_h_.matrix(), units, sums_, weight_sums_.gate_columns, weight_sums_.recurrent);
     add(x_.matrix(), shape_.features, sums_, shape_.columns(), weight_sums_.kernel);
-    if (shape_.form.cell == Cell::gru) {
+    if (shape_.form.cell == CellType::gru) {
       add(fed_h_.matrix(), units, candidate_, units, weight_sums_.candidate);
       add(ones, 1, candidate_, units, weight_sums_.bias.from(1));
-    } else if (shape_.form.cell == Cell::gru_reset_before) {
+    } else if (shape_.form.cell == CellType::gru_reset_before) {
       add(candidate_.matrix(), units, sums_.from(0, 2 * units), units, weight_sums_.candidate);
     }
   }
@@ -228,7 +228,7 @@ void collect(const RecurrentShape& shape, const WeightSums& sums, bool first, co
   if (shape.form.is_gru()) add(shape.units, shape.units, sums.candidate, result.recurrent_kernel + sums.gate_columns);
   if (result.bias == nullptr) return;
   add(1, shape.columns(), sums.bias, result.bias);
-  if (shape.form.cell == Cell::gru) {
+  if (shape.form.cell == CellType::gru) {
     add(1, sums.gate_columns, sums.bias, result.bias + shape.columns());
     add(1, shape.units, sums.bias.from(1), result.bias + shape.columns() + sums.gate_columns);
   }

@@ -46,7 +46,7 @@ class ForwardShard {
   ForwardShard(const RecurrentShape& shape, const RecurrentPlan& plan, ScratchCarver& scratch)
       : shape_(shape),
         plan_(plan),
-        resets_before_(shape.form.cell == Cell::gru_reset_before),
+        resets_before_(shape.form.cell == CellType::gru_reset_before),
         chunk_steps_(std::max<std::int64_t>(std::min((plan.large ? 96 : 24) / plan.block_rows, shape.steps), 1)),
         kernel_(shape.features, shape.columns(), scratch),
         recurrent_(shape.units, resets_before_ ? 2 * shape.units : shape.columns(), scratch),
@@ -67,7 +67,7 @@ class ForwardShard {
     kernel_.prepare({operands.kernel, columns}, uses, plan_.inner);
     recurrent_.prepare(recurrent, uses, plan_.inner);
     if (resets_before_) candidate_.prepare(recurrent.from(0, 2 * shape_.units), uses, plan_.inner);
-    blend_rows({.rows = shape_.form.cell == Cell::gru ? 2 : 1,
+    blend_rows({.rows = shape_.form.cell == CellType::gru ? 2 : 1,
                 .width = columns,
                 .result = bias_,
                 .values = {operands.bias, columns}});
@@ -83,7 +83,7 @@ class ForwardShard {
 
   void run_block(const RowBlock& block, const RecurrentOutputs& outputs) {
     const std::int64_t rows = block.rows.size();
-    const bool has_c = shape_.form.cell == Cell::lstm;
+    const bool has_c = shape_.form.cell == CellType::lstm;
     copy_state(rows, block.in_state(block.side().operands.h), h_);
     if (has_c) copy_state(rows, block.in_state(block.side().operands.c), extra_);
     if (shape_.steps == 0 && !block.problem.return_sequences) copy_state(rows, {}, block.in_output(outputs.output, 0));
@@ -156,7 +156,7 @@ class ForwardShard {
       recurrent_.multiply(rows, fed_h, {}, recurrent_sums_, plan_.inner, ahead());
       run_gates(StepPart::reset);
       candidate_.multiply(rows, extra_, {}, recurrent_sums_.from(0, 2 * shape_.units), plan_.inner, ahead());
-    } else if (shape_.form.cell == Cell::gru) {
+    } else if (shape_.form.cell == CellType::gru) {
       recurrent_.multiply(rows, fed_h, {bias_[1], 0}, recurrent_sums_, plan_.inner, ahead());
     } else {
       recurrent_.multiply(rows, fed_h, sums, sums, plan_.inner, ahead());

@@ -185,7 +185,7 @@ template <typename Form>
 HWY_NOINLINE void advance_reset(const GateStep step, const Form form, IndexRange rows) {
   const std::int64_t units = step.units;
   const RowEnd end(units);
-  const bool after = step.form.cell == Cell::gru;
+  const bool after = step.form.cell == CellType::gru;
   for (std::int64_t row = rows.begin; row < rows.end; ++row) {
     if (!is_active(step.active, row)) continue;
     const float* const sums = step.sums[row] + units;
@@ -213,7 +213,7 @@ HWY_NOINLINE void advance_gru(const GateStep step, const Form form, IndexRange r
     if (!is_active(step.active, row)) continue;
     const float* const sums = step.sums[row];
     const float* const recurrent = step.recurrent_sums[row];
-    const float* const candidate = step.form.cell == Cell::gru ? step.reset_h[row] : recurrent + 2 * units;
+    const float* const candidate = step.form.cell == CellType::gru ? step.reset_h[row] : recurrent + 2 * units;
     float* const h = step.h[row];
     float* const kept = step.kept.from(row).data;
     for (std::int64_t j = 0; j < units; j += lanes) {
@@ -232,9 +232,9 @@ HWY_NOINLINE void advance_gru(const GateStep step, const Form form, IndexRange r
 
 template <typename Form>
 void advance(const GateStep& step, const Form& form, StepPart part, IndexRange rows) {
-  if (step.form.cell == Cell::simple) return advance_simple(step, form, rows);
-  if (step.form.cell == Cell::lstm) return advance_lstm(step, form, rows);
-  if (step.form.cell == Cell::gru || part == StepPart::reset) advance_reset(step, form, rows);
+  if (step.form.cell == CellType::simple) return advance_simple(step, form, rows);
+  if (step.form.cell == CellType::lstm) return advance_lstm(step, form, rows);
+  if (step.form.cell == CellType::gru || part == StepPart::reset) advance_reset(step, form, rows);
   if (part == StepPart::main) advance_gru(step, form, rows);
 }
 
@@ -283,7 +283,7 @@ HWY_INLINE void reverse_gru(const GateGradientStep& step, const Form& form, cons
     end.store(unsquash(form.recurrent_activation, z, hn::Mul(dh, hn::Sub(end.load(kept, j), n))), sums, j);
     end.store(dn, sums + 2 * units, j);
     store(hn::Mul(dh, z), step.h[row] + j);
-    if (step.form.cell == Cell::gru) {
+    if (step.form.cell == CellType::gru) {
       const Floats r = end.load(kept + 2 * units, j);
       end.store(unsquash(form.recurrent_activation, r, hn::Mul(dn, end.load(kept + 4 * units, j))), sums + units, j);
       store(hn::Mul(dn, r), step.candidate[row] + j);
@@ -311,9 +311,9 @@ HWY_NOINLINE void reverse(const GateGradientStep step, const Form form, StepPart
     if (!is_active(step.active, row)) {
       std::fill_n(step.sums[row], step.form.gates() * step.units, 0.0f);
       if (step.form.is_gru()) std::fill_n(step.candidate[row], step.units, 0.0f);
-    } else if (step.form.cell == Cell::simple) {
+    } else if (step.form.cell == CellType::simple) {
       reverse_simple(step, form, end, row);
-    } else if (step.form.cell == Cell::lstm) {
+    } else if (step.form.cell == CellType::lstm) {
       reverse_lstm(step, form, end, row);
     } else if (part == StepPart::main) {
       reverse_gru(step, form, end, row);

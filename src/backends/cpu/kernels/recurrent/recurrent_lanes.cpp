@@ -26,7 +26,7 @@ class LaneShard {
 
   void run(const RowBlock& all, const RecurrentOutputs& outputs) {
     const float* const bias = all.side().operands.bias;
-    for (std::int64_t i = 0; i < (shape_.form.cell == Cell::gru ? 2 : 1) * shape_.columns(); ++i) {
+    for (std::int64_t i = 0; i < (shape_.form.cell == CellType::gru ? 2 : 1) * shape_.columns(); ++i) {
       std::fill_n(bias_[i], most_width_, bias == nullptr ? 0.0f : bias[i]);
     }
     for (std::int64_t row = all.rows.begin; row < all.rows.end; row += most_width_) {
@@ -54,7 +54,7 @@ class LaneShard {
 
   void run_group(const RowBlock& group, const RecurrentOutputs& outputs) {
     width_ = round_up(group.rows.size(), lanes_);
-    const bool has_c = shape_.form.cell == Cell::lstm;
+    const bool has_c = shape_.form.cell == CellType::lstm;
     lay_down(group, group.in_state(group.side().operands.h), shape_.units, h_);
     if (has_c) lay_down(group, group.in_state(group.side().operands.c), shape_.units, extra_);
 
@@ -93,11 +93,11 @@ class LaneShard {
                          .fed_h = {h_},
                          .reset_h = {extra_}};
     multiply(operands.kernel, shape_.features, columns, x, bias_, sums_);
-    if (shape_.form.cell == Cell::gru_reset_before) {
+    if (shape_.form.cell == CellType::gru_reset_before) {
       multiply(operands.recurrent_kernel, units, 2 * units, h_, {}, recurrent_sums_);
       advance_gates(gates, StepPart::reset, {0, 1});
       multiply(operands.recurrent_kernel + 2 * units, units, units, extra_, {}, recurrent_sums_ + 2 * gates.units);
-    } else if (shape_.form.cell == Cell::gru) {
+    } else if (shape_.form.cell == CellType::gru) {
       multiply(operands.recurrent_kernel, units, columns, h_, bias_.from(columns), recurrent_sums_);
     } else {
       multiply(operands.recurrent_kernel, units, columns, h_, {sums_, width_}, sums_);
@@ -133,7 +133,7 @@ bool suits_batch_lanes(const RecurrentShape& shape, std::int64_t rows) {
   if (rows == 1 || shape.steps == 0 || !is_narrow(shape)) return false;
   // In vectors for one step of all rows, with an activation worth about 12 multiply-adds.
   const std::int64_t depth = shape.features + shape.units;
-  const std::int64_t activations = 12 * (shape.form.gates() + (shape.form.cell == Cell::lstm ? 1 : 0));
+  const std::int64_t activations = 12 * (shape.form.gates() + (shape.form.cell == CellType::lstm ? 1 : 0));
   const std::int64_t row_overhead = 30;
   const std::int64_t by_units =
       rows * (depth * divide_up(shape.columns(), lanes) + activations * divide_up(shape.units, lanes) + row_overhead);
