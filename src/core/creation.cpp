@@ -93,14 +93,9 @@ Tensor full(const Shape& shape, double value, DType dtype) {
     std::memset(bytes.data(), 0, bytes.size());
     return std::move(result).build();
   }
-  // What is filled is copied to double it, up to a block that stays in the cache.
-  constexpr std::size_t block = 16384;
-  detail::convert_real(value, dtype, bytes.data());
-  for (auto filled = static_cast<std::size_t>(size_of(dtype)); filled < bytes.size();) {
-    const std::size_t count = std::min({filled, block, bytes.size() - filled});
-    std::memcpy(bytes.data() + filled, bytes.data(), count);
-    filled += count;
-  }
+  std::int64_t bits = 0;
+  detail::convert_real(value, dtype, &bits);
+  detail::copy_row(&bits, 0, bytes.data(), shape.elements(), size_of(dtype));
   return std::move(result).build();
 }
 

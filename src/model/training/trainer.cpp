@@ -267,25 +267,22 @@ void Trainer::update_metrics(TensorSpan predictions, TensorSpan targets, TensorS
                              ReplicaTotals* totals) const {
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     for (const OutputMetric& entry : outputs_[i].metrics) {
-      if (entry.added) {
-        const NameScope scope("metrics/" + entry.key);
-        for (const Tensor& values : AddedMetrics::values_of(entry.key))
-          totals != nullptr ? totals->update(*entry.metric, values, values, {})
-                            : entry.metric->update_state(values, values);
-        continue;
-      }
-      if (!targets[i].defined())
+      if (!entry.added && !targets[i].defined())
         throw ValueError("the metric '{}' needs a target for '{}'", entry.key, outputs_[i].name);
       const NameScope scope("metrics/" + entry.key);
+      const auto update = [&](const Tensor& target, const Tensor& predicted, const Tensor& weight) {
+        totals != nullptr ? totals->update(*entry.metric, target, predicted, weight)
+                          : entry.metric->update_state(target, predicted, weight);
+      };
+      if (entry.added) {
+        for (const Tensor& values : AddedMetrics::values_of(entry.key)) update(values, values, {});
+        continue;
+      }
       const Tensor weight = entry.weighted ? weights[i] : Tensor();
       const bool counts_all =
           mask_dialect_of(network_) == MaskDialect::keras3 && counts_masked_steps_in_keras3(*entry.metric);
       const Tensor predicted = counts_all ? with_mask(predictions[i], {}) : predictions[i];
-      if (totals != nullptr) {
-        totals->update(*entry.metric, targets[i], predicted, weight);
-      } else {
-        entry.metric->update_state(targets[i], predicted, weight);
-      }
+      update(targets[i], predicted, weight);
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "ops/shape/rearrange.hpp"
 #include "platform/checked_math.hpp"
 #include "tinyml/core/apply.hpp"
+#include "tinyml/core/detail/nested_values.hpp"
 #include "tinyml/ops/indexing.hpp"
 #include "tinyml/ops/reductions.hpp"
 
@@ -142,7 +143,7 @@ struct PadOp : detail::WithoutArithmetic {
     const TensorView& x = call.input();
     const OutputView& y = call.output();
     std::int64_t bits = 0;
-    detail::store_elements({{x.dtype(), {}}, &bits}, &options.constant_values);
+    detail::convert_real(options.constant_values, x.dtype(), &bits);
     // Each axis fills its two borders within the interior of the axes before it, so no element is written twice.
     TensorView border{y.spec, Shape::filled(y.spec.rank(), 0), &bits};
     Layout interior{0, detail::contiguous_strides(y.shape())};

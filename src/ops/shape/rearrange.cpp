@@ -3,6 +3,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "tinyml/core/detail/nested_values.hpp"
+
 namespace tinyml::detail {
 
 void require_broadcasts_to(std::string_view who, const Shape& from, const Shape& to) {
@@ -35,7 +37,7 @@ Positions pick_entries(const Positions& positions, int axis, const std::vector<s
 void fetch_positions(const TensorView& input, const Positions& positions, const OutputView& output, double fill) {
   const DType dtype = input.dtype();
   std::int64_t fill_bits = 0;
-  store_elements({{dtype, {}}, &fill_bits}, &fill);
+  convert_real(fill, dtype, &fill_bits);
   const std::int64_t count = output.size();
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t position = positions.data()[i];

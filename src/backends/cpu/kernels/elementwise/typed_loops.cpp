@@ -8,13 +8,13 @@
 
 #include "backends/cpu/kernels/elementwise/vector_forms.hpp"
 #include "backends/cpu/kernels/simd/conversions.hpp"
+#include "backends/cpu/kernels/simd/lane_loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace tinyml::kernels::HWY_NAMESPACE {
 namespace simd {
 
-template <typename D>
-constexpr auto lanes_of = static_cast<std::int64_t>(hn::MaxLanes(D()));
+using lane_loops::lanes_of;
 
 template <F Function, typename T>
 void map_typed(const void* a, const void* b, const void* c, void* result, std::int64_t count) {
